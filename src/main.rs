@@ -18,6 +18,7 @@ mod map;
 mod model;
 mod mutate;
 mod observation;
+mod private_file;
 mod probe;
 mod report;
 mod run;

@@ -81,9 +81,6 @@ impl RunDocument {
                 status: probe.status,
                 access: probe.access,
                 reason: probe.reason,
-                measured: probe.access.is_answer()
-                    && self.state == RunState::Finished
-                    && !self.liveness.dead.contains(&probe.identity),
                 scan_complete: probe.scan_complete,
                 own_marker: !own.is_empty(),
                 foreign_markers,
@@ -97,7 +94,7 @@ impl RunDocument {
             lost_markers: Vec::new(),
             cells: self.probes.iter().map(cell).collect(),
         };
-        matrix.sorted()
+        matrix.mark_measured(self.state).sorted()
     }
 
     /// A run that was killed has no end of its own.

@@ -1,15 +1,16 @@
-//! Opens a ledger, and brings it to the current schema when it is opened for writing.
+//! Opens a ledger of any released schema. A writer migrates the file, and a reader leaves it as it is.
 
-use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use refinery::Target;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{beside, failure};
+use super::{RowResult, beside, failure};
 use crate::error::{Error, Result};
+use crate::private_file;
 
 const APPLICATION_ID: i64 = 0x5652_4452;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -26,6 +27,8 @@ enum Schema {
 
 pub fn for_writing(path: &Path) -> Result<Connection> {
     let fail = |error| failure(path, &error);
+    // SQLite would create the file readable by everyone. It gives its -wal and -shm files the mode that this one has.
+    let _ = private_file::options().create_new(true).open(path);
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(path, flags).map_err(fail)?;
     if !matches!(schema(&connection, path)?, Schema::Current) {
@@ -51,7 +54,7 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
         )
     };
     // refinery takes no lock. The database cannot be the lock file: closing it would drop SQLite's own locks.
-    let lock = File::create(beside(path, ".lock")).map_err(|error| cannot(&error))?;
+    let lock = private_file::options().create(true).open(beside(path, ".lock")).map_err(|error| cannot(&error))?;
     lock.lock().map_err(|error| cannot(&error))?;
     connection.pragma_update(None, "journal_mode", "WAL").map_err(|error| failure(path, &error))?;
     embedded::migrations::runner().set_grouped(true).run(connection).map_err(|error| cannot(&error))?;
@@ -68,15 +71,26 @@ pub fn for_reading(path: &Path) -> Result<Connection> {
     if !path.is_file() {
         return Err(absent());
     }
-    let connection = connect_to_read(path).map_err(|error| failure(path, &error))?;
+    let fail = |error| failure(path, &error);
+    let connection = connect_to_read(path).map_err(fail)?;
     match schema(&connection, path)? {
-        Schema::Current => Ok(connection),
-        Schema::Absent => Err(absent()),
-        Schema::Older => Err(Error::new(
-            format!("the ledger {} has an older format", path.display()),
-            "`veridor run` brings it up to date",
-        )),
+        Schema::Current => {}
+        Schema::Absent => return Err(absent()),
+        Schema::Older => add_current_views(&connection).map_err(fail)?,
     }
+    connection.pragma_update(None, "query_only", true).map_err(fail)?;
+    Ok(connection)
+}
+
+/// Temporary views hide the file's views of the same names, and last as long as the connection. That is all that an
+/// older ledger needs, since no migration has changed a table.
+fn add_current_views(connection: &Connection) -> RowResult<()> {
+    let current = blank(Target::Latest);
+    let mut select = current.prepare("SELECT sql FROM sqlite_schema WHERE type = 'view'")?;
+    for definition in select.query_map([], |row| row.get::<_, String>(0))? {
+        connection.execute_batch(&definition?.replacen("CREATE VIEW", "CREATE TEMP VIEW", 1))?;
+    }
+    Ok(())
 }
 
 /// As when the file was cut short.
@@ -86,11 +100,19 @@ pub fn is_corrupt(path: &Path) -> bool {
     read.is_err_and(|error| error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseCorrupt))
 }
 
-/// An empty ledger in memory.
-pub fn blank() -> Connection {
+/// An empty ledger in memory, with the schema that this ledger's file should have.
+pub fn blank_like(connection: &Connection) -> RowResult<Connection> {
+    Ok(blank(Target::Version(schema_version(connection)?)))
+}
+
+fn blank(schema: Target) -> Connection {
     let mut connection = Connection::open_in_memory().expect("there is memory");
-    embedded::migrations::runner().run(&mut connection).expect("the migrations are tested");
+    embedded::migrations::runner().set_target(schema).run(&mut connection).expect("the migrations are tested");
     connection
+}
+
+fn schema_version(connection: &Connection) -> RowResult<i32> {
+    connection.query_row("SELECT max(version) FROM refinery_schema_history", [], |row| row.get(0))
 }
 
 fn connect_to_read(path: &Path) -> rusqlite::Result<Connection> {
@@ -103,7 +125,6 @@ fn connect_to_read(path: &Path) -> rusqlite::Result<Connection> {
         if connection.is_readonly(rusqlite::MAIN_DB)? {
             return Err(rusqlite::Error::InvalidQuery);
         }
-        connection.pragma_update(None, "query_only", true)?;
         connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))?;
         Ok(connection)
     });
@@ -142,15 +163,14 @@ fn schema(connection: &Connection, path: &Path) -> Result<Schema> {
             "check --ledger, VERIDOR_LEDGER and --output-dir",
         ));
     }
-    let version: i64 =
-        connection.query_row("SELECT max(version) FROM refinery_schema_history", [], |row| row.get(0)).map_err(fail)?;
-    let known = embedded::migrations::runner().get_migrations().len() as i64;
+    let version = schema_version(connection).map_err(fail)?;
+    let known = embedded::migrations::runner().get_migrations().len() as i32;
     match version.cmp(&known) {
         std::cmp::Ordering::Less => Ok(Schema::Older),
         std::cmp::Ordering::Equal => Ok(Schema::Current),
         std::cmp::Ordering::Greater => Err(Error::new(
             format!(
-                "a newer veridor wrote the ledger {} (format {version}; this one reads up to {known})",
+                "a newer veridor wrote the ledger {} (schema {version}; this one reads up to {known})",
                 path.display()
             ),
             "upgrade veridor",

@@ -62,7 +62,7 @@ fn check_schema(connection: &Connection) -> std::result::Result<(), Halt> {
         select.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<RowResult<BTreeMap<String, String>>>()
     };
     let found = definitions(connection)?;
-    match definitions(&open::blank())?.into_iter().find(|(name, sql)| found.get(name) != Some(sql)) {
+    match definitions(&open::blank_like(connection)?)?.into_iter().find(|(name, sql)| found.get(name) != Some(sql)) {
         Some((name, _)) => Err(Halt::Damaged(format!(
             "the {name} was dropped or changed; the events are sound, so import them into a new ledger"
         ))),

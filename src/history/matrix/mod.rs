@@ -11,7 +11,7 @@ pub use reader::MatrixReader;
 
 use super::runs::Run;
 use crate::error::Result;
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, RunState};
 use crate::observation::{Access, Reason};
 use crate::text::{Name, counted, listed};
 
@@ -32,7 +32,7 @@ pub struct MatrixCell {
     pub status: Option<u16>,
     pub access: Access,
     pub reason: Option<Reason>,
-    /// It was answered, its identity was not dead and its run finished.
+    /// See `Matrix::mark_measured`.
     pub measured: bool,
     pub scan_complete: bool,
     #[serde(skip)]
@@ -90,6 +90,16 @@ impl MatrixCell {
 impl Matrix {
     pub fn of(ledger: &Ledger, run: &Run) -> Result<Self> {
         MatrixReader::new(ledger).read(run).map(Self::sorted)
+    }
+
+    /// A cell is measured when it was answered, its identity was not dead and its run finished. The view `_cells`
+    /// says the same to a stock `sqlite3`, and the history model test holds the two together.
+    pub(super) fn mark_measured(mut self, state: RunState) -> Self {
+        for cell in &mut self.cells {
+            cell.measured =
+                cell.access.is_answer() && state == RunState::Finished && !self.dead.contains(&cell.identity);
+        }
+        self
     }
 
     pub(super) fn sorted(mut self) -> Self {

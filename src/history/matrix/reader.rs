@@ -70,24 +70,20 @@ impl<'l> MatrixReader<'l> {
     }
 
     /// Whether a cell counts as measured depends on what the run concluded about its identity.
-    fn with_standings(&self, run: &Run, mut cells: Vec<MatrixCell>) -> Result<Matrix> {
+    fn with_standings(&self, run: &Run, cells: Vec<MatrixCell>) -> Result<Matrix> {
         let roster = events::roster(self.ledger, run)?;
         let standings: Vec<Standing> = events::records(self.ledger, run, Kind::Identity)?;
         let dead = standings.iter().filter(|standing| standing.liveness == Liveness::Dead);
         let dead: Vec<Name> = dead.map(|standing| standing.identity.clone()).collect();
         let lost_markers: Vec<Name> = standings.into_iter().flat_map(|standing| standing.lost_markers).collect();
-
-        for cell in &mut cells {
-            cell.measured =
-                cell.access.is_answer() && run.state == RunState::Finished && !dead.contains(&cell.identity);
-        }
-        Ok(Matrix {
+        let matrix = Matrix {
             sought: roster.markers().filter(|marker| !lost_markers.contains(marker)).cloned().collect(),
             identities: roster.identities.into_iter().map(|member| member.name).collect(),
             dead,
             lost_markers,
             cells,
-        })
+        };
+        Ok(matrix.mark_measured(run.state))
     }
 
     fn recorded_cells(&mut self, sql: &str, parameters: &[(&str, &dyn ToSql)]) -> Result<Vec<MatrixCell>> {
