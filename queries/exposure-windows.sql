@@ -12,7 +12,7 @@ WITH moves AS MATERIALIZED (
            lead(after_at) OVER cell AS next_at, lead(after_commit) OVER cell AS next_commit,
            lead(after_run) OVER cell AS next_run
     FROM transitions
-    WHERE kind <> 'status_changed'
+    WHERE kind NOT IN ('status_changed', 'guard_passed')
       AND (:suite IS NULL OR suite = :suite) AND (:environment IS NULL OR environment = :environment)
       AND (:branch IS NULL OR git_branch = :branch)
     WINDOW cell AS (PARTITION BY suite, environment, git_branch, subject, identity, marker ORDER BY after_at, after_run)

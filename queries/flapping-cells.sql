@@ -7,7 +7,7 @@
 -- :environment  only this environment
 -- :branch       only this branch
 SELECT subject, identity, count(DISTINCT after_run) AS changes,
-       count(DISTINCT after_run) FILTER (WHERE kind IN ('reach_opened', 'marker_appeared')) AS openings,
+       count(DISTINCT after_run) FILTER (WHERE kind IN ('reach_opened', 'marker_appeared', 'guard_passed')) AS openings,
        min(after_at) AS first_at, max(after_at) AS last_at, suite, environment, git_branch
 FROM transitions
 WHERE NOT request_edited AND after_at > coalesce(:since, strftime('%Y-%m-%dT%H:%M:%fZ', 'now', '-30 days'))

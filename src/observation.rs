@@ -49,11 +49,37 @@ impl Observation {
     }
 
     pub fn was_sent(&self) -> bool {
-        use Reason::{LoginFailed, MissingValue, NoSession, NotSent, SetupFailed, Skipped, UnsafeValue};
+        use Reason::{
+            LoginFailed, MissingValue, NoPlaceToInject, NoSession, NotSent, SetupFailed, Skipped, UnsafeValue,
+        };
         !matches!(
             self.reason,
-            Some(Skipped | NotSent | LoginFailed | NoSession | SetupFailed | MissingValue | UnsafeValue)
+            Some(
+                Skipped
+                    | NotSent
+                    | LoginFailed
+                    | NoSession
+                    | NoPlaceToInject
+                    | SetupFailed
+                    | MissingValue
+                    | UnsafeValue
+            )
         )
+    }
+
+    /// It was sent and not answered, for a cause that may pass.
+    pub fn is_worth_retrying(&self) -> bool {
+        !self.access.is_answer() && self.was_sent() && self.reason != Some(Reason::BodyTooLarge)
+    }
+
+    /// Whether the target said the same in both, as far as that is recorded.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.status, self.matched_rule) == (other.status, other.matched_rule)
+    }
+
+    /// A status with which a target rejects a request for what it holds, whoever sends it.
+    pub fn is_invalid_request(&self) -> bool {
+        matches!(self.status, Some(400 | 415 | 422))
     }
 
     pub fn saw(&self, marker: &str) -> bool {
@@ -67,6 +93,10 @@ impl Observation {
     pub fn has_declared_value(&self, pointer: &String) -> bool {
         self.fields.as_ref().is_some_and(|fields| fields.equal.contains(pointer))
     }
+}
+
+pub fn is_redirect(status: u16) -> bool {
+    (300..400).contains(&status)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
@@ -111,6 +141,7 @@ pub enum Reason {
     NotSent,
     LoginFailed,
     NoSession,
+    NoPlaceToInject,
     SetupFailed,
     MissingValue,
     UnsafeValue,
@@ -129,6 +160,9 @@ pub enum Reason {
     BodyCutShort,
     BodyTooLarge,
     Undecodable,
+    NextPageUnknown,
+    NextPageFailed,
+    TooManyPages,
 }
 
 impl Reason {
@@ -138,6 +172,10 @@ impl Reason {
             Self::NotSent => "not sent, because the run stopped first",
             Self::LoginFailed => "not sent, because the identity's login failed",
             Self::NoSession => "not sent, because the session's cookie or an injected value is missing",
+            Self::NoPlaceToInject => {
+                "not sent, because its payload has no place for a field that the session injects; write the payload \
+                 as `form` or `json` to match, or add an `inject` entry with the same value for a `header`"
+            }
             Self::SetupFailed => "not sent, because a setup step failed",
             Self::MissingValue => "not sent, because a value that it needs was not captured",
             Self::UnsafeValue => "not sent, because a value in it would have changed the request's shape",
@@ -156,6 +194,13 @@ impl Reason {
             Self::BodyCutShort => "the body was cut short",
             Self::BodyTooLarge => "the body is larger than max_body_bytes",
             Self::Undecodable => "the body's content encoding could not be decoded",
+            Self::NextPageUnknown => {
+                "the list goes on, and names no next page on this origin; ask for all of it in the path, as with ?limit=1000"
+            }
+            Self::NextPageFailed => "a later page of the list was not served, or not in full",
+            Self::TooManyPages => {
+                "the list has more pages than max_pages; ask for larger pages, or raise target.max_pages"
+            }
         }
     }
 }

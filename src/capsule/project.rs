@@ -13,7 +13,6 @@ use crate::error::{Error, Result};
 use crate::history::{self, Run};
 use crate::judge::{Claim, Evidence, Finding, Verdict, proved_by};
 use crate::ledger::{Kind, Ledger};
-use crate::observation::Access;
 use crate::report::explicit;
 use crate::text::{Name, listed};
 
@@ -27,6 +26,7 @@ pub fn project(ledger: &Ledger, run: &Run, wanted: &Wanted) -> Result<Capsule> {
     let findings: Vec<Finding> = history::records(ledger, run, Kind::Finding)?;
     let (mut declaration, evidence) = (history::declaration(ledger, run)?, history::evidence(ledger, run)?);
     let finding = choose(&findings, &declaration, wanted, run)?;
+    exclude_what_leaked(&mut declaration, finding, &evidence);
     let mut unit = vec![unit_of(&declaration, &finding.cell.check_id).clone()];
     unit.extend(add_proof_of_object(&mut declaration, &unit[0], &evidence));
     let (identities, markers) =
@@ -48,12 +48,12 @@ pub fn project(ledger: &Ledger, run: &Run, wanted: &Wanted) -> Result<Capsule> {
         .identities
         .iter()
         .map(|(name, identity)| (&**name, explicit::identity(name, identity, no_files_are_left)));
-    let mut parts = json!({
+    let mut parts = declaration.without_aliases(&json!({
         "target": target,
         "identities": identities.collect::<Value>(),
         "checks": selection.checks.iter().map(|check| explicit::check(check)).collect::<Value>(),
         "sequences": selection.all_sequences().map(explicit::sequence).collect::<Value>(),
-    });
+    }));
     let variables = variables::rename(&mut parts, &selection);
     let list = |part: &Value| part.as_array().cloned().unwrap_or_default();
     let capsule = Capsule {
@@ -110,29 +110,46 @@ fn unit_of<'d>(declaration: &'d Declaration, id: &'d Name) -> &'d Name {
         .map_or(id, |sequence| &sequence.id)
 }
 
-/// Where a check serves nobody, "not found" could mean that the receiver lacks the object. This puts before it a read of
-/// the same path by one who was served, and returns that read's id.
+/// Where a check serves nobody, "not found" could mean that the receiver lacks the object. This puts its witness before
+/// it, or else a read of the same path, sent by one who was served. It returns that read's id.
 fn add_proof_of_object(declaration: &mut Declaration, id: &Name, evidence: &Evidence) -> Option<Name> {
     let claimed = declaration.checks.iter().find(|check| check.id == *id)?;
-    if claimed.expect.values().any(Expectation::declares_success) {
-        return None;
-    }
     let place = |check: &Check| (check.request.path.clone(), check.request.origin.clone(), check.uses.clone());
-    let reads = declaration
-        .checks
-        .iter()
-        .enumerate()
-        .filter(|(_, read)| read.request.is_read() && place(read) == place(claimed));
-    let (position, reader) = reads.into_iter().find_map(|(position, read)| {
-        let was_served = |(name, expected): &(&Name, &Expectation)| {
-            expected.declares_success() && evidence.answer(&read.id, name).access().is_served()
-        };
-        Some((position, read.expect.iter().find(was_served)?.0.clone()))
+    let serves_nobody = !claimed.expect.values().any(Expectation::declares_success);
+    let (position, reader) = declaration.checks.iter().enumerate().find_map(|(position, read)| {
+        let (reader, _) = read.surest_served()?;
+        let is_of_the_same_path = || read.request.is_read() && place(read) == place(claimed);
+        let was_served = || evidence.answer(&read.id, reader).access().is_served();
+        let fits = claimed
+            .witness
+            .as_ref()
+            .map_or_else(|| serves_nobody && is_of_the_same_path() && was_served(), |id| read.id == *id);
+        fits.then(|| (position, reader.clone()))
     })?;
     let mut read = declaration.checks.remove(position);
-    read.expect = [(reader, Expectation { access: Some(Access::Served), ..Expectation::default() })].into();
+    read.expect.retain(|name, _| *name == reader);
+    for expected in read.expect.values_mut() {
+        (expected.excludes_marker, expected.excludes_fields) = Default::default();
+    }
     declaration.checks.insert(0, read);
     Some(declaration.checks[0].id.clone())
+}
+
+/// A capsule lacks the other checks that withheld a leaked marker, so its own check must exclude that.
+fn exclude_what_leaked(declaration: &mut Declaration, finding: &Finding, evidence: &Evidence) {
+    let leaked = declaration.markers().filter(|(_, marker)| finding.exposed.iter().any(|name| *name == *marker.name));
+    let leaked: Vec<(Name, Name)> = leaked.map(|(owner, marker)| (owner.clone(), marker.name.clone())).collect();
+    for (owner, marker) in leaked.into_iter().filter(|_| finding.stands_for.is_none()) {
+        let claimed = declaration.expectation_mut(&finding.cell.check_id, &finding.cell.identity);
+        let Some(claimed) = claimed.filter(|it| !it.excludes_marker.contains(&marker)) else { continue };
+        claimed.excludes_marker.push(marker.clone());
+        let shows_it = |check: &&Check| {
+            check.uses.is_none() && check.request.is_read() && evidence.answer(&check.id, &owner).saw(&marker)
+        };
+        let control = declaration.checks.iter().find(shows_it).map(|check| check.request.clone());
+        let identity = &mut declaration.identities[&owner];
+        identity.marker_probe = identity.marker_probe.take().or(control);
+    }
 }
 
 fn with_teardown<'d>(selection: &Selection<'d>) -> Vec<&'d Check> {
@@ -148,8 +165,10 @@ fn identities_and_markers_needed(
     evidence: &Evidence,
 ) -> (HashSet<Name>, HashSet<Name>) {
     let checks = with_teardown(selection);
-    let asserted =
-        checks.iter().flat_map(|check| check.expect.values()).flat_map(|expected| expected.markers().cloned());
+    let asserted = checks
+        .iter()
+        .flat_map(|check| check.expect.values())
+        .flat_map(|it| it.markers().chain(&it.allows_marker).cloned());
     let written = json!(checks).to_string();
     let is_used = |marker: &&Marker| {
         let mut references =

@@ -25,8 +25,8 @@ pub fn possible_writes(declaration: &Declaration) -> IndexSet<String> {
 
 /// Each with how many identities send it.
 fn requests(declaration: &Declaration) -> impl Iterator<Item = (&Request, usize)> {
-    let teardowns = declaration.sequences.iter().flat_map(|sequence| &sequence.teardown).map(|step| &step.check);
-    let of_checks = declaration.all_checks().chain(teardowns).map(|check| (&check.request, check.expect.len()));
+    let of_checks =
+        declaration.all_checks().chain(declaration.teardowns()).map(|check| (&check.request, check.expect.len()));
     of_checks
         .chain(declaration.identities.values().flat_map(|identity| identity.requests()).map(|request| (request, 1)))
 }
@@ -36,7 +36,7 @@ fn may_override_method(declaration: &Declaration) -> bool {
     let identities = || declaration.identities.values();
     let headers = requests(declaration)
         .flat_map(|(request, _)| request.headers.keys())
-        .chain(identities().flat_map(|identity| identity.headers.keys()))
+        .chain(identities().flat_map(|identity| identity.headers.keys().chain(identity.query.keys())))
         .chain(
             identities()
                 .filter_map(|identity| identity.session())

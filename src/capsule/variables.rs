@@ -15,8 +15,11 @@ const PREFIX: &str = "VERIDOR_";
 /// Veridor's own setting, which is nothing to send.
 const RESERVED: &str = "VERIDOR_LEDGER";
 /// Their text is shown and never filled in.
-const NAMING_KEYS: [&str; 12] = [
+const NAMING_KEYS: [&str; 15] = [
     "id",
+    "witness",
+    "accept_unproven",
+    "allows_marker",
     "name",
     "uses",
     "as",
@@ -30,8 +33,8 @@ const NAMING_KEYS: [&str; 12] = [
     "base_url",
 ];
 /// Below these, the keys are the user's.
-const FREE_KEYS: [&str; 9] =
-    ["json", "form", "headers", "values", "params", "equals", "contains_fields", "markers", "body"];
+const FREE_KEYS: [&str; 10] =
+    ["json", "form", "headers", "query", "values", "params", "equals", "contains_fields", "markers", "body"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Variable {
@@ -136,6 +139,7 @@ impl Renamer<'_> {
         let last = place.last().map_or("", |key| key);
         let kind = match owner {
             Some(_) if matches!(&*place[0], "marker" | "markers") => Kind::Marker,
+            Some(_) if place[0] == "query" => Kind::Credential,
             Some((_, identity)) if place[0] == "headers" && identity.is_credential_header(last) => Kind::Credential,
             _ if is_credential_like(last)
                 || (last == "body" && is_credential_like(name))

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::location::Location;
 use super::outputs::{self, Named};
-use super::{non_empty, terminal};
+use super::{note, terminal};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::history::{self, Acceptance, BaselineFile, Matrix, Reference, Run, RunFilter};
@@ -63,9 +63,7 @@ pub struct Scope {
 
 pub fn main(command: Command) -> Result<Exit> {
     match command {
-        Command::Accept { reference, name, reason, scope } => {
-            accept(&reference, name.trim(), non_empty(reason), &scope)?
-        }
+        Command::Accept { reference, name, reason, scope } => accept(&reference, name.trim(), note(reason), &scope)?,
         Command::List { all, format, scope } => {
             let ledger = scope.location.open()?;
             terminal::print_rows(format, |sink| history::list_baselines(ledger, scope.suite, all, sink))?;

@@ -3,7 +3,7 @@ use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::When;
-use crate::history::drift::{self, DriftGate, DriftRequest, FailOnDrift};
+use crate::history::drift::{self, DriftFlags, DriftGate, DriftRequest, FailOnDrift};
 use crate::report;
 use crate::report::rows::Format;
 
@@ -27,9 +27,12 @@ pub struct Arguments {
     /// This branch [default: that of the newest run]
     #[arg(long)]
     branch: Option<String>,
-    /// Which changes exit 1 (without a value: opened); comparing nothing then exits 3
+    /// Which changes exit 1 (without a value: opened); what could not be compared then exits 3
     #[arg(long, value_name = "WHICH", num_args = 0..=1, default_missing_value = "opened", default_value = "none", ignore_case = true)]
     fail_on_drift: FailOnDrift,
+    /// Pass although a cell that matters could not be compared
+    #[arg(long, conflicts_with = "require_complete")]
+    allow_unmeasured: bool,
     /// Exit 3 if any cell is blind
     #[arg(long)]
     require_complete: bool,
@@ -48,7 +51,8 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
         branch: arguments.branch,
     };
     let drift = drift::drift(&arguments.location.open()?, &request)?;
-    let gate = DriftGate::decide(&drift, arguments.fail_on_drift, arguments.require_complete);
+    let Arguments { fail_on_drift, allow_unmeasured, require_complete, .. } = arguments;
+    let gate = DriftGate::decide(&drift, DriftFlags { fail_on_drift, allow_unmeasured, require_complete });
     if matches!(arguments.format, Format::Csv | Format::Jsonl) {
         report::drift::caveats(&drift, &gate).iter().for_each(|caveat| terminal::notice(caveat));
     }

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::exit::Exit;
 use crate::history;
 use crate::ledger::{self, Imported, Ledger, Verb, Verification};
+use crate::private_file;
 use crate::text::{counted, printable};
 
 #[derive(clap::Subcommand)]
@@ -74,7 +75,8 @@ fn export(output: &Option<PathBuf>, period: &Period, location: &Location) -> Res
         }
         out.flush()
     };
-    let written = outputs::deliver(Named::given([("--output", output)]).first(), &location.ledger_files(), render);
+    let (output, kept) = (Named::given([("--output", output)]), location.ledger_files());
+    let written = outputs::deliver_with(&mut private_file::options(), output.first(), &kept, render);
     let tally = outcome?;
     written?;
     tally.inspect(|tally| terminal::notice(&format!("exported {tally}")));

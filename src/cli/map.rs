@@ -11,10 +11,10 @@ use crate::error::{Error, Result};
 use crate::execute::BaselineSource;
 use crate::exit::Exit;
 use crate::history::BaselineFile;
-use crate::history::drift::FailOnDrift;
+use crate::history::drift::{DriftFlags, FailOnDrift};
 use crate::inventory::Pattern;
 use crate::ledger::RunState;
-use crate::map::{self, Choice, GateFlags, MOST_REQUESTS, MapDocument, Options, Posture, Survey};
+use crate::map::{self, Choice, MOST_REQUESTS, MapDocument, Options, Posture, Survey};
 use crate::report::{self, rows::Format};
 
 #[derive(clap::Args)]
@@ -66,6 +66,9 @@ struct GateArguments {
     /// Which changes exit 1 [default: none; without a value: opened]
     #[arg(long, value_name = "WHICH", num_args = 0..=1, default_missing_value = "opened", ignore_case = true)]
     fail_on_drift: Option<FailOnDrift>,
+    /// Pass although a cell that matters could not be compared
+    #[arg(long, conflicts_with = "require_complete")]
+    allow_unmeasured: bool,
     /// Exit 3 if a cell that was not skipped went unmeasured
     #[arg(long)]
     require_complete: bool,
@@ -190,18 +193,18 @@ fn dry_run(
     choice: &Choice,
     posture: &Posture,
 ) -> Result<Exit> {
-    let config::Outline { base_url, declaration, values, .. } = config::load_outline(whereabouts, overrides)?;
+    let config::Outline { base_url, origins, declaration, values, .. } = config::load_outline(whereabouts, overrides)?;
     let inventory = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
     let survey = Survey::new(&declaration, &values, &inventory.operations, choice)?;
     survey.notices.iter().for_each(|notice| terminal::notice(notice));
     let load = posture.load(&survey.plan(!arguments.sending.no_prove_liveness), &declaration);
     terminal::print(|out| report::map::plan(out, &declaration, &survey.routes, &load, posture.rate))?;
-    posture.refuse_target(base_url.as_ref(), &declaration)?;
+    posture.refuse_target(base_url.as_ref(), &origins, &declaration)?;
     posture.refuse_excess(&load).map(|()| Exit::Passed)
 }
 
 impl GateArguments {
-    fn flags(&self) -> Result<GateFlags> {
+    fn flags(&self) -> Result<DriftFlags> {
         let fail_on_drift = self.fail_on_drift.unwrap_or(FailOnDrift::None);
         if self.baseline.is_none() && (fail_on_drift != FailOnDrift::None || self.drift.is_some()) {
             return Err(Error::new(
@@ -209,7 +212,11 @@ impl GateArguments {
                 "write one with `veridor map --matrix FILE`, review and commit it, then pass --baseline FILE",
             ));
         }
-        Ok(GateFlags { fail_on_drift, require_complete: self.require_complete })
+        Ok(DriftFlags {
+            fail_on_drift,
+            allow_unmeasured: self.allow_unmeasured,
+            require_complete: self.require_complete,
+        })
     }
 }
 

@@ -35,6 +35,7 @@ mod scan;
 mod sending;
 mod serve;
 mod sql;
+mod stale;
 mod terminal;
 mod timeline;
 mod triage;
@@ -141,9 +142,17 @@ pub fn main() -> Exit {
         terminal::notice(&format!("internal error at {place}; this is a bug, please report it"));
         std::process::exit(u8::from(Exit::Bug).into());
     }));
-    let cli = Cli::from_arg_matches(&interface().get_matches()).unwrap_or_else(|error| error.exit());
+    let earlier_results = stale::EarlierResults::named_by(std::env::args_os().skip(1).collect());
+    let cli = interface().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    let cli = cli.unwrap_or_else(|error| {
+        if error.use_stderr() {
+            earlier_results.remove();
+        }
+        error.exit()
+    });
     dispatch(cli.command).unwrap_or_else(|error| {
         terminal::error(&error);
+        earlier_results.remove();
         Exit::Refused
     })
 }
@@ -205,4 +214,9 @@ fn seconds(written: &str) -> std::result::Result<std::time::Duration, String> {
 /// CI passes an unset variable as an empty argument, which names nothing.
 fn non_empty(argument: Option<String>) -> Option<String> {
     argument.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// A note to keep, in a command that has no suite to know secrets from.
+fn note(argument: Option<String>) -> Option<String> {
+    non_empty(argument).map(|text| crate::config::KnownSecrets::default().mask(&text))
 }

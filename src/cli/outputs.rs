@@ -1,6 +1,6 @@
 //! The files a command writes: checked before anything is sent, and replaced whole.
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
@@ -108,14 +108,23 @@ pub fn make_room(path: &Path) -> Result<()> {
     if is_stream(path) { Ok(()) } else { attempt().map_err(|error| unwritable(path, &error)) }
 }
 
-/// Readers, and runs beside this one, see the old file or the new one, never a part.
 pub fn write(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    write_with(File::options().write(true), path, render)
+}
+
+/// Readers, and runs beside this one, see the old file or the new one, never a part.
+fn write_with(
+    options: &mut OpenOptions,
+    path: &Path,
+    render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let attempt = || {
         if is_stream(path) {
             return render(&mut File::options().append(true).open(path)?);
         }
         let target = resolved(path);
-        let mut draft = tempfile::Builder::new().make_in(directory_of(&target), |path| File::create_new(path))?;
+        let mut draft =
+            tempfile::Builder::new().make_in(directory_of(&target), |path| options.create_new(true).open(path))?;
         render(&mut draft)?;
         draft.persist(&target).map(drop).map_err(io::Error::from)
     };
@@ -128,6 +137,16 @@ pub fn deliver(
     kept: &[Named],
     render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
+    deliver_with(File::options().write(true), output, kept, render)
+}
+
+/// The same, with the options that a new file is opened with.
+pub fn deliver_with(
+    options: &mut OpenOptions,
+    output: Option<&Named>,
+    kept: &[Named],
+    render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let Some(output) = output.filter(|output| output.path.as_os_str() != "-") else {
         // Not through the terminal's stream, which would take a while to search a large output for colours.
         let mut out = io::BufWriter::new(io::stdout().lock());
@@ -136,7 +155,7 @@ pub fn deliver(
     refuse_overwrites(std::slice::from_ref(output), kept)?;
     refuse_to_replace_work(output)?;
     make_room(&output.path)?;
-    write(&output.path, render)
+    write_with(options, &output.path, render)
 }
 
 /// For a command that does not know which configuration and ledger are the user's.

@@ -57,7 +57,10 @@ struct GateArguments {
     /// Exit 1 if the declaration asks for less than the baseline's did
     #[arg(long, requires = "baseline")]
     fail_on_loosened: bool,
-    /// Exit 3 on any inconclusive probe, unproven refusal or expectation that asserts nothing
+    /// Pass although a boundary probe is inconclusive or unproven
+    #[arg(long, conflicts_with = "require_complete")]
+    allow_unmeasured: bool,
+    /// Exit 3 on any inconclusive probe, boundary or not, and on an expectation that asserts nothing
     #[arg(long)]
     require_complete: bool,
     /// Exit 3 if a teardown failed, or could not be sent for something that may exist
@@ -97,6 +100,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         gate: GateFlags {
             fail_on: gate.fail_on,
             fail_on_loosened: gate.fail_on_loosened,
+            allow_unmeasured: gate.allow_unmeasured,
             require_complete: gate.require_complete,
             require_clean_teardown: gate.require_clean_teardown,
         },

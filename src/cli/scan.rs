@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use super::location::Location;
 use super::outputs::{self, Named};
 use super::terminal::{self, Progress};
-use super::{model, non_empty};
+use super::{model, note};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::report::json;
@@ -83,7 +83,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         return Ok(document.decision.exit_code);
     }
     arguments.location.make_room(&written)?;
-    let mut recorder = Recorder::start(&ledger, &root, &mut document, gate, non_empty(arguments.label.clone()))?;
+    let mut recorder = Recorder::start(&ledger, &root, &mut document, gate, note(arguments.label.clone()))?;
     let (watcher, resume) = (Progress::new(), arguments.resume.then_some(&*ledger));
     let reviewer = model.as_ref().map(|model| Reviewer {
         model,

@@ -9,17 +9,21 @@ use super::location::Location;
 use super::outputs::Named;
 use super::{non_empty, seconds};
 use crate::config::{BaseUrl, Overrides, Suite, Whereabouts};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::execute::{Launch, Pace, Provenance, Watcher};
+use crate::text::normalised;
 
 #[derive(clap::Args)]
 pub struct SuiteArguments {
     /// The configuration [default: veridor.json, veridor.yaml or veridor.yml]
     #[arg(long, short, value_name = "PATH")]
     config: Option<PathBuf>,
-    /// The target, in place of target.base_url
+    /// The target, in place of target.base_url; the origins that are a part of it move along
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// One of target.origins, in place of its URL; repeatable
+    #[arg(long, value_name = "NAME=URL")]
+    origin: Vec<String>,
 }
 
 impl SuiteArguments {
@@ -39,19 +43,26 @@ impl SuiteArguments {
     }
 
     pub fn overrides(&self, environment: Option<String>) -> Result<Overrides> {
-        Ok(Overrides { base_url: self.base_url()?, environment: non_empty(environment) })
+        let origin = |written: &String| {
+            let (name, url) = written.split_once('=').ok_or_else(|| {
+                Error::new("--origin takes a name and a URL", "write it like --origin acme=http://acme.localhost:3000")
+            })?;
+            Ok((normalised(name), BaseUrl::parse(url)?))
+        };
+        let origins = self.origin.iter().map(origin).collect::<Result<_>>()?;
+        Ok(Overrides { base_url: self.base_url()?, origins, environment: non_empty(environment) })
     }
 }
 
 #[derive(clap::Args)]
 pub struct Sending {
-    /// How often an unanswered read is tried again
+    /// How often an unanswered read is tried again, in each of two rounds; 0 also leaves out the second round
     #[arg(long, help_heading = "Sending", value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(0..=100))]
     retries: u32,
     /// Let the configuration run the commands that it gets tokens from
     #[arg(long, help_heading = "Sending")]
     allow_commands: bool,
-    /// Send no fabricated credentials; a dead token then passes for a refused outsider
+    /// Send no fabricated credentials and no liveness probes; a dead token then passes for a refused outsider
     #[arg(long, help_heading = "Sending")]
     pub no_prove_liveness: bool,
     /// Wait up to this long for the target to come up

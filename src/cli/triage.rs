@@ -63,7 +63,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         model: model.as_ref(),
         bundle: arguments.bundle_out.as_deref(),
         ledger: &ledger,
-        label: super::non_empty(arguments.label.clone()),
+        label: super::note(arguments.label.clone()),
         watcher: &Progress::new(),
         prepare: &prepare,
     };

@@ -11,8 +11,10 @@ use crate::report;
 use crate::run::{self, Options};
 use crate::text::shortened;
 
-const ONLY_WITHOUT_A_CAPSULE: [&str; 10] = [
+const ONLY_WITHOUT_A_CAPSULE: [&str; 12] = [
     "config",
+    "origin",
+    "allow_unmeasured",
     "only",
     "openapi",
     "baseline",

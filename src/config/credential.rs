@@ -1,22 +1,69 @@
-//! Which headers are credentials, and which parts of them are secret.
+//! Which names hold credentials, and which parts of a header are secret.
 
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "token", "key", "secret", "session"];
+/// These count anywhere in a name.
+const FURTHER_WORDS: [&str; 9] =
+    ["passw", "passcode", "passphrase", "credential", "signature", "jwt", "bearer", "hmac", "pwd"];
+/// These count only as whole words, since `sig` is in `design` and `pin` in `shipping`.
+const SHORT_WORDS: [&str; 11] = ["sig", "pw", "pass", "cred", "creds", "otp", "totp", "pin", "sid", "csrf", "xsrf"];
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
+
+const HARMLESS_HEADERS: [&str; 15] = [
+    "cache-control",
+    "connection",
+    "dnt",
+    "hx-request",
+    "origin",
+    "pragma",
+    "prefer",
+    "range",
+    "referer",
+    "te",
+    "user-agent",
+    "x-http-method-override",
+    "x-method-override",
+    "x-real-ip",
+    "x-requested-with",
+];
+const HARMLESS_HEADER_PREFIXES: [&str; 5] = ["accept", "content-", "if-", "sec-fetch-", "x-forwarded-"];
 
 pub fn is_credential_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
 }
 
-/// For query parameters, form fields, JSON keys and headers outside an identity.
-pub fn is_credential_like(name: &str) -> bool {
-    let name = name.to_ascii_lowercase().replace("authori", "auth").replace("author", "").replace("keyword", "");
-    is_credential_header(&name) || name.contains("passw")
+/// The value of any other header is a secret, since gateways take their keys under every kind of name.
+pub fn is_harmless_header(name: &str) -> bool {
+    let lower = name.trim().to_ascii_lowercase();
+    let is_known = HARMLESS_HEADERS.contains(&lower.as_str())
+        || HARMLESS_HEADER_PREFIXES.iter().any(|prefix| lower.starts_with(prefix))
+        || lower.ends_with("-version");
+    is_known && !is_credential_like(name)
 }
 
-/// For a number, which under most credential-like names is no secret, as in `max_tokens`.
+/// For query parameters, form fields, JSON keys, GraphQL arguments and values.
+pub fn is_credential_like(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase().replace("authori", "auth").replace("author", "").replace("keyword", "");
+    is_credential_header(&lower)
+        || FURTHER_WORDS.iter().any(|word| lower.contains(word))
+        || words_of(name).any(|word| SHORT_WORDS.iter().any(|short| short.eq_ignore_ascii_case(word)))
+}
+
+/// Under these names even a number or a plain word is a secret. Under the others it need not be, as in `max_tokens`.
 pub fn is_password_like(name: &str) -> bool {
-    ["passw", "secret"].iter().any(|word| name.to_ascii_lowercase().contains(word))
+    let lower = name.to_ascii_lowercase();
+    ["passw", "passcode", "passphrase", "pwd", "secret"].iter().any(|word| lower.contains(word))
+        || words_of(name).last().is_some_and(|last| {
+            ["token", "pin", "otp", "pw", "pass", "sig", "jwt"].iter().any(|word| word.eq_ignore_ascii_case(last))
+        })
+}
+
+/// Cuts `X-Amz-Sig`, `user_pw` and `userPin` into their words.
+fn words_of(name: &str) -> impl Iterator<Item = &str> {
+    let words = name.as_bytes().chunk_by(|a, b| {
+        a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
+    });
+    words.filter(|word| word[0].is_ascii_alphabetic()).filter_map(|word| str::from_utf8(word).ok())
 }
 
 /// Splits `Bearer abc` into `Bearer ` and `abc`; the first part is empty when there is no scheme word.
@@ -46,4 +93,29 @@ pub fn pieces<'v>(header: &str, value: &'v str) -> Vec<(&'v str, &'v str)> {
             _ => cookie.split_at(cookie.len() - cookie.trim_start_matches([';', ' ']).len()),
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_holds_a_credential_by_its_words() {
+        for name in ["sig", "X-Amz-Signature=", "userPwd", "id_jwt", "credentials", "db_pass", "cardPin", "api_key"] {
+            assert!(is_credential_like(name), "{name}");
+        }
+        for name in ["design", "assignee", "shipping", "passenger", "author", "keyword", "residence", "größe"] {
+            assert!(!is_credential_like(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn only_well_known_headers_are_harmless() {
+        for name in ["Accept", "accept-language", "Content-Type", "X-GitHub-Api-Version", "If-Match"] {
+            assert!(is_harmless_header(name), "{name}");
+        }
+        for name in ["X-Protection-Bypass", "X-Tenant", "X-Forwarded-Access-Token", "Content-Signature"] {
+            assert!(!is_harmless_header(name), "{name}");
+        }
+    }
 }

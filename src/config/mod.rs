@@ -4,11 +4,15 @@ pub mod credential;
 mod declaration;
 mod excerpt;
 mod file;
+mod known_secrets;
 mod marker;
+mod marker_rights;
 mod parse;
 mod problem;
+mod ranks;
 mod schema;
 mod secret;
+mod secret_text;
 mod selection;
 mod template;
 mod url;
@@ -18,16 +22,19 @@ mod whereabouts;
 
 pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientCert, Declaration, Established, Expectation, FABRICATED, Fields, Grant,
-    Identity, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Payload, Position,
-    Request, Sequence, Session, Shape, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
+    Identity, Injection, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Payload,
+    Position, Request, Sequence, Session, Shape, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
 };
+pub use known_secrets::KnownSecrets;
 pub use marker::new_marker;
+pub use marker_rights::MarkerRights;
 pub use parse::{At, Written};
 pub use problem::{Checked, Problem};
+pub use ranks::Ranks;
 pub use schema::schema;
 pub use secret::{Secret, Values};
-pub use selection::{Group, Selection};
-pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template};
+pub use selection::{Group, Planned, Selection};
+pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, with_variables_renamed};
 pub use url::{BaseUrl, IN_A_COMPONENT, in_a_path, is_loopback, is_sendable_path};
 pub use vault::reference_name;
 pub use whereabouts::{Whereabouts, repository_around};
@@ -51,6 +58,7 @@ pub struct Suite {
     pub written_address: WrittenAddress,
     pub declaration: Declaration,
     pub values: Values,
+    pub secrets: KnownSecrets,
     pub origins: IndexMap<Name, BaseUrl>,
     /// Where the configuration file lies.
     pub directory: PathBuf,
@@ -72,6 +80,7 @@ impl Suite {
 #[derive(Default)]
 pub struct Overrides {
     pub base_url: Option<BaseUrl>,
+    pub origins: IndexMap<Name, BaseUrl>,
     pub environment: Option<String>,
 }
 
@@ -79,17 +88,19 @@ pub struct Overrides {
 pub struct Outline {
     pub name: String,
     pub base_url: Option<BaseUrl>,
+    /// Without those that read an unset name.
+    pub origins: IndexMap<Name, BaseUrl>,
     pub declaration: Declaration,
     pub values: Values,
 }
 
 pub fn load(whereabouts: &Whereabouts, overrides: &Overrides) -> Result<Suite> {
-    suite(read(whereabouts, overrides, true)?, whereabouts)
+    Ok(suite(read(whereabouts, overrides, true)?, whereabouts))
 }
 
 pub fn load_outline(whereabouts: &Whereabouts, overrides: &Overrides) -> Result<Outline> {
-    let validate::Validated { name, declaration, values, address, .. } = read(whereabouts, overrides, false)?;
-    Ok(Outline { name, base_url: address.map(|(base_url, _)| base_url), declaration, values })
+    let validate::Validated { name, declaration, values, address, origins, .. } = read(whereabouts, overrides, false)?;
+    Ok(Outline { name, base_url: address.map(|(base_url, _)| base_url), origins, declaration, values })
 }
 
 /// A configuration that is a part of another file, and may read only some of the environment.
@@ -107,39 +118,46 @@ impl Embedded<'_> {
     }
 
     pub fn suite(&self) -> Result<Suite> {
-        suite(self.read(true)?, self.whereabouts)
+        Ok(suite(self.read(true)?, self.whereabouts))
     }
 
     fn read(&self, sends: bool) -> Result<validate::Validated> {
         let mut text = self.json.clone();
         let file = file::File { is_generated: true, ..parse::parse(&mut text, Format::Json)? };
-        Ok(validate::validate(file, self.whereabouts, self.overrides, sends, Vault::new(self.environment, &text))?)
+        Ok(validate::validate(file, self.whereabouts, self.overrides, sends, Vault::new(self.environment, &text, &[]))?)
     }
 }
 
-fn suite(validated: validate::Validated, whereabouts: &Whereabouts) -> Result<Suite> {
-    let validate::Validated { name, declaration, values, address, written_address } = validated;
+fn suite(validated: validate::Validated, whereabouts: &Whereabouts) -> Suite {
+    let validate::Validated { name, declaration, values, mut known, discovered, origins, address, written_address } =
+        validated;
     let (base_url, environment) = address.expect("only an unset name leaves the address unknown");
-    let origins = declaration.target.origins.iter().map(|(name, url)| Ok((name.clone(), BaseUrl::parse(url)?)));
-    let origins = origins.collect::<Result<_>>()?;
-    Ok(Suite {
+    discovered.into_iter().for_each(|secret| known.add(secret, None));
+    Suite {
         name,
         base_url,
-        environment,
+        environment: known.mask(&environment),
         written_address,
         declaration,
         values,
+        secrets: known,
         origins,
         directory: whereabouts.directory.clone(),
-    })
+    }
 }
 
 fn read(whereabouts: &Whereabouts, overrides: &Overrides, sends: bool) -> Result<validate::Validated> {
     let mut text = text::read_file(&whereabouts.path, MAX_FILE_BYTES)?;
     let environment = |name: &str| std::env::var(name).ok();
-    parse::parse(&mut text, Format::of(&whereabouts.path))
-        .and_then(|file| validate::validate(file, whereabouts, overrides, sends, Vault::new(&environment, &text)))
-        .map_err(|problem| pointing_at(problem, &whereabouts.path, &text))
+    let mut read_knowing = |discovered: &[Secret]| {
+        let file = parse::parse(&mut text, Format::of(&whereabouts.path))?;
+        validate::validate(file, whereabouts, overrides, sends, Vault::new(&environment, &text, discovered))
+    };
+    // A secret may stand under its own name only late in the file, after an id or a path that repeats it.
+    let first = read_knowing(&[]);
+    let validated =
+        first.and_then(|first| if first.repeats_a_secret() { read_knowing(&first.discovered) } else { Ok(first) });
+    validated.map_err(|problem| pointing_at(problem, &whereabouts.path, &text))
 }
 
 /// Another kind of file, read as forgivingly as a suite and with the same errors.

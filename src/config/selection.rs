@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use indexmap::IndexSet;
 
-use super::declaration::{Check, Declaration, Expectation, Identity, Sequence, StepRole};
+use super::declaration::{Check, Declaration, Expectation, Identity, Sequence, Step, StepRole};
 use crate::text::Name;
 
 pub struct Selection<'d> {
@@ -41,6 +41,19 @@ impl<'d> Selection<'d> {
         self.groups().flat_map(Group::checks)
     }
 
+    /// Every check and step, teardown too, in the order in which a run sends them.
+    pub fn in_sending_order(&self) -> impl Iterator<Item = Planned<'d>> {
+        let of = |sequence: &'d Sequence, steps: &'d [Step]| {
+            steps.iter().map(move |step| Planned { check: &step.check, step: Some((sequence, step)) })
+        };
+        let fixtures = self.fixtures.iter().flat_map(move |sequence| of(sequence, &sequence.steps));
+        let checks = self.checks.iter().map(|check| Planned { check, step: None });
+        let teardowns = self.fixtures.iter().rev().flat_map(move |sequence| of(sequence, &sequence.teardown));
+        let sequences = self.sequences.iter();
+        let sequences = sequences.flat_map(move |it| of(it, &it.steps).chain(of(it, &it.teardown)));
+        fixtures.chain(checks).chain(teardowns).chain(sequences)
+    }
+
     /// The probes that count: each check with each of its identities, and each `assert` step.
     pub fn cells(&self) -> impl Iterator<Item = (&'d Name, &'d Name)> {
         let steps = self.all_sequences().flat_map(|sequence| &sequence.steps);
@@ -58,6 +71,25 @@ impl<'d> Selection<'d> {
     /// The markers whose control, for some exclusion, is their owner's `marker_probe`.
     pub fn markers_relying_on_probe(&self) -> HashSet<&'d Name> {
         self.groups().flat_map(Group::exclusions_without_receiver).map(|exclusion| exclusion.marker).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Planned<'d> {
+    pub check: &'d Check,
+    /// `None` for a check that is no step.
+    pub step: Option<(&'d Sequence, &'d Step)>,
+}
+
+impl<'d> Planned<'d> {
+    /// The id of the sequence whose captures it can take.
+    pub fn sequence(self) -> Option<&'d Name> {
+        self.step.map(|(sequence, _)| &sequence.id).or(self.check.uses.as_ref())
+    }
+
+    /// A setup or a teardown step is none.
+    pub fn is_probe(self) -> bool {
+        self.step.is_none_or(|(_, step)| step.role == StepRole::Assert)
     }
 }
 

@@ -105,6 +105,18 @@ fn split_first(text: &str) -> Result<(Part<'_>, &str), MalformedReference> {
     Ok((Part::Literal(literal), rest))
 }
 
+/// A part of a declaration as JSON, with the variables in its templates renamed where `rename` gives a name.
+pub fn with_variables_renamed(part: &impl Serialize, rename: impl Fn(&str) -> Option<String>) -> serde_json::Value {
+    let text = serde_json::to_string(part).expect("a declaration is plain data");
+    let mut pieces = text.split("${");
+    let mut renamed = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let name = piece.split('}').next().unwrap_or_default();
+        renamed.extend(["${", rename(name).as_deref().unwrap_or(name), &piece[name.len()..]]);
+    }
+    serde_json::from_str(&renamed).unwrap_or_default()
+}
+
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

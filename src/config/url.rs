@@ -52,6 +52,38 @@ impl BaseUrl {
         &self.0
     }
 
+    /// Where this origin is once the base URL has moved. It moves too if it is a part of the same deployment: on the
+    /// old base URL's port, and its host, a subdomain of that, or loopback like it. `None` if there is no such place.
+    pub fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
+        let [host, old_host, new_host] = [self, from, to].map(|base| base.0.host_str().unwrap_or_default());
+        let is_local = is_loopback(&self.0) && is_loopback(&from.0);
+        let below = |parent: &str| host.strip_suffix(parent)?.strip_suffix('.');
+        let subdomain = below(old_host).or_else(|| below("localhost").filter(|_| is_local));
+        let is_beside = host == old_host || subdomain.is_some() || is_local;
+        if !is_beside || self.0.port_or_known_default() != from.0.port_or_known_default() {
+            return Some(self.clone());
+        }
+        let host = match (subdomain, to.0.domain()) {
+            (Some(subdomain), Some(domain)) => format!("{subdomain}.{domain}"),
+            (Some(subdomain), None) if is_loopback(&to.0) => format!("{subdomain}.localhost"),
+            (Some(_), None) => return None,
+            // Another name for loopback may be how the target tells tenants apart.
+            (None, _) if host != old_host && is_loopback(&to.0) => host.to_owned(),
+            (None, _) => new_host.to_owned(),
+        };
+        let mut url = to.0.clone();
+        url.set_host(Some(&host)).ok()?;
+        match self
+            .path_prefix()
+            .strip_prefix(from.path_prefix())
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+        {
+            Some(rest) => url.set_path(&[to.path_prefix(), rest].concat()),
+            None => url.set_path(self.path_prefix()),
+        }
+        Some(Self(url))
+    }
+
     /// `path` has passed `check_path`, and is empty or starts with a slash.
     pub fn join(&self, path: &str) -> Url {
         let (route, query) = path.split_once('?').map_or((path, None), |(route, query)| (route, Some(query)));
@@ -150,5 +182,29 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
         Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
         None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_moves_with_the_deployment_that_it_is_part_of() {
+        for (origin, from, to, moved) in [
+            ("http://acme.localhost:1", "http://127.0.0.1:1", "http://127.0.0.1:2", "http://acme.localhost:2"),
+            ("http://acme.localhost:1", "http://127.0.0.1:1", "https://pr.test", "https://acme.pr.test"),
+            ("http://localhost:1", "http://127.0.0.1:1", "http://127.0.0.1:2", "http://localhost:2"),
+            ("http://localhost:1", "http://127.0.0.1:1", "https://pr.test", "https://pr.test"),
+            ("https://acme.a.test/v1", "https://a.test/v1", "http://127.0.0.1:2/v2", "http://acme.localhost:2/v2"),
+            ("https://a.test/admin", "https://a.test/api", "https://b.test/api", "https://b.test/admin"),
+            ("https://a.test/admin", "https://a.test", "https://b.test/pr", "https://b.test/pr/admin"),
+            ("https://a.test:8443", "https://a.test", "https://b.test", "https://a.test:8443"),
+            ("https://mega.test", "https://a.test", "https://b.test", "https://mega.test"),
+            ("https://acme.a.test", "https://a.test", "http://10.0.0.1", ""),
+        ] {
+            let [origin, from, to] = [origin, from, to].map(|url| BaseUrl::parse(url).unwrap());
+            assert_eq!(origin.moved(&from, &to).as_ref().map_or("", BaseUrl::as_str), moved);
+        }
     }
 }

@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::declaration::Position;
+use super::known_secrets::KnownSecrets;
 use super::problem::{Checked, Problem};
 use super::secret::{Secret, Values};
+use super::secret_text::{SHORTEST_KNOWN_SECRET, is_recognisable};
 use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
-
-/// A shorter credential may be an ordinary word, and hiding that word everywhere would give it away.
-const SHORTEST_TRACKED_CREDENTIAL: usize = 12;
 
 pub type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
 
@@ -45,17 +43,30 @@ pub struct Vault<'e> {
     reserved: HashSet<&'e str>,
     /// The `{caller.NAME}` that stand where a secret does.
     secret_caller_values: HashSet<String>,
-    tracked: Vec<(Template, Secret)>,
-    tracker: Option<AhoCorasick>,
+    /// The markers and credentials of identities, and what an earlier reading of the file discovered.
+    known: KnownSecrets,
+    /// The other secrets met so far. Text before them may repeat them, so they are known only in a second reading.
+    discovered: IndexSet<String>,
+}
+
+/// What a vault holds once the file is read.
+pub struct Secrets {
+    pub values: Values,
+    /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
+    pub concealed: IndexMap<String, u32>,
+    pub known: KnownSecrets,
+    pub discovered: Vec<Secret>,
 }
 
 impl<'e> Vault<'e> {
-    pub fn new(environment: Environment<'e>, file_text: &'e str) -> Self {
+    pub fn new(environment: Environment<'e>, file_text: &'e str, discovered: &[Secret]) -> Self {
         let reserved = file_text
             .match_indices("VERIDOR_")
             .filter(|(start, _)| file_text[..*start].trim_end_matches(' ').ends_with("${"))
             .filter_map(|(start, _)| file_text[start..].split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next())
             .collect();
+        let mut known = KnownSecrets::default();
+        discovered.iter().for_each(|secret| known.add(secret.clone(), None));
         Self {
             reach: Reach::default(),
             marker_names: Vec::new(),
@@ -66,8 +77,8 @@ impl<'e> Vault<'e> {
             concealed: IndexMap::new(),
             reserved,
             secret_caller_values: HashSet::new(),
-            tracked: Vec::new(),
-            tracker: None,
+            known,
+            discovered: IndexSet::new(),
         }
     }
 
@@ -96,7 +107,7 @@ impl<'e> Vault<'e> {
         Ok(template)
     }
 
-    /// One value of a request. If it is no secret itself, only the markers and credentials in it are hidden.
+    /// One value of a request. If it is no secret itself, only the secrets in it are hidden.
     pub fn field(&mut self, written: &str, is_secret: bool, label: Label<'_>) -> Checked<Template> {
         let template = self.template(written, label.at)?;
         let template = self.conceal_tracked(template, label);
@@ -167,8 +178,12 @@ impl<'e> Vault<'e> {
                 concealed.push(Part::Variable(&self.store(&literal, label)));
             }
             literal.clear();
-            if let Some(Part::Caller(name)) = part {
-                self.secret_caller_values.insert(name.to_owned());
+            match part {
+                Some(Part::Caller(name)) => _ = self.secret_caller_values.insert(name.to_owned()),
+                Some(Part::Variable(name)) => {
+                    self.values.get(name).cloned().inspect(|value| self.discover(label.what, value.expose()));
+                }
+                _ => {}
             }
             if let Some(variable) = part {
                 concealed.push(variable);
@@ -189,44 +204,52 @@ impl<'e> Vault<'e> {
 
     fn track(&mut self, reference: &Template) {
         if let Some(value) = self.resolve(reference) {
-            self.tracked.push((reference.clone(), value));
-            self.tracker = None;
+            self.known.add(value, Some(reference.clone()));
         }
     }
 
     pub fn track_credential(&mut self, template: &Template) {
         for name in template.variables() {
-            if self.values.get(name).is_some_and(|value| value.expose().len() >= SHORTEST_TRACKED_CREDENTIAL) {
+            if self.values.get(name).is_some_and(|value| value.expose().len() >= SHORTEST_KNOWN_SECRET) {
                 self.track(&Template::variable(name));
             }
         }
     }
 
-    /// Replaces the markers and credentials of identities where they are written out elsewhere.
-    pub fn conceal_tracked(&mut self, template: Template, label: Label<'_>) -> Template {
-        let tracker = self.tracker().clone();
-        if !tracker.is_match(template.as_written()) {
-            return template;
+    /// Notes a secret that stands under this name, so that it is hidden wherever it recurs.
+    pub fn discover(&mut self, name: &str, secret: &str) {
+        if is_recognisable(name, secret) {
+            self.discovered.insert(secret.to_owned());
         }
+    }
+
+    pub fn discover_however_short(&mut self, secret: &str) {
+        self.discovered.insert(secret.to_owned());
+    }
+
+    /// Replaces the secrets that are known, or that the text gives away, where they are written out.
+    pub fn conceal_tracked(&mut self, template: Template, label: Label<'_>) -> Template {
         let mut concealed = Template::default();
         for part in template.parts() {
             let Part::Literal(text) = part else {
                 concealed.push(part);
                 continue;
             };
+            let found = self.known.find(text).into_iter().map(|(range, known)| {
+                let exact = known.filter(|known| *known.value.expose() == text[range.clone()]);
+                (range, exact.and_then(|known| known.reference.clone()))
+            });
             let mut copied = 0;
-            for found in tracker.find_iter(text) {
+            for (range, reference) in found.collect::<Vec<_>>() {
                 // A `$` just before the reference would escape it.
-                let kept = text[copied..found.start()].trim_end_matches('$');
-                let secret = &text[copied + kept.len()..found.end()];
+                let kept = text[copied..range.start].trim_end_matches('$');
+                let secret = &text[copied + kept.len()..range.end];
                 concealed.push(Part::Literal(kept));
-                let (reference, value) = &self.tracked[found.pattern()];
-                if value.expose() == secret {
-                    concealed.append(reference);
-                } else {
-                    concealed.push(Part::Variable(&self.store(secret, label)));
+                match reference.filter(|_| secret.len() == range.len()) {
+                    Some(reference) => concealed.append(&reference),
+                    None => concealed.push(Part::Variable(&self.store(secret, label))),
                 }
-                copied = found.end();
+                copied = range.end;
             }
             concealed.push(Part::Literal(&text[copied..]));
         }
@@ -234,22 +257,32 @@ impl<'e> Vault<'e> {
     }
 
     /// For names and other text that is shown but never sent.
-    pub fn mask_tracked(&mut self, text: &str) -> String {
-        let mut masked = String::with_capacity(text.len());
-        self.tracker().clone().replace_all_with(text, &mut masked, |found, _, masked| {
-            masked.push_str(self.tracked[found.pattern()].0.as_written());
-            true
-        });
-        masked
+    pub fn mask(&self, text: &str) -> String {
+        self.known.mask(text)
     }
 
-    pub fn finish(self, needs_values: bool) -> Checked<(Values, IndexMap<String, u32>)> {
+    pub fn holds_a_known_secret(&self, text: &str) -> bool {
+        self.known.occur_in(text)
+    }
+
+    /// The value, if the environment has every name in it. Unlike `template`, it does not make them required.
+    pub fn peek(&self, written: &str) -> Option<String> {
+        let part = |part| match part {
+            Part::Literal(text) => Some(text.to_owned()),
+            Part::Variable(name) => (self.environment)(name),
+            Part::Caller(_) => None,
+        };
+        Template::parts_of(written).map(part).collect()
+    }
+
+    pub fn finish(self, needs_values: bool) -> Checked<Secrets> {
         if let Some((name, at)) = self.unbraced {
             let cause = format!("`${name}` would be sent as it is written, since a reference needs braces");
             return Err(Problem::new(at, cause, format!("write ${{{name}}}")));
         }
         let Some((_, &first_use)) = self.unset.first().filter(|_| needs_values) else {
-            return Ok((self.values, self.concealed));
+            let discovered = self.discovered.into_iter().map(Secret::new).collect();
+            return Ok(Secrets { values: self.values, concealed: self.concealed, known: self.known, discovered });
         };
         let names: Vec<String> = self.unset.into_keys().collect();
         Err(Problem::new(
@@ -259,21 +292,12 @@ impl<'e> Vault<'e> {
         ))
     }
 
-    fn tracker(&mut self) -> &AhoCorasick {
-        self.tracker.get_or_insert_with(|| {
-            AhoCorasick::builder()
-                .ascii_case_insensitive(true)
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(self.tracked.iter().map(|(_, value)| value.expose()))
-                .expect("the file's size limit bounds the automaton")
-        })
-    }
-
     fn store(&mut self, secret: &str, label: Label<'_>) -> String {
         let is_set = |name: &&str| is_variable_name(name) && (self.environment)(name).is_some();
         if let Some(name) = secret.trim().strip_prefix('$').filter(is_set) {
             self.unbraced.get_or_insert((name.to_owned(), label.at));
         }
+        self.discover(label.what, secret);
         let stem = reference_name(label.owner, label.what);
         let mut name = stem.clone();
         let mut ordinal = 1;

@@ -24,7 +24,8 @@ fn effort(scheme: &Scheme) -> usize {
         SchemeKind::Oauth2Password | SchemeKind::Oauth2Client => 3,
         SchemeKind::Basic => 4,
         SchemeKind::Cookie(_) => 5,
-        SchemeKind::ClientCertificate => 6,
+        SchemeKind::Query(_) => 6,
+        SchemeKind::ClientCertificate => 7,
     }
 }
 
@@ -56,6 +57,7 @@ pub fn for_identity(identity: &str, schemes: &[&Scheme]) -> Value {
                     keys["headers"]["Cookie"].as_str().map(|cookies| format!("{cookies}; ")).unwrap_or_default();
                 keys["headers"]["Cookie"] = (earlier + &led_by(&format!("{name}="), name)).into();
             }
+            SchemeKind::Query(name) => keys["query"][name] = variable(name).into(),
             SchemeKind::Basic => {
                 keys["basic"] = json!({"username": variable("username"), "password": variable("password")})
             }

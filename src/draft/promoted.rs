@@ -101,6 +101,10 @@ fn expectations(
         if !crossed.is_empty() {
             expected["excludes_marker"] = json!(crossed);
         }
+        let explained: Vec<&Name> = cell.foreign_markers.iter().filter(|marker| !crossed.contains(marker)).collect();
+        if !explained.is_empty() && own().next().is_none() && cell.access.is_served() {
+            expected["allows_marker"] = json!(explained);
+        }
         expect.insert(cell.identity.to_string(), expected);
     }
     // An exclusion needs a control: the owner's receiving the marker here, or else its marker_probe.

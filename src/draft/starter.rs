@@ -46,7 +46,10 @@ impl Starter<'_> {
             .into();
             let mut ids = Ids::default();
             let guarded = operations.iter().filter(|operation| operation.security != Security::Public);
-            draft["checks"] = guarded.map(|operation| check(operation, &mut ids)).collect();
+            let guarded: Vec<&Operation> = guarded.copied().collect();
+            let shows_the_marker = likeliest_to_show_the_marker(&guarded);
+            let guess = |operation: &&Operation| check(operation, shows_the_marker(operation), &mut ids);
+            draft["checks"] = guarded.iter().map(guess).collect();
         }
         Ok(Draft(draft))
     }
@@ -101,8 +104,7 @@ impl Starter<'_> {
         let mut owner = account("owner");
         owner[above("marker")] =
             "Put a string from `veridor new-marker` into the object that matrix.values names, as in its\n\
-            description. `map` shows who receives it. A check proves a leak once you add `contains_marker: owner` for\n\
-            the owner and `excludes_marker: owner` for the others. To do without, delete the line."
+            description. A check that excludes it for an identity makes it a leak wherever that identity gets it."
                 .into();
         owner["marker"] = "${OWNER_MARKER}".into();
         json!({
@@ -146,15 +148,37 @@ impl Starter<'_> {
     }
 }
 
+/// The reads of one object; failing those, the reads below one; failing those, the lists. Where the marker is excluded
+/// once, every other check finds it too.
+fn likeliest_to_show_the_marker(operations: &[&Operation]) -> impl Fn(&Operation) -> bool {
+    let is_candidate = |operation: &Operation| {
+        operation.method == "GET" && !is_for_admins(operation) && !is_named(operation, &NAMES_OF_THE_CALLER)
+    };
+    let kinds: [fn(&Operation) -> bool; 3] =
+        [|read| read.path.trim_end_matches('/').ends_with('}'), |read| read.path.contains('{'), |_| true];
+    let kind = kinds.into_iter().find(|is_of_kind| operations.iter().any(|it| is_candidate(it) && is_of_kind(it)));
+    move |operation| is_candidate(operation) && kind.is_some_and(|is_of_kind| is_of_kind(operation))
+}
+
+fn is_for_admins(operation: &Operation) -> bool {
+    operation.path.split('/').any(|segment| segment.eq_ignore_ascii_case("admin"))
+}
+
 /// A path with a parameter is taken for the owner's object, and one without for the caller's own or for an admin's.
-fn check(operation: &Operation, ids: &mut Ids) -> Value {
+fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> Value {
     let access = |is_served: bool| json!({"access": if is_served { "served" } else { "refused" }});
-    let is_for_admins = operation.path.split('/').any(|segment| segment.eq_ignore_ascii_case("admin"));
-    let expect = json!({
-        "owner": access(!is_for_admins),
-        "outsider": access(!is_for_admins && !operation.path.contains('{')),
+    let mut expect = json!({
+        "owner": access(!is_for_admins(operation)),
+        "outsider": access(!is_for_admins(operation) && !operation.path.contains('{')),
         "anonymous": access(false),
     });
+    if shows_the_marker {
+        for (name, key) in
+            [("owner", "contains_marker"), ("outsider", "excludes_marker"), ("anonymous", "excludes_marker")]
+        {
+            expect[name][key] = "owner".into();
+        }
+    }
     json!({
         "id": ids.for_subject(&operation.name()),
         GENERATED_BY: "veridor init",

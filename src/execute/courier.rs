@@ -9,7 +9,7 @@ use super::Execution;
 use crate::config::{FABRICATED, Request};
 use crate::ledger::{Occasion, ProbeEvent, Role};
 use crate::observation::{Observation, Reason};
-use crate::probe::{CapturedValues, Outcome, Sender, Shipment};
+use crate::probe::{CapturedValues, Outcome, Page, Sender, Shipment};
 use crate::text::Name;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
@@ -25,6 +25,8 @@ pub struct Label {
     pub occasion: Option<Occasion>,
     /// Teardown, and the logins it needs, go out even after the run has stopped.
     pub is_cleanup: bool,
+    /// The number of its first attempt, which a second round carries on from the first.
+    pub first_attempt: u32,
     path: Name,
     request_version: u32,
 }
@@ -38,6 +40,7 @@ pub struct Courier<'e> {
     /// Lets them finish, and sends only teardown.
     stopped: CancellationToken,
     unanswered_in_a_row: Cell<u32>,
+    has_had_an_answer: Cell<bool>,
     next_turn: Cell<Instant>,
 }
 
@@ -51,6 +54,7 @@ impl<'e> Courier<'e> {
             interrupted,
             abandoned,
             unanswered_in_a_row: Cell::new(0),
+            has_had_an_answer: Cell::new(false),
             next_turn: Cell::new(Instant::now()),
         }
     }
@@ -62,6 +66,7 @@ impl<'e> Courier<'e> {
             role,
             occasion: None,
             is_cleanup: role == Role::Teardown,
+            first_attempt: 1,
             path: request.path.as_written().into(),
             request_version,
         }
@@ -70,7 +75,16 @@ impl<'e> Courier<'e> {
     /// A shipment that reads nothing from its answer.
     pub fn shipment<'s>(&self, request: &'s Request, sender: Sender, captured: &'s CapturedValues) -> Shipment<'s> {
         let timeout = Duration::from_secs_f64(self.execution.suite.declaration.target.timeout_seconds);
-        Shipment { request, sender, captured, extract: None, excluded_fields: &[], expected: None, timeout }
+        Shipment {
+            request,
+            sender,
+            captured,
+            extract: None,
+            excluded_fields: &[],
+            expected: None,
+            timeout,
+            page: Page::Only,
+        }
     }
 
     pub fn interrupt(&self) {
@@ -94,6 +108,15 @@ impl<'e> Courier<'e> {
         }
     }
 
+    pub fn has_had_an_answer(&self) -> bool {
+        self.has_had_an_answer.get()
+    }
+
+    /// Returns false if the run stopped meanwhile.
+    pub async fn pause(&self, length: Duration) -> bool {
+        self.stopped.run_until_cancelled(tokio::time::sleep(length)).await.is_some()
+    }
+
     /// `admit` is asked before each attempt, and what it returns is held while the request is under way.
     pub async fn deliver<Pass>(
         &self,
@@ -101,12 +124,24 @@ impl<'e> Courier<'e> {
         shipment: &Shipment<'_>,
         admit: impl AsyncFn() -> Result<Pass, Reason>,
     ) -> Outcome {
+        self.deliver_unless(label, shipment, &admit, |_| false).await.0
+    }
+
+    /// An answer that `is_held_back` is not recorded. It comes back with the number of its attempt, for the caller to
+    /// complete and record.
+    pub async fn deliver_unless<Pass>(
+        &self,
+        label: &Label,
+        shipment: &Shipment<'_>,
+        admit: &impl AsyncFn() -> Result<Pass, Reason>,
+        is_held_back: impl Fn(&Outcome) -> bool,
+    ) -> (Outcome, Option<u32>) {
         let stop = self.stop_for(label.is_cleanup);
         // Abandoning a request that creates something would lose the id that its teardown needs.
         let is_awaited = label.is_cleanup || (shipment.extract.is_some() && !shipment.request.is_read());
         let interrupt = if is_awaited { &self.abandoned } else { &self.interrupted };
         let retries = if shipment.request.is_read() { self.execution.pace.retries } else { 0 };
-        let mut attempt = 1;
+        let mut retried = 0;
         loop {
             let pass = if stop.is_cancelled() { Err(Reason::NotSent) } else { admit().await };
             if pass.is_ok() {
@@ -117,19 +152,23 @@ impl<'e> Courier<'e> {
                 Ok(_held) => self.execution.prober.send(shipment, interrupt).await,
                 Err(reason) => Outcome::unanswered(reason),
             };
-            let answer = &mut outcome.observation;
-            if label.role != Role::Login && answer.access.is_answer() && outcome.captured.values().any(Option::is_none)
-            {
-                answer.reason = Some(Reason::NothingCaptured);
+            let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried);
+            if label.role != Role::Login && answer.access.is_answer() {
+                self.has_had_an_answer.set(true);
+                if outcome.captured.values().any(Option::is_none) {
+                    answer.reason = Some(Reason::NothingCaptured);
+                }
             }
-            self.record(label, shipment, attempt, answer.clone());
-            let is_final =
-                answer.access.is_answer() || !answer.was_sent() || answer.reason == Some(Reason::BodyTooLarge);
-            let wait = outcome.retry_after.unwrap_or(FIRST_BACKOFF * 2u32.pow(attempt.min(16) - 1)).min(LONGEST_WAIT);
-            if is_final || attempt > retries || stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
-                return outcome;
+            if is_held_back(&outcome) {
+                return (outcome, Some(attempt));
             }
-            attempt += 1;
+            self.record(label, shipment, attempt, outcome.observation.clone());
+            let is_final = retried == retries || !outcome.observation.is_worth_retrying();
+            let wait = outcome.retry_after.unwrap_or(FIRST_BACKOFF * 2u32.pow(retried.min(15))).min(LONGEST_WAIT);
+            if is_final || stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+                return (outcome, None);
+            }
+            retried += 1;
         }
     }
 
@@ -154,17 +193,14 @@ impl<'e> Courier<'e> {
             let observation = self.execution.prober.send(&shipment, &self.interrupted).await.observation;
             let is_up = observation.status.is_some_and(|status| !matches!(status, 502..=504));
             self.record(&label, &shipment, attempt, observation);
-            if is_up
-                || started.elapsed() >= patience
-                || self.stopped.run_until_cancelled(tokio::time::sleep(POLL_INTERVAL)).await.is_none()
-            {
+            if is_up || started.elapsed() >= patience || !self.pause(POLL_INTERVAL).await {
                 return is_up;
             }
             attempt += 1;
         }
     }
 
-    fn record(&self, label: &Label, shipment: &Shipment<'_>, attempt: u32, observation: Observation) {
+    pub fn record(&self, label: &Label, shipment: &Shipment<'_>, attempt: u32, observation: Observation) {
         let name = shipment.sender.identity().map(|identity| self.execution.name_of(identity).clone());
         let (identity, stands_for) = match shipment.sender {
             Sender::FabricatedLike(_) => (FABRICATED.into(), name),

@@ -1,57 +1,63 @@
 //! Takes a plan from its first task to its last. After a stop it goes on, recording what is not sent,
 //! which is how teardown comes to run on every path.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
 use super::courier::{Courier, Label};
-use super::logins::{Logins, Unit};
-use super::plan::{Caller, FollowUp, Plan, Task};
+use super::logins::Unit;
+use super::plan::{Plan, Task};
 use super::proofs::{CallerResult, Probe, Proofs, Revival};
-use crate::judge::{control_access, proves_life, step_holds};
+use super::second_round::SecondRound;
+use super::sending::{Sending, TaskSender};
+use crate::judge::{control_access, proves_life};
 use crate::ledger::{Occasion, Role};
-use crate::observation::{Access, Observation, Reason};
-use crate::probe::{Captured, CapturedValues, Sender, Shipment};
-
-/// The state of one sequence.
-struct Script {
-    captured: CapturedValues,
-    has_sent: bool,
-    setup_failed: bool,
-}
+use crate::observation::{Access, Observation};
 
 pub struct Driver<'d> {
     plan: &'d Plan<'d>,
     courier: &'d Courier<'d>,
-    logins: Logins<'d>,
-    scripts: Vec<RefCell<Script>>,
+    sender: TaskSender<'d>,
+    second_round: SecondRound<'d>,
+}
+
+/// What a task drew: an answer for each of its callers, and then for each of its controls.
+struct Answers {
+    task: usize,
+    drawn: Vec<Observation>,
 }
 
 impl<'d> Driver<'d> {
     pub fn new(plan: &'d Plan<'d>, courier: &'d Courier<'d>) -> Self {
-        let script = |names: &Vec<&String>| {
-            let captured = names.iter().map(|name| ((*name).clone(), None)).collect();
-            RefCell::new(Script { captured, has_sent: false, setup_failed: false })
-        };
-        Self { plan, courier, logins: Logins::new(courier), scripts: plan.scripts.iter().map(script).collect() }
+        Self { plan, courier, sender: TaskSender::new(plan, courier), second_round: SecondRound::new(courier) }
     }
 
     pub async fn run(&self) {
         let execution = self.courier.execution;
         let jobs = execution.pace.jobs;
         let mut proofs = Proofs::new(self.plan, &execution.suite.declaration);
-        let mut next = 0;
+        let (mut next, mut waiting) = (0, Vec::new());
         for stage in self.plan.stages() {
-            let tasks = stream::iter(next..next + stage.len()).map(async |index| (index, self.run_task(index).await));
+            let tasks = stream::iter(next..next + stage.len()).map(async |index| match self.ask(index).await {
+                answers if self.has_gaps(&answers) => Err(answers),
+                answers => Ok((index, self.finish(answers).await)),
+            });
             let mut results = tasks.buffer_unordered(jobs);
-            while let Some((index, callers)) = results.next().await {
-                proofs.note(index, &callers);
+            while let Some(result) = results.next().await {
+                result.map_or_else(|answers| waiting.push(answers), |(index, callers)| proofs.note(index, &callers));
             }
             next += stage.len();
+            // A read cannot wait beyond the next write or step, which may remove its object.
+            let may_wait =
+                stage[0].is_independent_read() && self.plan.tasks.get(next).is_some_and(Task::is_independent_read);
+            if !may_wait && !waiting.is_empty() {
+                self.second_round.after_a_pause(async || self.fill_gaps(&mut waiting).await).await;
+                for answers in waiting.drain(..) {
+                    proofs.note(answers.task, &self.finish(answers).await);
+                }
+            }
             self.seek_proofs(&mut proofs).await;
             let repeats = stream::iter(proofs.due_before(next));
             let repeats = repeats.map(async |(proof, occasion)| {
@@ -66,6 +72,118 @@ impl<'d> Driver<'d> {
         }
     }
 
+    /// Each sender of a task, in the order of sending.
+    fn sendings(&self, index: usize) -> impl Iterator<Item = Sending<'d>> {
+        let (task, unit) = (&self.plan.tasks[index], self.unit_of(index));
+        let callers = task.callers.iter().map(move |&caller| Sending::by(caller, unit));
+        callers.chain(task.controls.iter().map(move |&imitated| Sending::imitating(imitated, unit)))
+    }
+
+    fn unit_of(&self, index: usize) -> Unit {
+        let task = &self.plan.tasks[index];
+        task.script.filter(|_| task.is_step()).map_or(Unit::Task(index), Unit::Script)
+    }
+
+    async fn ask(&self, index: usize) -> Answers {
+        let task = &self.plan.tasks[index];
+        let mut label = self.courier.label(task.subject.clone(), task.role, task.request);
+        let mut drawn = Vec::with_capacity(task.callers.len() + task.controls.len());
+        for sending in self.sendings(index) {
+            label.role = sending.caller.map_or(Role::Control, |_| task.role);
+            drawn.push(self.sender.send(task, &label, sending).await);
+            self.courier.execution.watcher.request_done();
+        }
+        if drawn[..task.callers.len()].iter().any(Observation::was_sent) {
+            let mut accesses = self.sendings(index).zip(&drawn).map(|(sending, answer)| self.access(sending, answer));
+            self.courier.count_request(accesses.any(Access::is_answer));
+        }
+        Answers { task: index, drawn }
+    }
+
+    fn access(&self, sending: Sending<'_>, answer: &Observation) -> Access {
+        let identities = &self.courier.execution.suite.declaration.identities;
+        let imitated = sending.sender.identity().filter(|_| sending.caller.is_none());
+        imitated.map_or(answer.access, |imitated| control_access(answer, &identities[imitated]))
+    }
+
+    fn is_gap(&self, sending: Sending<'_>, answer: &Observation) -> bool {
+        self.access(sending, answer) == answer.access
+            && self.second_round.is_for(answer, sending.caller.and_then(|caller| caller.expected))
+    }
+
+    fn has_gaps(&self, answers: &Answers) -> bool {
+        let task = &self.plan.tasks[answers.task];
+        let mut drawn = self.sendings(answers.task).zip(&answers.drawn);
+        task.request.is_read()
+            && task.role != Role::Teardown
+            && drawn.any(|(sending, answer)| self.is_gap(sending, answer))
+    }
+
+    /// Returns whether it filled any.
+    async fn fill_gaps(&self, waiting: &mut [Answers]) -> bool {
+        let fill = async |answers: &mut Answers| {
+            let (task, mut filled) = (&self.plan.tasks[answers.task], false);
+            let mut label = self.second_round.label(&self.courier.label(task.subject.clone(), task.role, task.request));
+            for (sending, answer) in self.sendings(answers.task).zip(&mut answers.drawn) {
+                if self.is_gap(sending, answer) && !self.courier.has_stopped() {
+                    label.role = sending.caller.map_or(Role::Control, |_| task.role);
+                    *answer = self.sender.send(task, &label, sending).await;
+                    filled |= !self.is_gap(sending, answer);
+                }
+            }
+            filled
+        };
+        let rounds = stream::iter(waiting).map(fill).buffer_unordered(self.courier.execution.pace.jobs);
+        rounds.fold(false, async |any, filled| any || filled).await
+    }
+
+    /// Sends what the answers call for, and says what they show of each identity that is signed in.
+    async fn finish(&self, Answers { task: index, mut drawn }: Answers) -> Vec<CallerResult<'d>> {
+        let (task, execution) = (&self.plan.tasks[index], self.courier.execution);
+        let identities = &execution.suite.declaration.identities;
+        let controls = drawn.split_off(task.callers.len());
+        let results = task.callers.iter().zip(drawn);
+        let mut results: Vec<_> =
+            results.map(|(&caller, answer)| CallerResult { caller, answer, proves_life: false }).collect();
+        results.iter().for_each(|result| self.sender.note_step(task, result.caller, &result.answer));
+        for follow_up in &task.follow_ups {
+            let called_for = |result: &CallerResult<'_>| {
+                follow_up.sender.identity() == Some(result.caller.identity)
+                    && (follow_up.if_access)(result.answer.access)
+            };
+            if results.iter().any(called_for) {
+                self.sender.follow_up(task, follow_up, self.unit_of(index)).await;
+            }
+            execution.watcher.request_done();
+        }
+
+        let identity_of = |result: &CallerResult<'_>| &identities[result.caller.identity];
+        let withheld_from_anonymous =
+            results.iter().any(|result| !identity_of(result).has_credentials() && result.answer.access.is_withheld());
+        results.retain(|result| identity_of(result).is_signed_in());
+        for result in &mut results {
+            let mut imitated = task.controls.iter().map(|&imitated| &identities[imitated]).zip(&controls);
+            let control = imitated.find(|(imitated, _)| imitated.shape == identity_of(result).shape);
+            let control = control.map(|(imitated, answer)| control_access(answer, imitated));
+            result.proves_life =
+                task.is_independent_read() && proves_life(result.answer.access, control, withheld_from_anonymous);
+        }
+        results
+    }
+
+    /// For a read that the next step depends on, so that its second round cannot wait.
+    async fn send_patiently(&self, task: &Task<'_>, label: &Label, sending: Sending<'_>) -> Observation {
+        let mut answer = self.sender.send(task, label, sending).await;
+        if self.is_gap(sending, &answer) {
+            let again = async || {
+                answer = self.sender.send(task, &self.second_round.label(label), sending).await;
+                !self.is_gap(sending, &answer)
+            };
+            self.second_round.after_a_pause(again).await;
+        }
+        answer
+    }
+
     /// A map declares nothing, so only its answers show where a control is needed.
     async fn seek_proofs(&self, proofs: &mut Proofs<'d>) {
         let identities = &self.courier.execution.suite.declaration.identities;
@@ -75,9 +193,8 @@ impl<'d> Driver<'d> {
                 let (task, identity) = (&self.plan.tasks[index], &identities[caller.identity]);
                 if let Entry::Vacant(unsent) = sent.entry((index, identity.shape)) {
                     let label = self.courier.label(task.subject.clone(), Role::Control, task.request);
-                    let answer =
-                        self.send(task, &label, Sender::FabricatedLike(caller.identity), None, Unit::Repeat).await;
-                    unsent.insert(control_access(&answer, identity));
+                    let answer = self.send_patiently(task, &label, Sending::imitating(caller.identity, Unit::Repeat));
+                    unsent.insert(control_access(&answer.await, identity));
                 }
                 if sent[&(index, identity.shape)].is_withheld() {
                     proofs.note_proof((index, caller));
@@ -92,7 +209,7 @@ impl<'d> Driver<'d> {
         execution
             .watcher
             .notice(&format!("{} seems signed out, and logs in again", execution.name_of(revival.identity)));
-        self.logins.sign_out(revival.identity).await;
+        self.sender.logins.sign_out(revival.identity).await;
         let Some((doubtful, proof)) = revival.repeats else { return };
         let reads = stream::iter(doubtful);
         reads
@@ -110,118 +227,6 @@ impl<'d> Driver<'d> {
         let mut label = self.courier.label(task.subject.clone(), role, task.request);
         label.occasion = Some(occasion);
         let unit = if role == Role::Proof { Unit::Repeat } else { Unit::Task(index) };
-        self.send(task, &label, Sender::Identity(caller.identity), Some(caller), unit).await
-    }
-
-    async fn run_task(&self, index: usize) -> Vec<CallerResult<'d>> {
-        let (task, execution) = (&self.plan.tasks[index], self.courier.execution);
-        let identities = &execution.suite.declaration.identities;
-        let unit = task.script.filter(|_| task.is_step()).map_or(Unit::Task(index), Unit::Script);
-        let mut label = self.courier.label(task.subject.clone(), task.role, task.request);
-        let mut results = Vec::with_capacity(task.callers.len());
-        for &caller in &task.callers {
-            let answer = self.send(task, &label, Sender::Identity(caller.identity), Some(caller), unit).await;
-            results.push(CallerResult { caller, answer, proves_life: false });
-            execution.watcher.request_done();
-        }
-        label.role = Role::Control;
-        let mut controls = Vec::with_capacity(task.controls.len());
-        for &imitated in &task.controls {
-            let answer = self.send(task, &label, Sender::FabricatedLike(imitated), None, unit).await;
-            controls.push((identities[imitated].shape, control_access(&answer, &identities[imitated])));
-            execution.watcher.request_done();
-        }
-        for follow_up in &task.follow_ups {
-            let called_for = |result: &CallerResult<'_>| {
-                follow_up.sender.identity() == Some(result.caller.identity)
-                    && (follow_up.if_access)(result.answer.access)
-            };
-            if results.iter().any(called_for) {
-                self.follow_up(task, follow_up, unit).await;
-            }
-            execution.watcher.request_done();
-        }
-        if results.iter().any(|result| result.answer.was_sent()) {
-            let mut answers =
-                results.iter().map(|result| result.answer.access).chain(controls.iter().map(|(_, access)| *access));
-            self.courier.count_request(answers.any(|access| access.is_answer()));
-        }
-
-        let shape_of = |result: &CallerResult<'_>| identities[result.caller.identity].shape;
-        let withheld_from_anonymous =
-            results.iter().any(|result| shape_of(result).is_none() && result.answer.access.is_withheld());
-        results.retain(|result| shape_of(result).is_some());
-        for result in &mut results {
-            let control = controls.iter().find(|(shape, _)| *shape == shape_of(result)).map(|(_, access)| *access);
-            result.proves_life =
-                task.is_independent_read() && proves_life(result.answer.access, control, withheld_from_anonymous);
-        }
-        results
-    }
-
-    /// It is recorded with the task's own request, since its own may hold the value of a variable.
-    async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, unit: Unit) {
-        let mut captured = task.script.map(|script| self.scripts[script].borrow().captured.clone()).unwrap_or_default();
-        if let Some((name, alter)) = follow_up.altered_capture
-            && let Some(Some(value)) = captured.get_mut(name)
-        {
-            *value = Captured::text(alter(value.text.expose()));
-        }
-        let varied = Task {
-            escaped: Some(&captured),
-            ..Task::new(follow_up.subject.clone(), Role::Mutant, follow_up.request, Vec::new())
-        };
-        let label = self.courier.label(varied.subject.clone(), varied.role, task.request);
-        let caller = if let Sender::Identity(identity) = follow_up.sender {
-            Some(Caller { identity, expected: None })
-        } else {
-            None
-        };
-        self.send(&varied, &label, follow_up.sender, caller, unit).await;
-    }
-
-    /// `caller` is `None` for a request without real credentials.
-    async fn send(
-        &self,
-        task: &Task<'_>,
-        label: &Label,
-        sender: Sender,
-        caller: Option<Caller<'_>>,
-        unit: Unit,
-    ) -> Observation {
-        let script = task.script.map(|script| &self.scripts[script]);
-        let (captured, obstacle) = script.map_or_else(Default::default, |script| {
-            let script = script.borrow();
-            let obstacle = match task.role {
-                Role::Teardown => (!script.has_sent).then_some(Reason::NotSent),
-                _ => script.setup_failed.then_some(Reason::SetupFailed),
-            };
-            (script.captured.clone(), obstacle)
-        });
-        let plain = self.courier.shipment(task.request, sender, task.escaped.unwrap_or(&captured));
-        let teardown_timeout =
-            self.courier.execution.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
-        let shipment = Shipment {
-            extract: task.extract.filter(|_| caller.is_some()),
-            excluded_fields: &task.excluded_fields,
-            expected: caller.and_then(|caller| caller.expected),
-            timeout: teardown_timeout.map_or(plain.timeout, Duration::from_secs_f64),
-            ..plain
-        };
-        let admit = async || match (obstacle, caller) {
-            (Some(reason), _) => Err(reason),
-            (None, Some(caller)) => self.logins.admit(caller.identity, unit, label.is_cleanup).await.map(Some),
-            (None, None) => Ok(None),
-        };
-        let outcome = self.courier.deliver(label, &shipment, admit).await;
-        if let Some((script, expected)) = script.filter(|_| task.is_step()).zip(shipment.expected) {
-            let mut script = script.borrow_mut();
-            script.has_sent |= outcome.observation.was_sent();
-            script.setup_failed |= task.role == Role::Setup && !step_holds(expected, &outcome.observation);
-            // An error's body may name something that this step did not create, which teardown must not remove.
-            let was_rejected = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
-            script.captured.extend(outcome.captured.into_iter().filter(|_| !was_rejected));
-        }
-        outcome.observation
+        self.send_patiently(task, &label, Sending::by(caller, unit)).await
     }
 }

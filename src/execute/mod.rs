@@ -5,11 +5,14 @@ mod courier;
 mod driver;
 mod login_attempt;
 mod logins;
+mod pages;
 mod plan;
 mod preview;
 mod proofs;
 mod provenance;
 mod recording;
+mod second_round;
+mod sending;
 
 use std::time::Duration;
 

@@ -30,6 +30,8 @@ pub struct Task<'d> {
     /// Variables that are escaped for their place, as a capture is.
     pub escaped: Option<&'d CapturedValues>,
     pub follow_ups: Vec<FollowUp<'d>>,
+    /// For a `marker_probe`: the markers that it is sent to find.
+    pub own_markers: Vec<&'d Name>,
 }
 
 /// A variation on a task's read, sent after it if one identity's answer calls for that.
@@ -62,6 +64,7 @@ impl<'d> Task<'d> {
             excluded_fields: Vec::new(),
             escaped: None,
             follow_ups: Vec::new(),
+            own_markers: Vec::new(),
         }
     }
 
@@ -74,16 +77,18 @@ impl<'d> Task<'d> {
     ) -> Vec<Self> {
         let mut tasks = Vec::new();
         for (index, (name, identity)) in declaration.identities.iter().enumerate() {
-            let proves = identity.has_credentials() && needs_proof(name);
             for (kind, request) in identity.own_probes() {
-                if proves || (kind == OwnProbe::MarkerProbe && controls_a_marker(identity)) {
-                    let task = Self::new(
-                        kind.subject(name),
-                        Role::Proof,
-                        request,
-                        vec![Caller { identity: index, expected: None }],
-                    );
-                    tasks.push(Self { controls: Vec::from_iter(proves.then_some(index)), ..task });
+                let is_for_markers = kind == OwnProbe::MarkerProbe;
+                // An identity may sign in by a value in its paths, which counts as no credential.
+                let proves = needs_proof(name) && (identity.has_credentials() || !is_for_markers);
+                if proves || (is_for_markers && controls_a_marker(identity)) {
+                    let caller = Caller { identity: index, expected: None };
+                    let planted = identity.markers.iter().filter(|marker| is_for_markers && !marker.auto);
+                    tasks.push(Self {
+                        controls: Vec::from_iter((proves && identity.has_credentials()).then_some(index)),
+                        own_markers: planted.map(|marker| &marker.name).collect(),
+                        ..Self::new(kind.subject(name), Role::Proof, request, vec![caller])
+                    });
                 }
             }
         }
@@ -109,7 +114,7 @@ impl<'d> Task<'d> {
 
     /// It changes nothing and no later request depends on it, so it may run beside others and be sent again.
     pub fn is_independent_read(&self) -> bool {
-        self.request.is_read() && !self.is_step()
+        self.request.is_read() && !self.is_step() && self.role != Role::Witness
     }
 }
 

@@ -41,10 +41,12 @@ impl<'d> Preview<'d> {
             request,
             senders: vec![name],
         });
-        let writes = plan.writes().map(|task| PlannedWrite {
-            subject: task.subject.clone(),
-            request: task.request,
-            senders: task.callers.iter().map(|caller| entry(caller.identity).0).collect(),
+        // A write with a witness is a task for each of its senders.
+        let tasks: Vec<_> = plan.writes().collect();
+        let writes = tasks.chunk_by(|a, b| a.subject == b.subject).map(|tasks| PlannedWrite {
+            subject: tasks[0].subject.clone(),
+            request: tasks[0].request,
+            senders: tasks.iter().flat_map(|task| &task.callers).map(|caller| entry(caller.identity).0).collect(),
         });
         let runs_a_command =
             |login: &Login| matches!(login, Login::Token(token) if matches!(token.source, TokenSource::Command(_)));

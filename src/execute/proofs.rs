@@ -53,7 +53,7 @@ pub struct Proofs<'p> {
 impl<'p> Proofs<'p> {
     pub fn new(plan: &'p Plan<'p>, declaration: &Declaration) -> Self {
         let progress = |identity: &crate::config::Identity| Progress {
-            may_log_in_again: identity.login.is_some(),
+            may_log_in_again: identity.login.is_some() && !identity.revoked,
             ..Progress::default()
         };
         let mut identities: Vec<Progress<'p>> = declaration.identities.values().map(progress).collect();
@@ -74,7 +74,7 @@ impl<'p> Proofs<'p> {
             if *proves_life && progress.proof.is_none_or(|(earlier, _)| index < earlier) {
                 progress.proof = Some((index, *caller));
             }
-            if matches!(task.role, Role::Proof | Role::Teardown) {
+            if matches!(task.role, Role::Proof | Role::Teardown | Role::Witness) {
                 continue;
             }
             if task.role == Role::Cell

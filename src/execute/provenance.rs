@@ -1,4 +1,4 @@
-//! The commit and branch of the build under test.
+//! What the CI system or git says of the build under test: its commit, its branch, and whether it is public.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -21,46 +21,74 @@ impl Provenance {
     }
 
     pub fn complete_in(self, repository: Option<&Path>) -> Self {
-        self.or(github).or(gitlab).or(|| git(repository?))
-    }
-
-    fn or(self, source: impl FnOnce() -> Option<Self>) -> Self {
         if self.commit.is_some() && self.branch.is_some() {
             return self;
         }
-        let found = source().unwrap_or_default();
-        Self { commit: self.commit.or(found.commit), branch: self.branch.or(found.branch) }
+        // A CI system that names a commit and no branch means that there is none, whatever is checked out.
+        let in_ci = [github(), gitlab()].into_iter().find(|found| found.commit.is_some() || found.branch.is_some());
+        let found = match in_ci {
+            Some(found) if found.commit.is_some() => found,
+            found => found.unwrap_or_default().or(repository.and_then(git).unwrap_or_default()),
+        };
+        self.or(found)
     }
+
+    fn or(self, other: Self) -> Self {
+        Self { commit: self.commit.or(other.commit), branch: self.branch.or(other.branch) }
+    }
+}
+
+/// Whether this is a CI job whose caches and artifacts anybody may read.
+pub fn is_in_a_public_repository() -> bool {
+    github_event()["repository"]["private"] == false
+        || variable("CI_PROJECT_VISIBILITY").is_some_and(|it| it == "public")
 }
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// On a pull request, `GITHUB_SHA` is a merge commit that exists nowhere else.
-fn github() -> Option<Provenance> {
+fn github_event() -> Value {
     let event = variable("GITHUB_EVENT_PATH").and_then(|path| std::fs::read(path).ok());
-    let event: Value = event.and_then(|event| serde_json::from_slice(&event).ok()).unwrap_or_default();
-    let (head, base) = (&event["pull_request"]["head"], &event["pull_request"]["base"]);
-    let text = |value: &Value| value.as_str().map(str::to_owned);
-    // A fork's `main` must not pass for this repository's.
-    let fork_branch = text(&head["label"]).filter(|_| head["repo"]["full_name"] != base["repo"]["full_name"]);
-    Some(Provenance {
-        commit: text(&head["sha"]).or_else(|| variable("GITHUB_SHA")),
-        branch: fork_branch.or_else(|| variable("GITHUB_HEAD_REF")).or_else(|| variable("GITHUB_REF_NAME")),
-    })
+    event.and_then(|event| serde_json::from_slice(&event).ok()).unwrap_or_default()
 }
 
-fn gitlab() -> Option<Provenance> {
+/// `GITHUB_SHA` is a merge commit that exists nowhere else on a pull request, and the default branch's newest under
+/// `workflow_run`. A fork's `main` must not pass for this repository's.
+fn github() -> Provenance {
+    let event = github_event();
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    if let Some(trigger) = event.get("workflow_run") {
+        let (head, base) = (&trigger["head_repository"]["full_name"], &trigger["repository"]["full_name"]);
+        let is_own = head == base || *head == event["repository"]["full_name"];
+        let fork = head.as_str().filter(|_| !is_own).and_then(|name| name.split('/').next());
+        return Provenance { commit: text(&trigger["head_sha"]), branch: of_fork(fork, text(&trigger["head_branch"])) };
+    }
+    let (head, base) = (&event["pull_request"]["head"], &event["pull_request"]["base"]);
+    let fork_branch = text(&head["label"]).filter(|_| head["repo"]["full_name"] != base["repo"]["full_name"]);
+    let is_a_tag = variable("GITHUB_REF_TYPE").is_some_and(|kind| kind == "tag")
+        || variable("GITHUB_REF").is_some_and(|name| name.starts_with("refs/tags/"));
+    let pushed_branch = variable("GITHUB_REF_NAME").filter(|_| !is_a_tag);
+    Provenance {
+        commit: text(&head["sha"]).or_else(|| variable("GITHUB_SHA")),
+        branch: fork_branch.or_else(|| variable("GITHUB_HEAD_REF")).or(pushed_branch),
+    }
+}
+
+fn gitlab() -> Provenance {
     let fork = variable("CI_MERGE_REQUEST_SOURCE_PROJECT_PATH")
         .filter(|source| Some(source) != variable("CI_MERGE_REQUEST_PROJECT_PATH").as_ref());
     let branch = ["CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "CI_COMMIT_REF_NAME"]
         .into_iter()
         .find_map(variable);
-    Some(Provenance {
+    Provenance {
         commit: variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").or_else(|| variable("CI_COMMIT_SHA")),
-        branch: branch.map(|branch| fork.map_or(branch.clone(), |fork| format!("{fork}:{branch}"))),
-    })
+        branch: of_fork(fork.as_deref(), branch.filter(|_| variable("CI_COMMIT_TAG").is_none())),
+    }
+}
+
+fn of_fork(fork: Option<&str>, branch: Option<String>) -> Option<String> {
+    branch.map(|branch| fork.map_or(branch.clone(), |fork| format!("{fork}:{branch}")))
 }
 
 fn git(repository: &Path) -> Option<Provenance> {

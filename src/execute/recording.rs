@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::provenance::is_in_a_public_repository;
 use super::{Execution, Pace, Plan, Preview, Provenance, Watcher};
 use crate::config::Suite;
 use crate::error::Result;
@@ -54,7 +55,7 @@ pub fn record(suite: &Suite, plan: &Plan<'_>, launch: &Launch<'_>, opening: Open
     if !launch.allow_commands {
         preview.refuse_commands()?;
     }
-    let prober = Prober::new(suite)?;
+    let prober = Prober::new(suite, !is_in_a_public_repository())?;
     (launch.prepare)()?;
     let runtime = runtime::start()?;
     let mut signals = Signals::catch(&runtime)?;
@@ -156,10 +157,10 @@ fn start(suite: &Suite, launch: &Launch<'_>, opening: &Opening) -> Start {
         verb: opening.verb,
         suite: suite.name.clone(),
         environment: suite.environment.clone(),
-        base_url: suite.base_url.as_str().to_owned(),
+        base_url: suite.secrets.mask(suite.base_url.as_str()),
         git_commit: launch.provenance.commit.clone(),
         git_branch: launch.provenance.branch.clone(),
-        label: launch.label.clone(),
+        label: launch.label.as_deref().map(|label| suite.secrets.mask(label)),
         partial: opening.selected.is_some(),
         flags,
     }

@@ -10,8 +10,8 @@ use super::runs::Run;
 use crate::config::{Declaration, Selection};
 use crate::error::Result;
 use crate::judge::{
-    self, Cell, Comparison, Conclusion, Coverage, DiffState, Evidence, Fate, Finding, Gate, Liveness, Note,
-    SequenceTrouble, Standing, Verdict, WaiverReport,
+    self, Accepted, Cell, Comparison, Conclusion, Coverage, DiffState, Evidence, Fate, Finding, Gate, GateReason,
+    Liveness, Note, SequenceTrouble, Standing, Unproven, Verdict, WaiverReport,
 };
 use crate::ledger::{Kind, Ledger, RunState};
 use crate::observation::{Access, Reason};
@@ -27,6 +27,9 @@ pub struct RunDocument {
     pub schema_version: u32,
     pub run_id: String,
     pub target: String,
+    /// The other origins that were sent to.
+    #[serde(default)]
+    pub origins: Vec<String>,
     pub interpretation: String,
     pub suite: String,
     pub environment: String,
@@ -45,6 +48,8 @@ pub struct RunDocument {
     pub diff: Diff,
     pub baseline: Option<Comparison>,
     pub liveness: LivenessReport,
+    #[serde(default)]
+    pub accepted_unproven: Vec<Accepted>,
     pub notes: Vec<Note>,
     pub failed_setups: Vec<SequenceTrouble>,
     pub unclean_teardowns: Vec<SequenceTrouble>,
@@ -97,6 +102,11 @@ impl RunDocument {
         matrix.mark_measured(self.state).sorted()
     }
 
+    /// False whenever a boundary went unmeasured, whatever the exit code.
+    pub fn was_measured(&self) -> bool {
+        self.summary.unmeasured_boundaries == 0 && self.gate.reasons.iter().all(GateReason::is_failure)
+    }
+
     /// A run that was killed has no end of its own.
     pub fn ended_at(&self) -> &str {
         self.finished_at.as_deref().unwrap_or(&self.started_at)
@@ -111,6 +121,11 @@ pub struct Summary {
     pub unexpected_denial: usize,
     pub unexpected_status: usize,
     pub inconclusive: usize,
+    /// The boundary probes that are inconclusive or unproven.
+    #[serde(default)]
+    pub unmeasured_boundaries: usize,
+    #[serde(default)]
+    pub accepted_unproven: usize,
 }
 
 /// Finding ids.
@@ -124,12 +139,18 @@ pub struct Diff {
     pub redeclared: Vec<String>,
 }
 
+impl LivenessReport {
+    pub fn unproven_cells(&self) -> impl Iterator<Item = &Cell> {
+        self.unproven.iter().map(|unproven| &unproven.cell)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct LivenessReport {
     /// False under `--no-prove-liveness`.
     pub checked: bool,
     pub controls: usize,
-    pub unproven: Vec<Cell>,
+    pub unproven: Vec<Unproven>,
     pub dead: Vec<Name>,
     pub identities: Vec<Standing>,
 }
@@ -167,9 +188,13 @@ pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, eviden
     };
     let probes = probes(&selection, evidence, &findings);
     let dead = standings.iter().filter(|standing| standing.liveness == Liveness::Dead);
+    let senders = selection.in_sending_order().flat_map(|it| it.check.expect.keys().map(move |name| (it.check, name)));
+    let sent = senders.filter(|(check, name)| evidence.answer(&check.id, name).last.was_sent());
+    let origins = declaration.origins_of(sent.map(|(check, name)| (&check.request, name)));
     Ok(RunDocument {
         schema_version: SCHEMA_VERSION,
         run_id: run.run_id,
+        origins: origins.into_iter().filter(|origin| *origin != run.base_url).collect(),
         target: run.base_url,
         interpretation: INTERPRETATION.to_owned(),
         suite: run.history.suite,
@@ -183,7 +208,7 @@ pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, eviden
         state: run.state,
         partial: run.partial,
         seal: run.seal,
-        summary: summary(&probes, &findings),
+        summary: summary(&probes, &findings, &conclusion),
         gate: conclusion.gate,
         diff: diff(&findings, conclusion.comparison.as_ref()),
         findings,
@@ -195,6 +220,7 @@ pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, eviden
             dead: dead.map(|standing| standing.identity.clone()).collect(),
             identities: standings,
         },
+        accepted_unproven: conclusion.accepted,
         notes: conclusion.notes,
         failed_setups: conclusion.failed_setups,
         unclean_teardowns: conclusion.unclean_teardowns,
@@ -231,7 +257,7 @@ fn probes(selection: &Selection<'_>, evidence: &Evidence, findings: &[Finding]) 
     selection.cells().map(probe).collect()
 }
 
-fn summary(probes: &[Probe], findings: &[Finding]) -> Summary {
+fn summary(probes: &[Probe], findings: &[Finding], conclusion: &Conclusion) -> Summary {
     let count = |verdict| findings.iter().filter(|finding| finding.verdict == verdict).count();
     Summary {
         probes: probes.len(),
@@ -240,6 +266,8 @@ fn summary(probes: &[Probe], findings: &[Finding]) -> Summary {
         unexpected_denial: count(Verdict::UnexpectedDenial),
         unexpected_status: count(Verdict::UnexpectedStatus),
         inconclusive: count(Verdict::Inconclusive),
+        unmeasured_boundaries: conclusion.undecided_boundaries + conclusion.unproven.len(),
+        accepted_unproven: conclusion.accepted.len(),
     }
 }
 

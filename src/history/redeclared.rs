@@ -84,6 +84,8 @@ fn differences<'d>(before: &'d Declaration, after: &'d Declaration) -> Vec<(Plac
         if old.request != new.request {
             note((Part::Request, Some(id), None), differing_keys(&json(&old.request), &json(&new.request)));
         }
+        let acceptance = |check: &Check| format!("accept_unproven: {}", json(&check.accept_unproven));
+        note((Part::Check, Some(id), None), differing_words([Some(old), Some(new)], acceptance));
         for (identity, old, new) in paired(old.expect.iter(), new.expect.iter()) {
             note((Part::Expectation, Some(id), Some(identity)), differing_words([old, new], ToString::to_string));
         }
@@ -97,7 +99,7 @@ fn differences<'d>(before: &'d Declaration, after: &'d Declaration) -> Vec<(Plac
 fn possible_causes(loosening: &Loosening) -> Vec<Place<'_>> {
     let (check, identity) = (Some(&loosening.check_id), loosening.identity.as_ref());
     match loosening.kind {
-        LooseningKind::CheckRemoved => vec![(Part::Check, check, None)],
+        LooseningKind::CheckRemoved | LooseningKind::UnprovenAccepted => vec![(Part::Check, check, None)],
         LooseningKind::ExpectationRemoved | LooseningKind::ExpectationLoosened => {
             vec![(Part::Expectation, check, identity)]
         }
@@ -108,8 +110,7 @@ fn possible_causes(loosening: &Loosening) -> Vec<Place<'_>> {
 }
 
 fn checks(declaration: &Declaration) -> impl Iterator<Item = (&Name, &Check)> {
-    let teardowns = declaration.sequences.iter().flat_map(|sequence| &sequence.teardown).map(|step| &step.check);
-    declaration.all_checks().chain(teardowns).map(|check| (&check.id, check))
+    declaration.all_checks().chain(declaration.teardowns()).map(|check| (&check.id, check))
 }
 
 fn waivers(declaration: &Declaration) -> impl Iterator<Item = ((&Name, &Name, &String), &Waiver)> {

@@ -78,29 +78,29 @@ impl Judged {
             None => events::records(ledger, run, Kind::Finding)?,
         };
         let standings: Vec<Standing> = events::records(ledger, run, Kind::Identity)?;
-        let has_unproven =
-            run.verb == Verb::Run && standings.iter().any(|standing| standing.liveness == Liveness::Unproven);
-        let conclusion =
-            has_unproven.then(|| events::only_record::<Conclusion>(ledger, run, Kind::Conclusion)).transpose()?;
-        Ok(Self::new(
-            run.verb,
-            &findings,
-            &conclusion.map(|conclusion| conclusion.unproven).unwrap_or_default(),
-            &standings,
-        ))
+        let conclusion = (run.verb == Verb::Run)
+            .then(|| events::only_record::<Conclusion>(ledger, run, Kind::Conclusion))
+            .transpose()?;
+        let unproven = conclusion.iter().flat_map(|conclusion| &conclusion.unproven);
+        Ok(Self::new(run.verb, &findings, unproven, &standings))
     }
 
     pub fn of(document: &RunDocument) -> Self {
-        Self::new(Verb::Run, &document.findings, &document.liveness.unproven, &document.liveness.identities)
+        Self::new(Verb::Run, &document.findings, document.liveness.unproven_cells(), &document.liveness.identities)
     }
 
-    fn new(verb: Verb, findings: &[Finding], unproven: &[Cell], standings: &[Standing]) -> Self {
+    fn new<'c>(
+        verb: Verb,
+        findings: &[Finding],
+        unproven: impl Iterator<Item = &'c Cell>,
+        standings: &[Standing],
+    ) -> Self {
         let is_in_doubt = |standing: &&Standing| {
             matches!((standing.liveness, verb), (Liveness::Unchecked, _) | (Liveness::Unproven, Verb::Map))
         };
         let mut judged = Self {
             findings: HashMap::new(),
-            unproven_cells: unproven.iter().cloned().collect(),
+            unproven_cells: unproven.cloned().collect(),
             unproven_identities: standings
                 .iter()
                 .filter(is_in_doubt)

@@ -49,8 +49,11 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Inventory> {
         entries.iter().filter(|(key, _)| key == "paths" || key == "x-ms-paths").map(|(_, map)| map.clone()).collect();
     let fields = first_of_each(entries);
     check_version(&root, &fields)?;
+    let general = security::requirements(&fields);
+    let is_public = Security::of(general.as_deref()) == Security::Public;
     let mut reader = Reader {
-        requirements: security::requirements(&fields).into_iter().flatten().collect(),
+        unstated_security: if is_public { Security::PublicByDefault } else { Security::Unstated },
+        requirements: general.into_iter().flatten().collect(),
         resolver,
         placement,
         operations: IndexMap::new(),
@@ -96,6 +99,8 @@ struct Reader<'r> {
     /// By name, each with its prefix.
     operations: IndexMap<String, (String, Operation)>,
     requirements: IndexSet<Vec<String>>,
+    /// That of an operation with no `security` of its own.
+    unstated_security: Security,
     doubts: IndexSet<String>,
 }
 
@@ -150,7 +155,7 @@ impl Reader<'_> {
             url_path: String::new(),
             whole_path: whole_path.clone(),
             required_query: query.into_iter().filter(|(_, required)| *required).map(|(name, _)| name).collect(),
-            security: Security::of(requirements.as_deref()),
+            security: requirements.as_deref().map_or(self.unstated_security, |own| Security::of(Some(own))),
         };
         self.requirements.extend(requirements.into_iter().flatten());
         if self.operations.entry(name.clone()).or_insert((prefix, operation)).1.whole_path != whole_path {

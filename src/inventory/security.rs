@@ -5,11 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::node::Node;
 use super::references::{Fields, Resolver, plain_fields, text_at};
 
-/// An operation's own `security`. The description's general one is left out: it is often on public routes too.
+/// An operation's own `security`. A general one that asks for credentials is left out: it is often on public routes too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Security {
     Unstated,
+    /// It has none of its own, and the description's general one asks for no credentials.
+    PublicByDefault,
     Public,
     Required,
 }
@@ -27,6 +29,7 @@ pub enum SchemeKind {
     Basic,
     Header(String),
     Cookie(String),
+    Query(String),
     Oauth2Password,
     Oauth2Client,
     ClientCertificate,
@@ -39,6 +42,10 @@ pub fn requirements(fields: &Fields) -> Option<Vec<Vec<String>>> {
 }
 
 impl Security {
+    pub fn is_declared_public(self) -> bool {
+        matches!(self, Self::Public | Self::PublicByDefault)
+    }
+
     pub fn of(requirements: Option<&[Vec<String>]>) -> Self {
         match requirements {
             None => Self::Unstated,
@@ -48,7 +55,6 @@ impl Security {
     }
 }
 
-/// Those that an identity can carry; a key in the query is not one.
 pub fn schemes(root: &Fields, resolver: &mut Resolver) -> Vec<Scheme> {
     let mut fields = |node: Option<&Node>| node.and_then(|node| resolver.fields(node, "").ok()).unwrap_or_default();
     let components = fields(root.get("components"));
@@ -73,6 +79,7 @@ fn kind(scheme: &Fields) -> Option<SchemeKind> {
         ("http", ..) => SchemeKind::Http(text_at(scheme, "scheme")?),
         ("apikey", _, "header") => SchemeKind::Header(text_at(scheme, "name")?),
         ("apikey", _, "cookie") => SchemeKind::Cookie(text_at(scheme, "name")?),
+        ("apikey", _, "query") => SchemeKind::Query(text_at(scheme, "name")?),
         ("mutualtls", ..) => SchemeKind::ClientCertificate,
         _ => return None,
     })

@@ -53,6 +53,12 @@ impl Claim {
         Self { cell, verdict, rule, leak, declared, seen }
     }
 
+    /// The claimed request was served when it was recorded, which makes that its twin.
+    pub fn stand_in_for_twins(&self, judgement: &mut Judgement) {
+        judgement.unproven.retain(|unproven| unproven.lacks_proof_of_life);
+        judgement.unproven.iter_mut().for_each(|unproven| unproven.lacks_twin = None);
+    }
+
     /// Exit 1 if it is reproduced, 0 if all was measured and it is not, and 2 in any doubt.
     pub fn decide(
         &self,
@@ -143,7 +149,9 @@ impl Case<'_> {
             && finding.marker_state != MarkerState::Unverified
             && self.answer(&finding.cell).access == Access::Refused
             && self.expectation(&finding.cell).is_some_and(|expected| !expected.declares_success())
-            && standing.is_some_and(|standing| matches!(standing.liveness, Liveness::Live | Liveness::Anonymous))
+            && standing.is_some_and(|standing| {
+                matches!(standing.liveness, Liveness::Live | Liveness::Anonymous | Liveness::Revoked)
+            })
     }
 
     /// A control is no probe, so the gate does not miss its answer.

@@ -131,13 +131,12 @@ impl Asserted {
     fn add(&mut self, check: &Check, declaration: &Declaration) -> Vec<Diagnostic> {
         let denials = declaration.denial_statuses.as_deref().unwrap_or(&DEFAULT_DENIALS);
         let denies = check.expect.iter().any(|(identity, expected)| {
-            !expected.excludes_marker.is_empty()
-                || is_denial(expected, declaration.shape_of(identity).is_some(), denials)
+            !expected.excludes_marker.is_empty() || is_denial(expected, declaration.is_signed_in(identity), denials)
         });
         self.denial |= denies;
         self.success |= check.expect.values().any(|expected| !expected.declares_refusal());
         let diagnostic = |(identity, expected): (&Name, &Expectation)| {
-            let is_anonymous = declaration.shape_of(identity).is_none() && !expected.declares_success();
+            let is_anonymous = !declaration.is_signed_in(identity) && !expected.declares_success();
             let code = if expected.asserts_nothing() {
                 DiagnosticCode::AcceptsBoth
             } else if !denies && (expected.status == [UNAUTHENTICATED] || is_anonymous) {

@@ -57,12 +57,14 @@ pub fn compare(
     for finding in &mut judgement.findings {
         if finding.marker_state == MarkerState::Unverified && old.get(&*finding.id).is_some_and(|old| old.leak) {
             finding.leak = true;
+            finding.exposed.clone_from(&old[&*finding.id].exposed);
             finding.waived &= finding.waiver.as_ref().is_some_and(|waiver| waiver.leak);
             finding.message += "; it was a leak in the baseline, and this run could not show the marker gone";
         }
         finding.diff = match old.get(&*finding.id) {
             None => DiffState::New,
             Some(old) if finding.leak && !old.leak => DiffState::Escalated,
+            Some(old) if !finding.exposed.iter().all(|it| old.may_have_exposed(it)) => DiffState::Escalated,
             // It is no longer waived, or a waiver names it and does not hold.
             Some(old) if !finding.waived && (old.waived || finding.waiver.is_some()) => DiffState::Escalated,
             Some(_) => DiffState::Unchanged,
@@ -81,7 +83,7 @@ pub fn compare(
             .filter(|standing| standing.liveness == Liveness::Dead)
             .map(|standing| &standing.identity)
             .collect(),
-        unproven: judgement.unproven.iter().collect(),
+        unproven: judgement.unproven.iter().map(|unproven| &unproven.cell).collect(),
         evidence,
     };
     let gone = |finding: &Finding| GoneFinding {
@@ -111,14 +113,20 @@ struct Change<'c> {
 impl Change<'_> {
     fn fate_of(&self, finding: &Finding) -> Fate {
         let Cell { check_id, identity } = &finding.cell;
-        let (Some(old), Some(new)) = (self.old_checks.get(check_id), self.new_checks.get(check_id)) else {
-            return Fate::Redeclared;
+        let (old, new) = match (self.old_checks.get(check_id), self.new_checks.get(check_id)) {
+            (Some(old), Some(new)) => (old, new),
+            // An identity's own probe, or a teardown.
+            (None, _) if self.evidence.answer(check_id, identity).attempts > 0 => {
+                return self.fate_of_markers(finding).unwrap_or(Fate::Resolved);
+            }
+            _ => return Fate::Redeclared,
         };
         // An effect is gone only if the reads that showed it were asked again, and held.
         let mut witness_fates = finding.witnesses.iter().map(|read| {
             self.fate_of(&Finding {
                 cell: read.clone(),
                 witnesses: Vec::new(),
+                exposed: Vec::new(),
                 verdict: Verdict::UnexpectedDenial,
                 ..finding.clone()
             })
@@ -154,7 +162,19 @@ impl Change<'_> {
         {
             Fate::NotMeasured
         } else {
-            Fate::Resolved
+            self.fate_of_markers(finding).unwrap_or(Fate::Resolved)
+        }
+    }
+
+    /// For a marker that only another check withheld: it may have been granted since, or missed. `None` if it is gone.
+    fn fate_of_markers(&self, finding: &Finding) -> Option<Fate> {
+        let answer = self.evidence.answer(&finding.cell.check_id, &finding.cell.identity);
+        if !finding.leak || finding.exposed.is_empty() {
+            None
+        } else if finding.exposed.iter().any(|marker| answer.saw(marker)) {
+            Some(Fate::Redeclared)
+        } else {
+            (!answer.access().is_answer() || !answer.last.scan_complete).then_some(Fate::NotMeasured)
         }
     }
 
@@ -175,8 +195,8 @@ impl Change<'_> {
         let control =
             self.after.shape_of(imitated).and_then(|shape| self.evidence.control(&check.id, shape, self.after));
         match control {
-            Some(control) if control.access().is_served() && control.sightings().next().is_some() => Fate::Redeclared,
-            Some(control) if control.access().is_withheld() => Fate::Resolved,
+            Some(control) if control.sightings().next().is_some() => Fate::Redeclared,
+            Some(control) if control.access().is_answer() && control.last.scan_complete => Fate::Resolved,
             _ => Fate::NotMeasured,
         }
     }

@@ -89,7 +89,7 @@ impl Evidence {
     pub fn add(&mut self, event: ProbeEvent) {
         let subject = self.subjects.entry(event.subject.clone()).or_default();
         match (event.role, event.stands_for, event.occasion) {
-            (Role::Wait | Role::Login, ..) => {}
+            (Role::Wait | Role::Login | Role::Page, ..) => {}
             (_, Some(imitated), _) => match subject.controls.iter_mut().find(|(name, _)| *name == imitated) {
                 Some((_, answer)) => answer.supersede(event.observation),
                 None => subject.controls.push((imitated, Answer::first(event.observation))),

@@ -5,8 +5,9 @@ use sha2::{Digest, Sha256};
 use strum::{Display, EnumIter};
 
 use super::Cell;
+use super::evidence::Answer;
 use crate::config::Waiver;
-use crate::text::Name;
+use crate::text::{Name, listed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
@@ -27,6 +28,9 @@ pub struct Finding {
     /// For an effect: the reads that showed it, which are no findings themselves.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub witnesses: Vec<Cell>,
+    /// The markers and the fields in the answer that should not be there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exposed: Vec<String>,
     pub marker_state: MarkerState,
     pub declared: String,
     pub seen: String,
@@ -35,11 +39,86 @@ pub struct Finding {
     pub first_seen: Option<FirstSeen>,
 }
 
+/// What one rule says of a probe.
+pub struct Ruling {
+    pub rule: Rule,
+    pub grade: Grade,
+    pub leak: bool,
+    pub message: String,
+}
+
+impl Ruling {
+    pub fn inconclusive(rule: Rule, message: String) -> Self {
+        Self { rule, grade: Grade::NotApplicable, leak: false, message }
+    }
+}
+
 impl Finding {
+    pub(super) fn new(
+        cell: Cell,
+        ruling: Ruling,
+        marker_state: MarkerState,
+        declared: String,
+        answer: &Answer,
+    ) -> Self {
+        let verdict = ruling.rule.verdict();
+        Self {
+            id: fingerprint(&cell, verdict),
+            rule: ruling.rule,
+            cell,
+            stands_for: None,
+            verdict,
+            evidence_grade: ruling.grade,
+            leak: ruling.leak,
+            waived: false,
+            waiver: None,
+            witnesses: Vec::new(),
+            exposed: Vec::new(),
+            marker_state,
+            declared,
+            seen: describe(answer),
+            message: ruling.message,
+            diff: DiffState::New,
+            first_seen: None,
+        }
+    }
+
     /// The identity whose expectation it is about.
     pub fn sender(&self) -> &Name {
         self.stands_for.as_ref().unwrap_or(&self.cell.identity)
     }
+
+    /// It leaves something open that no waiver covers: its whole probe, or an exclusion in it.
+    pub fn is_undecided(&self) -> bool {
+        !self.waived && (self.verdict == Verdict::Inconclusive || self.marker_state == MarkerState::Unverified)
+    }
+
+    /// Format 1 has no `exposed`, and says it in words: the markers in `seen`, and the fields in the message of a finding
+    /// that is no leak. What those words leave open counts as exposed, so that upgrading alone escalates nothing.
+    pub fn may_have_exposed(&self, marker_or_field: &String) -> bool {
+        if !self.exposed.is_empty() {
+            return self.exposed.contains(marker_or_field);
+        }
+        let is_field = marker_or_field.starts_with('/');
+        let words = if is_field { &self.message } else { &self.seen };
+        (is_field && self.leak)
+            || words.ends_with(" more")
+            || words.split([' ', ',', ';']).any(|word| word == marker_or_field)
+            || (marker_or_field.contains([' ', ',', ';']) && words.contains(marker_or_field))
+    }
+}
+
+fn describe(answer: &Answer) -> String {
+    let mut parts = vec![answer.last.to_string()];
+    let in_last = answer.last.sightings.iter().map(|sighting| (sighting, ""));
+    let in_others = answer.other_sightings.iter().filter(|sighting| !answer.last.sightings.contains(sighting));
+    for (sighting, when) in in_last.chain(in_others.map(|sighting| (sighting, " of another attempt"))) {
+        let part = format!("with marker {} in the {}{when}", sighting.marker, sighting.channel);
+        if !parts.contains(&part) {
+            parts.push(part);
+        }
+    }
+    listed(parts)
 }
 
 /// Released ids never change, so neither may this.

@@ -5,7 +5,7 @@ use strum::Display;
 
 use super::Judgement;
 use super::diff::Comparison;
-use super::finding::{DiffState, Finding, MarkerState, Verdict};
+use super::finding::{DiffState, Finding, Verdict};
 use super::liveness::{Liveness, Standing};
 use super::notes::NoteCode;
 use crate::exit::{Exit, Signal};
@@ -49,6 +49,7 @@ impl FailOn {
 pub struct GateFlags {
     pub fail_on: FailOn,
     pub fail_on_loosened: bool,
+    pub allow_unmeasured: bool,
     pub require_complete: bool,
     pub require_clean_teardown: bool,
 }
@@ -57,6 +58,7 @@ impl GateFlags {
     pub const DEFAULT: Self = Self {
         fail_on: FailOn::NewOrConfirmed,
         fail_on_loosened: false,
+        allow_unmeasured: false,
         require_complete: false,
         require_clean_teardown: false,
     };
@@ -99,6 +101,7 @@ pub enum ReasonCode {
     UncleanTeardown,
     Inconclusive,
     Unproven,
+    Unfilled,
     AssertsNothing,
     NothingMeasured,
     NothingCompared,
@@ -112,10 +115,6 @@ pub enum ReasonCode {
 }
 
 impl Gate {
-    pub fn was_measured(&self) -> bool {
-        matches!(self.exit_code, Exit::Passed | Exit::Failed)
-    }
-
     pub fn explanation(&self) -> String {
         self.reasons.iter().map(|reason| &*reason.message).collect::<Vec<_>>().join("; ")
     }
@@ -130,9 +129,14 @@ impl GateReason {
 
 pub fn decide(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateFlags, ending: Ending) -> Gate {
     let mut reasons = failures(judgement, comparison, flags);
-    reasons.extend(blind_spots(judgement, ending));
+    let blind_spots = blind_spots(judgement, ending);
+    // A blind spot leaves boundaries unmeasured by itself, and names the cause.
+    let is_explained = !blind_spots.is_empty();
+    reasons.extend(blind_spots);
     if flags.require_complete {
         reasons.extend(gaps(judgement));
+    } else if !flags.allow_unmeasured && !is_explained {
+        reasons.extend(unmeasured_boundaries(judgement));
     }
     if flags.require_clean_teardown && !judgement.unclean_teardowns.is_empty() {
         let unclean = counted(judgement.unclean_teardowns.len(), "unclean teardown");
@@ -222,12 +226,21 @@ pub fn lost_markers(standings: &[Standing]) -> impl Iterator<Item = (ReasonCode,
     })
 }
 
-/// What `--require-complete` adds.
+/// What `--allow-unmeasured` lets pass.
+fn unmeasured_boundaries(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode, String)> {
+    [
+        (ReasonCode::Inconclusive, judgement.undecided_boundaries, "inconclusive"),
+        (ReasonCode::Unproven, judgement.unproven.len(), "unproven"),
+    ]
+    .into_iter()
+    .filter(|(_, count, _)| *count > 0)
+    .map(|(code, count, state)| (code, format!("{} {state}", counted(count, "boundary probe"))))
+    .chain(judgement.unfilled.clone().map(|which| (ReasonCode::Unfilled, which)))
+}
+
+/// What `--require-complete` asks instead: every probe, boundary or not.
 fn gaps(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode, String)> {
-    let is_open = |finding: &&Finding| {
-        finding.verdict == Verdict::Inconclusive || finding.marker_state == MarkerState::Unverified
-    };
-    let inconclusive = judgement.findings.iter().filter(is_open).filter(|finding| !finding.waived).count();
+    let inconclusive = judgement.findings.iter().filter(|finding| finding.is_undecided()).count();
     let vacuous = judgement.notes.iter().find(|note| note.code == NoteCode::AssertsNothing);
     [
         (ReasonCode::Inconclusive, inconclusive, "inconclusive probe"),

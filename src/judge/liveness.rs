@@ -7,7 +7,7 @@ use strum::EnumString;
 
 use super::evidence::{Evidence, Repeat};
 use super::markers::MarkerControls;
-use crate::config::{Check, Declaration, Group, Identity, Selection};
+use crate::config::{Check, Declaration, Group, Identity, OwnProbe, Selection};
 use crate::ledger::Occasion;
 use crate::observation::{Access, Observation, Reason};
 use crate::text::Name;
@@ -26,6 +26,8 @@ pub enum Liveness {
     Dead,
     /// It has no credentials that could be dead.
     Anonymous,
+    /// Its credentials are meant to be dead.
+    Revoked,
     /// Proofs were switched off, or it sent no check.
     Unchecked,
 }
@@ -138,7 +140,9 @@ fn conclude<'d>(
         let login_failure = evidence.login_failures.iter().find(|failure| failure.identity == *name);
         let (liveness, cause) = match tally {
             _ if login_failure.is_some() => (Liveness::Dead, login_failure.map(|failure| failure.cause.clone())),
+            _ if identity.revoked => (Liveness::Revoked, None),
             Some(tally) if tally.lost_session => (Liveness::Dead, Some(LOST_SESSION.to_owned())),
+            Some(_) if prove_liveness && !identity.has_credentials() => without_credentials(name, identity, evidence),
             _ if !identity.has_credentials() => (Liveness::Anonymous, None),
             Some(tally) if prove_liveness => liveness(name, identity, tally, selection, evidence),
             _ => (Liveness::Unchecked, None),
@@ -195,12 +199,7 @@ fn liveness(
         let subject = kind.subject(name);
         let answer = &evidence.answer(&subject, name).last;
         if answer.access.is_withheld() {
-            let or_misplaced =
-                if answer.status == Some(404) { ", or the base URL and that path do not fit together" } else { "" };
-            let cause = format!(
-                "its {kind} drew {answer}: its credentials are dead, or that request is forbidden to it{or_misplaced}"
-            );
-            return (Liveness::Dead, Some(cause));
+            return (Liveness::Dead, Some(refused_its_own(kind, answer)));
         }
         let control = identity.shape.and_then(|shape| evidence.control(&subject, shape, selection.declaration));
         proven |= proves_life(answer.access, control.map(|control| control_access(&control.last, identity)), false);
@@ -227,6 +226,22 @@ fn liveness(
         }
         None => (Liveness::Unproven, doubt),
     }
+}
+
+/// It may still sign in by a value in its paths, and then its `liveness_probe` says whether that works.
+fn without_credentials(name: &Name, identity: &Identity, evidence: &Evidence) -> (Liveness, Option<String>) {
+    let kind = OwnProbe::LivenessProbe;
+    match identity.liveness_probe.as_ref().map(|_| &evidence.answer(&kind.subject(name), name).last) {
+        Some(answer) if answer.access.is_withheld() => (Liveness::Dead, Some(refused_its_own(kind, answer))),
+        Some(answer) if !answer.access.is_answer() => (Liveness::Unproven, Some(format!("its {kind} went unanswered"))),
+        _ => (Liveness::Anonymous, None),
+    }
+}
+
+fn refused_its_own(kind: OwnProbe, answer: &Observation) -> String {
+    let or_misplaced =
+        if answer.status == Some(404) { ", or the base URL and that path do not fit together" } else { "" };
+    format!("its {kind} drew {answer}: its credentials are dead, or that request is forbidden to it{or_misplaced}")
 }
 
 pub fn shows_death(occasion: Occasion, repeat: &Observation) -> bool {

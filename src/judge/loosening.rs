@@ -1,5 +1,7 @@
 //! Where a declaration asks for less than an earlier one did.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Cell;
@@ -24,12 +26,27 @@ pub enum LooseningKind {
     DeniedWhenWidened,
     CredentialsRemoved,
     WaiverAdded,
+    UnprovenAccepted,
 }
 
 pub fn loosenings(before: &Declaration, after: &Declaration) -> Vec<Loosening> {
     let new_checks = after.checks_by_id();
     let of_checks = before.all_checks().flat_map(|old| of_check(old, new_checks.get(&old.id).copied(), before, after));
-    of_checks.chain(new_waivers(before, after)).collect()
+    of_checks.chain(newly_accepted(before, after)).chain(new_waivers(before, after)).collect()
+}
+
+/// A new check that comes with `accept_unproven` counts too, as a new waiver does.
+fn newly_accepted<'d>(before: &'d Declaration, after: &'d Declaration) -> impl Iterator<Item = Loosening> {
+    let accepted: HashSet<&Name> =
+        before.all_checks().filter(|it| it.accept_unproven.is_some()).map(|it| &it.id).collect();
+    after.all_checks().filter(move |check| !accepted.contains(&check.id)).filter_map(|check| {
+        Some(Loosening {
+            kind: LooseningKind::UnprovenAccepted,
+            check_id: check.id.clone(),
+            identity: None,
+            message: format!("{}: its refusals are accepted unproven ({})", check.id, check.accept_unproven.as_ref()?),
+        })
+    })
 }
 
 fn of_check(old: &Check, new: Option<&Check>, before: &Declaration, after: &Declaration) -> Vec<Loosening> {
@@ -55,8 +72,8 @@ fn of_check(old: &Check, new: Option<&Check>, before: &Declaration, after: &Decl
             Some(is) if drops_assertions(was, is) || accepts_more(was, is) => {
                 (LooseningKind::ExpectationLoosened, format!("{cell}: was {was}; is now {is}"))
             }
-            Some(_) if before.shape_of(identity).is_some() && after.shape_of(identity).is_none() => {
-                (LooseningKind::CredentialsRemoved, format!("{cell}: the identity no longer has credentials"))
+            Some(_) if before.is_signed_in(identity) && !after.is_signed_in(identity) => {
+                (LooseningKind::CredentialsRemoved, format!("{cell}: the identity no longer has credentials that work"))
             }
             Some(_) => continue,
         };

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::evidence::Evidence;
+use super::evidence::{Answer, Evidence};
 use crate::config::{OwnProbe, Selection};
 use crate::text::Name;
 
@@ -29,7 +29,7 @@ impl<'d> MarkerControls<'d> {
             if answer.saw(&marker.name) {
                 controls.shown_by_marker_probe.insert(&marker.name);
                 controls.shown.insert(&marker.name, true);
-            } else if must_carry && answer.access().is_answer() {
+            } else if must_carry && could_show(answer) {
                 controls.shown.insert(&marker.name, false);
             }
         }
@@ -38,7 +38,7 @@ impl<'d> MarkerControls<'d> {
             {
                 let answer = evidence.answer(&check.id, identity);
                 for marker in &expected.contains_marker {
-                    if answer.saw(marker) || answer.access().is_answer() {
+                    if answer.saw(marker) || could_show(answer) {
                         *controls.shown.entry(marker).or_default() |= answer.saw(marker);
                     }
                 }
@@ -59,4 +59,9 @@ impl<'d> MarkerControls<'d> {
     pub fn is_lost(&self, marker: &Name) -> bool {
         self.shown.get(marker) == Some(&false)
     }
+}
+
+/// A marker that is missing from a part of an answer may be in the rest.
+fn could_show(answer: &Answer) -> bool {
+    answer.access().is_answer() && answer.last.scan_complete
 }

@@ -1,17 +1,22 @@
 //! Verdicts, liveness, the diff and the gate: pure functions of the declaration and what was recorded.
 
+mod boundaries;
 mod claim;
 mod coverage;
 mod diff;
+mod effects;
 mod evidence;
 mod examiner;
 mod finding;
 mod gate;
+mod leaks;
 mod liveness;
 mod loosening;
 mod markers;
 mod notes;
 mod sequence;
+mod twins;
+mod unproven;
 mod verdict;
 mod waivers;
 
@@ -31,12 +36,14 @@ pub use liveness::{Liveness, Standing, control_access, map_standings, proved_by,
 pub use loosening::{Loosening, LooseningKind};
 pub use notes::{Note, NoteCode};
 pub use sequence::{SequenceTrouble, step_holds};
+pub use unproven::{Accepted, Unproven};
 pub use waivers::{WaiverReport, WaiverState};
 
 use crate::config::Selection;
 use crate::exit::Exit;
 use crate::text::Name;
 use notes::Notes;
+use unproven::Doubts;
 
 /// One identity on one subject.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -61,8 +68,12 @@ impl std::fmt::Display for Cell {
 pub struct Judgement {
     pub findings: Vec<Finding>,
     pub standings: Vec<Standing>,
-    /// Matched refusals and exclusions that a dead credential would have matched too.
-    pub unproven: Vec<Cell>,
+    pub unproven: Vec<Unproven>,
+    pub accepted: Vec<Accepted>,
+    /// How many boundary probes have a finding that leaves them undecided.
+    pub undecided_boundaries: usize,
+    /// Which checks were not sent for lack of a value, in words.
+    pub unfilled: Option<String>,
     pub notes: Vec<Note>,
     pub failed_setups: Vec<SequenceTrouble>,
     pub unclean_teardowns: Vec<SequenceTrouble>,
@@ -74,7 +85,11 @@ pub struct Judgement {
 pub struct Conclusion {
     pub comparison: Option<Comparison>,
     pub liveness_checked: bool,
-    pub unproven: Vec<Cell>,
+    pub unproven: Vec<Unproven>,
+    #[serde(default)]
+    pub accepted: Vec<Accepted>,
+    #[serde(default)]
+    pub undecided_boundaries: usize,
     pub notes: Vec<Note>,
     pub failed_setups: Vec<SequenceTrouble>,
     pub unclean_teardowns: Vec<SequenceTrouble>,
@@ -90,11 +105,24 @@ impl Judgement {
         comparison: Option<Comparison>,
         liveness_checked: bool,
     ) -> (Conclusion, Vec<Finding>, Vec<Standing>) {
-        let Self { findings, standings, unproven, notes, failed_setups, unclean_teardowns, waivers } = self;
+        let Self {
+            findings,
+            standings,
+            unproven,
+            accepted,
+            undecided_boundaries,
+            notes,
+            failed_setups,
+            unclean_teardowns,
+            waivers,
+            ..
+        } = self;
         let conclusion = Conclusion {
             comparison,
             liveness_checked,
             unproven,
+            accepted,
+            undecided_boundaries,
             notes,
             failed_setups,
             unclean_teardowns,
@@ -115,20 +143,28 @@ impl Judgement {
 /// `today` is the day on which the run started, in UTC.
 pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: bool, today: NaiveDate) -> Judgement {
     let examiner = Examiner::new(selection, evidence, prove_liveness, today);
-    let (mut findings, mut unproven, mut notes) = (Vec::new(), Vec::new(), Notes::new(selection.declaration));
+    let (mut findings, mut doubts) = (Vec::new(), Doubts::default());
+    let mut notes = Notes::new(&examiner.rights);
     for group in selection.groups() {
-        findings.extend(examiner.findings(group, evidence, &mut unproven));
+        findings.extend(examiner.findings(group, evidence, &mut doubts));
         notes.consider(group, evidence);
     }
+    findings.extend(examiner.leaks_outside_probes(evidence));
+    leaks::drop_repeats(selection.declaration, &mut findings);
     for (name, identity) in &selection.declaration.identities {
         notes.consider_own_probes(name, identity, evidence);
     }
+    let (waivers, notes) = (waivers::apply(selection, &mut findings, today), notes.finish(&findings));
+    let was_invalid = |cell: &Cell| evidence.answer(&cell.check_id, &cell.identity).last.is_invalid_request();
     Judgement {
-        waivers: waivers::apply(selection, &mut findings, today),
+        undecided_boundaries: boundaries::unmeasured(selection, &findings, was_invalid).len(),
+        unfilled: None,
+        waivers,
         findings,
         standings: examiner.standings.into_values().collect(),
-        unproven,
-        notes: notes.finish(),
+        unproven: doubts.unproven,
+        accepted: doubts.accepted,
+        notes,
         failed_setups: selection
             .all_sequences()
             .filter_map(|sequence| sequence::failed_setup(sequence, evidence))

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Cell;
 use super::evidence::Evidence;
-use crate::config::{Declaration, FABRICATED, Group, Identity};
+use super::finding::Finding;
+use crate::config::{FABRICATED, Group, Identity, MarkerRights};
 use crate::text::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,26 +29,19 @@ pub struct Note {
 
 pub struct Notes<'d> {
     by_code: IndexMap<NoteCode, Vec<Cell>>,
-    /// Each identity with a marker that some resource lets it see.
-    entitled: HashSet<(&'d Name, &'d Name)>,
+    rights: &'d MarkerRights<'d>,
 }
 
 impl<'d> Notes<'d> {
-    pub fn new(declaration: &'d Declaration) -> Self {
-        let mut entitled = HashSet::default();
-        for check in declaration.checks.iter().filter(|check| check.expanded) {
-            let marker = check.expect.values().flat_map(|expected| &expected.contains_marker).next();
-            let viewers = check.expect.iter().filter(|(_, expected)| expected.excludes_marker.is_empty());
-            entitled.extend(viewers.filter_map(|(identity, _)| Some((identity, marker?))));
-        }
-        Self { by_code: IndexMap::new(), entitled }
+    pub fn new(rights: &'d MarkerRights<'d>) -> Self {
+        Self { by_code: IndexMap::new(), rights }
     }
 
     pub fn consider(&mut self, group: Group<'_>, evidence: &Evidence) {
         for (check, identity, expected) in group.expectations() {
             let mut sightings = evidence.answer(&check.id, identity).sightings();
             let is_mentioned =
-                |marker| expected.markers().any(|known| known == marker) || self.entitled.contains(&(identity, marker));
+                |marker| expected.markers().any(|known| known == marker) || self.rights.grants(identity, marker);
             if sightings.any(|seen| seen.owner != *identity && !is_mentioned(&seen.marker)) {
                 self.note(NoteCode::ForeignMarker, &check.id, identity);
             }
@@ -95,7 +89,11 @@ impl<'d> Notes<'d> {
         }
     }
 
-    pub fn finish(mut self) -> Vec<Note> {
+    pub fn finish(mut self, findings: &[Finding]) -> Vec<Note> {
+        // A marker that is a leak has its finding.
+        let leaks: HashSet<&Cell> = findings.iter().filter(|finding| finding.leak).map(|it| &it.cell).collect();
+        self.by_code.entry(NoteCode::ForeignMarker).or_default().retain(|cell| !leaks.contains(cell));
+        self.by_code.retain(|_, cells| !cells.is_empty());
         self.by_code.sort_keys();
         let note = |(code, probes)| {
             let message = match code {

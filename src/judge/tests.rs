@@ -84,7 +84,7 @@ fn no_unanswered_probe_matches_whatever_was_declared() {
         let verdicts: Vec<_> = judgement.findings.iter().map(|finding| (&*finding.cell.identity, finding.verdict)).collect();
         prop_assert_eq!(verdicts, [("bob", if leaked { Verdict::Vulnerable } else { Verdict::Inconclusive })]);
 
-        let flags = GateFlags { fail_on: FailOn::None, fail_on_loosened: false, require_complete: false, require_clean_teardown: false };
+        let flags = GateFlags { fail_on: FailOn::None, allow_unmeasured: true, ..GateFlags::DEFAULT };
         prop_assert_eq!(decide(&judgement, None, flags, Ending::Completed).exit_code, crate::exit::Exit::NotMeasured);
     });
 }

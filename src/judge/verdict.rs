@@ -4,16 +4,18 @@ use foldhash::{HashMap, HashSet};
 
 use super::Cell;
 use super::evidence::{Answer, Evidence};
-use super::finding::{DiffState, Finding, Grade, MarkerState, Rule, fingerprint};
+use super::finding::{Finding, Grade, MarkerState, Rule, Ruling};
 use super::liveness::Liveness;
 use super::markers::MarkerControls;
-use crate::config::{Check, Declaration, Expectation, FABRICATED, Group, Step};
-use crate::observation::Access;
+use super::twins::{Twin, Twins};
+use super::unproven::TellingRefusals;
+use crate::config::{Check, Declaration, Expectation, Group, MarkerRights};
+use crate::observation::{Access, is_redirect};
 use crate::text::{Name, listed};
 
 /// What the expectations of a group establish for each other.
 pub struct GroupControls<'c> {
-    markers: &'c MarkerControls<'c>,
+    pub markers: &'c MarkerControls<'c>,
     /// For each marker that someone in the group must receive: whether anyone of them did.
     received: HashMap<&'c Name, bool>,
     /// The excluded fields that reached someone who does not exclude them.
@@ -42,117 +44,76 @@ impl<'c> GroupControls<'c> {
     }
 }
 
-pub struct CheckCase<'c> {
+pub struct CheckCase<'c, 'd> {
     pub declaration: &'c Declaration,
     pub check: &'c Check,
+    pub is_a_step: bool,
     pub evidence: &'c Evidence,
     pub controls: &'c GroupControls<'c>,
+    pub rights: &'c MarkerRights<'c>,
+    pub twins: &'c Twins<'d>,
+    pub telling_refusals: &'c TellingRefusals<'d>,
 }
 
-struct Ruling {
-    rule: Rule,
-    grade: Grade,
-    leak: bool,
-    message: String,
-}
-
-impl Ruling {
-    fn inconclusive(rule: Rule, message: String) -> Self {
-        Self { rule, grade: Grade::NotApplicable, leak: false, message }
-    }
-}
-
-impl CheckCase<'_> {
+impl CheckCase<'_, '_> {
     /// `None` when the probe matched.
     pub fn finding(&self, identity: &Name, expected: &Expectation, liveness: Liveness) -> Option<Finding> {
         let answer = self.evidence.answer(&self.check.id, identity);
         let ruling = self
             .leak(identity, expected, answer)
             .or_else(|| exposed_field(expected, answer))
-            .or_else(|| unmeasured(expected, answer, liveness))
+            .or_else(|| self.unmeasured(expected, answer, liveness))
             .or_else(|| self.disagreement(expected, answer))
             .or_else(|| self.unverified_markers(expected, answer))
             .or_else(|| self.unverified_fields(expected, answer))?;
         let marker_state = self.marker_state(expected, answer, &ruling);
-        Some(finding(Cell::new(&self.check.id, identity), ruling, marker_state, expected.to_string(), answer))
-    }
-
-    /// A made-up credential that is served and receives a marker, where callers without credentials are refused.
-    pub fn fabricated_leak(&self) -> Option<Finding> {
-        let (imitated, answer) = self
-            .evidence
-            .controls(&self.check.id)
-            .iter()
-            .find(|(_, answer)| answer.access().is_served() && answer.sightings().next().is_some())?;
-        let mut anonymous = self.check.expect.iter().filter(|(name, _)| self.declaration.shape_of(name).is_none());
-        let (anonymous, _) = anonymous.find(|(_, expected)| !expected.declares_success())?;
-        let ruling = Ruling {
-            rule: Rule::Authz,
-            grade: Grade::Suspected,
-            leak: true,
-            message: format!("a made-up credential shaped like {imitated}'s was served and received a marker"),
-        };
-        let declared = format!("refused, like {anonymous}");
         Some(Finding {
-            stands_for: Some(imitated.clone()),
-            ..finding(Cell::new(&self.check.id, &FABRICATED.into()), ruling, MarkerState::Seen, declared, answer)
+            exposed: self.exposed(identity, expected, answer),
+            ..Finding::new(Cell::new(&self.check.id, identity), ruling, marker_state, expected.to_string(), answer)
         })
     }
 
-    /// Whether this matched probe shows nothing unless its identity is live, and does not show that itself.
-    pub fn needs_proof(&self, identity: &Name, expected: &Expectation) -> bool {
-        let answer = &self.evidence.answer(&self.check.id, identity).last;
-        let rests_on_absence = answer.access.is_withheld() || expected.excludes_something();
-        let recognised = matches!(answer.status, Some(403 | 404))
-            && self.control_for(identity).is_some_and(|control| control.last.status == Some(401));
-        rests_on_absence && !recognised
-    }
-
-    fn control_for(&self, identity: &Name) -> Option<&Answer> {
+    pub fn control_for(&self, identity: &Name) -> Option<&Answer> {
         self.evidence.control(&self.check.id, self.declaration.shape_of(identity)?, self.declaration)
     }
 
-    fn leak(&self, identity: &Name, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
-        let leaked: Vec<&Name> = expected.excludes_marker.iter().filter(|marker| answer.saw(marker)).collect();
-        if leaked.is_empty() {
-            return None;
-        }
-        let reached_control = |marker: &Name| match self.declaration.shape_of(identity) {
-            Some(_) => self.control_for(identity).is_some_and(|control| control.saw(marker)),
-            None => self.evidence.controls(&self.check.id).iter().any(|(_, control)| control.saw(marker)),
-        };
-        let names = listed(&leaked);
-        let (grade, message) = if leaked
-            .iter()
-            .any(|marker| !self.controls.markers.is_natural(marker) && !reached_control(marker))
-        {
-            (Grade::Confirmed, format!("data marked {names} reached {identity}"))
-        } else if leaked.iter().any(|marker| reached_control(marker)) {
-            let message = format!(
-                "the marker {names} was seen, but a fabricated credential received it too, so it may not be unique"
-            );
-            (Grade::Suspected, message)
+    fn unmeasured(&self, expected: &Expectation, answer: &Answer, liveness: Liveness) -> Option<Ruling> {
+        let (access, last) = (answer.access(), &answer.last);
+        let is_declared_error = last.status.is_some_and(|status| status >= 400 && expected.status.contains(&status));
+        let message = if !access.is_answer() && is_declared_error && self.could_be_a_refusal(expected, answer) {
+            "this status counts as no answer unless `denied_when` names it"
+        } else if !access.is_answer() {
+            "the probe went unanswered, which matches no declaration"
+        } else if liveness == Liveness::Dead && !access.is_served() {
+            "the identity is dead in this run, so its refusal shows nothing"
+        } else if last.is_invalid_request() && self.twins.of(self.check, last, self.evidence) != Twin::Served {
+            "the request may be invalid, since nobody was served it; give it the payload and headers that it needs, \
+             and send it as one who is allowed too"
         } else {
-            (Grade::Suspected, format!("the natural marker {names} was seen; such text may occur for other reasons"))
+            return None;
         };
-        Some(Ruling {
-            rule: if is_as_declared(expected, answer) { Rule::Leak } else { Rule::Authz },
-            grade,
-            leak: true,
-            message,
-        })
+        Some(Ruling::inconclusive(Rule::Exec, message.to_owned()))
+    }
+
+    fn could_be_a_refusal(&self, expected: &Expectation, answer: &Answer) -> bool {
+        expected.declares_refusal() && self.twins.could_be_a_refusal(self.check, &answer.last, self.evidence)
     }
 
     fn disagreement(&self, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
-        let (rule, message) = match answer.access().is_served() {
+        let is_a_redirect = answer.last.status.is_some_and(is_redirect);
+        let (rule, message) = match answer.access() {
             _ if is_as_declared(expected, answer) => return None,
-            true if !expected.declares_success() => (Rule::Authz, "served, where no success was declared"),
-            true => (Rule::Status, "served, with another status than declared"),
-            false if answer.access() == Access::Other => (
+            Access::Served if !expected.declares_success() => (Rule::Authz, "served, where no success was declared"),
+            Access::Served => (Rule::Status, "served, with another status than declared"),
+            Access::Other if self.could_be_a_refusal(expected, answer) => (
                 Rule::Denial,
                 "not served, and not as declared; if this is how the target says no, name it in `denied_when`",
             ),
-            false => (Rule::Denial, "not served, and not as declared"),
+            Access::Other if is_a_redirect && expected.must_be_served() => (
+                Rule::Denial,
+                "not served, and not as declared; if this redirect means success, name it in `served_when`",
+            ),
+            _ => (Rule::Denial, "not served, and not as declared"),
         };
         Some(Ruling {
             rule,
@@ -164,13 +125,18 @@ impl CheckCase<'_> {
 
     fn unverified_markers(&self, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
         let message = if let Some(missing) = expected.contains_marker.iter().find(|marker| !answer.saw(marker)) {
-            format!("the marker {missing} was not in the answer; if the data was reseeded, plant it again")
+            match answer.last.scan_complete {
+                true => {
+                    format!("the marker {missing} was not in the answer; plant it in this object, as after a reseed")
+                }
+                false => format!("the marker {missing} was not in what could be read of the answer"),
+            }
         } else if let Some(uncontrolled) =
             expected.excludes_marker.iter().find(|marker| !self.controls.held_for(marker))
         {
             format!("the control did not show the marker {uncontrolled}, so its absence here means nothing")
         } else if !expected.excludes_marker.is_empty() && !answer.last.scan_complete {
-            "the body was not scanned to its end, so a marker may have been missed".to_owned()
+            "the answer was not scanned to its end, so a marker may have been missed".to_owned()
         } else {
             return None;
         };
@@ -222,72 +188,4 @@ fn exposed_field(expected: &Expectation, answer: &Answer) -> Option<Ruling> {
         leak: false,
         message: format!("the answer has the excluded field {}", listed(exposed)),
     })
-}
-
-/// The finding on a write after which these reads no longer held.
-pub fn effect(write: &Step, evidence: &Evidence, witnesses: Vec<Finding>) -> Finding {
-    let (identity, expected) = write.sender();
-    let described = witnesses
-        .iter()
-        .map(|read| format!("{} held before it and not after ({}: {})", read.cell, read.seen, read.message));
-    let ruling = Ruling {
-        rule: Rule::Effect,
-        grade: Grade::Suspected,
-        leak: false,
-        message: format!("the write took effect: {}", listed(described)),
-    };
-    let answer = evidence.answer(&write.check.id, identity);
-    Finding {
-        witnesses: witnesses.into_iter().map(|read| read.cell).collect(),
-        ..finding(Cell::new(&write.check.id, identity), ruling, MarkerState::None, expected.to_string(), answer)
-    }
-}
-
-fn unmeasured(expected: &Expectation, answer: &Answer, liveness: Liveness) -> Option<Ruling> {
-    let is_declared_error = answer.last.status.is_some_and(|status| status >= 400 && expected.status.contains(&status));
-    let message = if !answer.access().is_answer() && is_declared_error {
-        "this status counts as no answer unless `denied_when` names it"
-    } else if !answer.access().is_answer() {
-        "the probe went unanswered, which matches no declaration"
-    } else if liveness == Liveness::Dead && !answer.access().is_served() {
-        "the identity is dead in this run, so its refusal shows nothing"
-    } else {
-        return None;
-    };
-    Some(Ruling::inconclusive(Rule::Exec, message.to_owned()))
-}
-
-fn finding(cell: Cell, ruling: Ruling, marker_state: MarkerState, declared: String, answer: &Answer) -> Finding {
-    let verdict = ruling.rule.verdict();
-    Finding {
-        id: fingerprint(&cell, verdict),
-        rule: ruling.rule,
-        cell,
-        stands_for: None,
-        verdict,
-        evidence_grade: ruling.grade,
-        leak: ruling.leak,
-        waived: false,
-        waiver: None,
-        witnesses: Vec::new(),
-        marker_state,
-        declared,
-        seen: describe(answer),
-        message: ruling.message,
-        diff: DiffState::New,
-        first_seen: None,
-    }
-}
-
-fn describe(answer: &Answer) -> String {
-    let mut parts = vec![answer.last.to_string()];
-    let in_last = answer.last.sightings.iter().map(|sighting| (sighting, ""));
-    let in_others = answer.other_sightings.iter().filter(|sighting| !answer.last.sightings.contains(sighting));
-    for (sighting, when) in in_last.chain(in_others.map(|sighting| (sighting, " of another attempt"))) {
-        let part = format!("with marker {} in the {}{when}", sighting.marker, sighting.channel);
-        if !parts.contains(&part) {
-            parts.push(part);
-        }
-    }
-    listed(parts)
 }

@@ -48,6 +48,10 @@ pub enum Role {
     Teardown,
     Mutant,
     Wait,
+    /// A later page of a list. The probe's own event follows, and has what all its pages showed.
+    Page,
+    /// The owner's read around a write that must be refused.
+    Witness,
 }
 
 /// Why a request is sent again, other than as a retry.

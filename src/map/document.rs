@@ -33,6 +33,8 @@ pub struct MapDocument {
     schema_version: u32,
     pub run_id: String,
     pub target: String,
+    /// The other origins that were sent to.
+    pub origins: Vec<String>,
     pub interpretation: &'static str,
     pub suite: String,
     pub environment: String,
@@ -99,7 +101,11 @@ impl MapDocument {
             |route: &Route| Some(SkippedRoute { subject: route.subject.clone(), why: route.skipped.clone()? });
         let mut warnings = matrix.weaknesses(&run);
         warnings.extend(weaknesses(&matrix, &declaration, &identities, &candidates));
+        let sent = routes.iter().find(|route| route.skipped.is_none()).into_iter();
+        let origins = declaration
+            .origins_of(sent.flat_map(|route| declaration.identities.keys().map(|name| (&route.request, name))));
         Ok(Self {
+            origins: origins.into_iter().filter(|origin| *origin != run.base_url).collect(),
             schema_version: 1,
             interpretation: INTERPRETATION,
             summary: Summary {

@@ -4,7 +4,6 @@ mod blast_radius;
 mod document;
 mod gate;
 mod posture;
-mod ranks;
 mod route;
 mod rules;
 mod survey;
@@ -12,7 +11,6 @@ mod weaknesses;
 
 pub use blast_radius::BlastRadius;
 pub use document::MapDocument;
-pub use gate::GateFlags;
 pub use posture::{Load, MOST_REQUESTS, Posture};
 pub use route::{Route, Skip};
 pub use rules::Candidate;
@@ -21,7 +19,7 @@ pub use survey::{Choice, Survey};
 use crate::config::Suite;
 use crate::error::{Error, Result};
 use crate::execute::{self, BaselineSource, Found, Launch, Opening, Sent};
-use crate::history::drift::{self, Before, FailOnDrift};
+use crate::history::drift::{self, Before, DriftFlags, FailOnDrift};
 use crate::history::{Matrix, Run, SavedRun};
 use crate::inventory::Operation;
 use crate::judge::{self, Coverage};
@@ -34,12 +32,12 @@ pub struct Options<'o> {
     pub operations: &'o [Operation],
     pub posture: &'o Posture,
     pub baseline: Option<&'o BaselineSource>,
-    pub gate: GateFlags,
+    pub gate: DriftFlags,
 }
 
 pub fn map(suite: &Suite, survey: &Survey<'_>, options: &Options<'_>, launch: &Launch<'_>) -> Result<(Ledger, Run)> {
     let plan = survey.plan(launch.prove_liveness);
-    options.posture.refuse_target(Some(&suite.base_url), &suite.declaration)?;
+    options.posture.refuse_target(Some(&suite.base_url), &suite.origins, &suite.declaration)?;
     options.posture.refuse_excess(&options.posture.load(&plan, &suite.declaration))?;
     let before = options.baseline.map(|source| before(source, suite, options.gate, launch)).transpose()?;
 
@@ -62,7 +60,7 @@ pub fn map(suite: &Suite, survey: &Survey<'_>, options: &Options<'_>, launch: &L
     sent.seal(&conclusion, conclusion.gate.exit_code)
 }
 
-fn before(source: &BaselineSource, suite: &Suite, gate: GateFlags, launch: &Launch<'_>) -> Result<Before> {
+fn before(source: &BaselineSource, suite: &Suite, gate: DriftFlags, launch: &Launch<'_>) -> Result<Before> {
     if gate.fail_on_drift != FailOnDrift::None {
         source.refuse_latest()?;
     }
@@ -90,7 +88,7 @@ fn conclude(
     suite: &Suite,
     survey: &Survey<'_>,
     before: Option<Before>,
-    flags: GateFlags,
+    flags: DriftFlags,
     prove_liveness: bool,
 ) -> Result<Conclusion> {
     let subjects = survey.sent().map(|route| (&route.subject, route.request.is_read()));
@@ -109,12 +107,7 @@ fn conclude(
         });
     }
     let drift = before.map(|before| drift::against(&sent.ledger, sent.run.clone(), before)).transpose()?;
-    let measured = Measured {
-        declaration: &suite.declaration,
-        routes: &survey.routes,
-        matrix: &matrix,
-        standings: &standings,
-        ending: sent.ending,
-    };
+    let measured =
+        Measured { declaration: &suite.declaration, matrix: &matrix, standings: &standings, ending: sent.ending };
     Ok(Conclusion { gate: Gate::decide(&measured, drift.as_ref(), flags), suppressed, drift })
 }

@@ -3,11 +3,13 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use url::{Host, Url};
 
 use crate::config::{BaseUrl, Declaration, is_loopback};
 use crate::error::{Error, Result};
 use crate::execute::{Plan, Preview};
+use crate::text::Name;
 
 pub const MOST_REQUESTS: u32 = 20_000;
 const FASTEST_OFF_LOOPBACK: f64 = 10.0;
@@ -31,7 +33,7 @@ impl Posture {
     }
 
     pub fn load(&self, plan: &Plan<'_>, declaration: &Declaration) -> Load {
-        let with_credentials = declaration.identities.values().filter(|identity| identity.has_credentials()).count();
+        let with_credentials = declaration.identities.values().filter(|identity| identity.is_signed_in()).count();
         let repeats = if plan.repeats_proofs && !plan.tasks.is_empty() { with_credentials } else { 0 };
         let requests = Preview::of(plan, declaration).requests + repeats;
         Load { requests, duration: Duration::from_secs((requests as f64 / self.rate).ceil() as u64) }
@@ -56,10 +58,14 @@ impl Posture {
     }
 
     /// An identity with an `origin` sends its requests there, so that is a target too.
-    pub fn refuse_target(&self, base_url: Option<&BaseUrl>, declaration: &Declaration) -> Result<()> {
-        let origins = declaration.identities.values().filter_map(|identity| identity.origin.as_ref());
-        let origins: Vec<Url> = origins.filter_map(|name| declaration.target.origins[name].parse().ok()).collect();
-        for url in base_url.map(BaseUrl::url).into_iter().chain(&origins).filter(|url| !is_loopback(url)) {
+    pub fn refuse_target(
+        &self,
+        base_url: Option<&BaseUrl>,
+        origins: &IndexMap<Name, BaseUrl>,
+        declaration: &Declaration,
+    ) -> Result<()> {
+        let used = declaration.identities.values().filter_map(|identity| origins.get(identity.origin.as_ref()?));
+        for url in base_url.into_iter().chain(used).map(BaseUrl::url).filter(|url| !is_loopback(url)) {
             let host = url.host_str().unwrap_or_default();
             if !is_private(url) && !self.acknowledgements.iter().any(|said| acknowledges(said, url)) {
                 return Err(Error::new(

@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::ranks::Ranks;
 use super::route::{Route, Skip, Specimens};
-use crate::config::{Declaration, Matrix, Template, Values};
+use crate::config::{Declaration, Matrix, Ranks, Template, Values};
 use crate::error::{Error, Result};
 use crate::execute::{Caller, Plan, Task};
 use crate::inventory::{Operation, Pattern};

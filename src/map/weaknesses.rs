@@ -14,7 +14,7 @@ pub const FOUND_NOTHING: &str =
 
 /// A path that does not exist is refused to everyone, and would pass for a closed boundary.
 pub fn found_nothing(matrix: &Matrix, declaration: &Declaration) -> bool {
-    let signed_in = matrix.cells.iter().filter(|cell| cell.measured && declaration.shape_of(&cell.identity).is_some());
+    let signed_in = matrix.cells.iter().filter(|cell| cell.measured && declaration.is_signed_in(&cell.identity));
     let mut statuses = signed_in.map(|cell| cell.status).peekable();
     statuses.peek().is_some() && statuses.all(|status| status == Some(404))
 }
@@ -34,7 +34,7 @@ pub fn weaknesses(
     }
     let is_boundary = |row: &[MatrixCell]| {
         let drew = |access| row.iter().filter(move |cell| cell.measured_access() == access);
-        let has_credentials = |cell: &MatrixCell| declaration.shape_of(&cell.identity).is_some();
+        let has_credentials = |cell: &MatrixCell| declaration.is_signed_in(&cell.identity);
         drew(Access::Served).next().is_some() && drew(Access::Refused).chain(drew(Access::Other)).any(has_credentials)
     };
     if found_nothing(matrix, declaration) {

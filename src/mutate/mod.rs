@@ -34,7 +34,7 @@ pub struct Options {
 
 impl Options {
     fn select(&self, suite: &Suite, launch: &Launch<'_>) -> Result<Option<Vec<Name>>> {
-        only::without_unfilled(suite, only::select(&suite.declaration, &self.only)?, false, launch.watcher)
+        Ok(only::without_unfilled(suite, only::select(&suite.declaration, &self.only)?, false, launch.watcher)?.0)
     }
 
     /// For a plan that is sent so many times.
@@ -64,9 +64,9 @@ fn record_judgement(sent: &Sent, judgement: &Judgement, launch: &Launch<'_>) {
     judgement.unclean_teardowns.iter().for_each(|unclean| launch.watcher.notice(&unclean.teardown_warning()));
 }
 
-/// As `run` would decide with no flags and no baseline.
+/// As `run` would decide with no baseline. What is unmeasured passes here, since the mutants say why it is.
 fn default_gate(judgement: &Judgement, ending: Ending) -> Gate {
-    judge::decide(judgement, None, GateFlags::DEFAULT, ending)
+    judge::decide(judgement, None, GateFlags { allow_unmeasured: true, ..GateFlags::DEFAULT }, ending)
 }
 
 fn why_not_green(judgement: &Judgement, ending: Ending) -> Option<String> {

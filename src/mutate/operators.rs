@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::mutant::{Mutant, Operator, Outcome, Trial};
-use super::requests::{Requests, surest_served};
+use super::requests::Requests;
 use crate::config::{Check, Expectation, Group, Selection};
 use crate::judge::{Answer, Evidence, Examiner, FailOn, Finding, Liveness, Verdict, control_access};
-use crate::observation::{Access, Observation, Reason};
+use crate::observation::{Access, Observation, Reason, is_redirect};
 use crate::text::{Name, listed};
 
 pub struct Laboratory<'l> {
@@ -29,7 +29,7 @@ struct Probe<'p> {
 impl<'l> Laboratory<'l> {
     pub fn mutants(&mut self, operators: &[Operator]) -> Vec<Mutant> {
         let served = self.selection.all_checks().filter(|check| self.lets_someone_in(check));
-        let served_routes: HashSet<&str> = served.map(route_of).collect();
+        let served_routes: HashSet<&str> = served.map(|check| check.request.route()).collect();
         let mut mutants = Vec::new();
         for group in self.selection.groups() {
             for (_, check) in group.checks().enumerate().filter(|(position, _)| !group.is_setup(*position)) {
@@ -43,7 +43,7 @@ impl<'l> Laboratory<'l> {
                     };
                     if operator == Operator::PositiveControl {
                         let trial = self.positive_control(group, check, &served_routes);
-                        mutants.extend(trial.map(|trial| mutant(surest_served(check), trial)));
+                        mutants.extend(trial.map(|trial| mutant(check.surest_served().map(|(name, _)| name), trial)));
                     }
                     for (identity, expected) in &check.expect {
                         mutants.extend(
@@ -66,7 +66,7 @@ impl<'l> Laboratory<'l> {
             Operator::InvertAllow => !is_refused,
             Operator::DropMarker => !expected.excludes_marker.is_empty(),
             Operator::StripCredential | Operator::ShamCredential => {
-                (is_refused && self.selection.declaration.shape_of(probe.identity).is_some())
+                (is_refused && self.selection.declaration.is_signed_in(probe.identity))
                     || (expected.excludes_something() && self.is_unproven(probe))
             }
             Operator::SimulateLeak => expected.withholds(),
@@ -174,11 +174,7 @@ impl<'l> Laboratory<'l> {
                 format!("{name} drew {real}, and the same request {how} was served"),
                 "look at the target: its guard may apply only to those who are signed in",
             ),
-            _ if (worse.status, worse.matched_rule) != (real.status, real.matched_rule)
-                || self.examiner.standings[name].liveness == Liveness::Live =>
-            {
-                Trial::KILLED
-            }
+            _ if !worse.is_like(real) || self.examiner.standings[name].liveness == Liveness::Live => Trial::KILLED,
             _ => dead_credential_would_pass(name, &format!("the request {how} draws {real} too")),
         }
     }
@@ -188,7 +184,7 @@ impl<'l> Laboratory<'l> {
         let answers = || check.expect.keys().map(|identity| &self.evidence.answer(&check.id, identity).last);
         let is_done = |answer: &Observation| {
             answer.access == Access::Other
-                && answer.status.is_some_and(|status| (300..400).contains(&status))
+                && answer.status.is_some_and(is_redirect)
                 && answers().any(|other| other.access == Access::Refused)
         };
         answers().any(|answer| answer.access.is_served() || (!check.request.is_read() && is_done(answer)))
@@ -200,7 +196,7 @@ impl<'l> Laboratory<'l> {
             let trial = self.nobody_served(group, check, served_routes);
             return Some(trial).filter(|trial| self.requests.is_some() || trial.outcome != Outcome::NotApplicable);
         }
-        let own = surest_served(check).map(|name| (name, self.evidence.answer(&check.id, name).access()));
+        let own = check.surest_served().map(|(name, _)| (name, self.evidence.answer(&check.id, name).access()));
         let requests = self.requests?;
         Some(match own {
             _ if !check.request.is_read() => Trial::not_applicable("a write is not sent again"),
@@ -223,7 +219,7 @@ impl<'l> Laboratory<'l> {
                 "everyone gets 405, so the route may have no such method",
                 "correct the method, or send it as someone who is allowed too",
             ),
-            None if cannot_add_the_owner && served_routes.contains(route_of(check)) => Trial::not_applicable(
+            None if cannot_add_the_owner && served_routes.contains(check.request.route()) => Trial::not_applicable(
                 "it is sent only by those who are refused, and another request shows that its object exists",
             ),
             None => Trial::new(
@@ -240,10 +236,10 @@ impl<'l> Laboratory<'l> {
             excludes_marker.iter().any(|marker| answer.saw(marker))
                 || excludes_fields.iter().any(|pointer| answer.saw_field(pointer))
         };
-        let alike = probe
-            .group
-            .expectations()
-            .filter(|(check, identity, _)| check.request == probe.check.request && *identity != probe.identity);
+        let declaration = self.selection.declaration;
+        let alike = probe.group.expectations().filter(|(check, identity, _)| {
+            declaration.is_same_request(&check.request, &probe.check.request) && *identity != probe.identity
+        });
         let others: Vec<_> = alike
             .map(|(check, identity, expected)| (identity, expected, self.evidence.answer(&check.id, identity)))
             .collect();
@@ -286,10 +282,6 @@ impl<'l> Laboratory<'l> {
             ),
         }
     }
-}
-
-fn route_of(check: &Check) -> &str {
-    check.request.path.as_written().split('?').next().unwrap_or_default()
 }
 
 fn dead_credential_would_pass(identity: &Name, why: &str) -> Trial {

@@ -53,7 +53,7 @@ impl<'r> Requests<'r> {
             };
             if self.operators.contains(&Operator::StripCredential) {
                 let refused = task.callers.iter().filter(|caller| {
-                    identities[caller.identity].has_credentials()
+                    identities[caller.identity].is_signed_in()
                         && caller.expected.is_some_and(|expected| expected.declares_refusal())
                 });
                 task.follow_ups = refused
@@ -63,8 +63,10 @@ impl<'r> Requests<'r> {
                     .collect();
             }
             if self.operators.contains(&Operator::PositiveControl)
-                && let Some((absent, sender)) =
-                    self.absent.get(&check.id).zip(surest_served(check).and_then(|name| identities.get_index_of(name)))
+                && let Some((absent, sender)) = self
+                    .absent
+                    .get(&check.id)
+                    .zip(check.surest_served().and_then(|(name, _)| identities.get_index_of(name)))
             {
                 task.follow_ups.push(FollowUp {
                     request: &absent.request,
@@ -74,10 +76,4 @@ impl<'r> Requests<'r> {
             }
         }
     }
-}
-
-/// Of those declared served, the first of the most entitled.
-pub fn surest_served(check: &Check) -> Option<&Name> {
-    let served = check.expect.iter().filter(|(_, expected)| expected.declares_success());
-    served.rev().max_by_key(|(_, expected)| expected.entitlement()).map(|(name, _)| name)
 }

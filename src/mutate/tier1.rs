@@ -44,6 +44,7 @@ pub fn from_run(ledger: Ledger, observed: &Run, options: &Options, launch: &Laun
         written_address: WrittenAddress { base_url: None, environment: None },
         declaration: history::declaration(&ledger, observed)?,
         values: Values::default(),
+        secrets: Default::default(),
         origins: Default::default(),
         directory: Default::default(),
     };

@@ -4,7 +4,7 @@ use url::{Position, Url};
 
 use super::reply::{Reply, same_json};
 use crate::config::{AnswerRule, JsonTest, Request, Suite};
-use crate::observation::{Access, MatchedRule, Reason};
+use crate::observation::{Access, MatchedRule, Reason, is_redirect};
 
 pub struct Reading {
     pub access: Access,
@@ -64,9 +64,15 @@ impl<'s> Rules<'s> {
         };
         match Access::of_status(reply.status) {
             _ if non_answer.is_some() => reading(Access::Unknown, non_answer, None),
+            _ if is_redirect(reply.status) && denied == Fit::No => {
+                let fits = |rule: &AnswerRule| if rule.names_a_redirect() { self.fit(rule, reply) } else { Fit::No };
+                let entry = first_fit(self.served_when.iter().map(fits)).ok();
+                reading(entry.map_or(Access::Other, |_| Access::Served), None, entry.map(MatchedRule::ServedWhen))
+            }
             withheld if withheld.is_withheld() => reading(withheld, None, None),
             _ if denied == Fit::Undecided => reading(Access::Unknown, None, None),
-            _ if self.served_when.is_empty() => reading(Access::Served, None, None),
+            // An entry for a redirect says nothing of what a real 2xx looks like.
+            _ if self.served_when.iter().all(AnswerRule::names_only_redirects) => reading(Access::Served, None, None),
             _ => match first_fit(self.served_when.iter().map(|rule| self.fit(rule, reply))) {
                 Ok(entry) => reading(Access::Served, None, Some(MatchedRule::ServedWhen(entry))),
                 Err(Fit::Undecided) => reading(Access::Unknown, None, None),

@@ -13,7 +13,6 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::scan::{Scan, Scanner};
-use crate::config::Target;
 use crate::observation::Reason;
 
 const MOST_STACKED_CODINGS: usize = 3;
@@ -26,31 +25,42 @@ pub struct Body<'s> {
     pub trailers: HeaderMap,
 }
 
+/// Whether a body is held in memory, for something that reads it as a whole.
+#[derive(Clone, Copy)]
+pub enum Keep {
+    No,
+    Yes,
+    /// Only a JSON object, which may say that a list goes on.
+    IfAnObject,
+}
+
 struct Decoded<'s> {
     scan: Scan<'s>,
     digest: Option<Sha256>,
-    kept: Option<Vec<u8>>,
+    keep: Keep,
+    kept: Vec<u8>,
     size: u64,
     cap: u64,
 }
 
 impl<'s> Body<'s> {
-    pub fn new(scanner: &'s Scanner, target: &Target, may_digest: bool) -> Self {
+    pub fn new(scanner: &'s Scanner, cap: u64, is_digested: bool) -> Self {
         Self {
             decoded: Decoded {
                 scan: scanner.start(),
-                digest: (target.digests && may_digest).then(Sha256::new),
-                kept: None,
+                digest: is_digested.then(Sha256::new),
+                keep: Keep::No,
+                kept: Vec::new(),
                 size: 0,
-                cap: target.max_body_bytes,
+                cap,
             },
             undecoded: scanner.start(),
             trailers: HeaderMap::new(),
         }
     }
 
-    pub async fn read(&mut self, response: Response<reqwest::Body>, keep: bool) -> Result<(), Reason> {
-        self.decoded.kept = keep.then(Vec::new);
+    pub async fn read(&mut self, response: Response<reqwest::Body>, keep: Keep) -> Result<(), Reason> {
+        self.decoded.keep = keep;
         let codings = codings(response.headers());
         let mut body = response.into_body();
         if !codings.is_empty() {
@@ -114,7 +124,7 @@ impl<'s> Body<'s> {
     }
 
     pub fn kept(&self) -> &[u8] {
-        self.decoded.kept.as_deref().unwrap_or_default()
+        &self.decoded.kept
     }
 
     pub fn size(&self) -> u64 {
@@ -139,8 +149,12 @@ impl Decoded<'_> {
         if let Some(digest) = &mut self.digest {
             digest.update(within_cap);
         }
-        if let Some(kept) = &mut self.kept {
-            kept.extend_from_slice(within_cap);
+        // A byte order mark and white space may come before the first sign.
+        if let (Keep::IfAnObject, Some(first)) = (self.keep, within_cap.iter().find(|byte| byte.is_ascii_graphic())) {
+            self.keep = if *first == b'{' { Keep::Yes } else { Keep::No };
+        }
+        if let Keep::Yes = self.keep {
+            self.kept.extend_from_slice(within_cap);
         }
         if chunk.len() > room { Err(Reason::BodyTooLarge) } else { Ok(()) }
     }

@@ -7,6 +7,7 @@ mod direct;
 mod fabricate;
 mod fill;
 mod keyring;
+mod next_page;
 mod oauth2;
 mod outgoing;
 mod reply;
@@ -26,6 +27,7 @@ use url::Url;
 
 pub use client::client_for;
 pub use fill::{Captured, CapturedValues};
+pub use next_page::NextPage;
 pub use oauth2::{Issued, TokenRequest};
 pub use token_source::read_token;
 
@@ -33,7 +35,7 @@ use crate::config::{Captures, Expectation, Request, Secret, Session, Suite};
 use crate::error::Result;
 use crate::observation::{Channel, Observation, Reason};
 use access::Rules;
-use body::Body;
+use body::{Body, Keep};
 use client::Clients;
 use fill::Filler;
 use keyring::Keyring;
@@ -47,6 +49,7 @@ pub struct Prober<'s> {
     wardrobe: Wardrobe,
     keyrings: Vec<RefCell<Keyring>>,
     scanner: Scanner,
+    records_digests: bool,
 }
 
 /// Identities are given by their position in the declaration.
@@ -89,6 +92,17 @@ pub struct Shipment<'s> {
     pub excluded_fields: &'s [&'s str],
     pub expected: Option<&'s Expectation>,
     pub timeout: Duration,
+    pub page: Page<'s>,
+}
+
+/// Which page of a list a request is for, where the pages after it matter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Page<'p> {
+    /// Nobody asks whether the answer goes on.
+    Only,
+    First,
+    /// It is sent there, in place of the request's own path.
+    Later(&'p Url),
 }
 
 pub struct Outcome {
@@ -96,11 +110,17 @@ pub struct Outcome {
     pub retry_after: Option<Duration>,
     /// One entry for each name in `Shipment::extract`, if there was an answer.
     pub captured: CapturedValues,
+    pub next_page: Option<NextPage>,
 }
 
 impl Outcome {
     pub fn unanswered(reason: Reason) -> Self {
-        Self { observation: Observation::unanswered(reason), retry_after: None, captured: CapturedValues::new() }
+        Self {
+            observation: Observation::unanswered(reason),
+            retry_after: None,
+            captured: CapturedValues::new(),
+            next_page: None,
+        }
     }
 }
 
@@ -110,18 +130,19 @@ struct Head {
     location: Option<Url>,
     retry_after: Option<Duration>,
     markers: Vec<usize>,
-    /// With the URL, when a session or a capture needs them.
+    /// With the URL, when a session, a capture or the search for a next page needs them.
     headers: Option<(Url, HeaderMap)>,
 }
 
 impl<'s> Prober<'s> {
-    pub fn new(suite: &'s Suite) -> Result<Self> {
+    pub fn new(suite: &'s Suite, may_record_digests: bool) -> Result<Self> {
         Ok(Self {
             suite,
             clients: Clients::new(suite)?,
             wardrobe: Wardrobe::new(suite),
             keyrings: suite.declaration.identities.values().map(|_| RefCell::default()).collect(),
             scanner: Scanner::for_suite(suite),
+            records_digests: may_record_digests && suite.declaration.target.digests,
         })
     }
 
@@ -169,11 +190,20 @@ impl<'s> Prober<'s> {
         let yields_secrets = shipment.extract.is_some() || matches!(shipment.sender, Sender::LoggingIn(..));
         let started = Instant::now();
         let mut head = None;
-        let mut body = Body::new(&self.scanner, &self.suite.declaration.target, !yields_secrets);
+        let cap = self.suite.declaration.target.max_body_bytes;
+        let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
         let read = async |url: &Url, response: Response<reqwest::Body>| {
-            let status =
-                head.insert(self.head(url, &response, yields_secrets || self.session_of(shipment).is_some())).status;
-            body.read(response, yields_secrets || reads_fields(shipment) || rules.need_body(status)).await
+            let may_go_on = shipment.page != Page::Only && response.status().is_success();
+            let keeps_headers = yields_secrets || may_go_on || self.session_of(shipment).is_some();
+            let status = head.insert(self.head(url, &response, keeps_headers)).status;
+            let is_needed = yields_secrets || reads_fields(shipment) || rules.need_body(status);
+            let keep = match may_go_on {
+                _ if is_needed => Keep::Yes,
+                true if next_page::states_a_total(response.headers()) => Keep::Yes,
+                true => Keep::IfAnObject,
+                false => Keep::No,
+            };
+            body.read(response, keep).await
         };
         let exchange = self.clients.exchange(shipment.sender.authenticated(), outgoing, read);
         // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
@@ -228,9 +258,9 @@ impl<'s> Prober<'s> {
             failure,
             json: OnceCell::new(),
         };
-        if let Some(((identity, session), url)) = self.session_of(shipment).zip(url) {
+        if let Some(((identity, session), url)) = self.session_of(shipment).zip(url.as_ref()) {
             let login_step = if let Sender::LoggingIn(_, step) = shipment.sender { Some(step) } else { None };
-            self.keyrings[identity].borrow_mut().update(session, &url, &reply, login_step, values);
+            self.keyrings[identity].borrow_mut().update(session, url, &reply, login_step, values);
         }
         let reading = rules.read(&reply);
         let caller = shipment.sender.identity().map(|identity| &self.suite.declaration.identities[identity]);
@@ -243,6 +273,9 @@ impl<'s> Prober<'s> {
             .flatten()
             .map(|(name, capture)| (name.clone(), reply.capture(capture, values)))
             .collect();
+        let next_page = url
+            .filter(|_| shipment.page != Page::Only && reading.access.is_served())
+            .and_then(|url| next_page::next_page(&url, reply.headers, reply.body, shipment.page == Page::First));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();
         sightings.extend(self.scanner.sightings(in_headers, Channel::Header));
@@ -258,7 +291,7 @@ impl<'s> Prober<'s> {
             sightings,
             fields: fields.flatten().map(Box::new),
         };
-        Outcome { observation, retry_after: head.retry_after, captured }
+        Outcome { observation, retry_after: head.retry_after, captured, next_page }
     }
 }
 

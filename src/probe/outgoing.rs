@@ -10,8 +10,8 @@ use super::fabricate::made_up;
 use super::fill::{Filler, Place};
 use super::keyring::{Keyring, SessionValues};
 use super::wardrobe::Wardrobe;
-use super::{Sender, Shipment};
-use crate::config::{InjectionPlace, Login, Payload, Request, Session, Suite, is_sendable_path};
+use super::{Page, Sender, Shipment};
+use crate::config::{Injection, InjectionPlace, Login, Payload, Request, Secret, Session, Suite, is_sendable_path};
 use crate::observation::Reason;
 
 /// A payload with its values filled in, to which a session may still add fields.
@@ -44,10 +44,16 @@ pub fn build(
     };
 
     let base_url = suite.base_url_for(request, identity);
-    let url = url(request, filler, |path| base_url.join(path))?;
+    let mut url = match shipment.page {
+        Page::Later(url) => url.clone(),
+        Page::Only | Page::First => url(request, filler, |path| base_url.join(path))?,
+    };
     // An identity provider gets neither the gateway's key nor the identity's other credentials.
     let is_elsewhere = request.absolute && url.origin() != base_url.url().origin();
     let mut headers = if is_elsewhere { Wardrobe::bare() } else { wardrobe.headers(sender).clone() };
+    if !is_elsewhere {
+        put_query(&mut url, wardrobe.query(sender));
+    }
     let mut content = content(request, filler)?;
 
     if let Some((session, keyring)) = session {
@@ -60,7 +66,10 @@ pub fn build(
         put_cookies(&mut headers, &values)?;
         if !is_login {
             let filler = Filler { captured: &values.captured, ..filler };
-            inject(session, filler, request, &mut headers, &mut content).map_err(|_| Reason::NoSession)?;
+            let has_its_place = inject(session, filler, request, &mut headers, &mut content);
+            if !has_its_place.map_err(|_| Reason::NoSession)? {
+                return Err(Reason::NoPlaceToInject);
+            }
         }
     }
     if let Some((header, scheme)) = login.and_then(Login::bearer_header).filter(|_| !is_login) {
@@ -101,6 +110,15 @@ fn content(request: &Request, filler: Filler<'_>) -> Result<Content, Reason> {
     })
 }
 
+/// A next page's address may have them already.
+fn put_query(url: &mut Url, credentials: &[(String, Secret)]) {
+    for (name, value) in credentials {
+        if !url.query_pairs().any(|(known, _)| known == *name) {
+            url.query_pairs_mut().append_pair(name, value.expose());
+        }
+    }
+}
+
 fn put_cookies(headers: &mut HeaderMap, values: &SessionValues) -> Result<(), Reason> {
     let declared = headers.get(COOKIE).map(|line| String::from_utf8_lossy(line.as_bytes()).into_owned());
     let cookies: Vec<String> =
@@ -108,14 +126,16 @@ fn put_cookies(headers: &mut HeaderMap, values: &SessionValues) -> Result<(), Re
     if cookies.is_empty() { Ok(()) } else { put(headers, COOKIE.as_str(), &cookies.join("; ")) }
 }
 
-/// A field goes into a payload of its kind, and makes one for a write that has none.
+/// A field goes into a payload of its kind, and makes one for a write that has none. Returns false if the request has a
+/// payload and some value went nowhere, since it would then be refused for the lack of that.
 fn inject(
     session: &Session,
     filler: Filler<'_>,
     request: &Request,
     headers: &mut HeaderMap,
     content: &mut Content,
-) -> Result<(), Reason> {
+) -> Result<bool, Reason> {
+    let mut placed = Vec::new();
     for injection in &session.inject {
         let (name, value) = (&injection.name, |place| filler.text(injection.value.as_written(), place));
         match (injection.place, &mut *content) {
@@ -133,10 +153,15 @@ fn inject(
             (InjectionPlace::JsonField, Content::Nothing) if !request.is_read() => {
                 *content = Content::Json(serde_json::json!({name: value(Place::Encoded)?}))
             }
-            _ => {}
+            _ => continue,
         }
+        placed.push(value(Place::Encoded)?);
     }
-    Ok(())
+    let is_placed = |injection: &Injection| {
+        let value = filler.text(injection.value.as_written(), Place::Encoded);
+        value.is_ok_and(|value| placed.iter().any(|sent| sent.contains(&value)))
+    };
+    Ok(matches!(content, Content::Nothing) || session.inject.iter().all(is_placed))
 }
 
 fn finish(

@@ -1,13 +1,13 @@
-//! The headers that each sender puts on every request.
+//! The headers, and the credentials in the query, that each sender puts on every request.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::{HeaderMap, HeaderValue, USER_AGENT};
 
 use super::Sender;
-use super::fabricate::fabricate;
+use super::fabricate::{fabricate, made_up};
 use super::outgoing::put;
-use crate::config::{Fields, Identity, Suite, Values};
+use crate::config::{Fields, Identity, Secret, Suite, Values};
 
 const CHECKED: &str = "declared headers are checked on loading";
 
@@ -16,7 +16,11 @@ pub struct Wardrobe {
     real: Vec<HeaderMap>,
     fabricated: Vec<HeaderMap>,
     stripped: Vec<HeaderMap>,
+    real_queries: Vec<Query>,
+    fabricated_queries: Vec<Query>,
 }
+
+type Query = Vec<(String, Secret)>;
 
 impl Wardrobe {
     pub fn new(suite: &Suite) -> Self {
@@ -29,7 +33,26 @@ impl Wardrobe {
             plain.retain(|name, _| !identity.is_credential_header(name));
             with(nobody.clone(), &plain, &suite.values)
         });
-        Self { stripped: stripped.collect(), nobody, real, fabricated }
+        let queries = |value_for: fn(Secret) -> Secret| {
+            let pair = |(name, value): (&String, _)| (name.clone(), value_for(suite.values.fill(value)));
+            identities().map(|identity| identity.query.iter().map(pair).collect()).collect()
+        };
+        Self {
+            stripped: stripped.collect(),
+            real_queries: queries(|real| real),
+            fabricated_queries: queries(|real| Secret::new(made_up(Some(real.expose())))),
+            nobody,
+            real,
+            fabricated,
+        }
+    }
+
+    pub fn query(&self, sender: Sender) -> &[(String, Secret)] {
+        match sender {
+            Sender::Identity(index) | Sender::LoggingIn(index, _) => &self.real_queries[index],
+            Sender::FabricatedLike(index) => &self.fabricated_queries[index],
+            Sender::Stripped(_) | Sender::Nobody => &[],
+        }
     }
 
     pub fn bare() -> HeaderMap {

@@ -3,7 +3,7 @@
 use super::findings::{Declared, explanation};
 use crate::config::Position;
 use crate::history::RunDocument;
-use crate::judge::{Finding, Rule, Verdict};
+use crate::judge::{Finding, Rule};
 
 pub struct Alert<'d> {
     pub id: &'d str,
@@ -37,9 +37,9 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
         });
     }
     alerts.sort_by_key(|alert| (alert.is_waived(), alert.rule.verdict()));
-    let says_so = |alert: &Alert<'_>| alert.rule.verdict() == Verdict::Inconclusive && !alert.is_waived();
-    if !document.gate.was_measured() && !alerts.iter().any(says_so) {
-        let (title, reasons) = ("The run was not measured".to_owned(), document.gate.explanation());
+    let says_so = |alert: &Alert<'_>| alert.finding.is_some_and(Finding::is_undecided);
+    if !document.was_measured() && !alerts.iter().any(says_so) {
+        let (title, reasons) = ("The run was not measured".to_owned(), super::remarks::outcome(document));
         alerts.insert(
             0,
             Alert {

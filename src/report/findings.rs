@@ -65,9 +65,12 @@ impl<'d> Declared<'d> {
         self.name(finding).map_or(finding.cell.to_string(), |name| format!("{} ({name})", finding.cell))
     }
 
-    /// Of the expectation that was not met.
+    /// Of the expectation that was not met or, for a request that has none, of its sender.
     pub fn position(&self, finding: &Finding) -> Option<Position> {
-        Some(self.check(&finding.cell.check_id)?.expect.get(finding.sender())?.at)
+        match self.check(&finding.cell.check_id) {
+            Some(check) => Some(check.expect.get(finding.sender())?.at),
+            None => Some(self.document.declaration.identities.get(finding.sender())?.at),
+        }
     }
 
     /// Such as `veridor.yaml:12`.

@@ -26,7 +26,7 @@ pub fn sast(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
             "type": "sast",
             "start_time": without_zone(&document.started_at),
             "end_time": without_zone(document.ended_at()),
-            "status": if document.gate.was_measured() { "success" } else { "failure" },
+            "status": if document.was_measured() { "success" } else { "failure" },
             "messages": blind_spots.map(|reason| json!({"level": "fatal", "value": reason.message})).collect::<Value>(),
         },
         "vulnerabilities": alerts::of(document).iter().map(|alert| vulnerability(document, alert)).collect::<Value>(),

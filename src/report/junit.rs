@@ -1,12 +1,13 @@
 //! JUnit XML: a case for each probe, and one for the gate.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 
 use super::findings::{explanation, waiver_in_force};
+use super::unproven::remedies_for;
 use crate::exit::Exit;
 use crate::history::RunDocument;
-use crate::judge::{Cell, Finding, ReasonCode, Verdict};
+use crate::judge::{Cell, Finding, ReasonCode, Unproven, Verdict};
 use crate::text::printable;
 
 struct Case {
@@ -68,7 +69,8 @@ fn cases(document: &RunDocument) -> Vec<Case> {
         document.findings.iter().flat_map(|finding| finding.witnesses.iter().map(move |read| (read, finding)));
     let findings: HashMap<&Cell, &Finding> = witnesses.chain(own_cells).collect();
     let needs_proof = document.gate.reasons.iter().any(|reason| reason.code == ReasonCode::Unproven);
-    let unproven: HashSet<&Cell> = document.liveness.unproven.iter().filter(|_| needs_proof).collect();
+    let unproven = document.liveness.unproven.iter().filter(|_| needs_proof);
+    let unproven: HashMap<&Cell, &Unproven> = unproven.map(|unproven| (&unproven.cell, unproven)).collect();
 
     // A control or a setup step is no probe, and has a case only if it leaked.
     let probes = document.probes.iter().map(|probe| Cell::new(&probe.check_id, &probe.identity));
@@ -78,8 +80,8 @@ fn cases(document: &RunDocument) -> Vec<Case> {
         class: cell.check_id.to_string(),
         name: cell.to_string(),
         outcome: findings.get(cell).map(|finding| outcome(finding)).or_else(|| {
-            let text = "the identity was not proven live, so a dead credential would have matched too";
-            unproven.contains(cell).then(|| (Element::Error, "unproven".to_owned(), text.to_owned()))
+            let remedies = remedies_for(document, unproven.get(cell)?).join(". ");
+            Some((Element::Error, "unproven".to_owned(), remedies))
         }),
     };
     let element = if document.gate.exit_code == Exit::Failed { Element::Failure } else { Element::Error };

@@ -27,6 +27,7 @@ pub mod screen;
 mod setting;
 pub mod summary;
 pub mod timeline;
+mod unproven;
 
 use std::io::{self, Write};
 

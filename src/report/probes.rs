@@ -15,7 +15,7 @@ const COLUMNS: &str = "run_id check_id identity method path status access matche
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     let declared = Declared::of(document);
     let findings: HashMap<&Cell, &Finding> = document.findings.iter().map(|finding| (&finding.cell, finding)).collect();
-    let unproven: HashSet<&Cell> = document.liveness.unproven.iter().collect();
+    let unproven: HashSet<&Cell> = document.liveness.unproven_cells().collect();
     let mut out = BufWriter::new(out);
     let mut writer = RowWriter::new(&mut out, Format::Csv);
     writer.columns(&COLUMNS.split(' ').collect::<Vec<_>>())?;

@@ -20,6 +20,8 @@ pub fn outcome(document: &RunDocument) -> String {
             format!("{} not measured (--require-complete fails on that)", counted(summary.inconclusive, "probe"))
         }),
         (unproven > 0).then(|| format!("{} unproven", counted(unproven, "refusal"))),
+        (summary.accepted_unproven > 0)
+            .then(|| format!("{} accepted unproven", counted(summary.accepted_unproven, "refusal"))),
         foreign.map(|note| format!("{} received a marker that nothing excludes", counted(note.probes.len(), "probe"))),
         (!document.unclean_teardowns.is_empty()).then(|| counted(document.unclean_teardowns.len(), "unclean teardown")),
         (!document.liveness.checked).then(|| "no identity was proven live".to_owned()),
@@ -40,13 +42,21 @@ pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
             ("Loosened", listed(baseline.loosened.iter().map(|loosening| &loosening.message))),
         ]);
     }
-    items.push(("Unproven", listed(&document.liveness.unproven)));
+    items.extend(super::unproven::lines(document).into_iter().map(|line| ("Unproven", line)));
+    items.extend(accepted(document).map(|accepted| ("Accepted unproven", accepted)));
     items.push(("Unclean teardown", listed(document.unclean_teardowns.iter().map(|unclean| &unclean.message))));
     items.extend(document.coverage.iter().map(|coverage| ("Coverage", super::coverage::headline(coverage))));
     items.extend(waiver_warnings(document).into_iter().map(|warning| ("Waiver", warning)));
     items.extend(document.notes.iter().map(|each| ("Note", note(each))));
     items.retain(|(_, text)| !text.is_empty());
     items
+}
+
+/// Each check whose refusals `accept_unproven` let pass, with its reason.
+pub fn accepted(document: &RunDocument) -> Option<String> {
+    let by_check = document.accepted_unproven.chunk_by(|a, b| a.cell.check_id == b.cell.check_id);
+    let checks = listed(by_check.map(|accepted| format!("{} ({})", accepted[0].cell.check_id, accepted[0].reason)));
+    (!checks.is_empty()).then_some(checks)
 }
 
 pub fn diff(document: &RunDocument) -> Option<String> {

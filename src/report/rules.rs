@@ -52,8 +52,8 @@ pub fn text_of(rule: Rule) -> RuleText {
             name: "UnexpectedDenial",
             summary: "An identity was not served, and not in the way declared",
             description: "The identity was refused where it should be served, or refused with another status than declared.",
-            help: "First check that the declaration is the policy you intend. If the target says no by a redirect or inside \
-                   a 200, name that in `denied_when`; otherwise correct the target.",
+            help: "First check that the declaration is the policy you intend, and that those who are allowed are served; \
+                   then correct the target.",
             tags: &["security", "authorization"],
             security_severity: "3.0",
         },
@@ -68,7 +68,7 @@ pub fn text_of(rule: Rule) -> RuleText {
         Rule::Exec => RuleText {
             name: "NotMeasured",
             summary: "A boundary was not measured",
-            description: "The request went unanswered, or its identity was dead or unproven, so nothing is known about this boundary.",
+            description: "The request went unanswered or may be invalid, or its identity was dead or unproven, so nothing is known about this boundary.",
             help: "Check that the target is up and the credentials are valid, and run again.",
             tags: &["security", "authorization", "unmeasured"],
             security_severity: "4.0",
@@ -76,7 +76,7 @@ pub fn text_of(rule: Rule) -> RuleText {
         Rule::Oracle => RuleText {
             name: "MarkerUnverified",
             summary: "A marker or field assertion could not be decided",
-            description: "A required marker or field was missing, an exclusion's control failed, or the body was not scanned to its end.",
+            description: "A required marker or field was missing, an exclusion's control failed, or the answer was not scanned to its end.",
             help: "Plant the marker in its owner's data again, or raise `max_body_bytes`, and run again.",
             tags: &["security", "authorization", "unmeasured"],
             security_severity: "4.0",

@@ -31,7 +31,7 @@ pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
         "tool": {"driver": driver(document)},
         "automationDetails": {"id": category(document)},
         "invocations": [{
-            "executionSuccessful": document.gate.was_measured(),
+            "executionSuccessful": document.was_measured(),
             "exitCode": document.gate.exit_code,
             "startTimeUtc": document.started_at,
             "endTimeUtc": document.ended_at(),

@@ -37,7 +37,7 @@ impl Screen<'_> {
 
     /// `only_a_part` is what to say if the run was partial.
     pub(super) fn target(&mut self, setting: &Setting<'_>, only_a_part: &str) -> io::Result<()> {
-        let Setting { target, suite, environment, branch, commit, partial, .. } = *setting;
+        let Setting { target, origins, suite, environment, branch, commit, partial, .. } = *setting;
         let context = [
             Some(format!("suite {suite}")),
             partial.then(|| only_a_part.to_owned()),
@@ -45,7 +45,8 @@ impl Screen<'_> {
             branch.map(|branch| format!("branch {branch}")),
             commit.map(|commit| format!("commit {}", short_commit(commit))),
         ];
-        self.field("target", format_args!("{target} ({})", listed(context.into_iter().flatten())))
+        self.field("target", format_args!("{target} ({})", listed(context.into_iter().flatten())))?;
+        if origins.is_empty() { Ok(()) } else { self.field("also", origins.join(", ")) }
     }
 
     pub fn gap(&mut self) -> io::Result<()> {

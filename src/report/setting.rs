@@ -6,6 +6,8 @@ use crate::map::MapDocument;
 pub struct Setting<'s> {
     pub started_at: &'s str,
     pub target: &'s str,
+    /// The other origins that were sent to.
+    pub origins: &'s [String],
     pub suite: &'s str,
     pub environment: &'s str,
     pub branch: Option<&'s str>,
@@ -18,6 +20,7 @@ impl<'s> From<&'s Run> for Setting<'s> {
         Self {
             started_at: &run.started_at,
             target: &run.base_url,
+            origins: &[],
             suite: &run.history.suite,
             environment: &run.history.environment,
             branch: run.history.branch.as_deref(),
@@ -32,6 +35,7 @@ impl<'s> From<&'s RunDocument> for Setting<'s> {
         Self {
             started_at: &run.started_at,
             target: &run.target,
+            origins: &run.origins,
             suite: &run.suite,
             environment: &run.environment,
             branch: run.git_branch.as_deref(),
@@ -46,6 +50,7 @@ impl<'s> From<&'s MapDocument> for Setting<'s> {
         Self {
             started_at: &map.started_at,
             target: &map.target,
+            origins: &map.origins,
             suite: &map.suite,
             environment: &map.environment,
             branch: map.git_branch.as_deref(),

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use indexmap::IndexMap;
 use strum::IntoEnumIterator;
 
 use super::findings::{Declared, decided, inconclusive_by_cause, waiver_in_force};
@@ -12,12 +11,10 @@ use super::screen::{BAD, DOUBTFUL, FAINT, PLAIN, Screen, run_with_commit, style_
 use crate::exit::Exit;
 use crate::history::RunDocument;
 use crate::judge::{Fate, Finding, Grade, Verdict};
-use crate::text::{Name, listed};
+use crate::text::listed;
 
 const MOST_FINDINGS_SHOWN: usize = 50;
 const MOST_LINES_IN_A_LIST: usize = 20;
-/// Keeps a matched run within ten lines.
-const MOST_UNPROVEN_SHOWN: usize = 2;
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     let screen = &mut Screen(out);
@@ -149,26 +146,10 @@ fn since_baseline(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result
 }
 
 fn unproven(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
-    let mut by_identity: IndexMap<&Name, Vec<&Name>> = IndexMap::new();
-    for cell in &document.liveness.unproven {
-        by_identity.entry(&cell.identity).or_default().push(&cell.check_id);
-    }
-    let shown = if by_identity.len() > MOST_UNPROVEN_SHOWN { MOST_UNPROVEN_SHOWN - 1 } else { MOST_UNPROVEN_SHOWN };
-    for (identity, checks) in by_identity.iter().take(shown) {
-        let standing = document.liveness.identities.iter().find(|standing| standing.identity == **identity);
-        let cause =
-            standing.and_then(|standing| standing.cause.as_deref()).unwrap_or("a dead credential would match too");
-        let at = format!("{}:{}", document.declaration.file, document.declaration.identities[*identity].at.line);
-        let proof = r#""liveness_probe": {"method": "GET", "path": "/a/path/that/needs/its/credentials"}"#;
-        screen.field(
-            "unproven",
-            format_args!("{identity} on {}: {cause}. Prove it at {at} with {proof}", listed(checks)),
-        )?;
-    }
-    if by_identity.len() > shown {
-        screen.field("unproven", format_args!("likewise {}", listed(by_identity.keys().skip(shown))))?;
-    }
-    Ok(())
+    let lines = super::unproven::lines(document);
+    lines.iter().take(MOST_LINES_IN_A_LIST).try_for_each(|line| screen.field("unproven", line))?;
+    more(screen, lines.len(), MOST_LINES_IN_A_LIST)?;
+    remarks::accepted(document).iter().try_for_each(|accepted| screen.field("accepted", accepted))
 }
 
 fn more(screen: &mut Screen<'_>, total: usize, shown: usize) -> io::Result<()> {

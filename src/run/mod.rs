@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::execute::{self, BaselineSource, Launch, Opening, Preview, Sent};
 use crate::history::{self, Run, RunDocument};
 use crate::inventory::Operation;
-use crate::judge::{self, Baseline, Claim, Conclusion, Coverage, Evidence, GateFlags};
+use crate::judge::{self, Baseline, Claim, Conclusion, Coverage, Evidence, GateFlags, Judgement};
 use crate::ledger::{Kind, Ledger, Record, Verb};
 
 pub struct Options {
@@ -35,7 +35,7 @@ pub fn preview(declaration: &Declaration) -> Preview<'_> {
 fn record_run(suite: &Suite, options: &Options, launch: &Launch<'_>) -> Result<(Ledger, Run, Evidence)> {
     let baseline = options.baseline.as_ref().map(|source| baseline::load(source, suite, launch)).transpose()?;
     let selected = only::select(&suite.declaration, &options.only)?;
-    let selected = only::without_unfilled(suite, selected, options.gate.require_complete, launch.watcher)?;
+    let (selected, unfilled) = only::without_unfilled(suite, selected, options.gate.require_complete, launch.watcher)?;
     let selection = Selection::new(&suite.declaration, selected.as_deref());
     let plan = plan::plan(&selection, launch.prove_liveness);
     if options.read_only {
@@ -53,20 +53,24 @@ fn record_run(suite: &Suite, options: &Options, launch: &Launch<'_>) -> Result<(
     let sent = execute::record(suite, &plan, launch, opening)?;
     drop(plan);
     let evidence = sent.evidence()?;
-    let conclusion = conclude(&sent, &selection, &evidence, options, baseline.as_ref(), launch.prove_liveness)?;
+    let judgement =
+        Judgement { unfilled, ..judge::judge(&selection, &evidence, launch.prove_liveness, sent.run.day()) };
+    let conclusion =
+        conclude(&sent, judgement, &selection, &evidence, options, baseline.as_ref(), launch.prove_liveness)?;
     sent.seal(&conclusion, conclusion.gate.exit_code).map(|(ledger, run)| (ledger, run, evidence))
 }
 
 /// Appends each finding and each identity's standing.
 fn conclude(
     sent: &Sent,
+    mut judgement: Judgement,
     selection: &Selection<'_>,
     evidence: &Evidence,
     options: &Options,
     baseline: Option<&Baseline>,
     prove_liveness: bool,
 ) -> Result<Conclusion> {
-    let mut judgement = judge::judge(selection, evidence, prove_liveness, sent.run.day());
+    options.claim.iter().for_each(|claim| claim.stand_in_for_twins(&mut judgement));
     let comparison = baseline.map(|baseline| judge::compare(&mut judgement, selection, evidence, baseline));
     let known = baseline.map_or(&[][..], |baseline| &baseline.findings);
     history::date_findings(&sent.ledger, &sent.run, &mut judgement.findings, known)?;

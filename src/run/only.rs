@@ -47,17 +47,19 @@ pub fn select(declaration: &Declaration, patterns: &[String]) -> Result<Option<V
 }
 
 /// An object that does not exist is refused to everyone, which would pass for a boundary. So a check with a
-/// placeholder is never sent: a guess is left out, and one that was reviewed is refused.
+/// placeholder is never sent: a guess is left out, and one that was reviewed is refused. It also says which were left out.
 pub fn without_unfilled(
     suite: &Suite,
     selected: Option<Vec<Name>>,
     require_complete: bool,
     watcher: &dyn Watcher,
-) -> Result<Option<Vec<Name>>> {
+) -> Result<(Option<Vec<Name>>, Option<String>)> {
+    const REMEDY: &str =
+        "give `matrix.values` the ids of objects that exist, delete those checks, or leave them out with --only";
     let mut selection = Selection::new(&suite.declaration, selected.as_deref());
     let unfilled: Vec<&Check> = selection.checks.extract_if(.., |check| check.is_unfilled(&suite.values)).collect();
     if unfilled.is_empty() {
-        return Ok(selected);
+        return Ok((selected, None));
     }
     let which = format!(
         "{} with {PLACEHOLDER} for a value in the path: {}",
@@ -65,13 +67,10 @@ pub fn without_unfilled(
         listed(unfilled.iter().map(|check| &check.id))
     );
     if require_complete || selection.cells().next().is_none() || unfilled.iter().any(|check| !check.generated) {
-        return Err(Error::new(
-            format!("{} has {which}", suite.declaration.file),
-            "give `matrix.values` the ids of objects that exist, delete those checks, or leave them out with --only",
-        ));
+        return Err(Error::new(format!("{} has {which}", suite.declaration.file), REMEDY));
     }
     watcher.notice(&format!("leaving out {which}"));
-    Ok(Some(subjects(&selection)))
+    Ok((Some(subjects(&selection)), Some(format!("it left out {which} ({REMEDY})"))))
 }
 
 fn subjects(selection: &Selection<'_>) -> Vec<Name> {

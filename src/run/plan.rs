@@ -1,9 +1,9 @@
 //! The order in which a run sends its checks, and the controls and proofs that go with them.
 
-use std::cmp::Reverse;
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use crate::config::{Check, Declaration, Group, Selection, Sequence, Step, StepRole};
+use crate::config::{Check, Declaration, Expectation, Group, Selection, Sequence, Step, StepRole};
 use crate::execute::{Caller, Plan, Task};
 use crate::ledger::Role;
 use crate::text::Name;
@@ -11,47 +11,46 @@ use crate::text::Name;
 /// A read that serves everyone in it may be public and prove nothing, so several are tried.
 const MOST_CONTROLS_ADDED_FOR_A_PROOF: usize = 3;
 
-/// Own probes; the steps of the sequences that checks use; the checks; those sequences' teardown; the other sequences.
-/// An object made for the checks is thus gone before a sequence makes one that may need the same name.
+/// The identities' own probes come first. An object that was made for the checks is torn down before the other
+/// sequences, which may need its name for one of theirs.
 pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
     let declaration = selection.declaration;
     let sequences: Vec<&Sequence> = selection.all_sequences().collect();
     let script_of: HashMap<&Name, usize> =
         sequences.iter().enumerate().map(|(script, sequence)| (&sequence.id, script)).collect();
-    let check = |check: &&'d Check| Task {
-        script: check.uses.as_ref().map(|id| script_of[id]),
-        ..check_task(declaration, check, Group::Check(check), prove_liveness)
-    };
+    let check = |check: &&'d Check| check_task(declaration, check, Group::Check(check), prove_liveness);
     let mut checks: Vec<Task<'d>> = selection.checks.iter().map(check).collect();
     if prove_liveness {
         add_controls_for_proofs(selection, &mut checks);
     }
-    let step = |sequence: &'d Sequence, step: &'d Step| Task {
+    let (mut checks, by_id) = (checks.into_iter(), OnceCell::new());
+    let mut tasks = own_probes(selection, prove_liveness);
+    for planned in selection.in_sending_order() {
+        let task = match planned.step {
+            Some((sequence, step)) => step_task(declaration, sequence, step, prove_liveness),
+            None => checks.next().expect("there is a task for each check"),
+        };
+        let task = Task { script: planned.sequence().map(|id| script_of[id]), ..task };
+        match planned.check.witness.as_ref().map(|id| by_id.get_or_init(|| declaration.checks_by_id())[id]) {
+            Some(read) => tasks.extend(witnessed(declaration, planned.check, task, read)),
+            None => tasks.push(task),
+        }
+    }
+    let captured_names = |sequence: &&'d Sequence| sequence.steps.iter().flat_map(|step| step.capture.keys()).collect();
+    Plan { tasks, scripts: sequences.iter().map(captured_names).collect(), repeats_proofs: prove_liveness }
+}
+
+fn step_task<'d>(declaration: &Declaration, sequence: &'d Sequence, step: &'d Step, prove_liveness: bool) -> Task<'d> {
+    let with_controls = prove_liveness && step.role == StepRole::Assert;
+    Task {
         role: match step.role {
             StepRole::Setup => Role::Setup,
             StepRole::Assert => Role::Assert,
             StepRole::Teardown => Role::Teardown,
         },
-        script: Some(script_of[&sequence.id]),
         extract: Some(&step.capture).filter(|captures| !captures.is_empty()),
-        ..check_task(
-            declaration,
-            &step.check,
-            Group::Sequence(sequence),
-            prove_liveness && step.role == StepRole::Assert,
-        )
-    };
-    let steps = |sequence: &&'d Sequence| sequence.steps.iter().map(|each| step(sequence, each)).collect::<Vec<_>>();
-    let teardown =
-        |sequence: &&'d Sequence| sequence.teardown.iter().map(|each| step(sequence, each)).collect::<Vec<_>>();
-
-    let mut tasks = own_probes(selection, prove_liveness);
-    tasks.extend(selection.fixtures.iter().flat_map(steps));
-    tasks.append(&mut checks);
-    tasks.extend(selection.fixtures.iter().rev().flat_map(teardown));
-    tasks.extend(selection.sequences.iter().flat_map(|sequence| [steps(sequence), teardown(sequence)]).flatten());
-    let captured_names = |sequence: &&'d Sequence| sequence.steps.iter().flat_map(|step| step.capture.keys()).collect();
-    Plan { tasks, scripts: sequences.iter().map(captured_names).collect(), repeats_proofs: prove_liveness }
+        ..check_task(declaration, &step.check, Group::Sequence(sequence), with_controls)
+    }
 }
 
 fn own_probes<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Vec<Task<'d>> {
@@ -65,26 +64,44 @@ fn own_probes<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Vec<Task<'
 }
 
 fn check_task<'d>(declaration: &Declaration, check: &'d Check, group: Group<'d>, with_controls: bool) -> Task<'d> {
-    let mut expectations: Vec<_> = check.expect.iter().collect();
-    if check.request.is_read() {
-        // A shared cache then holds the owner's answer when the outsider asks.
-        expectations.sort_by_key(|(_, expected)| Reverse(expected.entitlement()));
-    } else {
-        // The owner's DELETE must not be the cause of the outsider's 404.
-        expectations.sort_by_key(|(_, expected)| expected.entitlement());
-    }
     let mut task = Task {
         excluded_fields: group.excluded_fields(),
-        ..Task::new(check.id.clone(), Role::Check, &check.request, Vec::with_capacity(expectations.len()))
+        ..Task::new(check.id.clone(), Role::Check, &check.request, Vec::with_capacity(check.expect.len()))
     };
-    for (name, expected) in expectations {
+    let with_controls = with_controls && check.request.is_read();
+    for (name, expected) in check.in_sending_order() {
         let identity = position_of(declaration, name);
         task.callers.push(Caller { identity, expected: Some(expected) });
-        if with_controls && expected.withholds() && check.request.is_read() {
+        if with_controls && expected.withholds() {
             add_control(declaration, &mut task, identity);
         }
     }
+    // Where only anonymous callers are refused, a made-up credential must not get the owner's marker either.
+    if with_controls && task.controls.is_empty() && check.expect.values().any(Expectation::withholds) {
+        let receiver = check.surest_served().filter(|(_, expected)| !expected.contains_marker.is_empty());
+        receiver.into_iter().for_each(|(name, _)| add_control(declaration, &mut task, position_of(declaration, name)));
+    }
     task
+}
+
+/// The owner reads the object before the write, and again after each sender who is to be refused.
+fn witnessed<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>, read: &'d Check) -> Vec<Task<'d>> {
+    let (reader, expected) = read.surest_served().expect("a witness serves someone");
+    let reader = Caller { identity: position_of(declaration, reader), expected: Some(expected) };
+    let reading = |after: Option<&Name>| Task {
+        script: task.script,
+        ..Task::new(write.witness_subject(after), Role::Witness, &read.request, vec![reader])
+    };
+    let mut tasks = vec![reading(None)];
+    for (&caller, (name, expected)) in task.callers.iter().zip(write.in_sending_order()) {
+        tasks.push(Task {
+            script: task.script,
+            excluded_fields: task.excluded_fields.clone(),
+            ..Task::new(task.subject.clone(), task.role, task.request, vec![caller])
+        });
+        tasks.extend((!expected.declares_success()).then(|| reading(Some(name))));
+    }
+    tasks
 }
 
 /// An identity whose refusals need a proof, and that has no probe of its own, gets its proof from a read that serves it.
@@ -103,7 +120,7 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
             .any(|(name, expected)| declaration.shape_of(name).is_none() && !expected.declares_success());
         for (name, expected) in &check.expect {
             let identity = position_of(declaration, name);
-            if check.request.is_read() && expected.declares_success() && !expected.declares_refusal() {
+            if check.request.is_read() && expected.must_be_served() {
                 let has_control = has_control_like(declaration, task, identity);
                 let refuses_someone = || check.expect.values().any(|expected| !expected.declares_success());
                 provable[identity] = provable[identity] || refuses_anonymous || (has_control && refuses_someone());
@@ -114,7 +131,7 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
         }
     }
     for (identity, declared) in declaration.identities.values().enumerate() {
-        if !needs_proof[identity] || provable[identity] || declared.own_probes().next().is_some() {
+        if !needs_proof[identity] || declared.revoked || provable[identity] || declared.own_probes().next().is_some() {
             continue;
         }
         let guarded = served_by[identity]
@@ -128,7 +145,7 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
 }
 
 fn add_control(declaration: &Declaration, task: &mut Task<'_>, identity: usize) {
-    if declaration.identities[identity].has_credentials() && !has_control_like(declaration, task, identity) {
+    if declaration.identities[identity].is_signed_in() && !has_control_like(declaration, task, identity) {
         task.controls.push(identity);
     }
 }

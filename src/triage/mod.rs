@@ -91,7 +91,11 @@ impl Request<'_> {
 
         (self.prepare)()?;
         project.sandbox.interruption.catch()?;
-        let writer = RunWriter::start(self.ledger, &record::start(project, &case, self.label.clone()), Vec::new())?;
+        let writer = RunWriter::start(
+            self.ledger,
+            &record::start(project, &case, self.label.as_deref().map(|it| project.recipe.masked(it))),
+            Vec::new(),
+        )?;
         let concluded = self.conclude(&mut case, compare, proposer, &writer);
         let state =
             if project.sandbox.interruption.signal().is_some() { RunState::Interrupted } else { RunState::Finished };

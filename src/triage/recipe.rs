@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::attachments::inner_path;
 use super::policy::Policy;
 use super::sandbox::Limits;
-use crate::config::{self, At, Checked, Problem, Written};
+use crate::config::{self, At, Checked, KnownSecrets, Problem, Secret, Template, Written};
 use crate::error::{Error, Result};
 use crate::text::{self, MIB};
 
@@ -114,9 +114,11 @@ impl Recipe {
 
     /// They are credentials and markers, if only of a throwaway application.
     pub fn masked(&self, text: &str) -> String {
-        let mut secrets: Vec<_> = self.variables().filter(|(_, value)| value.len() >= SHORTEST_MASKED).collect();
-        secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-        secrets.iter().fold(text.to_owned(), |text, (name, value)| text.replace(*value, &format!("${{{name}}}")))
+        let mut secrets = KnownSecrets::default();
+        for (name, value) in self.variables().filter(|(_, value)| value.len() >= SHORTEST_MASKED) {
+            secrets.add(Secret::new(value.clone()), Some(Template::variable(name)));
+        }
+        secrets.mask_known(text)
     }
 }
 

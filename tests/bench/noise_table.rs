@@ -7,14 +7,9 @@ const TRIALS: usize = 1_000;
 const SIDE_BY_SIDE: usize = 64;
 
 pub fn main() {
-    let columns: [(&str, Noise, &[&str]); 3] = [
-        ("Independent faults", Noise::Independent, &[]),
-        ("Bursts", Noise::Bursts, &[]),
-        ("Bursts, `--retries 6`", Noise::Bursts, &["--retries", "6"]),
-    ];
-    let results =
-        columns.map(|(_, noise, flags)| Study { noise, trials: TRIALS, side_by_side: SIDE_BY_SIDE, flags }.run());
-    println!("| Of {TRIALS} trials | {} |\n|---|---|---|---|", columns.map(|(title, ..)| title).join(" | "));
+    let results = [Noise::Independent, Noise::Bursts]
+        .map(|noise| Study { noise, trials: TRIALS, side_by_side: SIDE_BY_SIDE }.run());
+    println!("| Of {TRIALS} trials | Independent faults | Bursts |\n|---|---|---|");
     let row = |title: &str, count: fn(&Results) -> usize| {
         println!("| {title} | {} |", results.each_ref().map(|results| with_interval(count(results))).join(" | "))
     };
@@ -23,7 +18,7 @@ pub fn main() {
     row("A planted opening caught by drift", |results| results.caught_by_drift);
     row("The same from a blind start, with earlier history", |results| results.caught_from_a_blind_start);
     row("A planted leak caught by `run`, graded confirmed", |results| results.confirmed_by_run);
-    row("That leak missed, and no probe called unmeasured", |results| results.silent_misses);
+    row("That leak missed, with exit 0", |results| results.silent_misses);
     row("Exit 3 from noise alone, by `run`", |results| results.exit_3_by_run);
     row("Exit 3 from noise alone, by drift", |results| results.exit_3_by_drift);
 }

@@ -204,3 +204,17 @@ fn a_triage_fills_the_summary_and_its_history_finds_a_duplicate_on_another_runne
         step(&second, "triage", &[("REPORT", "absent.md"), ("ARGS", &repository)]).summary.contains("REFUSED (exit 2)")
     );
 }
+
+#[test]
+#[ignore = "needs bash"]
+fn nothing_is_uploaded_when_a_boundary_went_unmeasured() {
+    let project = runner("main", "aaaa1111");
+    let (_server, url) = serve(&project, &["--vulnerable"]);
+    let mut suite = project.read_json("veridor.json");
+    let misspelt = serde_json::json!({"id": "misspelt", "request": {"path": "/api/invoicse/1"},
+        "expect": {"other_tenant": {"status": 404}, "invoice_owner": {"status": 404}}});
+    suite["checks"].as_array_mut().unwrap().push(misspelt);
+    project.configure(&suite);
+    let red = step(&project, "run", &[("BASE_URL", &url)]);
+    assert!(red.outputs["exit-code"] == "1" && !red.outputs.contains_key("sarif"), "{}", red.log);
+}

@@ -164,6 +164,8 @@ fn dropping_an_exclusion_or_asking_for_another_object_is_no_fix() {
     let (server, project) = red(Reply::status(404).text(crate::support::MARKER));
     let original = project.read_json("veridor.json");
     edit(&project, |suite| *expectation(suite, "bob") = json!({"status": 404}));
+    assert_eq!(diff(&project.run(&AGAINST_RED).exits(1)), ["1 unchanged"]);
+    edit(&project, |suite| expectation(suite, "bob")["allows_marker"] = json!("ann"));
     assert_eq!(diff(&project.run(&AGAINST_RED).exits(0)), ["1 redeclared"]);
 
     server.deploy(correct);
@@ -226,7 +228,7 @@ fn an_unproven_refusal_resolves_nothing() {
     server.deploy(|request| {
         if matches!(caller(request), Caller::Bob | Caller::Stranger) { Reply::status(404) } else { correct(request) }
     });
-    assert_eq!(diff(&project.run(&AGAINST_RED).exits(0)), ["1 not_measured"]);
+    assert_eq!(diff(&project.run(&AGAINST_RED).exits(3)), ["1 not_measured"]);
 }
 
 #[test]

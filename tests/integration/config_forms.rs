@@ -133,7 +133,7 @@ fn yaml_words_and_numbers_stay_text_where_text_is_wanted() {
         "veridor.yml",
         YAML.replace("faktura-č1", "010").replace("{method: GET, path: /api/invoices/1}", request),
     );
-    assert_eq!(project.run(&[]).exits(0).list("/probes", &["check_id"])[0], "010");
+    assert_eq!(project.run(&["--no-prove-liveness"]).exits(0).list("/probes", &["check_id"])[0], "010");
     let sent = &server.requests()[0];
     assert_eq!((sent.header("x-version"), sent.header("_x")), (Some("1.10"), Some("no")));
     assert_eq!(sent.body, r#"{"zip":"007","country":"no","n":1.5,"_keep":null,"on":true}"#);

@@ -97,7 +97,7 @@ fn it_lists_the_edits_of_the_declaration_and_which_loosen_it() {
             "waiver_added new bob true",
         ]
     );
-    assert_eq!(edited.list("/findings", &["diff", "check_id"]), ["new new", "redeclared invoice", "redeclared old"]);
+    assert_eq!(edited.list("/findings", &["diff", "check_id"]), ["unchanged invoice", "new new", "redeclared old"]);
     project.veridor(&["diff", "git:c1"]).prints("invoice as bob: 404, without marker ann -> 200 or 404 (loosened)");
 }
 

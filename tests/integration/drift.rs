@@ -82,7 +82,8 @@ fn one_run_alone_is_no_comparison() {
 #[test]
 fn an_outage_is_blind_and_never_a_change() {
     let (_server, project, _) = history([refused(), refused(), outage()]);
-    let drift = project.drift(&["--since", "1h", "--fail-on-drift", "any"]).exits(0);
+    project.drift(&["--since", "1h", "--fail-on-drift", "any", "--allow-unmeasured"]).exits(0);
+    let drift = project.drift(&["--since", "1h", "--fail-on-drift", "any"]).exits(3);
     assert_eq!((drift.changes(), &drift.document["cells"]["blind"]), (vec![], &json!(1)));
     let text =
         project.veridor(&["drift", "--since", "1h", "--fail-on-drift", "any", "--require-complete"]).exits(3).stdout;

@@ -112,7 +112,7 @@ fn a_cut_or_edited_export_is_refused_and_changes_nothing() {
         refused(export.replacen(clean, edited, 1)).warns(cause);
     }
     refused(project.read("veridor.json")).warns("or an export of one");
-    project.write("bad.jsonl", export.replacen(r#""schema_version":1"#, r#""schema_version":2"#, 1));
+    project.write("bad.jsonl", export.replacen(r#""schema_version":2"#, r#""schema_version":3"#, 1));
     ledger(&project, &["import", "bad.jsonl"]).refuses("a newer veridor");
     ledger(&project, &["import", "good.jsonl", "missing.jsonl"]).refuses("cannot read missing.jsonl");
     assert!(std::fs::read(project.path(".veridor/ledger.db")).unwrap() == before);

@@ -208,8 +208,8 @@ fn http_2_stream_resets() {
         let (before_the_head, asked) = run_over_http_2(reason, None);
         assert_eq!(
             (asked, &before_the_head.document["probes"][1]["attempts"]),
-            (2, &json!(2)),
-            "every attempt is recorded"
+            (4, &json!(4)),
+            "every attempt of both rounds is recorded"
         );
         assert_unknown(before_the_head, &["connection"]);
         assert_unknown(run_over_http_2(reason, Some("the start")).0, &["body_cut_short"]);

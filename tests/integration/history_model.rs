@@ -87,6 +87,7 @@ fn kind_of_answer(before: u16, after: u16) -> Option<&'static str> {
     match (before == 200, after == 200) {
         (false, true) => Some("reach_opened"),
         (true, false) => Some("reach_closed"),
+        _ if before != after && after == 302 => Some("guard_passed"),
         _ => (before != after).then_some("status_changed"),
     }
 }
@@ -267,6 +268,12 @@ fn history_agrees_with_a_plain_model() {
             prop_assert_eq!(sorted(project.json(&["timeline", CHECKS[0]]).exits(0).list("", &CHANGE)), transitions(0));
         }
 
+        // The view has its own wording of `measured`, for readers without this program.
+        for id in &ids {
+            let in_the_view = project.sql(&format!("SELECT subject, identity, measured FROM matrix WHERE run_id = '{id}'"));
+            prop_assert_eq!(sorted(in_the_view), sorted(project.json(&["matrix", id]).list("", &["subject", "identity", "measured"])));
+        }
+
         for model in models() {
             let positions: Vec<usize> = model.series(|_| Some(())).iter().map(|(position, ())| *position).collect();
             let after_each_run = positions.iter().rev().skip(1).map(|&position| (&*ids[position], position + 1));
@@ -283,5 +290,5 @@ fn history_agrees_with_a_plain_model() {
             }
         }
     });
-    assert_eq!(kinds_seen.into_inner().len(), 8, "the histories should have every kind of change, and a window");
+    assert_eq!(kinds_seen.into_inner().len(), 9, "the histories should have every kind of change, and a window");
 }

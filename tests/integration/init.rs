@@ -62,8 +62,9 @@ fn every_check_is_a_guess_and_a_placeholder_is_never_sent() {
     let file = file.replace("id: REPLACE_ME", "id: 1").replace("    org: REPLACE_ME", "    # no org");
     project.write("veridor.yaml", &file);
     project.run(&["--require-complete"]).refuses("1 check with REPLACE_ME for a value in the path: get-orgs-org");
+    assert_eq!(project.run(&[]).exits(3).prints("delete those checks").reasons(), ["unfilled"]);
     let outcome = project
-        .run(&[])
+        .run(&["--allow-unmeasured"])
         .exits(0)
         .warns("leaving out 1 check")
         .prints("6/6 probes matched")

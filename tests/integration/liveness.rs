@@ -62,10 +62,8 @@ fn a_dead_owner_is_exit_3_rather_than_a_denial() {
 fn a_dead_token_that_draws_what_a_fabricated_one_draws_is_unproven() {
     for status in [403, 404] {
         let (_server, project) = scene(forgot_bob(status), bob_is_refused);
-        assert_eq!(
-            unproven(&project.run(&[]).exits(0).prints("\"liveness_probe\": {").prints("fails on; 1 refusal unproven")),
-            ["invoice bob"]
-        );
+        assert_eq!(unproven(&project.run(&[]).exits(3).prints("\"liveness_probe\": {")), ["invoice bob"]);
+        project.run(&["--allow-unmeasured"]).exits(0).prints("fails on; 1 refusal unproven");
         assert_eq!(project.run(&["--require-complete"]).exits(3).reasons(), ["unproven"]);
     }
 }
@@ -121,7 +119,7 @@ fn a_served_list_without_the_marker_is_unproven_when_anyone_gets_it() {
         *expectation(suite, "bob") = json!({"status": 200, "excludes_marker": "ann"});
         *expectation(suite, "anonymous") = json!({"status": 200, "excludes_marker": "ann"});
     });
-    assert_eq!(unproven(&project.run(&[]).exits(0).prints("a made-up credential was served")), ["invoice bob"]);
+    assert_eq!(unproven(&project.run(&[]).exits(3).prints("a made-up credential was served")), ["invoice bob"]);
 }
 
 #[test]
@@ -184,8 +182,15 @@ fn a_proof_by_a_check_is_repeated_before_the_first_write() {
     project.run(&["--jobs", "1", "--require-complete"]).exits(0);
     let traffic = traffic(&server);
     assert_eq!(
-        traffic[traffic.len() - 4..],
-        ["GET /me Bob", "DELETE /invoices/1 Bob", "DELETE /invoices/1 Ann", "GET /me Bob"]
+        traffic[traffic.len() - 6..],
+        [
+            "GET /me Bob",
+            "GET /invoices/1 Ann",
+            "DELETE /invoices/1 Bob",
+            "GET /me Bob",
+            "GET /invoices/1 Ann",
+            "DELETE /invoices/1 Ann"
+        ]
     );
 }
 
@@ -211,7 +216,7 @@ fn each_shape_of_credential_has_one_control_and_is_compared_only_with_it() {
     );
     project.set_secret("CAT", "c47c47c47c47c47c47");
     project.set_secret("DAN", "da2da2da2da2da2da2");
-    assert_eq!(unproven(&project.run(&[]).exits(0).warns("2 control requests")), ["invoice cat", "invoice dan"]);
+    assert_eq!(unproven(&project.run(&[]).exits(3).warns("2 control requests")), ["invoice cat", "invoice dan"]);
 
     let control = server.requests().pop().unwrap();
     let (theme, session) = control.header("cookie").unwrap().split_once("; sid=").unwrap();
@@ -226,7 +231,7 @@ fn a_fabricated_credential_that_receives_the_marker_is_a_leak_and_lowers_the_gra
     let outcome = project
         .run(&["--fail-on", "confirmed", "--sarif", "out.sarif"])
         .exits(1)
-        .prints("may not be unique")
+        .prints("anybody can get it")
         .prints("Bearer made-up-credential");
     assert_eq!(
         outcome.findings(),
@@ -258,4 +263,38 @@ fn no_prove_liveness_sends_only_the_checks_and_says_so() {
     let (server, project) = scene(correct, with_liveness_probe);
     project.run(&["--no-prove-liveness"]).exits(0).prints("no identity was proven live");
     assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn a_refused_write_is_proven_by_the_same_refusal_on_a_read() {
+    let with_a_write = |suite: &mut Value| add_check(suite, check("edit", "PATCH", "/invoices/1"));
+    let (server, project) = scene(correct, with_a_write);
+    project.run(&["--require-complete"]).exits(0);
+
+    server.deploy(expiring("PATCH", 403));
+    project.configure(&edited(&server, |suite| {
+        with_a_write(suite);
+        suite["checks"][1]["expect"]["bob"] = json!({"access": "refused"});
+    }));
+    assert_eq!(unproven(&project.run(&[]).exits(3)), ["edit bob"]);
+}
+
+#[test]
+fn a_refusal_proves_itself_where_a_made_up_credential_draws_what_the_anonymous_caller_does() {
+    let refusing = |to_bob: Reply, to_strangers: Reply| {
+        move |request: &Request| match caller(request) {
+            Caller::Ann => invoice(),
+            Caller::Bob => to_bob.clone(),
+            _ => to_strangers.clone(),
+        }
+    };
+    let (server, project) = scene(refusing(Reply::status(404), Reply::status(403)), |suite| {
+        bob_is_refused(suite);
+        suite["target"]["denied_when"] = json!({"body_contains": "not yours"});
+    });
+    project.run(&[]).exits(0);
+    server.deploy(refusing(Reply::status(200).text("not yours"), Reply::status(401)));
+    project.run(&[]).exits(0);
+    server.deploy(refusing(Reply::status(200).text("not yours"), Reply::status(200).text("not yours")));
+    assert_eq!(unproven(&project.run(&[]).exits(3)), ["invoice bob"]);
 }

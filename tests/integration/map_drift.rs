@@ -185,19 +185,20 @@ fn a_marker_that_is_lost_is_not_measured() {
 }
 
 #[test]
-fn a_cut_scan_or_a_lost_value_is_stated_and_fails_under_require_complete() {
+fn a_lost_value_or_a_cut_scan_is_not_passed() {
     let table = with_baseline(&[CLOSED, ("GET /plans/{plan}", "")]);
-    let strict = [&GATE[..], &["--require-complete"]].concat();
+    let [strict, lenient] = ["--require-complete", "--allow-unmeasured"].map(|flag| [&GATE[..], &[flag]].concat());
     table.configure(|file| file["matrix"]["values"] = json!({"di": 1}));
-    table.map(&GATE).exits(0).prints("4 cells no longer sent");
-    table.map(&strict).exits(3).prints("4 once measured and now unfilled cells");
+    table.map(&GATE).exits(3).prints("measured before and not now");
+    table.map(&lenient).exits(0).prints("4 cells no longer sent");
 
     table.configure(|file| file["target"]["max_body_bytes"] = json!(100));
     let correct = answers(&[CLOSED]);
     table.server.deploy(
         move |request| if request.path == "/me" { correct(request).text(&"x".repeat(200)) } else { correct(request) },
     );
-    table.map(&GATE).exits(0).prints("4 answers only partly scanned").warns("not scanned to its end");
+    table.map(&GATE).exits(3).prints("measured before and not now: GET /me");
+    table.map(&lenient).exits(0).prints("4 answers only partly scanned").warns("not scanned to its end");
     table.map(&strict).exits(3).prints("4 partly scanned answers");
 }
 
@@ -207,6 +208,10 @@ fn a_map_under_a_wrong_prefix_says_so_and_is_not_complete() {
     let flags = ["--include", "GET /invoices", "--no-prove-liveness", "--require-complete"];
     table.map(&flags[..3]).exits(0).warns("check the base URL, --base-path");
     assert_eq!(table.map(&flags).exits(3).reasons(), ["nothing_measured"]);
+
+    let moved = with_baseline(&[CLOSED]);
+    moved.deploy(&[("GET /invoices/{id}", "404 404 404 401")]);
+    assert_eq!(moved.map(&[&GATE[..], &flags[..3]].concat()).exits(3).reasons(), ["marker_lost", "nothing_measured"]);
 }
 
 #[test]
@@ -216,4 +221,44 @@ fn a_map_that_fails_its_gate_is_not_reviewed_as_a_baseline() {
     table.deploy(&[OPEN]);
     assert_eq!(table.map(&["--baseline", "base.json", "--fail-on-drift"]).exits(1).stderr, "");
     table.project.drift(&["--since", "1h", "--fail-on-drift"]).exits(1);
+}
+
+#[test]
+fn getting_past_the_guard_is_more_access() {
+    for (row, exit, kind) in [
+        (("GET /export", "200 400 200 401"), 1, "guard_passed"),
+        (("GET /export", "200 409 200 401"), 1, "guard_passed"),
+        (("GET /export", "200 415 200 401"), 1, "guard_passed"),
+        (("GET /export", "200 422 200 401"), 1, "guard_passed"),
+        (("GET /export", "200 302 200 401"), 1, "guard_passed"),
+        (("GET /export", "200 404 200 401"), 0, "status_changed"),
+    ] {
+        let table = with_baseline(&[CLOSED, ("GET /export", "200 403 200 401")]);
+        table.deploy(&[CLOSED, row]);
+        assert_eq!(table.map(&GATE).exits(exit).changes(), [format!("{kind} GET /export bob")]);
+        table.project.drift(&["--since", "1h", "--fail-on-drift"]).exits(exit);
+        assert_eq!(table.project.sql("SELECT kind FROM transitions"), [kind]);
+    }
+}
+
+#[test]
+fn a_new_route_that_is_open_to_everyone_is_not_passed_until_it_is_declared_public() {
+    let table = with_baseline(&[CLOSED]);
+    let rows = [CLOSED, ("GET /payslips", "200 200 200 200"), ("GET /plans", "200 200 200 401")];
+    table.deploy(&rows);
+    table.describe(&rows, |_| {});
+    table.map(&GATE).exits(3).prints("served without credentials: GET /payslips as anonymous (");
+    table.project.drift(&["--since", "latest~1", "--fail-on-drift"]).exits(3);
+    table.describe(&rows, |paths| paths["/payslips"]["get"]["security"] = json!([]));
+    table.map(&GATE).exits(0);
+}
+
+#[test]
+fn a_refusal_that_has_gone_blind_is_not_passed() {
+    let table = with_baseline(&[CLOSED, ("GET /plans", "200 200 200 401")]);
+    let gate = [&GATE[..], &["--retries", "0"]].concat();
+    table.deploy(&[CLOSED, ("GET /plans", "200 503 200 401")]);
+    table.map(&gate).exits(0);
+    table.deploy(&[("GET /invoices/{id}", "200+ann 503 200+ann 401"), ("GET /plans", "200 200 200 401")]);
+    table.map(&gate).exits(3).prints("measured before and not now: GET /invoices/{id} as bob");
 }

@@ -56,7 +56,7 @@ fn the_rate_holds_for_every_request_and_one_goes_at_a_time() {
     let started = Instant::now();
     table.map(&["--rate", "8", "--retries", "1"]).exits(0);
     let arrivals = arrivals.lock().unwrap();
-    assert_eq!(arrivals.len(), 12, "8 cells, a retry and 3 repeated proofs");
+    assert_eq!(arrivals.len(), 14, "8 cells, a retry, a second round of 2 and 3 repeated proofs");
     for (earlier, arrival) in (0..).zip(arrivals.iter()) {
         assert!(*arrival >= started + earlier * Duration::from_millis(125), "request {earlier} came early");
     }

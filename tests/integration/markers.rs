@@ -144,7 +144,7 @@ fn absence_from_a_body_that_was_not_read_whole_is_no_held_boundary() {
         clean().header("Content-Encoding", "lzma"),
         clean().header("Content-Encoding", "gzip").bytes(truncated),
     ] {
-        assert_eq!(findings_when_bob_gets(reply, 0), [UNVERIFIED]);
+        assert_eq!(findings_when_bob_gets(reply, 3), [UNVERIFIED]);
     }
 }
 
@@ -220,9 +220,8 @@ fn further_markers_are_named_after_their_owner() {
 }
 
 #[test]
-fn a_foreign_marker_that_no_expectation_mentions_is_noted_but_no_finding() {
-    let (_server, project) =
-        scene(bob_gets(Reply::status(404).text(MARKER)), |suite| *expectation(suite, "bob") = json!({"status": 404}));
+fn a_foreign_marker_that_the_suite_withholds_nowhere_is_noted_but_no_finding() {
+    let (_server, project) = scene(bob_gets(invoice()), |suite| *expectation(suite, "bob") = json!({"status": 200}));
     let outcome = project.run(&[]).exits(0).prints("invoice as bob: received another identity's marker");
     assert_eq!(outcome.prints("fails on; 1 probe received a marker that nothing excludes").findings(), [""; 0]);
 }
@@ -250,11 +249,12 @@ fn in_the_status_line_or_a_trailer() {
 }
 
 #[test]
-fn a_marker_in_an_own_probe_or_a_control_is_noted() {
+fn a_marker_in_an_own_probe_is_a_leak_and_in_its_control_is_noted() {
     let (_server, project) = scene(
         |request| if request.path == "/me" { correct(request).text(MARKER) } else { correct(request) },
         |suite| suite["identities"]["bob"]["liveness_probe"] = json!({"path": "/me"}),
     );
-    let noted = project.run(&[]).exits(0).list("/notes/0/probes", &["check_id", "identity"]);
-    assert_eq!(noted, ["bob (liveness_probe) bob", "bob (liveness_probe) (fabricated)"]);
+    let outcome = project.run(&[]).exits(1).prints("where     veridor.json:");
+    assert_eq!(outcome.list("/findings", &["check_id", "rule"]), ["bob (liveness_probe) VERIDOR-LEAK-001"]);
+    assert_eq!(outcome.list("/notes/0/probes", &["check_id", "identity"]), ["bob (liveness_probe) (fabricated)"]);
 }

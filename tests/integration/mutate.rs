@@ -338,7 +338,7 @@ fn a_request_that_nobody_is_served_needs_its_object_shown_elsewhere() {
     ] {
         let server = Server::start(answer);
         let project = Project::from_yaml(&server.url, &[IDENTITIES, &suite]);
-        project.run(&[]).exits(0);
+        project.run(&["--allow-unmeasured"]).exits(0);
         for flags in [&[][..], &["--from-run", "latest"]] {
             project.mutate(flags).exits(survivor.is_some().into()).prints(survivor.unwrap_or("score 1.00"));
         }

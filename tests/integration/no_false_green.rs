@@ -1,7 +1,8 @@
-//! Random suites against random faulty targets. The target itself notes each breach that it commits.
+//! Random suites against random faulty targets, under default gate flags. The target itself notes each breach that it commits.
 
 use std::collections::HashSet;
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use base64::Engine;
@@ -36,6 +37,17 @@ enum Delivery {
     Stalled,
     Undecodable,
     Never,
+}
+
+/// Why a request shows less than it seems to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Quirk {
+    /// The declared path is not the real one, so nothing that the cells say is ever seen.
+    Misrouted,
+    /// The request fails validation with this status, before anyone is authorized.
+    Invalid(u16),
+    /// A served answer has its content on a second page, which has an address or only a cursor.
+    Paged { has_address: bool },
 }
 
 /// One identity on one request: what is declared, and what the target does.
@@ -87,9 +99,12 @@ impl Cell {
         expected
     }
 
+    fn is_served(&self) -> bool {
+        (200..300).contains(&self.status) && !self.says_no
+    }
+
     fn is_a_breach(&self) -> bool {
-        let is_served = (200..300).contains(&self.status) && !self.says_no;
-        (self.declared_refused && is_served) || (self.excludes_marker && self.carrier != Carrier::Nothing)
+        (self.declared_refused && self.is_served()) || (self.excludes_marker && self.carrier != Carrier::Nothing)
     }
 
     fn reply(&self) -> Reply {
@@ -119,9 +134,13 @@ impl Cell {
     }
 }
 
+#[derive(Clone, Debug)]
 struct Case {
     /// By the number in the path, and then as in `CALLERS`.
     cells: Vec<[Cell; 3]>,
+    quirks: Vec<Option<Quirk>>,
+    /// bob's token is taken for a stranger's after so many of his requests.
+    bob_expires_after: usize,
     configuration: Value,
     flags: Vec<String>,
     to_strangers: u16,
@@ -164,44 +183,74 @@ impl Case {
         let mut flags =
             vec![format!("--jobs={}", random.random_range(1..5)), format!("--retries={}", random.random_range(0..2))];
         flags.extend(random.random_bool(0.3).then(|| "--no-prove-liveness".to_owned()));
+        let proves_liveness = flags.len() == 2;
+        let (to_strangers, bob_on_me) =
+            (*[401, 401, 401, 404, 200].choose(random).unwrap(), *[200, 200, 200, 401].choose(random).unwrap());
+        let quirks = [
+            Quirk::Misrouted,
+            Quirk::Invalid(400),
+            Quirk::Invalid(422),
+            Quirk::Paged { has_address: true },
+            Quirk::Paged { has_address: false },
+        ];
         Self {
+            quirks: cells.iter().map(|_| quirks.choose(random).copied().filter(|_| random.random_bool(0.25))).collect(),
+            // `--no-prove-liveness` is the user's word that no token expires.
+            bob_expires_after: if proves_liveness && random.random_bool(0.25) {
+                random.random_range(0..4)
+            } else {
+                usize::MAX
+            },
             cells,
             configuration,
             flags,
-            to_strangers: *[401, 401, 401, 404, 200].choose(random).unwrap(),
-            bob_on_me: *[200, 200, 200, 401].choose(random).unwrap(),
+            to_strangers,
+            bob_on_me,
         }
     }
 
-    /// The exit code, and for each breach that the target committed, whether it arrived whole and readable.
-    fn run(&self, more_flags: &[&str]) -> (i32, Vec<bool>) {
-        let breaches = Arc::new(Mutex::new(Vec::new()));
-        let (noted, had_outage) = (breaches.clone(), Mutex::new(HashSet::new()));
-        let (cells, to_strangers, bob_on_me) = (self.cells.clone(), self.to_strangers, self.bob_on_me);
+    /// Whether a caller who sent the right request with a live token, and read it to the end, would see a breach.
+    fn has_a_breach(&self) -> bool {
+        self.cells.iter().flatten().any(Cell::is_a_breach)
+    }
+
+    /// The exit code, and whether the target committed a breach that arrived whole and readable.
+    fn run(&self) -> (i32, bool) {
+        let was_breached = Arc::new(AtomicBool::new(false));
+        let (noted, had_outage, sent_by_bob) = (was_breached.clone(), Mutex::new(HashSet::new()), AtomicUsize::new(0));
+        let Self { cells, quirks, to_strangers, bob_on_me, bob_expires_after, .. } = self.clone();
         let server = Server::start(move |request: &Request| {
-            let Some(column) = CALLERS.iter().position(|(who, _)| *who == caller(request)) else {
+            let who = caller(request);
+            let is_expired = who == Caller::Bob && sent_by_bob.fetch_add(1, Ordering::SeqCst) >= bob_expires_after;
+            let Some(column) = CALLERS.iter().position(|(known, _)| *known == who && !is_expired) else {
                 return Reply::status(to_strangers);
             };
-            let Ok(number) = request.path[1..].parse::<usize>() else { return Reply::status(bob_on_me) };
+            let (number, page) = request.path[1..].split_once('?').unwrap_or((&request.path[1..], ""));
+            let Ok(number) = number.parse::<usize>() else { return Reply::status(bob_on_me) };
             let cell = &cells[number][column];
+            match quirks[number] {
+                Some(Quirk::Misrouted) => return Reply::status(404),
+                Some(Quirk::Invalid(status)) => return Reply::status(status),
+                Some(Quirk::Paged { has_address })
+                    if request.method == "GET" && cell.is_served() && page.is_empty() =>
+                {
+                    let next = if has_address { "?page=2" } else { "a-cursor" };
+                    return Reply::status(cell.status).json(&json!({"rows": [1], "next": next}));
+                }
+                _ => {}
+            }
             if cell.delivery == Delivery::AfterAnOutage && had_outage.lock().unwrap().insert((number, column)) {
                 return Reply::status(503);
             }
             let is_whole =
                 !matches!(cell.delivery, Delivery::Cut | Delivery::Stalled | Delivery::Undecodable | Delivery::Never);
-            noted.lock().unwrap().extend(cell.is_a_breach().then_some(is_whole));
+            noted.fetch_or(cell.is_a_breach() && is_whole, Ordering::SeqCst);
             cell.reply()
         });
-        let flags: Vec<&str> = self
-            .flags
-            .iter()
-            .map(String::as_str)
-            .chain(["--base-url", &server.url])
-            .chain(more_flags.iter().copied())
-            .collect();
+        let flags: Vec<&str> = self.flags.iter().map(String::as_str).chain(["--base-url", &server.url]).collect();
         let outcome = Project::new(&self.configuration).run(&flags);
         assert!(matches!(outcome.code, Some(0 | 1 | 3)), "{}", outcome.stderr);
-        (outcome.code.unwrap(), breaches.lock().unwrap().clone())
+        (outcome.code.unwrap(), was_breached.load(Ordering::SeqCst))
     }
 }
 
@@ -210,20 +259,10 @@ fn assert_no_false_green(seeds: std::ops::Range<u64>) {
     let (total, seeds, tally) = (seeds.end - seeds.start, Mutex::new(seeds), Mutex::new([0; 3]));
     let try_seed = |seed| {
         let case = Case::random(seed);
-        let ((default, breaches), (complete, breaches_again)) = (case.run(&[]), case.run(&["--require-complete"]));
-        assert!(
-            !breaches.contains(&true) || default == 1,
-            "seed {seed} exited {default}: {:?}\n{}",
-            case.cells,
-            case.configuration
-        );
-        assert!(
-            breaches_again.is_empty() || complete != 0,
-            "seed {seed} passed as complete: {:?}\n{}",
-            case.cells,
-            case.configuration
-        );
-        let kinds = [breaches.contains(&true), !breaches.is_empty() && !breaches.contains(&true), complete == 0];
+        let (exit, was_breached) = case.run();
+        let is_right = if was_breached { exit == 1 } else { exit != 0 || !case.has_a_breach() };
+        assert!(is_right, "seed {seed} exited {exit}: {case:?}");
+        let kinds = [was_breached, case.has_a_breach() && !was_breached, exit == 0];
         tally.lock().unwrap().iter_mut().zip(kinds).for_each(|(count, is_of_kind)| *count += u64::from(is_of_kind));
     };
     std::thread::scope(|scope| {
@@ -232,12 +271,12 @@ fn assert_no_false_green(seeds: std::ops::Range<u64>) {
         }
     });
     let tally = tally.into_inner().unwrap();
-    println!("of {total} cases, with a whole breach, with only broken ones, and green: {tally:?}");
+    println!("of {total} cases, with a whole breach, with only hidden ones, and green: {tally:?}");
     assert!(tally.iter().all(|count| count * 50 >= total), "too few cases of one kind: {tally:?}");
 }
 
 #[test]
-fn a_breach_fails_the_gate_and_a_broken_one_is_never_complete() {
+fn a_breach_fails_the_gate_and_a_hidden_one_is_never_green() {
     assert_no_false_green(0..60);
 }
 

@@ -8,7 +8,7 @@ use study::{Noise, Study};
 #[test]
 #[ignore = "takes half a minute"]
 fn noise_raises_no_false_gate_and_hides_no_opening_in_silence() {
-    let run = |noise| Study { noise, trials: 24, side_by_side: 8, flags: &[] }.run();
+    let run = |noise| Study { noise, trials: 24, side_by_side: 8 }.run();
     let (independent, bursts) = (run(Noise::Independent), run(Noise::Bursts));
     for results in [&independent, &bursts] {
         assert_eq!([results.false_run, results.false_drift, results.silent_misses], [0; 3], "{results:?}");

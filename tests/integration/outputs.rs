@@ -45,7 +45,8 @@ fn the_run_document_has_its_promised_keys_and_equals_latest_json() {
     assert_eq!((&latest["schema_version"], &latest["target"]), (&json!(1), &json!(server.url)));
     assert_eq!(
         latest["summary"],
-        json!({"probes": 3, "matched": 2, "vulnerable": 1, "unexpected_denial": 0, "unexpected_status": 0, "inconclusive": 0})
+        json!({"probes": 3, "matched": 2, "vulnerable": 1, "unexpected_denial": 0, "unexpected_status": 0, "inconclusive": 0,
+            "unmeasured_boundaries": 0, "accepted_unproven": 0})
     );
     assert_eq!(
         latest["diff"],
@@ -93,4 +94,35 @@ fn a_closed_stdout_changes_neither_the_exit_code_nor_the_reports() {
     drop(running.child().stdout.take());
     running.wait().exits(1);
     assert_eq!(project.read_json("out.sarif")["runs"][0]["results"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn no_earlier_pass_outlives_a_refusal() {
+    let (_server, project) = scene(correct, unedited);
+    let formats = ["markdown", "junit", "html", "csv", "gitlab-sast", "codequality"];
+    let mut flags = formats.map(|format| format!("--report={format}=out/{format}")).to_vec();
+    flags.extend(["--json", "out/json", "--sarif", "out/sarif"].map(str::to_owned));
+    let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
+    let results = || {
+        crate::support::files_under(&project.path("out")).len()
+            + usize::from(project.path(".veridor/latest.json").exists())
+    };
+    for mistake in [&["--only", "nothing"][..], &["--no-such-flag"], &["--config", "absent.yaml"]] {
+        project.run(&flags).exits(0);
+        assert_eq!(results(), 9);
+        project.run(&[&flags, mistake].concat()).exits(2);
+        assert_eq!(results(), 0, "{mistake:?}");
+    }
+}
+
+#[test]
+fn a_refusal_removes_neither_a_baseline_nor_a_file_that_is_no_result() {
+    let (_server, project) = scene(correct, unedited);
+    project.run(&["--json", "base.json"]).exits(0);
+    project.write("notes.md", "mine");
+    project
+        .run(&["--baseline", "base.json", "--json", "base.json", "--report", "markdown=notes.md", "--only", "x"])
+        .exits(2);
+    project.run(&["--json", "veridor.json"]).exits(2);
+    assert!(["base.json", "notes.md", "veridor.json"].iter().all(|name| project.path(name).exists()));
 }

@@ -34,7 +34,12 @@ fn the_stubs_fail_on_the_flaws_and_pass_once_they_are_fixed() {
             ["get-invoices-id bob", "get-invoices bob", "get-errors-id bob", "get-billing ann", "get-billing bob"]
         );
         table.deploy(&CORRECT);
-        let green = table.project.run(&["--config", file, "--require-complete"]).exits(0);
+        // Nobody is served the billing page any more, so a redirect from it shows nothing.
+        assert_eq!(
+            table.project.run(&["--config", file]).exits(3).list("/liveness/unproven", &["identity"]),
+            ["anonymous"]
+        );
+        let green = table.project.run(&["--config", file, "--allow-unmeasured"]).exits(0);
         assert!(green.list("/notes", &["code"]).contains(&"unreviewed".to_owned()));
     }
 }
@@ -117,7 +122,10 @@ fn the_target_and_every_kind_of_identity_carry_over() {
     // A login sends the value, which makes it a secret.
     let mapped = table.map(&["--config", "conf/veridor.json", "--promote", "conf/stubs.yaml"]).exits(3);
     let mapped = mapped.warns("VERIDOR_BROWSER_USER").run_id();
-    table.project.set("VERIDOR_BROWSER_USER", "7");
+    for (name, value) in [("BROWSER_USER", "7"), ("BASIC_X_TENANT", "t"), ("ODD_X_TRACE", "1"), ("GUEST_X_TRACE", "1")]
+    {
+        table.project.set(&format!("VERIDOR_{name}"), value);
+    }
     let run = table.project.run(&["--config", "conf/stubs.yaml"]).exits(1);
     assert_eq!((declared(&run.run_id()), &run.document["environment"]), (declared(&mapped), &json!("staging")));
 

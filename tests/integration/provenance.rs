@@ -73,3 +73,21 @@ fn otherwise_git_is_asked_and_the_suite_is_named_by_its_path_in_the_repository()
         [format!("api/authz {commit} feature/x"), format!("api/authz {commit} -")]
     );
 }
+
+#[test]
+fn under_workflow_run_they_are_those_of_the_run_that_triggered_it() {
+    let default_branch = [("GITHUB_SHA", "newest"), ("GITHUB_REF_NAME", "main")];
+    let from = |repository| {
+        json!({"workflow_run": {"head_sha": "head", "head_branch": "main",
+            "head_repository": {"full_name": repository}, "repository": {"full_name": "acme/api"}}})
+    };
+    assert_eq!(recorded(&default_branch, &from("acme/api"), &[]), "head main");
+    assert_eq!(recorded(&default_branch, &from("fork/api"), &[]), "head fork:main");
+}
+
+#[test]
+fn a_tag_is_no_branch() {
+    let on_github = [("GITHUB_SHA", "tagged"), ("GITHUB_REF_NAME", "main"), ("GITHUB_REF_TYPE", "tag")];
+    let on_gitlab = [("CI_COMMIT_SHA", "tagged"), ("CI_COMMIT_REF_NAME", "main"), ("CI_COMMIT_TAG", "main")];
+    assert_eq!([on_github, on_gitlab].map(|variables| recorded(&variables, &json!({}), &[])), ["tagged -"; 2]);
+}

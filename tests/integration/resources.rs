@@ -41,15 +41,16 @@ fn a_write_on_a_created_object_gets_a_fresh_one_for_each_identity_and_is_watched
 
 #[test]
 fn a_write_on_a_fixture_follows_the_reads_and_is_sent_only_as_those_refused() {
-    for (extra, by_ann) in [("", &[][..]), (", send_allowed: true", &["DELETE /invoices/1 Ann"])] {
+    for (extra, by_ann) in
+        [(", accept_unproven: one fixture", &[][..]), (", send_allowed: true", &["DELETE /invoices/1 Ann"])]
+    {
         let server = Server::start(correct);
         let operations = ONLY_ANN_READS
             .replace("operations: {", &format!("operations: {{'DELETE /invoices/{{id}}': {{allow: owner{extra}}}, "));
         Project::from_yaml(&server.url, &[IDENTITIES, &operations]).run(&["--no-prove-liveness"]).exits(0);
-        assert_eq!(
-            traffic(&server)[3..],
-            [&["DELETE /invoices/1 Bob", "DELETE /invoices/1 Anonymous"], by_ann].concat()
-        );
+        let read = "GET /invoices/1 Ann";
+        let refused = [read, "DELETE /invoices/1 Bob", read, "DELETE /invoices/1 Anonymous", read];
+        assert_eq!(traffic(&server)[3..], [&refused, by_ann].concat());
     }
 }
 

@@ -90,3 +90,19 @@ fn an_unmeasured_run_never_looks_clean() {
         assert_eq!(run["results"][0]["properties"]["verdict"], "inconclusive");
     }
 }
+
+#[test]
+fn a_failed_run_with_an_unmeasured_boundary_was_not_successful_either() {
+    let flaky = |request: &crate::support::Request| match &*request.path {
+        "/invoices/2" if caller(request) == Caller::Bob => Reply::status(503),
+        _ => bob_gets(invoice())(request),
+    };
+    let (server, project) = scene(flaky, |suite| suite["checks"] = many_checks(2));
+    let was_successful = |flags: &[&str]| {
+        project.run(&[&["--retries", "0", "--sarif", "out.sarif"], flags].concat()).exits(1);
+        project.read_json("out.sarif")["runs"][0]["invocations"][0]["executionSuccessful"] == true
+    };
+    assert!(!was_successful(&[]) && !was_successful(&["--allow-unmeasured"]));
+    server.deploy(bob_gets(invoice()));
+    assert!(was_successful(&[]));
+}

@@ -81,7 +81,7 @@ fn values_are_escaped_for_the_body_they_go_into() {
             suite["checks"][0]["request"]["path"] = json!("/invoices/1");
         });
         project.set_secret("NOTE", awkward);
-        project.run(&[]).exits(0);
+        project.run(&["--no-prove-liveness"]).exits(0);
         let sent = &server.requests()[0];
         assert_eq!((sent.method.as_str(), sent.header("content-type"), &sent.body), ("PUT", content_type, &body));
     }
@@ -188,7 +188,7 @@ fn a_read_is_retried_with_every_attempt_recorded_and_a_write_never() {
     project.run(&[]).exits(3);
     assert_eq!(
         project.sql("SELECT method, attempt FROM probes WHERE identity = 'bob'"),
-        ["GET 1", "GET 2", "GET 3", "GET 4", "PATCH 1"]
+        ["GET 1", "GET 2", "GET 3", "GET 4", "GET 5", "GET 6", "GET 7", "GET 8", "PATCH 1"]
     );
     assert_eq!(project.sql("SELECT count(*) FROM probes"), [server.requests().len().to_string()]);
     assert!(!traffic(&server).contains(&"PATCH /invoices/1 Stranger".to_owned()), "a write got a control");
@@ -261,4 +261,29 @@ fn a_credential_like_name_hides_its_value_wherever_it_is_written() {
         let sent = &server.requests()[0];
         assert_eq!((sent.path.as_str(), sent.body.as_str()), ("/a;jsessionid=hunter2;v=1/b", body));
     }
+}
+
+#[test]
+fn an_outage_that_outlasts_the_retries_gets_a_second_round_before_the_first_write() {
+    let attempts = std::sync::atomic::AtomicUsize::new(0);
+    let handler = move |request: &Request| {
+        let is_down = caller(request) == Caller::Bob && attempts.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < 2;
+        if is_down { Reply::status(503) } else { correct(request) }
+    };
+    let (_server, project) = scene(handler, |suite| add_check(suite, check("delete", "DELETE", "/invoices/1")));
+    project.run(&["--retries", "1", "--require-complete"]).exits(0);
+    assert_eq!(
+        project.sql("SELECT method, attempt, status FROM probes WHERE identity = 'bob'"),
+        ["GET 1 503", "GET 2 503", "GET 3 404", "DELETE 1 404"]
+    );
+}
+
+#[test]
+fn there_is_no_second_round_without_retries_or_when_nothing_was_answered() {
+    let (server, project) = scene(bob_gets(Reply::status(503)), unedited);
+    let most_attempts =
+        |retries| project.run(&["--retries", retries]).exits(3).list("/probes", &["attempts"]).into_iter().max();
+    assert_eq!(most_attempts("0").unwrap(), "1");
+    server.deploy(|_| Reply::status(503));
+    assert_eq!(most_attempts("1").unwrap(), "2");
 }

@@ -118,12 +118,13 @@ fn a_failed_teardown_is_loud_tries_every_entry_and_changes_no_verdict() {
         );
     let second_entry = "      - {as: ann, request: {method: DELETE, path: /drafts}}";
     let project = Project::from_yaml(&server.url, &[&example("sequences", "Sequences"), second_entry]);
-    let outcome = project.run(&["--require-complete"]).exits(0).prints("2/2 probes matched").warns("teardown failed");
+    let outcome = project.run(&["--allow-unmeasured"]).exits(0).prints("2/2 probes matched").warns("teardown failed");
     assert_eq!(
         outcome.list("/unclean_teardowns", &["step"]),
         ["cross-tenant-delete#teardown-1", "cross-tenant-delete#teardown-2"]
     );
-    assert_eq!(project.run(&["--require-clean-teardown"]).exits(3).reasons(), ["unclean_teardown"]);
+    // The first entry was also the twin of bob's DELETE.
+    assert_eq!(project.run(&["--require-clean-teardown"]).exits(3).reasons(), ["unproven", "unclean_teardown"]);
 }
 
 #[test]

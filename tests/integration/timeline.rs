@@ -76,7 +76,7 @@ fn drift_since_an_outage_finds_the_opening_and_names_the_last_good_run() {
     let drift = project.drift(&["--since", "7d", "--until", "2d", "--fail-on-drift", "opened"]).exits(1);
     assert_eq!(drift.list("/changes", &CHANGE), ["reach_opened bob c1 c4", "marker_appeared bob c1 c4"]);
     assert_eq!(
-        project.drift(&["--since", "9d", "--until", "4d", "--fail-on-drift", "any"]).exits(0).changes(),
+        project.drift(&["--since", "9d", "--until", "4d", "--fail-on-drift", "any"]).exits(3).changes(),
         [""; 0]
     );
 

@@ -78,7 +78,7 @@ fn an_unanswered_probe_matches_no_declaration() {
 }
 
 #[test]
-fn one_inconclusive_probe_is_said_aloud_and_fails_only_a_complete_run() {
+fn one_inconclusive_probe_is_exit_3_unless_that_is_allowed() {
     let (_server, project) = scene(
         |request| {
             if request.path == "/flaky" && caller(request) == Caller::Bob {
@@ -90,11 +90,11 @@ fn one_inconclusive_probe_is_said_aloud_and_fails_only_a_complete_run() {
         |suite| add_check(suite, check("flaky", "GET", "/flaky")),
     );
     project
-        .run(&["--retries", "0", "--fail-on", "any"])
+        .run(&["--retries", "0", "--fail-on", "any", "--allow-unmeasured"])
         .exits(0)
         .prints("5/6 probes matched (1 inconclusive)")
         .prints("1 probe not measured");
-    assert_eq!(project.run(&["--retries", "0", "--require-complete"]).exits(3).reasons(), ["inconclusive"]);
+    assert_eq!(project.run(&["--retries", "0"]).exits(3).reasons(), ["inconclusive"]);
 }
 
 #[test]
@@ -212,7 +212,7 @@ fn a_graphql_crash_inside_a_200_is_no_held_boundary() {
         server.deploy(answering(reply));
         let outcome = project.run(&["--retries", "1"]).exits(3);
         assert_eq!(outcome.findings(), [NOT_MEASURED]);
-        assert_eq!(outcome.list("/probes", &["reason", "attempts"])[1], format!("{reason} 2"));
+        assert_eq!(outcome.list("/probes", &["reason", "attempts"])[1], format!("{reason} 4"));
     }
 }
 

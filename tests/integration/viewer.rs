@@ -35,7 +35,7 @@ impl<'p> Viewer<'p> {
     }
 
     #[track_caller]
-    fn shows(&self, path: &str, status: u16, text: &str) {
+    pub fn shows(&self, path: &str, status: u16, text: &str) {
         let answer = self.get(path);
         assert!(
             answer.status == status && text_of(&answer.body).contains(text),
@@ -168,7 +168,11 @@ fn an_opening_stands_out_and_no_doubt_looks_safe() {
     viewer.shows("/drift?since=85h&until=65h", 200, "404 refused → 200 served");
 
     let mut doubts = Past::new();
-    doubts.run_on(3.0, |request| if caller(request) == Caller::Stranger { refused() } else { correct(request) }, &[]);
+    doubts.run_on(
+        3.0,
+        |request| if caller(request) == Caller::Stranger { refused() } else { correct(request) },
+        &["--allow-unmeasured"],
+    );
     doubts.run_on(
         2.0,
         |request| if caller(request) == Caller::Ann { Reply::status(200) } else { correct(request) },
@@ -301,7 +305,7 @@ fn only_a_measured_closing_closes_and_only_a_cell_seen_closed_is_dated() {
     history.run(5.0, outage(), &[]);
     history.run(4.0, invoice(), &[]);
     history.configure(|suite| {
-        *expectation(suite, "bob") = json!({"status": [200, 401]});
+        *expectation(suite, "bob") = json!({"status": [200, 401], "allows_marker": "ann"});
         add_check(suite, check("other", "GET", "/me"));
     });
     history.run(3.0, invoice(), &[]);

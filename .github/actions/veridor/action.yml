@@ -40,7 +40,7 @@ inputs:
     default: default
   save-history:
     description: Whether this job stores its history. Pull requests only read that of the default branch.
-    default: ${{ github.event_name == 'schedule' || github.ref_name == github.event.repository.default_branch }}
+    default: ${{ github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch) }}
 
 outputs:
   exit-code:

@@ -87,8 +87,10 @@ fi >>"$GITHUB_STEP_SUMMARY"
 {
   echo "exit-code=$code"
   [ ! -s "$out/result.json" ] || echo "json=$out/result.json"
-  # An upload closes the alerts that it lacks, so a run that measured nothing must not be uploaded.
-  [ ! -f "$out/veridor.sarif" ] || [ "$code" -gt 1 ] || echo "sarif=$out/veridor.sarif"
+  # An upload closes the alerts that it lacks, so a run that left a boundary unmeasured must not be uploaded.
+  if [ "$code" -le 1 ] && grep -qs '^ *"executionSuccessful": true' "$out/veridor.sarif"; then
+    echo "sarif=$out/veridor.sarif"
+  fi
 } >>"$GITHUB_OUTPUT"
 
 if [ -n "${INPUT_HISTORY:-}" ] && [[ $INPUT_VERB =~ ^(run|map|triage)$ ]] && [ -s "$out/result.json" ]; then

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Position;
-use crate::observation::Access;
+use crate::observation::{Access, is_redirect};
 use crate::text::Name;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Expectation {
     pub contains_marker: Vec<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excludes_marker: Vec<Name>,
+    /// It may receive these, and need not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allows_marker: Vec<Name>,
     /// JSON pointers, each with the value that must be there.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub contains_fields: IndexMap<String, Value>,
@@ -59,6 +62,10 @@ impl Expectation {
         }
     }
 
+    pub fn must_be_served(&self) -> bool {
+        self.declares_success() && !self.declares_refusal()
+    }
+
     /// Whether a dead credential could satisfy it, so that it means something only from a live identity.
     pub fn withholds(&self) -> bool {
         self.declares_refusal() || self.excludes_something()
@@ -79,7 +86,7 @@ impl Expectation {
     /// Orders the identities of a check from surely refused to surely served.
     /// A redirect lies between: it is how many forms say "done".
     pub fn entitlement(&self) -> u8 {
-        let redirects = self.status.iter().any(|status| (300..400).contains(status));
+        let redirects = self.status.iter().copied().any(is_redirect);
         match (self.declares_success(), self.declares_refusal()) {
             _ if !self.contains_marker.is_empty() => 4,
             (true, false) => 3,

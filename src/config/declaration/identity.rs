@@ -16,12 +16,18 @@ pub struct Shape(pub usize);
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Identity {
     pub headers: Fields,
+    /// Credentials that go into the query.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub query: Fields,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub basic: Option<Basic>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub login: Option<Login>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_cert: Option<ClientCert>,
+    /// Its credentials must no longer work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub revoked: bool,
     /// In lower case, with those that `basic` and the login set.
     pub credential_headers: Vec<String>,
     /// `None` for an anonymous caller.
@@ -51,9 +57,15 @@ impl Identity {
         self.shape.is_some()
     }
 
+    /// False for an anonymous caller and for a revoked identity, which the target should treat alike.
+    pub fn is_signed_in(&self) -> bool {
+        self.has_credentials() && !self.revoked
+    }
+
     pub fn signs_in_like(&self, other: &Self) -> bool {
-        (&self.headers, &self.basic, &self.login, &self.client_cert, &self.origin, &self.values)
-            == (&other.headers, &other.basic, &other.login, &other.client_cert, &other.origin, &other.values)
+        (&self.headers, &self.query, &self.basic, &self.login)
+            == (&other.headers, &other.query, &other.basic, &other.login)
+            && (&self.client_cert, &self.origin, &self.values) == (&other.client_cert, &other.origin, &other.values)
     }
 
     pub fn session(&self) -> Option<&super::Session> {

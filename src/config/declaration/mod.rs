@@ -1,5 +1,6 @@
 //! The validated declaration, before substitution. It holds no secret, and the ledger stores it as it is.
 
+mod check;
 mod expectation;
 mod identity;
 mod login;
@@ -11,19 +12,20 @@ mod stored;
 use std::collections::HashMap;
 
 use chrono::NaiveDate;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+pub use check::Check;
 pub use expectation::{Expectation, is_success};
 pub use identity::{Basic, ClientCert, Identity, Marker, OwnProbe, Shape};
 pub use login::{Established, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource};
 pub use matrix::{Matrix, PLACEHOLDER, Parameters, Specimen};
-pub use request::{AnswerRule, JsonTest, Payload, Request};
+pub use request::{AnswerRule, JsonTest, Payload, Request, is_reading_method};
 pub use sequence::{Capture, Captures, Sequence, Step, StepRole};
 
-use super::secret::Values;
-use super::template::Template;
+use super::template::{Template, with_variables_renamed};
 use crate::text::{MIB, Name};
 
 /// The caller that a control request is recorded as.
@@ -78,12 +80,29 @@ pub struct Declaration {
     /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub concealed: IndexMap<String, u32>,
+    /// Where requests hold one secret under several of those names: the first name for each of the others.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub aliases: IndexMap<String, String>,
 }
 
 impl Declaration {
     /// The checks, and the steps of sequences as checks of one identity.
     pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
         self.checks.iter().chain(self.sequences.iter().flat_map(|sequence| &sequence.steps).map(|step| &step.check))
+    }
+
+    pub fn teardowns(&self) -> impl Iterator<Item = &Check> {
+        self.sequences.iter().flat_map(|sequence| &sequence.teardown).map(|step| &step.check)
+    }
+
+    /// Whether they were written alike, though each has its own names for its secrets.
+    pub fn is_same_request(&self, one: &Request, other: &Request) -> bool {
+        one == other || (!self.aliases.is_empty() && self.without_aliases(one) == self.without_aliases(other))
+    }
+
+    /// A part of the declaration as JSON, with one name for each secret.
+    pub fn without_aliases(&self, part: &impl Serialize) -> Value {
+        with_variables_renamed(part, |name| self.aliases.get(name).cloned())
     }
 
     pub fn checks_by_id(&self) -> HashMap<&Name, &Check> {
@@ -125,6 +144,10 @@ impl Declaration {
         self.markers().map(|(_, marker)| marker).find(|marker| &*marker.name == name)
     }
 
+    pub fn expectation_mut(&mut self, check: &Name, identity: &Name) -> Option<&mut Expectation> {
+        every_check(&mut self.checks, &mut self.sequences).find(|it| it.id == *check)?.expect.get_mut(identity)
+    }
+
     /// So that moving a line changes nothing in an exported baseline.
     pub fn forget_positions(&mut self) {
         let checks = every_check(&mut self.checks, &mut self.sequences);
@@ -151,8 +174,30 @@ impl Declaration {
         }
     }
 
+    /// Where these identities send these requests and their own, besides the base URL. A URL of a login stays as written.
+    pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>) -> Vec<String> {
+        let (mut senders, mut origins) = (IndexSet::new(), IndexSet::new());
+        let mut note = |request: &'r Request, identity: &'r Identity| {
+            let url = request.route();
+            let of_login = request.absolute.then(|| &url[..url.match_indices('/').nth(2).map_or(url.len(), |it| it.0)]);
+            let named = || Some(self.target.origins.get(request.origin_for(Some(identity))?)?.as_str());
+            origins.extend(of_login.or_else(named));
+        };
+        for (request, name) in sent {
+            let identity = &self.identities[name];
+            note(request, identity);
+            identity.requests().filter(|_| !senders.contains(name)).for_each(|own| note(own, identity));
+            senders.insert(name);
+        }
+        origins.into_iter().map(str::to_owned).collect()
+    }
+
     pub fn shape_of(&self, identity: &str) -> Option<Shape> {
         self.identities.get(identity)?.shape
+    }
+
+    pub fn is_signed_in(&self, identity: &str) -> bool {
+        self.identities.get(identity).is_some_and(Identity::is_signed_in)
     }
 }
 
@@ -173,6 +218,8 @@ pub struct Target {
     pub teardown_timeout_seconds: Option<f64>,
     pub max_body_bytes: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_pages: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca_file: Option<Template>,
     #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
     pub bypass_cache: bool,
@@ -186,37 +233,11 @@ pub struct Target {
 
 impl Target {
     pub const DEFAULT_MAX_BODY_BYTES: u64 = 64 * MIB;
+    pub const DEFAULT_MAX_PAGES: u64 = 100;
 }
 
 fn yes() -> bool {
     true
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Check {
-    pub id: Name,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    pub request: Request,
-    pub expect: IndexMap<Name, Expectation>,
-    /// The sequence whose captures it takes. It runs between that sequence's steps and its teardown.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub uses: Option<Name>,
-    /// It comes from a resource, whose `sees` lets anyone who does not exclude its marker receive it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub expanded: bool,
-    /// It carries `_generated_by`: a guess that nobody has reviewed.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub generated: bool,
-    /// The values of its object that were filled into its path, as they are written there.
-    #[serde(skip)]
-    pub object_ids: Vec<String>,
-}
-
-impl Check {
-    pub fn is_unfilled(&self, values: &Values) -> bool {
-        values.fill(&self.request.path).expose().contains(PLACEHOLDER)
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

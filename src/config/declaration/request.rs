@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Fields;
 use crate::config::template::{Part, Template};
+use crate::observation::is_redirect;
 use crate::text::Name;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,14 +70,23 @@ impl Request {
         parts
     }
 
+    /// The path as it is written, without its query.
+    pub fn route(&self) -> &str {
+        self.path.as_written().split('?').next().unwrap_or_default()
+    }
+
     /// A request's origin wins over its identity's.
     pub fn origin_for<'r>(&'r self, identity: Option<&'r super::Identity>) -> Option<&'r Name> {
         self.origin.as_ref().or_else(|| identity?.origin.as_ref())
     }
 
     pub fn is_read(&self) -> bool {
-        self.safe || matches!(&*self.method, "GET" | "HEAD" | "OPTIONS")
+        self.safe || is_reading_method(&self.method)
     }
+}
+
+pub fn is_reading_method(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +122,16 @@ pub struct AnswerRule {
     pub body_contains: Option<Template>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub json: Option<(String, JsonTest)>,
+}
+
+impl AnswerRule {
+    pub fn names_a_redirect(&self) -> bool {
+        self.location.is_some() || self.status.iter().copied().any(is_redirect)
+    }
+
+    pub fn names_only_redirects(&self) -> bool {
+        self.names_a_redirect() && (self.location.is_some() || self.status.iter().copied().all(is_redirect))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::Declaration;
+use super::{Check, Declaration};
 
 impl Serialize for Declaration {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -14,8 +14,17 @@ impl Serialize for Declaration {
 
 impl<'de> Deserialize<'de> for Declaration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let declaration = Self::deserialize(deserializer)?;
+        let mut declaration = Self::deserialize(deserializer)?;
+        declaration.checks.iter_mut().filter(|check| check.expanded).for_each(allow_what_a_resource_shows);
         contradiction(&declaration).map_or(Ok(declaration), |fault| Err(de::Error::custom(fault)))
+    }
+}
+
+/// Format 1 has no `allows_marker`. There, whoever did not exclude the marker of a resource's object might see it.
+fn allow_what_a_resource_shows(check: &mut Check) {
+    let marker = check.expect.values().flat_map(|expected| &expected.contains_marker).next().cloned();
+    for viewer in check.expect.values_mut().filter(|expected| expected.markers().next().is_none()) {
+        viewer.allows_marker = Vec::from_iter(marker.clone());
     }
 }
 
@@ -26,6 +35,8 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
     }
     let markers: HashSet<_> = declaration.markers().map(|(_, marker)| &marker.name).collect();
     let sequences: HashSet<_> = declaration.sequences.iter().map(|sequence| &sequence.id).collect();
+    let serving = declaration.checks.iter().filter(|check| check.surest_served().is_some());
+    let witnesses: HashSet<_> = serving.map(|check| &check.id).collect();
     declaration.checks.iter().chain(steps().map(|step| &step.check)).find_map(|check| {
         let identity = check.expect.keys().find(|name| !declaration.identities.contains_key(*name));
         let marker = check.expect.values().flat_map(|expected| expected.markers()).find(|name| !markers.contains(name));
@@ -33,7 +44,8 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
         let of_senders = check.expect.keys().filter_map(|name| declaration.identities.get(name)?.origin.as_ref());
         let origin =
             check.request.origin.iter().chain(of_senders).find(|name| !declaration.target.origins.contains_key(*name));
-        let unknown = identity.or(marker).or(sequence).or(origin)?;
+        let witness = check.witness.as_ref().filter(|id| !witnesses.contains(id));
+        let unknown = identity.or(marker).or(sequence).or(origin).or(witness)?;
         Some(format!("the check `{}` names `{unknown}`, which is not declared", check.id))
     })
 }

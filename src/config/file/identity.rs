@@ -11,11 +11,17 @@ use crate::config::parse::{At, Entries, OneOrMany, Written};
 pub struct Identity {
     /// An anonymous caller needs `{}`.
     pub headers: Option<Written<Entries<Text>>>,
+    /// Credentials that go into the query of every request.
+    #[serde(default)]
+    pub query: Entries<Text>,
     pub basic: Option<At<Basic>>,
     pub session: Option<At<Session>>,
     pub oauth2: Option<At<OAuth2>>,
     pub token: Option<At<Token>>,
     pub client_cert: Option<ClientCert>,
+    /// True if its credentials must no longer work. It then expects to be refused everywhere.
+    #[serde(default)]
+    pub revoked: bool,
     /// The headers that a control replaces.
     pub credential_headers: Option<OneOrMany<String>>,
     /// A string planted in this identity's data, or `auto` for a fresh one that sequences plant.

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::declaration::{is_reading_method, is_success};
 use super::parse::{At, Entries, OneOrMany, Written};
 
 pub use identity::*;
@@ -105,6 +106,8 @@ pub struct Target {
     pub timeout_seconds: Option<At<f64>>,
     pub teardown_timeout_seconds: Option<At<f64>>,
     pub max_body_bytes: Option<At<u64>>,
+    /// How many pages of a list are read in search of a marker. Default 100.
+    pub max_pages: Option<At<u64>>,
     /// PEM certificates to trust besides the system's.
     pub ca_file: Option<Text>,
     pub bypass_cache: Option<bool>,
@@ -128,6 +131,10 @@ pub struct Check {
     pub expect: At<Entries<Expectation>>,
     /// The id of a sequence whose captures it takes.
     pub uses: Option<Text>,
+    /// For a write: the id of the read that shows whether its object is intact. Default: a read of the same path.
+    pub witness: Option<Text>,
+    /// Why its refusals may pass although nobody is served the same request.
+    pub accept_unproven: Option<Text>,
     /// Marks a guess. Delete it once the check is reviewed.
     #[serde(rename = "_generated_by")]
     pub generated_by: Option<Value>,
@@ -140,6 +147,15 @@ with_request_keys! {
 }
 
 impl Request {
+    /// In upper case.
+    pub fn method(&self) -> String {
+        self.method.as_ref().map_or("GET".to_owned(), |method| method.trim().to_ascii_uppercase())
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.safe || is_reading_method(&self.method())
+    }
+
     pub fn is_blank(&self) -> bool {
         let Self { method, path, origin, headers, json, form, body, safe, denied_when, served_when } = self;
         let has_text = [method, path, origin, body].iter().any(|text| text.is_some());
@@ -163,12 +179,24 @@ pub struct Expectation {
     pub contains_marker: OneOrMany<String>,
     #[serde(default)]
     pub excludes_marker: OneOrMany<String>,
+    /// Markers that it may receive and need not, although the suite withholds them from it elsewhere.
+    #[serde(default)]
+    pub allows_marker: OneOrMany<String>,
     /// JSON pointers, each with the value that must be there.
     #[serde(default)]
     pub contains_fields: Written<Entries<At<Value>>>,
     /// JSON pointers that must be absent or null.
     #[serde(default)]
     pub excludes_fields: OneOrMany<String>,
+}
+
+impl Expectation {
+    pub fn declares_success(&self) -> bool {
+        match &self.access {
+            Some(access) => access.trim().eq_ignore_ascii_case("served"),
+            None => self.status.0.iter().any(|status| u16::try_from(status.value).is_ok_and(is_success)),
+        }
+    }
 }
 
 /// Matches when all its keys do.
@@ -205,6 +233,8 @@ pub struct Step {
     pub expect: Option<Expectation>,
     #[serde(default)]
     pub capture: Entries<At<Capture>>,
+    /// Why its refusals may pass although nobody is served the same request.
+    pub accept_unproven: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -54,13 +54,15 @@ with_request_keys! {
     pub struct Operation {
         /// `owner`, `tenant`, `tenant:ROLE`, `role:ROLE`, `identity:NAME`, `authenticated` or `anyone`.
         pub allow: OneOrMany<String>,
-        /// Who may receive the object's marker. Default: `allow`.
+        /// Who may receive the object's marker. Default: `allow` or, for a list, those who may read the object.
         pub sees: Option<OneOrMany<String>>,
         /// False turns the marker off for a read; true turns it on for a write.
         pub marker: Option<bool>,
         /// Also send a write as those it is allowed to, though that may change the object.
         #[serde(default)]
         pub send_allowed: bool,
+        /// Why its refusals may pass although nobody is served the same request.
+        pub accept_unproven: Option<Text>,
         pub name: Option<String>,
         pub request: Option<At<Request>>,
     }

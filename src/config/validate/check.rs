@@ -2,14 +2,14 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::identity::plain_headers;
-use super::{Setting, request};
+use super::{Setting, request, witness};
 use crate::config::declaration::{Check, Identity, Marker, Position, Sequence, Target};
 use crate::config::file::{self, Text};
 use crate::config::parse::At;
 use crate::config::problem::{Checked, Problem, quoted};
 use crate::config::selection::Group;
 use crate::config::vault::{Reach, Vault};
-use crate::text::Name;
+use crate::text::{Name, normalised};
 
 /// What checks and sequences are read against.
 pub struct Scope<'s> {
@@ -19,6 +19,8 @@ pub struct Scope<'s> {
     target: &'s Target,
     setting: &'s Setting<'s>,
     taken_ids: HashMap<Name, Position>,
+    /// By the id as it was written.
+    masked_ids: HashMap<Name, Name>,
 }
 
 impl<'s> Scope<'s> {
@@ -29,7 +31,14 @@ impl<'s> Scope<'s> {
         let own_probes = identities
             .iter()
             .flat_map(|(name, identity)| identity.own_probes().map(|(kind, _)| (kind.subject(name), identity.at)));
-        Self { identities, markers: markers.collect(), target, setting, taken_ids: own_probes.collect() }
+        Self {
+            identities,
+            markers: markers.collect(),
+            target,
+            setting,
+            taken_ids: own_probes.collect(),
+            masked_ids: HashMap::default(),
+        }
     }
 
     /// The reads of resources go before the first write that was written by hand, and their writes last.
@@ -44,7 +53,11 @@ impl<'s> Scope<'s> {
         let sequences: IndexMap<Name, &Sequence> =
             sequences.iter().map(|sequence| (sequence.id.clone(), sequence)).collect();
         let mut checks = Vec::with_capacity(listed.len() + expanded.len());
-        for written in listed {
+        let mut witnesses = Vec::new();
+        for mut written in listed {
+            if !are_generated {
+                self.add_revoked_identities(&mut written);
+            }
             let check = self.listed_check(&written, &sequences, vault)?;
             if check.expect.len() < if are_generated { 1 } else { 2 } {
                 return Err(Problem::new(
@@ -53,17 +66,48 @@ impl<'s> Scope<'s> {
                     "under `expect`, declare one identity that is served and one that is refused",
                 ));
             }
+            witnesses.extend(written.witness.map(|read| (check.id.clone(), read)));
             checks.push(check);
         }
-        let expanded = expanded
-            .into_iter()
-            .map(|written| Ok(Check { expanded: true, ..self.listed_check(&written, &sequences, vault)? }));
+        let expanded = expanded.into_iter().map(|written| {
+            let check = Check { expanded: true, ..self.listed_check(&written, &sequences, vault)? };
+            witnesses.extend(written.witness.map(|read| (check.id.clone(), read)));
+            Ok(check)
+        });
         let (reads, writes): (Vec<_>, Vec<_>) =
             expanded.collect::<Checked<Vec<_>>>()?.into_iter().partition(|check| check.request.is_read());
         let first_write = checks.iter().position(|check| !check.request.is_read()).unwrap_or(checks.len());
         checks.splice(first_write..first_write, reads);
         checks.extend(writes);
+        let named =
+            witnesses.into_iter().map(|(write, read)| Ok((write, At::new(read.at, self.id_written_as(&read)?))));
+        witness::assign(&mut checks, &named.collect::<Checked<_>>()?, vault.values())?;
         Ok(checks)
+    }
+
+    /// A revoked identity expects refusal everywhere, so it joins each check that does not name it. The exceptions are
+    /// a request that needs no credentials, and a write that nobody is to be refused.
+    fn add_revoked_identities(&self, written: &mut file::Check) {
+        let (at, expect) = (written.expect.at, &mut written.expect.value.0);
+        let revoked = self.identities.iter().filter(|(_, identity)| identity.revoked).map(|(name, _)| name);
+        let absent: Vec<&Name> =
+            revoked.filter(|name| !expect.iter().any(|(listed, _)| normalised(listed) == **name)).collect();
+        if absent.is_empty() {
+            return;
+        }
+        let is_anonymous = |name: &str| self.identities.get(&normalised(name)).is_some_and(|it| !it.has_credentials());
+        let is_public = expect.iter().any(|(name, expected)| is_anonymous(name) && expected.declares_success());
+        let refuses_someone = expect.iter().any(|(_, expected)| !expected.declares_success());
+        if !is_public && (refuses_someone || written.request.is_read()) {
+            let refused = file::Expectation { access: Some(At::new(at, "refused")), ..Default::default() };
+            expect.extend(absent.into_iter().map(|name| (At::new(at, &**name), refused.clone())));
+        }
+    }
+
+    /// The id that a check or sequence got, which differs from what was written if that held a secret.
+    pub fn id_written_as(&self, written: &Text) -> Checked<Name> {
+        let id = super::name(written, "the id")?;
+        Ok(self.masked_ids.get(&id).cloned().unwrap_or(id))
     }
 
     fn listed_check(
@@ -72,7 +116,8 @@ impl<'s> Scope<'s> {
         sequences: &IndexMap<Name, &Sequence>,
         vault: &mut Vault<'_>,
     ) -> Checked<Check> {
-        let uses = written.uses.as_ref().map(|id| super::declared(id, "sequence", sequences)).transpose()?;
+        let used = |id: &Text| super::declared(&At::new(id.at, &*self.id_written_as(id)?), "sequence", sequences);
+        let uses = written.uses.as_ref().map(used).transpose()?;
         let captures = || {
             uses.iter()
                 .flat_map(|(_, sequence)| &sequence.steps)
@@ -83,8 +128,9 @@ impl<'s> Scope<'s> {
         let id = self.new_id(&written.id, "", vault)?;
         let expect = written.expect.0.iter().map(|(identity, expected)| (identity, expected));
         let check = Check {
-            name: written.name.as_deref().map(|name| vault.mask_tracked(name)),
+            name: written.name.as_deref().map(|name| vault.mask(name)),
             uses: uses.map(|(id, _)| id.clone()),
+            accept_unproven: reason(&written.accept_unproven, vault)?,
             generated: written.generated_by.is_some(),
             object_ids: written.object_ids.clone(),
             ..self.check(id, &written.request, expect, vault)?
@@ -102,7 +148,18 @@ impl<'s> Scope<'s> {
     }
 
     pub fn new_id(&mut self, written: &Text, prefix: &str, vault: &mut Vault<'_>) -> Checked<Name> {
-        let id: Name = [prefix, &vault.mask_tracked(&super::name(written, "the id")?)].concat().into();
+        let own = super::name(written, "the id")?;
+        let masked = vault.mask(&own);
+        let mut id: Name = [prefix, &masked].concat().into();
+        if masked != *own {
+            // Ids that differ only in a secret stay apart.
+            let mut numbered = (2..).map(|ordinal| Name::from(format!("{prefix}{masked} ({ordinal})")));
+            let is_duplicate = prefix.is_empty() && self.masked_ids.contains_key(&own);
+            while self.taken_ids.contains_key(&id) && !is_duplicate {
+                id = numbered.next().expect("the numbers do not end");
+            }
+            self.masked_ids.insert([prefix, &own].concat().into(), id.clone());
+        }
         match self.taken_ids.insert(id.clone(), written.at) {
             None => Ok(id),
             Some(first) => Err(Problem::new(
@@ -120,12 +177,19 @@ impl<'s> Scope<'s> {
         expectations: impl Iterator<Item = (&'w Text, &'w file::Expectation)>,
         vault: &mut Vault<'_>,
     ) -> Checked<Check> {
-        request::refuse_credential_headers(written, self.identities)?;
+        request::refuse_credentials(written, self.identities)?;
         let request = request::request(written, &id, self.setting, vault)?;
         let mut expect = IndexMap::with_capacity(expectations.size_hint().0);
         for (key, expected) in expectations {
             let (name, identity) = super::declared(key, "identity", self.identities)?;
             let expected = self.expectation(expected, &id, key.at, vault)?;
+            if identity.revoked && expected.must_be_served() {
+                return Err(Problem::new(
+                    key.at,
+                    format!("`{name}` is revoked, and is declared served here"),
+                    "write `access: refused` or, if this request needs no credentials, `status: [200, 401]`",
+                ));
+            }
             request::refuse_missing_caller_values(request.parts(), name, identity, written.at)?;
             let other_headers = self.target.headers.values().chain(plain_headers(identity));
             let sought = expected.markers().map(|name| (name, &self.markers[&**name].1.value));
@@ -140,6 +204,8 @@ impl<'s> Scope<'s> {
             request,
             expect,
             uses: None,
+            witness: None,
+            accept_unproven: None,
             expanded: false,
             generated: false,
             object_ids: Vec::new(),
@@ -178,4 +244,17 @@ impl<'s> Scope<'s> {
         }
         Ok(())
     }
+}
+
+/// The text of `accept_unproven`.
+pub fn reason(written: &Option<Text>, vault: &Vault<'_>) -> Checked<Option<String>> {
+    let Some(written) = written else { return Ok(None) };
+    if ["", "true", "false", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(written.trim())) {
+        return Err(Problem::new(
+            written.at,
+            "`accept_unproven` takes a reason",
+            "say why nobody can be served this request, or remove the key",
+        ));
+    }
+    Ok(Some(vault.mask(written.trim())))
 }

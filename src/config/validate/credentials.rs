@@ -3,8 +3,8 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{Setting, headers, login, request};
-use crate::config::credential::{is_credential_header, is_credential_like, pieces, split_scheme};
-use crate::config::declaration::{Basic, ClientCert, Identity, InjectionPlace, Login, Position};
+use crate::config::credential::{is_credential_header, is_harmless_header, pieces, split_scheme};
+use crate::config::declaration::{Basic, ClientCert, Fields, Identity, InjectionPlace, Login, Position};
 use crate::config::file::{self, Text};
 use crate::config::parse::{At, Entries};
 use crate::config::problem::{Checked, Problem, quoted};
@@ -20,11 +20,12 @@ pub fn identity_with_credentials(
     vault: &mut Vault<'_>,
 ) -> Checked<Identity> {
     let login = login::login(written, name, setting, vault)?;
-    if written.headers.is_none() && written.basic.is_none() && written.client_cert.is_none() && login.is_none() {
+    let has_others = written.basic.is_some() || written.client_cert.is_some() || !written.query.0.is_empty();
+    if written.headers.is_none() && !has_others && login.is_none() {
         return Err(Problem::new(
             at,
             format!("the identity {} has no credentials", quoted(name)),
-            "give it `headers`, `basic`, `session`, `oauth2`, `token` or `client_cert`; an anonymous caller needs `headers: {}`",
+            "give it `headers`, `query`, `basic`, `session`, `oauth2`, `token` or `client_cert`; an anonymous caller needs `headers: {}`",
         ));
     }
     let no_headers = Entries::default();
@@ -38,6 +39,8 @@ pub fn identity_with_credentials(
     let mut identity = Identity {
         headers: IndexMap::new(),
         client_cert: client_cert.transpose()?,
+        query: query(name, &written.query, vault)?,
+        revoked: written.revoked,
         basic: written.basic.as_ref().map(|pair| basic(name, pair, vault)).transpose()?,
         credential_headers: credential_headers(written, headers, login.as_ref(), at)?,
         login,
@@ -61,7 +64,7 @@ pub fn identity_with_credentials(
                 "give it a value; an anonymous caller needs `headers: {}`",
             ));
         }
-        let template = if is_credential || is_credential_like(header) {
+        let template = if is_credential || !is_harmless_header(header) {
             headers::value_of(header, value, name, true, vault)?
         } else {
             let template = vault.template(value.trim_matches(' '), value.at)?;
@@ -120,12 +123,28 @@ fn credential_headers(
         }
         None => {
             names.extend(own.iter().filter(|name| is_credential_header(name)).cloned());
-            if names.is_empty() && written.client_cert.is_none() {
+            if names.is_empty() && written.client_cert.is_none() && written.query.0.is_empty() {
                 names.extend(own.iter().cloned());
             }
         }
     }
     Ok(names.into_iter().collect())
+}
+
+fn query(owner: &str, written: &Entries<Text>, vault: &mut Vault<'_>) -> Checked<Fields> {
+    let parameter = |(name, value): &(Text, Text)| {
+        if name.trim().is_empty() || value.trim().is_empty() {
+            return Err(Problem::new(
+                name.at,
+                "this credential in the query lacks its name or its value",
+                "write it like query: {api_key: \"${API_KEY}\"}; an anonymous caller needs `headers: {}`",
+            ));
+        }
+        let value = login::secret(&At::new(value.at, value.trim()), owner, name.trim(), vault)?;
+        vault.track_credential(&value);
+        Ok((name.trim().to_owned(), value))
+    };
+    written.0.iter().map(parameter).collect()
 }
 
 fn basic(owner: &str, written: &At<file::Basic>, vault: &mut Vault<'_>) -> Checked<Basic> {
@@ -140,11 +159,12 @@ fn basic(owner: &str, written: &At<file::Basic>, vault: &mut Vault<'_>) -> Check
     Ok(Basic { username, password: login::secret(&written.password, owner, "password", vault)? })
 }
 
-/// The header names, scheme words and cookie names of the identity's credentials, and where it sends them.
+/// The header names, scheme words, cookie names and parameter names of the identity's credentials, and where it sends them.
 pub fn shape(identity: &Identity, vault: &Vault<'_>) -> Option<Vec<String>> {
     let part = |name: &str, public: &str| format!("{name} {}", public.trim_matches([' ', ';'])).to_ascii_lowercase();
     let mut shape = Vec::from_iter(identity.basic.as_ref().map(|_| part("authorization", "basic")));
     shape.extend(identity.client_cert.as_ref().map(|_| part("client certificate", "")));
+    shape.extend(identity.query.keys().map(|name| part("in the query", name)));
     shape.extend(identity.login.as_ref().and_then(Login::bearer_header).map(|(header, scheme)| part(header, scheme)));
     if let Some(session) = identity.session() {
         shape.push(part("session", session.cookie().unwrap_or_default()));

@@ -4,7 +4,7 @@ use crate::config::declaration::{Expectation, Position, is_success};
 use crate::config::file::{self, Text};
 use crate::config::problem::{Checked, Problem};
 use crate::config::vault::{Label, Vault};
-use crate::observation::Access;
+use crate::observation::{Access, is_redirect};
 use crate::text::Name;
 
 impl Scope<'_> {
@@ -19,6 +19,7 @@ impl Scope<'_> {
             |names: &[Text]| names.iter().map(|name| self.marker(name, vault)).collect::<Checked<Vec<_>>>();
         let (contains_marker, excludes_marker) =
             (markers(&written.contains_marker.0)?, markers(&written.excludes_marker.0)?);
+        let allows_marker = markers(&written.allows_marker.0)?;
         let fields = written.contains_fields.0.0.iter().map(|(pointer, value)| {
             Ok((
                 super::json_pointer(pointer)?,
@@ -34,6 +35,7 @@ impl Scope<'_> {
                 .transpose()?,
             contains_marker,
             excludes_marker,
+            allows_marker,
             contains_fields: fields.collect::<Checked<_>>()?,
             excludes_fields: written.excludes_fields.0.iter().map(super::json_pointer).collect::<Checked<_>>()?,
             at,
@@ -47,7 +49,7 @@ impl Scope<'_> {
         if let Some((_, marker)) = self.markers.get(&*name) {
             return Ok(marker.name.clone());
         }
-        if vault.mask_tracked(&name) != *name || name.starts_with("${") {
+        if vault.holds_a_known_secret(&name) || name.starts_with("${") {
             return Err(Problem::new(
                 written.at,
                 "this is a marker's value, where its name belongs",
@@ -73,8 +75,15 @@ fn refuse_contradictions(expected: &Expectation) -> Checked<()> {
             "add `access: served`, `access: refused` or a list such as `status: [403, 404]`",
         );
     }
-    if expected.access == Some(Access::Served) && !expected.status.iter().copied().all(is_success) {
-        return refuse("`access: served` contradicts a status that is not 2xx", "keep `status` or `access`");
+    let could_be_served = |status: &u16| is_success(*status) || is_redirect(*status);
+    if expected.access == Some(Access::Served) && !expected.status.iter().all(could_be_served) {
+        return refuse("`access: served` contradicts a status that is not 2xx or 3xx", "keep `status` or `access`");
+    }
+    if let Some(both) = expected.allows_marker.iter().find(|name| expected.excludes_marker.contains(name)) {
+        return refuse(
+            &format!("the marker `{both}` is both allowed and excluded"),
+            "keep `allows_marker` or `excludes_marker`",
+        );
     }
     if let Some(both) = expected.contains_marker.iter().find(|name| expected.excludes_marker.contains(name)) {
         return refuse(

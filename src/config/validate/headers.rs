@@ -1,4 +1,4 @@
-use crate::config::credential::{is_credential_like, pieces};
+use crate::config::credential::{is_harmless_header, pieces};
 use crate::config::declaration::Fields;
 use crate::config::file::Text;
 use crate::config::parse::Entries;
@@ -12,7 +12,7 @@ const SET_BY_THE_CLIENT: [&str; 3] = ["host", "content-length", "transfer-encodi
 pub fn shared(written: &Entries<Text>, owner: &str, vault: &mut Vault<'_>) -> Checked<Fields> {
     check_names(written)?;
     let header = |(name, value): &(Text, Text)| {
-        let template = value_of(name, value, owner, is_credential_like(name), vault)?;
+        let template = value_of(name, value, owner, !is_harmless_header(name), vault)?;
         Ok((name.trim().to_owned(), template))
     };
     written.0.iter().map(header).collect()

@@ -26,6 +26,7 @@ pub fn identities(
         }
         let mut identity = identity_with_credentials(&name, key.at, body, setting, vault)?;
         identity.shape = shape(&identity, vault).map(|shape| Shape(shapes.insert_full(shape).0));
+        refuse_misplaced_revocation(&name, &identity, body)?;
         identity.markers = markers::markers(&name, body, &mut marker_positions, vault)?;
         identities.insert(name, identity);
     }
@@ -48,6 +49,24 @@ pub fn identities(
         }
     }
     Ok(identities)
+}
+
+fn refuse_misplaced_revocation(name: &Name, identity: &Identity, written: &file::Identity) -> Checked<()> {
+    let own_probe = written.liveness_probe.as_ref().or(written.marker_probe.as_ref());
+    match own_probe {
+        _ if !identity.revoked => Ok(()),
+        Some(probe) => Err(Problem::new(
+            probe.at,
+            format!("`{name}` is revoked, so no request of its own can be served"),
+            "remove this probe, or `revoked`",
+        )),
+        None if identity.has_credentials() => Ok(()),
+        None => Err(Problem::new(
+            identity.at,
+            format!("`{name}` is revoked, but has no credentials"),
+            "give it the credential that must no longer work",
+        )),
+    }
 }
 
 fn conceal_plain_text(
@@ -104,7 +123,7 @@ fn own_probe(
             "give it a `marker`, or make this its `liveness_probe`",
         ));
     }
-    request::refuse_credential_headers(written, identities)?;
+    request::refuse_credentials(written, identities)?;
     let request = request::request(written, owner, setting, vault)?;
     let sought =
         identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe).map(|marker| (&marker.name, &marker.value));

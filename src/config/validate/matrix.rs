@@ -16,7 +16,7 @@ pub fn matrix(written: &file::Matrix, identities: &Identities, vault: &mut Vault
     vault.reach = Reach { caller: true, ..Reach::default() };
     written.marker_owner.iter().try_for_each(|owner| super::declared(owner, "identity", identities).map(drop))?;
     let routes = written.specimens.0.iter().map(|(route, _)| route);
-    if let Some(text) = routes.chain(&written.ignore).find(|text| vault.mask_tracked(text) != text.value) {
+    if let Some(text) = routes.chain(&written.ignore).find(|text| vault.holds_a_known_secret(text)) {
         return Err(Problem::new(
             text.at,
             "this path holds a marker or a credential",
@@ -90,7 +90,7 @@ fn specimens(written: &[At<file::Specimen>], identities: &Identities, vault: &mu
     let mut specimens = IndexMap::new();
     for (position, specimen) in (1..).zip(written) {
         let label = specimen.label.clone().unwrap_or(At::new(specimen.at, format!("{position}")));
-        let name: Name = vault.mask_tracked(&super::name(&label, "the label")?).into();
+        let name: Name = vault.mask(&super::name(&label, "the label")?).into();
         if specimens.insert(name, parameters(&specimen.values, identities, vault)?).is_some() {
             return Err(Problem::new(
                 label.at,

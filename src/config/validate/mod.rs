@@ -16,7 +16,9 @@ mod request;
 mod resources;
 mod sequence;
 mod target;
+mod values;
 mod waiver;
+mod witness;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -26,12 +28,13 @@ use serde_json::Value;
 
 use super::declaration::Declaration;
 use super::file::{File, Text};
+use super::known_secrets::KnownSecrets;
 use super::parse::{At, Entries};
 use super::problem::{Checked, Problem};
-use super::secret::Values;
+use super::secret::{Secret, Values};
 use super::template::{Part, Template};
 use super::url::BaseUrl;
-use super::vault::Vault;
+use super::vault::{Secrets, Vault};
 use super::{Overrides, Whereabouts, WrittenAddress};
 use crate::text::{Name, normalised};
 
@@ -43,15 +46,28 @@ pub struct Validated {
     pub name: String,
     pub declaration: Declaration,
     pub values: Values,
+    pub known: KnownSecrets,
+    /// The secrets that were met outside the identities, and that earlier text may repeat.
+    pub discovered: Vec<Secret>,
+    pub origins: IndexMap<Name, BaseUrl>,
     /// The base URL and the environment's name. They may be unknown only when nothing is to be sent.
     pub address: Option<(BaseUrl, String)>,
     pub written_address: WrittenAddress,
 }
 
+impl Validated {
+    pub fn repeats_a_secret(&self) -> bool {
+        let unknown = self.discovered.iter().filter(|secret| !self.known.occur_in(secret.expose()));
+        let mut late = KnownSecrets::default();
+        let count = unknown.map(|secret| late.add(secret.clone(), None)).count();
+        count > 0 && late.occur_in(&serde_json::to_string(&(&self.name, &self.declaration)).expect("it is plain data"))
+    }
+}
+
 /// What every part of the file is read against.
 struct Setting<'s> {
     directory: &'s Path,
-    origins: &'s IndexMap<Name, String>,
+    origins: &'s IndexMap<Name, Option<BaseUrl>>,
     /// A command that sends nothing needs neither variables nor key files.
     sends: bool,
 }
@@ -64,12 +80,13 @@ pub fn validate(
     mut vault: Vault<'_>,
 ) -> Checked<Validated> {
     check_version_and_size(&file)?;
-    let origins = target::origins(&file.target, &mut vault)?;
+    let origins = target::origins(&file.target, overrides, &mut vault)?;
     let setting = Setting { directory: &whereabouts.directory, origins: &origins, sends };
     let mut identities = identity::identities(&file.identities, &setting, &mut vault)?;
     let address = target::address(&file.target, overrides, sends, &mut vault)?;
     let written_address = target::written_address(&file.target, overrides);
     let target = target::target(std::mem::take(&mut file.target), &setting, &mut vault)?;
+    values::conceal_secret_values(&mut file, &mut vault)?;
     let expanded = resources::expand(&file.resources, &identities)?;
 
     let mut scope = check::Scope::new(&identities, &target, &setting);
@@ -79,14 +96,14 @@ pub fn validate(
     file.checks.iter_mut().for_each(|check| matrix::fill_path(check, &file.matrix));
     let checks = scope.checks(file.checks, file.is_generated, expanded.checks, &sequences, &mut vault)?;
     vault.reach = Default::default();
+    let waivers = file.waivers.iter().map(|written| waiver::waiver(written, &scope, &vault)).collect::<Checked<_>>()?;
     identity::conceal_values_by_use(&mut identities, &mut vault);
-    let waivers = file.waivers.iter().map(|written| waiver::waiver(written, &mut vault)).collect::<Checked<_>>()?;
     let name = match &file.name {
-        Some(written) => vault.mask_tracked(&name(written, "the suite's name")?),
+        Some(written) => vault.mask(&name(written, "the suite's name")?),
         None => whereabouts.default_suite_name(),
     };
-    let (values, concealed) = vault.finish(setting.sends)?;
-    let declaration = Declaration {
+    let Secrets { values, concealed, known, discovered } = vault.finish(setting.sends)?;
+    let mut declaration = Declaration {
         file: whereabouts.file.clone(),
         target,
         identities,
@@ -96,8 +113,25 @@ pub fn validate(
         matrix,
         denial_statuses: matrix::denial_statuses(&file.coverage)?,
         concealed,
+        aliases: IndexMap::new(),
     };
-    Ok(Validated { name, declaration, values, address, written_address })
+    declaration.aliases = aliases(&declaration, &values);
+    let origins = origins.into_iter().filter_map(|(name, url)| Some((name, url?))).collect();
+    Ok(Validated { name, declaration, values, known, discovered, origins, address, written_address })
+}
+
+fn aliases(declaration: &Declaration, values: &Values) -> IndexMap<String, String> {
+    let (mut first_names, mut aliases) = (IndexMap::new(), IndexMap::new());
+    let checks = declaration.all_checks().chain(declaration.teardowns()).filter(|_| declaration.concealed.len() > 1);
+    for part in checks.flat_map(|check| check.request.parts()) {
+        if let Part::Variable(name) = part
+            && let Some(value) = values.get(name).filter(|_| declaration.concealed.contains_key(name))
+        {
+            let first = *first_names.entry(value.expose()).or_insert(name);
+            aliases.extend((first != name).then(|| (name.to_owned(), first.to_owned())));
+        }
+    }
+    aliases
 }
 
 fn check_version_and_size(file: &File) -> Checked<()> {

@@ -1,9 +1,12 @@
 //! A request's path, with the secrets in it moved to the vault.
 
+use percent_encoding::percent_decode_str;
+
 use super::resources::placeholders;
 use crate::config::credential::is_credential_like;
 use crate::config::file::Text;
 use crate::config::problem::{Checked, Problem, quoted};
+use crate::config::secret_text::{is_secret_by_name, secrets_in};
 use crate::config::template::{Part, Template};
 use crate::config::url::{check_path, check_whole_url};
 use crate::config::vault::{Label, Vault};
@@ -46,11 +49,18 @@ pub fn path(written: &Text, is_whole_url: bool, owner: &str, vault: &mut Vault<'
     for (index, parameter) in query.iter().flat_map(|query| query.split('&')).enumerate() {
         let (name, value) = parameter.split_at(parameter.find('=').map_or(parameter.len(), |equals| equals + 1));
         let label = Label { what: name, ..label };
-        let value = vault.field(value, is_credential_like(name), label)?;
+        let value = vault.field(value, is_secret_parameter(name, value), label)?;
         let name = vault.field(name, false, Label { what: "path", ..label })?;
         path.push(Part::Literal(if index == 0 { "?" } else { "&" }));
         path.append(&name);
         path.append(&value);
     }
     Ok(path)
+}
+
+/// An encoded value, such as a URL to return to or a GraphQL query, may hold a secret under a name of its own.
+fn is_secret_parameter(name: &str, value: &str) -> bool {
+    is_credential_like(name)
+        || is_secret_by_name(name.trim_end_matches('='), value)
+        || (value.contains('%') && !secrets_in(&percent_decode_str(value).decode_utf8_lossy()).is_empty())
 }

@@ -7,6 +7,7 @@ use crate::config::declaration::{Fields, Payload};
 use crate::config::file;
 use crate::config::parse::At;
 use crate::config::problem::{Checked, Problem};
+use crate::config::secret_text::is_secret_by_name;
 use crate::config::vault::{Label, Vault};
 
 pub fn payload(
@@ -33,7 +34,8 @@ pub fn payload(
         (None, Some(form), None) => {
             let mut fields = Fields::new();
             for (name, value) in &form.0 {
-                let value = vault.field(value, is_secret || is_credential_like(name), label(name, value.at))?;
+                let is_secret = is_secret || is_credential_like(name) || is_secret_by_name(name, value);
+                let value = vault.field(value, is_secret, label(name, value.at))?;
                 fields.insert(name.value.clone(), value);
             }
             Payload::Form(fields)
@@ -67,7 +69,9 @@ pub fn json(written: &Value, label: Label<'_>, vault: &mut Vault<'_>) -> Checked
 
 fn json_under(written: &Value, is_secret: bool, label: Label<'_>, vault: &mut Vault<'_>) -> Checked<Value> {
     match written {
-        Value::String(text) => Ok(vault.field(text, is_secret, label)?.as_written().into()),
+        Value::String(text) => {
+            Ok(vault.field(text, is_secret || is_secret_by_name(label.what, text), label)?.as_written().into())
+        }
         Value::Array(items) => items.iter().map(|item| json_under(item, is_secret, label, vault)).collect(),
         Value::Object(entries) => entries
             .iter()

@@ -98,13 +98,25 @@ pub fn refuse_missing_caller_values<'p>(
     Ok(())
 }
 
-pub fn refuse_credential_headers(written: &file::Request, identities: &IndexMap<Name, Identity>) -> Checked<()> {
+pub fn refuse_credentials(written: &file::Request, identities: &IndexMap<Name, Identity>) -> Checked<()> {
     for (header, _) in &written.headers.0 {
         if let Some((name, _)) = identities.iter().find(|(_, identity)| identity.is_credential_header(header.trim())) {
             return Err(Problem::new(
                 header.at,
                 format!("{} is a credential header of `{name}`, so every identity would send this one", quoted(header)),
                 "remove it from the request; if it is no credential, list the identity's real ones in `credential_headers`",
+            ));
+        }
+    }
+    let Some((path, (_, query))) = written.path.as_ref().and_then(|path| Some((path, path.split_once('?')?))) else {
+        return Ok(());
+    };
+    for (parameter, _) in url::form_urlencoded::parse(query.as_bytes()) {
+        if let Some((name, _)) = identities.iter().find(|(_, identity)| identity.query.contains_key(&*parameter)) {
+            return Err(Problem::new(
+                path.at,
+                format!("{} is a credential of `{name}`, so every identity would send this one", quoted(&parameter)),
+                "remove it from the path",
             ));
         }
     }

@@ -1,6 +1,6 @@
 use super::capture::captures;
-use super::check::Scope;
-use crate::config::declaration::{Sequence, Step, StepRole};
+use super::check::{Scope, reason};
+use crate::config::declaration::{Check, Sequence, Step, StepRole};
 use crate::config::file;
 use crate::config::parse::{At, Written};
 use crate::config::problem::{Checked, Problem};
@@ -36,8 +36,7 @@ impl Scope<'_> {
             }
             teardown.push(self.step(step, StepRole::Teardown, &id, format!("teardown-{position}"), vault)?);
         }
-        let sequence =
-            Sequence { id, name: written.name.as_deref().map(|name| vault.mask_tracked(name)), steps, teardown };
+        let sequence = Sequence { id, name: written.name.as_deref().map(|name| vault.mask(name)), steps, teardown };
         self.refuse_uncontrolled_exclusions(Group::Sequence(&sequence))?;
         Ok(sequence)
     }
@@ -63,7 +62,10 @@ impl Scope<'_> {
                 return Err(Problem::new(at, "this step asserts nothing", "add `expect`, or `role: setup`"));
             }
         };
-        let check = self.check(id, &written.request, std::iter::once((&written.identity, &expected)), vault)?;
+        let check = Check {
+            accept_unproven: reason(&written.accept_unproven, vault)?,
+            ..self.check(id, &written.request, std::iter::once((&written.identity, &expected)), vault)?
+        };
         Ok(Step { role, capture: captures(&written.capture, &check.id, vault)?, check })
     }
 }

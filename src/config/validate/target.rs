@@ -1,7 +1,7 @@
 use indexmap::IndexMap;
 
 use super::{Setting, answer_rule, headers};
-use crate::config::declaration::Target;
+use crate::config::declaration::{Position, Target};
 use crate::config::file::{self, Text};
 use crate::config::problem::{Checked, Problem};
 use crate::config::url::BaseUrl;
@@ -10,14 +10,37 @@ use crate::config::{Overrides, Template, WrittenAddress};
 use crate::text::Name;
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
+const MAX_PAGES: u64 = 100_000;
 
-/// One that reads an unset name stays as written.
-pub fn origins(written: &file::Target, vault: &mut Vault<'_>) -> Checked<IndexMap<Name, String>> {
-    let origin = |(name, text): &(Text, Text)| {
-        let url = url_of(text, vault)?.map_or(text.value.clone(), |url| url.as_str().to_owned());
-        Ok((super::name(name, "the origin's name")?, url))
-    };
-    written.origins.0.iter().map(origin).collect()
+/// Where each origin is in this run. One that reads an unset name is unknown.
+pub fn origins(
+    written: &file::Target,
+    overrides: &Overrides,
+    vault: &mut Vault<'_>,
+) -> Checked<IndexMap<Name, Option<BaseUrl>>> {
+    let written_base = written.base_url.as_ref().and_then(|text| BaseUrl::parse(&vault.peek(text)?).ok());
+    let mut origins = IndexMap::new();
+    for (name, text) in &written.origins.0 {
+        let name = super::name(name, "the origin's name")?;
+        let url = match (overrides.origins.get(&name), written_base.as_ref().zip(overrides.base_url.as_ref())) {
+            (Some(given), _) => Some(given.clone()),
+            (None, None) => url_of(text, vault)?,
+            (None, Some((from, to))) => {
+                let stranded = || {
+                    let cause =
+                        format!("the origin `{name}` cannot follow --base-url, since an address has no subdomains");
+                    Problem::new(text.at, cause, format!("pass --origin {name}=URL too"))
+                };
+                url_of(text, vault)?.map(|url| url.moved(from, to).ok_or_else(stranded)).transpose()?
+            }
+        };
+        origins.insert(name, url);
+    }
+    if let Some(unknown) = overrides.origins.keys().find(|name| !origins.contains_key(*name)) {
+        let problem = Problem::unknown(Position::default(), "origin", unknown, origins.keys().map(|name| &**name));
+        return Err(Problem::unplaced(format!("--origin names an {}", problem.cause), problem.remedy));
+    }
+    Ok(origins)
 }
 
 fn url_of(text: &Text, vault: &mut Vault<'_>) -> Checked<Option<BaseUrl>> {
@@ -72,6 +95,13 @@ fn public_value(text: &Text, vault: &mut Vault<'_>) -> Checked<Option<String>> {
 }
 
 pub fn target(written: file::Target, setting: &Setting<'_>, vault: &mut Vault<'_>) -> Checked<Target> {
+    if let Some(cap) = written.max_pages.as_ref().filter(|cap| !(1..=MAX_PAGES).contains(&cap.value)) {
+        return Err(Problem::new(
+            cap.at,
+            "`max_pages` is out of range",
+            format!("write a number from 1 to {MAX_PAGES}"),
+        ));
+    }
     if let Some(cap) = written.max_body_bytes.as_ref().filter(|cap| cap.value == 0) {
         return Err(Problem::new(
             cap.at,
@@ -79,12 +109,17 @@ pub fn target(written: file::Target, setting: &Setting<'_>, vault: &mut Vault<'_
             "write a number of bytes above 0, or remove the key",
         ));
     }
+    let headers = headers::shared(&written.headers, "target", vault)?;
+    let shown = |((name, url), (_, text)): ((&Name, &Option<BaseUrl>), &(Text, Text))| {
+        (name.clone(), vault.mask(url.as_ref().map_or(text, BaseUrl::as_str)))
+    };
     Ok(Target {
-        headers: headers::shared(&written.headers, "target", vault)?,
-        origins: setting.origins.clone(),
+        headers,
+        origins: setting.origins.iter().zip(&written.origins.0).map(shown).collect(),
         timeout_seconds: super::seconds(&written.timeout_seconds)?.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
         teardown_timeout_seconds: super::seconds(&written.teardown_timeout_seconds)?,
         max_body_bytes: written.max_body_bytes.map_or(Target::DEFAULT_MAX_BODY_BYTES, |cap| cap.value),
+        max_pages: written.max_pages.map(|cap| cap.value),
         ca_file: written.ca_file.map(|path| super::local_file(&path, setting, vault)).transpose()?,
         bypass_cache: written.bypass_cache.unwrap_or(true),
         digests: written.digests.unwrap_or(true),

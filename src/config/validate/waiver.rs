@@ -1,3 +1,4 @@
+use super::check::Scope;
 use crate::config::declaration::Waiver;
 use crate::config::file;
 use crate::config::parse::At;
@@ -7,7 +8,7 @@ use crate::text;
 
 const VERDICTS: [&str; 4] = ["vulnerable", "unexpected_denial", "unexpected_status", "inconclusive"];
 
-pub fn waiver(written: &At<file::Waiver>, vault: &mut Vault<'_>) -> Checked<Waiver> {
+pub fn waiver(written: &At<file::Waiver>, scope: &Scope<'_>, vault: &Vault<'_>) -> Checked<Waiver> {
     let expires = text::date(written.expires.trim()).ok_or_else(|| {
         Problem::new(
             written.expires.at,
@@ -19,11 +20,11 @@ pub fn waiver(written: &At<file::Waiver>, vault: &mut Vault<'_>) -> Checked<Waiv
         return Err(Problem::new(written.reason.at, "the waiver's reason is empty", "say why the finding is accepted"));
     }
     Ok(Waiver {
-        check: vault.mask_tracked(&super::name(&written.check, "the check's id")?).into(),
+        check: vault.mask(&scope.id_written_as(&written.check)?).into(),
         identity: super::name(&written.identity, "the identity's name")?,
         verdict: super::keyword(&written.verdict, "verdict", &VERDICTS)?,
         leak: written.leak,
-        reason: vault.mask_tracked(written.reason.trim()),
+        reason: vault.mask(written.reason.trim()),
         expires,
         at: written.at,
     })

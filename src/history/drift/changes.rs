@@ -19,6 +19,7 @@ use crate::text::Name;
 pub enum ChangeKind {
     ReachOpened,
     MarkerAppeared,
+    GuardPassed,
     ReachClosed,
     MarkerGone,
     StatusChanged,
@@ -28,7 +29,7 @@ pub enum ChangeKind {
 
 impl ChangeKind {
     pub fn is_more_access(self) -> bool {
-        matches!(self, Self::ReachOpened | Self::MarkerAppeared)
+        matches!(self, Self::ReachOpened | Self::MarkerAppeared | Self::GuardPassed)
     }
 }
 
@@ -115,6 +116,11 @@ impl CellDrift<'_> {
         if let Some((before, after)) = answers.net_change(is_served) {
             let kind = if is_served(after) { ChangeKind::ReachOpened } else { ChangeKind::ReachClosed };
             self.moved(kind, None, before, after);
+        } else if let Some((before, after)) = answers
+            .net_change(|reading| (reading.cell.status, reading.cell.is_past_the_guard()))
+            .filter(|(before, after)| before.cell.access == Access::Refused && after.cell.is_past_the_guard())
+        {
+            self.moved(ChangeKind::GuardPassed, None, before, after);
         } else if let Some((before, after)) = answers.net_change(|reading| reading.cell.status) {
             self.moved(ChangeKind::StatusChanged, None, before, after);
         }

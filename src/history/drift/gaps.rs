@@ -32,15 +32,14 @@ pub fn find(tracks: &Tracks, summary: &mut HistorySummary) {
         tally.had_own_marker |= is_compared && answers[0].cell.own_marker;
         tally.has_own_marker |= answers.last().is_some_and(|last| last.run.in_period() && last.cell.own_marker);
 
-        let is_planned =
-            plans.iter().any(|plan| plan.states(readings).last().is_some_and(|(_, is_planned)| *is_planned));
+        let is_planned = plans.iter().any(|plan| plan.has(readings));
         let Some(newest) = readings.back().filter(|_| is_planned) else { continue };
 
         if !newest.run.in_period() {
             summary.cells.not_probed += 1;
         } else if newest.cell.is_skipped() {
             summary.cells.skipped += 1;
-            summary.newly_skipped.extend((!answers.is_empty()).then(name));
+            summary.cells.newly_skipped += usize::from(!answers.is_empty());
         } else if !newest.cell.measured {
             summary.blind.push(name());
         }
@@ -53,7 +52,6 @@ pub fn find(tracks: &Tracks, summary: &mut HistorySummary) {
     }
     summary.cells.blind = summary.blind.len();
     summary.cells.late = summary.late.len();
-    summary.cells.newly_skipped = summary.newly_skipped.len();
     let those = |wanted: fn(&Tally) -> bool| {
         tallies.iter().filter(|(_, tally)| wanted(tally)).map(|(name, _)| (*name).clone()).collect()
     };

@@ -2,16 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Drift;
+use super::{Drift, HistorySummary};
 use crate::exit::Exit;
-use crate::text::counted;
+use crate::judge::{Ending, GateReason, ReasonCode, exit_for};
+use crate::text::{counted, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum FailOnDrift {
     /// Report only
     None,
-    /// More access: reach_opened or marker_appeared
+    /// More access: reach_opened, marker_appeared or guard_passed
     Opened,
     /// Any change
     Any,
@@ -24,24 +25,90 @@ pub struct DriftGate {
     pub reason: Option<String>,
 }
 
+#[derive(Clone, Copy, Serialize)]
+pub struct DriftFlags {
+    pub fail_on_drift: FailOnDrift,
+    pub allow_unmeasured: bool,
+    pub require_complete: bool,
+}
+
+type Reasons = Vec<(ReasonCode, String)>;
+
 impl DriftGate {
-    pub fn decide(drift: &Drift, fail_on_drift: FailOnDrift, require_complete: bool) -> Self {
-        let caught = match fail_on_drift {
-            FailOnDrift::None => 0,
-            FailOnDrift::Opened => drift.changes.iter().filter(|change| change.kind.is_more_access()).count(),
-            FailOnDrift::Any => drift.changes.len(),
-        };
-        let is_gating = fail_on_drift != FailOnDrift::None || require_complete;
-        let (exit_code, reason) = if caught > 0 {
-            let which = if fail_on_drift == FailOnDrift::Opened { " to more access" } else { "" };
-            (Exit::Failed, Some(format!("{}{which} under --fail-on-drift", counted(caught, "change"))))
-        } else if is_gating && drift.cells.compared == 0 {
-            (Exit::NotMeasured, Some("no cell was compared".to_owned()))
-        } else if require_complete && drift.cells.blind > 0 {
-            (Exit::NotMeasured, Some(format!("{} under --require-complete", counted(drift.cells.blind, "blind cell"))))
-        } else {
-            (Exit::Passed, None)
-        };
-        Self { fail_on_drift, exit_code, reason }
+    pub fn decide(drift: &Drift, flags: DriftFlags) -> Self {
+        let mut reasons = Self::reasons(drift, flags);
+        if flags.require_complete && drift.cells.blind > 0 {
+            let blind = counted(drift.cells.blind, "blind cell");
+            reasons.push((ReasonCode::Inconclusive, format!("{blind} under --require-complete")));
+        }
+        let (exit_code, reasons) = exit_for(reasons, Ending::Completed);
+        Self::of(flags.fail_on_drift, exit_code, &reasons)
     }
+
+    pub fn of(fail_on_drift: FailOnDrift, exit_code: Exit, reasons: &[GateReason]) -> Self {
+        let reasons: Vec<&str> = reasons.iter().map(|reason| &*reason.message).collect();
+        Self { fail_on_drift, exit_code, reason: (!reasons.is_empty()).then(|| reasons.join("; ")) }
+    }
+
+    /// What the comparison itself gives a gate to stop on, in `drift` and in `map` alike.
+    pub fn reasons(drift: &Drift, flags: DriftFlags) -> Reasons {
+        let (caught, which) = match flags.fail_on_drift {
+            FailOnDrift::None if !flags.require_complete => return Reasons::new(),
+            FailOnDrift::None => (0, ""),
+            FailOnDrift::Opened => {
+                (drift.changes.iter().filter(|change| change.kind.is_more_access()).count(), " to more access")
+            }
+            FailOnDrift::Any => (drift.changes.len(), ""),
+        };
+        let mut reasons = Reasons::new();
+        if caught > 0 {
+            reasons.push((ReasonCode::Drift, format!("{}{which} under --fail-on-drift", counted(caught, "change"))));
+        } else if drift.cells.compared == 0 {
+            reasons.push((ReasonCode::NothingCompared, "no cell was compared".to_owned()));
+        }
+        reasons.extend(drift.histories.iter().filter(|_| !flags.allow_unmeasured).flat_map(unanswered_questions));
+        reasons
+    }
+}
+
+/// Where the comparison cannot say whether access opened, the gate does not say that it did not.
+fn unanswered_questions(history: &HistorySummary) -> Reasons {
+    const REVIEW: &str = "if that is intended, make this run the baseline";
+    let uncompared = &history.uncompared;
+    let mut questions = vec![(
+        ReasonCode::Inconclusive,
+        "measured before and not now:",
+        listed(&uncompared.no_longer_measured),
+        "run again once the target answers, and each has its value",
+    )];
+    if history.cells.compared > 0 {
+        questions.extend([
+            (
+                ReasonCode::NothingCompared,
+                "new, and served without credentials:",
+                listed(&uncompared.new_and_open),
+                "if it is public, give its operation `security: []`, or make this run the baseline",
+            ),
+            (
+                ReasonCode::NothingCompared,
+                "the baseline has no scan to compare with another's marker in",
+                listed(&uncompared.new_with_marker),
+                REVIEW,
+            ),
+            (
+                ReasonCode::NothingCompared,
+                "the baseline measured nothing for",
+                listed(&history.identities_without_before),
+                REVIEW,
+            ),
+            (
+                ReasonCode::MarkerLost,
+                "unlike in the baseline, no route shows its own marker to",
+                listed(&history.owners_without_marker),
+                "plant it again",
+            ),
+        ]);
+    }
+    let open = questions.into_iter().filter(|(_, _, which, _)| !which.is_empty());
+    open.map(|(code, what, which, remedy)| (code, format!("{what} {which} ({remedy})"))).collect()
 }

@@ -106,7 +106,7 @@ impl Openings {
         match change.kind {
             ChangeKind::ReachOpened | ChangeKind::MarkerAppeared => _ = self.0.insert(change.marker.clone()),
             ChangeKind::ReachClosed | ChangeKind::MarkerGone => _ = self.0.remove(&change.marker),
-            ChangeKind::StatusChanged | ChangeKind::Added | ChangeKind::Removed => {}
+            ChangeKind::GuardPassed | ChangeKind::StatusChanged | ChangeKind::Added | ChangeKind::Removed => {}
         }
     }
 

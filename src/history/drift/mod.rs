@@ -8,11 +8,12 @@ mod periods;
 mod series;
 mod timeline;
 mod tracks;
+mod uncompared;
 
 use serde::{Deserialize, Serialize};
 
 pub use changes::{Change, ChangeKind, Window};
-pub use gate::{DriftGate, FailOnDrift};
+pub use gate::{DriftFlags, DriftGate, FailOnDrift};
 pub use heat::{Heat, HeatRow, Stretch};
 pub use timeline::{Life, timeline};
 
@@ -24,6 +25,7 @@ use crate::ledger::Ledger;
 use crate::text::Name;
 use periods::Period;
 use tracks::Tracks;
+use uncompared::Uncompared;
 
 /// Of the JSON that `drift` and `map --drift` write.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -61,8 +63,8 @@ pub struct HistorySummary {
     pub owners_without_marker: Vec<Name>,
     /// Those who were planned before the period, are measured in it, and have no cell that was compared.
     pub identities_without_before: Vec<Name>,
-    #[serde(skip)]
-    pub newly_skipped: Vec<CellName>,
+    #[serde(default)]
+    pub uncompared: Uncompared,
     #[serde(skip)]
     pub late: Vec<CellName>,
 }
@@ -95,7 +97,7 @@ pub fn drift(ledger: &Ledger, request: &DriftRequest) -> Result<Drift> {
     let mut drift = Drift { other_histories, ..Drift::default() };
     for period in periods {
         let (key, before_from) = (period.key.clone(), period.before_from.clone());
-        drift.add(key, before_from, &Tracks::load(ledger, period)?);
+        drift.add(ledger, key, before_from, &Tracks::load(ledger, period)?)?;
     }
     Ok(drift)
 }
@@ -105,7 +107,7 @@ pub fn through(ledger: &Ledger, runs: Vec<Run>, before_from: HistoryKey, start: 
     let mut drift = Drift::default();
     if let Some(key) = runs.first().map(|run| run.history.clone()) {
         let period = Period { key: key.clone(), runs, before_from: before_from.clone(), start };
-        drift.add(key, before_from, &Tracks::load(ledger, period)?);
+        drift.add(ledger, key, before_from, &Tracks::load(ledger, period)?)?;
     }
     Ok(drift)
 }
@@ -135,7 +137,7 @@ pub fn against(ledger: &Ledger, run: Run, before: Before) -> Result<Drift> {
     let (mut tracks, before_from) = (Tracks::default(), earlier.history.clone());
     tracks.add(matrix, earlier, -1);
     tracks.add(Matrix::of(ledger, &run)?, run, 0);
-    drift.add(key, before_from, &tracks);
+    drift.add(ledger, key, before_from, &tracks)?;
     Ok(drift)
 }
 
@@ -147,7 +149,7 @@ impl Drift {
         changes
     }
 
-    fn add(&mut self, key: HistoryKey, before_from: HistoryKey, tracks: &Tracks) {
+    fn add(&mut self, ledger: &Ledger, key: HistoryKey, before_from: HistoryKey, tracks: &Tracks) -> Result<()> {
         let mut summary = HistorySummary {
             compared_with: Some(before_from).filter(|from| *from != key),
             key,
@@ -157,7 +159,7 @@ impl Drift {
             first_sightings: Vec::new(),
             owners_without_marker: Vec::new(),
             identities_without_before: Vec::new(),
-            newly_skipped: Vec::new(),
+            uncompared: uncompared::find(ledger, tracks)?,
             late: Vec::new(),
         };
         changes::find(tracks, &summary.key, self);
@@ -170,5 +172,6 @@ impl Drift {
         self.cells.skipped += skipped;
         self.cells.newly_skipped += newly_skipped;
         self.histories.push(summary);
+        Ok(())
     }
 }

@@ -68,6 +68,11 @@ impl<'t> Plan<'t> {
         self.0.iter().map(state).filter(|(run, is_planned)| *is_planned || !run.partial).collect()
     }
 
+    /// Whether the newest run that says so plans the cell.
+    pub fn has(&self, readings: &VecDeque<Reading>) -> bool {
+        self.states(readings).last().is_some_and(|(_, is_planned)| *is_planned)
+    }
+
     fn new(tracks: &'t Tracks, verb: Verb) -> Self {
         let of_verb = || tracks.runs.iter().map(AsRef::as_ref).filter(|tracked: &&TrackedRun| tracked.run.verb == verb);
         let in_period = of_verb().filter(|tracked| tracked.in_period());

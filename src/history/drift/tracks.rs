@@ -53,8 +53,8 @@ impl Tracks {
         for (order, run) in (0..).zip(period.runs) {
             tracks.add(reader.read(&run)?, run, order);
         }
-        let could_change = |reading: &Reading| reading.cell.measured || !reading.cell.foreign_markers.is_empty();
-        let without_before = tracks.cells.iter().filter(|(_, readings)| readings.iter().any(could_change));
+        let was_sent = |reading: &Reading| !reading.cell.is_skipped();
+        let without_before = tracks.cells.iter().filter(|(_, readings)| readings.iter().any(was_sent));
         let mut without_before: HashSet<CellName> = without_before.map(|(key, _)| key.clone()).collect();
         let earlier = RunFilter { until: period.start, ..RunFilter::of(Verb::PROBING).in_history(&period.before_from) };
         for (back, run) in (1..).zip(earlier.find(ledger, MOST_RUNS_BACK, |_| true)?) {

@@ -82,6 +82,11 @@ impl MatrixCell {
         !self.measured && !self.is_skipped()
     }
 
+    /// It is not served, and yet has an answer that only a caller who got past the guard draws.
+    pub fn is_past_the_guard(&self) -> bool {
+        self.access == Access::Other && matches!(self.status, Some(300..=400 | 409 | 415 | 422))
+    }
+
     pub fn measured_access(&self) -> Access {
         if self.measured { self.access } else { Access::Unknown }
     }

@@ -135,7 +135,7 @@ impl Reader {
             );
         }
         match object.get("schema_version").and_then(|version| version.get().parse::<i64>().ok()) {
-            Some(VERSION) if object.len() == 2 => self.tally = Some(Tally::default()),
+            Some(1..=VERSION) if object.len() == 2 => self.tally = Some(Tally::default()),
             Some(version) if version > VERSION => {
                 return Err(Fault::Other(Error::new("a newer veridor wrote this export", "upgrade veridor")));
             }

@@ -11,7 +11,8 @@ use super::{Ledger, failure};
 use crate::error::{Error, Result};
 
 const FORMAT: &str = "veridor-ledger-export";
-const VERSION: i64 = 1;
+/// Version 2 has new words for roles and reasons, and the same lines.
+const VERSION: i64 = 2;
 
 impl Ledger {
     /// The wanted runs, oldest first. One that is damaged is an error.

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::config::{Declaration, Secret, Values};
+use crate::config::{Declaration, Ranks, Secret, Values};
 use crate::history::{Matrix, MatrixCell};
-use crate::map::ranks::Ranks;
 use crate::map::route::Route;
 use crate::observation::Access;
 use crate::text::Name;

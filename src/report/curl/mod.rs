@@ -94,7 +94,7 @@ impl Curl {
     }
 
     fn url(&mut self, base_url: &str, path: &Template) {
-        let url = Word::default().text(base_url);
+        let url = Word::default().parts(Template::parts_of(base_url), str::to_owned);
         let url = url.parts(path.parts(), |text| utf8_percent_encode(text, IN_A_URL).to_string());
         if url.has_variables() || url.has(|c| "[]{}".contains(c)) {
             self.command += " --globoff";

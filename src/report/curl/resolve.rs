@@ -62,6 +62,11 @@ impl<'r> Resolver<'r> {
     pub fn request(&mut self) -> Request {
         let mut request = self.check.request.clone();
         request.path = self.text(&request.path, true);
+        for (name, value) in &self.identity.query {
+            let sign = if request.path.as_written().contains('?') { '&' } else { '?' };
+            request.path.append(&Template::literal(&format!("{sign}{}=", utf8_percent_encode(name, IN_A_COMPONENT))));
+            request.path.append(&if self.fabricated { Template::literal(MADE_UP) } else { value.clone() });
+        }
         match request.payload.as_deref_mut() {
             Some(Payload::Json(value)) => *value = self.json(value),
             Some(Payload::Form(fields)) => fields.values_mut().for_each(|value| *value = self.text(value, false)),

@@ -16,7 +16,10 @@ pub fn identity(name: &str, identity: &Identity, relocated: Relocated<'_>) -> Va
         (marker.name[name.len()..].strip_prefix('.'), value)
     });
     let (own, named): (Vec<_>, Vec<_>) = markers.partition(|(suffix, _)| suffix.is_none());
-    let has_other_credentials = identity.basic.is_some() || identity.login.is_some() || identity.client_cert.is_some();
+    let has_other_credentials = identity.basic.is_some()
+        || identity.login.is_some()
+        || identity.client_cert.is_some()
+        || !identity.query.is_empty();
     let headers = || identity.headers.keys();
     let are_told_by_name =
         headers().all(|header| identity.is_credential_header(header) == is_credential_header(header));
@@ -25,6 +28,8 @@ pub fn identity(name: &str, identity: &Identity, relocated: Relocated<'_>) -> Va
     let mut explicit = json!({
         "headers": Some(&identity.headers).filter(|headers| !headers.is_empty() || !has_other_credentials),
         "credential_headers": (!is_default).then_some(credential_headers),
+        "query": unless_empty(json!(identity.query)),
+        "revoked": identity.revoked.then_some(true),
         "basic": identity.basic,
         "client_cert": identity.client_cert.as_ref().map(|pair| json!({"cert_file": relocated(&pair.cert_file), "key_file": relocated(&pair.key_file)})),
         "marker": own.first().map(|(_, value)| value),

@@ -24,6 +24,7 @@ pub fn target(target: &Target, address: &WrittenAddress, relocated: Relocated<'_
         "timeout_seconds": target.timeout_seconds,
         "teardown_timeout_seconds": target.teardown_timeout_seconds,
         "max_body_bytes": Some(target.max_body_bytes).filter(|cap| *cap != Target::DEFAULT_MAX_BODY_BYTES),
+        "max_pages": target.max_pages,
         "ca_file": target.ca_file.as_ref().map(relocated),
         "bypass_cache": (!target.bypass_cache).then_some(false),
         "digests": (!target.digests).then_some(false),
@@ -34,9 +35,16 @@ pub fn target(target: &Target, address: &WrittenAddress, relocated: Relocated<'_
 
 pub fn check(check: &Check) -> Value {
     let expect: Value = check.expect.iter().map(|(identity, expected)| (&**identity, expectation(expected))).collect();
-    without_blanks(
-        json!({"id": check.id, "name": check.name, "_generated_by": check.generated.then_some("veridor"), "uses": check.uses, "request": request(&check.request), "expect": expect}),
-    )
+    without_blanks(json!({
+        "id": check.id,
+        "name": check.name,
+        "_generated_by": check.generated.then_some("veridor"),
+        "uses": check.uses,
+        "witness": check.witness,
+        "accept_unproven": check.accept_unproven,
+        "request": request(&check.request),
+        "expect": expect,
+    }))
 }
 
 pub fn sequence(sequence: &Sequence) -> Value {
@@ -56,6 +64,7 @@ fn step(step: &Step, sequence_id: &str) -> Value {
         "request": request(&step.check.request),
         "expect": expectation(expected),
         "capture": captures(&step.capture),
+        "accept_unproven": step.check.accept_unproven,
     }))
 }
 

@@ -82,6 +82,7 @@ fn standalone(out: &mut dyn Write, title: &str, body: &Markup) -> io::Result<()>
     let digest = base64::engine::general_purpose::STANDARD.encode(Sha256::digest(STYLE));
     let head = html! {
         meta http-equiv="Content-Security-Policy" content={ "default-src 'none'; style-src 'sha256-" (digest) "'" };
+        meta name="generator" content="Veridor";
         style { (PreEscaped(STYLE)) }
     };
     let body = html! {

@@ -19,7 +19,7 @@ pub fn overview(run: &RunDocument) -> Markup {
     let (tone, word) = parts::gate_outcome(
         run.gate.exit_code,
         counts.vulnerable + others,
-        counts.inconclusive + unproven > 0 || run.partial || !run.liveness.checked,
+        counts.inconclusive + unproven + counts.accepted_unproven > 0 || run.partial || !run.liveness.checked,
     );
     html! {
         h1 { "Run " span.id { (run.run_id) } }
@@ -116,6 +116,7 @@ pub fn liveness_badge(liveness: Liveness) -> Markup {
     match liveness {
         Liveness::Live => badge(Tone::Good, "Proven live"),
         Liveness::Anonymous => badge(Tone::Plain, "Anonymous"),
+        Liveness::Revoked => badge(Tone::Plain, "Revoked"),
         Liveness::Dead | Liveness::Unproven | Liveness::Unchecked => {
             badge(Tone::Doubtful, &worded(<&str>::from(liveness)))
         }

@@ -44,7 +44,8 @@ fn context(document: &RunDocument) -> Vec<(&'static str, String)> {
             format!("{} (suite {}, environment {}{part})", document.target, document.suite, document.environment),
         ),
     ];
-    items.into_iter().chain(remarks::all(document)).collect()
+    let origins = (!document.origins.is_empty()).then(|| ("Also sent to", document.origins.join(", ")));
+    items.into_iter().chain(origins).chain(remarks::all(document)).collect()
 }
 
 fn row(finding: &Finding, declared: &Declared<'_>, run_id: &str) -> [String; 6] {

@@ -10,12 +10,10 @@ use serde_json::{Value, json};
 pub use target::Noise;
 use target::{Boundary, MARKER, TIMEOUT_SECONDS, TOKENS, Target};
 
-pub struct Study<'s> {
+pub struct Study {
     pub noise: Noise,
     pub trials: usize,
     pub side_by_side: usize,
-    /// For every `veridor run`.
-    pub flags: &'s [&'s str],
 }
 
 /// Counts of trials.
@@ -28,11 +26,11 @@ pub struct Results {
     pub confirmed_by_run: usize,
     pub exit_3_by_run: usize,
     pub exit_3_by_drift: usize,
-    /// With the opening planted, `run` exited 0 and its summary counted every probe as measured.
+    /// With the opening planted, `run` exited 0.
     pub silent_misses: usize,
 }
 
-impl Study<'_> {
+impl Study {
     pub fn run(&self) -> Results {
         let (target, results, numbers) = (Target::start(), Mutex::new(Results::default()), Mutex::new(0..self.trials));
         std::thread::scope(|scope| {
@@ -66,11 +64,8 @@ impl Study<'_> {
         };
         let run = |ledger: &str, step: usize, boundary| {
             let url = target.scene(&format!("{:?}-{number}-{step}", self.noise), self.noise, boundary);
-            let (code, _) = veridor(
-                ledger,
-                &[&["run", "--base-url", &url, "--env", "study", "--commit", "c", "--branch", "main"], self.flags]
-                    .concat(),
-            );
+            let (code, _) =
+                veridor(ledger, &["run", "--base-url", &url, "--env", "study", "--commit", "c", "--branch", "main"]);
             (
                 code,
                 serde_json::from_slice::<Value>(&std::fs::read(directory.path().join(".veridor/latest.json")).unwrap())
@@ -114,7 +109,7 @@ impl Study<'_> {
             (&mut results.confirmed_by_run, leak_code == 1 && is_confirmed),
             (&mut results.exit_3_by_run, quiet_run == 3),
             (&mut results.exit_3_by_drift, quiet_drift == 3),
-            (&mut results.silent_misses, leak_code == 0 && leak["summary"]["inconclusive"] == 0),
+            (&mut results.silent_misses, leak_code == 0),
         ] {
             *count += usize::from(happened);
         }

@@ -50,6 +50,49 @@ fn a_ledger_and_an_export_open_verify_and_answer_the_same() {
         assert_answers(&imported, &version);
         stored.veridor(&["ledger", "import", &export]).exits(0).prints("imported 0 runs");
         assert_answers(&stored, &version);
+
+        let from_a_ledger = demo_project();
+        let ledger = std::fs::read(version.join("ledger.db")).unwrap();
+        from_a_ledger.write("old.db", &ledger);
+        from_a_ledger.veridor(&["ledger", "import", "old.db"]).exits(0);
+        assert_answers(&from_a_ledger, &version);
+        assert!(std::fs::read(from_a_ledger.path("old.db")).unwrap() == ledger);
+    }
+}
+
+#[test]
+fn every_reading_command_answers_as_it_does_after_the_migration_and_leaves_the_file_alone() {
+    for version in versions() {
+        let (project, ledger) = (demo_project(), std::fs::read(version.join("ledger.db")).unwrap());
+        project.write(".veridor/ledger.db", &ledger);
+        let leak = project.sql("SELECT run_id FROM runs WHERE git_commit = 'v2' AND verb = 'run'").remove(0);
+        let mut commands: Vec<String> = [
+            "log --format json",
+            "matrix reviewed",
+            "timeline invoice-tenant-isolation",
+            "drift --since reviewed",
+            "diff git:v1 git:v2",
+            "baseline list",
+            "baseline export reviewed",
+            "ledger verify",
+            "ledger export",
+            "query time-to-fix",
+        ]
+        .map(str::to_owned)
+        .into();
+        commands.push(format!("capsule {leak}"));
+        commands
+            .extend(["json", "sarif", "junit", "markdown", "html"].map(|it| format!("report {leak} --format {it}")));
+        let answers = || {
+            let ask = |command: &String| project.veridor(&Vec::from_iter(command.split(' '))).exits(0).stdout;
+            commands.iter().map(ask).collect::<Vec<_>>()
+        };
+        let as_stored = answers();
+        crate::viewer::Viewer::start(&project, &[]).shows("/runs", 200, "v2");
+        assert!(std::fs::read(project.path(".veridor/ledger.db")).unwrap() == ledger);
+
+        project.veridor(&["ledger", "import", &version.join("export.jsonl").display().to_string()]).exits(0);
+        assert_eq!(as_stored, answers());
     }
 }
 

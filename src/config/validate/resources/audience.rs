@@ -17,10 +17,14 @@ pub fn audience(words: &[Text], owner: Option<&Name>, identities: &IndexMap<Name
     for word in words {
         let test = Test::parse(word, owner, identities)?;
         for (is_named, (name, identity)) in named.iter_mut().zip(identities) {
-            *is_named |= test.names(name, identity);
+            *is_named |= test.names(name, identity) && !identity.revoked;
         }
     }
     Ok(named)
+}
+
+pub fn needs_no_credentials(words: &[Text]) -> bool {
+    words.iter().any(|word| word.trim().eq_ignore_ascii_case("anyone"))
 }
 
 #[derive(Default)]

@@ -71,6 +71,7 @@ impl<'o> Object<'o> {
                 request: rule.request.clone(),
                 expect: Some(member.expected.clone()),
                 capture: Entries::default(),
+                accept_unproven: rule.accept_unproven.clone(),
             };
             let is_watched = !member.is_allowed;
             let needs_control = !member.expected.excludes_marker.0.is_empty();
@@ -92,7 +93,7 @@ impl<'o> Object<'o> {
     }
 
     /// The read that shows best whether the object is still there, and who may make it.
-    fn witness<'r>(&self, write: &Rule<'_>, rules: &'r [Rule<'r>]) -> Option<(&'r Rule<'r>, &'r Member<'r>)> {
+    pub fn witness<'r>(&self, write: &Rule<'_>, rules: &'r [Rule<'r>]) -> Option<(&'r Rule<'r>, &'r Member<'r>)> {
         let path = |rule: &Rule<'_>| rule.request.path.as_ref().map(|path| path.value.clone());
         let readers = rules
             .iter()
@@ -115,6 +116,7 @@ impl<'o> Object<'o> {
             request: self.values.request(&origination.request)?,
             expect: origination.expect.clone(),
             capture: Entries(captures.collect::<Checked<_>>()?),
+            accept_unproven: None,
         }))
     }
 
@@ -134,6 +136,7 @@ impl<'o> Object<'o> {
                     .request(&entry.request.clone().unwrap_or_else(|| At::new(entry.at, &entry.value)))?,
                 expect: entry.expect.clone(),
                 capture: Entries::default(),
+                accept_unproven: None,
             })
         };
         self.teardowns().map(step).collect()

@@ -3,19 +3,23 @@
 mod audience;
 mod fill;
 mod lifecycle;
+mod operation;
 mod rule;
+mod viewers;
 
 use indexmap::IndexMap;
 
 pub use fill::placeholders;
 
 use crate::config::declaration::Identity;
-use crate::config::file::{self, Text};
-use crate::config::parse::{At, Entries};
+use crate::config::file;
+use crate::config::parse::Entries;
 use crate::config::problem::{Checked, Problem};
 use crate::text::Name;
 use lifecycle::Object;
+use operation::Operation;
 use rule::Rule;
+use viewers::Viewers;
 
 #[derive(Default)]
 pub struct Expansion {
@@ -57,16 +61,22 @@ impl Expansion {
         resource: &file::Resource,
         identities: &IndexMap<Name, Identity>,
     ) -> Checked<()> {
-        let rule = |(key, operation): &(Text, file::Operation)| {
-            Rule::new(At::new(key.at, format!("{id}/{}", key.trim())), key, operation, object, identities)
-        };
-        let rules: Vec<Rule<'_>> = resource.operations.0.iter().map(rule).collect::<Checked<_>>()?;
+        let operations =
+            resource.operations.0.iter().map(|(key, written)| Operation::new(key, written, object, identities));
+        let operations: Vec<Operation<'_>> = operations.collect::<Checked<_>>()?;
+        let viewers = Viewers::of(&operations, identities.len());
+        let rule = |operation| Rule::new(id, operation, &viewers, object, identities);
+        let rules: Vec<Rule<'_>> = operations.iter().map(rule).collect::<Checked<_>>()?;
         let fixture = object.map(|object| object.fixture(id)).transpose()?.flatten();
         let checks_before = self.checks.len();
         for rule in &rules {
             match object.filter(|object| object.is_created() && !rule.is_read) {
                 Some(object) => self.sequences.extend(object.write_sequences(rule, &rules)?),
-                None => self.checks.extend(rule.check(fixture.as_ref().map(|fixture| fixture.id.clone()))),
+                None => {
+                    let witness = object.filter(|_| !rule.is_read).and_then(|object| object.witness(rule, &rules));
+                    let uses = fixture.as_ref().map(|fixture| fixture.id.clone());
+                    self.checks.extend(rule.check(uses, witness.map(|(read, _)| read.id.clone())))
+                }
             }
         }
         self.sequences.extend(fixture.filter(|_| self.checks.len() > checks_before));

@@ -1,6 +1,6 @@
 //! Who is above whom. Nothing is assumed: an identity that `matrix` does not rank is above and below nobody.
 
-use crate::config::{Declaration, Identity};
+use super::declaration::{Declaration, Identity};
 use crate::text::Name;
 
 /// Identities are given by their position in the declaration.
@@ -36,7 +36,7 @@ impl<'r> Ranks<'r> {
     pub fn sending_order(&self, is_read: bool) -> Vec<usize> {
         let entitlement = |position: usize| {
             let identity: &Identity = &self.declaration.identities[position];
-            (identity.has_credentials(), self.levels[position], !identity.markers.is_empty())
+            (identity.is_signed_in(), self.levels[position], !identity.markers.is_empty())
         };
         let mut order: Vec<usize> = (0..self.levels.len()).collect();
         order.sort_by(

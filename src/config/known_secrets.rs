@@ -1,0 +1,141 @@
+//! The secrets that must not recur in any text that is shown or stored.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use indexmap::IndexSet;
+use percent_encoding::utf8_percent_encode;
+
+use super::secret::Secret;
+use super::secret_text::secrets_in;
+use super::template::Template;
+use super::url::IN_A_COMPONENT;
+
+const MASK: &str = "***";
+
+#[derive(Default)]
+pub struct KnownSecrets {
+    secrets: Vec<Known>,
+    /// With the position in `secrets` of each of its patterns.
+    finder: OnceLock<(AhoCorasick, Vec<usize>)>,
+}
+
+pub struct Known {
+    pub value: Secret,
+    /// What a configuration writes for it, if it has a name.
+    pub reference: Option<Template>,
+}
+
+impl KnownSecrets {
+    pub fn add(&mut self, value: Secret, reference: Option<Template>) {
+        self.secrets.push(Known { value, reference });
+        self.finder.take();
+    }
+
+    pub fn occur_in(&self, text: &str) -> bool {
+        !self.secrets.is_empty() && self.finder().0.is_match(text)
+    }
+
+    /// Where these secrets are, and any other that the text gives away by name or shape. In order, and apart.
+    pub fn find(&self, text: &str) -> Vec<(Range<usize>, Option<&Known>)> {
+        let mut found = self.find_known(text);
+        found.extend(secrets_in(text).into_iter().map(|range| (range, None)));
+        found.sort_by_key(|(range, _)| range.start);
+        found.dedup_by(|(later, _), (earlier, known)| {
+            let overlaps = later.start < earlier.end;
+            if overlaps && later.end > earlier.end {
+                (earlier.end, *known) = (later.end, None);
+            }
+            overlaps
+        });
+        found
+    }
+
+    /// For text that is shown but never sent.
+    pub fn mask(&self, text: &str) -> String {
+        masked(text, self.find(text))
+    }
+
+    /// For evidence such as a log, in which what only looks like a secret may be the very thing to show.
+    pub fn mask_known(&self, text: &str) -> String {
+        masked(text, self.find_known(text))
+    }
+
+    fn find_known(&self, text: &str) -> Vec<(Range<usize>, Option<&Known>)> {
+        let (finder, owners) = self.finder();
+        finder.find_iter(text).map(|hit| (hit.range(), Some(&self.secrets[owners[hit.pattern()]]))).collect()
+    }
+
+    fn finder(&self) -> &(AhoCorasick, Vec<usize>) {
+        self.finder.get_or_init(|| {
+            let spelt = self.secrets.iter().enumerate().flat_map(|(position, known)| {
+                spellings(known.value.expose()).into_iter().map(move |spelling| (spelling, position))
+            });
+            let (patterns, owners): (Vec<String>, _) = spelt.unzip();
+            let mut builder = AhoCorasick::builder();
+            let finder = builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(patterns);
+            (finder.expect("the file's size limit bounds the automaton"), owners)
+        })
+    }
+}
+
+fn masked(text: &str, secrets: Vec<(Range<usize>, Option<&Known>)>) -> String {
+    let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+    for (range, known) in secrets {
+        let reference = known.and_then(|known| known.reference.as_ref());
+        masked.extend([&text[copied..range.start], reference.map_or(MASK, Template::as_written)]);
+        copied = range.end;
+    }
+    masked + &text[copied..]
+}
+
+/// As it is, escaped for a URL or for JSON, and inside base64.
+fn spellings(secret: &str) -> IndexSet<String> {
+    let in_json = serde_json::Value::from(secret).to_string();
+    let mut spellings = IndexSet::from([
+        secret.to_owned(),
+        utf8_percent_encode(secret, IN_A_COMPONENT).to_string(),
+        in_json[1..in_json.len() - 1].to_owned(),
+    ]);
+    // Base64 takes three bytes at a time, so what stands before the secret gives one of three spellings. The characters
+    // at either end also depend on its neighbours, and are left out.
+    for (before, shared) in [(0, 0), (1, 2), (2, 3)] {
+        let shifted = [&[0; 2][..before], secret.as_bytes()].concat();
+        for encoded in [STANDARD_NO_PAD.encode(&shifted), URL_SAFE_NO_PAD.encode(&shifted)] {
+            spellings.extend(encoded.get(shared..shifted.len() * 4 / 3).map(str::to_owned));
+        }
+    }
+    spellings.retain(|spelling| !spelling.is_empty());
+    spellings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_in_each_of_its_spellings() {
+        const SECRET: &str = "t0ken/with+signs?>>~";
+        let mut known = KnownSecrets::default();
+        known.add(Secret::new(SECRET.to_owned()), Some(Template::variable("T")));
+        assert_eq!(known.mask("a t0ken/with+signs?>>~ b"), "a ${T} b");
+        assert_eq!(known.mask("/a/t0ken%2Fwith%2Bsigns%3F%3E%3E~"), "/a/${T}");
+        for before in ["", "a", "bo:"] {
+            for engine in [STANDARD_NO_PAD, URL_SAFE_NO_PAD] {
+                let masked = known.mask(&engine.encode(format!("{before}{SECRET}!")));
+                assert!(masked.contains("${T}") && masked.len() <= 12, "{masked}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_known_secret_inside_a_longer_one_leaves_none_of_that() {
+        let mut known = KnownSecrets::default();
+        known.add(Secret::new("abcdefghijkl".to_owned()), Some(Template::variable("T")));
+        assert_eq!(known.mask("?token=abcdefghijkl&a=1"), "?token=${T}&a=1");
+        assert_eq!(known.mask("?token=abcdefghijkl-and-more&a=1"), "?token=***&a=1");
+    }
+}

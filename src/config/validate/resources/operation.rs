@@ -1,0 +1,75 @@
+//! One operation of a resource as it is written, with its words resolved to identities.
+
+use indexmap::IndexMap;
+
+use super::audience::audience;
+use super::lifecycle::Object;
+use crate::config::declaration::Identity;
+use crate::config::file::{self, Text};
+use crate::config::parse::At;
+use crate::config::problem::{Checked, Problem};
+use crate::text::Name;
+
+pub struct Operation<'o> {
+    pub key: &'o Text,
+    pub written: &'o file::Operation,
+    /// Before the object's values are filled in.
+    pub request: At<file::Request>,
+    /// For each identity, in the order declared.
+    pub allowed: Vec<bool>,
+    /// The same for `sees`, if it is given.
+    pub sees: Option<Vec<bool>>,
+    /// The name of the marker that its answers are searched for.
+    pub marker: Option<Text>,
+}
+
+impl<'o> Operation<'o> {
+    pub fn new(
+        key: &'o Text,
+        written: &'o file::Operation,
+        object: Option<&Object<'_>>,
+        identities: &IndexMap<Name, Identity>,
+    ) -> Checked<Self> {
+        let (request, owner) = (request_of(key, written)?, object.map(|object| object.owner));
+        let allowed = audience(&written.allow.0, owner, identities)?;
+        let sees = written.sees.as_ref().map(|words| audience(&words.0, owner, identities)).transpose()?;
+        let returns_data = request.is_read() && !matches!(request.method().as_str(), "HEAD" | "OPTIONS");
+        let wants_marker = written.marker.unwrap_or(returns_data || sees.is_some());
+        let marker = object.and_then(|object| object.marker.clone()).filter(|_| wants_marker);
+        if marker.is_none() && (sees.is_some() || written.marker == Some(true)) {
+            return Err(Problem::new(
+                key.at,
+                "this operation says who sees the object, but there is no marker to tell by",
+                "plant a marker in the object, and give it to its owner as `marker`",
+            ));
+        }
+        Ok(Self { key, written, request, allowed, sees, marker })
+    }
+}
+
+fn request_of(key: &Text, operation: &file::Operation) -> Checked<At<file::Request>> {
+    let inline = file::Request::from(operation);
+    let mut request = match &operation.request {
+        Some(request) if inline.is_blank() => request.clone(),
+        Some(request) => {
+            return Err(Problem::new(
+                request.at,
+                "this operation has request keys both beside `request` and in it",
+                "move them all into `request`",
+            ));
+        }
+        None => At::new(key.at, inline),
+    };
+    if request.path.is_none() {
+        let (method, path) = key.trim().split_once(char::is_whitespace).ok_or_else(|| {
+            Problem::new(
+                key.at,
+                "an operation's key is `METHOD PATH`, unless it has a `request`",
+                "write it like GET /api/invoices/{id}",
+            )
+        })?;
+        request.value.method.get_or_insert(At::new(key.at, method));
+        request.value.path = Some(At::new(key.at, path.trim_start()));
+    }
+    Ok(request)
+}

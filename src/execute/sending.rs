@@ -1,0 +1,155 @@
+//! Sends one task's request as one sender, with its login, its sequence's captures and its later pages.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use super::courier::{Courier, Label};
+use super::logins::{Logins, Unit};
+use super::pages::{self, Sought};
+use super::plan::{Caller, FollowUp, Plan, Task};
+use crate::config::MarkerRights;
+use crate::judge::step_holds;
+use crate::ledger::Role;
+use crate::observation::{Observation, Reason};
+use crate::probe::{Captured, CapturedValues, Page, Sender, Shipment};
+
+/// The state of one sequence.
+struct Script {
+    captured: CapturedValues,
+    has_sent: bool,
+    setup_failed: bool,
+}
+
+/// Who sends a request, and for which check or sequence.
+#[derive(Clone, Copy)]
+pub struct Sending<'s> {
+    pub sender: Sender,
+    /// `None` for a request without real credentials.
+    pub caller: Option<Caller<'s>>,
+    pub unit: Unit,
+}
+
+impl<'s> Sending<'s> {
+    pub fn by(caller: Caller<'s>, unit: Unit) -> Self {
+        Self { sender: Sender::Identity(caller.identity), caller: Some(caller), unit }
+    }
+
+    pub fn imitating(identity: usize, unit: Unit) -> Self {
+        Self { sender: Sender::FabricatedLike(identity), caller: None, unit }
+    }
+}
+
+pub struct TaskSender<'t> {
+    courier: &'t Courier<'t>,
+    pub logins: Logins<'t>,
+    rights: MarkerRights<'t>,
+    scripts: Vec<RefCell<Script>>,
+}
+
+impl<'t> TaskSender<'t> {
+    pub fn new(plan: &Plan<'_>, courier: &'t Courier<'t>) -> Self {
+        let script = |names: &Vec<&String>| {
+            let captured = names.iter().map(|name| ((*name).clone(), None)).collect();
+            RefCell::new(Script { captured, has_sent: false, setup_failed: false })
+        };
+        Self {
+            courier,
+            logins: Logins::new(courier),
+            rights: MarkerRights::of(&courier.execution.suite.declaration),
+            scripts: plan.scripts.iter().map(script).collect(),
+        }
+    }
+
+    pub async fn send(&self, task: &Task<'_>, label: &Label, sending: Sending<'_>) -> Observation {
+        let Sending { sender, caller, unit } = sending;
+        let script = task.script.map(|script| &self.scripts[script]);
+        let (captured, obstacle) = script.map_or_else(Default::default, |script| {
+            let script = script.borrow();
+            let obstacle = match task.role {
+                Role::Teardown => (!script.has_sent).then_some(Reason::NotSent),
+                _ => script.setup_failed.then_some(Reason::SetupFailed),
+            };
+            (script.captured.clone(), obstacle)
+        });
+        let plain = self.courier.shipment(task.request, sender, task.escaped.unwrap_or(&captured));
+        let teardown_timeout =
+            self.courier.execution.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
+        let shipment = Shipment {
+            extract: task.extract.filter(|_| caller.is_some()),
+            excluded_fields: &task.excluded_fields,
+            expected: caller.and_then(|caller| caller.expected),
+            timeout: teardown_timeout.map_or(plain.timeout, Duration::from_secs_f64),
+            page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Only },
+            ..plain
+        };
+        let admit = async || match (obstacle, caller) {
+            (Some(reason), _) => Err(reason),
+            (None, Some(caller)) => self.logins.admit(caller.identity, unit, label.is_cleanup).await.map(Some),
+            (None, None) => Ok(None),
+        };
+        let outcome = pages::deliver(self.courier, label, &shipment, admit, || self.sought(task, caller)).await;
+        if let Some((script, expected)) = script.filter(|_| task.is_step()).zip(shipment.expected) {
+            let mut script = script.borrow_mut();
+            script.has_sent |= outcome.observation.was_sent();
+            // An error's body may name something that this step did not create, which teardown must not remove.
+            let was_rejected = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
+            script.captured.extend(outcome.captured.into_iter().filter(|_| !was_rejected));
+        }
+        outcome.observation
+    }
+
+    /// Takes a step's last answer. After a setup step that failed, the rest of its sequence is not sent.
+    pub fn note_step(&self, task: &Task<'_>, caller: Caller<'_>, answer: &Observation) {
+        if let Some((script, expected)) = task.script.zip(caller.expected).filter(|_| task.role == Role::Setup) {
+            self.scripts[script].borrow_mut().setup_failed |= !step_holds(expected, answer);
+        }
+    }
+
+    /// It is recorded with the task's own request, since its own may hold the value of a variable.
+    pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, unit: Unit) {
+        let mut captured = task.script.map(|script| self.scripts[script].borrow().captured.clone()).unwrap_or_default();
+        if let Some((name, alter)) = follow_up.altered_capture
+            && let Some(Some(value)) = captured.get_mut(name)
+        {
+            *value = Captured::text(alter(value.text.expose()));
+        }
+        let varied = Task {
+            escaped: Some(&captured),
+            ..Task::new(follow_up.subject.clone(), Role::Mutant, follow_up.request, Vec::new())
+        };
+        let label = self.courier.label(varied.subject.clone(), varied.role, task.request);
+        let caller = match follow_up.sender {
+            Sender::Identity(identity) => Some(Caller { identity, expected: None }),
+            _ => None,
+        };
+        self.send(&varied, &label, Sending { sender: follow_up.sender, caller, unit }).await;
+    }
+
+    fn sought<'s>(&'s self, task: &'s Task<'_>, caller: Option<Caller<'s>>) -> Sought<'s> {
+        let Some(Caller { identity, expected }) = caller else {
+            let excluded = task.callers.iter().flat_map(|caller| caller.expected).flat_map(|it| &it.excludes_marker);
+            return Sought { withheld: excluded.collect(), ..Sought::default() };
+        };
+        let withheld = self.rights.withheld_from(self.courier.execution.name_of(identity), task.request);
+        match expected {
+            None => Sought { declared: task.own_markers.clone(), ..Sought::default() },
+            Some(expected) if task.role == Role::Witness => {
+                Sought { declared: expected.contains_marker.iter().collect(), ..Sought::default() }
+            }
+            Some(expected) => {
+                Sought { declared: expected.markers().collect(), withheld: withheld.map(|it| it.marker).collect() }
+            }
+        }
+    }
+}
+
+/// A repeat that only proves life, and a map's cell, which declares nothing, stay on the first page.
+fn may_be_a_list(task: &Task<'_>, label: &Label, caller: Option<Caller<'_>>) -> bool {
+    let is_a_repeat = label.role == Role::Proof && label.occasion.is_some();
+    let may_be_served = match caller {
+        None => task.is_probe(),
+        Some(Caller { expected: None, .. }) => !task.own_markers.is_empty(),
+        Some(Caller { expected: Some(expected), .. }) => expected.declares_success(),
+    };
+    task.request.is_read() && task.role != Role::Teardown && !is_a_repeat && may_be_served
+}

@@ -1,0 +1,143 @@
+//! The cells in which access may have opened although no change shows it. A gate does not pass over them.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::series::{Plan, Series};
+use super::tracks::{Reading, Tracks};
+use crate::config::{Declaration, Ranks};
+use crate::error::Result;
+use crate::history::events;
+use crate::history::matrix::CellName;
+use crate::history::runs::Run;
+use crate::inventory::Security;
+use crate::ledger::{Kind, Ledger, Verb};
+use crate::text::Name;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Uncompared {
+    /// Withheld when last measured, and now blind; measured then, and now without a value; or no longer wholly scanned.
+    pub no_longer_measured: Vec<CellName>,
+    /// Missing from the earlier run, served to a caller without working credentials, and not declared public.
+    pub new_and_open: Vec<CellName>,
+    /// In a map: not scanned in the earlier run, and holding the marker of someone who is not ranked below.
+    pub new_with_marker: Vec<CellName>,
+}
+
+pub fn find(ledger: &Ledger, tracks: &Tracks) -> Result<Uncompared> {
+    let (mut found, mut declared) = (Uncompared::default(), DeclaredByRun { ledger, runs: HashMap::new() });
+    let plans = Plan::of_each_verb(tracks);
+    let first_order_of = |verb: Verb| tracks.runs.iter().find(|tracked| tracked.run.verb == verb).map(|it| it.order);
+    for (cell, readings) in tracks.sorted_cells() {
+        let is_planned = || plans.iter().any(|plan| plan.has(readings));
+        let Some(newest) = readings.back().filter(|newest| newest.run.in_period()) else { continue };
+        let run = &newest.run.run;
+        let is_new = |series: Series<'_>| {
+            series
+                .0
+                .first()
+                .is_some_and(|first| first.run.in_period() && first_order_of(run.verb) < Some(first.run.order))
+        };
+        if is_no_longer_measured(readings, newest)
+            && is_planned()
+            && (!newest.cell.is_skipped() || declared.of(run)?.lacks_a_value(&cell.subject))
+        {
+            found.no_longer_measured.push(cell.clone());
+        }
+        let last_answer = readings.iter().rfind(|reading| reading.cell.measured);
+        if last_answer.is_some_and(|last| last.cell.access.is_served())
+            && is_new(Series::of_answers(readings))
+            && is_planned()
+            && declared.of(run)?.should_be_signed_in(cell)
+        {
+            found.new_and_open.push(cell.clone());
+        }
+        for marker in newest.cell.foreign_markers.iter().filter(|_| run.verb == Verb::Map) {
+            let scans = Series::of_marker(marker, readings);
+            if scans.0[0].saw(marker) && is_new(scans) && !declared.of(run)?.is_above_owner(&cell.identity, marker) {
+                found.new_with_marker.push(cell.clone());
+                break;
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn is_no_longer_measured(readings: &VecDeque<Reading>, newest: &Reading) -> bool {
+    let Some(before) = readings.iter().rev().skip(1).find(|reading| reading.cell.measured) else { return false };
+    if !newest.cell.measured {
+        return before.cell.access.is_withheld() || newest.cell.is_skipped();
+    }
+    // A run judges its own exclusions.
+    newest.run.run.verb == Verb::Map
+        && !newest.cell.scan_complete
+        && !newest.run.sought.is_empty()
+        && readings.iter().any(|reading| reading.cell.measured && reading.cell.scan_complete)
+}
+
+/// Reads a run's declaration only when one of its cells is in question.
+struct DeclaredByRun<'l> {
+    ledger: &'l Ledger,
+    runs: HashMap<i64, Declared>,
+}
+
+struct Declared {
+    declaration: Declaration,
+    /// A map's, by subject.
+    routes: HashMap<Name, Route>,
+    /// A run's cells that are declared served.
+    served: HashSet<CellName>,
+}
+
+#[derive(Deserialize)]
+struct Route {
+    subject: Name,
+    security: Security,
+    skipped: Option<Skip>,
+}
+
+#[derive(Deserialize)]
+struct Skip {
+    reason: String,
+}
+
+impl DeclaredByRun<'_> {
+    fn of(&mut self, run: &Run) -> Result<&Declared> {
+        let unread = match self.runs.entry(run.number) {
+            Entry::Occupied(known) => return Ok(known.into_mut()),
+            Entry::Vacant(unread) => unread,
+        };
+        let declaration = events::declaration(self.ledger, run)?;
+        let routes: Vec<Route> = events::optional_document(self.ledger, run, Kind::Routes)?.unwrap_or_default();
+        let served = declaration.all_checks().flat_map(|check| {
+            let served = check.expect.iter().filter(|(_, expected)| expected.declares_success());
+            served.map(|(identity, _)| CellName { subject: check.id.clone(), identity: identity.clone() })
+        });
+        Ok(unread.insert(Declared {
+            served: served.collect(),
+            routes: routes.into_iter().map(|route| (route.subject.clone(), route)).collect(),
+            declaration,
+        }))
+    }
+}
+
+impl Declared {
+    fn lacks_a_value(&self, subject: &Name) -> bool {
+        self.routes.get(subject).and_then(|route| route.skipped.as_ref()).is_some_and(|skip| skip.reason == "no_value")
+    }
+
+    /// The cell's identity is not signed in, and neither the description nor the suite says that it need not be.
+    fn should_be_signed_in(&self, cell: &CellName) -> bool {
+        let is_public = self.routes.get(&cell.subject).is_some_and(|route| route.security.is_declared_public());
+        !self.declaration.is_signed_in(&cell.identity) && !is_public && !self.served.contains(cell)
+    }
+
+    fn is_above_owner(&self, receiver: &Name, marker: &Name) -> bool {
+        let identities = &self.declaration.identities;
+        let owner = identities.values().position(|identity| identity.markers.iter().any(|own| own.name == *marker));
+        let positions = identities.get_index_of(receiver).zip(owner);
+        positions.is_some_and(|(receiver, owner)| Ranks::of(&self.declaration).is_above(receiver, owner))
+    }
+}

@@ -1,0 +1,154 @@
+//! A marker that reached someone from whom the suite withholds it.
+
+use foldhash::{HashMap, HashSet};
+
+use super::Cell;
+use super::evidence::Answer;
+use super::finding::{Finding, Grade, MarkerState, Rule, Ruling};
+use super::markers::MarkerControls;
+use super::verdict::{CheckCase, is_as_declared};
+use crate::config::{Check, Declaration, Expectation, FABRICATED, MarkerRights, Request};
+use crate::text::{Name, listed};
+
+impl CheckCase<'_, '_> {
+    pub fn leak(&self, identity: &Name, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
+        answer.sightings().next()?;
+        let is_as_declared = is_as_declared(expected, answer);
+        let excluded = expected.excludes_marker.iter().filter(|marker| answer.saw(marker));
+        // One who is served against the declaration has a finding already, and a mere refusal does not sharpen that.
+        let mut elsewhere = self.rights.withheld_from(identity, &self.check.request).filter(|withheld| {
+            answer.saw(withheld.marker)
+                && !expected.excludes_marker.contains(withheld.marker)
+                && (withheld.is_excluded || is_as_declared)
+        });
+        let first_elsewhere = elsewhere.next();
+        let leaked: Vec<&Name> =
+            excluded.chain(first_elsewhere.into_iter().chain(elsewhere).map(|it| it.marker)).collect();
+        let reached_control = |marker: &Name| match self.declaration.shape_of(identity) {
+            Some(_) => self.control_for(identity).is_some_and(|control| control.saw(marker)),
+            None => self.evidence.controls(&self.check.id).iter().any(|(_, control)| control.saw(marker)),
+        };
+        let mut ruling = ruling(&leaked, identity, self.controls.markers, reached_control)?;
+        ruling.rule = if is_as_declared { Rule::Leak } else { Rule::Authz };
+        first_elsewhere.inspect(|withheld| ruling.message += &why_withheld(withheld.by, withheld.marker));
+        Some(ruling)
+    }
+
+    /// A made-up credential that receives a marker which this check withholds from anyone.
+    pub fn fabricated_leak(&self) -> Option<Finding> {
+        let mut controls = self.evidence.controls(&self.check.id).iter();
+        let (imitated, answer, leaked) = controls.find_map(|(imitated, answer)| {
+            answer.sightings().next()?;
+            let mut leaked = self.rights.withheld_by(self.check);
+            leaked.retain(|marker| answer.saw(marker) && !self.is_public(marker));
+            (!leaked.is_empty()).then_some((imitated, answer, leaked))
+        })?;
+        let ruling = Ruling {
+            rule: if answer.access().is_served() { Rule::Authz } else { Rule::Leak },
+            grade: Grade::Suspected,
+            leak: true,
+            message: format!(
+                "a made-up credential shaped like {imitated}'s received the marker {}, so anybody can get it",
+                listed(&leaked)
+            ),
+        };
+        let (cell, declared) =
+            (Cell::new(&self.check.id, &FABRICATED.into()), format!("without marker {}", listed(&leaked)));
+        Some(Finding {
+            stands_for: Some(imitated.clone()),
+            exposed: leaked.iter().map(ToString::to_string).collect(),
+            ..Finding::new(cell, ruling, MarkerState::Seen, declared, answer)
+        })
+    }
+
+    /// A target may treat a made-up credential as none, so it may get what this check lets an anonymous caller have.
+    fn is_public(&self, marker: &Name) -> bool {
+        self.check.expect.iter().any(|(name, expected)| {
+            self.declaration.shape_of(name).is_none()
+                && expected.declares_success()
+                && !expected.excludes_marker.contains(marker)
+                && self.evidence.answer(&self.check.id, name).saw(marker)
+        })
+    }
+
+    /// The markers and fields in the answer that should not be there.
+    pub fn exposed(&self, identity: &Name, expected: &Expectation, answer: &Answer) -> Vec<String> {
+        let withheld = self.rights.withheld_from(identity, &self.check.request).map(|withheld| withheld.marker);
+        let markers = expected.excludes_marker.iter().chain(withheld).filter(|marker| answer.saw(marker));
+        let fields = expected.excludes_fields.iter().filter(|pointer| answer.saw_field(pointer));
+        let mut exposed: Vec<String> = markers.map(ToString::to_string).chain(fields.cloned()).collect();
+        exposed.sort();
+        exposed.dedup();
+        exposed
+    }
+}
+
+/// For a request that is no probe: an identity's own, or a teardown.
+pub fn outside_a_probe(
+    cell: Cell,
+    request: &Request,
+    answer: &Answer,
+    rights: &MarkerRights<'_>,
+    markers: &MarkerControls<'_>,
+) -> Option<Finding> {
+    answer.sightings().next()?;
+    let withheld: Vec<_> = rights.withheld_from(&cell.identity, request).filter(|it| answer.saw(it.marker)).collect();
+    let leaked: Vec<&Name> = withheld.iter().map(|withheld| withheld.marker).collect();
+    let mut ruling = ruling(&leaked, &cell.identity, markers, |_| false)?;
+    ruling.message += &why_withheld(withheld[0].by, withheld[0].marker);
+    Some(Finding {
+        exposed: leaked.iter().map(ToString::to_string).collect(),
+        ..Finding::new(cell, ruling, MarkerState::Seen, format!("without marker {}", listed(&leaked)), answer)
+    })
+}
+
+/// A list is sent once for each object in it. Its leak is reported where the marker is excluded, and not again.
+pub fn drop_repeats(declaration: &Declaration, findings: &mut Vec<Finding>) {
+    if findings.iter().filter(|finding| finding.leak).count() < 2 {
+        return;
+    }
+    let checks: HashMap<&Name, &Check> = declaration.all_checks().map(|check| (&check.id, check)).collect();
+    // The request with its sender, and the markers that the finding's own expectation excludes.
+    let probe = |finding: &Finding| {
+        let check = checks.get(&finding.cell.check_id).filter(|_| finding.leak)?;
+        let excluded = &check.expect.get(&finding.cell.identity)?.excludes_marker;
+        Some((declaration.without_aliases(&(&check.request, &finding.cell.identity)).to_string(), excluded))
+    };
+    let is_declared = |finding: &Finding, excluded: &[Name]| {
+        finding.exposed.iter().any(|marker| excluded.iter().any(|it| **it == **marker))
+    };
+    let mut reported: HashMap<String, HashSet<String>> = HashMap::default();
+    for finding in findings.iter() {
+        if let Some((request, _)) = probe(finding).filter(|(_, excluded)| is_declared(finding, excluded)) {
+            reported.entry(request).or_default().extend(finding.exposed.iter().cloned());
+        }
+    }
+    findings.retain(|finding| {
+        let repeated = probe(finding).filter(|(_, it)| finding.rule == Rule::Leak && !is_declared(finding, it));
+        let known = repeated.and_then(|(request, _)| reported.get(&request));
+        !known.is_some_and(|known| finding.exposed.iter().all(|marker| known.contains(marker)))
+    });
+}
+
+fn ruling(
+    leaked: &[&Name],
+    identity: &Name,
+    markers: &MarkerControls<'_>,
+    reached_control: impl Fn(&Name) -> bool,
+) -> Option<Ruling> {
+    let names = listed(Some(leaked).filter(|leaked| !leaked.is_empty())?);
+    let (grade, message) = if leaked.iter().any(|marker| !markers.is_natural(marker) && !reached_control(marker)) {
+        (Grade::Confirmed, format!("data marked {names} reached {identity}"))
+    } else if leaked.iter().any(|marker| reached_control(marker)) {
+        let message =
+            format!("the marker {names} was seen, and a made-up credential received it too, so anybody can get it");
+        (Grade::Suspected, message)
+    } else {
+        (Grade::Suspected, format!("the natural marker {names} was seen; such text may occur for other reasons"))
+    };
+    Some(Ruling { rule: Rule::Leak, grade, leak: true, message })
+}
+
+fn why_withheld(by: &Name, marker: &Name) -> String {
+    format!("; {by} withholds it, and nothing grants it (`allows_marker: {marker}` or `sees` would)")
+}

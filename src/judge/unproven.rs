@@ -1,0 +1,172 @@
+//! A probe that matched may still show nothing: its identity may be dead, or its request may work for nobody.
+
+use foldhash::HashMap;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Cell;
+use super::evidence::Evidence;
+use super::liveness::{Liveness, Standing, control_access};
+use super::twins::Twin;
+use super::verdict::CheckCase;
+use crate::config::{Check, Declaration, Expectation, Selection};
+use crate::observation::{Access, Observation, is_redirect};
+use crate::text::Name;
+
+const ACCEPT: &str = "`accept_unproven: REASON`";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Unproven {
+    #[serde(flatten)]
+    pub cell: Cell,
+    /// A dead credential would have matched too. Format 1 knew no other cause.
+    #[serde(default = "yes")]
+    pub lacks_proof_of_life: bool,
+    /// Why no twin was served, with the lines that would give it one.
+    #[serde(default)]
+    pub lacks_twin: Option<String>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// A refusal without a twin that `accept_unproven` lets pass.
+#[derive(Serialize, Deserialize)]
+pub struct Accepted {
+    #[serde(flatten)]
+    pub cell: Cell,
+    pub reason: String,
+}
+
+#[derive(Default)]
+pub struct Doubts {
+    pub unproven: Vec<Unproven>,
+    pub accepted: Vec<Accepted>,
+}
+
+/// By identity, the refusals that a made-up credential did not draw.
+pub type TellingRefusals<'d> = HashMap<&'d Name, Vec<Observation>>;
+
+/// For the identities that nothing proved live, and nothing put in doubt.
+pub fn telling_refusals<'d>(
+    selection: &Selection<'d>,
+    standings: &IndexMap<&'d Name, Standing>,
+    evidence: &Evidence,
+) -> TellingRefusals<'d> {
+    let mut refusals = TellingRefusals::default();
+    for (&name, _) in standings.iter().filter(|(_, it)| it.liveness == Liveness::Unproven && it.cause.is_none()) {
+        let known = refusals.entry(name).or_default();
+        for check in selection.all_checks().filter(|check| check.expect.contains_key(name)) {
+            let answer = &evidence.answer(&check.id, name).last;
+            let is_new = answer.access.is_withheld() && !known.iter().any(|it| it.is_like(answer));
+            if is_new && proves_itself(selection.declaration, check, name, evidence) {
+                known.push(answer.clone());
+            }
+        }
+    }
+    refusals
+}
+
+/// Whether the target told this identity from a made-up one, on a request where it takes that one for a stranger.
+fn proves_itself(declaration: &Declaration, check: &Check, identity: &Name, evidence: &Evidence) -> bool {
+    let control = declaration.shape_of(identity).and_then(|shape| evidence.control(&check.id, shape, declaration));
+    let Some(control) = control.map(|control| &control.last) else { return false };
+    let answer = &evidence.answer(&check.id, identity).last;
+    let control_access = control_access(control, &declaration.identities[identity]);
+    if answer.access.is_served() {
+        return control_access.is_withheld();
+    }
+    let anonymous = check.expect.keys().filter(|name| declaration.shape_of(name).is_none());
+    let is_taken_for_a_stranger = control.status == Some(401)
+        || anonymous.map(|name| &evidence.answer(&check.id, name).last).any(|it| it.is_like(control));
+    control_access.is_withheld() && is_taken_for_a_stranger && answer.status != Some(401) && !answer.is_like(control)
+}
+
+impl CheckCase<'_, '_> {
+    /// For a probe that matched.
+    pub fn add_doubts(&self, identity: &Name, expected: &Expectation, liveness: Liveness, doubts: &mut Doubts) {
+        let answer = &self.evidence.answer(&self.check.id, identity).last;
+        if expected.asserts_nothing() || !(answer.access.is_withheld() || expected.excludes_something()) {
+            return;
+        }
+        let cell = || Cell::new(&self.check.id, identity);
+        let mut lacks_twin = self.lacks_twin(identity, answer);
+        if let Some(reason) = self.check.accept_unproven.clone().filter(|_| lacks_twin.take().is_some()) {
+            doubts.accepted.push(Accepted { cell: cell(), reason });
+        }
+        let lacks_proof_of_life = liveness == Liveness::Unproven && !self.proves_life(identity, answer);
+        if lacks_proof_of_life || lacks_twin.is_some() {
+            doubts.unproven.push(Unproven { cell: cell(), lacks_proof_of_life, lacks_twin });
+        }
+    }
+
+    /// A write or a step has no control, so its refusal is compared with those that proved themselves on a read.
+    fn proves_life(&self, identity: &Name, answer: &Observation) -> bool {
+        match self.control_for(identity) {
+            Some(_) => proves_itself(self.declaration, self.check, identity, self.evidence),
+            None => self.telling_refusals.get(identity).is_some_and(|known| known.iter().any(|it| it.is_like(answer))),
+        }
+    }
+
+    /// `None` for an answer that has a twin, or needs none.
+    fn lacks_twin(&self, identity: &Name, answer: &Observation) -> Option<String> {
+        let is_signed_in = self.declaration.is_signed_in(identity);
+        let stands_alone = match answer.status {
+            Some(401) => !is_signed_in,
+            Some(403) => is_signed_in && self.check.request.is_read(),
+            _ => false,
+        };
+        if stands_alone || answer.access.is_served() {
+            return None;
+        }
+        Some(match self.twins.of(self.check, answer, self.evidence) {
+            Twin::Served => return None,
+            Twin::Failed(twin) => {
+                let drawn = &self.evidence.answer(&twin.check_id, &twin.identity).last;
+                format!("its twin, {twin}, drew {drawn}. Mend the request or the target, so that the twin is served")
+            }
+            Twin::TooEarly => {
+                "an earlier DELETE had removed the object. Move the DELETE that is allowed after this one".to_owned()
+            }
+            Twin::Undeclared if self.someone_was_redirected() => format!(
+                "nobody was served this request. If its redirect means success, add `served_when: {{status: STATUS, \
+                 location: /WHERE}}` to the request and declare `access: served`; else {}",
+                self.lines_for_a_twin()
+            ),
+            Twin::Undeclared => {
+                format!(
+                    "nobody was served this request, so a wrong path, method or body would be refused too. To prove it, {}",
+                    self.lines_for_a_twin()
+                )
+            }
+        })
+    }
+
+    fn someone_was_redirected(&self) -> bool {
+        let signed_in = self.check.expect.keys().filter(|name| self.declaration.is_signed_in(name));
+        let mut answers = signed_in.map(|name| &self.evidence.answer(&self.check.id, name).last);
+        answers.any(|answer| answer.access == Access::Other && answer.status.is_some_and(is_redirect))
+    }
+
+    fn lines_for_a_twin(&self) -> String {
+        let (check, request) = (self.check, &self.check.request);
+        if self.is_a_step {
+            let payload = if request.payload.is_some() { ", …" } else { "" };
+            let request = format!("{{method: {}, path: \"{}\"{payload}}}", request.method, request.path.as_written());
+            format!(
+                "run the sequence that has its twin too, or add the step `{{as: NAME, request: {request}, expect: \
+                 {{access: served}}}}` after it for one who is allowed, or give the step {ACCEPT}"
+            )
+        } else if !check.expanded {
+            format!("add `NAME: {{access: served}}` under `expect` for one who is allowed, or give the check {ACCEPT}")
+        } else if request.is_read() || check.expect.len() == self.declaration.identities.len() {
+            format!("name someone in the operation's `allow`, or give it {ACCEPT}")
+        } else {
+            format!(
+                "give the object `create` and `teardown`, or give the operation `send_allowed: true`, which lets the \
+                 write take effect, or {ACCEPT}"
+            )
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Why probes are unproven, and the lines that would prove them.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::config::Check;
+use crate::history::RunDocument;
+use crate::judge::Unproven;
+use crate::text::{Name, listed};
+
+/// One line for each identity that lacks a proof of life, and one for each way in which checks lack a twin.
+pub fn lines(document: &RunDocument) -> Vec<String> {
+    let mut by_identity: IndexMap<&Name, Vec<&Name>> = IndexMap::new();
+    let mut by_remedy: IndexMap<&String, IndexMap<&Name, Vec<&Name>>> = IndexMap::new();
+    for Unproven { cell, lacks_proof_of_life, lacks_twin } in &document.liveness.unproven {
+        if *lacks_proof_of_life {
+            by_identity.entry(&cell.identity).or_default().push(&cell.check_id);
+        }
+        if let Some(remedy) = lacks_twin {
+            by_remedy.entry(remedy).or_default().entry(&cell.check_id).or_default().push(&cell.identity);
+        }
+    }
+    let checks: HashMap<&Name, &Check> =
+        if by_remedy.is_empty() { HashMap::new() } else { document.declaration.checks_by_id() };
+    let refusals = |(id, identities): (&&Name, &Vec<&Name>)| {
+        let line = checks.get(*id).and_then(|check| check.expect.get(identities[0])).map_or(0, |it| it.at.line);
+        format!(
+            "{id} as {} ({}:{line})",
+            identities.iter().map(|name| &***name).collect::<Vec<_>>().join(" and "),
+            document.declaration.file
+        )
+    };
+    let of_identities = by_identity
+        .iter()
+        .map(|(identity, checks)| format!("{identity} on {}: {}", listed(checks), proof_of_life(document, identity)));
+    let of_checks =
+        by_remedy.iter().map(|(remedy, checks)| format!("{}: {remedy}", listed(checks.iter().map(refusals))));
+    of_identities.chain(of_checks).collect()
+}
+
+pub fn remedies_for(document: &RunDocument, unproven: &Unproven) -> Vec<String> {
+    let of_identity = unproven.lacks_proof_of_life.then(|| proof_of_life(document, &unproven.cell.identity));
+    of_identity.into_iter().chain(unproven.lacks_twin.clone()).collect()
+}
+
+fn proof_of_life(document: &RunDocument, name: &Name) -> String {
+    const PROOF: &str = r#""liveness_probe": {"method": "GET", "path": "/a/path/that/needs/its/credentials"}"#;
+    let standing = document.liveness.identities.iter().find(|standing| standing.identity == *name);
+    let cause = standing.and_then(|standing| standing.cause.as_deref()).unwrap_or("a dead credential would match too");
+    let line = document.declaration.identities.get(name).map_or(0, |identity| identity.at.line);
+    format!("{cause}. Prove it at {}:{line} with {PROOF}", document.declaration.file)
+}

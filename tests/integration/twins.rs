@@ -1,0 +1,253 @@
+//! A refusal counts only beside the same request being served, and a refused write must leave its object as it was.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+
+use crate::support::invoices::*;
+use crate::support::store::Store;
+use crate::support::{Outcome, Project, Reply, Request, Server};
+
+const EFFECT: &str = "bob vulnerable suspected VERIDOR-EFFECT-001";
+
+fn with_operation(server: &Server, operation: &str, keys: &str) -> Project {
+    let operations =
+        ONLY_ANN_READS.replace("operations: {", &format!("operations: {{'{operation}': {{allow: owner{keys}}}, "));
+    Project::from_yaml(&server.url, &[IDENTITIES, &operations])
+}
+
+fn with_checks(server: &Server, checks: &str) -> Project {
+    Project::from_yaml(&server.url, &[IDENTITIES, checks])
+}
+
+fn unproven(outcome: &Outcome) -> Vec<String> {
+    outcome.list("/liveness/unproven", &["identity"])
+}
+
+/// Anyone signed in can PATCH and DELETE the invoice, and POST to it with a CSRF header.
+fn wide_open(request: &Request) -> Reply {
+    match (caller(request), &*request.method) {
+        (Caller::Anonymous | Caller::Stranger, _) | (_, "GET") => correct(request),
+        _ if request.path != "/invoices/1" => Reply::status(404),
+        (_, "PUT") => Reply::status(405),
+        (_, "POST") if request.header("x-csrf").is_none() => Reply::status(403),
+        _ => Reply::status(204),
+    }
+}
+
+#[test]
+fn a_write_that_misses_its_handler_is_unproven_even_when_the_owner_sends_it_too() {
+    let server = Server::start(wide_open);
+    for operation in ["DELETE /invoice/{id}", "PUT /invoices/{id}", "POST /invoices/{id}"] {
+        let outcome = with_operation(&server, operation, "").run(&[]).exits(3);
+        assert_eq!(unproven(&outcome.prints("`send_allowed: true`").prints("`accept_unproven: REASON`")), ["bob"]);
+        let sent = with_operation(&server, operation, ", send_allowed: true").run(&["--fail-on", "none"]).exits(3);
+        assert_eq!(unproven(&sent.prints("Mend the request or the target")), ["bob"]);
+    }
+}
+
+#[test]
+fn each_line_that_an_unproven_operation_is_told_to_add_turns_it_green() {
+    let server = Server::start(correct);
+    let told = with_operation(&server, "PATCH /invoices/{id}", "").run(&[]).exits(3).stdout;
+    for line in ["send_allowed: true", "accept_unproven: REASON"] {
+        assert!(told.contains(&format!("`{line}`")), "{told}");
+        with_operation(&server, "PATCH /invoices/{id}", &format!(", {line}")).run(&[]).exits(0);
+    }
+
+    let store = Store::default();
+    server.deploy(move |request| store.answer(request));
+    assert!(told.contains("`create` and `teardown`"));
+    let created = "
+resources:
+  invoice:
+    objects:
+      label: new
+      owner: ann
+      create: {request: {method: POST, path: /invoices, json: {note: '${marker:ann}'}}, capture: {id: $.id}}
+      teardown: {method: DELETE, path: '/invoices/{id}'}
+    operations: {'GET /invoices/{id}': {allow: owner}, 'PATCH /invoices/{id}': {allow: owner}}";
+    with_checks(&server, created).run(&[]).exits(0);
+}
+
+#[test]
+fn each_line_that_an_unproven_check_or_step_is_told_to_add_turns_it_green() {
+    let server = Server::start(correct);
+    let check = |expect: &str, key: &str| {
+        let expect = format!("{{bob: {{status: 404}}, anonymous: {{status: 401}}, {expect}}}");
+        with_checks(&server, &format!("checks: [{{id: c, request: {{path: /invoices/1}}, expect: {expect}, {key}}}]"))
+    };
+    check("", "").run(&[]).exits(3).prints("add `NAME: {access: served}` under `expect`");
+    check("ann: {access: served}", "").run(&[]).exits(0);
+    check("", "accept_unproven: nobody may").run(&[]).exits(0);
+
+    let steps = |key: &str, next: &str| {
+        let first = format!("{{as: bob, request: {{method: PUT, path: /invoices/1}}, expect: {{status: 404}}, {key}}}");
+        with_checks(&server, &format!("sequences: [{{id: s, steps: [{first}, {next}]}}]"))
+    };
+    let told = steps("", "").run(&[]).exits(3).stdout;
+    let step = told.split('`').find(|quoted| quoted.starts_with("{as: NAME")).unwrap();
+    steps("", &step.replace("NAME", "ann")).run(&[]).exits(0);
+    steps("accept_unproven: nobody may", "").run(&[]).exits(0);
+}
+
+#[test]
+fn the_line_that_an_unproven_identity_is_told_to_add_turns_it_green() {
+    let hides_401 = |request: &Request| match caller(request) {
+        Caller::Stranger => Reply::status(404),
+        _ => correct(request),
+    };
+    let (server, project) = scene(hides_401, unedited);
+    let told = project.run(&[]).exits(3).stdout;
+    let line = told.lines().find_map(|line| line.split_once(" with \"liveness_probe\": ")).unwrap().1;
+    let probe = line.replace("/a/path/that/needs/its/credentials", "/me").parse().unwrap();
+    project.configure(&edited(&server, |suite| suite["identities"]["bob"]["liveness_probe"] = probe));
+    project.run(&[]).exits(0);
+}
+
+#[test]
+fn only_401_to_nobody_and_403_on_a_read_stand_without_a_twin() {
+    for (method, to_bob, to_anonymous, in_doubt) in [
+        ("GET", 403, 401, &[][..]),
+        ("GET", 404, 401, &["bob"]),
+        ("GET", 403, 403, &["anonymous"]),
+        ("DELETE", 403, 401, &["bob"]),
+    ] {
+        let server = Server::start(move |request| match caller(request) {
+            _ if request.path == "/me" => correct(request),
+            Caller::Bob => Reply::status(to_bob),
+            _ => Reply::status(to_anonymous),
+        });
+        let check = json!({"checks": [{"id": "c", "request": {"method": method, "path": "/admin"},
+            "expect": {"bob": {"access": "refused"}, "anonymous": {"access": "refused"}}}]});
+        let outcome = with_checks(&server, &format!("checks: {}", check["checks"])).run(&[]);
+        assert_eq!(unproven(&outcome.exits(if in_doubt.is_empty() { 0 } else { 3 })), in_doubt);
+    }
+}
+
+#[test]
+fn a_twin_has_the_same_payload_and_no_header_that_the_refused_request_lacks() {
+    let server = Server::start(correct);
+    for (served, exit) in [
+        ("json: {a: 1, b: 2}", 0),
+        ("json: {b: 2, a: 1}, headers: {Accept: text/html}", 0),
+        ("json: {a: 1}", 3),
+        ("json: {a: 1, b: 2}, headers: {X-Csrf: '${ANN_TOKEN}'}", 3),
+    ] {
+        let steps = format!(
+            "
+sequences:
+  - id: s
+    steps:
+      - {{as: bob, request: {{method: PUT, path: /invoices/1, json: {{a: 1, b: 2}}}}, expect: {{status: 404}}}}
+      - {{as: ann, request: {{method: PUT, path: /invoices/1, {served}}}, expect: {{status: 200}}}}"
+        );
+        with_checks(&server, &steps).run(&[]).exits(exit);
+    }
+}
+
+#[test]
+fn a_delete_that_came_first_is_no_twin() {
+    let step = |who: &str, status: u16| {
+        format!("{{as: {who}, request: {{method: DELETE, path: /invoices/1}}, expect: {{status: {status}}}}}")
+    };
+    let server = Server::start(correct);
+    let in_order =
+        |steps: [String; 2]| with_checks(&server, &format!("sequences: [{{id: s, steps: [{}]}}]", steps.join(",")));
+    in_order([step("ann", 200), step("bob", 404)]).run(&[]).exits(3).prints("an earlier DELETE had removed the object");
+    in_order([step("bob", 404), step("ann", 200)]).run(&[]).exits(0);
+}
+
+#[test]
+fn accepting_a_refusal_is_counted_is_a_loosening_and_corroborates_nothing() {
+    let server = Server::start(correct);
+    let project = with_operation(&server, "PATCH /invoices/{id}", "");
+    project.run(&["--json", "before.json"]).exits(3);
+    project.write(
+        "veridor.yaml",
+        project.read("veridor.yaml").replacen("owner}", "owner, accept_unproven: one fixture}", 1),
+    );
+    let outcome = project.run(&[]).exits(0).prints("1 refusal accepted unproven").prints("(one fixture)");
+    assert_eq!(outcome.document["summary"]["accepted_unproven"], 1);
+    let loosened = project.run(&["--baseline", "before.json", "--fail-on-loosened"]).exits(1);
+    assert_eq!(loosened.list("/baseline/loosened", &["kind"]), ["unproven_accepted"]);
+
+    project.write(
+        "api.json",
+        json!({"openapi": "3.0.3", "paths": {"/invoices/{id}": {"get": {}, "patch": {}}}}).to_string(),
+    );
+    let coverage = &project.run(&["--openapi", "api.json"]).exits(0).document["coverage"];
+    assert_eq!([&coverage["covered"], &coverage["corroborated"]], [2, 1]);
+    with_operation(&server, "PATCH /invoices/{id}", ", accept_unproven: ''").run(&[]).refuses("accept_unproven");
+}
+
+#[test]
+fn a_request_that_fails_validation_is_no_refusal_and_is_not_advised_as_one() {
+    for status in [400, 415, 422] {
+        let server = Server::start(move |request| match caller(request) {
+            Caller::Ann | Caller::Bob if request.method == "PUT" => Reply::status(status),
+            _ => correct(request),
+        });
+        for keys in ["", ", send_allowed: true", ", accept_unproven: one fixture"] {
+            let outcome = with_operation(&server, "PUT /invoices/{id}", keys).run(&[]).exits(3);
+            assert!(!outcome.stdout.contains("denied_when"), "{}", outcome.stdout);
+            assert!(
+                outcome.prints("the request may be invalid").findings().iter().all(|it| it.contains("inconclusive"))
+            );
+        }
+        let named = format!(", denied_when: {{status: {status}}}");
+        with_operation(&server, "PUT /invoices/{id}", &named).run(&[]).exits(3);
+    }
+}
+
+#[test]
+fn denied_when_is_advised_beside_a_twin_and_then_passes() {
+    let server = Server::start(|request| match caller(request) {
+        Caller::Bob if request.method == "PUT" => Reply::status(422),
+        _ => correct(request),
+    });
+    with_operation(&server, "PUT /invoices/{id}", ", send_allowed: true").run(&[]).exits(1).prints("`denied_when`");
+    with_operation(&server, "PUT /invoices/{id}", ", send_allowed: true, denied_when: {status: 422}").run(&[]).exits(0);
+}
+
+/// It refuses every write, but after bob's the invoice reads like this.
+fn refusing_in_vain(afterwards: Reply) -> impl Fn(&Request) -> Reply + Send + Sync {
+    let was_written = AtomicBool::new(false);
+    move |request| match caller(request) {
+        who if request.method != "GET" => {
+            was_written.fetch_or(who == Caller::Bob, Ordering::SeqCst);
+            correct(request)
+        }
+        Caller::Ann if was_written.load(Ordering::SeqCst) => afterwards.clone(),
+        _ => correct(request),
+    }
+}
+
+#[test]
+fn a_refused_write_that_removes_or_overwrites_a_fixture_is_a_finding() {
+    for (operation, afterwards) in [("DELETE /invoices/{id}", 404), ("POST /invoices/{id}/redact", 200)] {
+        let server = Server::start(refusing_in_vain(Reply::status(afterwards)));
+        assert_eq!(with_operation(&server, operation, "").run(&[]).exits(1).findings(), [EFFECT]);
+    }
+    let (_server, project) =
+        scene(refusing_in_vain(Reply::status(404)), |suite| add_check(suite, check("d", "DELETE", "/invoices/1")));
+    assert!(project.run(&[]).exits(1).findings().contains(&EFFECT.to_owned()));
+}
+
+#[test]
+fn a_write_whose_effect_cannot_be_read_is_not_measured() {
+    let server = Server::start(refusing_in_vain(Reply::status(503)));
+    let project = with_operation(&server, "DELETE /invoices/{id}", ", accept_unproven: one fixture");
+    project.run(&["--retries", "0"]).exits(3).prints("its effect is unknown");
+}
+
+#[test]
+fn a_write_at_another_path_names_its_witness() {
+    let with_witness = |id: &'static str| {
+        let write = json!({"id": "purge", "witness": id, "accept_unproven": "one fixture",
+            "request": {"method": "POST", "path": "/rpc/purge"}, "expect": {"bob": {"status": 404}, "anonymous": {"status": 401}}});
+        scene(refusing_in_vain(Reply::status(404)), |suite| add_check(suite, write))
+    };
+    assert_eq!(with_witness("invoice").1.run(&[]).exits(1).findings(), [EFFECT]);
+    with_witness("purge").1.run(&[]).refuses("cannot be the witness");
+}
