@@ -35,7 +35,10 @@ impl EarlierResults {
         let arguments: Vec<&str> = arguments.iter().map(|argument| argument.to_str().unwrap_or_default()).collect();
         let values_of = |flag: &str| {
             let apart = arguments.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1]);
-            let joined = arguments.iter().filter_map(|argument| argument.strip_prefix(flag)?.strip_prefix('='));
+            let joined = arguments.iter().filter_map(|argument| {
+                let value = argument.strip_prefix(flag)?;
+                value.strip_prefix('=').or(Some(value).filter(|_| flag == "-o"))
+            });
             apart
                 .chain(joined)
                 .map(|value| match flag {
@@ -47,7 +50,11 @@ impl EarlierResults {
         let mut paths: Vec<PathBuf> = RESULT_FLAGS.into_iter().flat_map(values_of).collect();
         match arguments.first().copied() {
             Some("report") => paths.extend(["--output", "-o"].into_iter().flat_map(values_of)),
-            Some("run") => paths.push(values_of("--output-dir").pop().unwrap_or(".veridor".into()).join("latest.json")),
+            // With a capsule, `verify` writes no `latest.json`.
+            Some("verify") if arguments.get(1).is_some_and(|capsule| !capsule.starts_with('-')) => {}
+            Some("run" | "verify") => {
+                paths.push(values_of("--output-dir").pop().unwrap_or(".veridor".into()).join("latest.json"))
+            }
             _ => {}
         }
         let inputs: Vec<PathBuf> = INPUT_FLAGS.into_iter().flat_map(values_of).collect();

@@ -2,10 +2,22 @@
 
 const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "token", "key", "secret", "session"];
 /// These count anywhere in a name.
-const FURTHER_WORDS: [&str; 9] =
-    ["passw", "passcode", "passphrase", "credential", "signature", "jwt", "bearer", "hmac", "pwd"];
+const FURTHER_WORDS: [&str; 11] = [
+    "passw",
+    "passcode",
+    "passphrase",
+    "credential",
+    "signature",
+    "jwt",
+    "bearer",
+    "hmac",
+    "pwd",
+    "client_assertion",
+    "saml",
+];
 /// These count only as whole words, since `sig` is in `design` and `pin` in `shipping`.
-const SHORT_WORDS: [&str; 11] = ["sig", "pw", "pass", "cred", "creds", "otp", "totp", "pin", "sid", "csrf", "xsrf"];
+const SHORT_WORDS: [&str; 12] =
+    ["cert", "sig", "pw", "pass", "cred", "creds", "otp", "totp", "pin", "sid", "csrf", "xsrf"];
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
 
 const HARMLESS_HEADERS: [&str; 15] = [
@@ -56,6 +68,40 @@ pub fn is_password_like(name: &str) -> bool {
         || words_of(name).last().is_some_and(|last| {
             ["token", "pin", "otp", "pw", "pass", "sig", "jwt"].iter().any(|word| word.eq_ignore_ascii_case(last))
         })
+}
+
+/// Such as `sort_key` and `auth_type`, in which the word of a credential means something else.
+pub fn names_a_setting(name: &str) -> bool {
+    const WORDS: [&str; 14] = [
+        "type",
+        "kind",
+        "mode",
+        "method",
+        "provider",
+        "name",
+        "sort",
+        "order",
+        "group",
+        "field",
+        "project",
+        "issue",
+        "feature",
+        "partition",
+    ];
+    words_of(name).any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
+}
+
+/// Such as `X-Org-Id`. Its value may look random, and recur in paths that must keep their names in history.
+pub fn names_an_id(name: &str) -> bool {
+    const WORDS: [&str; 7] = ["id", "tenant", "org", "organization", "workspace", "account", "project"];
+    let is_known = |last: &str| WORDS.iter().any(|known| known.eq_ignore_ascii_case(last));
+    words_of(name).last().is_some_and(is_known) && !is_credential_like(name)
+}
+
+/// A token against cross-site request forgery.
+pub fn is_csrf_like(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    ["csrf", "xsrf", "authenticity", "verificationtoken", "nonce"].iter().any(|word| lower.contains(word))
 }
 
 /// Cuts `X-Amz-Sig`, `user_pw` and `userPin` into their words.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::credential::{is_credential_like, is_password_like};
+use super::credential::{is_credential_like, is_password_like, names_a_setting, names_an_id};
 
 /// A shorter value may be an ordinary word, and hiding that word everywhere would give it away.
 pub const SHORTEST_KNOWN_SECRET: usize = 12;
@@ -55,14 +55,15 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
 /// Whether a secret is so unlike ordinary text that it can be hidden wherever else it stands.
 pub fn is_recognisable(name: &str, value: &str) -> bool {
     value.len() >= SHORTEST_KNOWN_SECRET
-        && (has_random_run(value)
-            || (is_credential_like(name) && has_letters_and_digits(value))
+        && ((has_random_run(value) && !names_an_id(name))
+            || (is_credential_like(name) && is_secret_by_name(name, value) && has_letters_and_digits(value))
             || (is_password_like(name) && value.len() >= SHORTEST_RANDOM_RUN))
 }
 
-/// `key=theme` and `max_tokens=100` hold no secret, though their names could.
+/// `key=theme`, `max_tokens=100` and `auth_type=oauth2` hold no secret, though their names could.
 pub fn is_secret_by_name(name: &str, value: &str) -> bool {
-    let is_plain = value.len() < SHORTEST_KNOWN_SECRET && !has_letters_and_digits(value);
+    let is_plain = (value.len() < SHORTEST_KNOWN_SECRET && !has_letters_and_digits(value))
+        || (names_a_setting(name) && !has_random_run(value));
     // An authorization code or a sign-on ticket goes by a name that many harmless values have too.
     let is_one_time_code = ["code", "ticket"].contains(&name) && has_random_run(value);
     is_one_time_code || (is_credential_like(name) && (is_password_like(name) || !is_plain))
@@ -87,7 +88,8 @@ fn named_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
         if !is_credential_like(name) && !["code", "ticket"].contains(&name) {
             return password_in_url(after).map(|range| offset + 1 + range.start..offset + 1 + range.end);
         }
-        let value = quoted_value(after).or_else(|| bare_value(after).filter(|_| sign == "="))?;
+        let unquoted = || if sign == "=" { bare_value(after) } else { graphql_value(name, after) };
+        let value = quoted_value(after).or_else(unquoted)?;
         let written = &after[value.clone()];
         let is_reference = written.starts_with('{') || written.starts_with("${");
         (!written.is_empty() && !is_reference && is_secret_by_name(name, written))
@@ -102,6 +104,26 @@ fn quoted_value(text: &str) -> Option<Range<usize>> {
     let is_escaped = |end: usize| (end - text[..end].trim_end_matches('\\').len()) % 2 == 1;
     let mut ends = text[start..].match_indices(quote).map(|(length, _)| start + length);
     ends.find(|end| !is_escaped(*end)).map(|end| start..end)
+}
+
+/// A number under a password's name, the strings in a list or an object, or a variable's default after its type.
+fn graphql_value(name: &str, text: &str) -> Option<Range<usize>> {
+    let start = text.len() - text.trim_start().len();
+    let end_of = |is_part: fn(char) -> bool| text.len() - text[start..].trim_start_matches(is_part).len();
+    let digits = start..end_of(|c| c.is_ascii_digit());
+    if !digits.is_empty() {
+        return is_password_like(name).then_some(digits);
+    }
+    let after_type = end_of(|c| c.is_ascii_alphanumeric() || "_![] ".contains(c));
+    let opened = if text[after_type..].starts_with('=') { after_type + 1 } else { start };
+    let string_from = |from: usize| {
+        let before = text[from..].find(['"', ']', '}', '$']).filter(|at| text[from + at..].starts_with('"'))?;
+        quoted_value(&text[from + before..]).map(|it| from + before + it.start..from + before + it.end)
+    };
+    let is_nested = text[opened..].trim_start().starts_with(['[', '{']);
+    let first = string_from(opened).filter(|_| is_nested || opened != start)?;
+    let strings = std::iter::successors(Some(first.clone()), |last| string_from(last.end + 1).filter(|_| is_nested));
+    strings.last().map(|last| first.start..last.end)
 }
 
 fn bare_value(text: &str) -> Option<Range<usize>> {
@@ -120,9 +142,14 @@ fn shaped_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_in_a_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
     let mut start = 0;
     text.as_bytes().chunk_by(move |a, b| is_in_a_token(a) == is_in_a_token(b)).filter_map(move |word| {
-        let range = start..start + word.len();
+        // The two digits of a percent-escape are no part of the word after it.
+        let escape = if text.as_bytes()[..start].ends_with(b"%") { word.len().min(2) } else { 0 };
+        let range = start + escape..start + word.len();
         start = range.end;
-        (word.len() >= SHORTEST_SHAPED_TOKEN && is_shaped_like_a_token(&text[range.clone()])).then_some(range)
+        (is_in_a_token(&word[0])
+            && range.len() >= SHORTEST_SHAPED_TOKEN
+            && is_shaped_like_a_token(&text[range.clone()]))
+        .then_some(range)
     })
 }
 
@@ -158,6 +185,11 @@ mod tests {
             (r#"mutation { login(user: "ann", password: "a \"b\" c") { id } }"#, r#"a \"b\" c"#),
             (r#"{ a(pwd: """hun"ter""") }"#, r#"hun"ter"#),
             (r#"{"apiKey":"k1x9"}"#, "k1x9"),
+            (r#"{ a(tokens: ["k1", "k2"], n: "x") }"#, r#"k1", "k2"#),
+            (r#"{ a(credentials: {value: "k1x9"}, n: "x") }"#, "k1x9"),
+            ("{ a(pin: 83920174) }", "83920174"),
+            (r#"query($token: String! = "k1x9", $n: String = "x") { a }"#, "k1x9"),
+            ("Bearer%20eyJhbGciOiJIUzI1NiJ9.e30.c2ln", "eyJhbGciOiJIUzI1NiJ9.e30.c2ln"),
             ("postgres://ann:hunter@db/app", "hunter"),
             ("/share/eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln/é", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln"),
             ("with ghp_0123456789abcdefghij again", "ghp_0123456789abcdefghij"),
@@ -171,6 +203,8 @@ mod tests {
     fn ordinary_text_and_references_are_left_alone() {
         for text in [
             "GET /settings?key=theme&max_tokens=100&code=DE",
+            "GET /issues?projectKey=PROJ1&sort_key=created_at_desc&auth_type=oauth2",
+            "{ a(max_tokens: 100, token: [$t], n: \"x\") }",
             "GET /a?token={token}&sig=${SIG}",
             "query($token: String!) { a(token: $token) }",
             "/posts/sk-learn-tutorial-for-beginners-2",
@@ -188,6 +222,8 @@ mod tests {
         assert!(is_recognisable("api_key", "550e8400-e29b-41d4-a716-446655440000"));
         assert!(is_recognisable("password", "correct horse battery"));
         assert!(!is_recognisable("X-Tenant", "550e8400-e29b-41d4-a716-446655440000"));
+        assert!(!is_recognisable("X-Org-Id", "507f1f77bcf86cd799439011"));
+        assert!(is_recognisable("X-Session-Id", "507f1f77bcf86cd799439011"));
         assert!(!is_recognisable("session_type", "conference-talk"));
         assert!(!is_recognisable("password", "password1"));
     }

@@ -14,7 +14,16 @@ const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
 pub enum Failure {
     /// The run stopped first, which says nothing about the login.
     Stopped,
+    /// The target looked at the credentials, and said no.
+    Rejected(String),
     Because(String),
+}
+
+impl Failure {
+    /// A login form says no with its own page or a redirect as often as with an error.
+    fn of(status: Option<u16>, cause: String) -> Self {
+        if matches!(status, Some(200..=403)) { Self::Rejected(cause) } else { Self::Because(cause) }
+    }
 }
 
 pub struct Attempt<'a> {
@@ -36,14 +45,15 @@ impl Attempt<'_> {
     async fn session(&self, session: &Session) -> Result<(), Failure> {
         let prober = self.courier.execution.prober;
         for (index, step) in session.steps.iter().enumerate() {
-            let failed = |what: String| {
-                Err(Failure::Because(format!("step {} ({}) {what}", index + 1, described(&step.request))))
-            };
             let nothing = CapturedValues::new();
             let answer = self
                 .send(index, self.courier.shipment(&step.request, Sender::LoggingIn(self.identity, index), &nothing))
                 .await?
                 .observation;
+            let failed = |what: String| {
+                let cause = format!("step {} ({}) {what}", index + 1, described(&step.request));
+                Err(Failure::of(answer.status.filter(|_| index + 1 == session.steps.len()), cause))
+            };
             if !answer.status.is_some_and(|status| step.expect_status.contains(&status)) {
                 let expected: Vec<String> = step.expect_status.iter().map(u16::to_string).collect();
                 let got = answer
@@ -63,13 +73,15 @@ impl Attempt<'_> {
             (_, Some(Established::Capture(name))) => format!("no captured `{name}`"),
             (_, None) => "no cookie".to_owned(),
         };
-        Err(Failure::Because(format!("after step {}, the last, there is {lacking}", session.steps.len())))
+        Err(Failure::Rejected(format!("after step {}, the last, there is {lacking}", session.steps.len())))
     }
 
     /// Renews with the newest refresh token, and falls back on the declared grant if the provider refuses that.
     async fn oauth2(&self, oauth2: &OAuth2, refresh_token: &mut Option<Secret>) -> Result<Option<Duration>, Failure> {
         let issued = match self.request_token(oauth2, refresh_token.as_ref()).await {
-            Err(Failure::Because(_)) if refresh_token.is_some() && oauth2.grant != Grant::RefreshToken => {
+            Err(Failure::Because(_) | Failure::Rejected(_))
+                if refresh_token.is_some() && oauth2.grant != Grant::RefreshToken =>
+            {
                 *refresh_token = None;
                 self.request_token(oauth2, None).await?
             }
@@ -88,8 +100,10 @@ impl Attempt<'_> {
             Some(status) => Issued::read(status, &outcome.captured),
             None => Err(outcome.observation.to_string()),
         };
-        issued
-            .map_err(|cause| Failure::Because(format!("the token request ({}): {cause}", described(&oauth2.endpoint))))
+        let status = outcome.observation.status.filter(|status| *status >= 400);
+        issued.map_err(|cause| {
+            Failure::of(status, format!("the token request ({}): {cause}", described(&oauth2.endpoint)))
+        })
     }
 
     async fn token(&self, token: &Token) -> Result<Option<Duration>, Failure> {

@@ -35,6 +35,8 @@ enum Phase {
     },
     /// Never tried again: a wrong password would lock the account.
     Failed,
+    /// A revoked identity's login was refused, as it should be.
+    LockedOut,
 }
 
 /// Held while a request is under way. A renewal waits for every holder, because it may revoke the old token.
@@ -65,6 +67,7 @@ impl<'l> Logins<'l> {
         let is_ready = |state: &State| match (&state.phase, login) {
             (Phase::SignedIn { unit: used_in, .. }, Login::Session(session)) => !session.each_check || *used_in == unit,
             (Phase::SignedIn { renew_at, .. }, _) => renew_at.is_none_or(|due| Instant::now() < due),
+            (Phase::LockedOut, _) => true,
             _ => false,
         };
         if !is_session && let Some(state) = Some(self.states[identity].read().await).filter(|state| is_ready(state)) {
@@ -80,6 +83,15 @@ impl<'l> Logins<'l> {
         } else {
             Pass { _shared: Some(state.downgrade()), _alone: None }
         })
+    }
+
+    /// Whether it is revoked and cannot log in. Its requests then go out without credentials.
+    pub async fn is_locked_out(&self, identity: usize, unit: Unit) -> bool {
+        let declared = &self.courier.execution.suite.declaration.identities[identity];
+        declared.revoked
+            && declared.login.is_some()
+            && Box::pin(self.admit(identity, unit, false)).await.map(drop).is_ok()
+            && matches!(self.states[identity].read().await.phase, Phase::LockedOut)
     }
 
     /// Its next request logs in afresh.
@@ -103,7 +115,10 @@ impl<'l> Logins<'l> {
                 state.phase = Phase::SignedIn { renew_at: valid_for.and_then(|span| started.checked_add(span)), unit }
             }
             Err(Failure::Stopped) => return Err(Reason::NotSent),
-            Err(Failure::Because(cause)) => {
+            Err(Failure::Rejected(_)) if execution.suite.declaration.identities[identity].revoked => {
+                state.phase = Phase::LockedOut
+            }
+            Err(Failure::Because(cause) | Failure::Rejected(cause)) => {
                 state.phase = Phase::Failed;
                 let identity = execution.name_of(identity).clone();
                 execution.writer.record(Record {

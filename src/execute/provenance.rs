@@ -58,11 +58,12 @@ fn github_event() -> Value {
 fn github() -> Provenance {
     let event = github_event();
     let text = |value: &Value| value.as_str().map(str::to_owned);
-    if let Some(trigger) = event.get("workflow_run") {
+    if let Some(trigger) = event.get("workflow_run").filter(|trigger| trigger.is_object()) {
         let (head, base) = (&trigger["head_repository"]["full_name"], &trigger["repository"]["full_name"]);
         let is_own = head == base || *head == event["repository"]["full_name"];
         let fork = head.as_str().filter(|_| !is_own).and_then(|name| name.split('/').next());
-        return Provenance { commit: text(&trigger["head_sha"]), branch: of_fork(fork, text(&trigger["head_branch"])) };
+        let branch = text(&trigger["head_branch"]).filter(|_| trigger["event"] != "release");
+        return Provenance { commit: text(&trigger["head_sha"]), branch: of_fork(fork, branch) };
     }
     let (head, base) = (&event["pull_request"]["head"], &event["pull_request"]["base"]);
     let fork_branch = text(&head["label"]).filter(|_| head["repo"]["full_name"] != base["repo"]["full_name"]);

@@ -62,6 +62,10 @@ impl<'t> TaskSender<'t> {
 
     pub async fn send(&self, task: &Task<'_>, label: &Label, sending: Sending<'_>) -> Observation {
         let Sending { sender, caller, unit } = sending;
+        let sender = match sender {
+            Sender::Identity(identity) if self.logins.is_locked_out(identity, unit).await => Sender::Stripped(identity),
+            _ => sender,
+        };
         let script = task.script.map(|script| &self.scripts[script]);
         let (captured, obstacle) = script.map_or_else(Default::default, |script| {
             let script = script.borrow();
@@ -149,7 +153,9 @@ fn may_be_a_list(task: &Task<'_>, label: &Label, caller: Option<Caller<'_>>) -> 
     let may_be_served = match caller {
         None => task.is_probe(),
         Some(Caller { expected: None, .. }) => !task.own_markers.is_empty(),
-        Some(Caller { expected: Some(expected), .. }) => expected.declares_success(),
+        Some(Caller { expected: Some(expected), .. }) => {
+            expected.declares_success() || !expected.excludes_marker.is_empty()
+        }
     };
-    task.request.is_read() && task.role != Role::Teardown && !is_a_repeat && may_be_served
+    task.request.is_read() && !task.request.unpaged && task.role != Role::Teardown && !is_a_repeat && may_be_served
 }

@@ -45,7 +45,8 @@ fn suites() -> Vec<String> {
 }
 
 const WORDS_OF_A_SUITE: &str = "${X}|$${|${capture.jwt}|${marker:ann}|{caller.id}|{id}|$|auto|owner|tenant:admin|\
-    identity:bob|anyone|?token=x|;session=y|POST|HEAD|safe: true|uses: own-role|REPLACE_ME|_generated_by: x|[]|{}";
+    identity:bob|anyone|?token=x|;session=y|POST|HEAD|safe: true|uses: own-role|REPLACE_ME|_generated_by: x|\
+    revoked: true|accept_unproven: x|witness: x|allows_marker: ann|query: {k: v}|[]|{}";
 
 #[test]
 fn a_suite_is_refused_or_can_be_planned_and_stored() {

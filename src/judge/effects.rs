@@ -71,8 +71,10 @@ pub fn charge_check(write: &Check, read: &Check, evidence: &Evidence, findings: 
         let cell = Cell::new(&read.id, reader);
         match (is_intact(before), is_intact(after)) {
             _ if !answer.last.was_sent() => {}
-            (Some(false), _) | (_, Some(true)) => {}
-            (Some(true), Some(false)) => {
+            (_, Some(true)) => {}
+            // An earlier write that is allowed may have overwritten the marker, and left the object.
+            (Some(false), _) if !before.access.is_served() || after.access.is_served() => {}
+            (Some(_), Some(false)) => {
                 let seen = if after.access.is_served() {
                     format!("{after}, and no longer {expected}")
                 } else {

@@ -14,6 +14,8 @@ use crate::text::Name;
 
 const NO_PROOF: &str = "it was served nothing that a caller without its credentials was refused; \
     check them, or give it a `liveness_probe`";
+const LIKE_AN_OUTSIDER: &str = "it is refused as a signed-in outsider would be, so its credentials may still work. \
+    Add a check on which every account is served, such as GET /me";
 const LOST_SESSION: &str = "its session's cookie or an injected value was missing for a request: \
     the session ended, or the cookie is not valid for that origin and path";
 
@@ -140,6 +142,9 @@ fn conclude<'d>(
         let login_failure = evidence.login_failures.iter().find(|failure| failure.identity == *name);
         let (liveness, cause) = match tally {
             _ if login_failure.is_some() => (Liveness::Dead, login_failure.map(|failure| failure.cause.clone())),
+            _ if identity.revoked && may_be_signed_in(name, selection, evidence) => {
+                (Liveness::Unproven, Some(LIKE_AN_OUTSIDER.to_owned()))
+            }
             _ if identity.revoked => (Liveness::Revoked, None),
             Some(tally) if tally.lost_session => (Liveness::Dead, Some(LOST_SESSION.to_owned())),
             Some(_) if prove_liveness && !identity.has_credentials() => without_credentials(name, identity, evidence),
@@ -226,6 +231,27 @@ fn liveness(
         }
         None => (Liveness::Unproven, doubt),
     }
+}
+
+/// For a revoked identity: whether each of its answers is one that a signed-in outsider would get, and a stranger not.
+fn may_be_signed_in(name: &Name, selection: &Selection<'_>, evidence: &Evidence) -> bool {
+    let declaration = selection.declaration;
+    let is_like_an_outsider = |check: &Check| {
+        let own = &evidence.answer(&check.id, name).last;
+        let answers_of = |is_wanted: fn(&Identity) -> bool| {
+            let others = check.expect.keys().filter(move |other| is_wanted(&declaration.identities[*other]));
+            others.map(|other| &evidence.answer(&check.id, other).last)
+        };
+        let controls = evidence.controls(&check.id).iter().map(|(_, control)| &control.last);
+        let strangers: Vec<_> = answers_of(|identity| !identity.has_credentials()).chain(controls).collect();
+        let hides_an_object = own.status == Some(404) && check.expect.values().any(|it| !it.contains_marker.is_empty());
+        own.access.is_withheld()
+            && own.status != Some(401)
+            && !strangers.iter().any(|stranger| stranger.is_like(own))
+            && (hides_an_object || answers_of(Identity::is_signed_in).any(|outsider| outsider.is_like(own)))
+    };
+    let mut checks = selection.all_checks().filter(|check| check.expect.contains_key(name)).peekable();
+    checks.peek().is_some() && checks.all(is_like_an_outsider)
 }
 
 /// It may still sign in by a value in its paths, and then its `liveness_probe` says whether that works.

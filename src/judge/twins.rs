@@ -9,9 +9,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::Cell;
 use super::evidence::Evidence;
-use crate::config::credential::is_harmless_header;
+use crate::config::credential::{is_csrf_like, is_harmless_header};
 use crate::config::{
-    CAPTURE_PREFIX, Check, Declaration, Expectation, Planned, Request, Selection, Sequence, with_variables_renamed,
+    CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, Planned, Request, Selection, Sequence,
+    with_variables_renamed,
 };
 use crate::observation::{Access, Observation, is_redirect};
 use crate::text::Name;
@@ -28,16 +29,31 @@ pub enum Twin {
     Served,
     /// This probe should have been the twin, and was not served.
     Failed(Cell),
-    /// The twin was a DELETE that came first, so the object was gone.
-    TooEarly,
     Undeclared,
 }
 
 #[derive(Default)]
 struct Index<'t> {
     alike: Vec<Alike<'t>>,
-    /// By a check's id: its group in `alike`, its place in the order of sending, and whose object it is about.
-    places: HashMap<&'t Name, (usize, usize, Option<&'t Name>)>,
+    /// By a check's id.
+    places: HashMap<&'t Name, Place<'t>>,
+}
+
+struct Place<'t> {
+    /// Its position in `alike`.
+    group: usize,
+    /// The sequence whose captures it takes, and whose object it is therefore about.
+    object: Option<&'t Name>,
+    /// What had removed that object when it was sent.
+    after: Option<Removal<'t>>,
+}
+
+#[derive(Clone, Copy)]
+struct Removal<'t> {
+    /// In the order of sending.
+    position: usize,
+    check: &'t Name,
+    by: &'t Name,
 }
 
 /// The probes of one declared request.
@@ -49,6 +65,7 @@ struct Alike<'t> {
     redirected_with: HashSet<Vec<String>>,
     /// Someone signed in was refused, so that such a redirect is not how this request is refused.
     was_refused: bool,
+    served_to: HashSet<&'t Name>,
     failed: Option<Cell>,
     /// The statuses that those who are allowed drew.
     drawn_by_allowed: HashSet<u16>,
@@ -61,33 +78,50 @@ impl<'t> Twins<'t> {
         Self { selection, index: OnceCell::new() }
     }
 
-    pub fn of(&self, check: &Check, refusal: &Observation, evidence: &Evidence) -> Twin {
-        if check.expect.keys().any(|name| evidence.answer(&check.id, name).access().is_served()) {
+    pub fn of(&self, check: &Check, evidence: &Evidence) -> Twin {
+        if served_in(check, evidence).next().is_some() {
             return Twin::Served;
         }
         let index = self.index(evidence);
-        let (group, place, object) = index.places[&check.id];
-        let (alike, own_headers) = (&index.alike[group], header_names(&check.request));
+        let (alike, own_headers) = (&index.alike[index.places[&check.id].group], header_names(&check.request));
         let redirected = alike.redirected_with.iter().filter(|_| alike.was_refused);
-        let mut served = alike.served_with.iter().chain(redirected);
-        let came_too_late = &*check.request.method == "DELETE"
-            && matches!(refusal.status, Some(404 | 410))
-            && alike.last_served.get(&object).is_some_and(|served| *served < place);
-        if came_too_late {
-            Twin::TooEarly
-        } else if served.any(|headers| headers.iter().all(|name| own_headers.contains(name))) {
+        if alike.served_with.iter().chain(redirected).any(|headers| headers.iter().all(|it| own_headers.contains(it))) {
             Twin::Served
         } else {
             alike.failed.clone().map_or(Twin::Undeclared, Twin::Failed)
         }
     }
 
+    /// The check that had removed the object, so that anyone would have been refused. One who removed it, or was served
+    /// this request before, is asking whether it is gone.
+    pub fn removed_by(&self, check: &Check, identity: &Name, evidence: &Evidence) -> Option<&Name> {
+        let index = Some(()).filter(|()| served_in(check, evidence).next().is_none()).map(|()| self.index(evidence))?;
+        let place = &index.places[&check.id];
+        let alike = &index.alike[place.group];
+        let removal = place.after.filter(|removal| removal.by != identity && !alike.served_to.contains(identity))?;
+        alike.last_served.get(&place.object).is_none_or(|served| *served <= removal.position).then_some(removal.check)
+    }
+
+    /// A CSRF token that this identity lacks, and that is all that sets apart each of those who were served the write.
+    pub fn lacking_token(&self, check: &Check, identity: &Name, evidence: &Evidence) -> Option<String> {
+        let identities = &self.selection.declaration.identities;
+        if check.request.is_read() || !identities[identity].is_signed_in() {
+            return None;
+        }
+        let (index, own) = (self.index(evidence), sent_names(&identities[identity]));
+        let lacking = index.alike[index.places[&check.id].group].served_to.iter().map(|served| {
+            let more: Vec<String> =
+                sent_names(&identities[*served]).into_iter().filter(|it| !own.contains(it)).collect();
+            more.iter().all(|name| is_csrf_like(name)).then(|| more.into_iter().next())?
+        });
+        lacking.collect::<Option<Vec<String>>>()?.into_iter().min()
+    }
+
     /// Naming an answer in `denied_when` is right only if the request works, and nobody who is allowed drew that answer.
     pub fn could_be_a_refusal(&self, check: &Check, answer: &Observation, evidence: &Evidence) -> bool {
         let index = self.index(evidence);
-        let drawn_by_allowed = &index.alike[index.places[&check.id].0].drawn_by_allowed;
-        self.of(check, answer, evidence) == Twin::Served
-            && answer.status.is_some_and(|it| !drawn_by_allowed.contains(&it))
+        let drawn_by_allowed = &index.alike[index.places[&check.id].group].drawn_by_allowed;
+        self.of(check, evidence) == Twin::Served && answer.status.is_some_and(|it| !drawn_by_allowed.contains(&it))
     }
 
     fn index(&self, evidence: &Evidence) -> &Index<'t> {
@@ -114,15 +148,26 @@ impl<'t> Index<'t> {
                 }
             }
         }
-        for (place, planned) in selection.in_sending_order().enumerate() {
+        let mut removed: HashMap<(Option<&Name>, String), Removal<'t>> = HashMap::default();
+        for (position, planned) in selection.in_sending_order().enumerate() {
             let (check, sequence) = (planned.check, planned.sequence().map(|id| sequences[id]));
             let object = sequence.filter(|it| it.sources_of(check).next().is_some()).map(|it| &it.id);
             let group = group_of(&check.request, sequence, &mut index.alike);
-            index.places.insert(&check.id, (group, place, object));
+            let addresses = || addresses(&check.request, group).map(|address| (object, address));
+            let after = (!removed.is_empty()).then(|| addresses().find_map(|it| removed.get(&it).copied())).flatten();
+            index.places.insert(&check.id, Place { group, object, after });
             for (name, expected) in &check.expect {
                 let answer = &evidence.answer(&check.id, name).last;
-                if index.alike[group].note(planned, (name, expected), answer, declaration) {
-                    index.alike[group].last_served.insert(object, place);
+                if !index.alike[group].note(planned, (name, expected), answer, declaration) {
+                    continue;
+                }
+                index.alike[group].last_served.insert(object, position);
+                match address_removed_by(&check.request, group) {
+                    Some(address) => {
+                        _ = removed.insert((object, address), Removal { position, check: &check.id, by: name })
+                    }
+                    None if after.is_some() => addresses().for_each(|address| _ = removed.remove(&address)),
+                    None => {}
                 }
             }
         }
@@ -130,22 +175,23 @@ impl<'t> Index<'t> {
     }
 }
 
-impl Alike<'_> {
+impl<'t> Alike<'t> {
     /// Returns whether it was served.
     fn note(
         &mut self,
         planned: Planned<'_>,
-        (name, expected): (&Name, &Expectation),
+        (name, expected): (&'t Name, &Expectation),
         answer: &Observation,
         declaration: &Declaration,
     ) -> bool {
         let is_signed_in = declaration.is_signed_in(name);
         let is_declared_redirect = answer.access == Access::Other
             && answer.status.is_some_and(|status| is_redirect(status) && expected.accepts(status, answer.access));
-        let is_served = answer.access.is_served() || (is_declared_redirect && !planned.is_probe());
+        let is_served = answer.access.is_served();
         let is_allowed = expected.must_be_served() || !planned.is_probe();
         if is_served {
             self.served_with.insert(header_names(&planned.check.request));
+            self.served_to.insert(name);
         } else if is_declared_redirect && is_signed_in {
             self.redirected_with.insert(header_names(&planned.check.request));
         } else if is_allowed {
@@ -173,6 +219,37 @@ fn key(declaration: &Declaration, request: &Request, sequence: Option<&Sequence>
         with_variables_renamed(&parts, |name| source_of(name).or_else(|| declaration.aliases.get(name).cloned()));
     key.sort_all_objects();
     key.to_string()
+}
+
+fn served_in<'c>(check: &'c Check, evidence: &Evidence) -> impl Iterator<Item = &'c Name> {
+    check.expect.keys().filter(|name| evidence.answer(&check.id, name).access().is_served())
+}
+
+/// Each name under which the object of a request may have been removed: the request itself, its path, and those above.
+fn addresses(request: &Request, group: usize) -> impl Iterator<Item = String> {
+    let routes = std::iter::successors(Some(request.route()), |route| Some(route.rsplit_once('/')?.0));
+    [group.to_string(), request.path.as_written().to_owned()].into_iter().chain(routes.map(str::to_owned))
+}
+
+/// A payload may name the object, so a request with one removes only what the same request finds.
+fn address_removed_by(request: &Request, group: usize) -> Option<String> {
+    let (object, verb) = request.route().trim_end_matches('/').rsplit_once('/')?;
+    let path = match &*request.method {
+        "DELETE" => request.path.as_written(),
+        "POST" if ["delete", "destroy", "remove"].contains(&verb) && request.route() == request.path.as_written() => {
+            object
+        }
+        _ => return None,
+    };
+    Some(if request.payload.is_some() { group.to_string() } else { path.trim_end_matches('/').to_owned() })
+}
+
+/// The headers and injected fields that an identity adds to its requests, and whether it has a session.
+fn sent_names(identity: &Identity) -> Vec<String> {
+    let injected = identity.session().into_iter().flat_map(|session| &session.inject).map(|it| &it.name);
+    let names = identity.headers.keys().chain(injected).chain(&identity.credential_headers);
+    let names = names.filter(|name| !is_harmless_header(name)).map(|name| name.to_ascii_lowercase());
+    names.chain(identity.session().map(|_| "cookie".to_owned())).collect()
 }
 
 fn header_names(request: &Request) -> Vec<String> {

@@ -104,6 +104,7 @@ impl CheckCase<'_, '_> {
     /// A write or a step has no control, so its refusal is compared with those that proved themselves on a read.
     fn proves_life(&self, identity: &Name, answer: &Observation) -> bool {
         match self.control_for(identity) {
+            _ if self.declaration.identities[identity].revoked => false,
             Some(_) => proves_itself(self.declaration, self.check, identity, self.evidence),
             None => self.telling_refusals.get(identity).is_some_and(|known| known.iter().any(|it| it.is_like(answer))),
         }
@@ -120,14 +121,23 @@ impl CheckCase<'_, '_> {
         if stands_alone || answer.access.is_served() {
             return None;
         }
-        Some(match self.twins.of(self.check, answer, self.evidence) {
-            Twin::Served => return None,
+        if let Some(removal) = self.twins.removed_by(self.check, identity, self.evidence) {
+            return Some(format!(
+                "{removal} had removed the object, so anyone would be refused. Send that after this one"
+            ));
+        }
+        Some(match self.twins.of(self.check, self.evidence) {
+            // A 404 comes from behind the check of such a token.
+            Twin::Served if answer.status == Some(404) => return None,
+            Twin::Served => {
+                let token = self.twins.lacking_token(self.check, identity, self.evidence)?;
+                format!(
+                    "those who were served sent `{token}`. Give it to this identity too, or its lack may be the cause"
+                )
+            }
             Twin::Failed(twin) => {
                 let drawn = &self.evidence.answer(&twin.check_id, &twin.identity).last;
                 format!("its twin, {twin}, drew {drawn}. Mend the request or the target, so that the twin is served")
-            }
-            Twin::TooEarly => {
-                "an earlier DELETE had removed the object. Move the DELETE that is allowed after this one".to_owned()
             }
             Twin::Undeclared if self.someone_was_redirected() => format!(
                 "nobody was served this request. If its redirect means success, add `served_when: {{status: STATUS, \
@@ -162,6 +172,9 @@ impl CheckCase<'_, '_> {
             format!("add `NAME: {{access: served}}` under `expect` for one who is allowed, or give the check {ACCEPT}")
         } else if request.is_read() || check.expect.len() == self.declaration.identities.len() {
             format!("name someone in the operation's `allow`, or give it {ACCEPT}")
+        } else if &*request.method == "DELETE" && self.declaration.identities.len() - check.expect.len() > 1 {
+            // Of several who are allowed, only the first could delete it.
+            format!("give the object `create` and `teardown`, or give the operation {ACCEPT}")
         } else {
             format!(
                 "give the object `create` and `teardown`, or give the operation `send_allowed: true`, which lets the \

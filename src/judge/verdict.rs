@@ -86,7 +86,7 @@ impl CheckCase<'_, '_> {
             "the probe went unanswered, which matches no declaration"
         } else if liveness == Liveness::Dead && !access.is_served() {
             "the identity is dead in this run, so its refusal shows nothing"
-        } else if last.is_invalid_request() && self.twins.of(self.check, last, self.evidence) != Twin::Served {
+        } else if last.is_invalid_request() && self.twins.of(self.check, self.evidence) != Twin::Served {
             "the request may be invalid, since nobody was served it; give it the payload and headers that it needs, \
              and send it as one who is allowed too"
         } else {
@@ -103,6 +103,10 @@ impl CheckCase<'_, '_> {
         let is_a_redirect = answer.last.status.is_some_and(is_redirect);
         let (rule, message) = match answer.access() {
             _ if is_as_declared(expected, answer) => return None,
+            Access::Served if is_a_redirect && !expected.declares_success() => (
+                Rule::Authz,
+                "served by a redirect that `served_when` names; one who may have it needs `access: served`",
+            ),
             Access::Served if !expected.declares_success() => (Rule::Authz, "served, where no success was declared"),
             Access::Served => (Rule::Status, "served, with another status than declared"),
             Access::Other if self.could_be_a_refusal(expected, answer) => (

@@ -274,7 +274,7 @@ impl<'s> Prober<'s> {
             .map(|(name, capture)| (name.clone(), reply.capture(capture, values)))
             .collect();
         let next_page = url
-            .filter(|_| shipment.page != Page::Only && reading.access.is_served())
+            .filter(|_| shipment.page != Page::Only && reading.access.is_answer() && (200..300).contains(&reply.status))
             .and_then(|url| next_page::next_page(&url, reply.headers, reply.body, shipment.page == Page::First));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();

@@ -22,44 +22,25 @@ const FLAGS: [&str; 9] = [
     "moreresults",
 ];
 const FLAGS_OF_THE_END: [&str; 4] = ["last", "islast", "lastpage", "islastpage"];
-/// These are null or empty on the last page.
-const NEXT: [&str; 17] = [
-    "next",
-    "nexturl",
-    "nexturi",
-    "nexthref",
-    "nextlink",
-    "odatanextlink",
-    "nextpage",
-    "nextpageurl",
-    "nextpageuri",
-    "nextrecordsurl",
-    "nextcursor",
-    "nexttoken",
-    "nextpagetoken",
-    "nextpagecursor",
-    "nextoffset",
-    "nextmarker",
-    "continuationtoken",
-];
+/// After `next`, these name what is null or empty on the last page.
+const AFTER_NEXT: [&str; 10] = ["url", "uri", "href", "link", "page", "cursor", "token", "offset", "marker", "key"];
 /// These may be there on the last page too.
 const CURSORS: [&str; 6] = ["cursor", "endcursor", "after", "continue", "continuation", "lastevaluatedkey"];
-const TOTALS: [&str; 11] = [
-    "total",
-    "count",
-    "totalcount",
-    "totalitems",
-    "totalelements",
-    "totalresults",
-    "totalentries",
-    "totalrecords",
-    "totalsize",
-    "odatacount",
-    "numfound",
+/// After `total`, these say that rows are counted.
+const AFTER_TOTAL: [&str; 11] =
+    ["count", "items", "elements", "results", "entries", "records", "size", "docs", "rows", "hits", "matches"];
+const TOTALS: [&str; 4] = ["odatacount", "numfound", "recordsfiltered", "resultcount"];
+const PAGE_COUNTS: [&str; 3] = ["totalpages", "pagecount", "lastpage"];
+/// Beside one of these, a bare `total`, `count` or `pages` is about a list.
+const OF_A_PAGE: [&str; 7] = ["page", "limit", "offset", "skip", "perpage", "pagesize", "currentpage"];
+/// Beside one of these, a bare `total` is a sum of money.
+const OF_A_SUM: [&str; 7] = ["currency", "subtotal", "tax", "vat", "amount", "discount", "shipping"];
+/// The keys that hold a list's rows, and those that hold what is said about the list.
+const ROWS: [&str; 15] = [
+    "items", "results", "data", "rows", "records", "entries", "entry", "content", "hits", "docs", "list", "value",
+    "values", "nodes", "edges",
 ];
-const PAGE_COUNTS: [&str; 4] = ["totalpages", "pagecount", "pages", "lastpage"];
-const TOTAL_HEADERS: [&str; 3] = ["x-total-count", "x-total", "x-wp-total"];
-const CURSOR_HEADERS: [&str; 4] = ["x-next-page", "x-next-cursor", "x-next-page-token", "x-ms-continuation"];
+const ABOUT_THE_LIST: [&str; 7] = ["meta", "metadata", "pagination", "paging", "page", "pageinfo", "info"];
 /// GraphQL puts `pageInfo` a few objects down.
 const MAX_DEPTH: usize = 6;
 
@@ -72,78 +53,141 @@ pub enum NextPage {
 
 /// With such a header, the rows of a bare JSON array have to be counted.
 pub fn states_a_total(headers: &HeaderMap) -> bool {
-    total_in(headers).is_some()
+    Signs::in_headers(headers).total.is_some()
 }
 
 /// `None` on the last page, and for an answer that is no list. Totals are compared only with the first page's rows.
 pub fn next_page(url: &Url, headers: &HeaderMap, body: &[u8], is_first: bool) -> Option<NextPage> {
-    let mut signs = Signs { total: total_in(headers), ..Signs::default() };
+    let (mut signs, mut lists) = (Signs::in_headers(headers), Vec::new());
+    let is_said_in_a_header = signs.has_more == Some(true) || signs.has_next == Some(true);
+    let has_several_pages = is_first && signs.has_several_pages;
     if let Ok(json) = serde_json::from_str::<&RawValue>(&encoding_rs::UTF_8.decode(body).0) {
-        signs.rows = length_of(json);
-        signs.read_object(json, 0, false);
+        signs.rows = length_of(json).map(|rows| (true, rows));
+        signs.read_object(json, 0, Relation::HoldsIt, &mut lists);
     }
-    let in_the_body = signs.address.filter(|_| signs.rows.is_some() && signs.goes_on != Some(false));
+    lists.push(signs);
+    let in_the_body = lists.iter().filter(|list| list.has_more != Some(false)).find_map(Signs::address_of_a_page);
     if let Some(address) = linked_address(headers).or(in_the_body) {
         let is_safe =
             |next: &Url| next.origin() == url.origin() && next.username().is_empty() && next.password().is_none();
         return Some(url.join(&address).ok().filter(is_safe).map_or(NextPage::Unknown, NextPage::At));
     }
-    let has_more_rows = signs.total.zip(signs.rows).is_some_and(|(total, rows)| total > rows);
-    let is_hinted_at = signs.has_cursor || (is_first && (has_more_rows || signs.has_several_pages));
-    let is_said_in_a_header = CURSOR_HEADERS.iter().any(|name| headers.get(*name).is_some_and(|it| !it.is_empty()));
-    let is_said_in_the_body = signs.rows.is_some() && signs.goes_on.unwrap_or(is_hinted_at);
-    (is_said_in_a_header || is_said_in_the_body).then_some(NextPage::Unknown)
+    let goes_on = is_said_in_a_header || has_several_pages || lists.iter().any(|list| list.goes_on(is_first));
+    goes_on.then_some(NextPage::Unknown)
 }
 
-/// What the objects around a list's rows say.
+/// What is said about one list, in the object that holds its rows and in those beside them.
 #[derive(Default)]
 struct Signs {
-    /// The length of the longest array. `None` if there is none, so that this is no list.
-    rows: Option<u64>,
+    /// Whether they are under a key that rows usually have, and how many there are. `None` where there is no array.
+    rows: Option<(bool, u64)>,
     address: Option<String>,
-    /// What the answer says in so many words, which outranks what a cursor or a total suggests.
-    goes_on: Option<bool>,
+    /// What a flag says, which outranks all else.
+    has_more: Option<bool>,
+    /// Whether a key such as `next` has a value, which outranks what a cursor or a total suggests.
+    has_next: Option<bool>,
     has_cursor: bool,
     has_several_pages: bool,
     total: Option<u64>,
+    /// It is one thing with an id. Its `total` is a sum of money as likely as a number of rows, and its `next` a sibling.
+    is_entity: bool,
+}
+
+/// How an object stands to the list that is being read.
+#[derive(Clone, Copy, PartialEq)]
+enum Relation {
+    HoldsIt,
+    DescribesIt,
+    Unrelated,
 }
 
 impl Signs {
-    /// The `total` of something with an id is a sum of money as likely as a number of rows, and its `next` a sibling.
-    fn read_object(&mut self, json: &RawValue, depth: usize, is_of_an_entity: bool) {
+    /// A `Content-Range` in rows, as PostgREST sends it, ends with the total.
+    fn in_headers(headers: &HeaderMap) -> Self {
+        let mut signs = Self::default();
+        for (name, value) in headers {
+            let (name, value) = (name.as_str(), value.to_str().unwrap_or_default().trim());
+            if name == CONTENT_RANGE && !value.starts_with("bytes") {
+                signs.total = value.rsplit('/').next().and_then(|total| total.parse().ok());
+            } else if name.starts_with("x-") || name.starts_with("total") || name.starts_with("pagination-") {
+                let key = ["x-", "wp-", "ms-", "pagination-"].iter().fold(name, |key, it| key.trim_start_matches(it));
+                signs.read_entry(&plain(key), value, key == "total");
+            }
+        }
+        signs.has_next = signs.has_next.max(headers.contains_key("x-ms-continuation").then_some(true));
+        signs
+    }
+
+    fn goes_on(&self, is_first: bool) -> bool {
+        let Some((_, rows)) = self.rows else { return self.has_more == Some(true) && !self.is_entity };
+        let is_hinted_at = || {
+            (self.has_cursor && self.total != Some(0))
+                || (is_first && (self.total > Some(rows) || self.has_several_pages))
+        };
+        self.has_more.or(self.has_next).unwrap_or_else(is_hinted_at)
+    }
+
+    /// The address of a page has a query or lies beside rows, unlike that of a sibling or of a screen to go to.
+    fn address_of_a_page(&self) -> Option<String> {
+        let is_a_list = self.rows.is_some() || self.has_more == Some(true);
+        self.address.clone().filter(|address| is_a_list && (!self.is_entity || address.contains('?')))
+    }
+
+    /// An object below with rows of its own goes into `lists`. One without them speaks of this list.
+    fn read_object(&mut self, json: &RawValue, depth: usize, relation: Relation, lists: &mut Vec<Self>) {
         let Ok(entries) = serde_json::from_str::<IndexMap<Cow<'_, str>, &RawValue>>(json.get()) else { return };
-        let is_entity = is_of_an_entity || ["id", "_id", "uuid"].iter().any(|key| entries.contains_key(*key));
-        for (key, value) in entries {
-            let key = key.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase();
-            let is_links = matches!(&*key, "link" | "links");
-            self.read_entry(&key, value, is_entity);
+        let has_any = |keys: &[&str]| entries.keys().any(|key| keys.contains(&&*plain(key)));
+        let has_id = has_any(&["id", "uuid"])
+            || (!has_any(&ROWS) && entries.keys().any(|key| key.ends_with("_id") || key.ends_with("Id")));
+        let is_paged = has_any(&OF_A_PAGE);
+        self.is_entity |= has_id && !is_paged && relation == Relation::HoldsIt;
+        let counts_rows = relation != Relation::Unrelated && !self.is_entity && !has_any(&OF_A_SUM);
+        for (key, value) in &entries {
+            let key = plain(key);
+            let is_bare_count = counts_rows && (key != "pages" || is_paged);
+            self.read_entry(&key, value.get().trim_matches('"'), is_bare_count);
+            if is_next(&key) {
+                self.address = self.address.take().or_else(|| address_in(value));
+            }
             match value.get().as_bytes()[0] {
-                b'[' if is_links && !is_entity => self.read_links(value),
-                b'[' => self.rows = self.rows.max(length_of(value)),
-                b'{' if depth < MAX_DEPTH => self.read_object(value, depth + 1, is_entity),
+                b'[' if matches!(&*key, "link" | "links") => self.read_links(value),
+                b'[' => self.rows = self.rows.max(length_of(value).map(|rows| (ROWS.contains(&&*key), rows))),
+                b'{' if depth == MAX_DEPTH => {}
+                b'{' if ABOUT_THE_LIST.contains(&&*key) => {
+                    self.read_object(value, depth + 1, Relation::DescribesIt, lists)
+                }
+                b'{' if holds_rows(value) && !matches!(&*key, "embedded" | "links") => {
+                    let mut inner = Self::default();
+                    inner.read_object(value, depth + 1, Relation::HoldsIt, lists);
+                    // What is said beside it, as in `meta`, is said about its rows.
+                    self.rows = self.rows.max(inner.rows.filter(|_| !inner.is_entity).map(|(_, rows)| (false, rows)));
+                    lists.push(inner);
+                }
+                b'{' => self.read_object(value, depth + 1, Relation::Unrelated, lists),
                 _ => {}
             }
         }
     }
 
-    fn read_entry(&mut self, key: &str, value: &RawValue, is_entity: bool) {
-        let (flag, number) = (value.get().parse::<bool>().ok(), value.get().parse::<u64>().ok());
-        let is_blank = matches!(value.get(), "null" | "\"\"" | "false" | "0" | "{}");
-        let goes_on = match flag {
-            Some(flag) if FLAGS.contains(&key) => Some(flag),
-            _ if is_entity => return,
-            Some(is_last) if FLAGS_OF_THE_END.contains(&key) => Some(!is_last),
-            _ if NEXT.contains(&key) && is_blank => Some(false),
-            _ => None,
-        };
-        // Of several lists in one answer, any may go on.
-        self.goes_on = self.goes_on.max(goes_on);
-        if NEXT.contains(&key) && !is_blank {
-            self.address = self.address.take().or_else(|| address_in(value));
+    /// `value` is JSON or a header's text, without quotes.
+    fn read_entry(&mut self, key: &str, value: &str, is_bare_count: bool) {
+        let is_blank = matches!(value, "null" | "" | "false" | "0" | "{}");
+        let (flag, number) =
+            (matches!(value, "true" | "1" | "false" | "0").then_some(!is_blank), value.parse::<u64>().ok());
+        if FLAGS.contains(&key) {
+            self.has_more = self.has_more.max(flag);
+        } else if FLAGS_OF_THE_END.contains(&key) && !self.is_entity {
+            self.has_more = self.has_more.max(value.parse().ok().map(|is_last: bool| !is_last));
+        } else if is_next(key) && !(self.is_entity && key == "next") {
+            self.has_next = self.has_next.max(Some(!is_blank));
         }
-        self.has_cursor |= !is_blank && (NEXT.contains(&key) || CURSORS.contains(&key));
-        self.has_several_pages |= PAGE_COUNTS.contains(&key) && number.is_some_and(|pages| pages > 1);
-        self.total = self.total.max(number.filter(|_| TOTALS.contains(&key)));
+        self.has_cursor |= !is_blank && !self.is_entity && CURSORS.contains(&key);
+        let counts_pages = PAGE_COUNTS.contains(&key) || (is_bare_count && key == "pages");
+        self.has_several_pages |= counts_pages && !self.is_entity && number > Some(1);
+        let counts_rows = TOTALS.contains(&key)
+            || key.strip_prefix("total").is_some_and(|what| AFTER_TOTAL.contains(&what) && !self.is_entity)
+            || (is_bare_count && matches!(key, "total" | "count"));
+        self.total = self.total.max(number.filter(|_| counts_rows));
     }
 
     fn read_links(&mut self, links: &RawValue) {
@@ -151,6 +195,24 @@ impl Signs {
         let next = links.into_iter().find(|link| link.rel.as_deref() == Some("next"));
         self.address = self.address.take().or(next.and_then(|link| link.href));
     }
+}
+
+/// In lower case, without punctuation, and without a vocabulary's prefix such as `hydra:`.
+fn plain(key: &str) -> String {
+    let key = key.rsplit(':').next().unwrap_or(key);
+    key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}
+
+fn is_next(key: &str) -> bool {
+    let what = key.trim_start_matches("odata").strip_prefix("next");
+    key == "continuationtoken"
+        || what.is_some_and(|what| what.is_empty() || AFTER_NEXT.iter().any(|it| what.ends_with(it)))
+}
+
+/// Whether an object has an array, or an object with an id, which has lists of its own.
+fn holds_rows(object: &RawValue) -> bool {
+    let entries = serde_json::from_str::<IndexMap<Cow<'_, str>, &RawValue>>(object.get()).unwrap_or_default();
+    entries.iter().any(|(key, value)| (value.get().starts_with('[') && !key.contains("link")) || key == "id")
 }
 
 #[derive(Deserialize)]
@@ -186,13 +248,6 @@ fn linked_address(headers: &HeaderMap) -> Option<String> {
     })
 }
 
-/// A `Content-Range` in rows, as PostgREST sends it, ends with the total.
-fn total_in(headers: &HeaderMap) -> Option<u64> {
-    let text = |name: &str| headers.get(name)?.to_str().ok();
-    let of_range = || text(CONTENT_RANGE.as_str()).filter(|range| !range.starts_with("bytes"))?.rsplit('/').next();
-    TOTAL_HEADERS.iter().find_map(|name| text(name)).or_else(of_range)?.trim().parse().ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -215,6 +270,13 @@ mod tests {
             ("", r#"{"count": 9, "next": "http://a.test/v1/docs?page=2", "results": [1]}"#),
             ("", "\u{feff}{\"data\": [], \"links\": {\"next\": \"docs?page=2\"}}"),
             ("", r#"{"_embedded": {"docs": [1]}, "_links": {"next": {"href": "/v1/docs?page=2"}}}"#),
+            ("", r#"{"id": "request-1", "items": [1], "next": "/v1/docs?page=2"}"#),
+            ("", r#"{"id": "b1", "link": [{"relation": "next", "url": "/v1/docs?page=2"}], "entry": [1]}"#),
+            ("", r#"{"hydra:member": [1], "hydra:view": {"hydra:next": "/v1/docs?page=2"}}"#),
+            ("", r#"{"items": [1], "next": "/v1/docs?page=2", "next_cursor": null}"#),
+            ("", r#"{"folders": {"items": [], "next": null}, "docs": {"items": [1], "next": "/v1/docs?page=2"}}"#),
+            ("", r#"{"id": 1, "docs": {"items": [1], "next": "/v1/docs?page=2"}}"#),
+            ("", r#"{"items": {"1": {}}, "has_more": true, "next": "/v1/docs?page=2"}"#),
             ("", r#"{"value": [1], "@odata.nextLink": "/v1/docs?page=2"}"#),
             ("", r#"{"items": [1], "links": [{"rel": "self", "href": "/"}, {"rel": "next", "href": "?page=2"}]}"#),
         ] {
@@ -231,6 +293,17 @@ mod tests {
             ("X-Total-Count: 3", "[1, 2]"),
             ("Content-Range: 0-1/3", "[1, 2]"),
             ("X-Next-Page: 2", "[1, 2]"),
+            ("X-Total-Pages: 2", "[1, 2]"),
+            ("X-Pagination-Total-Count: 3", "[1, 2]"),
+            ("X-Has-More: true", "[1, 2]"),
+            ("", r#"{"items": [1], "total": "2"}"#),
+            ("", r#"{"items": [1], "has_more": 1}"#),
+            ("", r#"{"items": [1], "total": 2, "columns": ["a", "b", "c"]}"#),
+            ("", r#"{"docs": [1], "totalDocs": 2}"#),
+            ("", r#"{"request_id": "r", "items": [1], "total": 2}"#),
+            ("", r#"{"data": {"users": [1]}, "meta": {"total": 2}}"#),
+            ("", r#"{"items": [1], "NextContinuationToken": "abc"}"#),
+            ("", r#"{"data": {"org": {"id": 1, "docs": {"nodes": [1], "totalCount": 2}}}}"#),
             ("", r#"{"data": [1], "has_more": true}"#),
             ("", r#"{"items": [1], "nextPageToken": "abc"}"#),
             ("", r#"{"items": [1], "next": 2}"#),
@@ -256,6 +329,14 @@ mod tests {
             ("", r#"{"docs": {"edges": [1], "pageInfo": {"hasNextPage": false, "endCursor": "abc"}}}"#),
             ("", r#"{"id": 7, "total": 120, "lines": [1], "next": "/v1/docs/8"}"#),
             ("", r#"{"total": 120, "next": "/dashboard"}"#),
+            ("", r#"{"data": {"id": 7, "total": 120, "lines": [1]}}"#),
+            ("", r#"{"items": [1], "total": 1999, "currency": "EUR"}"#),
+            ("", r#"{"invoice_id": 3, "lines": [1], "total": 120}"#),
+            ("", r#"{"isbn": "1", "authors": [1], "pages": 320}"#),
+            ("", r#"{"items": [1], "total": 1, "unread": {"count": 5}}"#),
+            ("", r#"{"items": [], "total": 0, "cursor": "abc"}"#),
+            ("", r#"{"data": [1], "meta": {"total": 1, "warnings": []}}"#),
+            ("X-Next-Page: ", "[1, 2]"),
             ("", r#"[{"has_more": true}]"#),
         ] {
             assert_eq!(next(header, body), "last", "{header} {body}");

@@ -48,6 +48,10 @@ fn proof_of_life(document: &RunDocument, name: &Name) -> String {
     const PROOF: &str = r#""liveness_probe": {"method": "GET", "path": "/a/path/that/needs/its/credentials"}"#;
     let standing = document.liveness.identities.iter().find(|standing| standing.identity == *name);
     let cause = standing.and_then(|standing| standing.cause.as_deref()).unwrap_or("a dead credential would match too");
-    let line = document.declaration.identities.get(name).map_or(0, |identity| identity.at.line);
-    format!("{cause}. Prove it at {}:{line} with {PROOF}", document.declaration.file)
+    match document.declaration.identities.get(name).filter(|identity| !identity.revoked) {
+        Some(identity) => {
+            format!("{cause}. Prove it at {}:{} with {PROOF}", document.declaration.file, identity.at.line)
+        }
+        None => cause.to_owned(),
+    }
 }

@@ -126,3 +126,38 @@ fn a_new_base_url_takes_its_own_origins_along_and_leaves_the_others() {
     assert_eq!(other.requests(), []);
     project.run(&["--origin", &format!("tennant={}", moved.url)]).refuses("tennant");
 }
+
+#[test]
+fn a_revoked_identity_that_is_refused_like_an_outsider_needs_a_request_that_every_account_is_served() {
+    let still_signed_in = |suite: &mut Value| suite["identities"]["bob"]["revoked"] = json!(true);
+    let (server, project) = scene(correct, still_signed_in);
+    project.run(&[]).exits(3).prints("its credentials may still work");
+
+    project.configure(&edited(&server, |suite| {
+        still_signed_in(suite);
+        let expect = json!({"ann": {"status": 200}, "anonymous": {"status": 401}});
+        add_check(suite, json!({"id": "me", "request": {"path": "/me"}, "expect": expect}));
+    }));
+    project.run(&[]).exits(1);
+    server.deploy(|request| match caller(request) {
+        Caller::Bob if request.path == "/me" => Reply::status(403),
+        _ => correct(request),
+    });
+    project.run(&[]).exits(0);
+}
+
+#[test]
+fn a_revoked_identity_whose_login_is_refused_passes_and_one_whose_login_breaks_does_not() {
+    let session = json!({"login": {"method": "POST", "path": "/signin", "expect_status": 302}});
+    let oauth2 =
+        json!({"token_url": "/signin", "grant": "refresh_token", "client_id": "web", "refresh_token": REVOKED_TOKEN});
+    for former in [json!({"revoked": true, "session": session}), json!({"revoked": true, "oauth2": oauth2})] {
+        for (status, exit) in [(401, 0), (404, 3), (500, 3)] {
+            let answer = move |request: &Request| {
+                if request.path == "/signin" { Reply::status(status) } else { correct(request) }
+            };
+            let (_server, project) = scene(answer, |suite| suite["identities"]["former"] = former.clone());
+            project.run(&["--retries", "0"]).exits(exit);
+        }
+    }
+}

@@ -257,8 +257,11 @@ fn a_new_route_that_is_open_to_everyone_is_not_passed_until_it_is_declared_publi
 fn a_refusal_that_has_gone_blind_is_not_passed() {
     let table = with_baseline(&[CLOSED, ("GET /plans", "200 200 200 401")]);
     let gate = [&GATE[..], &["--retries", "0"]].concat();
-    table.deploy(&[CLOSED, ("GET /plans", "200 503 200 401")]);
+    table.deploy(&[CLOSED, ("GET /plans", "503 200 200 401")]);
     table.map(&gate).exits(0);
+    // ann's marker may have appeared in bob's list.
+    table.deploy(&[CLOSED, ("GET /plans", "200 503 200 401")]);
+    table.map(&gate).exits(3);
     table.deploy(&[("GET /invoices/{id}", "200+ann 503 200+ann 401"), ("GET /plans", "200 200 200 401")]);
     table.map(&gate).exits(3).prints("measured before and not now: GET /invoices/{id} as bob");
 }

@@ -105,8 +105,7 @@ fn a_redirect_to_a_signed_address_can_be_the_served_answer() {
         }
     };
     let server = Server::start(downloading(&[Caller::Ann]));
-    let download =
-        "'GET /invoices/{id}/file': {allow: owner, marker: false, served_when: {status: 302, location: /signed}}";
+    let download = "'GET /invoices/{id}/file': {allow: owner, served_when: {status: 302, location: /signed}}";
     let operations = ONLY_ANN_READS.replace("operations: {", &format!("operations: {{{download}, "));
     let project = Project::from_yaml(&server.url, &[IDENTITIES, &operations]);
     project.run(&[]).exits(0);
@@ -159,4 +158,24 @@ fn a_leak_that_gains_a_marker_is_escalated() {
     project.run(&["--baseline", "base.json", "--fail-on", "new"]).exits(0);
     server.deploy(showing(format!("{MARKER} {SECOND}")));
     project.run(&["--baseline", "base.json", "--fail-on", "new"]).exits(1).prints("1 escalated");
+}
+
+#[test]
+fn a_list_under_the_objects_container_does_not_name_the_object() {
+    for (read, list) in [
+        ("/shops/{shop}/invoices/{number}/pdf", "/shops/{shop}/invoices"),
+        ("/shops/{shop}/invoice?number={number}", "/shops/{shop}/invoices"),
+        ("/invoices/{number}", "/invoices/by-org/{org}"),
+    ] {
+        let server = Server::start(|request| match caller(request) {
+            Caller::Bob if request.path.contains("acme") && !request.path.contains('7') => invoice(),
+            _ => correct(request),
+        });
+        let resources = json!({"invoice": {
+            "objects": {"label": "anns", "owner": "ann", "values": {"shop": "acme", "org": "acme", "number": 7}},
+            "operations": {format!("GET {read}"): {"allow": "owner"}, format!("GET {list}"): {"allow": "authenticated"}},
+        }});
+        let project = Project::from_yaml(&server.url, &[IDENTITIES, &format!("resources: {resources}")]);
+        assert_eq!(project.run(&[]).exits(1).findings(), [LEAK], "{list}");
+    }
 }

@@ -113,6 +113,11 @@ fn no_earlier_pass_outlives_a_refusal() {
         project.run(&[&flags, mistake].concat()).exits(2);
         assert_eq!(results(), 0, "{mistake:?}");
     }
+    project.run(&[]).exits(0);
+    project.veridor(&["report", "-oout/later.md"]).exits(0);
+    project.veridor(&["report", "-oout/later.md", "--suite", "another"]).exits(2);
+    project.veridor(&["verify", "--config", "absent.yaml"]).exits(2);
+    assert_eq!(results(), 0);
 }
 
 #[test]

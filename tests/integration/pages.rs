@@ -110,3 +110,24 @@ fn the_address_of_a_page_comes_from_a_body_and_is_not_kept() {
     project.never_shows("private-cursor");
     project.run(&[]).exits(0);
 }
+
+#[test]
+fn an_answer_that_only_looks_like_a_page_can_be_declared_none() {
+    let (_server, project) = listing(bob_gets(Reply::status(200).json(&json!({"items": [1], "total": 1999}))));
+    project.run(&[]).exits(3).prints("`paged: false`");
+    project.write("veridor.yaml", project.read("veridor.yaml").replace("sees: owner", "sees: owner, paged: false"));
+    project.run(&[]).exits(0);
+}
+
+#[test]
+fn an_empty_first_page_that_reads_as_a_refusal_is_followed_too() {
+    let answer = to_bob(|request| match request.path.contains("page") {
+        true => BY_LINK(vec![MARKER], None),
+        false => BY_LINK(Vec::new(), Some("?page=2".to_owned())),
+    });
+    let (_server, project) = scene(answer, |suite| {
+        suite["target"]["denied_when"] = json!({"json_pointer": "", "equals": []});
+        *expectation(suite, "bob") = json!({"access": "refused", "excludes_marker": "ann"});
+    });
+    project.run(&[]).exits(1);
+}

@@ -83,6 +83,9 @@ fn under_workflow_run_they_are_those_of_the_run_that_triggered_it() {
     };
     assert_eq!(recorded(&default_branch, &from("acme/api"), &[]), "head main");
     assert_eq!(recorded(&default_branch, &from("fork/api"), &[]), "head fork:main");
+    let of_a_release = json!({"workflow_run": {"head_sha": "head", "head_branch": "v1.0", "event": "release"}});
+    assert_eq!(recorded(&default_branch, &of_a_release, &[]), "head -");
+    assert_eq!(recorded(&default_branch, &json!({"workflow_run": null}), &[]), "newest main");
 }
 
 #[test]

@@ -63,7 +63,16 @@ fn a_known_secret_is_masked_wherever_it_recurs() {
         add_check(suite, check(&format!("with-{BOB_TOKEN}"), "GET", &format!("/share/{BOB_TOKEN}")));
     });
     let (_server, project) = scene(correct, unedited);
-    project.run(&["--label", &format!("again with {BOB_TOKEN}"), "--env", &format!("of-{BOB_TOKEN}")]).exits(0);
+    project
+        .run(&[
+            "--label",
+            &format!("again with {BOB_TOKEN}"),
+            "--env",
+            &format!("of-{BOB_TOKEN}"),
+            "--branch",
+            BOB_TOKEN,
+        ])
+        .exits(0);
     assert!(project.sql("SELECT label FROM runs")[0].starts_with("again with "));
 }
 
@@ -111,4 +120,15 @@ fn no_digest_is_recorded_in_a_public_repository() {
     };
     let on_gitlab = |project: &Project| project.set("CI_PROJECT_VISIBILITY", "public");
     assert_eq!([digests(&on_github(true)), digests(&on_github(false)), digests(&on_gitlab)], ["1", "0", "0"]);
+}
+
+#[test]
+fn an_id_keeps_what_is_no_secret() {
+    const ORG: &str = "507f1f77bcf86cd799439011";
+    let id = format!("GET /orgs/{ORG}/issues?projectKey=PROJ1");
+    let (_server, project) = scene(correct, |suite| {
+        suite["target"]["headers"] = json!({"X-Org-Id": ORG});
+        suite["checks"][0]["id"] = json!(id);
+    });
+    assert_eq!(project.run(&[]).exits(0).list("/probes", &["check_id"])[0], id);
 }

@@ -154,7 +154,7 @@ fn a_delete_that_came_first_is_no_twin() {
     let server = Server::start(correct);
     let in_order =
         |steps: [String; 2]| with_checks(&server, &format!("sequences: [{{id: s, steps: [{}]}}]", steps.join(",")));
-    in_order([step("ann", 200), step("bob", 404)]).run(&[]).exits(3).prints("an earlier DELETE had removed the object");
+    in_order([step("ann", 200), step("bob", 404)]).run(&[]).exits(3).prints("s#1 had removed the object");
     in_order([step("bob", 404), step("ann", 200)]).run(&[]).exits(0);
 }
 
@@ -250,4 +250,124 @@ fn a_write_at_another_path_names_its_witness() {
     };
     assert_eq!(with_witness("invoice").1.run(&[]).exits(1).findings(), [EFFECT]);
     with_witness("purge").1.run(&[]).refuses("cannot be the witness");
+}
+
+#[test]
+fn a_refusal_after_the_object_was_removed_shows_nothing_unless_it_asks_whether_that_is_gone() {
+    let was_removed = AtomicBool::new(false);
+    let server = Server::start(move |request| {
+        let removes = request.method == "DELETE" || request.path.ends_with("/delete");
+        match was_removed.fetch_or(removes, Ordering::SeqCst) && request.path.starts_with("/invoices") {
+            true => Reply::status(404),
+            false => {
+                was_removed.fetch_and(request.path != "/me", Ordering::SeqCst);
+                correct(request)
+            }
+        }
+    });
+    for (removal, asker, exit) in [
+        ("DELETE, path: /invoices/1", "bob", 3),
+        ("POST, path: /invoices/1/delete", "bob", 3),
+        ("DELETE, path: /invoices/1", "ann", 0),
+    ] {
+        let steps = format!(
+            "
+sequences:
+  - id: s
+    steps:
+      - {{as: ann, request: &edit {{method: PATCH, path: /invoices/1/lines}}, expect: {{status: 200}}}}
+      - {{as: ann, request: {{method: {removal}}}, expect: {{status: 200}}}}
+      - {{as: {asker}, request: *edit, expect: {{status: 404}}}}"
+        );
+        let project = Project::from_yaml(
+            &server.url,
+            &[&IDENTITIES.replace("marker:", "liveness_probe: {path: /me}, marker:"), &steps],
+        );
+        project.run(&[]).exits(exit);
+    }
+}
+
+#[test]
+fn a_twin_whose_identity_alone_has_a_csrf_token_is_none() {
+    let server = Server::start(|request| match caller(request) {
+        Caller::Bob if request.method == "POST" => Reply::status(403),
+        _ => correct(request),
+    });
+    let project = with_operation(&server, "POST /invoices/{id}", ", send_allowed: true");
+    let give_a_token = |to: &str| {
+        project.write(
+            "veridor.yaml",
+            project
+                .read("veridor.yaml")
+                .replace(&format!("{to}: {{headers: {{"), &format!("{to}: {{headers: {{X-CSRF-Token: t1, ")),
+        )
+    };
+    give_a_token("ann");
+    project.run(&[]).exits(3).prints("those who were served sent `x-csrf-token`");
+    give_a_token("bob");
+    project.run(&[]).exits(0);
+}
+
+#[test]
+fn a_teardown_that_is_redirected_like_the_refusal_is_no_twin() {
+    let server = Server::start(|request| match &*request.method {
+        "POST" => Reply::status(302).header("Location", "/login"),
+        _ => correct(request),
+    });
+    let step =
+        |who: &str| format!("[{{as: {who}, request: {{method: POST, path: /x/delete}}, expect: {{status: 302}}}}]");
+    let sequence = format!("sequences: [{{id: s, steps: {}, teardown: {}}}]", step("bob"), step("ann"));
+    assert_eq!(unproven(&with_checks(&server, &sequence).run(&[]).exits(3)), ["bob"]);
+}
+
+#[test]
+fn the_witness_is_the_read_of_that_very_object() {
+    let list_stays = || {
+        let answer = refusing_in_vain(Reply::status(404));
+        move |request: &Request| match (&*request.path, caller(request)) {
+            ("/invoices" | "/invoices?id=2", Caller::Ann) => invoice(),
+            ("/invoices", Caller::Bob) => Reply::status(200),
+            _ => answer(request),
+        }
+    };
+    let server = Server::start(list_stays());
+    let project = with_operation(&server, "POST /invoices/{id}/delete", "");
+    project.write(
+        "veridor.yaml",
+        project.read("veridor.yaml").replace("operations: {", "operations: {'GET /invoices': {allow: authenticated}, "),
+    );
+    assert_eq!(project.run(&[]).exits(1).findings(), [EFFECT]);
+
+    let (_server, project) = scene(list_stays(), |suite| {
+        let checks = [("other", "GET", 2), ("read", "GET", 1), ("delete", "DELETE", 1)];
+        suite["checks"] =
+            checks.map(|(id, method, number)| check(id, method, &format!("/invoices?id={number}"))).into();
+    });
+    assert!(project.run(&[]).exits(1).findings().contains(&EFFECT.to_owned()));
+}
+
+#[test]
+fn an_object_whose_marker_an_allowed_write_replaced_is_still_watched() {
+    let status_of_the_read = std::sync::Mutex::new(None);
+    let server = Server::start(move |request| {
+        let mut status = status_of_the_read.lock().unwrap();
+        match (&*request.method, caller(request), *status) {
+            ("PUT", Caller::Ann, _) => *status = Some(200),
+            ("DELETE", Caller::Bob, _) => *status = Some(404),
+            ("GET", Caller::Ann, Some(status)) => return Reply::status(status),
+            _ => {}
+        }
+        correct(request)
+    });
+    let project =
+        with_operation(&server, "PUT /invoices/{id}", ", send_allowed: true}, 'DELETE /invoices/{id}': {allow: owner");
+    assert_eq!(project.run(&[]).exits(1).findings(), [EFFECT]);
+}
+
+#[test]
+fn a_delete_that_is_really_sent_follows_the_other_writes_on_its_object() {
+    let server = Server::start(correct);
+    let keys = ", send_allowed: true}, 'PATCH /invoices/{id}': {allow: owner, send_allowed: true";
+    with_operation(&server, "DELETE /invoices/{id}", keys).run(&["--no-prove-liveness"]).exits(0);
+    assert_eq!(traffic(&server).last().unwrap(), "DELETE /invoices/1 Ann");
 }

@@ -24,6 +24,9 @@ pub struct Request {
     pub payload: Option<Box<Payload>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub safe: bool,
+    /// It has `paged: false`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unpaged: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denied_when: Option<Vec<AnswerRule>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -41,6 +44,7 @@ impl Request {
             headers: Fields::new(),
             payload: None,
             safe: false,
+            unpaged: false,
             denied_when: Some(Vec::new()),
             served_when: Some(Vec::new()),
         }

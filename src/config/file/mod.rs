@@ -37,6 +37,8 @@ macro_rules! with_request_keys {
             /// True if the request changes nothing, whatever its method.
             #[serde(default)]
             pub safe: bool,
+            /// False if the answer is no list, though it has a key such as `total` or `next`.
+            pub paged: Option<bool>,
             pub denied_when: Option<Vec<At<AnswerRule>>>,
             pub served_when: Option<Vec<At<AnswerRule>>>,
             $($own)*
@@ -53,6 +55,7 @@ macro_rules! with_request_keys {
                     form: written.form.clone(),
                     body: written.body.clone(),
                     safe: written.safe,
+                    paged: written.paged,
                     denied_when: written.denied_when.clone(),
                     served_when: written.served_when.clone(),
                 }
@@ -157,13 +160,14 @@ impl Request {
     }
 
     pub fn is_blank(&self) -> bool {
-        let Self { method, path, origin, headers, json, form, body, safe, denied_when, served_when } = self;
+        let Self { method, path, origin, headers, json, form, body, safe, paged, denied_when, served_when } = self;
         let has_text = [method, path, origin, body].iter().any(|text| text.is_some());
         !(has_text
             || !headers.0.is_empty()
             || json.is_some()
             || form.is_some()
             || *safe
+            || paged.is_some()
             || denied_when.is_some()
             || served_when.is_some())
     }

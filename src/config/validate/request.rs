@@ -70,6 +70,7 @@ fn without_path(
         headers: headers::shared(&written.headers, owner, vault)?,
         payload: payload(written, is_secret, owner, vault)?.map(Box::new),
         safe: written.safe,
+        unpaged: written.paged == Some(false),
         ..Request::get_base_url()
     })
 }

@@ -8,7 +8,7 @@ use crate::config::problem::{Checked, Problem, quoted};
 use crate::config::secret::Values;
 use crate::text::Name;
 
-/// The sequence that a request uses, its origin, and its path without the query.
+/// The sequence that a request uses, its origin, and its path, with or without the query.
 type Place<'p> = (&'p Option<Name>, &'p Option<Name>, String);
 
 /// `named` has the witnesses that the file gives, by the id of their write.
@@ -22,9 +22,11 @@ pub fn assign(checks: &mut [Check], named: &HashMap<Name, At<Name>>, values: &Va
     let by_id: HashMap<&Name, &Check> = reads().map(|read| (&read.id, read)).collect();
     let mut by_place: HashMap<Place<'_>, &Check> = HashMap::default();
     for read in reads() {
-        let best = by_place.entry(place(read, values)).or_insert(read);
-        if shows_content(read) && !shows_content(best) {
-            *best = read;
+        for path in [read.request.path.as_written(), read.request.route()] {
+            let best = by_place.entry(place(read, path, values)).or_insert(read);
+            if content_shown(read) > content_shown(best) {
+                *best = read;
+            }
         }
     }
     let witness = |write: &Check| match named.get(&write.id) {
@@ -36,7 +38,11 @@ pub fn assign(checks: &mut [Check], named: &HashMap<Name, At<Name>>, values: &Va
                 "a witness is the id of a read on which someone is served, and belongs to a write with the same `uses`",
             )),
         },
-        None => Ok(needs_one(write).then(|| nearest(place(write, values), &by_place)).flatten()),
+        None if needs_one(write) => Ok(match by_place.get(&place(write, write.request.path.as_written(), values)) {
+            Some(read) if is_filled(read) => Some(read.id.clone()),
+            _ => nearest(place(write, write.request.route(), values), &by_place),
+        }),
+        None => Ok(None),
     };
     let witnesses: Vec<Option<Name>> = checks.iter().map(witness).collect::<Checked<_>>()?;
     checks.iter_mut().zip(witnesses).for_each(|(check, witness)| check.witness = witness);
@@ -47,20 +53,23 @@ fn can_be_a_witness(check: &Check) -> bool {
     check.request.is_read() && check.surest_served().is_some_and(|(_, expected)| expected.must_be_served())
 }
 
-fn shows_content(read: &Check) -> bool {
-    read.surest_served()
-        .is_some_and(|(_, expected)| !expected.contains_marker.is_empty() || !expected.contains_fields.is_empty())
+/// A field is declared for the sake of a write that must not change it, so it ranks above a marker.
+fn content_shown(read: &Check) -> Option<(bool, bool)> {
+    read.surest_served().map(|(_, it)| (!it.contains_fields.is_empty(), !it.contains_marker.is_empty()))
 }
 
-fn place<'c>(check: &'c Check, values: &Values) -> Place<'c> {
-    let route = values.fill_written(check.request.route());
-    (&check.uses, &check.request.origin, route.expose().trim_end_matches('/').to_owned())
+fn is_filled(read: &Check) -> bool {
+    !read.request.path.as_written().contains(PLACEHOLDER)
+}
+
+fn place<'c>(check: &'c Check, path: &str, values: &Values) -> Place<'c> {
+    (&check.uses, &check.request.origin, values.fill_written(path).expose().trim_end_matches('/').to_owned())
 }
 
 /// The read of the same path, or else of the nearest path above it, as `/docs/7` is for `/docs/7/archive`.
 fn nearest<'c>(mut place: Place<'c>, reads: &HashMap<Place<'c>, &Check>) -> Option<Name> {
     loop {
-        if let Some(read) = reads.get(&place).filter(|read| !read.request.path.as_written().contains(PLACEHOLDER)) {
+        if let Some(read) = reads.get(&place).filter(|read| is_filled(read)) {
             return Some(read.id.clone());
         }
         place.2.truncate(place.2.rfind('/').filter(|slash| *slash > 0)?);

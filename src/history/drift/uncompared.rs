@@ -40,7 +40,7 @@ pub fn find(ledger: &Ledger, tracks: &Tracks) -> Result<Uncompared> {
                 .first()
                 .is_some_and(|first| first.run.in_period() && first_order_of(run.verb) < Some(first.run.order))
         };
-        if is_no_longer_measured(readings, newest)
+        if is_no_longer_measured(cell, readings, newest)
             && is_planned()
             && (!newest.cell.is_skipped() || declared.of(run)?.lacks_a_value(&cell.subject))
         {
@@ -65,15 +65,16 @@ pub fn find(ledger: &Ledger, tracks: &Tracks) -> Result<Uncompared> {
     Ok(found)
 }
 
-fn is_no_longer_measured(readings: &VecDeque<Reading>, newest: &Reading) -> bool {
+fn is_no_longer_measured(cell: &CellName, readings: &VecDeque<Reading>, newest: &Reading) -> bool {
     let Some(before) = readings.iter().rev().skip(1).find(|reading| reading.cell.measured) else { return false };
-    if !newest.cell.measured {
-        return before.cell.access.is_withheld() || newest.cell.is_skipped();
+    if !newest.cell.measured && (before.cell.access.is_withheld() || newest.cell.is_skipped()) {
+        return true;
     }
+    let could_appear = |marker: &Name| marker.split('.').next() != Some(&cell.identity) && !before.saw(marker);
     // A run judges its own exclusions.
     newest.run.run.verb == Verb::Map
-        && !newest.cell.scan_complete
-        && !newest.run.sought.is_empty()
+        && !(newest.cell.measured && newest.cell.scan_complete)
+        && newest.run.sought.iter().any(could_appear)
         && readings.iter().any(|reading| reading.cell.measured && reading.cell.scan_complete)
 }
 

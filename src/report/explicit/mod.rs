@@ -92,6 +92,7 @@ fn request(request: &Request) -> Value {
         "origin": request.origin,
         "headers": unless_empty(json!(request.headers)),
         "safe": request.safe.then_some(true),
+        "paged": request.unpaged.then_some(false),
         "denied_when": rules(&request.denied_when),
         "served_when": rules(&request.served_when),
     }));

@@ -100,7 +100,8 @@ impl<'o> Object<'o> {
             .filter(|rule| rule.is_read)
             .flat_map(|read| read.members.iter().map(move |member| (read, member)));
         readers.filter(|(_, member)| member.is_allowed).min_by_key(|(read, member)| {
-            (path(read) != path(write), member.expected.contains_marker.0.is_empty(), member.identity != self.owner)
+            let lacks_marker = member.expected.contains_marker.0.is_empty();
+            (!read.names_object, path(read) != path(write), lacks_marker, member.identity != self.owner)
         })
     }
 

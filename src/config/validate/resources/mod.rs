@@ -64,9 +64,10 @@ impl Expansion {
         let operations =
             resource.operations.0.iter().map(|(key, written)| Operation::new(key, written, object, identities));
         let operations: Vec<Operation<'_>> = operations.collect::<Checked<_>>()?;
-        let viewers = Viewers::of(&operations, identities.len());
+        let viewers = Viewers::of(id, &operations, identities.len());
         let rule = |operation| Rule::new(id, operation, &viewers, object, identities);
-        let rules: Vec<Rule<'_>> = operations.iter().map(rule).collect::<Checked<_>>()?;
+        let mut rules: Vec<Rule<'_>> = operations.iter().map(rule).collect::<Checked<_>>()?;
+        rules.sort_by_key(Rule::may_remove_a_fixture);
         let fixture = object.map(|object| object.fixture(id)).transpose()?.flatten();
         let checks_before = self.checks.len();
         for rule in &rules {

@@ -33,7 +33,11 @@ impl<'o> Operation<'o> {
         let (request, owner) = (request_of(key, written)?, object.map(|object| object.owner));
         let allowed = audience(&written.allow.0, owner, identities)?;
         let sees = written.sees.as_ref().map(|words| audience(&words.0, owner, identities)).transpose()?;
-        let returns_data = request.is_read() && !matches!(request.method().as_str(), "HEAD" | "OPTIONS");
+        let is_a_redirect = |rule: &At<file::AnswerRule>| rule.location.is_some();
+        let only_redirects =
+            request.served_when.as_ref().is_some_and(|it| !it.is_empty() && it.iter().all(is_a_redirect));
+        let returns_data =
+            request.is_read() && !only_redirects && !matches!(request.method().as_str(), "HEAD" | "OPTIONS");
         let wants_marker = written.marker.unwrap_or(returns_data || sees.is_some());
         let marker = object.and_then(|object| object.marker.clone()).filter(|_| wants_marker);
         if marker.is_none() && (sees.is_some() || written.marker == Some(true)) {

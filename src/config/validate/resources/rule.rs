@@ -18,6 +18,8 @@ pub struct Rule<'r> {
     pub name: Option<String>,
     pub request: At<file::Request>,
     pub is_read: bool,
+    /// False for a list, in which another object may stand in for it.
+    pub names_object: bool,
     pub members: Vec<Member<'r>>,
     pub accept_unproven: Option<Text>,
     send_allowed: bool,
@@ -64,12 +66,17 @@ impl<'r> Rule<'r> {
             id: At::new(key.at, format!("{id_of_object}/{}", key.trim())),
             name: written.name.clone(),
             is_read: request.is_read(),
+            names_object: viewers.is_named_by(operation),
             request,
             members: members.map(member).collect(),
             accept_unproven: written.accept_unproven.clone(),
             send_allowed: written.send_allowed,
             object_ids: values.in_path_of(&operation.request),
         })
+    }
+
+    pub fn may_remove_a_fixture(&self) -> bool {
+        self.send_allowed && self.request.method() == "DELETE"
     }
 
     /// A write is not sent as those it is allowed to, so that the object survives. That may leave nobody.

@@ -2,21 +2,23 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
+
 use super::fill::placeholders;
 use super::operation::Operation;
 use crate::config::problem::{Checked, Problem};
 
 pub struct Viewers {
-    /// The values that tell this object from others: those that end the path of a read. Empty if no path ends so.
+    /// The values that tell this object from others, such as `{id}`.
     ids: HashSet<String>,
     /// For each identity, whether a read that names the object shows it to that one. `None` without such a read.
     readers: Option<Vec<bool>>,
 }
 
 impl Viewers {
-    pub fn of(operations: &[Operation<'_>], identities: usize) -> Self {
+    pub fn of(resource: &str, operations: &[Operation<'_>], identities: usize) -> Self {
         let reads = || operations.iter().filter(|operation| operation.request.is_read());
-        let mut viewers = Self { ids: reads().filter_map(last_segment).collect(), readers: None };
+        let mut viewers = Self { ids: ids_of(resource, operations), readers: None };
         let naming: Vec<_> = reads().filter(|read| viewers.is_named_by(read)).collect();
         // Whoever may only ask whether the object exists is not thereby one who may see it.
         let with_marker: Vec<_> = naming.iter().copied().filter(|read| read.marker.is_some()).collect();
@@ -48,14 +50,39 @@ impl Viewers {
         Ok(if viewers.contains(&true) { viewers } else { allowed.clone() })
     }
 
-    fn is_named_by(&self, operation: &Operation<'_>) -> bool {
-        let request = &operation.request;
-        let fields = request.headers.0.iter().chain(request.form.iter().flat_map(|form| &form.0));
-        let json = request.json.as_ref().map(|json| without_query(&json.value));
-        let texts = request.path.iter().chain(&request.body).chain(fields.map(|(_, value)| value));
-        let mut used = texts.map(|text| text.as_str()).chain(json.as_deref()).flat_map(placeholders);
-        used.any(|value| self.ids.is_empty() || self.ids.contains(value.written))
+    pub fn is_named_by(&self, operation: &Operation<'_>) -> bool {
+        values_in(operation).iter().any(|value| self.ids.contains(value))
     }
+}
+
+/// An id is `{id}`, a value that ends a read's path, or the last value of an operation that no other is more specific
+/// than. Beside any such value, one that names a container such as `{org}` is none, unless that is the resource.
+fn ids_of(resource: &str, operations: &[Operation<'_>]) -> HashSet<String> {
+    const CONTAINERS: [&str; 9] =
+        ["org", "tenant", "team", "workspace", "account", "project", "folder", "group", "owner"];
+    let used: IndexSet<Vec<String>> = operations.iter().map(values_in).collect();
+    let is_within = |few: &[String], many: &[String]| few.iter().all(|value| many.contains(value));
+    let most_specific = used.iter().filter(|it| used.iter().all(|other| !is_within(it, other) || is_within(other, it)));
+    let mut ids: HashSet<String> = most_specific.filter_map(|values| values.last().cloned()).collect();
+    ids.extend(operations.iter().filter(|operation| operation.request.is_read()).filter_map(last_segment));
+    ids.extend(used.iter().flatten().find(|value| *value == "{id}").cloned());
+    let resource = resource.split('/').next().unwrap_or_default().to_lowercase();
+    let is_a_container =
+        |id: &String| CONTAINERS.iter().any(|word| id.to_lowercase().contains(word) && !resource.contains(word));
+    if !ids.iter().all(is_a_container) {
+        ids.retain(|id| !is_a_container(id));
+    }
+    ids
+}
+
+/// Those in the path come last.
+fn values_in(operation: &Operation<'_>) -> Vec<String> {
+    let request = &operation.request;
+    let fields = request.headers.0.iter().chain(request.form.iter().flat_map(|form| &form.0));
+    let json = request.json.as_ref().map(|json| without_query(&json.value));
+    let texts = fields.map(|(_, value)| value).chain(&request.body).chain(&request.path);
+    let texts = json.as_deref().into_iter().chain(texts.map(|text| text.as_str()));
+    texts.flat_map(placeholders).map(|value| value.written.to_owned()).collect()
 }
 
 /// Such as `{id}`, for `/docs/{id}` or `/docs/{id}.json`.
