@@ -63,6 +63,8 @@ impl Gate {
         }
         let blind_spots = measured.blind_spots(flags);
         let is_measured = blind_spots.is_empty();
+        // A blind spot leaves cells unmeasured by itself, and names the cause.
+        reasons.retain(|(code, _)| is_measured || flags.require_complete || *code != ReasonCode::Inconclusive);
         reasons.extend(blind_spots);
         let (exit_code, reasons) = exit_for(reasons, measured.ending);
         Self { fail_on_drift: flags.fail_on_drift, exit_code, reasons, measured: is_measured }

@@ -25,7 +25,7 @@ fn assert_curl_repeats(request: &Value, bob: &Value) {
         |_| Reply::status(200),
         |suite| {
             suite["target"]["headers"] =
-                json!({"X-Gateway-Key": "${GATEWAY}", "X-Odd": "it's $HOME `id` \"quoted\" \\ !", "X-Empty": ""});
+                json!({"X-Gateway-Key": "${GATEWAY}", "Prefer": "it's $HOME `id` \"quoted\" \\ !", "X-Empty": ""});
             suite["identities"]["bob"] = bob.clone();
             suite["checks"] =
                 json!([{"id": "odd", "request": request, "expect": {"ann": {"status": 200}, "bob": {"status": 404}}}]);
