@@ -40,9 +40,12 @@ pub struct Arguments {
     /// Which leads make it exit 1
     #[arg(long, value_name = "WHAT", default_value = "none", ignore_case = true)]
     fail_on: FailOn,
-    /// Exit 3 if an endpoint was not analyzed, or a file not read
+    /// Exit 3 if an endpoint was not analyzed or a file not read, also without --fail-on
     #[arg(long)]
     require_complete: bool,
+    /// Pass --fail-on although an endpoint was not analyzed or a file not read
+    #[arg(long, conflicts_with = "require_complete")]
+    allow_unmeasured: bool,
     /// A name for this scan in the ledger
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
@@ -63,7 +66,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (root, ledger) = (scan::root_of(&arguments.directory)?, arguments.location.ledger());
-    let gate = Gate { fail_on: arguments.fail_on, require_complete: arguments.require_complete };
+    let gate = Gate::new(arguments.fail_on, arguments.require_complete, arguments.allow_unmeasured);
     let written = Named::given([("--openapi-out", &arguments.openapi_out), ("--checks-out", &arguments.checks_out)]);
     outputs::refuse_overwrites(&written, &arguments.location.ledger_files())?;
     written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(refuse_to_lose_edits)?;

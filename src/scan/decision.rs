@@ -22,6 +22,13 @@ pub struct Gate {
     pub require_complete: bool,
 }
 
+impl Gate {
+    /// A gate on leads says nothing of the source that was not analyzed, so it does not pass over that.
+    pub fn new(fail_on: FailOn, require_complete: bool, allow_unmeasured: bool) -> Self {
+        Self { fail_on, require_complete: require_complete || (fail_on != FailOn::None && !allow_unmeasured) }
+    }
+}
+
 impl Document {
     pub fn decide(&mut self, gate: Gate, review: Option<Review>) {
         let in_bucket = |bucket| self.endpoints.iter().filter(|endpoint| endpoint.bucket == bucket).count();

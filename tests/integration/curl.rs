@@ -78,7 +78,7 @@ fn whatever_the_request() {
 fn whatever_the_credential() {
     for bob in [
         json!({"basic": {"username": "literal-secret", "password": "${BOB_TOKEN}"}}),
-        json!({"headers": {"Authorization": "token literal-secret", "X-Tenant": "globex"}}),
+        json!({"headers": {"Authorization": "token literal-secret", "X-Tenant": "literal-secret"}}),
         json!({"headers": {"Cookie": "sid=literal-secret; csrf=${BOB_TOKEN}"}}),
         json!({"headers": {}}),
     ] {

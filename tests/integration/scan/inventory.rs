@@ -149,6 +149,9 @@ fn what_could_not_be_followed_is_never_excluded() {
         "{buckets:#?}"
     );
     scan(&project, &["--require-complete"]).exits(3).prints("5 endpoints not analyzed");
+    scan(&project, &["--fail-on", "upheld"]).exits(3).prints("5 endpoints not analyzed");
+    let lenient = scan(&project, &["--fail-on", "upheld", "--allow-unmeasured"]).stdout;
+    assert!(!lenient.contains("5 endpoints not analyzed"), "{lenient}");
 }
 
 #[test]
