@@ -188,13 +188,10 @@ pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, eviden
     };
     let probes = probes(&selection, evidence, &findings);
     let dead = standings.iter().filter(|standing| standing.liveness == Liveness::Dead);
-    let senders = selection.in_sending_order().flat_map(|it| it.check.expect.keys().map(move |name| (it.check, name)));
-    let sent = senders.filter(|(check, name)| evidence.answer(&check.id, name).last.was_sent());
-    let origins = declaration.origins_of(sent.map(|(check, name)| (&check.request, name)));
     Ok(RunDocument {
         schema_version: SCHEMA_VERSION,
         run_id: run.run_id,
-        origins: origins.into_iter().filter(|origin| *origin != run.base_url).collect(),
+        origins: other_origins(&declaration, evidence, &run.base_url),
         target: run.base_url,
         interpretation: INTERPRETATION.to_owned(),
         suite: run.history.suite,
@@ -286,4 +283,13 @@ fn diff(findings: &[Finding], comparison: Option<&Comparison>) -> Diff {
         not_measured: gone(Fate::NotMeasured),
         redeclared: gone(Fate::Redeclared),
     }
+}
+
+/// The base URLs besides the target's that a run's checks and steps were sent to.
+pub fn other_origins(declaration: &Declaration, evidence: &Evidence, target: &str) -> Vec<String> {
+    let checks = declaration.all_checks().chain(declaration.teardowns());
+    let senders = checks.flat_map(|check| check.expect.keys().map(move |name| (check, name)));
+    let sent = senders.filter(|(check, name)| evidence.answer(&check.id, name).last.was_sent());
+    let origins = declaration.origins_of(sent.map(|(check, name)| (&check.request, name)));
+    origins.into_iter().filter(|origin| origin != target).collect()
 }

@@ -23,7 +23,7 @@ mod when;
 pub use baseline::{Acceptance, list_baselines, runs_of_baselines};
 pub use baseline_file::BaselineFile;
 pub use diff::RunDiff;
-pub use document::{RunDocument, document, document_from};
+pub use document::{RunDocument, document, document_from, other_origins};
 pub use events::{declaration, document_of, evidence, only_record, optional_document, records};
 pub use first_seen::date_findings;
 pub use log::log;

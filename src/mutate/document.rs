@@ -74,6 +74,9 @@ pub struct MutationDocument {
     schema_version: u32,
     pub run_id: String,
     pub target: String,
+    /// The other origins that were sent to.
+    #[serde(skip)]
+    pub origins: Vec<String>,
     pub suite: String,
     pub interpretation: &'static str,
     /// Killed, over all but the `not_applicable`. `None` if there are none.
@@ -96,8 +99,10 @@ impl MutationDocument {
         mutants.sort_by_key(|mutant| mutant.result.outcome);
         let count = |outcome| mutants.iter().filter(|mutant| mutant.result.outcome == outcome).count();
         let applicable = mutants.len() - count(Outcome::NotApplicable);
+        let (declaration, evidence) = (history::declaration(ledger, &run)?, history::evidence(ledger, &run)?);
         Ok(Self {
             schema_version: 1,
+            origins: history::other_origins(&declaration, &evidence, &run.base_url),
             conclusion: history::only_record(ledger, &run, Kind::Conclusion)?,
             run_id: run.run_id,
             target: run.base_url,

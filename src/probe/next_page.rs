@@ -209,7 +209,7 @@ fn is_next(key: &str) -> bool {
         || what.is_some_and(|what| what.is_empty() || AFTER_NEXT.iter().any(|it| what.ends_with(it)))
 }
 
-/// Whether an object has an array, or an object with an id, which has lists of its own.
+/// Whether an object has an array or an id, so that its keys speak of no list outside it.
 fn holds_rows(object: &RawValue) -> bool {
     let entries = serde_json::from_str::<IndexMap<Cow<'_, str>, &RawValue>>(object.get()).unwrap_or_default();
     entries.iter().any(|(key, value)| (value.get().starts_with('[') && !key.contains("link")) || key == "id")

@@ -31,6 +31,7 @@ pub fn write(out: &mut dyn Write, document: &MutationDocument) -> io::Result<()>
         format_args!("({counts})"),
     )?;
     screen.field("target", format_args!("{} (suite {})", document.target, document.suite))?;
+    screen.other_origins(&document.origins)?;
     if !conclusion.not_evaluable.is_empty() {
         screen.field("note", format_args!("no mutant applies to {}", listed(&conclusion.not_evaluable)))?;
     }

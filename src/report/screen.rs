@@ -46,6 +46,10 @@ impl Screen<'_> {
             commit.map(|commit| format!("commit {}", short_commit(commit))),
         ];
         self.field("target", format_args!("{target} ({})", listed(context.into_iter().flatten())))?;
+        self.other_origins(origins)
+    }
+
+    pub fn other_origins(&mut self, origins: &[String]) -> io::Result<()> {
         if origins.is_empty() { Ok(()) } else { self.field("also", origins.join(", ")) }
     }
 

@@ -121,6 +121,8 @@ fn a_new_base_url_takes_its_own_origins_along_and_leaves_the_others() {
     assert_eq!(outcome.document["origins"], json!([other.url]));
     assert!(traffic(&other).contains(&"GET /invoices/1 Bob".to_owned()));
 
+    project.mutate(&["--base-url", &moved.url]).prints(&other.url);
+
     other.take_requests();
     project.run(&["--origin", &format!("tenant={}", moved.url)]).exits(0).prints(&moved.url);
     assert_eq!(other.requests(), []);
