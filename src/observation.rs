@@ -195,7 +195,8 @@ impl Reason {
             Self::BodyTooLarge => "the body is larger than max_body_bytes",
             Self::Undecodable => "the body's content encoding could not be decoded",
             Self::NextPageUnknown => {
-                "the list goes on, and names no next page on this origin; ask for all of it in the path, as with ?limit=1000, or give the request `paged: false` if this is no list"
+                "the answer admits to more rows, and names no next page on this origin; add ?page=1 to the path if the list has \
+                 numbered pages, or ask for all of it, as with ?limit=1000, or give the request `paged: false` if this answer is all there is"
             }
             Self::NextPageFailed => "a later page of the list was not served, or not in full",
             Self::TooManyPages => {

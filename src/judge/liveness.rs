@@ -7,9 +7,9 @@ use strum::EnumString;
 
 use super::evidence::{Evidence, Repeat};
 use super::markers::MarkerControls;
-use crate::config::{Check, Declaration, Group, Identity, OwnProbe, Selection};
+use crate::config::{AnswerRule, Check, Declaration, Group, Identity, OwnProbe, Selection};
 use crate::ledger::Occasion;
-use crate::observation::{Access, Observation, Reason};
+use crate::observation::{Access, Observation, Reason, is_redirect};
 use crate::text::Name;
 
 const NO_PROOF: &str = "it was served nothing that a caller without its credentials was refused; \
@@ -222,7 +222,7 @@ fn liveness(
         );
         return (Liveness::Dead, Some(cause));
     }
-    match repeats.last().filter(|repeat| !confirms(repeat)) {
+    match repeats.last().filter(|repeat| !confirms(repeat, selection.declaration)) {
         Some(repeat) => (Liveness::Unproven, Some(format!("{} drew {} when sent again", repeat.subject, repeat.last))),
         None if proven => (Liveness::Live, None),
         None if tally.answered > 0 && tally.undeclared_401s == tally.answered => {
@@ -278,7 +278,11 @@ pub fn shows_death(occasion: Occasion, repeat: &Observation) -> bool {
         }
 }
 
-fn confirms(repeat: &Repeat) -> bool {
-    let object_removed = repeat.occasion == Occasion::RepeatAfterWrite && matches!(repeat.last.status, Some(404 | 410));
-    repeat.last.access.is_served() || object_removed
+/// Some applications answer for a missing object with a redirect. That is no sign-in page if `denied_when` names those.
+fn confirms(repeat: &Repeat, declaration: &Declaration) -> bool {
+    let Observation { status, access, .. } = repeat.last;
+    let knows_the_sign_in_page = declaration.target.denied_when.iter().any(AnswerRule::names_a_redirect);
+    let is_sent_elsewhere = knows_the_sign_in_page && access == Access::Other && status.is_some_and(is_redirect);
+    let is_gone = matches!(status, Some(404 | 410)) || is_sent_elsewhere;
+    access.is_served() || (repeat.occasion == Occasion::RepeatAfterWrite && is_gone)
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use crate::config::{Expectation, Sequence, Step, StepRole};
-use crate::observation::{Access, Observation, Reason};
+use crate::observation::{Access, Observation, Reason, is_redirect};
 use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +23,14 @@ pub fn step_holds(expected: &Expectation, answer: &Observation) -> bool {
 }
 
 pub fn has_what_it_must(expected: &Expectation, answer: &Observation) -> bool {
-    answer.status.is_some_and(|status| expected.accepts(status, answer.access))
+    // A redirect that `served_when` names is what a step wants, whether it expects that status or any success.
+    let is_served_by_redirect = |status: u16| {
+        is_redirect(status)
+            && answer.access.is_served()
+            && expected.access.is_none()
+            && (expected.status.contains(&status) || expected.declares_success())
+    };
+    answer.status.is_some_and(|status| expected.accepts(status, answer.access) || is_served_by_redirect(status))
         && expected.contains_marker.iter().all(|marker| answer.saw(marker))
         && expected.contains_fields.keys().all(|pointer| answer.has_declared_value(pointer))
 }

@@ -14,7 +14,7 @@ use crate::config::{
     CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, Planned, Request, Selection, Sequence,
     with_variables_renamed,
 };
-use crate::observation::{Access, Observation, is_redirect};
+use crate::observation::Observation;
 use crate::text::Name;
 
 pub struct Twins<'t> {
@@ -61,10 +61,6 @@ struct Removal<'t> {
 struct Alike<'t> {
     /// The names of the headers of each that was served. A request that lacks one of them may be refused for that.
     served_with: HashSet<Vec<String>>,
-    /// The same for those that drew a redirect as declared, which is how a form says "done".
-    redirected_with: HashSet<Vec<String>>,
-    /// Someone signed in was refused, so that such a redirect is not how this request is refused.
-    was_refused: bool,
     served_to: HashSet<&'t Name>,
     failed: Option<Cell>,
     /// The statuses that those who are allowed drew.
@@ -84,8 +80,7 @@ impl<'t> Twins<'t> {
         }
         let index = self.index(evidence);
         let (alike, own_headers) = (&index.alike[index.places[&check.id].group], header_names(&check.request));
-        let redirected = alike.redirected_with.iter().filter(|_| alike.was_refused);
-        if alike.served_with.iter().chain(redirected).any(|headers| headers.iter().all(|it| own_headers.contains(it))) {
+        if alike.served_with.iter().any(|headers| headers.iter().all(|it| own_headers.contains(it))) {
             Twin::Served
         } else {
             alike.failed.clone().map_or(Twin::Undeclared, Twin::Failed)
@@ -158,7 +153,7 @@ impl<'t> Index<'t> {
             index.places.insert(&check.id, Place { group, object, after });
             for (name, expected) in &check.expect {
                 let answer = &evidence.answer(&check.id, name).last;
-                if !index.alike[group].note(planned, (name, expected), answer, declaration) {
+                if !index.alike[group].note(planned, (name, expected), answer) {
                     continue;
                 }
                 index.alike[group].last_served.insert(object, position);
@@ -177,27 +172,15 @@ impl<'t> Index<'t> {
 
 impl<'t> Alike<'t> {
     /// Returns whether it was served.
-    fn note(
-        &mut self,
-        planned: Planned<'_>,
-        (name, expected): (&'t Name, &Expectation),
-        answer: &Observation,
-        declaration: &Declaration,
-    ) -> bool {
-        let is_signed_in = declaration.is_signed_in(name);
-        let is_declared_redirect = answer.access == Access::Other
-            && answer.status.is_some_and(|status| is_redirect(status) && expected.accepts(status, answer.access));
+    fn note(&mut self, planned: Planned<'_>, (name, expected): (&'t Name, &Expectation), answer: &Observation) -> bool {
         let is_served = answer.access.is_served();
         let is_allowed = expected.must_be_served() || !planned.is_probe();
         if is_served {
             self.served_with.insert(header_names(&planned.check.request));
             self.served_to.insert(name);
-        } else if is_declared_redirect && is_signed_in {
-            self.redirected_with.insert(header_names(&planned.check.request));
         } else if is_allowed {
             self.failed.get_or_insert_with(|| Cell::new(&planned.check.id, name));
         }
-        self.was_refused |= is_signed_in && answer.access == Access::Refused;
         self.drawn_by_allowed.extend(answer.status.filter(|_| is_allowed));
         is_served
     }

@@ -14,6 +14,9 @@ use crate::observation::{Access, Observation, is_redirect};
 use crate::text::Name;
 
 const ACCEPT: &str = "`accept_unproven: REASON`";
+const MEND: &str = "Mend the request or the target, so that the twin is served";
+const NAME_THE_REDIRECT: &str =
+    "If its redirect means success, add `served_when: {status: STATUS, location: /WHERE}` to the request";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Unproven {
@@ -137,13 +140,12 @@ impl CheckCase<'_, '_> {
             }
             Twin::Failed(twin) => {
                 let drawn = &self.evidence.answer(&twin.check_id, &twin.identity).last;
-                format!("its twin, {twin}, drew {drawn}. Mend the request or the target, so that the twin is served")
+                let remedy = if is_an_unnamed_redirect(drawn) { NAME_THE_REDIRECT } else { MEND };
+                format!("its twin, {twin}, drew {drawn}. {remedy}")
             }
-            Twin::Undeclared if self.someone_was_redirected() => format!(
-                "nobody was served this request. If its redirect means success, add `served_when: {{status: STATUS, \
-                 location: /WHERE}}` to the request and declare `access: served`; else {}",
-                self.lines_for_a_twin()
-            ),
+            Twin::Undeclared if self.someone_was_redirected() => {
+                format!("nobody was served this request. {NAME_THE_REDIRECT}; else {}", self.lines_for_a_twin())
+            }
             Twin::Undeclared => {
                 format!(
                     "nobody was served this request, so a wrong path, method or body would be refused too. To prove it, {}",
@@ -156,7 +158,7 @@ impl CheckCase<'_, '_> {
     fn someone_was_redirected(&self) -> bool {
         let signed_in = self.check.expect.keys().filter(|name| self.declaration.is_signed_in(name));
         let mut answers = signed_in.map(|name| &self.evidence.answer(&self.check.id, name).last);
-        answers.any(|answer| answer.access == Access::Other && answer.status.is_some_and(is_redirect))
+        answers.any(is_an_unnamed_redirect)
     }
 
     fn lines_for_a_twin(&self) -> String {
@@ -182,4 +184,9 @@ impl CheckCase<'_, '_> {
             )
         }
     }
+}
+
+/// It may say "done", "sign in" or "no such thing".
+fn is_an_unnamed_redirect(answer: &Observation) -> bool {
+    answer.access == Access::Other && answer.status.is_some_and(is_redirect)
 }

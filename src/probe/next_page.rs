@@ -41,6 +41,7 @@ const ROWS: [&str; 15] = [
     "values", "nodes", "edges",
 ];
 const ABOUT_THE_LIST: [&str; 7] = ["meta", "metadata", "pagination", "paging", "page", "pageinfo", "info"];
+const PAGE_PARAMETERS: [&str; 4] = ["page", "pagenumber", "pageno", "pageindex"];
 /// GraphQL puts `pageInfo` a few objects down.
 const MAX_DEPTH: usize = 6;
 
@@ -53,7 +54,8 @@ pub enum NextPage {
 
 /// With such a header, the rows of a bare JSON array have to be counted.
 pub fn states_a_total(headers: &HeaderMap) -> bool {
-    Signs::in_headers(headers).total.is_some()
+    let signs = Signs::in_headers(headers);
+    signs.total.is_some() || signs.has_several_pages
 }
 
 /// `None` on the last page, and for an answer that is no list. Totals are compared only with the first page's rows.
@@ -73,7 +75,21 @@ pub fn next_page(url: &Url, headers: &HeaderMap, body: &[u8], is_first: bool) ->
         return Some(url.join(&address).ok().filter(is_safe).map_or(NextPage::Unknown, NextPage::At));
     }
     let goes_on = is_said_in_a_header || has_several_pages || lists.iter().any(|list| list.goes_on(is_first));
-    goes_on.then_some(NextPage::Unknown)
+    let may_go_on = goes_on || (!is_first && lists.iter().any(Signs::may_go_on));
+    match page_after(url) {
+        Some(next) => may_go_on.then_some(NextPage::At(next)),
+        None => goes_on.then_some(NextPage::Unknown),
+    }
+}
+
+/// Where the declared path gives a page's number, that is how the list is paged.
+fn page_after(url: &Url) -> Option<Url> {
+    let mut pairs: Vec<(String, String)> = url.query_pairs().into_owned().collect();
+    let (_, number) = pairs.iter_mut().find(|(name, _)| PAGE_PARAMETERS.contains(&&*plain(name)))?;
+    *number = number.parse::<u32>().ok()?.checked_add(1)?.to_string();
+    let mut next = url.clone();
+    next.query_pairs_mut().clear().extend_pairs(pairs);
+    Some(next)
 }
 
 /// What is said about one list, in the object that holds its rows and in those beside them.
@@ -125,6 +141,12 @@ impl Signs {
                 || (is_first && (self.total > Some(rows) || self.has_several_pages))
         };
         self.has_more.or(self.has_next).unwrap_or_else(is_hinted_at)
+    }
+
+    /// For a later page, whose rows a total cannot be compared with: it is not empty, and does not say that it is the last.
+    fn may_go_on(&self) -> bool {
+        let is_counted = self.total.is_some() || self.has_several_pages;
+        is_counted && self.rows.is_some_and(|(_, rows)| rows > 0) && self.has_more.or(self.has_next).is_none()
     }
 
     /// The address of a page has a query or lies beside rows, unlike that of a sibling or of a screen to go to.
@@ -254,7 +276,7 @@ mod tests {
 
     fn next(header: &'static str, body: &str) -> String {
         let headers = header.split_once(": ").map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
-        let url = Url::parse("http://a.test/v1/docs?page=1").unwrap();
+        let url = Url::parse("http://a.test/v1/docs").unwrap();
         match next_page(&url, &headers.into_iter().collect(), body.as_bytes(), true) {
             None => "last".to_owned(),
             Some(NextPage::Unknown) => "unknown".to_owned(),

@@ -298,3 +298,21 @@ fn a_refusal_proves_itself_where_a_made_up_credential_draws_what_the_anonymous_c
     server.deploy(refusing(Reply::status(200).text("not yours"), Reply::status(200).text("not yours")));
     assert_eq!(unproven(&project.run(&[]).exits(3)), ["invoice bob"]);
 }
+
+#[test]
+fn a_redirect_after_the_writes_is_put_down_to_them_unless_it_may_be_to_the_sign_in_page() {
+    for (denied_when, exit) in [(json!({"status": 302, "location": "/login"}), 0), (json!([]), 3)] {
+        let was_written = AtomicBool::new(false);
+        let handler = move |request: &Request| match was_written.fetch_or(request.method == "DELETE", Ordering::SeqCst)
+            && request.path == "/me"
+        {
+            true => Reply::status(302).header("Location", "/home"),
+            false => correct(request),
+        };
+        let (_server, project) = scene(handler, |suite| {
+            with_a_late_write(suite);
+            suite["target"]["denied_when"] = denied_when;
+        });
+        project.run(&[]).exits(exit);
+    }
+}

@@ -131,3 +131,24 @@ fn an_empty_first_page_that_reads_as_a_refusal_is_followed_too() {
     });
     project.run(&[]).exits(1);
 }
+
+#[test]
+fn a_list_with_only_a_total_is_read_by_number_once_its_path_gives_one() {
+    // The total counts rows that bob may not see, so only an empty page ends his list.
+    let counted = |last_row: &'static str| {
+        to_bob(move |request| {
+            let rows = match request.path.split_once("page=").map_or("1", |(_, number)| number) {
+                "1" | "2" => vec!["a row"],
+                "3" => vec![last_row],
+                _ => Vec::new(),
+            };
+            Reply::status(200).json(&json!(rows)).header("X-Total-Count", "9")
+        })
+    };
+    let (server, project) = listing(counted("a row"));
+    project.run(&[]).exits(3).prints("add ?page=1 to the path");
+    project.write("veridor.yaml", project.read("veridor.yaml").replace("GET /invoices", "GET /invoices?page=1"));
+    project.run(&[]).exits(0);
+    server.deploy(counted(MARKER));
+    project.run(&[]).exits(1);
+}

@@ -309,15 +309,24 @@ fn a_twin_whose_identity_alone_has_a_csrf_token_is_none() {
 }
 
 #[test]
-fn a_teardown_that_is_redirected_like_the_refusal_is_no_twin() {
-    let server = Server::start(|request| match &*request.method {
-        "POST" => Reply::status(302).header("Location", "/login"),
+fn a_redirect_is_a_twin_only_once_served_when_names_it() {
+    let server = Server::start(|request| match caller(request) {
+        Caller::Ann if request.path == "/7/delete" => Reply::status(302).header("Location", "/done"),
+        Caller::Ann => Reply::status(302).header("Location", "/no-such-thing"),
         _ => correct(request),
     });
-    let step =
-        |who: &str| format!("[{{as: {who}, request: {{method: POST, path: /x/delete}}, expect: {{status: 302}}}}]");
-    let sequence = format!("sequences: [{{id: s, steps: {}, teardown: {}}}]", step("bob"), step("ann"));
-    assert_eq!(unproven(&with_checks(&server, &sequence).run(&[]).exits(3)), ["bob"]);
+    let as_a_check = "checks: [{id: c, request: REQUEST, expect: {ann: {status: 302}, bob: {status: 404}}}]";
+    let as_steps = "sequences: [{id: s, steps: [{as: bob, request: REQUEST, expect: {status: 404}}], teardown: [{as: ann, request: REQUEST}]}]";
+    for suite in [as_a_check, as_steps] {
+        let run = |path: &str, rule: &str| {
+            let request = format!("{{method: POST, path: {path}, {rule}}}");
+            with_checks(&server, &suite.replace("REQUEST", &request)).run(&["--require-clean-teardown"])
+        };
+        let named = "served_when: {status: 302, location: /done}";
+        run("/7/delete", "").exits(3).prints("If its redirect means success, add `served_when");
+        run("/7/delete", named).exits(0);
+        assert_ne!(run("/9999/delete", named).code, Some(0));
+    }
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::config::parse::At;
 use crate::config::problem::{Checked, Problem, quoted};
 use crate::config::selection::Group;
 use crate::config::vault::{Reach, Vault};
+use crate::config::{AnswerRule, Expectation, Request};
+use crate::observation::{Access, is_redirect};
 use crate::text::{Name, normalised};
 
 /// What checks and sequences are read against.
@@ -198,6 +200,7 @@ impl<'s> Scope<'s> {
                 return Err(Problem::new(key.at, format!("duplicate key {}", quoted(key)), "keep one of the two"));
             }
         }
+        self.declare_the_redirect_served(&request, &mut expect);
         Ok(Check {
             id,
             name: None,
@@ -210,6 +213,21 @@ impl<'s> Scope<'s> {
             generated: false,
             object_ids: Vec::new(),
         })
+    }
+
+    /// Where the request's `served_when` names a redirect, and one signed-in caller expects a redirect while another is
+    /// refused and nobody is declared served, that redirect can only mean being served.
+    fn declare_the_redirect_served(&self, request: &Request, expect: &mut IndexMap<Name, Expectation>) {
+        if !request.served_when.iter().flatten().any(AnswerRule::names_a_redirect) {
+            return;
+        }
+        let is_redirected = |it: &Expectation| it.access.is_none() && it.status.iter().copied().all(is_redirect);
+        let nobody_is_served = !expect.values().any(Expectation::declares_success);
+        let signed_in = expect.iter_mut().filter(|(name, _)| self.identities[*name].is_signed_in());
+        let (mut redirected, refused): (Vec<_>, Vec<_>) = signed_in.map(|(_, it)| it).partition(|it| is_redirected(it));
+        if nobody_is_served && redirected.len() == 1 && !refused.is_empty() {
+            redirected[0].access = Some(Access::Served);
+        }
     }
 
     pub fn refuse_uncontrolled_exclusions(&self, group: Group<'_>) -> Checked<()> {
@@ -230,9 +248,8 @@ impl<'s> Scope<'s> {
         }
         for pointer in group.excluded_fields() {
             let expectations = || group.expectations().map(|(_, _, expected)| expected);
-            let excludes = |expected: &&crate::config::Expectation| {
-                expected.excludes_fields.iter().any(|excluded| excluded == pointer)
-            };
+            let excludes =
+                |expected: &&Expectation| expected.excludes_fields.iter().any(|excluded| excluded == pointer);
             let has_receiver = expectations().any(|expected| expected.declares_success() && !excludes(&expected));
             if let Some(excluding) = expectations().find(excludes).filter(|_| !has_receiver) {
                 return Err(Problem::new(
