@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead};
 use tokio_util::io::{ReaderStream, StreamReader};
 
+use super::outline::Outline;
 use super::scan::{Scan, Scanner};
 use crate::observation::Reason;
 
@@ -26,12 +27,11 @@ pub struct Body<'s> {
 }
 
 /// Whether a body is held in memory, for something that reads it as a whole.
-#[derive(Clone, Copy)]
 pub enum Keep {
     No,
     Yes,
-    /// Only a JSON object, which may say that a list goes on.
-    IfAnObject,
+    /// Only what may say that a list goes on.
+    Outline(Outline),
 }
 
 struct Decoded<'s> {
@@ -149,12 +149,10 @@ impl Decoded<'_> {
         if let Some(digest) = &mut self.digest {
             digest.update(within_cap);
         }
-        // A byte order mark and white space may come before the first sign.
-        if let (Keep::IfAnObject, Some(first)) = (self.keep, within_cap.iter().find(|byte| byte.is_ascii_graphic())) {
-            self.keep = if *first == b'{' { Keep::Yes } else { Keep::No };
-        }
-        if let Keep::Yes = self.keep {
-            self.kept.extend_from_slice(within_cap);
+        match &mut self.keep {
+            Keep::No => {}
+            Keep::Yes => self.kept.extend_from_slice(within_cap),
+            Keep::Outline(outline) => outline.feed(within_cap, &mut self.kept),
         }
         if chunk.len() > room { Err(Reason::BodyTooLarge) } else { Ok(()) }
     }

@@ -10,6 +10,7 @@ mod keyring;
 mod next_page;
 mod oauth2;
 mod outgoing;
+mod outline;
 mod reply;
 mod scan;
 mod tls;
@@ -39,6 +40,7 @@ use body::{Body, Keep};
 use client::Clients;
 use fill::Filler;
 use keyring::Keyring;
+use outline::Outline;
 use reply::Reply;
 use scan::Scanner;
 use wardrobe::Wardrobe;
@@ -199,8 +201,7 @@ impl<'s> Prober<'s> {
             let is_needed = yields_secrets || reads_fields(shipment) || rules.need_body(status);
             let keep = match may_go_on {
                 _ if is_needed => Keep::Yes,
-                true if next_page::states_a_total(response.headers()) => Keep::Yes,
-                true => Keep::IfAnObject,
+                true => Keep::Outline(Outline::new(next_page::states_a_total(response.headers()))),
                 false => Keep::No,
             };
             body.read(response, keep).await

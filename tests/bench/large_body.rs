@@ -35,12 +35,12 @@ pub fn main() {
     std::fs::write(directory.path().join("veridor.json"), suite.to_string()).unwrap();
     println!("| Body, with {MARKERS} markers sought | Seconds | MB a second | Peak MiB |\n|---|---|---|---|");
     for mebibytes in [6, 60] {
-        let mut body = String::new();
+        let mut body = "{\"rows\": [".to_owned();
         while body.len() < mebibytes << 20 {
             let (id, token) = (random.random::<u32>(), Alphanumeric.sample_string(random, 40));
             body += &format!("{{\"id\": {id}, \"note\": \"an ordinary line of text\", \"token\": \"{token}\"}},\n");
         }
-        std::fs::write(directory.path().join("body"), body.clone() + &markers[MARKERS - 1]).unwrap();
+        std::fs::write(directory.path().join("body"), format!("{body}\"{}\"]}}", markers[MARKERS - 1])).unwrap();
         let run = |_| measure(directory.path(), VERIDOR, &["run", "--no-prove-liveness", "--require-complete"]);
         let rounds: Vec<_> = (0..ROUNDS).map(run).collect();
         let seconds = median(rounds.iter().map(|round| round.seconds).collect());

@@ -152,3 +152,12 @@ fn a_list_with_only_a_total_is_read_by_number_once_its_path_gives_one() {
     server.deploy(counted(MARKER));
     project.run(&[]).exits(1);
 }
+
+#[test]
+fn a_large_page_still_says_that_it_goes_on() {
+    let rows = vec!["a row that is longer than a number"; 2_000];
+    let (server, project) = listing(bob_gets(Reply::status(200).json(&json!({"items": rows, "total": 2_000}))));
+    project.run(&[]).exits(0);
+    server.deploy(bob_gets(Reply::status(200).json(&json!({"items": rows, "total": 2_001}))));
+    project.run(&[]).exits(3);
+}
