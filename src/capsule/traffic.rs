@@ -25,8 +25,7 @@ pub fn possible_writes(declaration: &Declaration) -> IndexSet<String> {
 
 /// Each with how many identities send it.
 fn requests(declaration: &Declaration) -> impl Iterator<Item = (&Request, usize)> {
-    let of_checks =
-        declaration.all_checks().chain(declaration.teardowns()).map(|check| (&check.request, check.expect.len()));
+    let of_checks = declaration.checks_and_teardowns().map(|check| (&check.request, check.expect.len()));
     of_checks
         .chain(declaration.identities.values().flat_map(|identity| identity.requests()).map(|request| (request, 1)))
 }

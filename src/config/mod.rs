@@ -24,6 +24,7 @@ pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientCert, Declaration, Established, Expectation, FABRICATED, Fields, Grant,
     Identity, Injection, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Payload,
     Position, Request, Sequence, Session, Shape, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
+    is_success,
 };
 pub use known_secrets::KnownSecrets;
 pub use marker::new_marker;

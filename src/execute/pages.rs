@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::courier::{Courier, Label};
-use crate::config::Target;
+use crate::config::{Target, is_success};
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
 use crate::probe::{NextPage, Outcome, Page, Shipment};
@@ -70,7 +70,7 @@ async fn read_on<Pass>(
         let new: Vec<_> = seen.sightings.iter().filter(|sighting| is_new(&sighting.marker)).cloned().collect();
         whole.sightings.extend(new);
         // A list that has run out may look like a refusal, as `[]` does under row-level security.
-        if !seen.scan_complete || !seen.access.is_answer() || !matches!(seen.status, Some(200..300)) {
+        if !seen.scan_complete || !seen.access.is_answer() || !seen.status.is_some_and(is_success) {
             return Err(Reason::NextPageFailed);
         }
         next = next_page;

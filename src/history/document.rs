@@ -287,9 +287,8 @@ fn diff(findings: &[Finding], comparison: Option<&Comparison>) -> Diff {
 
 /// The base URLs besides the target's that a run's checks and steps were sent to.
 pub fn other_origins(declaration: &Declaration, evidence: &Evidence, target: &str) -> Vec<String> {
-    let checks = declaration.all_checks().chain(declaration.teardowns());
+    let checks = declaration.checks_and_teardowns();
     let senders = checks.flat_map(|check| check.expect.keys().map(move |name| (check, name)));
     let sent = senders.filter(|(check, name)| evidence.answer(&check.id, name).last.was_sent());
-    let origins = declaration.origins_of(sent.map(|(check, name)| (&check.request, name)));
-    origins.into_iter().filter(|origin| origin != target).collect()
+    declaration.origins_of(sent.map(|(check, name)| (&check.request, name)), target)
 }

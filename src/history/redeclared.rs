@@ -110,7 +110,7 @@ fn possible_causes(loosening: &Loosening) -> Vec<Place<'_>> {
 }
 
 fn checks(declaration: &Declaration) -> impl Iterator<Item = (&Name, &Check)> {
-    declaration.all_checks().chain(declaration.teardowns()).map(|check| (&check.id, check))
+    declaration.checks_and_teardowns().map(|check| (&check.id, check))
 }
 
 fn waivers(declaration: &Declaration) -> impl Iterator<Item = ((&Name, &Name, &String), &Waiver)> {

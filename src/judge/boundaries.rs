@@ -7,19 +7,15 @@ use super::finding::Finding;
 use crate::config::{Check, Expectation, Selection, Sequence, StepRole};
 use crate::text::Name;
 
-/// The findings that leave a boundary unmeasured. A request that may be invalid counts whoever sent it, since it would
+/// How many findings leave a boundary unmeasured. A request that may be invalid counts whoever sent it, since it would
 /// otherwise be an unexpected denial.
-pub fn unmeasured<'f>(
-    selection: &Selection<'_>,
-    findings: &'f [Finding],
-    was_invalid: impl Fn(&Cell) -> bool,
-) -> Vec<&'f Finding> {
+pub fn count_unmeasured(selection: &Selection<'_>, findings: &[Finding], was_invalid: impl Fn(&Cell) -> bool) -> usize {
     let mut open: Vec<&Finding> = findings.iter().filter(|finding| finding.is_undecided()).collect();
     if !open.is_empty() {
         let boundaries = boundaries(selection);
         open.retain(|Finding { cell, .. }| boundaries.contains(&(&cell.check_id, &cell.identity)) || was_invalid(cell));
     }
-    open
+    open.len()
 }
 
 fn boundaries<'d>(selection: &Selection<'d>) -> HashSet<(&'d Name, &'d Name)> {

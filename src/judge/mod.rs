@@ -157,7 +157,7 @@ pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: boo
     let (waivers, notes) = (waivers::apply(selection, &mut findings, today), notes.finish(&findings));
     let was_invalid = |cell: &Cell| evidence.answer(&cell.check_id, &cell.identity).last.is_invalid_request();
     Judgement {
-        undecided_boundaries: boundaries::unmeasured(selection, &findings, was_invalid).len(),
+        undecided_boundaries: boundaries::count_unmeasured(selection, &findings, was_invalid),
         unfilled: None,
         waivers,
         findings,

@@ -75,7 +75,7 @@ impl<'t> Twins<'t> {
     }
 
     pub fn of(&self, check: &Check, evidence: &Evidence) -> Twin {
-        if served_in(check, evidence).next().is_some() {
+        if serves_someone(check, evidence) {
             return Twin::Served;
         }
         let index = self.index(evidence);
@@ -90,7 +90,10 @@ impl<'t> Twins<'t> {
     /// The check that had removed the object, so that anyone would have been refused. One who removed it, or was served
     /// this request before, is asking whether it is gone.
     pub fn removed_by(&self, check: &Check, identity: &Name, evidence: &Evidence) -> Option<&Name> {
-        let index = Some(()).filter(|()| served_in(check, evidence).next().is_none()).map(|()| self.index(evidence))?;
+        if serves_someone(check, evidence) {
+            return None;
+        }
+        let index = self.index(evidence);
         let place = &index.places[&check.id];
         let alike = &index.alike[place.group];
         let removal = place.after.filter(|removal| removal.by != identity && !alike.served_to.contains(identity))?;
@@ -204,8 +207,8 @@ fn key(declaration: &Declaration, request: &Request, sequence: Option<&Sequence>
     key.to_string()
 }
 
-fn served_in<'c>(check: &'c Check, evidence: &Evidence) -> impl Iterator<Item = &'c Name> {
-    check.expect.keys().filter(|name| evidence.answer(&check.id, name).access().is_served())
+fn serves_someone(check: &Check, evidence: &Evidence) -> bool {
+    check.expect.keys().any(|name| evidence.answer(&check.id, name).access().is_served())
 }
 
 /// Each name under which the object of a request may have been removed: the request itself, its path, and those above.

@@ -102,10 +102,9 @@ impl MapDocument {
         let mut warnings = matrix.weaknesses(&run);
         warnings.extend(weaknesses(&matrix, &declaration, &identities, &candidates));
         let sent = routes.iter().find(|route| route.skipped.is_none()).into_iter();
-        let origins = declaration
-            .origins_of(sent.flat_map(|route| declaration.identities.keys().map(|name| (&route.request, name))));
+        let sent = sent.flat_map(|route| declaration.identities.keys().map(|name| (&route.request, name)));
         Ok(Self {
-            origins: origins.into_iter().filter(|origin| *origin != run.base_url).collect(),
+            origins: declaration.origins_of(sent, &run.base_url),
             schema_version: 1,
             interpretation: INTERPRETATION,
             summary: Summary {

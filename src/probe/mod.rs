@@ -32,7 +32,7 @@ pub use next_page::NextPage;
 pub use oauth2::{Issued, TokenRequest};
 pub use token_source::read_token;
 
-use crate::config::{Captures, Expectation, Request, Secret, Session, Suite};
+use crate::config::{Captures, Expectation, Request, Secret, Session, Suite, is_success};
 use crate::error::Result;
 use crate::observation::{Channel, Observation, Reason};
 use access::Rules;
@@ -275,7 +275,7 @@ impl<'s> Prober<'s> {
             .map(|(name, capture)| (name.clone(), reply.capture(capture, values)))
             .collect();
         let next_page = url
-            .filter(|_| shipment.page != Page::Only && reading.access.is_answer() && (200..300).contains(&reply.status))
+            .filter(|_| shipment.page != Page::Only && reading.access.is_answer() && is_success(reply.status))
             .and_then(|url| next_page::next_page(&url, reply.headers, reply.body, shipment.page == Page::First));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();

@@ -95,6 +95,10 @@ impl Declaration {
         self.sequences.iter().flat_map(|sequence| &sequence.teardown).map(|step| &step.check)
     }
 
+    pub fn checks_and_teardowns(&self) -> impl Iterator<Item = &Check> {
+        self.all_checks().chain(self.teardowns())
+    }
+
     /// Whether they were written alike, though each has its own names for its secrets.
     pub fn is_same_request(&self, one: &Request, other: &Request) -> bool {
         one == other || (!self.aliases.is_empty() && self.without_aliases(one) == self.without_aliases(other))
@@ -174,8 +178,8 @@ impl Declaration {
         }
     }
 
-    /// Where these identities send these requests and their own, besides the base URL. A URL of a login stays as written.
-    pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>) -> Vec<String> {
+    /// Where these identities send these requests and their own, besides `target`. A URL of a login stays as written.
+    pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>, target: &str) -> Vec<String> {
         let (mut senders, mut origins) = (IndexSet::new(), IndexSet::new());
         let mut note = |request: &'r Request, identity: &'r Identity| {
             let url = request.route();
@@ -189,7 +193,7 @@ impl Declaration {
             identity.requests().filter(|_| !senders.contains(name)).for_each(|own| note(own, identity));
             senders.insert(name);
         }
-        origins.into_iter().map(str::to_owned).collect()
+        origins.into_iter().filter(|origin| *origin != target).map(str::to_owned).collect()
     }
 
     pub fn shape_of(&self, identity: &str) -> Option<Shape> {

@@ -122,7 +122,7 @@ pub fn validate(
 
 fn aliases(declaration: &Declaration, values: &Values) -> IndexMap<String, String> {
     let (mut first_names, mut aliases) = (IndexMap::new(), IndexMap::new());
-    let checks = declaration.all_checks().chain(declaration.teardowns()).filter(|_| declaration.concealed.len() > 1);
+    let checks = declaration.checks_and_teardowns().filter(|_| declaration.concealed.len() > 1);
     for part in checks.flat_map(|check| check.request.parts()) {
         if let Part::Variable(name) = part
             && let Some(value) = values.get(name).filter(|_| declaration.concealed.contains_key(name))
