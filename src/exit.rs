@@ -9,7 +9,7 @@ use strum::{Display, FromRepr};
 pub enum Exit {
     Passed = 0,
     Failed = 1,
-    Refused = 2,
+    Error = 2,
     NotMeasured = 3,
     Bug = 70,
     Sigint = 130,
@@ -25,7 +25,7 @@ impl From<Exit> for u8 {
 impl TryFrom<u8> for Exit {
     type Error = &'static str;
 
-    fn try_from(code: u8) -> Result<Self, Self::Error> {
+    fn try_from(code: u8) -> Result<Self, &'static str> {
         Self::from_repr(code).ok_or("not one of veridor's exit codes")
     }
 }

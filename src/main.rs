@@ -1,21 +1,20 @@
 //! Veridor tests the authorization of an HTTP API against a declared policy. See docs/architecture.md.
 
+mod api;
 mod capsule;
 mod cli;
-mod config;
 mod demo;
-mod draft;
 mod error;
 mod execute;
 mod exit;
 #[cfg(test)]
 mod fuzz;
+mod generate;
 mod history;
-mod inventory;
 mod judge;
 mod ledger;
+mod llm;
 mod map;
-mod model;
 mod mutate;
 mod observation;
 mod private_file;
@@ -24,6 +23,7 @@ mod report;
 mod run;
 mod runtime;
 mod scan;
+mod suite;
 mod text;
 mod triage;
 mod viewer;

@@ -7,20 +7,20 @@ use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::traffic::{leaves_its_target, possible_writes, refuse_excess};
+use super::traffic::{leaves_its_target, possible_writes, reject_excess};
 use super::{Capsule, FORMAT, VERSION, variables};
-use crate::config::{
-    BaseUrl, Check, Declaration, Embedded, FABRICATED, Login, Overrides, Suite, Template, Whereabouts, is_loopback,
-};
 use crate::error::{Error, Result};
 use crate::judge::{Claim, Verdict};
+use crate::suite::{
+    BaseUrl, Check, ConfigPath, Declaration, Embedded, FABRICATED, Login, Overrides, Suite, Template, is_loopback,
+};
 use crate::text::{self, MIB, listed, shortened};
 
 const MAX_BYTES: u64 = MIB;
 const UNTRUSTED: &str = "a capsule that `veridor capsule` wrote has none; read this one, and ask its sender";
 
 pub struct Admitted {
-    pub whereabouts: Whereabouts,
+    pub config_path: ConfigPath,
     pub suite: Suite,
     pub claim: Claim,
 }
@@ -29,7 +29,7 @@ impl Admitted {
     /// `given` and `ca_file` are the user's own choices.
     pub fn read(path: &Path, given: Overrides, ca_file: Option<&Path>) -> Result<Self> {
         let admit =
-            || Capsule::parse(text::read_file(path, MAX_BYTES))?.admit(Whereabouts::find(Some(path))?, given, ca_file);
+            || Capsule::parse(text::read_file(path, MAX_BYTES))?.admit(ConfigPath::find(Some(path))?, given, ca_file);
         admit().map_err(|error: Error| {
             Error::new(format!("{}: {}", path.display(), shortened(&error.cause, 400)), shortened(&error.remedy, 1_000))
         })
@@ -40,7 +40,7 @@ impl Admitted {
 pub fn variables_of(name: &str, content: &[u8]) -> Result<Vec<variables::Variable>> {
     let capsule = Capsule::parse(text::read(content, &name, MAX_BYTES))?;
     capsule
-        .check(&Whereabouts::find(Some(Path::new(name)))?)
+        .check(&ConfigPath::find(Some(Path::new(name)))?)
         .map_err(|error| Error::new(shortened(&error.cause, 400), error.remedy))?;
     Ok(capsule.variables)
 }
@@ -71,7 +71,7 @@ impl Capsule {
     }
 
     /// What `verify` would refuse whoever ran it.
-    pub(super) fn check(&self, whereabouts: &Whereabouts) -> Result<Declaration> {
+    pub(super) fn check(&self, config_path: &ConfigPath) -> Result<Declaration> {
         let forbidden = RefCell::new(IndexSet::new());
         let note = |name: &str| {
             forbidden.borrow_mut().extend((!variables::may_be_read(name)).then(|| name.to_owned()));
@@ -79,7 +79,7 @@ impl Capsule {
         };
         let declaration = Embedded {
             json: self.configuration(None),
-            whereabouts,
+            config_path,
             overrides: &Overrides::default(),
             environment: &note,
         }
@@ -99,7 +99,7 @@ impl Capsule {
                 return Err(Error::new(format!("the capsule {what}"), UNTRUSTED));
             }
         }
-        refuse_excess(&declaration)?;
+        reject_excess(&declaration)?;
         let Claim { cell, verdict, .. } = &self.claim;
         let is_claimed = |check: &Check| {
             check.id == cell.check_id && (check.expect.contains_key(&cell.identity) || &*cell.identity == FABRICATED)
@@ -113,8 +113,8 @@ impl Capsule {
         Ok(declaration)
     }
 
-    fn admit(self, whereabouts: Whereabouts, given: Overrides, ca_file: Option<&Path>) -> Result<Admitted> {
-        let declaration = self.check(&whereabouts)?;
+    fn admit(self, config_path: ConfigPath, given: Overrides, ca_file: Option<&Path>) -> Result<Admitted> {
+        let declaration = self.check(&config_path)?;
         let base_url = given.base_url.map_or_else(|| self.own_target(&declaration), Ok)?;
         let read = |name: &str| {
             std::env::var(name).ok().filter(|value| variables::may_be_read(name) && !value.trim().is_empty())
@@ -123,7 +123,7 @@ impl Capsule {
         let overrides = Overrides { base_url: Some(base_url), ..given };
         let suite = Embedded {
             json: self.configuration(ca_file),
-            whereabouts: &whereabouts,
+            config_path: &config_path,
             overrides: &overrides,
             environment: &read,
         }
@@ -132,7 +132,7 @@ impl Capsule {
             let lines = unset.iter().map(|variable| format!("\n{}", variable.described()));
             Error { remedy: error.remedy + &lines.collect::<String>(), ..error }
         })?;
-        Ok(Admitted { whereabouts, suite, claim: self.claim })
+        Ok(Admitted { config_path, suite, claim: self.claim })
     }
 
     /// Without `--base-url`, the sender chose the target.

@@ -1,8 +1,8 @@
 //! A capsule may not read a file, run a command or log in elsewhere, so what those would get becomes a variable.
 
-use crate::config::credential::split_scheme;
-use crate::config::{Established, Identity, InjectionPlace, Login, Session, Template, reference_name};
 use crate::error::{Error, Result};
+use crate::suite::credential::split_scheme;
+use crate::suite::{Established, Identity, InjectionPlace, Login, Session, Template, reference_name};
 
 pub fn make_portable(name: &str, identity: &mut Identity) -> Result<()> {
     if identity.client_cert.is_some() {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use admit::{Admitted, variables_of};
-pub use project::{Wanted, project};
+pub use project::{FindingSelector, project};
 
 use crate::judge::Claim;
 use variables::Variable;

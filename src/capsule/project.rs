@@ -6,23 +6,23 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::{Capsule, FORMAT, VERSION, credentials, variables};
-use crate::config::{
-    Check, Declaration, Expectation, MARKER_PREFIX, Marker, Request, Selection, Template, Whereabouts, WrittenAddress,
-};
 use crate::error::{Error, Result};
 use crate::history::{self, Run};
 use crate::judge::{Claim, Evidence, Finding, Verdict, proved_by};
 use crate::ledger::{Kind, Ledger};
 use crate::report::explicit;
+use crate::suite::{
+    Check, ConfigPath, Declaration, Expectation, MARKER_PREFIX, Marker, Request, Selection, Template, WrittenAddress,
+};
 use crate::text::{Name, listed};
 
-pub struct Wanted {
+pub struct FindingSelector {
     /// The id of a check, a sequence, a step or a finding.
     pub check: Option<Name>,
     pub identity: Option<Name>,
 }
 
-pub fn project(ledger: &Ledger, run: &Run, wanted: &Wanted) -> Result<Capsule> {
+pub fn project(ledger: &Ledger, run: &Run, wanted: &FindingSelector) -> Result<Capsule> {
     let findings: Vec<Finding> = history::records(ledger, run, Kind::Finding)?;
     let (mut declaration, evidence) = (history::declaration(ledger, run)?, history::evidence(ledger, run)?);
     let finding = choose(&findings, &declaration, wanted, run)?;
@@ -68,14 +68,19 @@ pub fn project(ledger: &Ledger, run: &Run, wanted: &Wanted) -> Result<Capsule> {
         checks: list(&parts["checks"]),
         sequences: list(&parts["sequences"]),
     };
-    capsule.check(&Whereabouts::find(Some("capsule.json".as_ref()))?).map_err(|error| {
+    capsule.check(&ConfigPath::find(Some("capsule.json".as_ref()))?).map_err(|error| {
         Error::new(format!("`veridor verify` would refuse this finding's capsule: {}", error.cause), error.remedy)
     })?;
     Ok(capsule)
 }
 
 /// Of several on one check, the gravest.
-fn choose<'f>(findings: &'f [Finding], declaration: &Declaration, wanted: &Wanted, run: &Run) -> Result<&'f Finding> {
+fn choose<'f>(
+    findings: &'f [Finding],
+    declaration: &Declaration,
+    wanted: &FindingSelector,
+    run: &Run,
+) -> Result<&'f Finding> {
     let decided = || findings.iter().filter(|finding| finding.verdict != Verdict::Inconclusive);
     let unit = |finding: &Finding| unit_of(declaration, &finding.cell.check_id).clone();
     let fits = |finding: &&Finding| {

@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 use percent_encoding::percent_decode_str;
 
-use crate::config::{Declaration, Request, Target};
 use crate::error::{Error, Result};
+use crate::suite::{Declaration, Request, Target};
 use crate::text::counted;
 
-const MOST_REQUESTS: usize = 1_000;
-const LONGEST_TIMEOUT_SECONDS: f64 = 120.0;
+const MAX_REQUESTS: usize = 1_000;
+const MAX_TIMEOUT_SECONDS: f64 = 120.0;
 
 pub fn leaves_its_target(declaration: &Declaration) -> bool {
     !declaration.target.origins.is_empty() || requests(declaration).any(|(request, _)| request.absolute)
@@ -54,17 +54,17 @@ fn may_override_method(declaration: &Declaration) -> bool {
         || requests(declaration).any(|(request, _)| has_parameter(request))
 }
 
-pub fn refuse_excess(declaration: &Declaration) -> Result<()> {
+pub fn reject_excess(declaration: &Declaration) -> Result<()> {
     let Target { timeout_seconds, teardown_timeout_seconds, max_body_bytes, .. } = declaration.target;
     let logs_in_afresh =
         declaration.identities.values().filter_map(|identity| identity.session()).filter(|session| session.each_check);
     let repeated_logins = logs_in_afresh.map(|session| session.steps.len()).sum::<usize>()
         * (declaration.checks.len() + declaration.sequences.len());
     let planned = requests(declaration).map(|(_, senders)| senders).sum::<usize>() + repeated_logins;
-    let cause = if planned > MOST_REQUESTS {
-        format!("would send {}, more than the limit of {MOST_REQUESTS}", counted(planned, "request"))
-    } else if timeout_seconds.max(teardown_timeout_seconds.unwrap_or_default()) > LONGEST_TIMEOUT_SECONDS {
-        format!("waits longer than the limit of {LONGEST_TIMEOUT_SECONDS} seconds for an answer")
+    let cause = if planned > MAX_REQUESTS {
+        format!("would send {}, more than the limit of {MAX_REQUESTS}", counted(planned, "request"))
+    } else if timeout_seconds.max(teardown_timeout_seconds.unwrap_or_default()) > MAX_TIMEOUT_SECONDS {
+        format!("waits longer than the limit of {MAX_TIMEOUT_SECONDS} seconds for an answer")
     } else if max_body_bytes > 16 * Target::DEFAULT_MAX_BODY_BYTES {
         "reads bodies larger than the limit of 1 GiB".to_owned()
     } else {

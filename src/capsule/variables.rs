@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
-use crate::config::credential::is_credential_like;
-use crate::config::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Selection, Template};
+use crate::suite::credential::is_credential_like;
+use crate::suite::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Selection, Template};
 use crate::text::{Name, printable, shortened};
 
 const PREFIX: &str = "VERIDOR_";

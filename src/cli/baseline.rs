@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use super::location::Location;
-use super::outputs::{self, Named};
+use super::location::LedgerArguments;
+use super::outputs::{self, OutputFile};
 use super::{note, terminal};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
@@ -58,7 +58,7 @@ pub struct Scope {
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(command: Command) -> Result<Exit> {
@@ -100,7 +100,7 @@ fn accept(reference: &str, name: &str, reason: Option<String>, scope: &Scope) ->
 
 fn export(reference: &str, output: &Option<PathBuf>, scope: &Scope) -> Result<()> {
     let (ledger, run) = scope.finished_run(reference)?;
-    let (file, output) = (BaselineFile::of(&ledger, &run)?, Named::given([("--output", output)]));
+    let (file, output) = (BaselineFile::of(&ledger, &run)?, OutputFile::given([("--output", output)]));
     outputs::deliver(output.first(), &scope.location.ledger_files(), |out| report::baseline::write(out, &file))
 }
 

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::report::screen::Screen;
+use crate::report::terminal::Terminal;
 use crate::text::counted;
 use crate::triage::bundle;
 
-const MOST_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -34,8 +34,8 @@ pub fn main(Command::Verify { directory }: Command) -> Result<Exit> {
         faults => (Exit::Failed, format!("the bundle is not as it was written, in {}", counted(faults, "file"))),
     };
     terminal::print(|out| {
-        let screen = &mut Screen(out);
-        found.faults.iter().take(MOST_SHOWN).try_for_each(|(fault, file)| screen.field(fault, file))?;
+        let screen = &mut Terminal(out);
+        found.faults.iter().take(MAX_SHOWN).try_for_each(|(fault, file)| screen.field(fault, file))?;
         screen.outcome(exit, summary)
     })?;
     Ok(exit)

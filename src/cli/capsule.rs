@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use super::location::Location;
-use super::outputs::{self, Named};
+use super::location::LedgerArguments;
+use super::outputs::{self, OutputFile};
 use super::terminal;
-use crate::capsule::{self, Wanted};
+use crate::capsule::{self, FindingSelector};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::{Reference, RunFilter};
@@ -30,19 +30,19 @@ pub struct Arguments {
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let ledger = arguments.location.open()?;
     let scope = RunFilter { suite: arguments.suite.as_deref(), ..RunFilter::of(&[Verb::Run]) };
     let run = Reference::parse(&arguments.reference).resolve(&ledger, &scope)?;
-    let wanted = Wanted {
+    let wanted = FindingSelector {
         check: arguments.check.as_deref().map(normalised),
         identity: arguments.identity.as_deref().map(normalised),
     };
     let capsule = capsule::project(&ledger, &run, &wanted)?;
-    let output = Named::given([("--output", &arguments.output)]);
+    let output = OutputFile::given([("--output", &arguments.output)]);
     outputs::deliver(output.first(), &arguments.location.ledger_files(), |out| report::json::write(out, &capsule))?;
     terminal::notice(&format!("the capsule claims that {} is {}", capsule.claim.cell, capsule.claim.verdict));
     capsule

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use super::description::{self, Description};
-use super::outputs::{self, Named};
+use super::description::{self, OpenApiArguments};
+use super::outputs::{self, OutputFile};
 use super::sending::SuiteArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::judge::Coverage;
-use crate::{config, report};
+use crate::{report, suite};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  veridor coverage --openapi openapi.yaml --badge badge.json")]
@@ -18,7 +18,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     openapi: PathBuf,
     #[command(flatten)]
-    description: Description,
+    description: OpenApiArguments,
     #[command(flatten)]
     outputs: CoverageOutputs,
 }
@@ -37,8 +37,8 @@ pub struct CoverageOutputs {
 }
 
 impl CoverageOutputs {
-    pub fn named(&self) -> Vec<Named> {
-        Named::given([("--coverage", &self.coverage), ("--badge", &self.badge)])
+    pub fn named(&self) -> Vec<OutputFile> {
+        OutputFile::given([("--coverage", &self.coverage), ("--badge", &self.badge)])
     }
 
     /// An undefined coverage is written before it is refused, so that an old badge does not stay up.
@@ -46,21 +46,20 @@ impl CoverageOutputs {
         self.named().iter().try_for_each(|output| outputs::make_room(&output.path))?;
         self.coverage.iter().try_for_each(|path| outputs::write(path, |out| report::json::write(out, coverage)))?;
         self.badge.iter().try_for_each(|path| outputs::write(path, |out| report::coverage::badge(out, coverage)))?;
-        if self.allow_no_matches { Ok(()) } else { coverage.refuse_undefined() }
+        if self.allow_no_matches { Ok(()) } else { coverage.reject_undefined() }
     }
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let (whereabouts, overrides) = arguments.suite.find(None)?;
-    let outline = config::load_outline(&whereabouts, &overrides)?;
-    let inventory = arguments.description.read(&arguments.openapi, outline.base_url.as_ref())?;
-    let kept: Vec<Named> =
-        Named::each("the configuration", [&whereabouts.path]).chain(description::files_of(&inventory)).collect();
+    let (config_path, overrides) = arguments.suite.find(None)?;
+    let offline = suite::load_offline(&config_path, &overrides)?;
+    let api = arguments.description.read(&arguments.openapi, offline.base_url.as_ref())?;
+    let kept: Vec<OutputFile> =
+        OutputFile::each("the configuration", [&config_path.path]).chain(description::files_of(&api)).collect();
     let written = arguments.outputs.named();
-    outputs::refuse_overwrites(&written, &kept)?;
-    written.iter().try_for_each(outputs::refuse_to_replace_work)?;
-    let coverage =
-        Coverage::of(&outline.declaration, &outline.values, &inventory.operations, outline.base_url.is_some());
+    outputs::reject_overwrites(&written, &kept)?;
+    written.iter().try_for_each(outputs::reject_to_replace_work)?;
+    let coverage = Coverage::of(&offline.declaration, &offline.values, &api.operations, offline.base_url.is_some());
     arguments.outputs.write(&coverage)?;
     terminal::print(|out| report::coverage::write(out, &coverage))?;
     Ok(Exit::Passed)

@@ -2,29 +2,29 @@
 
 use std::path::Path;
 
-use super::outputs::Named;
+use super::outputs::OutputFile;
 use super::terminal;
-use crate::config::BaseUrl;
+use crate::api::{self, Description, Placement};
 use crate::error::Result;
-use crate::inventory::{self, Inventory, Placement};
+use crate::suite::BaseUrl;
 use crate::text::listed;
 
 /// The command declares `--openapi` itself, since not every one needs it.
 #[derive(clap::Args)]
-pub struct Description {
+pub struct OpenApiArguments {
     /// The prefix of every path, in place of the description's basePath or servers
     #[arg(long, value_name = "PREFIX", requires = "openapi")]
     base_path: Option<String>,
 }
 
-impl Description {
-    pub fn read(&self, path: &Path, base_url: Option<&BaseUrl>) -> Result<Inventory> {
+impl OpenApiArguments {
+    pub fn read(&self, path: &Path, base_url: Option<&BaseUrl>) -> Result<Description> {
         let placement = Placement { base_url: base_url.map(BaseUrl::url), base_path: self.base_path.as_deref() };
-        let inventory = inventory::read(path, placement)?;
-        if !inventory.doubts.is_empty() {
-            terminal::notice(&format!("not read as operations, though they may be: {}", listed(&inventory.doubts)));
+        let api = api::read(path, placement)?;
+        if !api.doubts.is_empty() {
+            terminal::notice(&format!("not read as operations, though they may be: {}", listed(&api.doubts)));
         }
-        Ok(inventory)
+        Ok(api)
     }
 
     /// As another command would be given them.
@@ -33,6 +33,6 @@ impl Description {
     }
 }
 
-pub fn files_of(inventory: &Inventory) -> impl Iterator<Item = Named> {
-    Named::each("the description", &inventory.files)
+pub fn files_of(api: &Description) -> impl Iterator<Item = OutputFile> {
+    OutputFile::each("the description", &api.files)
 }

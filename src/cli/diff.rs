@@ -1,4 +1,4 @@
-use super::location::Location;
+use super::location::LedgerArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
@@ -24,7 +24,7 @@ pub struct Arguments {
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {

@@ -1,7 +1,7 @@
 use super::{project, terminal};
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::report::screen::{BAD, GOOD, Screen};
+use crate::report::terminal::{BAD, GOOD, Terminal};
 use crate::text::counted;
 use crate::triage::recipe::{FILE_NAME, Recipe};
 use crate::triage::{Repository, doctor};
@@ -30,7 +30,7 @@ pub fn main(Arguments { project }: &Arguments) -> Result<Exit> {
         ),
     };
     terminal::print(|out| {
-        let screen = &mut Screen(out);
+        let screen = &mut Terminal(out);
         screen.field("sandbox", version)?;
         screen.field(
             "recipe",

@@ -1,8 +1,8 @@
-use super::location::Location;
+use super::location::LedgerArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::history::When;
+use crate::history::TimeSpec;
 use crate::history::drift::{self, DriftFlags, DriftGate, DriftRequest, FailOnDrift};
 use crate::report;
 use crate::report::rows::Format;
@@ -39,13 +39,13 @@ pub struct Arguments {
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
     let request = DriftRequest {
-        since: When::parse(&arguments.since),
-        until: arguments.until.as_deref().map(When::parse),
+        since: TimeSpec::parse(&arguments.since),
+        until: arguments.until.as_deref().map(TimeSpec::parse),
         suite: arguments.suite,
         environment: arguments.env,
         branch: arguments.branch,

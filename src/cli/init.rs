@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use super::description::{self, Description};
-use super::outputs::{self, Named};
+use super::description::{self, OpenApiArguments};
+use super::outputs::{self, OutputFile};
 use super::terminal;
-use crate::config::BaseUrl;
-use crate::draft::{NextSteps, Purpose, Starter};
+use crate::api::Pattern;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::inventory::Pattern;
+use crate::generate::{NextSteps, Purpose, Starter};
+use crate::suite::BaseUrl;
 
 #[derive(clap::Args)]
 #[command(
@@ -18,7 +18,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     openapi: PathBuf,
     #[command(flatten)]
-    description: Description,
+    description: OpenApiArguments,
     /// What the starter is for
     #[arg(long = "for", value_name = "WHAT", default_value = "run", ignore_case = true)]
     purpose: Purpose,
@@ -42,12 +42,12 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let Arguments { output, purpose, .. } = arguments;
     let base_url = arguments.base_url.as_deref().map(BaseUrl::parse).transpose()?;
-    let inventory = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
-    let written: Vec<Named> = Named::each("--output", [output]).collect();
-    outputs::refuse_overwrites(&written, &description::files_of(&inventory).collect::<Vec<_>>())?;
-    outputs::refuse_existing(output, arguments.force)?;
+    let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
+    let written: Vec<OutputFile> = OutputFile::each("--output", [output]).collect();
+    outputs::reject_overwrites(&written, &description::files_of(&api).collect::<Vec<_>>())?;
+    outputs::reject_existing(output, arguments.force)?;
     let starter = Starter {
-        inventory: &inventory,
+        api: &api,
         purpose: *purpose,
         base_url: base_url.as_ref(),
         include: &arguments.include,

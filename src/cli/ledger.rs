@@ -2,9 +2,9 @@ use std::collections::HashSet;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use super::location::Location;
-use super::outputs::{self, Named};
-use super::period::Period;
+use super::location::LedgerArguments;
+use super::outputs::{self, OutputFile};
+use super::period::PeriodArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
@@ -17,7 +17,7 @@ use crate::text::{counted, printable};
 pub enum Command {
     /// Check each run's hash chain, that no row is missing, and SQLite's integrity
     #[command(after_help = "Example:\n  veridor ledger verify --ledger history.db")]
-    Verify(Location),
+    Verify(LedgerArguments),
     /// Write whole runs as JSON Lines; accepted baselines always come along
     #[command(after_help = "Example:\n  veridor ledger export --since 90d --output recent.jsonl")]
     Export {
@@ -25,9 +25,9 @@ pub enum Command {
         #[arg(long, short, value_name = "PATH")]
         output: Option<PathBuf>,
         #[command(flatten)]
-        period: Period,
+        period: PeriodArguments,
         #[command(flatten)]
-        location: Location,
+        location: LedgerArguments,
     },
     /// Add the runs of exports or other ledgers, after verifying them; all or nothing
     #[command(after_help = "Example:\n  veridor ledger import runner-1.jsonl runner-2/ledger.db")]
@@ -36,7 +36,7 @@ pub enum Command {
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
-        location: Location,
+        location: LedgerArguments,
     },
 }
 
@@ -48,7 +48,7 @@ pub fn main(command: &Command) -> Result<Exit> {
     }
 }
 
-fn verify(location: &Location) -> Result<Exit> {
+fn verify(location: &LedgerArguments) -> Result<Exit> {
     let (exit, message) = match Ledger::verify(&location.ledger())? {
         Verification::Sound(tally) => (Exit::Passed, format!("ok: {tally}, each chained to the one before")),
         Verification::Damaged(fault) => (Exit::Failed, format!("damaged: {fault}")),
@@ -57,7 +57,7 @@ fn verify(location: &Location) -> Result<Exit> {
     Ok(exit)
 }
 
-fn export(output: &Option<PathBuf>, period: &Period, location: &Location) -> Result<Exit> {
+fn export(output: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerArguments) -> Result<Exit> {
     let ledger = location.open()?;
     let chosen = period.selector().filter(&ledger, Verb::ALL)?.find(&ledger, usize::MAX, |_| true)?;
     let wanted: HashSet<String> =
@@ -75,7 +75,7 @@ fn export(output: &Option<PathBuf>, period: &Period, location: &Location) -> Res
         }
         out.flush()
     };
-    let (output, kept) = (Named::given([("--output", output)]), location.ledger_files());
+    let (output, kept) = (OutputFile::given([("--output", output)]), location.ledger_files());
     let written = outputs::deliver_with(&mut private_file::options(), output.first(), &kept, render);
     let tally = outcome?;
     written?;
@@ -83,7 +83,7 @@ fn export(output: &Option<PathBuf>, period: &Period, location: &Location) -> Res
     Ok(Exit::Passed)
 }
 
-fn import(files: &[PathBuf], location: &Location) -> Result<Exit> {
+fn import(files: &[PathBuf], location: &LedgerArguments) -> Result<Exit> {
     let path = location.ledger();
     let make_room = || {
         let is_in_output_dir = path.parent() == Some(&location.output_dir);

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::outputs::{self, Named};
+use super::outputs::{self, OutputFile};
 use crate::error::Result;
 use crate::ledger::Ledger;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Ledger")]
-pub struct Location {
+pub struct LedgerArguments {
     /// The directory of ledger.db and latest.json
     #[arg(long, value_name = "DIR", default_value = ".veridor")]
     pub output_dir: PathBuf,
@@ -17,17 +17,17 @@ pub struct Location {
     ledger: Option<PathBuf>,
 }
 
-impl Location {
+impl LedgerArguments {
     pub fn ledger(&self) -> PathBuf {
         let from_environment = || std::env::var_os("VERIDOR_LEDGER").filter(|path| !path.is_empty()).map(PathBuf::from);
         self.ledger.clone().or_else(from_environment).unwrap_or_else(|| self.output_dir.join("ledger.db"))
     }
 
-    pub fn ledger_files(&self) -> Vec<Named> {
-        Named::each("the ledger", crate::ledger::files_of(&self.ledger())).collect()
+    pub fn ledger_files(&self) -> Vec<OutputFile> {
+        OutputFile::each("the ledger", crate::ledger::files_of(&self.ledger())).collect()
     }
 
-    pub fn make_room(&self, written: &[Named]) -> Result<()> {
+    pub fn make_room(&self, written: &[OutputFile]) -> Result<()> {
         outputs::create_output_dir(&self.output_dir)?;
         written.iter().map(|output| &output.path).chain([&self.ledger()]).try_for_each(|path| outputs::make_room(path))
     }

@@ -1,5 +1,5 @@
-use super::location::Location;
-use super::period::Period;
+use super::location::LedgerArguments;
+use super::period::PeriodArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
@@ -12,7 +12,7 @@ use crate::text::listed;
 #[command(after_help = "Example:\n  veridor log --branch main --since 2w")]
 pub struct Arguments {
     #[command(flatten)]
-    period: Period,
+    period: PeriodArguments,
     /// Only runs of this command
     #[arg(long, value_parser = verb)]
     verb: Option<Verb>,
@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 /// A misspelt one is refused, since it would read as a quiet period.

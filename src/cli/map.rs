@@ -2,20 +2,20 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 
-use super::description::{self, Description};
-use super::outputs::{self, Named};
-use super::sending::{Sending, SuiteArguments};
+use super::description::{self, OpenApiArguments};
+use super::outputs::{self, OutputFile};
+use super::sending::{SendArguments, SuiteArguments};
 use super::{promote, terminal};
-use crate::config::{self, Overrides, Suite, Whereabouts};
+use crate::api::Pattern;
 use crate::error::{Error, Result};
 use crate::execute::BaselineSource;
 use crate::exit::Exit;
 use crate::history::BaselineFile;
 use crate::history::drift::{DriftFlags, FailOnDrift};
-use crate::inventory::Pattern;
 use crate::ledger::RunState;
-use crate::map::{self, Choice, MOST_REQUESTS, MapDocument, Options, Posture, Survey};
+use crate::map::{self, MAX_REQUESTS, MapDocument, MapPlan, Options, RouteFilter, SendLimits};
 use crate::report::{self, rows::Format};
+use crate::suite::{self, ConfigPath, Overrides, Suite};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  veridor map --openapi openapi.yaml --matrix veridor.baseline.json\n  \
@@ -27,7 +27,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     openapi: PathBuf,
     #[command(flatten)]
-    description: Description,
+    description: OpenApiArguments,
     /// Map only the operations that match "METHOD /prefix"; repeatable
     #[arg(long, value_name = "PATTERN")]
     include: Vec<Pattern>,
@@ -49,9 +49,9 @@ pub struct Arguments {
     #[command(flatten)]
     gate: GateArguments,
     #[command(flatten)]
-    posture: PostureArguments,
+    limits: LimitArguments,
     #[command(flatten)]
-    sending: Sending,
+    sending: SendArguments,
 }
 
 #[derive(clap::Args)]
@@ -76,12 +76,12 @@ struct GateArguments {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sending")]
-struct PostureArguments {
+struct LimitArguments {
     /// Requests a second; 10 at most, except on loopback
     #[arg(long, value_name = "N", default_value = "2", value_parser = rate)]
     rate: f64,
     /// Refuse a larger plan unsent
-    #[arg(long, value_name = "N", default_value_t = 500, value_parser = value_parser!(u32).range(1..=MOST_REQUESTS.into()))]
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = value_parser!(u32).range(1..=MAX_REQUESTS.into()))]
     max_requests: u32,
     /// Send this method too, without a body; needs --acknowledge-mutating; repeatable
     #[arg(long, value_name = "METHOD", value_delimiter = ',')]
@@ -100,53 +100,53 @@ fn rate(written: &str) -> std::result::Result<f64, &'static str> {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let Arguments { sending, posture, .. } = arguments;
+    let Arguments { sending, limits, .. } = arguments;
     let gate = arguments.gate.flags()?;
-    let choice =
-        Choice { include: arguments.include.clone(), ignore: arguments.ignore.clone(), writes: posture.writes()? };
-    let posture = Posture {
-        rate: posture.rate,
-        max_requests: posture.max_requests,
-        acknowledgements: posture.acknowledge_target.clone(),
+    let filter =
+        RouteFilter { include: arguments.include.clone(), ignore: arguments.ignore.clone(), writes: limits.writes()? };
+    let limits = SendLimits {
+        rate: limits.rate,
+        max_requests: limits.max_requests,
+        acknowledgements: limits.acknowledge_target.clone(),
     };
-    let (whereabouts, overrides) = arguments.suite.find(sending.env.clone())?;
+    let (config_path, overrides) = arguments.suite.find(sending.env.clone())?;
     if arguments.dry_run {
-        return dry_run(arguments, &whereabouts, &overrides, &choice, &posture);
+        return dry_run(arguments, &config_path, &overrides, &filter, &limits);
     }
-    let suite = config::load(&whereabouts, &overrides)?;
-    let inventory = arguments.description.read(&arguments.openapi, Some(&suite.base_url))?;
-    let survey = Survey::new(&suite.declaration, &suite.values, &inventory.operations, &choice)?;
-    survey.notices.iter().for_each(|notice| terminal::notice(notice));
+    let suite = suite::load(&config_path, &overrides)?;
+    let api = arguments.description.read(&arguments.openapi, Some(&suite.base_url))?;
+    let map_plan = MapPlan::new(&suite.declaration, &suite.values, &api.operations, &filter)?;
+    map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
 
     let baseline = arguments.gate.baseline.as_deref().map(BaselineSource::parse);
-    let written = Named::given([
+    let written = OutputFile::given([
         ("--json", &arguments.json),
         ("--promote", &arguments.promote),
         ("--matrix", &arguments.matrix),
         ("--drift", &arguments.gate.drift),
     ]);
-    let mut kept = sending.kept_files(&whereabouts, &suite, baseline.as_ref().and_then(BaselineSource::file));
+    let mut kept = sending.kept_files(&config_path, &suite, baseline.as_ref().and_then(BaselineSource::file));
     kept.extend(
-        description::files_of(&inventory).chain(Named::each("the latest run's document", [sending.location.latest()])),
+        description::files_of(&api).chain(OutputFile::each("the latest run's document", [sending.location.latest()])),
     );
-    outputs::refuse_overwrites(&written, &kept)?;
-    arguments.promote.iter().try_for_each(|path| promote::refuse_to_lose_work(path))?;
-    written.iter().filter(|output| output.what != "--promote").try_for_each(outputs::refuse_to_replace_work)?;
+    outputs::reject_overwrites(&written, &kept)?;
+    arguments.promote.iter().try_for_each(|path| promote::reject_to_lose_work(path))?;
+    written.iter().filter(|output| output.what != "--promote").try_for_each(outputs::reject_to_replace_work)?;
 
     let (ledger, run) = {
-        let (progress, make_room) = (terminal::Progress::new(), || sending.location.make_room(&written));
-        let launch = sending.launch(
-            sending.provenance().complete(&whereabouts),
+        let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
+        let context = sending.context(
+            sending.provenance().complete(&config_path),
             1,
-            Some(posture.interval()),
+            Some(limits.interval()),
             &progress,
             &make_room,
         );
         map::map(
             &suite,
-            &survey,
-            &Options { operations: &inventory.operations, posture: &posture, baseline: baseline.as_ref(), gate },
-            &launch,
+            &map_plan,
+            &Options { operations: &api.operations, limits: &limits, baseline: baseline.as_ref(), gate },
+            &context,
         )?
     };
     let document = MapDocument::read(&ledger, run.clone())?;
@@ -188,19 +188,20 @@ fn write_files(
 
 fn dry_run(
     arguments: &Arguments,
-    whereabouts: &Whereabouts,
+    config_path: &ConfigPath,
     overrides: &Overrides,
-    choice: &Choice,
-    posture: &Posture,
+    filter: &RouteFilter,
+    limits: &SendLimits,
 ) -> Result<Exit> {
-    let config::Outline { base_url, origins, declaration, values, .. } = config::load_outline(whereabouts, overrides)?;
-    let inventory = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
-    let survey = Survey::new(&declaration, &values, &inventory.operations, choice)?;
-    survey.notices.iter().for_each(|notice| terminal::notice(notice));
-    let load = posture.load(&survey.plan(!arguments.sending.no_prove_liveness), &declaration);
-    terminal::print(|out| report::map::plan(out, &declaration, &survey.routes, &load, posture.rate))?;
-    posture.refuse_target(base_url.as_ref(), &origins, &declaration)?;
-    posture.refuse_excess(&load).map(|()| Exit::Passed)
+    let suite::OfflineSuite { base_url, origins, declaration, values, .. } =
+        suite::load_offline(config_path, overrides)?;
+    let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
+    let map_plan = MapPlan::new(&declaration, &values, &api.operations, filter)?;
+    map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
+    let load = limits.load(&map_plan.plan(!arguments.sending.no_prove_liveness), &declaration);
+    terminal::print(|out| report::map::plan(out, &declaration, &map_plan.routes, &load, limits.rate))?;
+    limits.reject_target(base_url.as_ref(), &origins, &declaration)?;
+    limits.reject_excess(&load).map(|()| Exit::Passed)
 }
 
 impl GateArguments {
@@ -220,7 +221,7 @@ impl GateArguments {
     }
 }
 
-impl PostureArguments {
+impl LimitArguments {
     fn writes(&self) -> Result<Vec<String>> {
         let methods: Vec<String> =
             self.allow_mutating_method.iter().map(|method| method.trim().to_ascii_uppercase()).collect();

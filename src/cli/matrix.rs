@@ -1,9 +1,9 @@
-use super::location::Location;
+use super::location::LedgerArguments;
 use super::terminal;
 use crate::error::{Error, Result};
 use crate::execute::BaselineSource;
 use crate::exit::Exit;
-use crate::history::{Matrix, Reference, RunFilter, SavedRun, When};
+use crate::history::{Matrix, Reference, RunFilter, SavedRun, TimeSpec};
 use crate::ledger::Verb;
 use crate::report::{self, rows::Format};
 
@@ -26,7 +26,7 @@ pub struct Arguments {
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -43,7 +43,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         environment: arguments.env.as_deref(),
         ..RunFilter::of(Verb::PROBING)
     };
-    let at = arguments.at.as_deref().map(|at| When::parse(at).as_end(&ledger, &scope)).transpose()?;
+    let at = arguments.at.as_deref().map(|at| TimeSpec::parse(at).as_end(&ledger, &scope)).transpose()?;
     scope.until = at.as_ref().map_or(scope.until, |bound| bound.point.clone());
     let run = match (&arguments.reference, at) {
         (Some(reference), _) => Reference::parse(reference).resolve(&ledger, &scope)?,

@@ -12,6 +12,7 @@ mod description;
 mod diff;
 mod doctor;
 mod drift;
+mod earlier_results;
 mod help;
 mod init;
 mod ledger;
@@ -35,7 +36,6 @@ mod scan;
 mod sending;
 mod serve;
 mod sql;
-mod stale;
 mod terminal;
 mod timeline;
 mod triage;
@@ -142,7 +142,7 @@ pub fn main() -> Exit {
         terminal::notice(&format!("internal error at {place}; this is a bug, please report it"));
         std::process::exit(u8::from(Exit::Bug).into());
     }));
-    let earlier_results = stale::EarlierResults::named_by(std::env::args_os().skip(1).collect());
+    let earlier_results = earlier_results::EarlierResults::named_by(std::env::args_os().skip(1).collect());
     let cli = interface().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
     let cli = cli.unwrap_or_else(|error| {
         if error.use_stderr() {
@@ -153,7 +153,7 @@ pub fn main() -> Exit {
     dispatch(cli.command).unwrap_or_else(|error| {
         terminal::error(&error);
         earlier_results.remove();
-        Exit::Refused
+        Exit::Error
     })
 }
 
@@ -181,13 +181,13 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Baseline(command) => baseline::main(command),
         Command::Plan(arguments) => plan::main(&arguments),
         Command::Schema => {
-            terminal::print(|out| crate::report::json::write(out, &crate::config::schema())).map(|()| Exit::Passed)
+            terminal::print(|out| crate::report::json::write(out, &crate::suite::schema())).map(|()| Exit::Passed)
         }
         Command::Completions(arguments) => completions::main(&arguments, &interface()),
         Command::Log(arguments) => log::main(arguments),
         Command::Ledger(command) => ledger::main(&command),
         Command::NewMarker => {
-            terminal::print(|out| writeln!(out, "{}", crate::config::new_marker())).map(|()| Exit::Passed)
+            terminal::print(|out| writeln!(out, "{}", crate::suite::new_marker())).map(|()| Exit::Passed)
         }
         Command::Demo(arguments) => demo::main(arguments),
         Command::Scan(arguments) => scan::main(&arguments),
@@ -218,5 +218,5 @@ fn non_empty(argument: Option<String>) -> Option<String> {
 
 /// A note to keep, in a command that has no suite to know secrets from.
 fn note(argument: Option<String>) -> Option<String> {
-    non_empty(argument).map(|text| crate::config::KnownSecrets::default().mask(&text))
+    non_empty(argument).map(|text| crate::suite::KnownSecrets::default().mask(&text))
 }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::model::{Model, Provider};
+use crate::llm::{Model, Provider};
 
 #[derive(clap::Args)]
 #[group(id = "model-choice")]
 #[command(next_help_heading = "Model")]
-pub struct Choice {
+pub struct ModelArguments {
     /// Whose API the model is asked through
     #[arg(long, value_name = "PROVIDER", default_value = "none", ignore_case = true)]
     model_provider: Provider,
@@ -23,7 +23,7 @@ pub struct Choice {
     model_timeout: u32,
 }
 
-impl Choice {
+impl ModelArguments {
     pub fn model(&self) -> Result<Option<Model>> {
         if self.model_provider == Provider::None && (self.model.is_some() || self.model_url.is_some()) {
             super::terminal::notice("no model is asked without --model-provider");

@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::outputs::{self, Named};
-use super::sending::{Sending, SuiteArguments};
+use super::outputs::{self, OutputFile};
+use super::sending::{SendArguments, SuiteArguments};
 use super::{seconds, terminal};
 use crate::error::{Error, Result};
 use crate::execute::Provenance;
@@ -12,7 +12,7 @@ use crate::exit::Exit;
 use crate::history::{Reference, RunFilter};
 use crate::ledger::Verb;
 use crate::mutate::{self, Hook, MutationDocument, Operator, Options};
-use crate::{config, report};
+use crate::{report, suite};
 
 #[derive(clap::Args)]
 #[command(
@@ -56,7 +56,7 @@ pub struct Arguments {
     #[arg(long, help_heading = "Sending")]
     read_only: bool,
     #[command(flatten)]
-    sending: Sending,
+    sending: SendArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -68,13 +68,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
 }
 
 fn observe(arguments: &Arguments, hooks: Option<Vec<Hook>>, options: &Options) -> Result<MutationDocument> {
-    let (sending, written) = (&arguments.sending, Named::given([("--json", &arguments.json)]));
-    let mut kept = Named::given([
+    let (sending, written) = (&arguments.sending, OutputFile::given([("--json", &arguments.json)]));
+    let mut kept = OutputFile::given([
         ("the hooks", &arguments.hooks),
         ("the latest run's document", &Some(sending.location.latest())),
     ]);
-    let (progress, make_room) = (terminal::Progress::new(), || sending.location.make_room(&written));
-    let launch = |provenance| sending.launch(provenance, 1, Some(arguments.min_interval), &progress, &make_room);
+    let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
+    let context = |provenance| sending.context(provenance, 1, Some(arguments.min_interval), &progress, &make_room);
     if let Some(reference) = &arguments.from_run {
         let ledger = sending.location.open()?;
         let suite = arguments.suite.name_if_given()?;
@@ -83,23 +83,23 @@ fn observe(arguments: &Arguments, hooks: Option<Vec<Hook>>, options: &Options) -
         let run = Reference::parse(reference).resolve(&ledger, &scope)?;
         terminal::notice("--from-run sends nothing, so it tries no worse credential and no id that cannot exist");
         kept.extend(sending.location.ledger_files());
-        outputs::refuse_overwrites(&written, &kept)?;
-        written.iter().try_for_each(outputs::refuse_to_replace_work)?;
+        outputs::reject_overwrites(&written, &kept)?;
+        written.iter().try_for_each(outputs::reject_to_replace_work)?;
         return mutate::from_run(
             ledger,
             &run,
             options,
-            &launch(Provenance { commit: run.git_commit.clone(), branch: run.history.branch.clone() }),
+            &context(Provenance { commit: run.git_commit.clone(), branch: run.history.branch.clone() }),
         );
     }
-    let (whereabouts, overrides) = arguments.suite.find(sending.env.clone())?;
-    let suite = config::load(&whereabouts, &overrides)?;
-    kept.extend(sending.kept_files(&whereabouts, &suite, None));
-    outputs::refuse_overwrites(&written, &kept)?;
-    let launch = launch(sending.provenance().complete(&whereabouts));
+    let (config_path, overrides) = arguments.suite.find(sending.env.clone())?;
+    let suite = suite::load(&config_path, &overrides)?;
+    kept.extend(sending.kept_files(&config_path, &suite, None));
+    outputs::reject_overwrites(&written, &kept)?;
+    let context = context(sending.provenance().complete(&config_path));
     match hooks {
-        Some(hooks) => mutate::with_hooks(&suite, &hooks, options, &launch),
-        None => mutate::mutate(&suite, options, &launch),
+        Some(hooks) => mutate::with_hooks(&suite, &hooks, options, &context),
+        None => mutate::mutate(&suite, options, &context),
     }
 }
 

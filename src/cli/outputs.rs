@@ -4,18 +4,18 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
-use crate::config::{self, Declaration, Whereabouts};
 use crate::error::{Error, Result, printed};
 use crate::ledger::Ledger;
+use crate::suite::{self, ConfigPath, Declaration};
 
 /// A path, and what the user knows it as.
 #[derive(Clone)]
-pub struct Named {
+pub struct OutputFile {
     pub what: &'static str,
     pub path: PathBuf,
 }
 
-impl Named {
+impl OutputFile {
     pub fn each(what: &'static str, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> impl Iterator<Item = Self> {
         paths.into_iter().map(move |path| Self { what, path: path.into() })
     }
@@ -27,7 +27,7 @@ impl Named {
 }
 
 /// Refuses an output that would overwrite another output or a file that must be kept.
-pub fn refuse_overwrites(outputs: &[Named], kept: &[Named]) -> Result<()> {
+pub fn reject_overwrites(outputs: &[OutputFile], kept: &[OutputFile]) -> Result<()> {
     if let Some(output) = outputs.iter().find(|output| output.path.as_os_str() == "-") {
         return Err(Error::new(
             format!("{} takes a file, and the summary goes to standard output", output.what),
@@ -47,7 +47,7 @@ pub fn refuse_overwrites(outputs: &[Named], kept: &[Named]) -> Result<()> {
 }
 
 /// For a starter, which its user goes on to edit.
-pub fn refuse_existing(path: &Path, force: bool) -> Result<()> {
+pub fn reject_existing(path: &Path, force: bool) -> Result<()> {
     if path.is_file() && !force {
         return Err(Error::new(
             format!("{} exists already", path.display()),
@@ -58,9 +58,9 @@ pub fn refuse_existing(path: &Path, force: bool) -> Result<()> {
 }
 
 pub fn as_configuration(path: &Path) -> Option<Declaration> {
-    let outline =
-        Whereabouts::find(Some(path)).and_then(|whereabouts| config::load_outline(&whereabouts, &Default::default()));
-    outline.ok().map(|outline| outline.declaration)
+    let offline =
+        ConfigPath::find(Some(path)).and_then(|config_path| suite::load_offline(&config_path, &Default::default()));
+    offline.ok().map(|offline| offline.declaration)
 }
 
 /// Also for paths that do not exist yet.
@@ -133,8 +133,8 @@ fn write_with(
 
 /// To the file, which may not be one to keep or any configuration; with none, or `-`, to standard output.
 pub fn deliver(
-    output: Option<&Named>,
-    kept: &[Named],
+    output: Option<&OutputFile>,
+    kept: &[OutputFile],
     render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     deliver_with(File::options().write(true), output, kept, render)
@@ -143,8 +143,8 @@ pub fn deliver(
 /// The same, with the options that a new file is opened with.
 pub fn deliver_with(
     options: &mut OpenOptions,
-    output: Option<&Named>,
-    kept: &[Named],
+    output: Option<&OutputFile>,
+    kept: &[OutputFile],
     render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let Some(output) = output.filter(|output| output.path.as_os_str() != "-") else {
@@ -152,14 +152,14 @@ pub fn deliver_with(
         let mut out = io::BufWriter::new(io::stdout().lock());
         return printed(render(&mut out).and_then(|()| out.flush()));
     };
-    refuse_overwrites(std::slice::from_ref(output), kept)?;
-    refuse_to_replace_work(output)?;
+    reject_overwrites(std::slice::from_ref(output), kept)?;
+    reject_to_replace_work(output)?;
     make_room(&output.path)?;
     write_with(options, &output.path, render)
 }
 
 /// For a command that does not know which configuration and ledger are the user's.
-pub fn refuse_to_replace_work(output: &Named) -> Result<()> {
+pub fn reject_to_replace_work(output: &OutputFile) -> Result<()> {
     let what = match &output.path {
         path if !path.is_file() => return Ok(()),
         path if Ledger::open(path).is_ok() => "ledger",

@@ -1,9 +1,9 @@
 //! The arguments that choose runs.
 
-use crate::history::{Selector, When};
+use crate::history::{Selector, TimeSpec};
 
 #[derive(clap::Args)]
-pub struct Period {
+pub struct PeriodArguments {
     /// Only runs after this: 7d, a date, an RFC 3339 time or a run
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
@@ -21,11 +21,11 @@ pub struct Period {
     branch: Option<String>,
 }
 
-impl Period {
+impl PeriodArguments {
     pub fn selector(&self) -> Selector {
         Selector {
-            since: self.since.as_deref().map(When::parse),
-            until: self.until.as_deref().map(When::parse),
+            since: self.since.as_deref().map(TimeSpec::parse),
+            until: self.until.as_deref().map(TimeSpec::parse),
             suite: self.suite.clone(),
             environment: self.env.clone(),
             branch: self.branch.clone(),

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use super::terminal;
-use crate::config::{self, Whereabouts};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::report::rows::Format;
+use crate::suite::{self, ConfigPath};
 use crate::{report, run};
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let declaration =
-        config::load_outline(&Whereabouts::find(arguments.config.as_deref())?, &Default::default())?.declaration;
+        suite::load_offline(&ConfigPath::find(arguments.config.as_deref())?, &Default::default())?.declaration;
     terminal::print(|out| report::plan::write(out, &declaration, &run::preview(&declaration), arguments.format))?;
     Ok(Exit::Passed)
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use super::outputs::{self, Named};
+use super::outputs::{self, OutputFile};
 use super::project;
-use super::terminal::{self, Progress};
+use super::terminal::{self, ProgressBar};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::triage::preflight::{Fields, Preflight};
@@ -44,14 +44,14 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         fields: &arguments.fields,
         reference: arguments.reference.as_deref(),
         compare: arguments.compare.as_deref(),
-        watcher: &Progress::new(),
+        progress: &ProgressBar::new(),
     };
     let (document, block) = preflight.run()?;
     let _ = render::card(&mut anstream::stderr(), &document);
     match (document.verdict, document.exit_code) {
         (_, signalled @ (Exit::Sigint | Exit::Sigterm)) => Ok(signalled),
         (Verdict::Reproduced | Verdict::OutOfScope, _) => {
-            outputs::deliver(Named::given([("--output", &arguments.output)]).first(), &[], |out| {
+            outputs::deliver(OutputFile::given([("--output", &arguments.output)]).first(), &[], |out| {
                 out.write_all(block.as_bytes())
             })?;
             Ok(Exit::Passed)

@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use super::{outputs, terminal};
-use crate::config::{Suite, Template};
-use crate::draft;
 use crate::error::{Error, Result};
+use crate::generate;
 use crate::map::MapDocument;
+use crate::suite::{Suite, Template};
 use crate::text::counted;
 
 /// A file is replaced only while it is nothing but guesses.
-pub fn refuse_to_lose_work(path: &Path) -> Result<()> {
+pub fn reject_to_lose_work(path: &Path) -> Result<()> {
     if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) {
         return Ok(());
     }
     let is_untouched = outputs::as_configuration(path).is_some_and(|declaration| {
-        let was_promoted = std::fs::read_to_string(path).is_ok_and(|text| text.contains(draft::BY_PROMOTE));
+        let was_promoted = std::fs::read_to_string(path).is_ok_and(|text| text.contains(generate::BY_PROMOTE));
         was_promoted && declaration.all_checks().all(|check| check.generated)
     });
     if is_untouched {
@@ -37,13 +37,13 @@ pub fn write(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
         _ if Path::new(suite.values.fill(file).expose()).is_relative() => [&working, file.as_written()].concat(),
         _ => file.as_written().to_owned(),
     };
-    let draft = draft::promoted(map, &suite.written_address, &relocated);
+    let draft = generate::promoted(map, &suite.written_address, &relocated);
     outputs::write(path, |out| draft.write(out, path))?;
     let shown = path.display();
     terminal::notice(&match draft.checks() {
         0 => format!("there is no candidate, so {shown} has no checks"),
         stubs => format!("wrote {}; review them, then: veridor run --config {shown}", counted(stubs, "check stub")),
     });
-    draft::before_running(&draft, map, &suite.values).iter().for_each(|step| terminal::notice(step));
+    generate::before_running(&draft, map, &suite.values).iter().for_each(|step| terminal::notice(step));
     Ok(())
 }

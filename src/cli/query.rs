@@ -1,9 +1,9 @@
-use super::period::Period;
+use super::period::PeriodArguments;
 use super::sql::Console;
 use super::terminal;
 use crate::error::{Result, printed};
 use crate::exit::Exit;
-use crate::history::Report;
+use crate::history::NamedQuery;
 use crate::ledger::ValueRef;
 
 #[derive(clap::Args)]
@@ -16,13 +16,13 @@ pub struct Arguments {
     #[arg(long, requires = "name")]
     show: bool,
     #[command(flatten)]
-    period: Period,
+    period: PeriodArguments,
     #[command(flatten)]
     console: Console,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let Some(report) = arguments.name.as_deref().map(Report::named).transpose()? else {
+    let Some(report) = arguments.name.as_deref().map(NamedQuery::named).transpose()? else {
         return list(&arguments.console);
     };
     if arguments.show {
@@ -36,7 +36,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
 fn list(console: &Console) -> Result<Exit> {
     terminal::print_rows(console.format, |sink| {
         printed(sink.columns(&["name", "answers", "parameters"]))?;
-        Report::ALL.iter().try_for_each(|report| {
+        NamedQuery::ALL.iter().try_for_each(|report| {
             let parameters = report.parameters().join(", ");
             printed(sink.row(&[report.name, report.summary(), &parameters].map(ValueRef::from)))
         })

@@ -32,7 +32,7 @@ pub fn main(Command::Init { repo, output, force }: Command) -> Result<Exit> {
         ));
     }
     let path = output.unwrap_or_else(|| repo.join(FILE_NAME));
-    outputs::refuse_existing(&path, force)?;
+    outputs::reject_existing(&path, force)?;
     let (recipe, guess) = starter::recipe(&repo);
     outputs::make_room(&path)?;
     outputs::write(&path, |out| out.write_all(recipe.as_bytes()))?;

@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use super::location::Location;
-use super::outputs::{self, Named};
+use super::location::LedgerArguments;
+use super::outputs::{self, OutputFile};
 use super::terminal;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
-use crate::history::{self, Judged, Reference, Run, RunFilter, SavedDrift, SavedRun};
+use crate::history::{self, Reference, Run, RunFilter, RunVerdicts, SavedDrift, SavedRun};
 use crate::ledger::{RunState, Verb};
 use crate::map::MapDocument;
 use crate::report::{self, RunFormat};
@@ -36,7 +36,7 @@ pub struct Arguments {
     #[arg(long)]
     suite: Option<String>,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 /// The reports that a run writes as it ends.
@@ -54,10 +54,11 @@ pub struct ReportOutputs {
 }
 
 impl ReportOutputs {
-    pub fn named(&self) -> Vec<(RunFormat, Named)> {
-        let of_flag = |format, flag, path: &Option<PathBuf>| Some((format, Named { what: flag, path: path.clone()? }));
+    pub fn named(&self) -> Vec<(RunFormat, OutputFile)> {
+        let of_flag =
+            |format, flag, path: &Option<PathBuf>| Some((format, OutputFile { what: flag, path: path.clone()? }));
         let reports =
-            self.report.iter().map(|(format, path)| (*format, Named { what: "--report", path: path.clone() }));
+            self.report.iter().map(|(format, path)| (*format, OutputFile { what: "--report", path: path.clone() }));
         [of_flag(RunFormat::Json, "--json", &self.json), of_flag(RunFormat::Sarif, "--sarif", &self.sarif)]
             .into_iter()
             .flatten()
@@ -86,8 +87,8 @@ fn format_for(extension: &str) -> Option<RunFormat> {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let by_extension = || format_for(arguments.output.as_ref()?.extension()?.to_str()?);
     let format = arguments.format.or_else(by_extension).unwrap_or(RunFormat::Markdown);
-    let output = Named::given([("--output", &arguments.output)]);
-    let mut kept = Named::given([
+    let output = OutputFile::given([("--output", &arguments.output)]);
+    let mut kept = OutputFile::given([
         ("the file that it is made from", &arguments.from_run),
         ("the file that it is made from", &arguments.from_drift),
     ]);
@@ -134,7 +135,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         RunFormat::Markdown => deliver(&|out| report::markdown::map(out, &map)),
         RunFormat::Json => deliver(&|out| report::json::write(out, &map)),
         RunFormat::Html => {
-            let judged = Judged::read(&ledger, &run, None)?;
+            let judged = RunVerdicts::read(&ledger, &run, None)?;
             deliver(&|out| report::html::map_page(out, &map, &judged))
         }
         _ => Err(only_as("a map", "markdown, html or json")),

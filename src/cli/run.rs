@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use clap::value_parser;
 
 use super::coverage::CoverageOutputs;
-use super::description::{self, Description};
-use super::outputs::{self, Named};
+use super::description::{self, OpenApiArguments};
+use super::outputs::{self, OutputFile};
 use super::report::ReportOutputs;
-use super::sending::{Sending, SuiteArguments};
+use super::sending::{SendArguments, SuiteArguments};
 use super::terminal;
 use crate::error::Result;
 use crate::execute::BaselineSource;
@@ -14,7 +14,7 @@ use crate::exit::Exit;
 use crate::judge::{Coverage, FailOn, GateFlags};
 use crate::report::RunFormat;
 use crate::run::{self, Options};
-use crate::{config, report};
+use crate::{report, suite};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  veridor run\n  veridor run --baseline branch:main --sarif veridor.sarif")]
@@ -30,7 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     openapi: Option<PathBuf>,
     #[command(flatten)]
-    description: Description,
+    description: OpenApiArguments,
     #[command(flatten)]
     coverage: CoverageOutputs,
     #[command(flatten)]
@@ -42,7 +42,7 @@ pub struct Arguments {
     #[arg(long, help_heading = "Sending")]
     pub read_only: bool,
     #[command(flatten)]
-    pub sending: Sending,
+    pub sending: SendArguments,
 }
 
 #[derive(clap::Args)]
@@ -70,10 +70,10 @@ struct GateArguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let Arguments { gate, sending, .. } = arguments;
-    let (whereabouts, overrides) = arguments.suite.find(sending.env.clone())?;
-    let suite = config::load(&whereabouts, &overrides)?;
+    let (config_path, overrides) = arguments.suite.find(sending.env.clone())?;
+    let suite = suite::load(&config_path, &overrides)?;
     let read = |path: &PathBuf| arguments.description.read(path, Some(&suite.base_url));
-    let inventory = arguments.openapi.as_ref().map(read).transpose()?;
+    let api = arguments.openapi.as_ref().map(read).transpose()?;
     let baseline = gate.baseline.as_deref().map(BaselineSource::parse);
     let (baseline_file, latest) = (baseline.as_ref().and_then(BaselineSource::file), sending.location.latest());
     if let Some(path) = baseline_file.filter(|path| outputs::is_same_file(path, &latest)) {
@@ -81,15 +81,15 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     }
     let mut reports = arguments.reports.named();
     reports.retain(|(format, output)| *format != RunFormat::Json || !outputs::is_same_file(&output.path, &latest));
-    reports.insert(0, (RunFormat::Json, Named { what: "the run document", path: latest }));
-    let written: Vec<Named> = reports.iter().map(|(_, output)| output.clone()).collect();
-    let mut kept = sending.kept_files(&whereabouts, &suite, baseline_file);
-    kept.extend(inventory.iter().flat_map(description::files_of));
-    outputs::refuse_overwrites(&[&written[..], &arguments.coverage.named()].concat(), &kept)?;
+    reports.insert(0, (RunFormat::Json, OutputFile { what: "the run document", path: latest }));
+    let written: Vec<OutputFile> = reports.iter().map(|(_, output)| output.clone()).collect();
+    let mut kept = sending.kept_files(&config_path, &suite, baseline_file);
+    kept.extend(api.iter().flat_map(description::files_of));
+    outputs::reject_overwrites(&[&written[..], &arguments.coverage.named()].concat(), &kept)?;
 
-    let described = inventory.map(|inventory| {
-        let coverage = Coverage::of(&suite.declaration, &suite.values, &inventory.operations, true);
-        arguments.coverage.write(&coverage).map(|()| (inventory.operations, coverage))
+    let described = api.map(|api| {
+        let coverage = Coverage::of(&suite.declaration, &suite.values, &api.operations, true);
+        arguments.coverage.write(&coverage).map(|()| (api.operations, coverage))
     });
     let options = Options {
         baseline,
@@ -106,12 +106,12 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         },
     };
     let document = {
-        let (progress, make_room) = (terminal::Progress::new(), || sending.location.make_room(&written));
+        let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
         run::run(
             suite,
             options,
-            &sending.launch(
-                sending.provenance().complete(&whereabouts),
+            &sending.context(
+                sending.provenance().complete(&config_path),
                 arguments.jobs.into(),
                 None,
                 &progress,

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use super::location::Location;
-use super::outputs::{self, Named};
-use super::terminal::{self, Progress};
+use super::location::LedgerArguments;
+use super::outputs::{self, OutputFile};
+use super::terminal::{self, ProgressBar};
 use super::{model, note};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
@@ -50,7 +50,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     #[command(flatten)]
-    model: model::Choice,
+    model: model::ModelArguments,
     /// Estimate the tokens of a review; sends and writes nothing
     #[arg(long)]
     dry_run: bool,
@@ -61,15 +61,16 @@ pub struct Arguments {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (root, ledger) = (scan::root_of(&arguments.directory)?, arguments.location.ledger());
     let gate = Gate::new(arguments.fail_on, arguments.require_complete, arguments.allow_unmeasured);
-    let written = Named::given([("--openapi-out", &arguments.openapi_out), ("--checks-out", &arguments.checks_out)]);
-    outputs::refuse_overwrites(&written, &arguments.location.ledger_files())?;
-    written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(refuse_to_lose_edits)?;
+    let written =
+        OutputFile::given([("--openapi-out", &arguments.openapi_out), ("--checks-out", &arguments.checks_out)]);
+    outputs::reject_overwrites(&written, &arguments.location.ledger_files())?;
+    written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(reject_to_lose_edits)?;
     let model = if arguments.dry_run { None } else { arguments.model.model()? };
 
     let mut document = scan::scan(&root)?;
@@ -87,13 +88,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     }
     arguments.location.make_room(&written)?;
     let mut recorder = Recorder::start(&ledger, &root, &mut document, gate, note(arguments.label.clone()))?;
-    let (watcher, resume) = (Progress::new(), arguments.resume.then_some(&*ledger));
+    let (progress, resume) = (ProgressBar::new(), arguments.resume.then_some(&*ledger));
     let reviewer = model.as_ref().map(|model| Reviewer {
         model,
         root: &root,
         budget: arguments.budget,
         resume,
-        watcher: &watcher,
+        progress: &progress,
     });
     let review = reviewer.map(|reviewer| reviewer.review(&mut document, &mut recorder)).transpose()?;
     document.decide(gate, review);
@@ -127,7 +128,7 @@ fn print(format: Format, document: &Document) -> Result<()> {
 }
 
 /// A scan's description is there to be written again. Its checks are there to be edited.
-fn refuse_to_lose_edits(output: &Named) -> Result<()> {
+fn reject_to_lose_edits(output: &OutputFile) -> Result<()> {
     let text = if output.path.is_file() { std::fs::read(&output.path).unwrap_or_default() } else { Vec::new() };
     if text.is_empty() || (output.what == "--openapi-out" && String::from_utf8_lossy(&text).contains(render::TITLE)) {
         return Ok(());

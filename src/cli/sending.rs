@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::location::Location;
-use super::outputs::Named;
+use super::location::LedgerArguments;
+use super::outputs::OutputFile;
 use super::{non_empty, seconds};
-use crate::config::{BaseUrl, Overrides, Suite, Whereabouts};
 use crate::error::{Error, Result};
-use crate::execute::{Launch, Pace, Provenance, Watcher};
+use crate::execute::{Pace, Progress, Provenance, RunContext};
+use crate::suite::{BaseUrl, ConfigPath, Overrides, Suite};
 use crate::text::normalised;
 
 #[derive(clap::Args)]
@@ -33,13 +33,13 @@ impl SuiteArguments {
 
     /// For a command that needs no configuration.
     pub fn name_if_given(&self) -> Result<Option<String>> {
-        let name = |path| Ok(crate::config::load_outline(&Whereabouts::find(Some(path))?, &Overrides::default())?.name);
+        let name = |path| Ok(crate::suite::load_offline(&ConfigPath::find(Some(path))?, &Overrides::default())?.name);
         self.config.as_deref().map(name).transpose()
     }
 
-    pub fn find(&self, environment: Option<String>) -> Result<(Whereabouts, Overrides)> {
+    pub fn find(&self, environment: Option<String>) -> Result<(ConfigPath, Overrides)> {
         let overrides = self.overrides(environment)?;
-        Ok((Whereabouts::find(self.config.as_deref())?, overrides))
+        Ok((ConfigPath::find(self.config.as_deref())?, overrides))
     }
 
     pub fn overrides(&self, environment: Option<String>) -> Result<Overrides> {
@@ -55,7 +55,7 @@ impl SuiteArguments {
 }
 
 #[derive(clap::Args)]
-pub struct Sending {
+pub struct SendArguments {
     /// How often an unanswered read is tried again, in each of two rounds; 0 also leaves out the second round
     #[arg(long, help_heading = "Sending", value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(0..=100))]
     retries: u32,
@@ -81,27 +81,27 @@ pub struct Sending {
     #[arg(long, help_heading = "Recording", value_name = "TEXT")]
     label: Option<String>,
     #[command(flatten)]
-    pub location: Location,
+    pub location: LedgerArguments,
 }
 
-impl Sending {
-    /// `prepare` is `Location::make_room` for the command's outputs.
-    pub fn launch<'l>(
+impl SendArguments {
+    /// `prepare` is `LedgerArguments::make_room` for the command's outputs.
+    pub fn context<'l>(
         &self,
         provenance: Provenance,
         jobs: usize,
         interval: Option<Duration>,
-        watcher: &'l dyn Watcher,
+        progress: &'l dyn Progress,
         prepare: &'l dyn Fn() -> Result<()>,
-    ) -> Launch<'l> {
-        Launch {
+    ) -> RunContext<'l> {
+        RunContext {
             ledger: self.location.ledger(),
             provenance,
             label: non_empty(self.label.clone()),
             allow_commands: self.allow_commands,
             prove_liveness: !self.no_prove_liveness,
             pace: Pace { jobs, retries: self.retries, interval, wait_for_target: self.wait_for_target },
-            watcher,
+            progress,
             prepare,
         }
     }
@@ -111,12 +111,12 @@ impl Sending {
         Provenance { commit: non_empty(self.commit.clone()), branch: non_empty(self.branch.clone()) }
     }
 
-    pub fn kept_files(&self, whereabouts: &Whereabouts, suite: &Suite, baseline: Option<&Path>) -> Vec<Named> {
+    pub fn kept_files(&self, config_path: &ConfigPath, suite: &Suite, baseline: Option<&Path>) -> Vec<OutputFile> {
         let local = suite.declaration.local_files().map(|path| PathBuf::from(suite.values.fill(path).expose()));
         let mut kept = self.location.ledger_files();
-        kept.extend(Named::each("the configuration", [&whereabouts.path]));
-        kept.extend(Named::each("a file that the configuration reads", local));
-        kept.extend(Named::each("the baseline", baseline));
+        kept.extend(OutputFile::each("the configuration", [&config_path.path]));
+        kept.extend(OutputFile::each("a file that the configuration reads", local));
+        kept.extend(OutputFile::each("the baseline", baseline));
         kept
     }
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use super::location::Location;
+use super::location::LedgerArguments;
 use super::{seconds, terminal};
 use crate::error::Result;
 use crate::exit::Exit;
@@ -17,7 +17,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
     timeout: Duration,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::location::Location;
+use super::location::LedgerArguments;
 use super::{seconds, terminal};
 use crate::error::Result;
 use crate::exit::Exit;
@@ -36,7 +36,7 @@ pub struct Console {
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     timeout: Duration,
     #[command(flatten)]
-    pub location: Location,
+    pub location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {

@@ -3,10 +3,10 @@
 use std::io::{self, BufWriter, Write};
 
 use anstyle::AnsiColor;
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{ProgressDrawTarget, ProgressStyle};
 
 use crate::error::{Error, Result, printed};
-use crate::execute::Watcher;
+use crate::execute::Progress;
 use crate::ledger::RowSink;
 use crate::report::rows::{Format, RowWriter};
 use crate::text::{printable, printable_except};
@@ -43,17 +43,17 @@ pub fn error(error: &Error) {
 }
 
 /// Draws only when stderr is a terminal, and clears itself when dropped.
-pub struct Progress(ProgressBar);
+pub struct ProgressBar(indicatif::ProgressBar);
 
-impl Progress {
+impl ProgressBar {
     pub fn new() -> Self {
         let style =
             ProgressStyle::with_template("{bar:40} {pos}/{len} requests, {elapsed}").expect("the template is valid");
-        Self(ProgressBar::hidden().with_style(style))
+        Self(indicatif::ProgressBar::hidden().with_style(style))
     }
 }
 
-impl Watcher for Progress {
+impl Progress for ProgressBar {
     fn notice(&self, message: &str) {
         self.0.suspend(|| notice(message));
     }

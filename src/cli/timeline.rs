@@ -1,5 +1,5 @@
-use super::location::Location;
-use super::period::Period;
+use super::location::LedgerArguments;
+use super::period::PeriodArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
@@ -19,12 +19,12 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     identity: Option<String>,
     #[command(flatten)]
-    period: Period,
+    period: PeriodArguments,
     /// All but table give a row for each change
     #[arg(long, default_value = "table", ignore_case = true)]
     format: Format,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {

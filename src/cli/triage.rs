@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use super::location::Location;
-use super::terminal::{self, Progress};
+use super::location::LedgerArguments;
+use super::terminal::{self, ProgressBar};
 use super::{model, project};
 use crate::error::Result;
 use crate::exit::Exit;
@@ -42,9 +42,9 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     #[command(flatten)]
-    model: model::Choice,
+    model: model::ModelArguments,
     #[command(flatten)]
-    location: Location,
+    location: LedgerArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -64,7 +64,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         bundle: arguments.bundle_out.as_deref(),
         ledger: &ledger,
         label: super::note(arguments.label.clone()),
-        watcher: &Progress::new(),
+        progress: &ProgressBar::new(),
         prepare: &prepare,
     };
     let document = request.triage()?;

@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use super::outputs::{self, Named};
-use super::terminal::{self, Progress};
+use super::outputs::{self, OutputFile};
+use super::terminal::{self, ProgressBar};
 use crate::capsule::Admitted;
 use crate::error::{Error, Result};
-use crate::execute::Watcher;
+use crate::execute::Progress;
 use crate::exit::Exit;
 use crate::judge::Claim;
 use crate::report;
@@ -50,13 +50,13 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
 
 fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments) -> Result<Exit> {
     let given = arguments.suite.overrides(arguments.sending.env.clone())?;
-    let Admitted { whereabouts, suite, claim } = Admitted::read(path, given, ca_file)?;
+    let Admitted { config_path, suite, claim } = Admitted::read(path, given, ca_file)?;
     let (sending, reports) = (&arguments.sending, arguments.reports.named());
-    let written: Vec<Named> = reports.iter().map(|(_, output)| output.clone()).collect();
-    let mut kept = sending.kept_files(&whereabouts, &suite, None);
-    kept.extend(Named::each("the latest run's document", [sending.location.latest()]));
-    outputs::refuse_overwrites(&written, &kept)?;
-    written.iter().try_for_each(outputs::refuse_to_replace_work)?;
+    let written: Vec<OutputFile> = reports.iter().map(|(_, output)| output.clone()).collect();
+    let mut kept = sending.kept_files(&config_path, &suite, None);
+    kept.extend(OutputFile::each("the latest run's document", [sending.location.latest()]));
+    outputs::reject_overwrites(&written, &kept)?;
+    written.iter().try_for_each(outputs::reject_to_replace_work)?;
 
     let options = Options {
         only: Vec::new(),
@@ -67,12 +67,12 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
         claim: Some(claim.clone()),
     };
     let document = {
-        let (watcher, make_room) = (Shortening(Progress::new()), || sending.location.make_room(&written));
+        let (progress, make_room) = (Shortening(ProgressBar::new()), || sending.location.make_room(&written));
         // The repository around the capsule says nothing about the target.
         run::run(
             suite,
             options,
-            &sending.launch(sending.provenance(), arguments.jobs.into(), None, &watcher, &make_room),
+            &sending.context(sending.provenance(), arguments.jobs.into(), None, &progress, &make_room),
         )?
     };
     let printed = terminal::print(|out| report::capsule::write(out, &claim, &document));
@@ -85,9 +85,9 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
     printed.map(|()| document.gate.exit_code)
 }
 
-struct Shortening(Progress);
+struct Shortening(ProgressBar);
 
-impl Watcher for Shortening {
+impl Progress for Shortening {
     fn notice(&self, message: &str) {
         self.0.notice(&shortened(message, 400));
     }

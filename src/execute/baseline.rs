@@ -3,18 +3,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Launch;
-use crate::config::Suite;
+use super::RunContext;
 use crate::error::{Error, Result};
 use crate::history::{Reference, Run, RunFilter, SavedRun};
 use crate::ledger::{Ledger, RunState, Verb};
+use crate::suite::Suite;
 
 pub enum BaselineSource {
     File(PathBuf),
     Run(Reference),
 }
 
-pub enum Found {
+pub enum ResolvedBaseline {
     File(PathBuf, SavedRun),
     Run(Ledger, Box<Run>),
 }
@@ -38,7 +38,7 @@ impl BaselineSource {
         }
     }
 
-    pub fn refuse_latest(&self) -> Result<()> {
+    pub fn reject_latest(&self) -> Result<()> {
         match self {
             Self::Run(latest @ Reference::Latest(_)) => Err(Self::moves_with_every_run(&latest.to_string())),
             _ => Ok(()),
@@ -53,18 +53,18 @@ impl BaselineSource {
     }
 
     /// A reference prefers a run in the same environment.
-    pub fn find(&self, verb: Verb, suite: &Suite, launch: &Launch<'_>) -> Result<Found> {
+    pub fn find(&self, verb: Verb, suite: &Suite, context: &RunContext<'_>) -> Result<ResolvedBaseline> {
         let reference = match self {
-            Self::File(path) => return Ok(Found::File(path.clone(), SavedRun::read(path)?)),
+            Self::File(path) => return Ok(ResolvedBaseline::File(path.clone(), SavedRun::read(path)?)),
             Self::Run(reference) => reference,
         };
-        let (ledger, verbs) = (Ledger::open(&launch.ledger)?, [verb]);
-        let is_another_commit = |run: &Run| !run.is_of_commit(launch.provenance.commit.as_deref());
+        let (ledger, verbs) = (Ledger::open(&context.ledger)?, [verb]);
+        let is_another_commit = |run: &Run| !run.is_of_commit(context.provenance.commit.as_deref());
         for environment in [Some(&*suite.environment), None] {
             let scope = RunFilter { suite: Some(&suite.name), environment, ..RunFilter::of(&verbs) };
             if let Some(run) = reference.find(&ledger, &scope, is_another_commit)? {
-                Self::refuse_unfit(&run.run_id, &run.history.suite, run.state, suite)?;
-                return Ok(Found::Run(ledger, run.into()));
+                Self::reject_unfit(&run.run_id, &run.history.suite, run.state, suite)?;
+                return Ok(ResolvedBaseline::Run(ledger, run.into()));
             }
         }
         let of_either_verb = RunFilter { suite: Some(&suite.name), ..RunFilter::of(Verb::PROBING) };
@@ -86,7 +86,7 @@ impl BaselineSource {
         ))
     }
 
-    pub fn refuse_unfit(name: &str, its_suite: &str, state: RunState, suite: &Suite) -> Result<()> {
+    pub fn reject_unfit(name: &str, its_suite: &str, state: RunState, suite: &Suite) -> Result<()> {
         if its_suite != suite.name {
             return Err(Error::new(
                 format!("the baseline {name} is a run of the suite `{its_suite}`, not of `{}`", suite.name),

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::courier::Courier;
-use crate::config::{Established, Grant, Login, OAuth2, Request, Secret, Session, Token};
+use super::dispatch::Dispatcher;
 use crate::ledger::Role;
 use crate::observation::Reason;
-use crate::probe::{CapturedValues, Issued, Outcome, Sender, Shipment, TokenRequest, read_token};
+use crate::probe::{CapturedValues, Issued, Outcome, ProbeRequest, Sender, TokenRequest, read_token};
+use crate::suite::{Established, Grant, Login, OAuth2, Request, Secret, Session, Token};
 
 /// A token is renewed this long before it expires, or at half its lifetime if that is later.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
@@ -27,7 +27,7 @@ impl Failure {
 }
 
 pub struct Attempt<'a> {
-    pub courier: &'a Courier<'a>,
+    pub dispatcher: &'a Dispatcher<'a>,
     pub identity: usize,
     pub is_cleanup: bool,
 }
@@ -43,11 +43,11 @@ impl Attempt<'_> {
     }
 
     async fn session(&self, session: &Session) -> Result<(), Failure> {
-        let prober = self.courier.execution.prober;
+        let prober = self.dispatcher.execution.prober;
         for (index, step) in session.steps.iter().enumerate() {
             let nothing = CapturedValues::new();
             let answer = self
-                .send(index, self.courier.shipment(&step.request, Sender::LoggingIn(self.identity, index), &nothing))
+                .send(index, self.dispatcher.probe(&step.request, Sender::LoggingIn(self.identity, index), &nothing))
                 .await?
                 .observation;
             let failed = |what: String| {
@@ -93,9 +93,9 @@ impl Attempt<'_> {
     }
 
     async fn request_token(&self, oauth2: &OAuth2, refresh_token: Option<&Secret>) -> Result<Issued, Failure> {
-        let asking = TokenRequest::new(oauth2, refresh_token, &self.courier.execution.suite.values);
-        let shipment = self.courier.shipment(&asking.request, Sender::LoggingIn(self.identity, 0), &asking.captured);
-        let outcome = self.send(0, Shipment { extract: Some(&asking.extract), ..shipment }).await?;
+        let asking = TokenRequest::new(oauth2, refresh_token, &self.dispatcher.execution.suite.values);
+        let probe = self.dispatcher.probe(&asking.request, Sender::LoggingIn(self.identity, 0), &asking.captured);
+        let outcome = self.send(0, ProbeRequest { extract: Some(&asking.extract), ..probe }).await?;
         let issued = match outcome.observation.status {
             Some(status) => Issued::read(status, &outcome.captured),
             None => Err(outcome.observation.to_string()),
@@ -107,8 +107,9 @@ impl Attempt<'_> {
     }
 
     async fn token(&self, token: &Token) -> Result<Option<Duration>, Failure> {
-        let reading = read_token(&token.source, self.courier.execution.suite);
-        let read = self.courier.stop_for(self.is_cleanup).run_until_cancelled(reading).await.ok_or(Failure::Stopped)?;
+        let reading = read_token(&token.source, self.dispatcher.execution.suite);
+        let read =
+            self.dispatcher.stop_for(self.is_cleanup).run_until_cancelled(reading).await.ok_or(Failure::Stopped)?;
         self.sign_in(read.map_err(Failure::Because)?)?;
         Ok(token.ttl_seconds.map(Duration::from_secs_f64))
     }
@@ -117,15 +118,15 @@ impl Attempt<'_> {
         if token.expose().is_empty() || token.expose().contains(char::is_control) {
             return Err(Failure::Because("the token is empty, or is more than one line".to_owned()));
         }
-        self.courier.execution.prober.sign_in(self.identity, token);
+        self.dispatcher.execution.prober.sign_in(self.identity, token);
         Ok(())
     }
 
-    async fn send(&self, step: usize, shipment: Shipment<'_>) -> Result<Outcome, Failure> {
-        let subject = format!("{} (login {})", self.courier.execution.name_of(self.identity), step + 1);
-        let mut label = self.courier.label(subject.into(), Role::Login, shipment.request);
+    async fn send(&self, step: usize, probe: ProbeRequest<'_>) -> Result<Outcome, Failure> {
+        let subject = format!("{} (login {})", self.dispatcher.execution.name_of(self.identity), step + 1);
+        let mut label = self.dispatcher.label(subject.into(), Role::Login, probe.request);
         label.is_cleanup = self.is_cleanup;
-        let outcome = self.courier.deliver(&label, &shipment, async || Ok(())).await;
+        let outcome = self.dispatcher.deliver(&label, &probe, async || Ok(())).await;
         let was_cut_off = matches!(outcome.observation.reason, Some(Reason::NotSent | Reason::Interrupted));
         if was_cut_off { Err(Failure::Stopped) } else { Ok(outcome) }
     }

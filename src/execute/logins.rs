@@ -4,18 +4,18 @@ use std::time::Instant;
 
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::courier::Courier;
+use super::dispatch::Dispatcher;
 use super::login_attempt::{Attempt, Failure};
-use crate::config::{Login, Secret};
 use crate::judge::LoginFailure;
 use crate::ledger::{Kind, Record};
 use crate::observation::Reason;
+use crate::suite::{Login, Secret};
 
 /// The check or sequence that a request belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
+pub enum LoginScope {
     Task(usize),
-    Script(usize),
+    SequenceState(usize),
     Repeat,
 }
 
@@ -31,7 +31,7 @@ enum Phase {
     SignedOut,
     SignedIn {
         renew_at: Option<Instant>,
-        unit: Unit,
+        login_scope: LoginScope,
     },
     /// Never tried again: a wrong password would lock the account.
     Failed,
@@ -41,56 +41,68 @@ enum Phase {
 
 /// Held while a request is under way. A renewal waits for every holder, because it may revoke the old token.
 /// A session is held alone, because each answer may replace its cookie and so void a request beside it.
-pub struct Pass<'l> {
+pub struct CredentialGuard<'l> {
     _shared: Option<RwLockReadGuard<'l, State>>,
     _alone: Option<RwLockWriteGuard<'l, State>>,
 }
 
 pub struct Logins<'l> {
-    courier: &'l Courier<'l>,
+    dispatcher: &'l Dispatcher<'l>,
     states: Vec<RwLock<State>>,
 }
 
 impl<'l> Logins<'l> {
-    pub fn new(courier: &'l Courier<'l>) -> Self {
+    pub fn new(dispatcher: &'l Dispatcher<'l>) -> Self {
         Self {
-            courier,
-            states: courier.execution.suite.declaration.identities.values().map(|_| RwLock::default()).collect(),
+            dispatcher,
+            states: dispatcher.execution.suite.declaration.identities.values().map(|_| RwLock::default()).collect(),
         }
     }
 
-    pub async fn admit(&self, identity: usize, unit: Unit, is_cleanup: bool) -> Result<Pass<'_>, Reason> {
-        let Some(login) = &self.courier.execution.suite.declaration.identities[identity].login else {
-            return Ok(Pass { _shared: None, _alone: None });
+    pub async fn admit(
+        &self,
+        identity: usize,
+        login_scope: LoginScope,
+        is_cleanup: bool,
+    ) -> Result<CredentialGuard<'_>, Reason> {
+        let Some(login) = &self.dispatcher.execution.suite.declaration.identities[identity].login else {
+            return Ok(CredentialGuard { _shared: None, _alone: None });
         };
         let is_session = matches!(login, Login::Session(_));
         let is_ready = |state: &State| match (&state.phase, login) {
-            (Phase::SignedIn { unit: used_in, .. }, Login::Session(session)) => !session.each_check || *used_in == unit,
+            (Phase::SignedIn { login_scope: used_in, .. }, Login::Session(session)) => {
+                !session.each_check || *used_in == login_scope
+            }
             (Phase::SignedIn { renew_at, .. }, _) => renew_at.is_none_or(|due| Instant::now() < due),
             (Phase::LockedOut, _) => true,
             _ => false,
         };
         if !is_session && let Some(state) = Some(self.states[identity].read().await).filter(|state| is_ready(state)) {
-            return Ok(Pass { _shared: Some(state), _alone: None });
+            return Ok(CredentialGuard { _shared: Some(state), _alone: None });
         }
         let mut state = self.states[identity].write().await;
         if !is_ready(&state) {
-            Box::pin(self.log_in(Attempt { courier: self.courier, identity, is_cleanup }, login, unit, &mut state))
-                .await?;
+            Box::pin(self.log_in(
+                Attempt { dispatcher: self.dispatcher, identity, is_cleanup },
+                login,
+                login_scope,
+                &mut state,
+            ))
+            .await?;
         }
         Ok(if is_session {
-            Pass { _shared: None, _alone: Some(state) }
+            CredentialGuard { _shared: None, _alone: Some(state) }
         } else {
-            Pass { _shared: Some(state.downgrade()), _alone: None }
+            CredentialGuard { _shared: Some(state.downgrade()), _alone: None }
         })
     }
 
     /// Whether it is revoked and cannot log in. Its requests then go out without credentials.
-    pub async fn is_locked_out(&self, identity: usize, unit: Unit) -> bool {
-        let declared = &self.courier.execution.suite.declaration.identities[identity];
+    pub async fn is_locked_out(&self, identity: usize, login_scope: LoginScope) -> bool {
+        let declared = &self.dispatcher.execution.suite.declaration.identities[identity];
         declared.revoked
             && declared.login.is_some()
-            && Box::pin(self.admit(identity, unit, false)).await.map(drop).is_ok()
+            && Box::pin(self.admit(identity, login_scope, false)).await.map(drop).is_ok()
             && matches!(self.states[identity].read().await.phase, Phase::LockedOut)
     }
 
@@ -102,17 +114,24 @@ impl<'l> Logins<'l> {
         }
     }
 
-    async fn log_in(&self, attempt: Attempt<'_>, login: &Login, unit: Unit, state: &mut State) -> Result<(), Reason> {
+    async fn log_in(
+        &self,
+        attempt: Attempt<'_>,
+        login: &Login,
+        login_scope: LoginScope,
+        state: &mut State,
+    ) -> Result<(), Reason> {
         if matches!(state.phase, Phase::Failed) {
             return Err(Reason::LoginFailed);
         }
-        let (execution, identity) = (self.courier.execution, attempt.identity);
+        let (execution, identity) = (self.dispatcher.execution, attempt.identity);
         execution.prober.sign_out(identity);
         state.phase = Phase::SignedOut;
         let started = Instant::now();
         match attempt.make(login, &mut state.refresh_token).await {
             Ok(valid_for) => {
-                state.phase = Phase::SignedIn { renew_at: valid_for.and_then(|span| started.checked_add(span)), unit }
+                state.phase =
+                    Phase::SignedIn { renew_at: valid_for.and_then(|span| started.checked_add(span)), login_scope }
             }
             Err(Failure::Stopped) => return Err(Reason::NotSent),
             Err(Failure::Rejected(_)) if execution.suite.declaration.identities[identity].revoked => {

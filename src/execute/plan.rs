@@ -1,9 +1,9 @@
 //! What a verb asks to have sent. Identities are given by their position in the declaration.
 
-use crate::config::{Captures, Declaration, Expectation, Identity, OwnProbe, Request};
 use crate::ledger::Role;
 use crate::observation::Access;
 use crate::probe::{CapturedValues, Sender};
+use crate::suite::{Captures, Declaration, Expectation, Identity, OwnProbe, Request};
 use crate::text::Name;
 
 pub struct Plan<'d> {
@@ -98,7 +98,7 @@ impl<'d> Task<'d> {
     /// Whether a dead credential could pass for this caller's ordinary answer.
     pub fn may_withhold_from(&self, caller: &Caller<'_>) -> bool {
         match self.role {
-            Role::Cell => true,
+            Role::MapProbe => true,
             Role::Check | Role::Assert => caller.expected.is_some_and(Expectation::withholds),
             _ => false,
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Plan;
-use crate::config::{Declaration, Login, Request, TokenSource};
 use crate::error::{Error, Result};
+use crate::suite::{Declaration, Login, Request, TokenSource};
 use crate::text::{Name, listed};
 
 pub struct Preview<'d> {
@@ -69,7 +69,7 @@ impl<'d> Preview<'d> {
         listed(described.collect::<indexmap::IndexSet<_>>())
     }
 
-    pub fn refuse_writes(&self) -> Result<()> {
+    pub fn reject_writes(&self) -> Result<()> {
         if self.writes.is_empty() {
             return Ok(());
         }
@@ -79,7 +79,7 @@ impl<'d> Preview<'d> {
         ))
     }
 
-    pub fn refuse_commands(&self) -> Result<()> {
+    pub fn reject_commands(&self) -> Result<()> {
         if self.commands.is_empty() {
             return Ok(());
         }

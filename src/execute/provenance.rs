@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::config::{Whereabouts, repository_around};
+use crate::suite::{ConfigPath, repository_around};
 
 #[derive(Default)]
 pub struct Provenance {
@@ -15,9 +15,9 @@ pub struct Provenance {
 
 impl Provenance {
     /// Fills what the command line left open: from the CI system, else from git.
-    pub fn complete(self, whereabouts: &Whereabouts) -> Self {
+    pub fn complete(self, config_path: &ConfigPath) -> Self {
         let around_working_directory = || repository_around(&std::env::current_dir().ok()?);
-        self.complete_in(whereabouts.repository.clone().or_else(around_working_directory).as_deref())
+        self.complete_in(config_path.repository.clone().or_else(around_working_directory).as_deref())
     }
 
     pub fn complete_in(self, repository: Option<&Path>) -> Self {

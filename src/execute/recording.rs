@@ -6,33 +6,33 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::provenance::is_in_a_public_repository;
-use super::{Execution, Pace, Plan, Preview, Provenance, Watcher};
-use crate::config::Suite;
+use super::{Execution, Pace, Plan, Preview, Progress, Provenance};
+use crate::api::Operation;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::{self, Reference, Run, RunFilter};
-use crate::inventory::Operation;
-use crate::judge::{Coverage, Ending, Evidence, Standing};
-use crate::ledger::{Kind, Ledger, Member, ProbeEvent, Record, Roster, RunState, RunWriter, Start, Verb};
+use crate::judge::{Coverage, Ending, Evidence, IdentityStatus};
+use crate::ledger::{IdentitySummary, Kind, Ledger, PlanSummary, ProbeEvent, Record, RunState, RunWriter, Start, Verb};
 use crate::probe::Prober;
 use crate::runtime::{self, Signals};
+use crate::suite::Suite;
 use crate::text::{Name, counted};
 
 /// What the command line says to every verb that sends.
-pub struct Launch<'l> {
+pub struct RunContext<'l> {
     pub ledger: PathBuf,
     pub provenance: Provenance,
     pub label: Option<String>,
     pub allow_commands: bool,
     pub prove_liveness: bool,
     pub pace: Pace,
-    pub watcher: &'l dyn Watcher,
+    pub progress: &'l dyn Progress,
     /// Makes room for the outputs. It is called once nothing else can refuse the run.
     pub prepare: &'l dyn Fn() -> Result<()>,
 }
 
 /// What the verb itself records before the first request.
-pub struct Opening {
+pub struct RunHeader {
     pub verb: Verb,
     /// The subjects of a partial run.
     pub selected: Option<Vec<Name>>,
@@ -42,7 +42,7 @@ pub struct Opening {
 }
 
 /// A run whose requests are all stored, and that awaits its judgements.
-pub struct Sent {
+pub struct OpenRun {
     pub ledger: Ledger,
     /// In the state that its seal will give it.
     pub run: Run,
@@ -50,46 +50,47 @@ pub struct Sent {
     pub writer: RunWriter,
 }
 
-pub fn record(suite: &Suite, plan: &Plan<'_>, launch: &Launch<'_>, opening: Opening) -> Result<Sent> {
+pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: RunHeader) -> Result<OpenRun> {
     let preview = Preview::of(plan, &suite.declaration);
-    if !launch.allow_commands {
-        preview.refuse_commands()?;
+    if !context.allow_commands {
+        preview.reject_commands()?;
     }
     let prober = Prober::new(suite, !is_in_a_public_repository())?;
-    (launch.prepare)()?;
+    (context.prepare)()?;
     let runtime = runtime::start()?;
     let mut signals = Signals::catch(&runtime)?;
 
-    let mut writer = open(suite, launch, opening)?;
-    announce(&preview, &prober, launch.watcher);
-    let execution = Execution { suite, prober: &prober, writer: &writer, pace: launch.pace, watcher: launch.watcher };
+    let mut writer = open(suite, context, header)?;
+    announce(&preview, &prober, context.progress);
+    let execution =
+        Execution { suite, prober: &prober, writer: &writer, pace: context.pace, progress: context.progress };
     let ending = runtime.block_on(execution.run(plan, &mut signals));
     // A name lookup that hangs would otherwise hold up the end of the process.
     runtime.shutdown_background();
 
     writer.flush()?;
-    Sent::of(writer, launch, ending)
+    OpenRun::of(writer, context, ending)
 }
 
 /// A run that has nothing to send, and only judgements to record.
-pub fn record_unsent(suite: &Suite, launch: &Launch<'_>, opening: Opening, ending: Ending) -> Result<Sent> {
-    (launch.prepare)()?;
-    Sent::of(open(suite, launch, opening)?, launch, ending)
+pub fn record_unsent(suite: &Suite, context: &RunContext<'_>, header: RunHeader, ending: Ending) -> Result<OpenRun> {
+    (context.prepare)()?;
+    OpenRun::of(open(suite, context, header)?, context, ending)
 }
 
-fn open(suite: &Suite, launch: &Launch<'_>, mut opening: Opening) -> Result<RunWriter> {
-    let start = start(suite, launch, &opening);
-    opening
+fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Result<RunWriter> {
+    let start = start(suite, context, &header);
+    header
         .records
-        .insert(0, Record::new(Kind::Plan, &roster(suite, opening.selected)).with_document(&suite.declaration));
-    let writer = RunWriter::start(&launch.ledger, &start, opening.records)?;
+        .insert(0, Record::new(Kind::Plan, &plan_summary(suite, header.selected)).with_document(&suite.declaration));
+    let writer = RunWriter::start(&context.ledger, &start, header.records)?;
     if let seconds @ 1.. = writer.ahead_of_the_clock.as_secs() {
-        launch.watcher.notice(&format!(
+        context.progress.notice(&format!(
             "the clock is behind the ledger's newest run by {}; to keep their order, this run is dated just after that one",
             humantime::format_duration(std::time::Duration::from_secs(seconds))
         ));
     }
-    opening.skipped.into_iter().for_each(|event| _ = writer.probe(event));
+    header.skipped.into_iter().for_each(|event| _ = writer.probe(event));
     Ok(writer)
 }
 
@@ -101,9 +102,9 @@ pub fn described(operations: &[Operation], coverage: &Coverage) -> [Record; 2] {
     ]
 }
 
-impl Sent {
-    fn of(writer: RunWriter, launch: &Launch<'_>, ending: Ending) -> Result<Self> {
-        let ledger = Ledger::open(&launch.ledger)?;
+impl OpenRun {
+    fn of(writer: RunWriter, context: &RunContext<'_>, ending: Ending) -> Result<Self> {
+        let ledger = Ledger::open(&context.ledger)?;
         let state = if matches!(ending, Ending::Signalled(_)) { RunState::Interrupted } else { RunState::Finished };
         Ok(Self { run: Run { state, ..find_run(&ledger, writer.run_id())? }, ledger, ending, writer })
     }
@@ -113,7 +114,7 @@ impl Sent {
         history::evidence(&self.ledger, &self.run)
     }
 
-    pub fn record_standings(&self, standings: &[Standing]) {
+    pub fn record_standings(&self, standings: &[IdentityStatus]) {
         for standing in standings {
             self.writer
                 .record(Record { identity: Some(standing.identity.clone()), ..Record::new(Kind::Identity, standing) });
@@ -135,43 +136,47 @@ fn find_run(ledger: &Ledger, run_id: &str) -> Result<Run> {
     Reference::IdPrefix(run_id.to_owned()).resolve(ledger, &RunFilter::of(Verb::ALL))
 }
 
-fn announce(preview: &Preview<'_>, prober: &Prober<'_>, watcher: &dyn Watcher) {
+fn announce(preview: &Preview<'_>, prober: &Prober<'_>, progress: &dyn Progress) {
     for proxy in prober.proxies() {
-        watcher.notice(&format!("sending through the proxy {proxy}, which the environment names"));
+        progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));
     }
     if !preview.writes.is_empty() {
-        watcher.notice(&format!("sending {}: {}", counted(preview.write_count(), "write"), preview.described_writes()));
+        progress.notice(&format!(
+            "sending {}: {}",
+            counted(preview.write_count(), "write"),
+            preview.described_writes()
+        ));
     }
     if preview.controls > 0 {
         let controls = counted(preview.controls, "control request");
-        watcher.notice(&format!("sending {controls} with fabricated credentials (--no-prove-liveness sends none)"));
+        progress.notice(&format!("sending {controls} with fabricated credentials (--no-prove-liveness sends none)"));
     }
 }
 
-fn start(suite: &Suite, launch: &Launch<'_>, opening: &Opening) -> Start {
-    let mut flags = opening.flags.clone();
-    flags["prove_liveness"] = launch.prove_liveness.into();
-    flags["retries"] = launch.pace.retries.into();
-    flags["jobs"] = launch.pace.jobs.into();
+fn start(suite: &Suite, context: &RunContext<'_>, header: &RunHeader) -> Start {
+    let mut flags = header.flags.clone();
+    flags["prove_liveness"] = context.prove_liveness.into();
+    flags["retries"] = context.pace.retries.into();
+    flags["jobs"] = context.pace.jobs.into();
     Start {
-        verb: opening.verb,
+        verb: header.verb,
         suite: suite.name.clone(),
         environment: suite.environment.clone(),
         base_url: suite.secrets.mask(suite.base_url.as_str()),
-        git_commit: launch.provenance.commit.as_deref().map(|commit| suite.secrets.mask_known(commit)),
-        git_branch: launch.provenance.branch.as_deref().map(|branch| suite.secrets.mask_known(branch)),
-        label: launch.label.as_deref().map(|label| suite.secrets.mask(label)),
-        partial: opening.selected.is_some(),
+        git_commit: context.provenance.commit.as_deref().map(|commit| suite.secrets.mask_known(commit)),
+        git_branch: context.provenance.branch.as_deref().map(|branch| suite.secrets.mask_known(branch)),
+        label: context.label.as_deref().map(|label| suite.secrets.mask(label)),
+        partial: header.selected.is_some(),
         flags,
     }
 }
 
-fn roster(suite: &Suite, selected: Option<Vec<Name>>) -> Roster {
-    let members = suite.declaration.identities.iter().map(|(name, identity)| Member {
+fn plan_summary(suite: &Suite, selected: Option<Vec<Name>>) -> PlanSummary {
+    let members = suite.declaration.identities.iter().map(|(name, identity)| IdentitySummary {
         name: name.clone(),
         tenant: identity.tenant.clone(),
         roles: identity.roles.clone(),
         markers: identity.markers.iter().map(|marker| marker.name.clone()).collect(),
     });
-    Roster { identities: members.collect(), selected }
+    PlanSummary { identities: members.collect(), selected }
 }

@@ -3,18 +3,18 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
-use super::courier::{Courier, Label};
-use super::logins::{Logins, Unit};
+use super::dispatch::{Dispatcher, EventLabel};
+use super::logins::{LoginScope, Logins};
 use super::pages::{self, Sought};
 use super::plan::{Caller, FollowUp, Plan, Task};
-use crate::config::MarkerRights;
 use crate::judge::step_holds;
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
-use crate::probe::{Captured, CapturedValues, Page, Sender, Shipment};
+use crate::probe::{Captured, CapturedValues, Page, ProbeRequest, Sender};
+use crate::suite::MarkerRights;
 
 /// The state of one sequence.
-struct Script {
+struct SequenceState {
     captured: CapturedValues,
     has_sent: bool,
     setup_failed: bool,
@@ -26,44 +26,46 @@ pub struct Sending<'s> {
     pub sender: Sender,
     /// `None` for a request without real credentials.
     pub caller: Option<Caller<'s>>,
-    pub unit: Unit,
+    pub login_scope: LoginScope,
 }
 
 impl<'s> Sending<'s> {
-    pub fn by(caller: Caller<'s>, unit: Unit) -> Self {
-        Self { sender: Sender::Identity(caller.identity), caller: Some(caller), unit }
+    pub fn by(caller: Caller<'s>, login_scope: LoginScope) -> Self {
+        Self { sender: Sender::Identity(caller.identity), caller: Some(caller), login_scope }
     }
 
-    pub fn imitating(identity: usize, unit: Unit) -> Self {
-        Self { sender: Sender::FabricatedLike(identity), caller: None, unit }
+    pub fn imitating(identity: usize, login_scope: LoginScope) -> Self {
+        Self { sender: Sender::FabricatedLike(identity), caller: None, login_scope }
     }
 }
 
 pub struct TaskSender<'t> {
-    courier: &'t Courier<'t>,
+    dispatcher: &'t Dispatcher<'t>,
     pub logins: Logins<'t>,
     rights: MarkerRights<'t>,
-    scripts: Vec<RefCell<Script>>,
+    scripts: Vec<RefCell<SequenceState>>,
 }
 
 impl<'t> TaskSender<'t> {
-    pub fn new(plan: &Plan<'_>, courier: &'t Courier<'t>) -> Self {
+    pub fn new(plan: &Plan<'_>, dispatcher: &'t Dispatcher<'t>) -> Self {
         let script = |names: &Vec<&String>| {
             let captured = names.iter().map(|name| ((*name).clone(), None)).collect();
-            RefCell::new(Script { captured, has_sent: false, setup_failed: false })
+            RefCell::new(SequenceState { captured, has_sent: false, setup_failed: false })
         };
         Self {
-            courier,
-            logins: Logins::new(courier),
-            rights: MarkerRights::of(&courier.execution.suite.declaration),
+            dispatcher,
+            logins: Logins::new(dispatcher),
+            rights: MarkerRights::of(&dispatcher.execution.suite.declaration),
             scripts: plan.scripts.iter().map(script).collect(),
         }
     }
 
-    pub async fn send(&self, task: &Task<'_>, label: &Label, sending: Sending<'_>) -> Observation {
-        let Sending { sender, caller, unit } = sending;
+    pub async fn send(&self, task: &Task<'_>, label: &EventLabel, sending: Sending<'_>) -> Observation {
+        let Sending { sender, caller, login_scope } = sending;
         let sender = match sender {
-            Sender::Identity(identity) if self.logins.is_locked_out(identity, unit).await => Sender::Stripped(identity),
+            Sender::Identity(identity) if self.logins.is_locked_out(identity, login_scope).await => {
+                Sender::Stripped(identity)
+            }
             _ => sender,
         };
         let script = task.script.map(|script| &self.scripts[script]);
@@ -75,10 +77,10 @@ impl<'t> TaskSender<'t> {
             };
             (script.captured.clone(), obstacle)
         });
-        let plain = self.courier.shipment(task.request, sender, task.escaped.unwrap_or(&captured));
+        let plain = self.dispatcher.probe(task.request, sender, task.escaped.unwrap_or(&captured));
         let teardown_timeout =
-            self.courier.execution.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
-        let shipment = Shipment {
+            self.dispatcher.execution.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
+        let probe = ProbeRequest {
             extract: task.extract.filter(|_| caller.is_some()),
             excluded_fields: &task.excluded_fields,
             expected: caller.and_then(|caller| caller.expected),
@@ -88,11 +90,11 @@ impl<'t> TaskSender<'t> {
         };
         let admit = async || match (obstacle, caller) {
             (Some(reason), _) => Err(reason),
-            (None, Some(caller)) => self.logins.admit(caller.identity, unit, label.is_cleanup).await.map(Some),
+            (None, Some(caller)) => self.logins.admit(caller.identity, login_scope, label.is_cleanup).await.map(Some),
             (None, None) => Ok(None),
         };
-        let outcome = pages::deliver(self.courier, label, &shipment, admit, || self.sought(task, caller)).await;
-        if let Some((script, expected)) = script.filter(|_| task.is_step()).zip(shipment.expected) {
+        let outcome = pages::deliver(self.dispatcher, label, &probe, admit, || self.sought(task, caller)).await;
+        if let Some((script, expected)) = script.filter(|_| task.is_step()).zip(probe.expected) {
             let mut script = script.borrow_mut();
             script.has_sent |= outcome.observation.was_sent();
             // An error's body may name something that this step did not create, which teardown must not remove.
@@ -110,7 +112,7 @@ impl<'t> TaskSender<'t> {
     }
 
     /// It is recorded with the task's own request, since its own may hold the value of a variable.
-    pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, unit: Unit) {
+    pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, login_scope: LoginScope) {
         let mut captured = task.script.map(|script| self.scripts[script].borrow().captured.clone()).unwrap_or_default();
         if let Some((name, alter)) = follow_up.altered_capture
             && let Some(Some(value)) = captured.get_mut(name)
@@ -121,12 +123,12 @@ impl<'t> TaskSender<'t> {
             escaped: Some(&captured),
             ..Task::new(follow_up.subject.clone(), Role::Mutant, follow_up.request, Vec::new())
         };
-        let label = self.courier.label(varied.subject.clone(), varied.role, task.request);
+        let label = self.dispatcher.label(varied.subject.clone(), varied.role, task.request);
         let caller = match follow_up.sender {
             Sender::Identity(identity) => Some(Caller { identity, expected: None }),
             _ => None,
         };
-        self.send(&varied, &label, Sending { sender: follow_up.sender, caller, unit }).await;
+        self.send(&varied, &label, Sending { sender: follow_up.sender, caller, login_scope }).await;
     }
 
     fn sought<'s>(&'s self, task: &'s Task<'_>, caller: Option<Caller<'s>>) -> Sought<'s> {
@@ -134,7 +136,7 @@ impl<'t> TaskSender<'t> {
             let excluded = task.callers.iter().flat_map(|caller| caller.expected).flat_map(|it| &it.excludes_marker);
             return Sought { withheld: excluded.collect(), ..Sought::default() };
         };
-        let withheld = self.rights.withheld_from(self.courier.execution.name_of(identity), task.request);
+        let withheld = self.rights.withheld_from(self.dispatcher.execution.name_of(identity), task.request);
         match expected {
             None => Sought { declared: task.own_markers.clone(), ..Sought::default() },
             Some(expected) if task.role == Role::Witness => {
@@ -148,7 +150,7 @@ impl<'t> TaskSender<'t> {
 }
 
 /// A repeat that only proves life, and a map's cell, which declares nothing, stay on the first page.
-fn may_be_a_list(task: &Task<'_>, label: &Label, caller: Option<Caller<'_>>) -> bool {
+fn may_be_a_list(task: &Task<'_>, label: &EventLabel, caller: Option<Caller<'_>>) -> bool {
     let is_a_repeat = label.role == Role::Proof && label.occasion.is_some();
     let may_be_served = match caller {
         None => task.is_probe(),

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::fuzzer::{damaged, fuzz};
 use super::{examples, read};
-use crate::config::{self, Declaration, Embedded, Overrides, Whereabouts};
+use crate::api::{self, Placement, Router};
 use crate::error::Result;
-use crate::inventory::{self, Placement, Router};
 use crate::report::{self, rows::Format};
 use crate::run;
+use crate::suite::{self, ConfigPath, Declaration, Embedded, Overrides};
 use crate::triage::recipe::Recipe;
 
 const SECRET: &str = "s3cr3t-Zq8Lw";
@@ -28,8 +28,8 @@ fn with_file<T>(name: &str, text: &str, read: impl FnOnce(&Path) -> T) -> T {
 
 fn load(json: String) -> Result<Declaration> {
     let environment = |name: &str| Some(format!("{SECRET}-{name}-end"));
-    let whereabouts = Whereabouts::find(Some(Path::new("veridor.json")))?;
-    Embedded { json, whereabouts: &whereabouts, overrides: &Overrides::default(), environment: &environment }
+    let config_path = ConfigPath::find(Some(Path::new("veridor.json")))?;
+    Embedded { json, config_path: &config_path, overrides: &Overrides::default(), environment: &environment }
         .declaration()
 }
 
@@ -54,7 +54,7 @@ fn a_suite_is_refused_or_can_be_planned_and_stored() {
     let check = |text: &str| {
         let name = if text.starts_with('{') { "veridor.json" } else { "veridor.yaml" };
         let outline =
-            with_file(name, text, |path| config::load_outline(&Whereabouts::find(Some(path))?, &Overrides::default()));
+            with_file(name, text, |path| suite::load_offline(&ConfigPath::find(Some(path))?, &Overrides::default()));
         let Ok(outline) = outline else { return false };
         let declaration = &outline.declaration;
         for format in [Format::Table, Format::Json] {
@@ -69,7 +69,7 @@ fn a_suite_is_refused_or_can_be_planned_and_stored() {
 
 #[test]
 fn no_value_of_a_variable_reaches_a_declaration_or_an_error() {
-    let as_json = |yaml: &String| config::read_part::<serde_json::Value>(yaml, 1).unwrap().to_string();
+    let as_json = |yaml: &String| suite::read_part::<serde_json::Value>(yaml, 1).unwrap().to_string();
     let samples: Vec<String> = suites().iter().map(as_json).collect();
     let check = |json: &str| {
         let loaded = load(json.to_owned());
@@ -129,11 +129,11 @@ fn a_recipe_is_refused_with_a_remedy_or_read() {
 #[test]
 fn each_operation_of_a_description_has_a_path_that_leads_to_an_operation() {
     let yaml = read("fixtures/openapi.demo.yaml");
-    let samples = [config::read_part::<serde_json::Value>(&yaml, 1).unwrap().to_string(), yaml];
+    let samples = [suite::read_part::<serde_json::Value>(&yaml, 1).unwrap().to_string(), yaml];
     let base_url = "http://127.0.0.1/gateway/api".parse().unwrap();
     let check = |text: &str| {
         let placement = Placement { base_url: Some(&base_url), base_path: None };
-        let Ok(inventory) = with_file("api", text, |path| inventory::read(path, placement)) else { return false };
+        let Ok(inventory) = with_file("api", text, |path| api::read(path, placement)) else { return false };
         let router = Router::new(&inventory.operations, |operation| &operation.request_path);
         for operation in &inventory.operations {
             let path = operation.path_with(|_| "7".to_owned());

@@ -3,8 +3,8 @@
 use chrono::{DateTime, Datelike, Utc};
 
 use super::fuzzer::{damaged, fuzz};
-use crate::config::{Part, Template};
-use crate::history::{Reference, When};
+use crate::history::{Reference, TimeSpec};
+use crate::suite::{Part, Template};
 
 #[test]
 fn a_reference_is_shown_as_one_that_reads_the_same() {
@@ -24,7 +24,7 @@ fn a_reference_is_shown_as_one_that_reads_the_same() {
 fn a_time_is_in_the_past_or_in_the_year_that_is_written() {
     let samples = ["7d", "36h", "2 weeks", "1.5h ago", "1y 2months 3s", "2027-01-05", "2027-01-05T10:15:00.5+01:00"];
     let check = |written: &str| {
-        let When::Time(span) = When::parse(written) else { return false };
+        let TimeSpec::Time(span) = TimeSpec::parse(written) else { return false };
         let start = DateTime::from_timestamp_millis(*span.start()).expect("a time that can be shown");
         let is_span = written.contains(char::is_alphabetic) && !written.contains(':') || written.trim() == "0";
         let has_its_year = (-1..=1).any(|zone| written.trim().starts_with(&format!("{:04}-", start.year() + zone)));

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::events;
 use super::matrix::{Matrix, MatrixCell};
 use super::runs::Run;
-use crate::config::Declaration;
 use crate::error::Result;
 use crate::judge::{DiffState, Finding};
 use crate::ledger::{Kind, Ledger, Verb};
 use crate::observation::{Access, Reason};
+use crate::suite::Declaration;
 use crate::text::Name;
 
 pub(super) const FORMAT: &str = "veridor-baseline";

@@ -7,15 +7,16 @@ use serde::Serialize;
 
 use super::drift::{self, Before, Drift};
 use super::events;
-use super::redeclared::{Edit, edits};
 use super::reference::Reference;
 use super::runs::{Run, RunFilter};
-use crate::config::{Declaration, Selection};
+use super::suite_diff::{Edit, edits};
 use crate::error::{Error, Result};
 use crate::judge::{
-    self, Baseline, Cell, Comparison, Conclusion, DiffState, Evidence, Fate, Finding, Grade, Judgement, Rule, Verdict,
+    self, Baseline, Cell, Comparison, Conclusion, DiffState, Evidence, Finding, Grade, Judgement, Resolution, Rule,
+    Verdict,
 };
 use crate::ledger::{Kind, Ledger, RunState, Verb};
+use crate::suite::{Declaration, Selection};
 
 #[derive(Serialize)]
 pub struct RunDiff {
@@ -47,7 +48,7 @@ pub struct DiffedFinding {
 #[serde(untagged)]
 pub enum FindingState {
     Present(DiffState),
-    Gone(Fate),
+    Gone(Resolution),
 }
 
 impl FindingState {
@@ -139,8 +140,9 @@ fn diffed_findings(
     };
     let earlier: HashMap<&String, &Finding> = before.iter().map(|finding| (&finding.id, finding)).collect();
     // Nothing counts as measured in a run that was interrupted before its identities were proven.
-    let fate =
-        |fate| if fate == Fate::Resolved && state_after != RunState::Finished { Fate::NotMeasured } else { fate };
+    let fate = |fate| {
+        if fate == Resolution::Resolved && state_after != RunState::Finished { Resolution::NotMeasured } else { fate }
+    };
     let present = after.iter().map(|finding| diffed(FindingState::Present(finding.diff), finding));
     let gone = comparison.gone.iter().map(|gone| diffed(FindingState::Gone(fate(gone.fate)), earlier[&gone.id]));
     present.chain(gone).collect()

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::events;
 use super::matrix::{Matrix, MatrixCell};
 use super::runs::Run;
-use crate::config::{Declaration, Selection};
 use crate::error::Result;
 use crate::judge::{
-    self, Accepted, Cell, Comparison, Conclusion, Coverage, DiffState, Evidence, Fate, Finding, Gate, GateReason,
-    Liveness, Note, SequenceTrouble, Standing, Unproven, Verdict, WaiverReport,
+    self, Accepted, Cell, Comparison, Conclusion, Coverage, DiffState, Evidence, Finding, Gate, GateReason,
+    IdentityStatus, Liveness, Note, Resolution, StepFailure, Unproven, Verdict, WaiverReport,
 };
 use crate::ledger::{Kind, Ledger, RunState};
 use crate::observation::{Access, Reason};
+use crate::suite::{Declaration, Selection};
 use crate::text::Name;
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -51,8 +51,8 @@ pub struct RunDocument {
     #[serde(default)]
     pub accepted_unproven: Vec<Accepted>,
     pub notes: Vec<Note>,
-    pub failed_setups: Vec<SequenceTrouble>,
-    pub unclean_teardowns: Vec<SequenceTrouble>,
+    pub failed_setups: Vec<StepFailure>,
+    pub unclean_teardowns: Vec<StepFailure>,
     pub waivers: Vec<WaiverReport>,
     /// With `--openapi`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -152,7 +152,7 @@ pub struct LivenessReport {
     pub controls: usize,
     pub unproven: Vec<Unproven>,
     pub dead: Vec<Name>,
-    pub identities: Vec<Standing>,
+    pub identities: Vec<IdentityStatus>,
 }
 
 /// It has no digest, because a run document serves as a baseline and may be committed.
@@ -177,8 +177,8 @@ pub fn document(ledger: &Ledger, run: Run) -> Result<RunDocument> {
 /// For a run that has just been judged, whose two largest parts need not be read again.
 pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, evidence: &Evidence) -> Result<RunDocument> {
     let coverage = events::optional_document(ledger, &run, Kind::Coverage)?;
-    let selection = Selection::new(&declaration, events::roster(ledger, &run)?.selected.as_deref());
-    let (conclusion, findings, standings): (Conclusion, Vec<Finding>, Vec<Standing>) = match run.state {
+    let selection = Selection::new(&declaration, events::plan_summary(ledger, &run)?.selected.as_deref());
+    let (conclusion, findings, standings): (Conclusion, Vec<Finding>, Vec<IdentityStatus>) = match run.state {
         RunState::Incomplete => judge::judge(&selection, evidence, true, run.day()).of_killed_run(),
         _ => (
             events::only_record(ledger, &run, Kind::Conclusion)?,
@@ -279,9 +279,9 @@ fn diff(findings: &[Finding], comparison: Option<&Comparison>) -> Diff {
         new: present(DiffState::New),
         unchanged: present(DiffState::Unchanged),
         escalated: present(DiffState::Escalated),
-        resolved: gone(Fate::Resolved),
-        not_measured: gone(Fate::NotMeasured),
-        redeclared: gone(Fate::Redeclared),
+        resolved: gone(Resolution::Resolved),
+        not_measured: gone(Resolution::NotMeasured),
+        redeclared: gone(Resolution::Redeclared),
     }
 }
 

@@ -4,13 +4,13 @@ use foldhash::HashSet;
 use serde::de::DeserializeOwned;
 
 use super::runs::Run;
-use crate::config::Declaration;
 use crate::error::{Error, Result};
 use crate::judge::Evidence;
 use crate::ledger::{
-    Kind, Ledger, ProbeEvent, Roster, Row, RowResult, json_column, named_params, optional_word_column, word_column,
+    Kind, Ledger, PlanSummary, ProbeEvent, Row, RowResult, json_column, named_params, optional_word_column, word_column,
 };
 use crate::observation::Observation;
+use crate::suite::Declaration;
 use crate::text::Name;
 
 pub fn evidence(ledger: &Ledger, run: &Run) -> Result<Evidence> {
@@ -34,7 +34,7 @@ pub fn only_record<T: DeserializeOwned>(ledger: &Ledger, run: &Run, kind: Kind) 
     records(ledger, run, kind)?.pop().ok_or_else(|| lacks(run, kind))
 }
 
-pub fn roster(ledger: &Ledger, run: &Run) -> Result<Roster> {
+pub fn plan_summary(ledger: &Ledger, run: &Run) -> Result<PlanSummary> {
     only_record(ledger, run, Kind::Plan)
 }
 

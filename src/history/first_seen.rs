@@ -9,7 +9,7 @@ use crate::judge::{Cell, Finding, FirstSeen, Verdict};
 use crate::ledger::{Kind, Ledger, RunState};
 
 /// Each run passes the date on, so this bounds only a stretch of runs that did not measure the probe.
-const MOST_RUNS_BACK: usize = 50;
+const MAX_RUNS_BACK: usize = 50;
 
 /// Where the history says nothing, as on a new branch, the baseline's findings give the date.
 pub fn date_findings(ledger: &Ledger, run: &Run, findings: &mut [Finding], baseline: &[Finding]) -> Result<()> {
@@ -20,12 +20,12 @@ pub fn date_findings(ledger: &Ledger, run: &Run, findings: &mut [Finding], basel
     }
     let verbs = [run.verb];
     let earlier = RunFilter { until: run.point(), ..RunFilter::of(&verbs).in_history(&run.history) };
-    for earlier in earlier.find(ledger, MOST_RUNS_BACK, |earlier| earlier.state == RunState::Finished)? {
+    for earlier in earlier.find(ledger, MAX_RUNS_BACK, |earlier| earlier.state == RunState::Finished)? {
         let then: Vec<Finding> = events::records(ledger, &earlier, Kind::Finding)?;
         let dates = dates_by_id(&then);
         let unmeasured: HashSet<&Cell> =
             then.iter().filter(|old| old.verdict == Verdict::Inconclusive).map(|old| &old.cell).collect();
-        let selected: Option<HashSet<_>> = events::roster(ledger, &earlier)?.selected.map(HashSet::from_iter);
+        let selected: Option<HashSet<_>> = events::plan_summary(ledger, &earlier)?.selected.map(HashSet::from_iter);
         undated.retain_mut(|finding| {
             let planned = selected.as_ref().is_none_or(|selected| selected.contains(&finding.cell.check_id));
             let was_clean = planned && !unmeasured.contains(&finding.cell);

@@ -7,7 +7,7 @@ use crate::ledger::{Ledger, RowResult, Verb, named_params, word_column};
 
 /// The runs of one verb in one history. They have the same cells, unless the suite was edited.
 #[derive(Clone)]
-pub struct Lane {
+pub struct HistoryOverview {
     pub key: HistoryKey,
     pub verb: Verb,
     pub runs: usize,
@@ -16,9 +16,9 @@ pub struct Lane {
 }
 
 /// The most recently run first.
-pub fn lanes(ledger: &Ledger) -> Result<Vec<Lane>> {
+pub fn lanes(ledger: &Ledger) -> Result<Vec<HistoryOverview>> {
     ledger.all(include_str!("../../queries/internal/histories.sql"), &[], |row| {
-        Ok(Lane {
+        Ok(HistoryOverview {
             key: HistoryKey { suite: row.get(0)?, environment: row.get(1)?, branch: row.get(2)? },
             verb: word_column(row, 3)?,
             runs: row.get(4)?,
@@ -65,13 +65,13 @@ pub struct FindingPeriod {
     pub waived: bool,
     pub outcome: String,
     pub runs: usize,
-    pub first: Moment,
+    pub first: RunRef,
     pub last_run: String,
     pub last_seen_at: String,
-    pub ended: Option<Moment>,
+    pub ended: Option<RunRef>,
 }
 
-pub struct Moment {
+pub struct RunRef {
     pub run_id: String,
     pub commit: Option<String>,
     pub at: String,
@@ -82,7 +82,7 @@ pub fn finding_periods(ledger: &Ledger, history: &HistoryKey) -> Result<Vec<Find
         named_params! {":suite": history.suite, ":environment": history.environment, ":branch": history.branch};
     ledger.all(include_str!("../../queries/internal/finding_periods.sql"), parameters, |row| {
         let moment = |from: usize| {
-            RowResult::Ok(Moment { run_id: row.get(from)?, commit: row.get(from + 1)?, at: row.get(from + 2)? })
+            RowResult::Ok(RunRef { run_id: row.get(from)?, commit: row.get(from + 1)?, at: row.get(from + 2)? })
         };
         Ok(FindingPeriod {
             finding_id: row.get(0)?,

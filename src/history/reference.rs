@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::baseline;
 use super::runs::{Run, RunFilter};
-use super::when::When;
+use super::time_spec::TimeSpec;
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, RunState, Verb};
 
@@ -20,7 +20,7 @@ pub enum Reference {
 }
 
 /// Shorter than this, a commit or a run id is not taken as an abbreviation.
-const SHORTEST_ABBREVIATION: usize = 4;
+const MIN_ABBREVIATION_LENGTH: usize = 4;
 
 impl Reference {
     pub fn parse(written: &str) -> Self {
@@ -40,7 +40,7 @@ impl Reference {
     /// Whether the word could not be taken for a file, a time or any other reference.
     pub fn could_name_a_baseline(word: &str) -> bool {
         let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) && !word.ends_with(".json");
-        let reads_back = matches!(When::parse(word), When::Run(Self::Baseline(name)) if name == word);
+        let reads_back = matches!(TimeSpec::parse(word), TimeSpec::Run(Self::Baseline(name)) if name == word);
         is_plain && word.starts_with(char::is_alphanumeric) && reads_back
     }
 
@@ -111,14 +111,14 @@ impl Reference {
 }
 
 fn could_be_run_id(prefix: &str) -> bool {
-    prefix.len() >= SHORTEST_ABBREVIATION && prefix.bytes().take(8).all(|byte| byte.is_ascii_digit())
+    prefix.len() >= MIN_ABBREVIATION_LENGTH && prefix.bytes().take(8).all(|byte| byte.is_ascii_digit())
 }
 
 impl Run {
     /// Either side may be abbreviated. Two unknown commits count as the same.
     pub fn is_of_commit(&self, commit: Option<&str>) -> bool {
         let abbreviates = |short: &str, long: &str| {
-            let is_hash = short.len() >= SHORTEST_ABBREVIATION && long.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let is_hash = short.len() >= MIN_ABBREVIATION_LENGTH && long.bytes().all(|byte| byte.is_ascii_hexdigit());
             short == long || (is_hash && long.to_ascii_lowercase().starts_with(&short.to_ascii_lowercase()))
         };
         match (self.git_commit.as_deref(), commit) {

@@ -1,13 +1,13 @@
 //! The runs that `--since`, `--until`, `--suite`, `--env` and `--branch` choose.
 
 use super::runs::{Run, RunFilter};
-use super::when::{Bound, When};
+use super::time_spec::{Bound, TimeSpec};
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, Verb};
 
 pub struct Selector {
-    pub since: Option<When>,
-    pub until: Option<When>,
+    pub since: Option<TimeSpec>,
+    pub until: Option<TimeSpec>,
     pub suite: Option<String>,
     pub environment: Option<String>,
     pub branch: Option<String>,
@@ -29,7 +29,7 @@ impl Selector {
                 "`veridor log` lists the runs with their suite, environment and branch",
             ));
         }
-        let scope_of = |when: &When| if when.is_latest() { filter.clone() } else { any_branch.clone() };
+        let scope_of = |when: &TimeSpec| if when.is_latest() { filter.clone() } else { any_branch.clone() };
         let after = self.since.as_ref().map(|since| since.as_start(ledger, &scope_of(since))).transpose()?;
         let until = self.until.as_ref().map(|until| until.as_end(ledger, &scope_of(until))).transpose()?;
         filter.after = after.map_or(filter.after, |bound| bound.point);

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::Cell;
 use super::finding::Finding;
-use crate::config::{Check, Expectation, Selection, Sequence, StepRole};
+use crate::suite::{Check, Expectation, Selection, Sequence, StepRole};
 use crate::text::Name;
 
 /// How many findings leave a boundary unmeasured. A request that may be invalid counts whoever sent it, since it would

@@ -9,9 +9,9 @@ use super::gate::{Ending, FailOn, Gate, GateFlags, GateReason, ReasonCode, decid
 use super::liveness::Liveness;
 use super::notes::NoteCode;
 use super::{Cell, Judgement};
-use crate::config::{Check, Declaration, Expectation, FABRICATED};
 use crate::exit::Exit;
 use crate::observation::{Access, Observation};
+use crate::suite::{Check, Declaration, Expectation, FABRICATED};
 use crate::text::{Name, listed};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl Claim {
         }
         gate.reasons
             .extend([case.other_findings(), case.unanswered_control(), case.absent_object()].into_iter().flatten());
-        Gate { exit_code: if gate.reasons.is_empty() { Exit::Passed } else { Exit::Refused }, ..gate }
+        Gate { exit_code: if gate.reasons.is_empty() { Exit::Passed } else { Exit::Error }, ..gate }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Check, Declaration, Expectation, StepRole, Values};
+use crate::api::{Operation, Router};
 use crate::error::{Error, Result};
-use crate::inventory::{Operation, Router};
 use crate::observation::Access;
+use crate::suite::{Check, Declaration, Expectation, StepRole, Values};
 use crate::text::Name;
 
 const INTERPRETATION: &str = "Coverage says that a denial is asserted, never that it is enforced.";
@@ -107,7 +107,7 @@ impl Coverage {
         }
     }
 
-    pub fn refuse_undefined(&self) -> Result<()> {
+    pub fn reject_undefined(&self) -> Result<()> {
         if self.state != CoverageState::Undefined {
             return Ok(());
         }

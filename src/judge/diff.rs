@@ -11,7 +11,7 @@ use super::liveness::Liveness;
 use super::loosening::{Loosening, drops_assertions, loosenings, same_answers};
 use super::verdict::is_as_declared;
 use super::{Cell, Judgement};
-use crate::config::{Check, Declaration, Expectation, Selection};
+use crate::suite::{Check, Declaration, Expectation, Selection};
 use crate::text::Name;
 
 pub struct Baseline {
@@ -34,13 +34,13 @@ pub struct GoneFinding {
     #[serde(flatten)]
     pub cell: Cell,
     pub verdict: Verdict,
-    pub fate: Fate,
+    pub fate: Resolution,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Fate {
+pub enum Resolution {
     Resolved,
     NotMeasured,
     Redeclared,
@@ -111,15 +111,15 @@ struct Change<'c> {
 }
 
 impl Change<'_> {
-    fn fate_of(&self, finding: &Finding) -> Fate {
+    fn fate_of(&self, finding: &Finding) -> Resolution {
         let Cell { check_id, identity } = &finding.cell;
         let (old, new) = match (self.old_checks.get(check_id), self.new_checks.get(check_id)) {
             (Some(old), Some(new)) => (old, new),
             // An identity's own probe, or a teardown.
             (None, _) if self.evidence.answer(check_id, identity).attempts > 0 => {
-                return self.fate_of_markers(finding).unwrap_or(Fate::Resolved);
+                return self.fate_of_markers(finding).unwrap_or(Resolution::Resolved);
             }
-            _ => return Fate::Redeclared,
+            _ => return Resolution::Redeclared,
         };
         // An effect is gone only if the reads that showed it were asked again, and held.
         let mut witness_fates = finding.witnesses.iter().map(|read| {
@@ -131,17 +131,17 @@ impl Change<'_> {
                 ..finding.clone()
             })
         });
-        if let Some(fate) = witness_fates.find(|fate| *fate != Fate::Resolved) {
+        if let Some(fate) = witness_fates.find(|fate| *fate != Resolution::Resolved) {
             return fate;
         }
         if !self.asks_the_same(old, new) {
-            return Fate::Redeclared;
+            return Resolution::Redeclared;
         }
         if let Some(imitated) = &finding.stands_for {
             return self.fate_of_fabricated_leak(new, imitated);
         }
         let (Some(was), Some(is)) = (old.expect.get(identity), new.expect.get(identity)) else {
-            return Fate::Redeclared;
+            return Resolution::Redeclared;
         };
         let answer = self.evidence.answer(check_id, identity);
         let undecided = self.findings.get(&finding.cell).is_some_and(|successor| {
@@ -151,30 +151,30 @@ impl Change<'_> {
         let fields_unknown =
             finding.rule == Rule::Field && answer.last.fields.is_none() && !is.excludes_fields.is_empty();
         if !answer.access().is_answer() || fields_unknown || undecided || self.dead.contains(identity) {
-            Fate::NotMeasured
+            Resolution::NotMeasured
         } else if drops_assertions(was, is)
             || (!same_answers(was, is) && !is_as_declared(was, answer))
             || !self.means_the_same(identity, was)
         {
-            Fate::Redeclared
+            Resolution::Redeclared
         } else if finding.verdict == Verdict::Vulnerable
             && (self.unproven.contains(&finding.cell) || self.object_is_gone(new))
         {
-            Fate::NotMeasured
+            Resolution::NotMeasured
         } else {
-            self.fate_of_markers(finding).unwrap_or(Fate::Resolved)
+            self.fate_of_markers(finding).unwrap_or(Resolution::Resolved)
         }
     }
 
     /// For a marker that only another check withheld: it may have been granted since, or missed. `None` if it is gone.
-    fn fate_of_markers(&self, finding: &Finding) -> Option<Fate> {
+    fn fate_of_markers(&self, finding: &Finding) -> Option<Resolution> {
         let answer = self.evidence.answer(&finding.cell.check_id, &finding.cell.identity);
         if !finding.leak || finding.exposed.is_empty() {
             None
         } else if finding.exposed.iter().any(|marker| answer.saw(marker)) {
-            Some(Fate::Redeclared)
+            Some(Resolution::Redeclared)
         } else {
-            (!answer.access().is_answer() || !answer.last.scan_complete).then_some(Fate::NotMeasured)
+            (!answer.access().is_answer() || !answer.last.scan_complete).then_some(Resolution::NotMeasured)
         }
     }
 
@@ -191,13 +191,13 @@ impl Change<'_> {
         was.signs_in_like(is) && expected.markers().all(|name| self.before.marker(name) == self.after.marker(name))
     }
 
-    fn fate_of_fabricated_leak(&self, check: &Check, imitated: &Name) -> Fate {
+    fn fate_of_fabricated_leak(&self, check: &Check, imitated: &Name) -> Resolution {
         let control =
             self.after.shape_of(imitated).and_then(|shape| self.evidence.control(&check.id, shape, self.after));
         match control {
-            Some(control) if control.sightings().next().is_some() => Fate::Redeclared,
-            Some(control) if control.access().is_answer() && control.last.scan_complete => Fate::Resolved,
-            _ => Fate::NotMeasured,
+            Some(control) if control.sightings().next().is_some() => Resolution::Redeclared,
+            Some(control) if control.access().is_answer() && control.last.scan_complete => Resolution::Resolved,
+            _ => Resolution::NotMeasured,
         }
     }
 

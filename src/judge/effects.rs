@@ -2,10 +2,10 @@
 
 use super::Cell;
 use super::evidence::Evidence;
-use super::finding::{Finding, Grade, MarkerState, Rule, Ruling, Verdict};
+use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch, Verdict};
 use super::sequence::{answer_to, has_what_it_must, step_holds};
-use crate::config::{Check, Declaration, Expectation, Sequence, Step, StepRole};
 use crate::observation::Observation;
+use crate::suite::{Check, Declaration, Expectation, Sequence, Step, StepRole};
 use crate::text::{Name, listed};
 
 /// A read that a write broke, and what it drew.
@@ -85,8 +85,8 @@ pub fn charge_check(write: &Check, read: &Check, evidence: &Evidence, findings: 
             _ if findings.iter().any(|finding| finding.cell.identity == *writer) => {}
             _ => {
                 let message = format!("{cell} drew {before} before it and {after} after it, so its effect is unknown");
-                let (cell, ruling) = (Cell::new(&write.id, writer), Ruling::inconclusive(Rule::Exec, message));
-                findings.push(Finding::new(cell, ruling, MarkerState::None, declared.to_string(), answer));
+                let (cell, rule_match) = (Cell::new(&write.id, writer), RuleMatch::inconclusive(Rule::Exec, message));
+                findings.push(Finding::new(cell, rule_match, MarkerState::None, declared.to_string(), answer));
             }
         }
         before = after;
@@ -102,11 +102,11 @@ fn can_tell(expected: &Expectation, answer: &Observation) -> bool {
 fn charge(write: &Check, writer: &Name, witnesses: Vec<Witness>, evidence: &Evidence, findings: &mut Vec<Finding>) {
     let described = witnesses.iter().map(|read| format!("{} held before it and not after ({})", read.cell, read.seen));
     let message = format!("the write took effect: {}", listed(described));
-    let ruling = Ruling { rule: Rule::Effect, grade: Grade::Suspected, leak: false, message };
+    let rule_match = RuleMatch { rule: Rule::Effect, grade: Grade::Suspected, leak: false, message };
     let (cell, answer) = (Cell::new(&write.id, writer), evidence.answer(&write.id, writer));
     let effect = Finding {
         witnesses: witnesses.into_iter().map(|read| read.cell).collect(),
-        ..Finding::new(cell, ruling, MarkerState::None, write.expect[writer].to_string(), answer)
+        ..Finding::new(cell, rule_match, MarkerState::None, write.expect[writer].to_string(), answer)
     };
     match findings.iter_mut().find(|finding| finding.cell == effect.cell) {
         Some(served) if served.verdict == Verdict::Vulnerable => served.witnesses = effect.witnesses,

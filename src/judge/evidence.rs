@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Declaration, Shape};
-use crate::ledger::{Occasion, ProbeEvent, Role};
+use crate::ledger::{ProbeEvent, ResendReason, Role};
 use crate::observation::{Access, Observation, Reason, Sighting};
+use crate::suite::{CredentialShape, Declaration};
 use crate::text::Name;
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub struct Answer {
 
 pub struct Repeat {
     pub subject: Name,
-    pub occasion: Occasion,
+    pub occasion: ResendReason,
     pub last: Observation,
 }
 
@@ -99,7 +99,7 @@ impl Evidence {
                     answer.add_presence(&event.observation);
                 }
                 let repeats = self.repeats.entry(event.identity).or_default();
-                if occasion == Occasion::AfterLogin {
+                if occasion == ResendReason::AfterLogin {
                     repeats.clear();
                 } else if event.attempt > 1 {
                     repeats.pop();
@@ -127,7 +127,7 @@ impl Evidence {
         self.subjects.get(subject).map_or(&[], |subject| &subject.controls)
     }
 
-    pub fn control(&self, subject: &str, shape: Shape, declaration: &Declaration) -> Option<&Answer> {
+    pub fn control(&self, subject: &str, shape: CredentialShape, declaration: &Declaration) -> Option<&Answer> {
         let of_shape =
             self.controls(subject).iter().find(|(imitated, _)| declaration.shape_of(imitated) == Some(shape));
         of_shape.map(|(_, answer)| answer)

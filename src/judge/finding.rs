@@ -6,7 +6,7 @@ use strum::{Display, EnumIter};
 
 use super::Cell;
 use super::evidence::Answer;
-use crate::config::Waiver;
+use crate::suite::Waiver;
 use crate::text::{Name, listed};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,14 +40,14 @@ pub struct Finding {
 }
 
 /// What one rule says of a probe.
-pub struct Ruling {
+pub struct RuleMatch {
     pub rule: Rule,
     pub grade: Grade,
     pub leak: bool,
     pub message: String,
 }
 
-impl Ruling {
+impl RuleMatch {
     pub fn inconclusive(rule: Rule, message: String) -> Self {
         Self { rule, grade: Grade::NotApplicable, leak: false, message }
     }
@@ -56,20 +56,20 @@ impl Ruling {
 impl Finding {
     pub(super) fn new(
         cell: Cell,
-        ruling: Ruling,
+        rule_match: RuleMatch,
         marker_state: MarkerState,
         declared: String,
         answer: &Answer,
     ) -> Self {
-        let verdict = ruling.rule.verdict();
+        let verdict = rule_match.rule.verdict();
         Self {
             id: fingerprint(&cell, verdict),
-            rule: ruling.rule,
+            rule: rule_match.rule,
             cell,
             stands_for: None,
             verdict,
-            evidence_grade: ruling.grade,
-            leak: ruling.leak,
+            evidence_grade: rule_match.grade,
+            leak: rule_match.leak,
             waived: false,
             waiver: None,
             witnesses: Vec::new(),
@@ -77,7 +77,7 @@ impl Finding {
             marker_state,
             declared,
             seen: describe(answer),
-            message: ruling.message,
+            message: rule_match.message,
             diff: DiffState::New,
             first_seen: None,
         }

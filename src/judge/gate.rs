@@ -6,7 +6,7 @@ use strum::Display;
 use super::Judgement;
 use super::diff::Comparison;
 use super::finding::{DiffState, Finding, Verdict};
-use super::liveness::{Liveness, Standing};
+use super::liveness::{IdentityStatus, Liveness};
 use super::notes::NoteCode;
 use crate::exit::{Exit, Signal};
 use crate::text::{counted, listed};
@@ -173,7 +173,7 @@ fn failures(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateF
 }
 
 /// What makes a run of any verb unmeasured.
-pub fn cut_short_or_dead(standings: &[Standing], ending: Ending) -> Vec<(ReasonCode, String)> {
+pub fn cut_short_or_dead(standings: &[IdentityStatus], ending: Ending) -> Vec<(ReasonCode, String)> {
     let mut reasons = Vec::from_iter(match ending {
         Ending::Completed => None,
         Ending::StoppedEarly => Some((
@@ -213,7 +213,7 @@ fn blind_spots(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String
 }
 
 /// A dead owner explains a missing marker by itself.
-pub fn lost_markers(standings: &[Standing]) -> impl Iterator<Item = (ReasonCode, String)> {
+pub fn lost_markers(standings: &[IdentityStatus]) -> impl Iterator<Item = (ReasonCode, String)> {
     let lost = standings
         .iter()
         .filter(|standing| standing.liveness != Liveness::Dead)

@@ -4,14 +4,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::Cell;
 use super::evidence::Answer;
-use super::finding::{Finding, Grade, MarkerState, Rule, Ruling};
+use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::markers::MarkerControls;
 use super::verdict::{CheckCase, is_as_declared};
-use crate::config::{Check, Declaration, Expectation, FABRICATED, MarkerRights, Request};
+use crate::suite::{Check, Declaration, Expectation, FABRICATED, MarkerRights, Request};
 use crate::text::{Name, listed};
 
 impl CheckCase<'_, '_> {
-    pub fn leak(&self, identity: &Name, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
+    pub fn leak(&self, identity: &Name, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
         answer.sightings().next()?;
         let is_as_declared = is_as_declared(expected, answer);
         let excluded = expected.excludes_marker.iter().filter(|marker| answer.saw(marker));
@@ -28,10 +28,10 @@ impl CheckCase<'_, '_> {
             Some(_) => self.control_for(identity).is_some_and(|control| control.saw(marker)),
             None => self.evidence.controls(&self.check.id).iter().any(|(_, control)| control.saw(marker)),
         };
-        let mut ruling = ruling(&leaked, identity, self.controls.markers, reached_control)?;
-        ruling.rule = if is_as_declared { Rule::Leak } else { Rule::Authz };
-        first_elsewhere.inspect(|withheld| ruling.message += &why_withheld(withheld.by, withheld.marker));
-        Some(ruling)
+        let mut rule_match = rule_match(&leaked, identity, self.controls.markers, reached_control)?;
+        rule_match.rule = if is_as_declared { Rule::Leak } else { Rule::Authz };
+        first_elsewhere.inspect(|withheld| rule_match.message += &why_withheld(withheld.by, withheld.marker));
+        Some(rule_match)
     }
 
     /// A made-up credential that receives a marker which this check withholds from anyone.
@@ -43,7 +43,7 @@ impl CheckCase<'_, '_> {
             leaked.retain(|marker| answer.saw(marker) && !self.is_public(marker));
             (!leaked.is_empty()).then_some((imitated, answer, leaked))
         })?;
-        let ruling = Ruling {
+        let rule_match = RuleMatch {
             rule: if answer.access().is_served() { Rule::Authz } else { Rule::Leak },
             grade: Grade::Suspected,
             leak: true,
@@ -57,7 +57,7 @@ impl CheckCase<'_, '_> {
         Some(Finding {
             stands_for: Some(imitated.clone()),
             exposed: leaked.iter().map(ToString::to_string).collect(),
-            ..Finding::new(cell, ruling, MarkerState::Seen, declared, answer)
+            ..Finding::new(cell, rule_match, MarkerState::Seen, declared, answer)
         })
     }
 
@@ -94,11 +94,11 @@ pub fn outside_a_probe(
     answer.sightings().next()?;
     let withheld: Vec<_> = rights.withheld_from(&cell.identity, request).filter(|it| answer.saw(it.marker)).collect();
     let leaked: Vec<&Name> = withheld.iter().map(|withheld| withheld.marker).collect();
-    let mut ruling = ruling(&leaked, &cell.identity, markers, |_| false)?;
-    ruling.message += &why_withheld(withheld[0].by, withheld[0].marker);
+    let mut rule_match = rule_match(&leaked, &cell.identity, markers, |_| false)?;
+    rule_match.message += &why_withheld(withheld[0].by, withheld[0].marker);
     Some(Finding {
         exposed: leaked.iter().map(ToString::to_string).collect(),
-        ..Finding::new(cell, ruling, MarkerState::Seen, format!("without marker {}", listed(&leaked)), answer)
+        ..Finding::new(cell, rule_match, MarkerState::Seen, format!("without marker {}", listed(&leaked)), answer)
     })
 }
 
@@ -130,12 +130,12 @@ pub fn drop_repeats(declaration: &Declaration, findings: &mut Vec<Finding>) {
     });
 }
 
-fn ruling(
+fn rule_match(
     leaked: &[&Name],
     identity: &Name,
     markers: &MarkerControls<'_>,
     reached_control: impl Fn(&Name) -> bool,
-) -> Option<Ruling> {
+) -> Option<RuleMatch> {
     let names = listed(Some(leaked).filter(|leaked| !leaked.is_empty())?);
     let (grade, message) = if leaked.iter().any(|marker| !markers.is_natural(marker) && !reached_control(marker)) {
         (Grade::Confirmed, format!("data marked {names} reached {identity}"))
@@ -146,7 +146,7 @@ fn ruling(
     } else {
         (Grade::Suspected, format!("the natural marker {names} was seen; such text may occur for other reasons"))
     };
-    Some(Ruling { rule: Rule::Leak, grade, leak: true, message })
+    Some(RuleMatch { rule: Rule::Leak, grade, leak: true, message })
 }
 
 fn why_withheld(by: &Name, marker: &Name) -> String {

@@ -7,9 +7,9 @@ use strum::EnumString;
 
 use super::evidence::{Evidence, Repeat};
 use super::markers::MarkerControls;
-use crate::config::{AnswerRule, Check, Declaration, Group, Identity, OwnProbe, Selection};
-use crate::ledger::Occasion;
+use crate::ledger::ResendReason;
 use crate::observation::{Access, Observation, Reason, is_redirect};
+use crate::suite::{AnswerRule, Check, Declaration, Group, Identity, OwnProbe, Selection};
 use crate::text::Name;
 
 const NO_PROOF: &str = "it was served nothing that a caller without its credentials was refused; \
@@ -36,7 +36,7 @@ pub enum Liveness {
 
 /// What a run concluded about one identity.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Standing {
+pub struct IdentityStatus {
     pub identity: Name,
     pub liveness: Liveness,
     /// Why it is dead or unproven.
@@ -92,7 +92,7 @@ pub fn standings<'d>(
     evidence: &Evidence,
     controls: &MarkerControls<'_>,
     prove_liveness: bool,
-) -> IndexMap<&'d Name, Standing> {
+) -> IndexMap<&'d Name, IdentityStatus> {
     let mut tallies = Tallies::default();
     for group in selection.groups() {
         for check in group.checks() {
@@ -112,7 +112,7 @@ pub fn map_standings<'s>(
     subjects: impl Iterator<Item = (&'s Name, bool)>,
     evidence: &Evidence,
     prove_liveness: bool,
-) -> Vec<Standing> {
+) -> Vec<IdentityStatus> {
     let mut tallies = Tallies::default();
     for (subject, is_read) in subjects {
         let callers = declaration.identities.keys().map(|name| (name, true));
@@ -136,7 +136,7 @@ fn conclude<'d>(
     evidence: &Evidence,
     controls: &MarkerControls<'_>,
     prove_liveness: bool,
-) -> IndexMap<&'d Name, Standing> {
+) -> IndexMap<&'d Name, IdentityStatus> {
     let standing = |(name, identity): (&'d Name, &Identity)| {
         let tally = tallies.get(name);
         let login_failure = evidence.login_failures.iter().find(|failure| failure.identity == *name);
@@ -153,7 +153,7 @@ fn conclude<'d>(
             _ => (Liveness::Unchecked, None),
         };
         let markers = identity.markers.iter().map(|marker| &marker.name);
-        let standing = Standing {
+        let standing = IdentityStatus {
             identity: name.clone(),
             liveness,
             cause,
@@ -270,11 +270,11 @@ fn refused_its_own(kind: OwnProbe, answer: &Observation) -> String {
     format!("its {kind} drew {answer}: its credentials are dead, or that request is forbidden to it{or_misplaced}")
 }
 
-pub fn shows_death(occasion: Occasion, repeat: &Observation) -> bool {
+pub fn shows_death(occasion: ResendReason, repeat: &Observation) -> bool {
     repeat.reason == Some(Reason::NoSession)
         || match occasion {
-            Occasion::Repeat | Occasion::AfterLogin => repeat.access.is_withheld(),
-            Occasion::RepeatAfterWrite => repeat.status == Some(401),
+            ResendReason::Repeat | ResendReason::AfterLogin => repeat.access.is_withheld(),
+            ResendReason::RepeatAfterWrite => repeat.status == Some(401),
         }
 }
 
@@ -284,5 +284,5 @@ fn confirms(repeat: &Repeat, declaration: &Declaration) -> bool {
     let knows_the_sign_in_page = declaration.target.denied_when.iter().any(AnswerRule::names_a_redirect);
     let is_sent_elsewhere = knows_the_sign_in_page && access == Access::Other && status.is_some_and(is_redirect);
     let is_gone = matches!(status, Some(404 | 410)) || is_sent_elsewhere;
-    access.is_served() || (repeat.occasion == Occasion::RepeatAfterWrite && is_gone)
+    access.is_served() || (repeat.occasion == ResendReason::RepeatAfterWrite && is_gone)
 }

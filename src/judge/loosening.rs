@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Cell;
-use crate::config::{Check, Declaration, Expectation, Waiver};
 use crate::observation::Access;
+use crate::suite::{Check, Declaration, Expectation, Waiver};
 use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::evidence::{Answer, Evidence};
-use crate::config::{OwnProbe, Selection};
+use crate::suite::{OwnProbe, Selection};
 use crate::text::Name;
 
 pub struct MarkerControls<'d> {

@@ -1,12 +1,12 @@
 //! Verdicts, liveness, the diff and the gate: pure functions of the declaration and what was recorded.
 
 mod boundaries;
+mod check;
 mod claim;
 mod coverage;
 mod diff;
 mod effects;
 mod evidence;
-mod examiner;
 mod finding;
 mod gate;
 mod leaks;
@@ -23,24 +23,24 @@ mod waivers;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+pub use check::CheckJudge;
 pub use claim::{Claim, Reproduction};
 pub use coverage::{Coverage, CoverageState, DiagnosticCode};
-pub use diff::{Baseline, Comparison, Fate, compare};
+pub use diff::{Baseline, Comparison, Resolution, compare};
 pub use evidence::{Answer, Evidence, LoginFailure};
-pub use examiner::Examiner;
 pub use finding::{DiffState, Finding, FirstSeen, Grade, MarkerState, Rule, Verdict};
 pub use gate::{
     Ending, FailOn, Gate, GateFlags, GateReason, ReasonCode, cut_short_or_dead, decide, exit_for, lost_markers,
 };
-pub use liveness::{Liveness, Standing, control_access, map_standings, proved_by, proves_life, shows_death};
+pub use liveness::{IdentityStatus, Liveness, control_access, map_standings, proved_by, proves_life, shows_death};
 pub use loosening::{Loosening, LooseningKind};
 pub use notes::{Note, NoteCode};
-pub use sequence::{SequenceTrouble, step_holds};
+pub use sequence::{StepFailure, step_holds};
 pub use unproven::{Accepted, Unproven};
 pub use waivers::{WaiverReport, WaiverState};
 
-use crate::config::Selection;
 use crate::exit::Exit;
+use crate::suite::Selection;
 use crate::text::Name;
 use notes::Notes;
 use unproven::Doubts;
@@ -67,7 +67,7 @@ impl std::fmt::Display for Cell {
 #[derive(Default)]
 pub struct Judgement {
     pub findings: Vec<Finding>,
-    pub standings: Vec<Standing>,
+    pub standings: Vec<IdentityStatus>,
     pub unproven: Vec<Unproven>,
     pub accepted: Vec<Accepted>,
     /// How many boundary probes have a finding that leaves them undecided.
@@ -75,8 +75,8 @@ pub struct Judgement {
     /// Which checks were not sent for lack of a value, in words.
     pub unfilled: Option<String>,
     pub notes: Vec<Note>,
-    pub failed_setups: Vec<SequenceTrouble>,
-    pub unclean_teardowns: Vec<SequenceTrouble>,
+    pub failed_setups: Vec<StepFailure>,
+    pub unclean_teardowns: Vec<StepFailure>,
     pub waivers: Vec<WaiverReport>,
 }
 
@@ -91,8 +91,8 @@ pub struct Conclusion {
     #[serde(default)]
     pub undecided_boundaries: usize,
     pub notes: Vec<Note>,
-    pub failed_setups: Vec<SequenceTrouble>,
-    pub unclean_teardowns: Vec<SequenceTrouble>,
+    pub failed_setups: Vec<StepFailure>,
+    pub unclean_teardowns: Vec<StepFailure>,
     pub waivers: Vec<WaiverReport>,
     pub gate: Gate,
 }
@@ -104,7 +104,7 @@ impl Judgement {
         gate: Gate,
         comparison: Option<Comparison>,
         liveness_checked: bool,
-    ) -> (Conclusion, Vec<Finding>, Vec<Standing>) {
+    ) -> (Conclusion, Vec<Finding>, Vec<IdentityStatus>) {
         let Self {
             findings,
             standings,
@@ -133,7 +133,7 @@ impl Judgement {
     }
 
     /// For a run that never came to its own conclusion.
-    pub fn of_killed_run(self) -> (Conclusion, Vec<Finding>, Vec<Standing>) {
+    pub fn of_killed_run(self) -> (Conclusion, Vec<Finding>, Vec<IdentityStatus>) {
         let message = "the run is incomplete: it was killed, or is still going".to_owned();
         let reasons = vec![GateReason { code: ReasonCode::Incomplete, message }];
         self.conclude(Gate { fail_on: FailOn::None, exit_code: Exit::NotMeasured, reasons }, None, true)
@@ -142,14 +142,14 @@ impl Judgement {
 
 /// `today` is the day on which the run started, in UTC.
 pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: bool, today: NaiveDate) -> Judgement {
-    let examiner = Examiner::new(selection, evidence, prove_liveness, today);
+    let check_judge = CheckJudge::new(selection, evidence, prove_liveness, today);
     let (mut findings, mut doubts) = (Vec::new(), Doubts::default());
-    let mut notes = Notes::new(&examiner.rights);
+    let mut notes = Notes::new(&check_judge.rights);
     for group in selection.groups() {
-        findings.extend(examiner.findings(group, evidence, &mut doubts));
+        findings.extend(check_judge.findings(group, evidence, &mut doubts));
         notes.consider(group, evidence);
     }
-    findings.extend(examiner.leaks_outside_probes(evidence));
+    findings.extend(check_judge.leaks_outside_probes(evidence));
     leaks::drop_repeats(selection.declaration, &mut findings);
     for (name, identity) in &selection.declaration.identities {
         notes.consider_own_probes(name, identity, evidence);
@@ -161,7 +161,7 @@ pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: boo
         unfilled: None,
         waivers,
         findings,
-        standings: examiner.standings.into_values().collect(),
+        standings: check_judge.standings.into_values().collect(),
         unproven: doubts.unproven,
         accepted: doubts.accepted,
         notes,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Cell;
 use super::evidence::Evidence;
 use super::finding::Finding;
-use crate::config::{FABRICATED, Group, Identity, MarkerRights};
+use crate::suite::{FABRICATED, Group, Identity, MarkerRights};
 use crate::text::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
-use crate::config::{Expectation, Sequence, Step, StepRole};
 use crate::observation::{Access, Observation, Reason, is_redirect};
+use crate::suite::{Expectation, Sequence, Step, StepRole};
 use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]
-pub struct SequenceTrouble {
+pub struct StepFailure {
     /// `SEQUENCE#STEP`.
     pub step: Name,
     pub message: String,
@@ -43,7 +43,7 @@ fn holds(step: &Step, evidence: &Evidence) -> bool {
     step_holds(step.sender().1, answer_to(step, evidence))
 }
 
-fn trouble(step: &Step, evidence: &Evidence) -> SequenceTrouble {
+fn trouble(step: &Step, evidence: &Evidence) -> StepFailure {
     let ((identity, expected), request) = (step.sender(), &step.check.request);
     let (id, seen) = (&step.check.id, answer_to(step, evidence));
     let message = format!(
@@ -51,17 +51,17 @@ fn trouble(step: &Step, evidence: &Evidence) -> SequenceTrouble {
         request.method,
         request.path.as_written()
     );
-    SequenceTrouble { step: id.clone(), message }
+    StepFailure { step: id.clone(), message }
 }
 
 /// A setup step that was answered otherwise than declared. One that went unanswered only leaves its asserts inconclusive.
-pub fn failed_setup(sequence: &Sequence, evidence: &Evidence) -> Option<SequenceTrouble> {
+pub fn failed_setup(sequence: &Sequence, evidence: &Evidence) -> Option<StepFailure> {
     let failed = sequence.steps.iter().find(|step| step.role == StepRole::Setup && !holds(step, evidence))?;
     let answer = answer_to(failed, evidence);
     (answer.access.is_answer() || answer.reason == Some(Reason::UnsafeValue)).then(|| trouble(failed, evidence))
 }
 
-pub fn unclean_teardowns(sequence: &Sequence, evidence: &Evidence) -> impl Iterator<Item = SequenceTrouble> {
+pub fn unclean_teardowns(sequence: &Sequence, evidence: &Evidence) -> impl Iterator<Item = StepFailure> {
     let may_have_made_something = |step: &Step| {
         let answer = answer_to(step, evidence);
         let was_rejected =
@@ -75,7 +75,7 @@ pub fn unclean_teardowns(sequence: &Sequence, evidence: &Evidence) -> impl Itera
     sequence.teardown.iter().filter(is_unclean).map(move |entry| trouble(entry, evidence))
 }
 
-impl SequenceTrouble {
+impl StepFailure {
     pub fn teardown_warning(&self) -> String {
         format!("teardown failed, so something may be left on the target: {}", self.message)
     }

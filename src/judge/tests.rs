@@ -3,9 +3,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::config::{Declaration, Embedded, Overrides, Whereabouts};
 use crate::ledger::{ProbeEvent, Role};
 use crate::observation::{Access, Channel, Observation, Reason, Sighting};
+use crate::suite::{ConfigPath, Declaration, Embedded, Overrides};
 
 #[test]
 fn a_fingerprint_never_changes() {
@@ -96,7 +96,7 @@ fn reasons(checks: serde_json::Value, statuses: &[u16]) -> Vec<ReasonCode> {
     let identities = json!({"ann": signed_in("ANN"), "bob": signed_in("BOB"), "nobody": {"headers": {}}});
     let suite = Embedded {
         json: json!({"identities": identities, "checks": checks}).to_string(),
-        whereabouts: &Whereabouts::find(Some("veridor.json".as_ref())).unwrap(),
+        config_path: &ConfigPath::find(Some("veridor.json".as_ref())).unwrap(),
         overrides: &Overrides::default(),
         environment: &|_| None,
     };

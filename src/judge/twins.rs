@@ -9,12 +9,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::Cell;
 use super::evidence::Evidence;
-use crate::config::credential::{is_csrf_like, is_harmless_header};
-use crate::config::{
+use crate::observation::Observation;
+use crate::suite::credential::{is_csrf_like, is_harmless_header};
+use crate::suite::{
     CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, Planned, Request, Selection, Sequence,
     with_variables_renamed,
 };
-use crate::observation::Observation;
 use crate::text::Name;
 
 pub struct Twins<'t> {

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Cell;
 use super::evidence::Evidence;
-use super::liveness::{Liveness, Standing, control_access};
+use super::liveness::{IdentityStatus, Liveness, control_access};
 use super::twins::Twin;
 use super::verdict::CheckCase;
-use crate::config::{Check, Declaration, Expectation, Selection};
 use crate::observation::{Access, Observation, is_redirect};
+use crate::suite::{Check, Declaration, Expectation, Selection};
 use crate::text::Name;
 
 const ACCEPT: &str = "`accept_unproven: REASON`";
@@ -54,7 +54,7 @@ pub type TellingRefusals<'d> = HashMap<&'d Name, Vec<Observation>>;
 /// For the identities that nothing proved live, and nothing put in doubt.
 pub fn telling_refusals<'d>(
     selection: &Selection<'d>,
-    standings: &IndexMap<&'d Name, Standing>,
+    standings: &IndexMap<&'d Name, IdentityStatus>,
     evidence: &Evidence,
 ) -> TellingRefusals<'d> {
     let mut refusals = TellingRefusals::default();

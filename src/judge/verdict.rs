@@ -4,13 +4,13 @@ use foldhash::{HashMap, HashSet};
 
 use super::Cell;
 use super::evidence::{Answer, Evidence};
-use super::finding::{Finding, Grade, MarkerState, Rule, Ruling};
+use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::liveness::Liveness;
 use super::markers::MarkerControls;
 use super::twins::{Twin, Twins};
 use super::unproven::TellingRefusals;
-use crate::config::{Check, Declaration, Expectation, Group, MarkerRights};
 use crate::observation::{Access, is_redirect};
+use crate::suite::{Check, Declaration, Expectation, Group, MarkerRights};
 use crate::text::{Name, listed};
 
 /// What the expectations of a group establish for each other.
@@ -59,17 +59,17 @@ impl CheckCase<'_, '_> {
     /// `None` when the probe matched.
     pub fn finding(&self, identity: &Name, expected: &Expectation, liveness: Liveness) -> Option<Finding> {
         let answer = self.evidence.answer(&self.check.id, identity);
-        let ruling = self
+        let rule_match = self
             .leak(identity, expected, answer)
             .or_else(|| exposed_field(expected, answer))
             .or_else(|| self.unmeasured(expected, answer, liveness))
             .or_else(|| self.disagreement(expected, answer))
             .or_else(|| self.unverified_markers(expected, answer))
             .or_else(|| self.unverified_fields(expected, answer))?;
-        let marker_state = self.marker_state(expected, answer, &ruling);
+        let marker_state = self.marker_state(expected, answer, &rule_match);
         Some(Finding {
             exposed: self.exposed(identity, expected, answer),
-            ..Finding::new(Cell::new(&self.check.id, identity), ruling, marker_state, expected.to_string(), answer)
+            ..Finding::new(Cell::new(&self.check.id, identity), rule_match, marker_state, expected.to_string(), answer)
         })
     }
 
@@ -77,7 +77,7 @@ impl CheckCase<'_, '_> {
         self.evidence.control(&self.check.id, self.declaration.shape_of(identity)?, self.declaration)
     }
 
-    fn unmeasured(&self, expected: &Expectation, answer: &Answer, liveness: Liveness) -> Option<Ruling> {
+    fn unmeasured(&self, expected: &Expectation, answer: &Answer, liveness: Liveness) -> Option<RuleMatch> {
         let (access, last) = (answer.access(), &answer.last);
         let is_declared_error = last.status.is_some_and(|status| status >= 400 && expected.status.contains(&status));
         let message = if !access.is_answer() && is_declared_error && self.could_be_a_refusal(expected, answer) {
@@ -92,14 +92,14 @@ impl CheckCase<'_, '_> {
         } else {
             return None;
         };
-        Some(Ruling::inconclusive(Rule::Exec, message.to_owned()))
+        Some(RuleMatch::inconclusive(Rule::Exec, message.to_owned()))
     }
 
     fn could_be_a_refusal(&self, expected: &Expectation, answer: &Answer) -> bool {
         expected.declares_refusal() && self.twins.could_be_a_refusal(self.check, &answer.last, self.evidence)
     }
 
-    fn disagreement(&self, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
+    fn disagreement(&self, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
         let is_a_redirect = answer.last.status.is_some_and(is_redirect);
         let (rule, message) = match answer.access() {
             _ if is_as_declared(expected, answer) => return None,
@@ -119,7 +119,7 @@ impl CheckCase<'_, '_> {
             ),
             _ => (Rule::Denial, "not served, and not as declared"),
         };
-        Some(Ruling {
+        Some(RuleMatch {
             rule,
             grade: if self.controls.uses_markers { Grade::Suspected } else { Grade::Ungraded },
             leak: false,
@@ -127,7 +127,7 @@ impl CheckCase<'_, '_> {
         })
     }
 
-    fn unverified_markers(&self, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
+    fn unverified_markers(&self, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
         let message = if let Some(missing) = expected.contains_marker.iter().find(|marker| !answer.saw(marker)) {
             match answer.last.scan_complete {
                 true => {
@@ -144,10 +144,10 @@ impl CheckCase<'_, '_> {
         } else {
             return None;
         };
-        Some(Ruling::inconclusive(Rule::Oracle, message))
+        Some(RuleMatch::inconclusive(Rule::Oracle, message))
     }
 
-    fn unverified_fields(&self, expected: &Expectation, answer: &Answer) -> Option<Ruling> {
+    fn unverified_fields(&self, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
         let asks_for_fields = !expected.contains_fields.is_empty() || !expected.excludes_fields.is_empty();
         let message = if asks_for_fields && answer.last.fields.is_none() {
             "the body is not whole JSON, so its fields are unknown".to_owned()
@@ -160,13 +160,13 @@ impl CheckCase<'_, '_> {
                 expected.excludes_fields.iter().find(|pointer| !self.controls.fields_received.contains(pointer))?;
             format!("nobody received the field {uncontrolled}, so its absence here means nothing")
         };
-        Some(Ruling::inconclusive(Rule::Oracle, message))
+        Some(RuleMatch::inconclusive(Rule::Oracle, message))
     }
 
-    fn marker_state(&self, expected: &Expectation, answer: &Answer, ruling: &Ruling) -> MarkerState {
-        let scanned = answer.last.scan_complete && ruling.rule != Rule::Exec;
+    fn marker_state(&self, expected: &Expectation, answer: &Answer, rule_match: &RuleMatch) -> MarkerState {
+        let scanned = answer.last.scan_complete && rule_match.rule != Rule::Exec;
         let excluded = &expected.excludes_marker;
-        if ruling.leak {
+        if rule_match.leak {
             MarkerState::Seen
         } else if expected.markers().next().is_none() {
             MarkerState::None
@@ -184,9 +184,9 @@ pub fn is_as_declared(expected: &Expectation, answer: &Answer) -> bool {
     answer.last.status.is_some_and(|status| expected.accepts(status, answer.access()))
 }
 
-fn exposed_field(expected: &Expectation, answer: &Answer) -> Option<Ruling> {
+fn exposed_field(expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
     let exposed: Vec<&String> = expected.excludes_fields.iter().filter(|pointer| answer.saw_field(pointer)).collect();
-    (!exposed.is_empty()).then(|| Ruling {
+    (!exposed.is_empty()).then(|| RuleMatch {
         rule: Rule::Field,
         grade: Grade::Suspected,
         leak: false,

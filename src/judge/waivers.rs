@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
-use crate::config::{Selection, Waiver};
+use crate::suite::{Selection, Waiver};
 use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]

@@ -39,7 +39,8 @@ pub enum Kind {
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
     Check,
-    Cell,
+    #[strum(serialize = "cell")]
+    MapProbe,
     Control,
     Proof,
     Login,
@@ -57,7 +58,7 @@ pub enum Role {
 /// Why a request is sent again, other than as a retry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Occasion {
+pub enum ResendReason {
     /// It proved an identity live, and shows whether it still is.
     Repeat,
     /// A check's request, whose object a write may have removed by now.
@@ -73,7 +74,7 @@ pub struct ProbeEvent {
     pub subject: Name,
     pub identity: Name,
     pub stands_for: Option<Name>,
-    pub occasion: Option<Occasion>,
+    pub occasion: Option<ResendReason>,
     pub method: Name,
     /// As declared, before substitution.
     pub path: Name,

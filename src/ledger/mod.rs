@@ -2,13 +2,13 @@
 
 mod appender;
 mod chain;
-mod console;
 mod event;
-mod exchange;
 mod open;
 mod run;
 mod snapshot;
 mod tables;
+mod transfer;
+mod user_sql;
 mod verify;
 mod writer;
 
@@ -19,10 +19,10 @@ use rusqlite::Connection;
 pub use rusqlite::types::{ToSql, Value, ValueRef};
 pub use rusqlite::{Row, named_params};
 
-pub use console::{Query, RowSink, VIEWS, described_parameters, optional_parameters};
-pub use event::{Kind, Occasion, ProbeEvent, Record, Role, json_column, optional_word_column, word_column};
-pub use exchange::{Imported, import};
-pub use run::{Member, Roster, RunState, Start, Verb};
+pub use event::{Kind, ProbeEvent, Record, ResendReason, Role, json_column, optional_word_column, word_column};
+pub use run::{IdentitySummary, PlanSummary, RunState, Start, Verb};
+pub use transfer::{Imported, import};
+pub use user_sql::{Query, RowSink, VIEWS, described_parameters, optional_parameters};
 pub use verify::Verification;
 pub use writer::RunWriter;
 

@@ -42,21 +42,21 @@ pub struct Start {
 
 /// The part of the plan that views need, small enough to read for every run. The declaration goes with it.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Roster {
-    pub identities: Vec<Member>,
+pub struct PlanSummary {
+    pub identities: Vec<IdentitySummary>,
     /// The subjects of a partial run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selected: Option<Vec<Name>>,
 }
 
-impl Roster {
+impl PlanSummary {
     pub fn markers(&self) -> impl Iterator<Item = &Name> {
         self.identities.iter().flat_map(|member| &member.markers)
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Member {
+pub struct IdentitySummary {
     pub name: Name,
     pub tenant: Option<Name>,
     pub roles: Vec<Name>,

@@ -30,14 +30,14 @@ pub enum Item<'i> {
 
 pub type Receiver<'r> = &'r mut dyn FnMut(Item<'_>) -> crate::error::Result<()>;
 
-pub enum Halt {
+pub enum ReadError {
     /// Names the first thing that is wrong.
     Damaged(String),
     Unreadable(rusqlite::Error),
     Receiver(Error),
 }
 
-impl From<rusqlite::Error> for Halt {
+impl From<rusqlite::Error> for ReadError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DatabaseCorrupt) => Self::Damaged(format!("SQLite reports: {error}")),
@@ -89,7 +89,7 @@ impl<'s> Snapshot<'s> {
         self.transaction.prepare(&sql)?.query_map([], run)?.collect()
     }
 
-    pub fn check_nothing_is_missing(&self, runs: &[IndexedRun]) -> Result<(), Halt> {
+    pub fn check_nothing_is_missing(&self, runs: &[IndexedRun]) -> Result<(), ReadError> {
         let (ever_started, stored): (i64, i64) = self.transaction.query_row(
             "SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'run_index'), 0),
                     (SELECT count(*) FROM events)",
@@ -98,7 +98,7 @@ impl<'s> Snapshot<'s> {
         )?;
         let numbers: HashSet<i64> = runs.iter().map(|run| run.run).collect();
         if let Some(gone) = (1..=ever_started).find(|number| !numbers.contains(number)) {
-            return Err(Halt::Damaged(format!(
+            return Err(ReadError::Damaged(format!(
                 "run number {gone} of this ledger is missing (events.id {} onward)",
                 gone << 32
             )));
@@ -107,21 +107,25 @@ impl<'s> Snapshot<'s> {
         if stored != chained {
             let sql = "SELECT min(id) FROM events WHERE id >> 32 NOT IN (SELECT run FROM run_index)";
             let stray: i64 = self.transaction.query_row(sql, [], |row| row.get(0))?;
-            return Err(Halt::Damaged(format!("the event with events.id {stray} belongs to no run")));
+            return Err(ReadError::Damaged(format!("the event with events.id {stray} belongs to no run")));
         }
         Ok(())
     }
 
-    pub fn pass_on(&mut self, run: &IndexedRun, receive: Receiver<'_>) -> Result<(), Halt> {
+    pub fn stream_run(&mut self, run: &IndexedRun, receive: Receiver<'_>) -> Result<(), ReadError> {
         let first = run.run << 32;
         let damaged = |position: i64, fault: &str| {
-            Halt::Damaged(format!("event {position} of run {} (events.id {}) {fault}", run.run_id, first | position))
+            ReadError::Damaged(format!(
+                "event {position} of run {} (events.id {}) {fault}",
+                run.run_id,
+                first | position
+            ))
         };
         let mut select = self.transaction.prepare_cached("SELECT hash FROM events WHERE id = ?")?;
         let last_hash: Vec<u8> =
             select.query_row([first + run.events - 1], |row| row.get(0)).optional()?.unwrap_or_default();
         receive(Item::Run { run_id: &run.run_id, events: run.events, last_hash: &last_hash })
-            .map_err(Halt::Receiver)?;
+            .map_err(ReadError::Receiver)?;
 
         let names = COLUMNS.map(|(name, _)| name).join(", ");
         let sql = format!("SELECT {names}, hash, id FROM events WHERE id >= ? AND id < ? ORDER BY id");
@@ -140,7 +144,7 @@ impl<'s> Snapshot<'s> {
                 && let Some(json) = document(&self.transaction, id)?
             {
                 unsent.insert(Sha256::digest(&json).into());
-                receive(Item::Document(&json)).map_err(Halt::Receiver)?;
+                receive(Item::Document(&json)).map_err(ReadError::Receiver)?;
             }
             let content = content(row, &self.texts, &self.digests);
             let hash = chain.link(&content);
@@ -154,7 +158,7 @@ impl<'s> Snapshot<'s> {
             {
                 return Err(damaged(position, "disagrees with the index of runs"));
             }
-            receive(Item::Event { content: &content, hash }).map_err(Halt::Receiver)?;
+            receive(Item::Event { content: &content, hash }).map_err(ReadError::Receiver)?;
             position += 1;
         }
         if position < run.events.max(1) { Err(damaged(position, "is missing")) } else { Ok(()) }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use super::snapshot::{Halt, Snapshot};
+use super::snapshot::{ReadError, Snapshot};
 use super::{Ledger, RowResult, Tally, failure, open};
 use crate::error::Result;
 
@@ -31,31 +31,31 @@ impl Ledger {
         });
         match integrity.and(chains) {
             Ok(tally) => Ok(Verification::Sound(tally)),
-            Err(Halt::Damaged(fault)) => Ok(Verification::Damaged(fault)),
-            Err(Halt::Unreadable(error)) => Err(failure(path, &error)),
-            Err(Halt::Receiver(error)) => Err(error),
+            Err(ReadError::Damaged(fault)) => Ok(Verification::Damaged(fault)),
+            Err(ReadError::Unreadable(error)) => Err(failure(path, &error)),
+            Err(ReadError::Receiver(error)) => Err(error),
         }
     }
 }
 
-fn check_integrity(connection: &Connection) -> std::result::Result<(), Halt> {
+fn check_integrity(connection: &Connection) -> std::result::Result<(), ReadError> {
     match connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? {
         report if report == "ok" => Ok(()),
-        report => Err(Halt::Damaged(format!("SQLite's integrity check reports: {report}"))),
+        report => Err(ReadError::Damaged(format!("SQLite's integrity check reports: {report}"))),
     }
 }
 
-fn check_chains(connection: &Connection) -> std::result::Result<Tally, Halt> {
+fn check_chains(connection: &Connection) -> std::result::Result<Tally, ReadError> {
     let mut snapshot = Snapshot::of(connection)?;
     let runs = snapshot.runs()?;
-    runs.iter().try_for_each(|run| snapshot.pass_on(run, &mut |_| Ok(())))?;
+    runs.iter().try_for_each(|run| snapshot.stream_run(run, &mut |_| Ok(())))?;
     snapshot.check_nothing_is_missing(&runs)?;
     check_schema(&snapshot.transaction)?;
     Ok(Tally { runs: runs.len(), events: runs.iter().map(|run| run.events as usize).sum() })
 }
 
 /// A changed view would misreport sound events. What the user has added is left alone.
-fn check_schema(connection: &Connection) -> std::result::Result<(), Halt> {
+fn check_schema(connection: &Connection) -> std::result::Result<(), ReadError> {
     let definitions = |connection: &Connection| {
         let mut select = connection
             .prepare("SELECT type || ' ' || name, sql FROM sqlite_schema WHERE type <> 'table' AND sql NOT NULL")?;
@@ -63,7 +63,7 @@ fn check_schema(connection: &Connection) -> std::result::Result<(), Halt> {
     };
     let found = definitions(connection)?;
     match definitions(&open::blank_like(connection)?)?.into_iter().find(|(name, sql)| found.get(name) != Some(sql)) {
-        Some((name, _)) => Err(Halt::Damaged(format!(
+        Some((name, _)) => Err(ReadError::Damaged(format!(
             "the {name} was dropped or changed; the events are sound, so import them into a new ledger"
         ))),
         None => Ok(()),

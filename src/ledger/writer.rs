@@ -18,7 +18,7 @@ use crate::exit::Exit;
 
 /// With the time to write a batch, this keeps what `kill -9` can lose under 250 ms.
 const BATCH_INTERVAL: Duration = Duration::from_millis(50);
-const MOST_EVENTS_IN_A_BATCH: usize = 4_096;
+const MAX_EVENTS_IN_A_BATCH: usize = 4_096;
 
 enum Event {
     Probe(ProbeEvent),
@@ -138,7 +138,7 @@ fn write_batches(mut connection: Connection, mut appender: Appender, inbox: &Rec
                 Ok(Message::Append(at, event)) => batch.push((at, event)),
                 other => break Some(other),
             }
-            if batch.len() == MOST_EVENTS_IN_A_BATCH {
+            if batch.len() == MAX_EVENTS_IN_A_BATCH {
                 break None;
             }
         };

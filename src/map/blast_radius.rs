@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use crate::history::{Matrix, MatrixCell};
-use crate::judge::{Liveness, Standing};
+use crate::judge::{IdentityStatus, Liveness};
 use crate::text::Name;
 
 /// In operations. One counts as reached if any of its specimens was served.
@@ -21,8 +21,8 @@ pub struct BlastRadius {
 }
 
 impl BlastRadius {
-    pub fn of_each(standings: &[Standing], matrix: &Matrix, operation_of: &dyn Fn(&Name) -> Name) -> Vec<Self> {
-        let of_one = |standing: &Standing| {
+    pub fn of_each(standings: &[IdentityStatus], matrix: &Matrix, operation_of: &dyn Fn(&Name) -> Name) -> Vec<Self> {
+        let of_one = |standing: &IdentityStatus| {
             let own = |wanted: fn(&MatrixCell) -> bool| {
                 operations(matrix, operation_of, &|cell| cell.identity == standing.identity && wanted(cell))
             };

@@ -4,17 +4,17 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline_warnings::weaknesses;
 use super::blast_radius::{BlastRadius, operations};
 use super::gate::Gate;
 use super::route::{Route, Skip};
 use super::rules::{Candidate, Suppressed};
-use super::weaknesses::weaknesses;
-use crate::config::Declaration;
 use crate::error::Result;
 use crate::history::drift::Drift;
 use crate::history::{self, Matrix, MatrixCell, Run};
-use crate::judge::{Coverage, Standing};
+use crate::judge::{Coverage, IdentityStatus};
 use crate::ledger::{Kind, Ledger, RunState};
+use crate::suite::Declaration;
 use crate::text::Name;
 
 const INTERPRETATION: &str = "A candidate is a hypothesis, never a finding. A blast radius counts operations, not \
@@ -50,7 +50,7 @@ pub struct MapDocument {
     #[serde(flatten)]
     pub conclusion: Conclusion,
     pub blast_radius: Vec<BlastRadius>,
-    identities: Vec<Standing>,
+    identities: Vec<IdentityStatus>,
     /// Why its matrix would make a poor baseline.
     pub warnings: Vec<String>,
     pub coverage: Coverage,
@@ -88,7 +88,7 @@ impl MapDocument {
     pub fn read(ledger: &Ledger, run: Run) -> Result<Self> {
         let matrix = Matrix::of(ledger, &run)?;
         let routes: Vec<Route> = history::document_of(ledger, &run, Kind::Routes)?;
-        let identities: Vec<Standing> = history::records(ledger, &run, Kind::Identity)?;
+        let identities: Vec<IdentityStatus> = history::records(ledger, &run, Kind::Identity)?;
         let candidates: Vec<Candidate> = history::records(ledger, &run, Kind::Candidate)?;
         let declaration = history::declaration(ledger, &run)?;
         let coverage: Coverage = history::document_of(ledger, &run, Kind::Coverage)?;

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::weaknesses::{FOUND_NOTHING, found_nothing};
-use crate::config::Declaration;
+use super::baseline_warnings::{FOUND_NOTHING, found_nothing};
 use crate::exit::Exit;
 use crate::history::Matrix;
 use crate::history::drift::{Drift, DriftFlags, DriftGate, FailOnDrift};
-use crate::judge::{Ending, GateReason, ReasonCode, Standing, cut_short_or_dead, exit_for, lost_markers};
+use crate::judge::{Ending, GateReason, IdentityStatus, ReasonCode, cut_short_or_dead, exit_for, lost_markers};
 use crate::observation::Access;
+use crate::suite::Declaration;
 use crate::text::counted;
 
 #[derive(Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Gate {
 pub struct Measured<'m> {
     pub declaration: &'m Declaration,
     pub matrix: &'m Matrix,
-    pub standings: &'m [Standing],
+    pub standings: &'m [IdentityStatus],
     pub ending: Ending,
 }
 

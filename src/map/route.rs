@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Matrix, Request, Specimen, Template, in_a_path, is_sendable_path};
-use crate::inventory::{Operation, Security};
+use crate::api::{Operation, Security};
+use crate::suite::{Matrix, Request, Specimen, Template, in_a_path, is_sendable_path};
 use crate::text::{Name, normalised};
 
 /// One operation with one specimen: a row of the matrix.

@@ -48,7 +48,7 @@ impl Conclusion {
         let unevaluated = (require_evaluable && !not_evaluable.is_empty())
             .then(|| (ReasonCode::NotEvaluable, format!("no mutant applies to {}", listed(&not_evaluable))));
         let own_exit = match (obstacles.is_empty(), &survivors, &unevaluated) {
-            (false, ..) => Exit::Refused,
+            (false, ..) => Exit::Error,
             (_, Some(_), _) => Exit::Failed,
             (_, _, Some(_)) => Exit::NotMeasured,
             _ => Exit::Passed,

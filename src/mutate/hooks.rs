@@ -6,26 +6,26 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::config::{self, At, Checked, Problem};
 use crate::error::Result;
+use crate::suite::{self, ConfigError, ConfigResult, Spanned};
 use crate::text::{self, MIB};
 
-const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 const USUAL_TIMEOUT_SECONDS: f64 = 60.0;
 
 #[derive(Deserialize)]
 struct File {
-    hooks: At<Vec<WrittenHook>>,
+    hooks: Spanned<Vec<WrittenHook>>,
 }
 
 #[derive(Deserialize)]
 struct WrittenHook {
-    name: At<String>,
+    name: Spanned<String>,
     #[serde(default)]
     removes: String,
-    apply_command: At<Vec<String>>,
-    restore_command: At<Vec<String>>,
-    timeout_seconds: Option<At<f64>>,
+    apply_command: Spanned<Vec<String>>,
+    restore_command: Spanned<Vec<String>>,
+    timeout_seconds: Option<Spanned<f64>>,
 }
 
 pub struct Hook {
@@ -37,34 +37,34 @@ pub struct Hook {
     timeout_seconds: f64,
 }
 
-fn command(written: At<Vec<String>>) -> Checked<Vec<String>> {
+fn command(written: Spanned<Vec<String>>) -> ConfigResult<Vec<String>> {
     let cause = match &written[..] {
         [line] if line.contains(' ') && !Path::new(line).is_file() => "no shell splits this command",
         [program, ..] if !program.is_empty() => return Ok(written.value),
         _ => "this command is empty",
     };
-    Err(Problem::new(written.at, cause, r#"write a list of arguments, such as ["./deploy.sh", "open"]"#))
+    Err(ConfigError::new(written.at, cause, r#"write a list of arguments, such as ["./deploy.sh", "open"]"#))
 }
 
 impl Hook {
     pub fn read_all(path: &Path) -> Result<Vec<Self>> {
-        config::read_other(path, &text::read_file(path, MIB)?, |File { hooks }| {
+        suite::read_other(path, &text::read_file(path, MIB)?, |File { hooks }| {
             if hooks.is_empty() {
                 let remedy = "add one with a `name`, an `apply_command` and a `restore_command`";
-                return Err(Problem::new(hooks.at, "there are no hooks", remedy));
+                return Err(ConfigError::new(hooks.at, "there are no hooks", remedy));
             }
             hooks.value.into_iter().map(Self::validate).collect()
         })
     }
 
-    fn validate(written: WrittenHook) -> Checked<Self> {
+    fn validate(written: WrittenHook) -> ConfigResult<Self> {
         if written.name.trim().is_empty() {
-            return Err(Problem::new(written.name.at, "the hook's name is empty", "name it for the report"));
+            return Err(ConfigError::new(written.name.at, "the hook's name is empty", "name it for the report"));
         }
-        let is_sane = |seconds: f64| seconds > 0.0 && seconds <= LONGEST_TIMEOUT_SECONDS;
+        let is_sane = |seconds: f64| seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS;
         if let Some(timeout) = written.timeout_seconds.as_ref().filter(|timeout| !is_sane(timeout.value)) {
-            let remedy = format!("write a number above 0 and at most {LONGEST_TIMEOUT_SECONDS}");
-            return Err(Problem::new(timeout.at, "`timeout_seconds` is out of range", remedy));
+            let remedy = format!("write a number above 0 and at most {MAX_TIMEOUT_SECONDS}");
+            return Err(ConfigError::new(timeout.at, "`timeout_seconds` is out of range", remedy));
         }
         Ok(Self {
             name: written.name.trim().to_owned(),

@@ -1,26 +1,26 @@
 //! `veridor mutate`: would the suite notice a regression? It makes no finding, and is no part of the target's history.
 
-mod absent;
 mod document;
 mod hooks;
+mod live;
+mod missing_id;
 mod mutant;
+mod offline;
 mod operators;
 mod requests;
-mod tier1;
-mod tier2;
 
 pub use document::MutationDocument;
 pub use hooks::Hook;
+pub use live::with_hooks;
 pub use mutant::{Mutant, Operator, Outcome};
-pub use tier1::{from_run, mutate};
-pub use tier2::with_hooks;
+pub use offline::{from_run, mutate};
 
-use crate::config::Suite;
 use crate::error::{Error, Result};
-use crate::execute::{Launch, Opening, Plan, Preview, Sent};
+use crate::execute::{OpenRun, Plan, Preview, RunContext, RunHeader};
 use crate::judge::{self, Ending, Gate, GateFlags, Judgement, ReasonCode, Verdict};
 use crate::ledger::{Kind, Record, Verb};
 use crate::run::only;
+use crate::suite::Suite;
 use crate::text::{Name, listed};
 use document::Conclusion;
 
@@ -33,8 +33,8 @@ pub struct Options {
 }
 
 impl Options {
-    fn select(&self, suite: &Suite, launch: &Launch<'_>) -> Result<Option<Vec<Name>>> {
-        Ok(only::without_unfilled(suite, only::select(&suite.declaration, &self.only)?, false, launch.watcher)?.0)
+    fn select(&self, suite: &Suite, context: &RunContext<'_>) -> Result<Option<Vec<Name>>> {
+        Ok(only::without_unfilled(suite, only::select(&suite.declaration, &self.only)?, false, context.progress)?.0)
     }
 
     /// For a plan that is sent so many times.
@@ -50,18 +50,18 @@ impl Options {
                 "raise it, narrow the suite with --only, or use --from-run, which sends nothing",
             ));
         }
-        if self.read_only { preview.refuse_writes() } else { Ok(()) }
+        if self.read_only { preview.reject_writes() } else { Ok(()) }
     }
 }
 
-fn opening(selected: Option<Vec<Name>>, flags: serde_json::Value) -> Opening {
-    Opening { verb: Verb::Mutate, selected, flags, records: Vec::new(), skipped: Vec::new() }
+fn header(selected: Option<Vec<Name>>, flags: serde_json::Value) -> RunHeader {
+    RunHeader { verb: Verb::Mutate, selected, flags, records: Vec::new(), skipped: Vec::new() }
 }
 
 /// Records each identity's standing, and warns of what a teardown left behind.
-fn record_judgement(sent: &Sent, judgement: &Judgement, launch: &Launch<'_>) {
+fn record_judgement(sent: &OpenRun, judgement: &Judgement, context: &RunContext<'_>) {
     sent.record_standings(&judgement.standings);
-    judgement.unclean_teardowns.iter().for_each(|unclean| launch.watcher.notice(&unclean.teardown_warning()));
+    judgement.unclean_teardowns.iter().for_each(|unclean| context.progress.notice(&unclean.teardown_warning()));
 }
 
 /// As `run` would decide with no baseline. What is unmeasured passes here, since the mutants say why it is.
@@ -81,7 +81,7 @@ fn not_green(why: String) -> (ReasonCode, String) {
     (ReasonCode::NotGreen, format!("the suite must be green first, and is not: {why}"))
 }
 
-fn seal(sent: Sent, mutants: &[Mutant], conclusion: &Conclusion) -> Result<MutationDocument> {
+fn seal(sent: OpenRun, mutants: &[Mutant], conclusion: &Conclusion) -> Result<MutationDocument> {
     for mutant in mutants {
         sent.writer.record(Record {
             subject: mutant.check_id.clone(),

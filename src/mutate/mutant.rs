@@ -68,17 +68,17 @@ pub struct Mutant {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hook: Option<String>,
     #[serde(flatten)]
-    pub result: Trial,
+    pub result: MutantResult,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Trial {
+pub struct MutantResult {
     pub outcome: Outcome,
     pub diagnosis: Option<String>,
     pub fix: Option<String>,
 }
 
-impl Trial {
+impl MutantResult {
     pub const KILLED: Self = Self { outcome: Outcome::Killed, diagnosis: None, fix: None };
 
     pub fn new(outcome: Outcome, diagnosis: impl Into<String>, fix: impl Into<String>) -> Self {

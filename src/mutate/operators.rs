@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::mutant::{Mutant, Operator, Outcome, Trial};
+use super::mutant::{Mutant, MutantResult, Operator, Outcome};
 use super::requests::Requests;
-use crate::config::{Check, Expectation, Group, Selection};
-use crate::judge::{Answer, Evidence, Examiner, FailOn, Finding, Liveness, Verdict, control_access};
+use crate::judge::{Answer, CheckJudge, Evidence, FailOn, Finding, Liveness, Verdict, control_access};
 use crate::observation::{Access, Observation, Reason, is_redirect};
+use crate::suite::{Check, Expectation, Group, Selection};
 use crate::text::{Name, listed};
 
-pub struct Laboratory<'l> {
+pub struct MutantRunner<'l> {
     pub selection: &'l Selection<'l>,
-    pub examiner: Examiner<'l>,
+    pub check_judge: CheckJudge<'l>,
     pub evidence: Evidence,
     /// `None` if nothing was sent for the mutants.
     pub requests: Option<&'l Requests<'l>>,
@@ -26,7 +26,7 @@ struct Probe<'p> {
     expected: &'p Expectation,
 }
 
-impl<'l> Laboratory<'l> {
+impl<'l> MutantRunner<'l> {
     pub fn mutants(&mut self, operators: &[Operator]) -> Vec<Mutant> {
         let served = self.selection.all_checks().filter(|check| self.lets_someone_in(check));
         let served_routes: HashSet<&str> = served.map(|check| check.request.route()).collect();
@@ -58,7 +58,7 @@ impl<'l> Laboratory<'l> {
     }
 
     /// `None` if the operator is not about this probe. Where that depends on an answer that did not come, the declaration says.
-    fn trial(&mut self, operator: Operator, probe: Probe<'l>) -> Option<Trial> {
+    fn trial(&mut self, operator: Operator, probe: Probe<'l>) -> Option<MutantResult> {
         let (access, expected) = (self.answer(probe).access(), probe.expected);
         let is_refused = if access.is_answer() { access.is_withheld() } else { expected.declares_refusal() };
         let is_about_it = match operator {
@@ -73,7 +73,9 @@ impl<'l> Laboratory<'l> {
             Operator::PositiveControl | Operator::Hook => false,
         };
         is_about_it.then(|| match operator {
-            _ if !access.is_answer() => Trial::errored(format!("the probe itself drew {}", self.answer(probe).last)),
+            _ if !access.is_answer() => {
+                MutantResult::errored(format!("the probe itself drew {}", self.answer(probe).last))
+            }
             Operator::InvertDenial | Operator::InvertAllow => self.invert(probe),
             Operator::DropMarker => self.drop_marker(probe),
             Operator::SimulateLeak => self.simulate_leak(probe),
@@ -86,17 +88,19 @@ impl<'l> Laboratory<'l> {
     }
 
     fn is_unproven(&self, probe: Probe<'_>) -> bool {
-        self.examiner.standings[probe.identity].liveness == Liveness::Unproven
+        self.check_judge.standings[probe.identity].liveness == Liveness::Unproven
     }
 
     fn finding_under(&self, expected: &Expectation, probe: Probe<'_>) -> Option<Finding> {
-        self.examiner.finding_under(expected, (probe.group, probe.check, probe.identity), &self.evidence)
+        self.check_judge.finding_under(expected, (probe.group, probe.check, probe.identity), &self.evidence)
     }
 
-    fn invert(&self, probe: Probe<'_>) -> Trial {
+    fn invert(&self, probe: Probe<'_>) -> MutantResult {
         match self.finding_under(probe.expected, probe) {
-            Some(finding) if finding.verdict == Verdict::Inconclusive => return Trial::errored(finding.message),
-            Some(_) => return Trial::not_applicable("the probe does not match to begin with: its finding is waived"),
+            Some(finding) if finding.verdict == Verdict::Inconclusive => return MutantResult::errored(finding.message),
+            Some(_) => {
+                return MutantResult::not_applicable("the probe does not match to begin with: its finding is waived");
+            }
             None => {}
         }
         let only = |access| Expectation { status: Vec::new(), access: Some(access), ..probe.expected.clone() };
@@ -106,9 +110,9 @@ impl<'l> Laboratory<'l> {
             (true, true) => probe.expected.clone(),
         };
         if self.finding_under(&inverted, probe).is_some() {
-            return Trial::KILLED;
+            return MutantResult::KILLED;
         }
-        Trial::new(
+        MutantResult::new(
             Outcome::Survived,
             format!("`{}` accepts both success and refusal, so either answer matches", probe.expected),
             self.narrowed(probe),
@@ -122,7 +126,7 @@ impl<'l> Laboratory<'l> {
     }
 
     /// In a sequence, any step's answer is a control for the others.
-    fn drop_marker(&self, probe: Probe<'_>) -> Trial {
+    fn drop_marker(&self, probe: Probe<'_>) -> MutantResult {
         let answers =
             || probe.group.expectations().map(|(check, identity, _)| self.evidence.answer(&check.id, identity));
         let unseen: Vec<&Name> = probe
@@ -132,9 +136,11 @@ impl<'l> Laboratory<'l> {
             .filter(|marker| !answers().any(|answer| answer.saw(marker)))
             .collect();
         match answers().find(|answer| !answer.last.scan_complete) {
-            _ if unseen.is_empty() => Trial::KILLED,
-            Some(lost) => Trial::errored(format!("an answer that might have held the marker drew {}", lost.last)),
-            None => Trial::new(
+            _ if unseen.is_empty() => MutantResult::KILLED,
+            Some(lost) => {
+                MutantResult::errored(format!("an answer that might have held the marker drew {}", lost.last))
+            }
+            None => MutantResult::new(
                 Outcome::Survived,
                 format!(
                     "nobody's answer to this request held the marker {}, so it would be absent even from a leak",
@@ -148,11 +154,11 @@ impl<'l> Laboratory<'l> {
         }
     }
 
-    fn worse_credential(&self, operator: Operator, probe: Probe<'_>) -> Trial {
+    fn worse_credential(&self, operator: Operator, probe: Probe<'_>) -> MutantResult {
         if !probe.check.request.is_read() || self.answer(probe).access().is_served() {
             return match self.is_unproven(probe) {
                 true => dead_credential_would_pass(probe.identity, "this probe passes by what is withheld"),
-                false => Trial::not_applicable("a write is not sent again"),
+                false => MutantResult::not_applicable("a write is not sent again"),
             };
         }
         let (declaration, real) = (self.selection.declaration, &self.answer(probe).last);
@@ -165,16 +171,18 @@ impl<'l> Laboratory<'l> {
             _ => (Some(self.evidence.answer(&operator.subject(&probe.check.id), name)), "without credentials"),
         };
         let Some(worse) = worse.map(|answer| &answer.last).filter(|_| probe.expected.declares_refusal()) else {
-            return Trial::not_applicable("the refusal is a waived finding");
+            return MutantResult::not_applicable("the refusal is a waived finding");
         };
         match control_access(worse, identity) {
-            Access::Unknown => Trial::errored(format!("the request {how} drew {worse}")),
-            Access::Served => Trial::new(
+            Access::Unknown => MutantResult::errored(format!("the request {how} drew {worse}")),
+            Access::Served => MutantResult::new(
                 Outcome::Aberrant,
                 format!("{name} drew {real}, and the same request {how} was served"),
                 "look at the target: its guard may apply only to those who are signed in",
             ),
-            _ if !worse.is_like(real) || self.examiner.standings[name].liveness == Liveness::Live => Trial::KILLED,
+            _ if !worse.is_like(real) || self.check_judge.standings[name].liveness == Liveness::Live => {
+                MutantResult::KILLED
+            }
             _ => dead_credential_would_pass(name, &format!("the request {how} draws {real} too")),
         }
     }
@@ -191,7 +199,7 @@ impl<'l> Laboratory<'l> {
     }
 
     /// `None` if it needs a request, and none was sent.
-    fn positive_control(&self, group: Group<'_>, check: &Check, served_routes: &HashSet<&str>) -> Option<Trial> {
+    fn positive_control(&self, group: Group<'_>, check: &Check, served_routes: &HashSet<&str>) -> Option<MutantResult> {
         if !self.lets_someone_in(check) {
             let trial = self.nobody_served(group, check, served_routes);
             return Some(trial).filter(|trial| self.requests.is_some() || trial.outcome != Outcome::NotApplicable);
@@ -199,30 +207,34 @@ impl<'l> Laboratory<'l> {
         let own = check.surest_served().map(|(name, _)| (name, self.evidence.answer(&check.id, name).access()));
         let requests = self.requests?;
         Some(match own {
-            _ if !check.request.is_read() => Trial::not_applicable("a write is not sent again"),
-            _ if !requests.has_an_id_to_replace(check) => Trial::not_applicable("the request has no id to replace"),
-            Some((_, Access::Unknown)) => Trial::errored("the probe itself went unanswered"),
+            _ if !check.request.is_read() => MutantResult::not_applicable("a write is not sent again"),
+            _ if !requests.has_an_id_to_replace(check) => {
+                MutantResult::not_applicable("the request has no id to replace")
+            }
+            Some((_, Access::Unknown)) => MutantResult::errored("the probe itself went unanswered"),
             Some((name, Access::Served)) => {
                 absent_object(name, &self.evidence.answer(&Operator::PositiveControl.subject(&check.id), name).last)
             }
-            _ => Trial::not_applicable("nobody who is declared served was served on this request"),
+            _ => MutantResult::not_applicable("nobody who is declared served was served on this request"),
         })
     }
 
-    fn nobody_served(&self, group: Group<'_>, check: &Check, served_routes: &HashSet<&str>) -> Trial {
+    fn nobody_served(&self, group: Group<'_>, check: &Check, served_routes: &HashSet<&str>) -> MutantResult {
         let answers = || check.expect.keys().map(|identity| &self.evidence.answer(&check.id, identity).last);
         let cannot_add_the_owner = !check.request.is_read() || matches!(group, Group::Sequence(_));
         match answers().find(|answer| !answer.access.is_answer()) {
-            Some(lost) => Trial::errored(format!("a probe that might have been served drew {lost}")),
-            None if answers().all(|answer| answer.status == Some(405)) => Trial::new(
+            Some(lost) => MutantResult::errored(format!("a probe that might have been served drew {lost}")),
+            None if answers().all(|answer| answer.status == Some(405)) => MutantResult::new(
                 Outcome::Survived,
                 "everyone gets 405, so the route may have no such method",
                 "correct the method, or send it as someone who is allowed too",
             ),
-            None if cannot_add_the_owner && served_routes.contains(check.request.route()) => Trial::not_applicable(
-                "it is sent only by those who are refused, and another request shows that its object exists",
-            ),
-            None => Trial::new(
+            None if cannot_add_the_owner && served_routes.contains(check.request.route()) => {
+                MutantResult::not_applicable(
+                    "it is sent only by those who are refused, and another request shows that its object exists",
+                )
+            }
+            None => MutantResult::new(
                 Outcome::Survived,
                 "nobody is served here, so a wrong path or a deleted object would pass",
                 "add an identity that is served on this request, or for a write or a step, a read of the same path",
@@ -230,7 +242,7 @@ impl<'l> Laboratory<'l> {
         }
     }
 
-    fn simulate_leak(&mut self, probe: Probe<'l>) -> Trial {
+    fn simulate_leak(&mut self, probe: Probe<'l>) -> MutantResult {
         let shows_something = |answer: &Answer| {
             let Expectation { excludes_marker, excludes_fields, .. } = probe.expected;
             excludes_marker.iter().any(|marker| answer.saw(marker))
@@ -254,20 +266,20 @@ impl<'l> Laboratory<'l> {
                 .iter()
                 .find(|(_, expected, answer)| expected.declares_success() && !answer.access().is_answer())
             {
-                Some((owner, _, lost)) => Trial::errored(format!("the probe of {owner} drew {}", lost.last)),
-                None => Trial::not_applicable("nobody got an answer to this request that would be a leak"),
+                Some((owner, _, lost)) => MutantResult::errored(format!("the probe of {owner} drew {}", lost.last)),
+                None => MutantResult::not_applicable("nobody got an answer to this request that would be a leak"),
             };
         };
         let (owner, leaked) = (*owner, (*leaked).clone());
         let real = self.evidence.replace(&probe.check.id, probe.identity, leaked);
-        let findings = self.examiner.findings_with_waivers(probe.group, &self.evidence);
+        let findings = self.check_judge.findings_with_waivers(probe.group, &self.evidence);
         self.evidence.replace(&probe.check.id, probe.identity, real);
         let given = format!("{} could be given {owner}'s answer", probe.identity);
         match findings.iter().find(|finding| {
             finding.waived && finding.cell.check_id == probe.check.id && finding.cell.identity == *probe.identity
         }) {
-            _ if findings.iter().any(|finding| FailOn::NewOrConfirmed.catches(finding)) => Trial::KILLED,
-            Some(waived) => Trial::new(
+            _ if findings.iter().any(|finding| FailOn::NewOrConfirmed.catches(finding)) => MutantResult::KILLED,
+            Some(waived) => MutantResult::new(
                 Outcome::Survived,
                 format!("{given}, and a waiver would keep the gate green"),
                 format!(
@@ -275,7 +287,7 @@ impl<'l> Laboratory<'l> {
                     waived.waiver.as_ref().map_or(0, |waiver| waiver.at.line)
                 ),
             ),
-            None => Trial::new(
+            None => MutantResult::new(
                 Outcome::Survived,
                 format!("{given}, and `{}` would still match", probe.expected),
                 self.narrowed(probe),
@@ -284,17 +296,17 @@ impl<'l> Laboratory<'l> {
     }
 }
 
-fn dead_credential_would_pass(identity: &Name, why: &str) -> Trial {
-    Trial::new(
+fn dead_credential_would_pass(identity: &Name, why: &str) -> MutantResult {
+    MutantResult::new(
         Outcome::Survived,
         format!("{why}, and nothing proves {identity} live, so a dead credential would pass"),
         format!("give {identity} a `liveness_probe`: a read that is served only with valid credentials"),
     )
 }
 
-fn absent_object(identity: &Name, answer: &Observation) -> Trial {
+fn absent_object(identity: &Name, answer: &Observation) -> MutantResult {
     match answer.access {
-        Access::Served => Trial::new(
+        Access::Served => MutantResult::new(
             Outcome::Survived,
             format!(
                 "{identity} is served an id that cannot exist too, so being served does not show that the object is there"
@@ -302,8 +314,8 @@ fn absent_object(identity: &Name, answer: &Observation) -> Trial {
             "describe a real answer in `served_when`, or the target's way of saying \"not found\" in `denied_when`",
         ),
         Access::Unknown if answer.reason != Some(Reason::Unrecognised) => {
-            Trial::errored(format!("the request for an id that cannot exist drew {answer}"))
+            MutantResult::errored(format!("the request for an id that cannot exist drew {answer}"))
         }
-        _ => Trial::KILLED,
+        _ => MutantResult::KILLED,
     }
 }

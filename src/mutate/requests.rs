@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::absent::{AbsentObject, absent_like};
+use super::missing_id::{AbsentObject, absent_like};
 use super::mutant::Operator;
-use crate::config::{Check, Selection, Values};
 use crate::execute::{Alteration, FollowUp, Plan};
 use crate::observation::Access;
 use crate::probe::Sender;
+use crate::suite::{Check, Selection, Values};
 use crate::text::Name;
 
 pub struct Requests<'r> {

@@ -12,17 +12,17 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead};
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use super::outline::Outline;
-use super::scan::{Scan, Scanner};
+use super::json_outline::JsonOutline;
+use super::markers::{MarkerScan, MarkerScanner};
 use crate::observation::Reason;
 
-const MOST_STACKED_CODINGS: usize = 3;
+const MAX_STACKED_CODINGS: usize = 3;
 
 /// It outlives the read, so what was seen before a timeout still counts.
 pub struct Body<'s> {
     decoded: Decoded<'s>,
     /// A body that claims an encoding it does not have still shows its markers here.
-    undecoded: Scan<'s>,
+    undecoded: MarkerScan<'s>,
     pub trailers: HeaderMap,
 }
 
@@ -31,11 +31,11 @@ pub enum Keep {
     No,
     Yes,
     /// Only what may say that a list goes on.
-    Outline(Outline),
+    JsonOutline(JsonOutline),
 }
 
 struct Decoded<'s> {
-    scan: Scan<'s>,
+    scan: MarkerScan<'s>,
     digest: Option<Sha256>,
     keep: Keep,
     kept: Vec<u8>,
@@ -44,7 +44,7 @@ struct Decoded<'s> {
 }
 
 impl<'s> Body<'s> {
-    pub fn new(scanner: &'s Scanner, cap: u64, is_digested: bool) -> Self {
+    pub fn new(scanner: &'s MarkerScanner, cap: u64, is_digested: bool) -> Self {
         Self {
             decoded: Decoded {
                 scan: scanner.start(),
@@ -152,7 +152,7 @@ impl Decoded<'_> {
         match &mut self.keep {
             Keep::No => {}
             Keep::Yes => self.kept.extend_from_slice(within_cap),
-            Keep::Outline(outline) => outline.feed(within_cap, &mut self.kept),
+            Keep::JsonOutline(outline) => outline.feed(within_cap, &mut self.kept),
         }
         if chunk.len() > room { Err(Reason::BodyTooLarge) } else { Ok(()) }
     }
@@ -181,7 +181,7 @@ fn decoder<'r>(received: impl AsyncBufRead + 'r, codings: &[String], first_byte:
         };
         Box::pin(StreamReader::new(ReaderStream::with_capacity(decoder, 32 * 1024).then(yielding)))
     }
-    if codings.len() > MOST_STACKED_CODINGS {
+    if codings.len() > MAX_STACKED_CODINGS {
         return None;
     }
     codings.iter().rev().try_fold(Box::pin(received) as Reader<'r>, |inner, coding| {

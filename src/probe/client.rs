@@ -8,20 +8,20 @@ use hyper::body::Bytes;
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
-use super::direct::Direct;
+use super::http1::Http1Pool;
 use super::tls::Trust;
-use crate::config::{Login, Suite, is_loopback};
 use crate::error::{Error, Result};
 use crate::observation::Reason;
+use crate::suite::{Login, Suite, is_loopback};
 
 /// RFC 6761 makes `acme.localhost` loopback, but many resolvers would ask the network.
 pub const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 /// A client certificate belongs to a connection, so each identity that has one has its own clients.
 pub struct Clients {
-    direct: Direct,
+    http1: Http1Pool,
     /// The hosts and ports that plain HTTP reaches without a proxy.
-    direct_origins: BTreeSet<String>,
+    http1_origins: BTreeSet<String>,
     /// By that identity, and by whether the client may use a proxy.
     clients: HashMap<(Option<usize>, bool), reqwest::Client>,
     /// Without their credentials.
@@ -32,7 +32,7 @@ impl Clients {
     pub fn new(suite: &Suite) -> Result<Self> {
         let urls = destinations(suite);
         let trust = Trust::of(suite, urls.iter().any(|url| url.scheme() == "https"))?;
-        let routes: BTreeSet<bool> = urls.iter().filter(|url| !is_direct(url)).map(|url| !is_loopback(url)).collect();
+        let routes: BTreeSet<bool> = urls.iter().filter(|url| !is_http1(url)).map(|url| !is_loopback(url)).collect();
         let identities = suite.declaration.identities.iter().enumerate();
         let certified =
             identities.filter_map(|(index, (name, identity))| Some((index, name, identity.client_cert.as_ref()?)));
@@ -43,10 +43,10 @@ impl Clients {
                 clients.insert((holder.map(|(index, ..)| index), may_proxy), build(tls.clone(), may_proxy, &urls)?);
             }
         }
-        let direct_origins = urls.iter().filter(|url| is_direct(url)).map(|url| url.authority().to_owned()).collect();
+        let http1_origins = urls.iter().filter(|url| is_http1(url)).map(|url| url.authority().to_owned()).collect();
         Ok(Self {
-            direct: Direct::default(),
-            direct_origins,
+            http1: Http1Pool::default(),
+            http1_origins,
             clients,
             proxies: urls.iter().filter_map(proxy_for).collect(),
         })
@@ -59,8 +59,8 @@ impl Clients {
         outgoing: reqwest::Request,
         read: impl AsyncFnOnce(&Url, Response<reqwest::Body>) -> std::result::Result<(), Reason>,
     ) -> std::result::Result<Bytes, Reason> {
-        if outgoing.url().scheme() == "http" && self.direct_origins.contains(outgoing.url().authority()) {
-            return self.direct.exchange(outgoing, read).await;
+        if outgoing.url().scheme() == "http" && self.http1_origins.contains(outgoing.url().authority()) {
+            return self.http1.exchange(outgoing, read).await;
         }
         let (url, may_proxy) = (outgoing.url().clone(), !is_loopback(outgoing.url()));
         let client = self.clients.get(&(identity, may_proxy)).unwrap_or_else(|| &self.clients[&(None, may_proxy)]);
@@ -77,7 +77,7 @@ pub fn client_for(url: &Url) -> Result<reqwest::Client> {
     build(tls, !is_loopback(url), std::slice::from_ref(url))
 }
 
-fn is_direct(url: &Url) -> bool {
+fn is_http1(url: &Url) -> bool {
     url.scheme() == "http" && proxy_for(url).is_none()
 }
 

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
-use crate::config::{CAPTURE_PREFIX, IN_A_COMPONENT, Identity, Part, Secret, Template, Values};
 use crate::observation::Reason;
+use crate::suite::{CAPTURE_PREFIX, IN_A_COMPONENT, Identity, Part, Secret, Template, Values};
 
 #[derive(Clone)]
 pub struct Captured {

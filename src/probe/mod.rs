@@ -1,21 +1,21 @@
 //! The only code that talks to a target. It reports what happened and holds no opinion.
 
-mod access;
 mod body;
+mod classify;
 mod client;
-mod direct;
-mod fabricate;
+mod fake_credential;
 mod fill;
-mod keyring;
+mod http1;
+mod json_outline;
+mod markers;
 mod next_page;
 mod oauth2;
-mod outgoing;
-mod outline;
-mod reply;
-mod scan;
+mod request;
+mod response;
+mod sender_headers;
+mod session_state;
 mod tls;
 mod token_source;
-mod wardrobe;
 
 use std::cell::{OnceCell, RefCell};
 use std::time::{Duration, Instant};
@@ -32,25 +32,25 @@ pub use next_page::NextPage;
 pub use oauth2::{Issued, TokenRequest};
 pub use token_source::read_token;
 
-use crate::config::{Captures, Expectation, Request, Secret, Session, Suite, is_success};
 use crate::error::Result;
 use crate::observation::{Channel, Observation, Reason};
-use access::Rules;
+use crate::suite::{Captures, Expectation, Request, Secret, Session, Suite, is_success};
 use body::{Body, Keep};
+use classify::Rules;
 use client::Clients;
 use fill::Filler;
-use keyring::Keyring;
-use outline::Outline;
-use reply::Reply;
-use scan::Scanner;
-use wardrobe::Wardrobe;
+use json_outline::JsonOutline;
+use markers::MarkerScanner;
+use response::Received;
+use sender_headers::SenderHeaders;
+use session_state::SessionState;
 
 pub struct Prober<'s> {
     suite: &'s Suite,
     clients: Clients,
-    wardrobe: Wardrobe,
-    keyrings: Vec<RefCell<Keyring>>,
-    scanner: Scanner,
+    sender_headers: SenderHeaders,
+    sessions: Vec<RefCell<SessionState>>,
+    scanner: MarkerScanner,
     records_digests: bool,
 }
 
@@ -86,7 +86,7 @@ impl Sender {
 
 /// One request by one sender, and what to read from its answer.
 #[derive(Clone, Copy)]
-pub struct Shipment<'s> {
+pub struct ProbeRequest<'s> {
     pub request: &'s Request,
     pub sender: Sender,
     pub captured: &'s CapturedValues,
@@ -110,7 +110,7 @@ pub enum Page<'p> {
 pub struct Outcome {
     pub observation: Observation,
     pub retry_after: Option<Duration>,
-    /// One entry for each name in `Shipment::extract`, if there was an answer.
+    /// One entry for each name in `ProbeRequest::extract`, if there was an answer.
     pub captured: CapturedValues,
     pub next_page: Option<NextPage>,
 }
@@ -141,9 +141,9 @@ impl<'s> Prober<'s> {
         Ok(Self {
             suite,
             clients: Clients::new(suite)?,
-            wardrobe: Wardrobe::new(suite),
-            keyrings: suite.declaration.identities.values().map(|_| RefCell::default()).collect(),
-            scanner: Scanner::for_suite(suite),
+            sender_headers: SenderHeaders::new(suite),
+            sessions: suite.declaration.identities.values().map(|_| RefCell::default()).collect(),
+            scanner: MarkerScanner::for_suite(suite),
             records_digests: may_record_digests && suite.declaration.target.digests,
         })
     }
@@ -155,11 +155,11 @@ impl<'s> Prober<'s> {
 
     /// Drops the identity's cookies, captures and token.
     pub fn sign_out(&self, identity: usize) {
-        self.keyrings[identity].take();
+        self.sessions[identity].take();
     }
 
     pub fn sign_in(&self, identity: usize, bearer: Secret) {
-        self.keyrings[identity].borrow_mut().bearer = Some(bearer);
+        self.sessions[identity].borrow_mut().bearer = Some(bearer);
     }
 
     /// The first of these captures that the identity's session lacks.
@@ -169,63 +169,63 @@ impl<'s> Prober<'s> {
         session: &Session,
         captures: &'c Captures,
     ) -> Option<&'c String> {
-        let captured = self.keyrings[identity].borrow().values_for(session, None).captured;
+        let captured = self.sessions[identity].borrow().values_for(session, None).captured;
         captures.keys().find(|name| captured.get(*name).is_none_or(Option::is_none))
     }
 
     pub fn is_established(&self, identity: usize, session: &Session) -> bool {
-        self.keyrings[identity].borrow().values_for(session, None).is_established(session)
+        self.sessions[identity].borrow().values_for(session, None).is_established(session)
     }
 
     /// Sends the request once. A marker seen before a timeout or an interruption is still reported.
-    pub async fn send(&self, shipment: &Shipment<'_>, interrupt: &CancellationToken) -> Outcome {
+    pub async fn send(&self, probe: &ProbeRequest<'_>, interrupt: &CancellationToken) -> Outcome {
         let outgoing = {
-            let keyring = shipment.sender.identity().map(|identity| self.keyrings[identity].borrow());
-            outgoing::build(self.suite, &self.wardrobe, keyring.as_deref(), shipment)
+            let state = probe.sender.identity().map(|identity| self.sessions[identity].borrow());
+            request::build(self.suite, &self.sender_headers, state.as_deref(), probe)
         };
         let outgoing = match outgoing {
             Ok(outgoing) => outgoing,
             Err(reason) => return Outcome::unanswered(reason),
         };
-        let rules = Rules::new(self.suite, shipment.request);
+        let rules = Rules::new(self.suite, probe.request);
         // A digest would let someone confirm a guess at a token or a captured value.
-        let yields_secrets = shipment.extract.is_some() || matches!(shipment.sender, Sender::LoggingIn(..));
+        let yields_secrets = probe.extract.is_some() || matches!(probe.sender, Sender::LoggingIn(..));
         let started = Instant::now();
         let mut head = None;
         let cap = self.suite.declaration.target.max_body_bytes;
         let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
         let read = async |url: &Url, response: Response<reqwest::Body>| {
-            let may_go_on = shipment.page != Page::Only && response.status().is_success();
-            let keeps_headers = yields_secrets || may_go_on || self.session_of(shipment).is_some();
+            let may_go_on = probe.page != Page::Only && response.status().is_success();
+            let keeps_headers = yields_secrets || may_go_on || self.session_of(probe).is_some();
             let status = head.insert(self.head(url, &response, keeps_headers)).status;
-            let is_needed = yields_secrets || reads_fields(shipment) || rules.need_body(status);
+            let is_needed = yields_secrets || reads_fields(probe) || rules.need_body(status);
             let keep = match may_go_on {
                 _ if is_needed => Keep::Yes,
-                true => Keep::Outline(Outline::new(next_page::states_a_total(response.headers()))),
+                true => Keep::JsonOutline(JsonOutline::new(next_page::states_a_total(response.headers()))),
                 false => Keep::No,
             };
             body.read(response, keep).await
         };
-        let exchange = self.clients.exchange(shipment.sender.authenticated(), outgoing, read);
+        let exchange = self.clients.exchange(probe.sender.authenticated(), outgoing, read);
         // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
-        let ended = match tokio::time::timeout(shipment.timeout, interrupt.run_until_cancelled(exchange)).await {
+        let ended = match tokio::time::timeout(probe.timeout, interrupt.run_until_cancelled(exchange)).await {
             Ok(ended) => ended.unwrap_or(Err(Reason::Interrupted)),
             Err(_) => Err(Reason::Timeout),
         };
         let has_no_body =
-            &*shipment.request.method == "HEAD" || head.as_ref().is_some_and(|head| matches!(head.status, 204 | 304));
+            &*probe.request.method == "HEAD" || head.as_ref().is_some_and(|head| matches!(head.status, 204 | 304));
         let failure = ended.and_then(|surplus| body.take_surplus(&surplus, has_no_body)).err();
         let duration_us = Some(started.elapsed().as_micros() as u64);
         let mut outcome = match head {
-            Some(head) => self.read(shipment, &rules, head, body, failure),
+            Some(head) => self.read(probe, &rules, head, body, failure),
             None => Outcome::unanswered(failure.unwrap_or(Reason::Connection)),
         };
         outcome.observation.duration_us = duration_us;
         outcome
     }
 
-    fn session_of(&self, shipment: &Shipment<'_>) -> Option<(usize, &Session)> {
-        let identity = shipment.sender.authenticated()?;
+    fn session_of(&self, probe: &ProbeRequest<'_>) -> Option<(usize, &Session)> {
+        let identity = probe.sender.authenticated()?;
         Some((identity, self.suite.declaration.identities[identity].session()?))
     }
 
@@ -243,7 +243,7 @@ impl<'s> Prober<'s> {
 
     fn read(
         &self,
-        shipment: &Shipment<'_>,
+        probe: &ProbeRequest<'_>,
         rules: &Rules<'_>,
         head: Head,
         body: Body<'_>,
@@ -251,7 +251,7 @@ impl<'s> Prober<'s> {
     ) -> Outcome {
         let values = &self.suite.values;
         let (url, headers) = head.headers.unzip();
-        let reply = Reply {
+        let received = Received {
             status: head.status,
             location: head.location.as_ref(),
             headers: &headers.unwrap_or_default(),
@@ -259,24 +259,24 @@ impl<'s> Prober<'s> {
             failure,
             json: OnceCell::new(),
         };
-        if let Some(((identity, session), url)) = self.session_of(shipment).zip(url.as_ref()) {
-            let login_step = if let Sender::LoggingIn(_, step) = shipment.sender { Some(step) } else { None };
-            self.keyrings[identity].borrow_mut().update(session, url, &reply, login_step, values);
+        if let Some(((identity, session), url)) = self.session_of(probe).zip(url.as_ref()) {
+            let login_step = if let Sender::LoggingIn(_, step) = probe.sender { Some(step) } else { None };
+            self.sessions[identity].borrow_mut().update(session, url, &received, login_step, values);
         }
-        let reading = rules.read(&reply);
-        let caller = shipment.sender.identity().map(|identity| &self.suite.declaration.identities[identity]);
-        let filler = Filler { values, captured: shipment.captured, caller };
-        let fields = reads_fields(shipment)
-            .then(|| reply.fields(reading.access, shipment.excluded_fields, shipment.expected, filler));
-        let captured = shipment
+        let reading = rules.read(&received);
+        let caller = probe.sender.identity().map(|identity| &self.suite.declaration.identities[identity]);
+        let filler = Filler { values, captured: probe.captured, caller };
+        let fields =
+            reads_fields(probe).then(|| received.fields(reading.access, probe.excluded_fields, probe.expected, filler));
+        let captured = probe
             .extract
             .into_iter()
             .flatten()
-            .map(|(name, capture)| (name.clone(), reply.capture(capture, values)))
+            .map(|(name, capture)| (name.clone(), received.capture(capture, values)))
             .collect();
         let next_page = url
-            .filter(|_| shipment.page != Page::Only && reading.access.is_answer() && is_success(reply.status))
-            .and_then(|url| next_page::next_page(&url, reply.headers, reply.body, shipment.page == Page::First));
+            .filter(|_| probe.page != Page::Only && reading.access.is_answer() && is_success(received.status))
+            .and_then(|url| next_page::next_page(&url, received.headers, received.body, probe.page == Page::First));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();
         sightings.extend(self.scanner.sightings(in_headers, Channel::Header));
@@ -296,9 +296,8 @@ impl<'s> Prober<'s> {
     }
 }
 
-fn reads_fields(shipment: &Shipment<'_>) -> bool {
-    !shipment.excluded_fields.is_empty()
-        || shipment.expected.is_some_and(|expected| !expected.contains_fields.is_empty())
+fn reads_fields(probe: &ProbeRequest<'_>) -> bool {
+    !probe.excluded_fields.is_empty() || probe.expected.is_some_and(|expected| !expected.contains_fields.is_empty())
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::fill::{Captured, CapturedValues};
-use crate::config::{CAPTURE_PREFIX, Capture, Captures, Grant, OAuth2, Payload, Request, Secret, Template, Values};
+use crate::suite::{CAPTURE_PREFIX, Capture, Captures, Grant, OAuth2, Payload, Request, Secret, Template, Values};
 
 /// Section 5.2. Only these are ever shown, because anything else in a reply is body text.
 const ERROR_CODES: [&str; 6] = [
@@ -40,7 +40,7 @@ impl TokenRequest {
             Template::variable(&format!("{CAPTURE_PREFIX}{name}"))
         };
         let grant = if issued_refresh_token.is_some() { Grant::RefreshToken } else { oauth2.grant };
-        let mut form = crate::config::Fields::from([("grant_type".to_owned(), Template::literal(grant.into()))]);
+        let mut form = crate::suite::Fields::from([("grant_type".to_owned(), Template::literal(grant.into()))]);
         if grant == oauth2.grant {
             form.extend(oauth2.grant_fields.clone());
         }
@@ -69,8 +69,8 @@ impl TokenRequest {
 
 impl Issued {
     /// The error says what the provider answered instead.
-    pub fn read(status: u16, reply: &CapturedValues) -> Result<Self, String> {
-        let member = |name| reply.get(name).and_then(Option::as_ref).map(|value| &value.text);
+    pub fn read(status: u16, received: &CapturedValues) -> Result<Self, String> {
+        let member = |name| received.get(name).and_then(Option::as_ref).map(|value| &value.text);
         let code = member("error").and_then(|error| ERROR_CODES.into_iter().find(|code| *code == error.expose()));
         let access_token = member("access_token").filter(|_| (200..300).contains(&status) && member("error").is_none());
         let Some(access_token) = access_token else {

@@ -10,8 +10,8 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
-use crate::config::{ClientCert, Suite, Template, Values};
 use crate::error::{Error, Result};
+use crate::suite::{ClientCert, Suite, Template, Values};
 use crate::text::{self, MIB, Name};
 
 pub struct Trust {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::config::{Secret, Suite, Template, TokenSource};
+use crate::suite::{Secret, Suite, Template, TokenSource};
 use crate::text::{self, MIB};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);

@@ -1,9 +1,9 @@
 //! A run as the alerts that code scanners show, each on a line of the configuration.
 
 use super::findings::{Declared, explanation};
-use crate::config::Position;
 use crate::history::RunDocument;
 use crate::judge::{Finding, Rule};
+use crate::suite::Position;
 
 pub struct Alert<'d> {
     pub id: &'d str,
@@ -39,7 +39,7 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
     alerts.sort_by_key(|alert| (alert.is_waived(), alert.rule.verdict()));
     let says_so = |alert: &Alert<'_>| alert.finding.is_some_and(Finding::is_undecided);
     if !document.was_measured() && !alerts.iter().any(says_so) {
-        let (title, reasons) = ("The run was not measured".to_owned(), super::remarks::outcome(document));
+        let (title, reasons) = ("The run was not measured".to_owned(), super::run_notes::outcome(document));
         alerts.insert(
             0,
             Alert {

@@ -4,20 +4,20 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::screen::{FAINT, Screen, style_of};
+use super::terminal::{FAINT, Terminal, style_of};
 use crate::history::RunDocument;
 use crate::judge::{Claim, Reproduction};
 use crate::text::shortened;
 
-const LONGEST_NAME: usize = 80;
-const LONGEST_LINE: usize = 300;
-const MOST_PROBES_SHOWN: usize = 30;
+const MAX_NAME_LENGTH: usize = 80;
+const MAX_LINE_LENGTH: usize = 300;
+const MAX_PROBES_SHOWN: usize = 30;
 const SCOPE: &str = "The capsule declares its own policy. Read it to judge whether that policy is yours.";
 
 pub fn write(out: &mut dyn Write, claim: &Claim, document: &RunDocument) -> io::Result<()> {
-    let screen = &mut Screen(out);
+    let screen = &mut Terminal(out);
     let cell = |check: &str, identity: &str| {
-        format!("{} as {}", shortened(check, LONGEST_NAME), shortened(identity, LONGEST_NAME))
+        format!("{} as {}", shortened(check, MAX_NAME_LENGTH), shortened(identity, MAX_NAME_LENGTH))
     };
     let claimed = format!(
         "{} is {}: {}, where {} is declared",
@@ -26,17 +26,18 @@ pub fn write(out: &mut dyn Write, claim: &Claim, document: &RunDocument) -> io::
         claim.seen,
         claim.declared
     );
-    screen.field("claim", shortened(&claimed, LONGEST_LINE))?;
-    screen.field("target", format_args!("{} (run {})", shortened(&document.target, LONGEST_LINE), document.run_id))?;
-    for probe in document.probes.iter().take(MOST_PROBES_SHOWN) {
+    screen.field("claim", shortened(&claimed, MAX_LINE_LENGTH))?;
+    screen
+        .field("target", format_args!("{} (run {})", shortened(&document.target, MAX_LINE_LENGTH), document.run_id))?;
+    for probe in document.probes.iter().take(MAX_PROBES_SHOWN) {
         let markers: String = probe.markers_seen.iter().map(|marker| format!(" +{marker}")).collect();
         let answer = super::drift::answer(probe.status, probe.access);
         let reason = probe.reason.map(|reason| format!(" ({})", reason.explanation())).unwrap_or_default();
         let seen = format!("{}: {answer}{markers}{reason}", cell(&probe.check_id, &probe.identity));
-        screen.field(if probe.matched { "matched" } else { "differs" }, shortened(&seen, LONGEST_LINE))?;
+        screen.field(if probe.matched { "matched" } else { "differs" }, shortened(&seen, MAX_LINE_LENGTH))?;
     }
-    for unclean in document.unclean_teardowns.iter().take(MOST_PROBES_SHOWN) {
-        screen.field("teardown", shortened(&format!("unclean: {}", unclean.message), LONGEST_LINE))?;
+    for unclean in document.unclean_teardowns.iter().take(MAX_PROBES_SHOWN) {
+        screen.field("teardown", shortened(&format!("unclean: {}", unclean.message), MAX_LINE_LENGTH))?;
     }
     let (verdict, exit) = (Reproduction::of(&document.gate), document.gate.exit_code);
     let why = match verdict {
@@ -48,7 +49,7 @@ pub fn write(out: &mut dyn Write, claim: &Claim, document: &RunDocument) -> io::
     screen.led_by(
         style_of(exit),
         format_args!("{verdict} (exit {}):", u8::from(exit)),
-        shortened(&why, 2 * LONGEST_LINE),
+        shortened(&why, 2 * MAX_LINE_LENGTH),
     )?;
     screen.line(FAINT, SCOPE)
 }

@@ -5,15 +5,15 @@ use std::io::{self, Write};
 use serde_json::json;
 use strum::IntoEnumIterator;
 
-use super::screen::{DOUBTFUL, FAINT, PLAIN, STRONG, Screen};
-use crate::config::PLACEHOLDER;
+use super::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal};
 use crate::judge::{Coverage, CoverageState, DiagnosticCode};
+use crate::suite::PLACEHOLDER;
 use crate::text::{counted, listed};
 
-const MOST_UNCOVERED_SHOWN: usize = 50;
+const MAX_UNCOVERED_SHOWN: usize = 50;
 
 pub fn write(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
-    let screen = &mut Screen(out);
+    let screen = &mut Terminal(out);
     screen.line(if coverage.state == CoverageState::Reviewed { STRONG } else { DOUBTFUL }, headline(coverage))?;
     if coverage.state != CoverageState::Undefined && !coverage.uncovered.is_empty() {
         screen.gap()?;
@@ -21,9 +21,9 @@ pub fn write(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
         coverage
             .uncovered
             .iter()
-            .take(MOST_UNCOVERED_SHOWN)
+            .take(MAX_UNCOVERED_SHOWN)
             .try_for_each(|name| screen.line(PLAIN, format_args!("  {name}")))?;
-        if let Some(more) = coverage.uncovered.len().checked_sub(MOST_UNCOVERED_SHOWN).filter(|more| *more > 0) {
+        if let Some(more) = coverage.uncovered.len().checked_sub(MAX_UNCOVERED_SHOWN).filter(|more| *more > 0) {
             screen.line(PLAIN, format_args!("  and {more} more, which --coverage PATH writes"))?;
         }
         screen.gap()?;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::drift;
 use super::rows::{Format, RowWriter, markdown_text};
-use super::screen::{BAD, DOUBTFUL, PLAIN, STRONG, Screen, run_with_commit};
+use super::terminal::{BAD, DOUBTFUL, PLAIN, STRONG, Terminal, run_with_commit};
 use crate::history::{Run, RunDiff};
 use crate::judge::Verdict;
 use crate::ledger::{RowSink, RunState, ValueRef};
@@ -22,7 +22,7 @@ pub fn write(out: &mut dyn Write, diff: &RunDiff, format: Format) -> io::Result<
         diff: &'d RunDiff,
     }
     match format {
-        Format::Table => text(&mut Screen(out), diff),
+        Format::Table => text(&mut Terminal(out), diff),
         Format::Json => super::json::write(out, &Document { schema_version: 1, diff }),
         Format::Csv | Format::Jsonl => rows(out, diff, format),
         Format::Markdown => {
@@ -47,7 +47,7 @@ fn described(run: &Run) -> String {
     format!("{} {}, {}{state}{partial}", run.verb, run_with_commit(&run.run_id, run.git_commit.as_deref()), run.history)
 }
 
-fn text(screen: &mut Screen<'_>, diff: &RunDiff) -> io::Result<()> {
+fn text(screen: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
     screen.field("before", described(&diff.before))?;
     screen.field("after", described(&diff.after))?;
     screen.gap()?;
@@ -69,7 +69,7 @@ fn text(screen: &mut Screen<'_>, diff: &RunDiff) -> io::Result<()> {
 }
 
 /// Inconclusive ones are only counted: the access says which cells were not measured.
-fn findings(screen: &mut Screen<'_>, diff: &RunDiff) -> io::Result<()> {
+fn findings(screen: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
     let Some(findings) = &diff.findings else { return screen.led_by(STRONG, "findings:", NOT_JUDGED) };
     let (inconclusive, decided): (Vec<_>, Vec<_>) =
         findings.iter().partition(|finding| finding.verdict == Verdict::Inconclusive);

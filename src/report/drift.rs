@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::rows::{Format, RowWriter, markdown_text};
-use super::screen::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Screen, run_with_commit};
+use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, run_with_commit};
 use crate::history::drift::{
     CellCounts, Change, ChangeKind, Drift, DriftGate, FailOnDrift, HistorySummary, SCHEMA_VERSION, Window,
 };
@@ -28,7 +28,7 @@ pub fn write(out: &mut dyn Write, drift: &Drift, gate: &DriftGate, format: Forma
     }
 
     match format {
-        Format::Table => text(&mut Screen(out), drift, gate),
+        Format::Table => text(&mut Terminal(out), drift, gate),
         Format::Json => {
             super::json::write(out, &Document { schema_version: SCHEMA_VERSION, interpretation: SCOPE, drift, gate })
         }
@@ -66,7 +66,7 @@ pub(super) fn gaps_and_windows(drift: &Drift) -> Vec<String> {
 
 const NO_RUN: &str = "There is no run in this period, so nothing was compared.";
 
-fn text(screen: &mut Screen<'_>, drift: &Drift, gate: &DriftGate) -> io::Result<()> {
+fn text(screen: &mut Terminal<'_>, drift: &Drift, gate: &DriftGate) -> io::Result<()> {
     if drift.histories.is_empty() {
         screen.line(DOUBTFUL, NO_RUN)?;
     }
@@ -88,7 +88,7 @@ fn text(screen: &mut Screen<'_>, drift: &Drift, gate: &DriftGate) -> io::Result<
     screen.line(FAINT, SCOPE)
 }
 
-fn one_history(screen: &mut Screen<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
+fn one_history(screen: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
     let changes = introduce(screen, drift, history)?;
     changes.iter().try_for_each(|shown| change(screen, shown))?;
     for window in drift.windows.iter().filter(|window| window.history == history.key) {
@@ -100,16 +100,16 @@ fn one_history(screen: &mut Screen<'_>, drift: &Drift, history: &HistorySummary)
 }
 
 /// For one run against its baseline, where every change lies between the same two.
-pub(super) fn in_brief(screen: &mut Screen<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
-    const MOST_SHOWN: usize = 100;
+pub(super) fn in_brief(screen: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
+    const MAX_SHOWN: usize = 100;
     let changes = introduce(screen, drift, history)?;
     let (replanned, moved): (Vec<&Change>, _) =
         changes.iter().partition(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Removed));
-    for change in moved.iter().take(MOST_SHOWN) {
+    for change in moved.iter().take(MAX_SHOWN) {
         headline(screen, change, if change.request_edited { " (the request was edited in between)" } else { "" })?;
     }
-    if moved.len() > MOST_SHOWN {
-        screen.line(STRONG, format_args!("and {} more, which the JSON lists", moved.len() - MOST_SHOWN))?;
+    if moved.len() > MAX_SHOWN {
+        screen.line(STRONG, format_args!("and {} more, which the JSON lists", moved.len() - MAX_SHOWN))?;
     }
     for kind in [ChangeKind::Added, ChangeKind::Removed] {
         let cells = replanned.iter().filter(|change| change.kind == kind);
@@ -125,7 +125,7 @@ pub(super) fn in_brief(screen: &mut Screen<'_>, drift: &Drift, history: &History
 }
 
 /// States what was and was not compared, and returns the history's changes, those to more access first.
-fn introduce<'d>(screen: &mut Screen<'_>, drift: &'d Drift, history: &HistorySummary) -> io::Result<Vec<&'d Change>> {
+fn introduce<'d>(screen: &mut Terminal<'_>, drift: &'d Drift, history: &HistorySummary) -> io::Result<Vec<&'d Change>> {
     if let Some(other) = &history.compared_with {
         screen.field("against", other)?;
     }
@@ -164,7 +164,7 @@ pub fn movement(change: &Change) -> Option<String> {
     of_marker.or(before.zip(after).map(|(before, after)| format!("{before} -> {after}")))
 }
 
-fn headline(screen: &mut Screen<'_>, change: &Change, remark: &str) -> io::Result<()> {
+fn headline(screen: &mut Terminal<'_>, change: &Change, remark: &str) -> io::Result<()> {
     let what = movement(change).map(|movement| format!(": {movement}")).unwrap_or_default();
     let style = if change.kind.is_more_access() { BAD } else { STRONG };
     screen.led_by(
@@ -174,7 +174,7 @@ fn headline(screen: &mut Screen<'_>, change: &Change, remark: &str) -> io::Resul
     )
 }
 
-fn change(screen: &mut Screen<'_>, change: &Change) -> io::Result<()> {
+fn change(screen: &mut Terminal<'_>, change: &Change) -> io::Result<()> {
     screen.gap()?;
     headline(screen, change, "")?;
     screen.detail("before", run_with_commit(&change.before_run, change.before_commit.as_deref()))?;

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::curl::Curl;
-use crate::config::{Check, Position, Waiver};
 use crate::history::RunDocument;
 use crate::judge::{Cell, Finding, Verdict};
+use crate::suite::{Check, Position, Waiver};
 use crate::text::Name;
 
 pub fn gravest_first(document: &RunDocument) -> Vec<&Finding> {

@@ -5,23 +5,23 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 
 use super::rows::Format;
-use super::screen::{DOUBTFUL, FAINT, PLAIN, STRONG, Screen};
+use super::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal};
 use super::{coverage, drift, matrix};
-use crate::config::Declaration;
 use crate::history::drift::FailOnDrift;
 use crate::judge::Liveness;
-use crate::map::{BlastRadius, Load, MapDocument, Route, Skip};
+use crate::map::{BlastRadius, MapDocument, PlanCost, Route, Skip};
+use crate::suite::Declaration;
 use crate::text::{counted, listed};
 
-const MOST_ROWS_SHOWN: usize = 200;
-const MOST_CANDIDATES_SHOWN: usize = 30;
+const MAX_ROWS_SHOWN: usize = 200;
+const MAX_CANDIDATES_SHOWN: usize = 30;
 
 pub fn write(out: &mut dyn Write, map: &MapDocument) -> io::Result<()> {
-    let (screen, summary) = (&mut Screen(out), &map.summary);
+    let (screen, summary) = (&mut Terminal(out), &map.summary);
     let mut sent = map.matrix.rows().filter(|row| !row[0].is_skipped());
     // A gate's log is read for what moved.
     if summary.operations_sent > 0 && map.conclusion.gate.fail_on_drift == FailOnDrift::None {
-        matrix::grid(screen.0, &map.matrix, sent.by_ref().take(MOST_ROWS_SHOWN), Format::Table)?;
+        matrix::grid(screen.0, &map.matrix, sent.by_ref().take(MAX_ROWS_SHOWN), Format::Table)?;
         match sent.count() {
             0 => screen.line(FAINT, matrix::LEGEND)?,
             more => {
@@ -86,10 +86,10 @@ pub fn plan(
     out: &mut dyn Write,
     declaration: &Declaration,
     routes: &[Route],
-    load: &Load,
+    load: &PlanCost,
     rate: f64,
 ) -> io::Result<()> {
-    let screen = &mut Screen(out);
+    let screen = &mut Terminal(out);
     let sent = routes.iter().filter(|route| route.skipped.is_none());
     for route in sent.clone() {
         screen.line(PLAIN, format_args!("{} {}", route.request.method, route.request.path.as_written()))?;
@@ -112,7 +112,7 @@ pub fn plan(
     screen.line(FAINT, "Nothing was sent. Retries would add to this.")
 }
 
-fn skipped(screen: &mut Screen<'_>, routes: &[Route]) -> io::Result<()> {
+fn skipped(screen: &mut Terminal<'_>, routes: &[Route]) -> io::Result<()> {
     let skips = || routes.iter().filter_map(|route| Some((route, route.skipped.as_ref()?)));
     let mut lacking: IndexMap<&String, usize> = IndexMap::new();
     let mut without_value = 0;
@@ -153,7 +153,7 @@ pub(super) fn reach(radius: &BlastRadius) -> String {
     format!("{}: {reached}{further}", radius.identity)
 }
 
-fn candidates(screen: &mut Screen<'_>, map: &MapDocument) -> io::Result<()> {
+fn candidates(screen: &mut Terminal<'_>, map: &MapDocument) -> io::Result<()> {
     let suppressed = &map.conclusion.suppressed;
     let explained = listed(suppressed.iter().map(|each| format!("{} {} by {}", each.count, each.rule, each.reason)));
     screen.gap()?;
@@ -165,7 +165,7 @@ fn candidates(screen: &mut Screen<'_>, map: &MapDocument) -> io::Result<()> {
             format_args!("(explained away: {explained})"),
         )?,
     }
-    let shown = &map.candidates[..map.candidates.len().min(MOST_CANDIDATES_SHOWN)];
+    let shown = &map.candidates[..map.candidates.len().min(MAX_CANDIDATES_SHOWN)];
     for of_one_rule in shown.chunk_by(|a, b| a.rule == b.rule) {
         screen.led_by(DOUBTFUL, of_one_rule[0].rule, format_args!("(wrong if {})", of_one_rule[0].wrong_when))?;
         for candidate in of_one_rule {

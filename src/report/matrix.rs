@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::rows::{Format, RowWriter, markdown_text};
-use super::screen::{FAINT, STRONG, Screen};
+use super::terminal::{FAINT, STRONG, Terminal};
 use crate::history::{Matrix, MatrixCell, Run};
 use crate::ledger::{RowSink, ValueRef};
 
@@ -16,7 +16,7 @@ pub fn write(out: &mut dyn Write, run: Option<&Run>, matrix: &Matrix, format: Fo
     });
     match format {
         Format::Table => {
-            let screen = &mut Screen(out);
+            let screen = &mut Terminal(out);
             screen.line(STRONG, heading)?;
             if let Some(run) = run {
                 screen.target(&run.into(), "only a part of it")?;

@@ -4,6 +4,7 @@ mod alerts;
 pub mod baseline;
 pub mod capsule;
 pub mod coverage;
+mod csv;
 mod curl;
 pub mod diff;
 pub mod drift;
@@ -18,14 +19,13 @@ pub mod markdown;
 pub mod matrix;
 pub mod mutation;
 pub mod plan;
-mod probes;
-mod remarks;
 pub mod rows;
 pub mod rules;
+mod run_header;
+mod run_notes;
 pub mod sarif;
-pub mod screen;
-mod setting;
 pub mod summary;
+pub mod terminal;
 pub mod timeline;
 mod unproven;
 
@@ -68,7 +68,7 @@ impl RunFormat {
             Self::Markdown => markdown::run(out, document),
             Self::Html => html::run_page(out, document),
             Self::Json => json::write(out, document),
-            Self::Csv => probes::write(out, document),
+            Self::Csv => csv::write(out, document),
         }
     }
 }

@@ -2,24 +2,24 @@
 
 use std::io::{self, Write};
 
-use super::screen::{BAD, DOUBTFUL, FAINT, PLAIN, Screen, style_of};
+use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, Terminal, style_of};
 use crate::mutate::{Mutant, MutationDocument, Outcome};
 use crate::text::listed;
 
-const MOST_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 pub fn write(out: &mut dyn Write, document: &MutationDocument) -> io::Result<()> {
-    let (screen, conclusion) = (&mut Screen(out), &document.conclusion);
+    let (screen, conclusion) = (&mut Terminal(out), &document.conclusion);
     let troubled = document.troubled();
-    for mutant in troubled.iter().take(MOST_SHOWN) {
+    for mutant in troubled.iter().take(MAX_SHOWN) {
         let style = if mutant.result.outcome == Outcome::Errored { DOUBTFUL } else { BAD };
         screen.led_by(style, mutant.result.outcome, name(mutant))?;
         mutant.result.diagnosis.iter().try_for_each(|diagnosis| screen.detail("because", diagnosis))?;
         mutant.result.fix.iter().try_for_each(|fix| screen.detail("fix", fix))?;
         screen.gap()?;
     }
-    if troubled.len() > MOST_SHOWN {
-        screen.line(PLAIN, format_args!("and {} more, which --json writes", troubled.len() - MOST_SHOWN))?;
+    if troubled.len() > MAX_SHOWN {
+        screen.line(PLAIN, format_args!("and {} more, which --json writes", troubled.len() - MAX_SHOWN))?;
         screen.gap()?;
     }
     let counts =

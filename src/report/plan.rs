@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::explicit;
 use super::rows::{Format, RowWriter, markdown_text};
-use crate::config::{Check, Declaration};
 use crate::execute::Preview;
 use crate::ledger::{RowSink, ValueRef};
+use crate::suite::{Check, Declaration};
 use crate::text::{counted, printable};
 
 pub fn write(out: &mut dyn Write, declaration: &Declaration, preview: &Preview<'_>, format: Format) -> io::Result<()> {

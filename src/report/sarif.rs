@@ -10,21 +10,21 @@ use strum::IntoEnumIterator;
 use super::alerts::{self, Alert};
 use super::findings::waiver_in_force;
 use super::rules::text_of;
-use crate::config::Position;
 use crate::history::RunDocument;
 use crate::judge::{DiffState, Grade, MarkerState, Rule, Verdict};
+use crate::suite::Position;
 
 /// GitHub rejects a file with more.
-const MOST_RESULTS: usize = 25_000;
+const MAX_RESULTS: usize = 25_000;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     let alerts = alerts::of(document);
-    let results: Vec<Value> = alerts.iter().take(MOST_RESULTS).map(|alert| result(document, alert)).collect();
+    let results: Vec<Value> = alerts.iter().take(MAX_RESULTS).map(|alert| result(document, alert)).collect();
     let blind_spots =
         document.gate.reasons.iter().filter(|reason| !reason.is_failure()).map(|reason| reason.message.clone());
-    let cut = (alerts.len() > MOST_RESULTS)
-        .then(|| format!("only the gravest {MOST_RESULTS} of {} results are here", alerts.len()));
+    let cut = (alerts.len() > MAX_RESULTS)
+        .then(|| format!("only the gravest {MAX_RESULTS} of {} results are here", alerts.len()));
     let notifications: Vec<Value> =
         blind_spots.chain(cut).map(|text| json!({"level": "error", "message": message(&text)})).collect();
     let run = json!({

@@ -5,19 +5,19 @@ use std::io::{self, Write};
 use strum::IntoEnumIterator;
 
 use super::findings::{Declared, decided, inconclusive_by_cause, waiver_in_force};
-use super::remarks::{self, counts};
 use super::rules::REMEDY;
-use super::screen::{BAD, DOUBTFUL, FAINT, PLAIN, Screen, run_with_commit, style_of};
+use super::run_notes::{self, counts};
+use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, Terminal, run_with_commit, style_of};
 use crate::exit::Exit;
 use crate::history::RunDocument;
-use crate::judge::{Fate, Finding, Grade, Verdict};
+use crate::judge::{Finding, Grade, Resolution, Verdict};
 use crate::text::listed;
 
-const MOST_FINDINGS_SHOWN: usize = 50;
-const MOST_LINES_IN_A_LIST: usize = 20;
+const MAX_FINDINGS_SHOWN: usize = 50;
+const MAX_LINES_IN_A_LIST: usize = 20;
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
-    let screen = &mut Screen(out);
+    let screen = &mut Terminal(out);
     heading(screen, document)?;
     findings(screen, document)?;
     inconclusive(screen, document)?;
@@ -26,22 +26,22 @@ pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     }
     since_baseline(screen, document)?;
     unproven(screen, document)?;
-    remarks::waiver_warnings(document).iter().try_for_each(|warning| screen.field("waiver", warning))?;
+    run_notes::waiver_warnings(document).iter().try_for_each(|warning| screen.field("waiver", warning))?;
     for unclean in &document.unclean_teardowns {
         screen.led_by(BAD, "teardown ", format_args!("unclean: {}", unclean.message))?;
     }
     if let Some(coverage) = &document.coverage {
         screen.field("coverage", super::coverage::headline(coverage))?;
     }
-    document.notes.iter().try_for_each(|note| screen.field("note", remarks::note(note)))?;
+    document.notes.iter().try_for_each(|note| screen.field("note", run_notes::note(note)))?;
     if document.findings.iter().any(|finding| finding.verdict != Verdict::Inconclusive) {
         screen.field("remedy", REMEDY)?;
     }
-    screen.outcome(document.gate.exit_code, remarks::outcome(document))?;
+    screen.outcome(document.gate.exit_code, run_notes::outcome(document))?;
     screen.line(FAINT, &document.interpretation)
 }
 
-fn heading(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
+fn heading(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let summary = &document.summary;
     let verdicts = counts(
         Verdict::iter()
@@ -59,7 +59,7 @@ fn heading(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
     }
 
     screen.target(&document.into(), "only some of its checks")?;
-    remarks::diff(document).iter().try_for_each(|diff| screen.field("diff", diff))?;
+    run_notes::diff(document).iter().try_for_each(|diff| screen.field("diff", diff))?;
     let graded = Grade::iter().filter(|grade| *grade != Grade::NotApplicable);
     let grades = counts(
         graded.map(|grade| (document.findings.iter().filter(|finding| finding.evidence_grade == grade).count(), grade)),
@@ -67,28 +67,28 @@ fn heading(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
     grades.map_or(Ok(()), |grades| screen.field("grades", grades))
 }
 
-fn findings(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
+fn findings(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let findings = decided(document);
     if findings.is_empty() {
         return Ok(());
     }
     let declared = Declared::of(document);
-    for shown in findings.iter().take(MOST_FINDINGS_SHOWN) {
+    for shown in findings.iter().take(MAX_FINDINGS_SHOWN) {
         screen.gap()?;
         finding(screen, document, &declared, shown)?;
     }
-    if findings.len() > MOST_FINDINGS_SHOWN {
+    if findings.len() > MAX_FINDINGS_SHOWN {
         screen.gap()?;
         screen.line(
             BAD,
-            format_args!("and {} more, which the run document lists", findings.len() - MOST_FINDINGS_SHOWN),
+            format_args!("and {} more, which the run document lists", findings.len() - MAX_FINDINGS_SHOWN),
         )?;
     }
     Ok(())
 }
 
 fn finding(
-    screen: &mut Screen<'_>,
+    screen: &mut Terminal<'_>,
     document: &RunDocument,
     declared: &Declared<'_>,
     finding: &Finding,
@@ -116,19 +116,19 @@ fn finding(
     screen.line(PLAIN, format_args!("  {}", curl.command))
 }
 
-fn inconclusive(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
+fn inconclusive(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let by_cause = inconclusive_by_cause(document);
-    for ((seen, message), cells) in by_cause.iter().take(MOST_LINES_IN_A_LIST) {
+    for ((seen, message), cells) in by_cause.iter().take(MAX_LINES_IN_A_LIST) {
         screen.gap()?;
         screen.led_by(DOUBTFUL, Verdict::Inconclusive, listed(cells))?;
         screen.detail("seen", format_args!("{seen}: {message}"))?;
     }
-    more(screen, by_cause.len(), MOST_LINES_IN_A_LIST)
+    more(screen, by_cause.len(), MAX_LINES_IN_A_LIST)
 }
 
-fn since_baseline(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
+fn since_baseline(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let Some(baseline) = &document.baseline else { return Ok(()) };
-    for fate in [Fate::Resolved, Fate::NotMeasured, Fate::Redeclared] {
+    for fate in [Resolution::Resolved, Resolution::NotMeasured, Resolution::Redeclared] {
         let gone: Vec<_> = baseline
             .gone
             .iter()
@@ -139,20 +139,20 @@ fn since_baseline(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result
             screen.field(&fate.to_string(), listed(gone))?;
         }
     }
-    for loosening in baseline.loosened.iter().take(MOST_LINES_IN_A_LIST) {
+    for loosening in baseline.loosened.iter().take(MAX_LINES_IN_A_LIST) {
         screen.field("loosened", &loosening.message)?;
     }
-    more(screen, baseline.loosened.len(), MOST_LINES_IN_A_LIST)
+    more(screen, baseline.loosened.len(), MAX_LINES_IN_A_LIST)
 }
 
-fn unproven(screen: &mut Screen<'_>, document: &RunDocument) -> io::Result<()> {
+fn unproven(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let lines = super::unproven::lines(document);
-    lines.iter().take(MOST_LINES_IN_A_LIST).try_for_each(|line| screen.field("unproven", line))?;
-    more(screen, lines.len(), MOST_LINES_IN_A_LIST)?;
-    remarks::accepted(document).iter().try_for_each(|accepted| screen.field("accepted", accepted))
+    lines.iter().take(MAX_LINES_IN_A_LIST).try_for_each(|line| screen.field("unproven", line))?;
+    more(screen, lines.len(), MAX_LINES_IN_A_LIST)?;
+    run_notes::accepted(document).iter().try_for_each(|accepted| screen.field("accepted", accepted))
 }
 
-fn more(screen: &mut Screen<'_>, total: usize, shown: usize) -> io::Result<()> {
+fn more(screen: &mut Terminal<'_>, total: usize, shown: usize) -> io::Result<()> {
     if total <= shown {
         return Ok(());
     }

@@ -4,14 +4,14 @@ use std::io::{self, Write};
 
 use super::drift;
 use super::rows::{Format, markdown_text};
-use super::screen::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Screen, run_with_commit};
-use crate::history::drift::{Change, Life};
+use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, run_with_commit};
+use crate::history::drift::{CellTimeline, Change};
 use crate::history::{MatrixCell, Run};
 use crate::text::counted;
 
-pub fn write(out: &mut dyn Write, subject: &str, lives: &[Life], format: Format) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, subject: &str, lives: &[CellTimeline], format: Format) -> io::Result<()> {
     if format == Format::Table {
-        return text(&mut Screen(out), subject, lives);
+        return text(&mut Terminal(out), subject, lives);
     }
     if format == Format::Markdown {
         caveats(lives).try_for_each(|line| writeln!(out, "- {}\n", markdown_text(&line)))?;
@@ -22,18 +22,18 @@ pub fn write(out: &mut dyn Write, subject: &str, lives: &[Life], format: Format)
 }
 
 /// The cells whose present state is not known.
-pub fn caveats(lives: &[Life]) -> impl Iterator<Item = String> {
+pub fn caveats(lives: &[CellTimeline]) -> impl Iterator<Item = String> {
     lives.iter().filter_map(|life| Some(format!("{} ({}): {}", life.identity, life.history, blindness(life)?)))
 }
 
-fn blindness(life: &Life) -> Option<String> {
+fn blindness(life: &CellTimeline) -> Option<String> {
     if life.is_removed {
         return Some("no longer tested: the newest run does not have it".to_owned());
     }
     (life.unmeasured_since > 0).then(|| format!("not measured by the last {}", counted(life.unmeasured_since, "run")))
 }
 
-fn text(screen: &mut Screen<'_>, subject: &str, lives: &[Life]) -> io::Result<()> {
+fn text(screen: &mut Terminal<'_>, subject: &str, lives: &[CellTimeline]) -> io::Result<()> {
     for of_history in lives.chunk_by(|a, b| a.history == b.history) {
         screen.line(STRONG, &of_history[0].history)?;
         for life in of_history {
@@ -71,7 +71,7 @@ fn text(screen: &mut Screen<'_>, subject: &str, lives: &[Life]) -> io::Result<()
     )
 }
 
-fn measurement(screen: &mut Screen<'_>, what: &str, (run, cell): &(Run, MatrixCell)) -> io::Result<()> {
+fn measurement(screen: &mut Terminal<'_>, what: &str, (run, cell): &(Run, MatrixCell)) -> io::Result<()> {
     let markers: String = cell.foreign_markers.iter().map(|marker| format!(", with marker {marker}")).collect();
     let seen_in = run_with_commit(&run.run_id, run.git_commit.as_deref());
     screen.led_by(

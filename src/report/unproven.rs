@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use crate::config::Check;
 use crate::history::RunDocument;
 use crate::judge::Unproven;
+use crate::suite::Check;
 use crate::text::{Name, listed};
 
 /// One line for each identity that lacks a proof of life, and one for each way in which checks lack a twin.

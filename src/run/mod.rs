@@ -4,13 +4,13 @@ mod baseline;
 pub mod only;
 pub mod plan;
 
-use crate::config::{Declaration, Selection, Suite};
+use crate::api::Operation;
 use crate::error::Result;
-use crate::execute::{self, BaselineSource, Launch, Opening, Preview, Sent};
+use crate::execute::{self, BaselineSource, OpenRun, Preview, RunContext, RunHeader};
 use crate::history::{self, Run, RunDocument};
-use crate::inventory::Operation;
 use crate::judge::{self, Baseline, Claim, Conclusion, Coverage, Evidence, GateFlags, Judgement};
 use crate::ledger::{Kind, Ledger, Record, Verb};
+use crate::suite::{Declaration, Selection, Suite};
 
 pub struct Options {
     pub only: Vec<String>,
@@ -22,8 +22,8 @@ pub struct Options {
     pub claim: Option<Claim>,
 }
 
-pub fn run(suite: Suite, options: Options, launch: &Launch<'_>) -> Result<RunDocument> {
-    let (ledger, run, evidence) = record_run(&suite, &options, launch)?;
+pub fn run(suite: Suite, options: Options, context: &RunContext<'_>) -> Result<RunDocument> {
+    let (ledger, run, evidence) = record_run(&suite, &options, context)?;
     history::document_from(&ledger, run, suite.declaration, &evidence)
 }
 
@@ -32,37 +32,38 @@ pub fn preview(declaration: &Declaration) -> Preview<'_> {
     Preview::of(&plan::plan(&Selection::new(declaration, None), true), declaration)
 }
 
-fn record_run(suite: &Suite, options: &Options, launch: &Launch<'_>) -> Result<(Ledger, Run, Evidence)> {
-    let baseline = options.baseline.as_ref().map(|source| baseline::load(source, suite, launch)).transpose()?;
+fn record_run(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Result<(Ledger, Run, Evidence)> {
+    let baseline = options.baseline.as_ref().map(|source| baseline::load(source, suite, context)).transpose()?;
     let selected = only::select(&suite.declaration, &options.only)?;
-    let (selected, unfilled) = only::without_unfilled(suite, selected, options.gate.require_complete, launch.watcher)?;
+    let (selected, unfilled) =
+        only::without_unfilled(suite, selected, options.gate.require_complete, context.progress)?;
     let selection = Selection::new(&suite.declaration, selected.as_deref());
-    let plan = plan::plan(&selection, launch.prove_liveness);
+    let plan = plan::plan(&selection, context.prove_liveness);
     if options.read_only {
-        Preview::of(&plan, &suite.declaration).refuse_writes()?;
+        Preview::of(&plan, &suite.declaration).reject_writes()?;
     }
     let described =
         options.described.iter().flat_map(|(operations, coverage)| execute::described(operations, coverage));
-    let opening = Opening {
+    let header = RunHeader {
         verb: if options.claim.is_some() { Verb::Verify } else { Verb::Run },
         selected,
         flags: serde_json::json!({"gate": options.gate, "baseline": baseline.as_ref().map(|baseline| &baseline.run_id), "claim": options.claim}),
         records: described.collect(),
         skipped: Vec::new(),
     };
-    let sent = execute::record(suite, &plan, launch, opening)?;
+    let sent = execute::record(suite, &plan, context, header)?;
     drop(plan);
     let evidence = sent.evidence()?;
     let judgement =
-        Judgement { unfilled, ..judge::judge(&selection, &evidence, launch.prove_liveness, sent.run.day()) };
+        Judgement { unfilled, ..judge::judge(&selection, &evidence, context.prove_liveness, sent.run.day()) };
     let conclusion =
-        conclude(&sent, judgement, &selection, &evidence, options, baseline.as_ref(), launch.prove_liveness)?;
+        conclude(&sent, judgement, &selection, &evidence, options, baseline.as_ref(), context.prove_liveness)?;
     sent.seal(&conclusion, conclusion.gate.exit_code).map(|(ledger, run)| (ledger, run, evidence))
 }
 
 /// Appends each finding and each identity's standing.
 fn conclude(
-    sent: &Sent,
+    sent: &OpenRun,
     mut judgement: Judgement,
     selection: &Selection<'_>,
     evidence: &Evidence,

@@ -2,9 +2,9 @@
 
 use globset::Glob;
 
-use crate::config::{Check, Declaration, PLACEHOLDER, Selection, Suite};
 use crate::error::{Error, Result};
-use crate::execute::Watcher;
+use crate::execute::Progress;
+use crate::suite::{Check, Declaration, PLACEHOLDER, Selection, Suite};
 use crate::text::{Name, counted, listed};
 
 /// The ids of the checks and sequences that the patterns pick, with those of their steps; `None` for the whole suite.
@@ -52,7 +52,7 @@ pub fn without_unfilled(
     suite: &Suite,
     selected: Option<Vec<Name>>,
     require_complete: bool,
-    watcher: &dyn Watcher,
+    progress: &dyn Progress,
 ) -> Result<(Option<Vec<Name>>, Option<String>)> {
     const REMEDY: &str =
         "give `matrix.values` the ids of objects that exist, delete those checks, or leave them out with --only";
@@ -69,7 +69,7 @@ pub fn without_unfilled(
     if require_complete || selection.cells().next().is_none() || unfilled.iter().any(|check| !check.generated) {
         return Err(Error::new(format!("{} has {which}", suite.declaration.file), REMEDY));
     }
-    watcher.notice(&format!("leaving out {which}"));
+    progress.notice(&format!("leaving out {which}"));
     Ok((Some(subjects(&selection)), Some(format!("it left out {which} ({REMEDY})"))))
 }
 

@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use crate::config::{Check, Declaration, Expectation, Group, Selection, Sequence, Step, StepRole};
 use crate::execute::{Caller, Plan, Task};
 use crate::ledger::Role;
+use crate::suite::{Check, Declaration, Expectation, Group, Selection, Sequence, Step, StepRole};
 use crate::text::Name;
 
 /// A read that serves everyone in it may be public and prove nothing, so several are tried.
-const MOST_CONTROLS_ADDED_FOR_A_PROOF: usize = 3;
+const MAX_CONTROLS_ADDED_FOR_A_PROOF: usize = 3;
 
 /// The identities' own probes come first. An object that was made for the checks is torn down before the other
 /// sequences, which may need its name for one of theirs.
@@ -138,7 +138,7 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
             .iter()
             .find(|&&index| selection.checks[index].expect.values().any(|expected| !expected.declares_success()));
         let reads = guarded.map_or(&served_by[identity][..], std::slice::from_ref);
-        for &index in reads.iter().take(MOST_CONTROLS_ADDED_FOR_A_PROOF) {
+        for &index in reads.iter().take(MAX_CONTROLS_ADDED_FOR_A_PROOF) {
             add_control(declaration, &mut tasks[index], identity);
         }
     }

@@ -7,7 +7,7 @@ use axum::Router;
 
 use crate::error::{Error, Result};
 
-const MOST_PAGES_AT_ONCE: usize = 4;
+const MAX_PAGES_AT_ONCE: usize = 4;
 
 pub struct Listener {
     pub url: String,
@@ -32,7 +32,7 @@ impl Listener {
     pub fn serve(self, router: Router) -> Error {
         let serve = || {
             self.socket.set_nonblocking(true)?;
-            let runtime = super::builder().max_blocking_threads(MOST_PAGES_AT_ONCE).build()?;
+            let runtime = super::builder().max_blocking_threads(MAX_PAGES_AT_ONCE).build()?;
             runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(self.socket)?, router).await })
         };
         let cause = serve().err().map(|error| error.to_string()).unwrap_or_default();

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::document::{Bucket, Decision, Document, Endpoint, Place, SCOPE};
 use super::frameworks::Found;
 use super::leads::Leads;
-use super::machine::{MOST_STEPS, Machine};
+use super::machine::{MAX_STEPS, Machine};
 use super::source::{File, Skipped, Sources};
 use super::trace::Trace;
 use crate::text::Name;
 
-const MOST_REASONS: usize = 3;
+const MAX_REASONS: usize = 3;
 
 /// Without its decision, which follows any review.
 pub fn document(machine: &Machine<'_>, found: &[Found]) -> Document {
@@ -58,7 +58,7 @@ fn bucket_of(trace: &Trace) -> (Bucket, Option<String>) {
     let has_input = trace.takes_input || !trace.accesses.is_empty();
     let is_known = !trace.models.is_empty() && has_input;
     let gaps = trace.gaps.iter().filter(|gap| gap.surely_matters || !is_known);
-    match gaps.map(|gap| gap.reason.as_str()).take(MOST_REASONS).collect::<Vec<_>>().join("; ") {
+    match gaps.map(|gap| gap.reason.as_str()).take(MAX_REASONS).collect::<Vec<_>>().join("; ") {
         reasons if !reasons.is_empty() => (Bucket::NotAnalyzed, Some(reasons)),
         _ if is_known => (Bucket::Analyzed, None),
         _ if trace.delegates => (
@@ -81,7 +81,7 @@ fn writers(found: &[Found], sources: &Sources) -> BTreeMap<Name, Vec<Place>> {
 
 fn skipped_files(machine: &Machine<'_>) -> Vec<Skipped> {
     let Sources { files, skipped, .. } = machine.sources;
-    let too_long = format!("loading it takes more than the limit of {MOST_STEPS} steps");
+    let too_long = format!("loading it takes more than the limit of {MAX_STEPS} steps");
     let unfinished = machine.exhausted.iter().map(|file| Skipped::whole(&files[*file].path, &too_long));
     let decorated = files.iter().filter(|file| has_nest_controllers(file));
     let decorated = decorated.map(|file| Skipped::whole(&file.path, "its routes are NestJS's, an unknown router"));

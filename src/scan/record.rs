@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::decision::Gate;
 use super::document::{Document, Lead};
-use crate::config::repository_around;
 use crate::error::Result;
 use crate::execute::Provenance;
 use crate::ledger::{Kind, Record, RunState, RunWriter, Start, Verb};
+use crate::suite::repository_around;
 
 pub struct Recorder(RunWriter);
 

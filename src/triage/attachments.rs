@@ -8,7 +8,7 @@ use super::block::Input;
 use super::{digest, tree};
 use crate::text::{MIB, shortened};
 
-const MOST_INPUTS: usize = 256;
+const MAX_INPUTS: usize = 256;
 /// A program may load such a file just because it lies there.
 const CODE: [&str; 13] = ["py", "pyc", "pth", "js", "mjs", "cjs", "node", "so", "sh", "rb", "pl", "php", "lua"];
 
@@ -41,10 +41,10 @@ pub fn is_named_like_code(path: &str) -> bool {
 impl Attachments {
     pub fn read(folder: &Path, inputs: &[Input], most_mib: u64) -> Self {
         let mut attachments = Self::default();
-        if inputs.len() > MOST_INPUTS {
+        if inputs.len() > MAX_INPUTS {
             attachments
                 .dangers
-                .push(format!("the report has {} inputs, more than the limit of {MOST_INPUTS}", inputs.len()));
+                .push(format!("the report has {} inputs, more than the limit of {MAX_INPUTS}", inputs.len()));
             return attachments;
         }
         let mut room = most_mib * MIB;

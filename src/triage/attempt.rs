@@ -21,7 +21,7 @@ use crate::text::MIB;
 pub const CANARY: &str = "../canary.txt";
 const CANARY_ON_THE_HOST: &str = "work/canary.txt";
 /// Of sanitizer logs, and of changed files that are searched for the canary.
-const MOST_BYTES_READ: u64 = 64 * MIB;
+const MAX_BYTES_READ: u64 = 64 * MIB;
 
 #[derive(Default)]
 pub struct Attempt {
@@ -231,11 +231,11 @@ impl Stage<'_> {
 fn holds_code(pristine: &Snapshot, path: &str) -> bool {
     let starts_as_a_program = |file: Vec<u8>| file.starts_with(b"#!") || file.starts_with(b"\x7fELF");
     is_named_like_code(path)
-        || pristine.read(&Path::new(Workspace::TREE).join(path), MOST_BYTES_READ).is_some_and(starts_as_a_program)
+        || pristine.read(&Path::new(Workspace::TREE).join(path), MAX_BYTES_READ).is_some_and(starts_as_a_program)
 }
 
 fn contents<'s>(snapshot: &'s Snapshot, paths: impl Iterator<Item = &'s PathBuf>) -> impl Iterator<Item = Vec<u8>> {
-    let mut room = MOST_BYTES_READ;
+    let mut room = MAX_BYTES_READ;
     paths
         .filter_map(move |path| snapshot.read(path, room).inspect(|file| room = room.saturating_sub(file.len() as u64)))
 }

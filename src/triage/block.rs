@@ -138,7 +138,7 @@ impl Block {
                 step["run"] = line.clone();
             }
         }
-        format!("```yaml\n{}```\n", crate::draft::yaml::compact(&fields))
+        format!("```yaml\n{}```\n", crate::generate::yaml::compact(&fields))
     }
 
     /// Those that the reporter may have meant to change how the steps run.

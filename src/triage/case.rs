@@ -14,8 +14,8 @@ use super::repository::Revision;
 use super::trial::{Bench, Trial};
 use super::verdict::Facts;
 use crate::error::Result;
-use crate::execute::Watcher;
-use crate::report::screen::short_commit;
+use crate::execute::Progress;
+use crate::report::terminal::short_commit;
 use crate::text::shortened;
 
 const LAST_LINES_OF_A_BUILD: usize = 10;
@@ -79,13 +79,13 @@ impl Case {
             .extend(planner.open_questions(&self.plan, can_compare).into_iter().chain(absence).chain(by_policy));
     }
 
-    pub fn try_out(&mut self, project: &Project, compare: Option<Revision>, watcher: &dyn Watcher) -> Result<()> {
+    pub fn try_out(&mut self, project: &Project, compare: Option<Revision>, progress: &dyn Progress) -> Result<()> {
         let Some(revision) = self.revision.as_ref().filter(|_| !self.facts.are_enough()) else { return Ok(()) };
         let (repository, bench) =
             (&project.repository, Bench { project, plan: &self.plan, attachments: &self.attachments });
         let try_at = |Revision { reference, commit }: &Revision, files: &[String]| {
-            watcher.notice(&format!("building {reference} (commit {}) and running the steps", short_commit(commit)));
-            bench.try_commit(commit, files).inspect(|trial| show_a_failed_build(trial, &project.recipe, watcher))
+            progress.notice(&format!("building {reference} (commit {}) and running the steps", short_commit(commit)));
+            bench.try_commit(commit, files).inspect(|trial| show_a_failed_build(trial, &project.recipe, progress))
         };
         let trial = try_at(revision, &self.files)?;
         if let Some(other) = compare.filter(|_| !trial.attempts.is_empty()) {
@@ -130,11 +130,11 @@ impl Case {
 }
 
 /// No input has been near the build, so this is the maintainer's own output.
-fn show_a_failed_build(trial: &Trial, recipe: &Recipe, watcher: &dyn Watcher) {
+fn show_a_failed_build(trial: &Trial, recipe: &Recipe, progress: &dyn Progress) {
     let Some(command) = trial.failed_build() else { return };
     let printed = recipe.masked(&[&*command.stdout, &*command.stderr].concat());
     for line in printed.lines().skip(printed.lines().count().saturating_sub(LAST_LINES_OF_A_BUILD)) {
-        watcher.notice(&format!("build: {}", shortened(line, 200)));
+        progress.notice(&format!("build: {}", shortened(line, 200)));
     }
 }
 

@@ -44,10 +44,10 @@ pub use repository::Repository;
 pub use verdict::Verdict;
 
 use crate::error::Result;
-use crate::execute::Watcher;
+use crate::execute::Progress;
 use crate::exit::Exit;
 use crate::ledger::{Ledger, RunState, RunWriter};
-use crate::model::Model;
+use crate::llm::Model;
 use block::Block;
 use bundle::Bundle;
 use case::Case;
@@ -64,7 +64,7 @@ pub struct Request<'r> {
     pub bundle: Option<&'r Path>,
     pub ledger: &'r Path,
     pub label: Option<String>,
-    pub watcher: &'r dyn Watcher,
+    pub progress: &'r dyn Progress,
     /// Makes room for the outputs. It is called once nothing else can refuse the triage.
     pub prepare: &'r dyn Fn() -> Result<()>,
 }
@@ -99,7 +99,7 @@ impl Request<'_> {
         let concluded = self.conclude(&mut case, compare, proposer, &writer);
         let state =
             if project.sandbox.interruption.signal().is_some() { RunState::Interrupted } else { RunState::Finished };
-        writer.seal(state, concluded.as_ref().map_or(Exit::Refused, |document| document.exit_code))?;
+        writer.seal(state, concluded.as_ref().map_or(Exit::Error, |document| document.exit_code))?;
         concluded
     }
 
@@ -110,10 +110,10 @@ impl Request<'_> {
             (Ok(block), _) => (Ok(block), None),
             (Err(Unreadable::Broken(question)), _) => (Err(question), None),
             (Err(Unreadable::Absent), None) => (Err(ABSENT.to_owned()), None),
-            (Err(Unreadable::Absent), Some(model)) => match proposal::propose(model, self.report, self.watcher) {
+            (Err(Unreadable::Absent), Some(model)) => match proposal::propose(model, self.report, self.progress) {
                 Ok(block) => (Ok(block), Some(model.to_string())),
                 Err(failure) => {
-                    self.watcher.notice(&format!("{model} proposed no block: {failure}"));
+                    self.progress.notice(&format!("{model} proposed no block: {failure}"));
                     (Err(ABSENT.to_owned()), None)
                 }
             },
@@ -130,7 +130,7 @@ impl Request<'_> {
         let Self { project, report, .. } = self;
         let duplicate = |case: &Case| Digests::of(report, case, project).duplicate(&Ledger::open(self.ledger)?, case);
         case.facts.duplicate = duplicate(case)?;
-        case.try_out(project, compare, self.watcher)?;
+        case.try_out(project, compare, self.progress)?;
         case.read_oracles(&project.recipe);
         case.facts.duplicate = duplicate(case)?;
 
@@ -142,7 +142,7 @@ impl Request<'_> {
             .transpose();
         writer.record(record::of(&document, bundled.as_ref().ok().and_then(Option::as_deref)));
         if let Some((manifest, directory)) = bundled?.zip(self.bundle) {
-            self.watcher.notice(&format!(
+            self.progress.notice(&format!(
                 "wrote the bundle {}, whose manifest has the SHA-256 {manifest}",
                 directory.display()
             ));

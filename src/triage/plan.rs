@@ -9,7 +9,7 @@ use super::recipe::Recipe;
 use crate::capsule;
 use crate::text::{listed, shortened};
 
-const MOST_STEPS: usize = 32;
+const MAX_STEPS: usize = 32;
 const SHELL_OPERATORS: [&str; 10] = ["|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"];
 
 #[derive(Default, Serialize)]
@@ -70,12 +70,12 @@ impl Planner<'_> {
             plan.capsule = self.capsule().map_err(|question| questions.push(question)).ok();
             return (plan, questions);
         }
-        if steps.len() > MOST_STEPS {
-            questions.push(format!("at most {MOST_STEPS} steps"));
+        if steps.len() > MAX_STEPS {
+            questions.push(format!("at most {MAX_STEPS} steps"));
         } else if steps.iter().all(|step| step.run.is_empty()) {
             questions.push("a `run` step: the command that shows the flaw".to_owned());
         }
-        for step in steps.iter().take(MOST_STEPS).filter(|step| !step.run.is_empty() || step.build.is_blank()) {
+        for step in steps.iter().take(MAX_STEPS).filter(|step| !step.run.is_empty() || step.build.is_blank()) {
             match self.command(step) {
                 Ok(command) => plan.commands.push(command),
                 Err(question) => questions.push(question),

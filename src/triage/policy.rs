@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::claim::{Oracle, cwe};
-use crate::config::{At, Checked, Problem};
+use crate::suite::{ConfigError, ConfigResult, Spanned};
 use crate::text::listed;
 
 #[derive(Default, Deserialize)]
@@ -15,12 +15,12 @@ use crate::text::listed;
 pub struct Policy {
     supported_versions: Vec<Versions>,
     required_evidence: Vec<Evidence>,
-    exclusions: Vec<At<Exclusion>>,
+    exclusions: Vec<Spanned<Exclusion>>,
 }
 
 #[derive(Deserialize)]
 struct Versions {
-    refs: Vec<At<String>>,
+    refs: Vec<Spanned<String>>,
     clause: Option<String>,
 }
 
@@ -35,8 +35,8 @@ struct Evidence {
 #[serde(default)]
 struct Exclusion {
     class: Vec<String>,
-    component: Vec<At<String>>,
-    oracle: Vec<At<String>>,
+    component: Vec<Spanned<String>>,
+    oracle: Vec<Spanned<String>>,
     non_default_config: bool,
     clause: Option<String>,
 }
@@ -71,23 +71,23 @@ fn fits(pattern: &str, text: &str) -> bool {
 }
 
 impl Policy {
-    pub fn validate(&self) -> Checked<()> {
+    pub fn validate(&self) -> ConfigResult<()> {
         let components = self.exclusions.iter().flat_map(|exclusion| &exclusion.component);
         for pattern in self.supported_versions.iter().flat_map(|versions| &versions.refs).chain(components) {
             Glob::new(pattern).map_err(|error| {
-                Problem::new(pattern.at, error.kind(), "write a pattern such as `v2.*` or `examples/**`")
+                ConfigError::new(pattern.at, error.kind(), "write a pattern such as `v2.*` or `examples/**`")
             })?;
         }
         for exclusion in &self.exclusions {
             if let Some(oracle) = exclusion.oracle.iter().find(|oracle| oracle.trim().parse::<Oracle>().is_err()) {
-                return Err(Problem::unknown(oracle.at, "oracle", oracle, Oracle::names()));
+                return Err(ConfigError::unknown(oracle.at, "oracle", oracle, Oracle::names()));
             }
             if exclusion.class.is_empty()
                 && exclusion.component.is_empty()
                 && exclusion.oracle.is_empty()
                 && !exclusion.non_default_config
             {
-                return Err(Problem::new(
+                return Err(ConfigError::new(
                     exclusion.at,
                     "this exclusion has no condition, so it would exclude everything",
                     "add `class`, `component`, `oracle` or `non_default_config`",

@@ -7,7 +7,7 @@ use super::document::Document;
 use super::project::Project;
 use super::report::{Report, Unreadable};
 use crate::error::{Error, Result};
-use crate::execute::Watcher;
+use crate::execute::Progress;
 
 /// Each takes the place of the draft's.
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub struct Preflight<'p> {
     pub fields: &'p Fields,
     pub reference: Option<&'p str>,
     pub compare: Option<&'p str>,
-    pub watcher: &'p dyn Watcher,
+    pub progress: &'p dyn Progress,
 }
 
 impl Preflight<'_> {
@@ -58,7 +58,7 @@ impl Preflight<'_> {
 
         let (mut case, can_compare) = (Case::open(project, block, draft.folder(), Some(revision))?, compare.is_some());
         project.sandbox.interruption.catch()?;
-        case.try_out(project, compare, self.watcher)?;
+        case.try_out(project, compare, self.progress)?;
         complete(&mut case);
         // If nothing happened, the fields that were to come from it are not what the reporter lacks.
         if case.trial.is_none() || !awaits_a_fault(&case) {

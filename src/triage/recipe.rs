@@ -8,26 +8,26 @@ use serde::Deserialize;
 use super::attachments::inner_path;
 use super::policy::Policy;
 use super::sandbox::Limits;
-use crate::config::{self, At, Checked, KnownSecrets, Problem, Secret, Template, Written};
 use crate::error::{Error, Result};
+use crate::suite::{self, ConfigError, ConfigResult, KnownSecrets, NonNull, Secret, Spanned, Template};
 use crate::text::{self, MIB};
 
 pub const FILE_NAME: &str = "veridor.triage.yaml";
 /// Shorter values, such as an object's id, would mask half of every log.
-const SHORTEST_MASKED: usize = 6;
+const MIN_MASKED_LENGTH: usize = 6;
 
 #[derive(Deserialize)]
 struct File {
-    build: Written<Vec<String>>,
+    build: NonNull<Vec<String>>,
     #[serde(default)]
-    toolchains: Vec<At<String>>,
+    toolchains: Vec<Spanned<String>>,
     #[serde(default)]
     fetch: Vec<String>,
     #[serde(default)]
     interpreters: Vec<String>,
-    serve: Option<At<Serve>>,
+    serve: Option<Spanned<Serve>>,
     property: Option<String>,
-    limits: Option<At<Limits>>,
+    limits: Option<Spanned<Limits>>,
     #[serde(default)]
     policy: Policy,
 }
@@ -72,7 +72,7 @@ impl Recipe {
         }
         let path = named.unwrap_or(&usual);
         let text = text::read_file(path, MIB)?;
-        let mut recipe = config::read_other(path, &text, |file: File| Self::validate(file, path, &text))?;
+        let mut recipe = suite::read_other(path, &text, |file: File| Self::validate(file, path, &text))?;
         if let Some(property) = &mut recipe.property {
             let script = inner_path(&property.written)
                 .map(|script| path.with_file_name(script))
@@ -82,23 +82,23 @@ impl Recipe {
         Ok(recipe)
     }
 
-    fn validate(file: File, path: &Path, text: &str) -> Checked<Self> {
+    fn validate(file: File, path: &Path, text: &str) -> ConfigResult<Self> {
         if let Some(limits) = file.limits.as_ref().filter(|limits| !limits.are_sane()) {
-            return Err(Problem::new(
+            return Err(ConfigError::new(
                 limits.at,
                 "a limit is zero or huge",
                 "write a number above 0 and up to ten million",
             ));
         }
         if let Some(serve) = file.serve.as_ref().filter(|serve| !(1..=65_535).contains(&serve.port)) {
-            return Err(Problem::new(serve.at, "`port` is no port", "write the one on which `command` listens"));
+            return Err(ConfigError::new(serve.at, "`port` is no port", "write the one on which `command` listens"));
         }
         file.policy.validate()?;
         Ok(Self {
             path: path.to_owned(),
             text: text.to_owned(),
             build: file.build.0,
-            toolchains: file.toolchains.iter().map(toolchain).collect::<Checked<_>>()?,
+            toolchains: file.toolchains.iter().map(toolchain).collect::<ConfigResult<_>>()?,
             fetch: file.fetch,
             interpreters: file.interpreters,
             serve: file.serve.map(|serve| serve.value),
@@ -115,14 +115,14 @@ impl Recipe {
     /// They are credentials and markers, if only of a throwaway application.
     pub fn masked(&self, text: &str) -> String {
         let mut secrets = KnownSecrets::default();
-        for (name, value) in self.variables().filter(|(_, value)| value.len() >= SHORTEST_MASKED) {
+        for (name, value) in self.variables().filter(|(_, value)| value.len() >= MIN_MASKED_LENGTH) {
             secrets.add(Secret::new(value.clone()), Some(Template::variable(name)));
         }
         secrets.mask_known(text)
     }
 }
 
-fn toolchain(written: &At<String>) -> Checked<PathBuf> {
+fn toolchain(written: &Spanned<String>) -> ConfigResult<PathBuf> {
     const PREFIX: &str = "name the directory in which the real programs' `bin` lies, \
         such as what `pyenv prefix` or `rustc --print sysroot` prints";
     let home = std::env::home_dir().unwrap_or_default();
@@ -137,5 +137,5 @@ fn toolchain(written: &At<String>) -> Checked<PathBuf> {
     } else {
         return Ok(prefix);
     };
-    Err(Problem::new(written.at, cause, PREFIX))
+    Err(ConfigError::new(written.at, cause, PREFIX))
 }

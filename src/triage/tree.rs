@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 /// An empty file takes room too.
-const LEAST_BYTES: u64 = 4_096;
+const MIN_BYTES: u64 = 4_096;
 
 /// Visits a directory before it reads it, with paths from `root`. What vanishes meanwhile is passed over.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<()>) -> io::Result<()> {
@@ -34,7 +34,7 @@ pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<(
 pub fn size(root: &Path) -> io::Result<u64> {
     let mut bytes = 0;
     walk(root, |_, metadata| {
-        bytes += metadata.len().max(LEAST_BYTES);
+        bytes += metadata.len().max(MIN_BYTES);
         Ok(())
     })?;
     Ok(bytes)

@@ -3,32 +3,32 @@
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
-use super::frame::{Page, Tab, explained};
-use super::lanes::Lanes;
-use super::mentions::{change_badge, moment, moment_before, what_moved};
-use super::visit::Visit;
+use super::badges::{change_badge, moment, moment_before, what_moved};
+use super::history_picker::HistoryPicker;
+use super::layout::{Page, Tab, explained};
+use super::request::PageRequest;
 use crate::error::Result;
 use crate::history::drift::{self, Before, Drift};
-use crate::history::{Run, RunFilter, When};
+use crate::history::{Run, RunFilter, TimeSpec};
 use crate::report::drift::{SCOPE, exposure, gaps, without_changes};
 use crate::report::html::parts::{self, Tone, capitalised, cell_name, figure, formatted, notice};
 use crate::text::counted;
 
 const DEFAULT_SINCE: &str = "7d";
 /// With more, only the two ends are compared, unless the address asks for all.
-const MOST_RUNS_READ: usize = 90;
+const MAX_RUNS_READ: usize = 90;
 const RUNS_OFFERED: usize = 100;
 const CHANGES_ON_A_PAGE: usize = 100;
 
-pub fn page(visit: &Visit<'_>) -> Result<Page> {
-    let Some(lanes) = &Lanes::of(visit)? else { return Ok(visit.first_steps()) };
-    let offered = lanes.filter().find(visit.ledger, RUNS_OFFERED, |_| true)?;
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let offered = lanes.filter().find(request.ledger, RUNS_OFFERED, |_| true)?;
     let point = |label: &str, key: &str, default: &str| {
         html! {
-            label { (label) input name=(key) value=[visit.address.get(key)] placeholder=(default) list="runs" autocomplete="off"; }
+            label { (label) input name=(key) value=[request.address.get(key)] placeholder=(default) list="runs" autocomplete="off"; }
         }
     };
-    let compared = compare(visit, lanes);
+    let compared = compare(request, lanes);
     let status = if compared.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
     let body = html! {
         (lanes.heading("Drift", "/drift"))
@@ -50,13 +50,13 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
     Ok(Page::new(Tab::Drift, "Drift", body).with_status(status))
 }
 
-fn compare(visit: &Visit<'_>, lanes: &Lanes) -> Result<Markup> {
-    let (ledger, lane) = (visit.ledger, lanes.filter());
+fn compare(request: &PageRequest<'_>, lanes: &HistoryPicker) -> Result<Markup> {
+    let (ledger, lane) = (request.ledger, lanes.filter());
     // A branch or a commit that this history lacks may be another's, as when a pull request is compared with main.
     let of_suite = RunFilter { branch: None, environment: None, ..lane.clone() };
-    let since = When::parse(visit.address.get("since").unwrap_or(DEFAULT_SINCE));
+    let since = TimeSpec::parse(request.address.get("since").unwrap_or(DEFAULT_SINCE));
     let start = since.as_start(ledger, &lane).or_else(|_| since.as_start(ledger, &of_suite))?;
-    let end = visit.address.get("until").map(|until| When::parse(until).as_end(ledger, &lane)).transpose()?;
+    let end = request.address.get("until").map(|until| TimeSpec::parse(until).as_end(ledger, &lane)).transpose()?;
     let until = end.map_or(lane.until.clone(), |end| end.point);
     let mut runs =
         RunFilter { after: start.point.clone(), until, ..lane.clone() }.find(ledger, usize::MAX, |_| true)?;
@@ -64,24 +64,24 @@ fn compare(visit: &Visit<'_>, lanes: &Lanes) -> Result<Markup> {
     let (Some(first), Some(last)) = (runs.first().cloned(), runs.last().cloned()) else {
         return Ok(notice(Tone::Doubtful, "This history has no run in that period, so nothing was compared."));
     };
-    if runs.len() <= MOST_RUNS_READ || visit.address.get("every").is_some() {
+    if runs.len() <= MAX_RUNS_READ || request.address.get("every").is_some() {
         let before_from = start.run.map_or(lanes.chosen.key.clone(), |run| run.history);
-        return Ok(shown(visit, lanes, &drift::through(ledger, runs, before_from, start.point)?, true));
+        return Ok(shown(request, lanes, &drift::through(ledger, runs, before_from, start.point)?, true));
     }
     let earlier = start.run.or(RunFilter { until: start.point, ..lane }.newest(ledger, Run::is_whole_and_finished)?);
     Ok(html! {
         (notice(Tone::Doubtful, html! {
             "Only the two ends of " (counted(runs.len(), "run")) " were compared, so what opened and closed between them is not shown. "
-            a href=(visit.address.clone().with("every", 1)) { "Read every run" }
+            a href=(request.address.clone().with("every", 1)) { "Read every run" }
         }))
-        (shown(visit, lanes, &drift::against(ledger, last, Before::Run(earlier.unwrap_or(first)))?, false))
+        (shown(request, lanes, &drift::against(ledger, last, Before::Run(earlier.unwrap_or(first)))?, false))
     })
 }
 
-fn shown(visit: &Visit<'_>, lanes: &Lanes, drift: &Drift, has_windows: bool) -> Markup {
+fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, drift: &Drift, has_windows: bool) -> Markup {
     let changes = drift.gravest_changes_first();
     let opened = changes.iter().filter(|change| change.kind.is_more_access()).count();
-    let (on_page, pager) = visit.paged(&changes, CHANGES_ON_A_PAGE, "change");
+    let (on_page, pager) = request.paged(&changes, CHANGES_ON_A_PAGE, "change");
     let cell = |subject: &str, identity: &str| html! { a href=(lanes.timeline(subject, identity)) { (cell_name(subject, identity)) } };
     let (cells, windows) = (drift.cells, &drift.windows);
     html! {

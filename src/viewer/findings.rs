@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::address::Address;
-use super::frame::{Page, Tab};
-use super::lanes::Lanes;
-use super::mentions::{moment, moment_of, outcome_badge};
-use super::visit::Visit;
+use super::badges::{moment, moment_of, outcome_badge};
+use super::history_picker::HistoryPicker;
+use super::layout::{Page, Tab};
+use super::page_url::PageUrl;
+use super::request::PageRequest;
 use crate::error::Result;
-use crate::history::{self, FindingPeriod, Moment, Run, RunDocument, RunOutcome};
+use crate::history::{self, FindingPeriod, Run, RunDocument, RunOutcome, RunRef};
 use crate::judge::FirstSeen;
 use crate::ledger::Verb;
 use crate::report::html::parts::{self, Tone, badge, cell_name, notice, time, worded};
@@ -20,9 +20,9 @@ use crate::text::counted;
 
 const PERIODS_ON_A_PAGE: usize = 100;
 
-pub fn list(visit: &Visit<'_>) -> Result<Page> {
+pub fn list(request: &PageRequest<'_>) -> Result<Page> {
     let (of_runs, of_maps): (Vec<_>, Vec<_>) =
-        history::lanes(visit.ledger)?.into_iter().partition(|lane| lane.verb == Verb::Run);
+        history::lanes(request.ledger)?.into_iter().partition(|lane| lane.verb == Verb::Run);
     if of_runs.is_empty() && !of_maps.is_empty() {
         return Ok(Page::message(
             Tab::Findings,
@@ -32,12 +32,12 @@ pub fn list(visit: &Visit<'_>) -> Result<Page> {
             },
         ));
     }
-    let Some(lanes) = &Lanes::among(of_runs, visit)? else { return Ok(visit.first_steps()) };
-    let periods = history::finding_periods(visit.ledger, &lanes.chosen.key)?;
+    let Some(lanes) = &HistoryPicker::among(of_runs, request)? else { return Ok(request.first_steps()) };
+    let periods = history::finding_periods(request.ledger, &lanes.chosen.key)?;
     let open = periods.iter().filter(|period| period.ended.is_none()).count();
-    let newest = lanes.filter().newest(visit.ledger, |_| true)?;
-    let newest = newest.map(|run| RunOutcome::of(visit.ledger, &run).map(|outcome| (run, outcome))).transpose()?;
-    let (shown, pager) = visit.paged(&periods, PERIODS_ON_A_PAGE, "finding");
+    let newest = lanes.filter().newest(request.ledger, |_| true)?;
+    let newest = newest.map(|run| RunOutcome::of(request.ledger, &run).map(|outcome| (run, outcome))).transpose()?;
+    let (shown, pager) = request.paged(&periods, PERIODS_ON_A_PAGE, "finding");
     Ok(Page::new(
         Tab::Findings,
         "Findings",
@@ -55,14 +55,14 @@ pub fn list(visit: &Visit<'_>) -> Result<Page> {
 }
 
 fn table(periods: &[FindingPeriod]) -> Markup {
-    let link = |at: &Moment| moment(&at.run_id, &at.at, at.commit.as_deref());
+    let link = |at: &RunRef| moment(&at.run_id, &at.at, at.commit.as_deref());
     parts::table(
         "Findings",
         &["Finding", "Verdict", "State", "First seen", "Ended"],
         html! {
             @for period in periods {
                 tr {
-                    th scope="row" { a href=(Address::finding(&period.last_run, &period.finding_id)) { (cell_name(&period.subject, &period.identity)) } }
+                    th scope="row" { a href=(PageUrl::finding(&period.last_run, &period.finding_id)) { (cell_name(&period.subject, &period.identity)) } }
                     td.nowrap {
                         @if period.ended.is_none() { (run::verdict_badge(&period.verdict, period.waived)) } @else { (worded(&period.verdict)) }
                         @if period.evidence_grade != "n/a" { " " span.faint { (period.evidence_grade) } }
@@ -84,28 +84,28 @@ fn table(periods: &[FindingPeriod]) -> Markup {
 }
 
 /// With the periods of its history. A run knew only its own ledger, so they may date a finding earlier than it did.
-pub fn dated_document(visit: &Visit<'_>, run: &Run) -> Result<(RunDocument, Vec<FindingPeriod>)> {
-    let mut document = history::document(visit.ledger, run.clone())?;
+pub fn dated_document(request: &PageRequest<'_>, run: &Run) -> Result<(RunDocument, Vec<FindingPeriod>)> {
+    let mut document = history::document(request.ledger, run.clone())?;
     if decided(&document).is_empty() || run.verb != Verb::Run {
         return Ok((document, Vec::new()));
     }
-    let periods = history::finding_periods(visit.ledger, &run.history)?;
+    let periods = history::finding_periods(request.ledger, &run.history)?;
     let around_it =
         periods.iter().filter(|period| (&period.first.at..=&period.last_seen_at).contains(&&run.started_at));
-    let firsts: HashMap<&String, &Moment> = around_it.map(|period| (&period.finding_id, &period.first)).collect();
+    let firsts: HashMap<&String, &RunRef> = around_it.map(|period| (&period.finding_id, &period.first)).collect();
     for finding in &mut document.findings {
-        if let Some(Moment { run_id, commit, at }) = firsts.get(&finding.id) {
+        if let Some(RunRef { run_id, commit, at }) = firsts.get(&finding.id) {
             finding.first_seen = Some(FirstSeen { run_id: run_id.clone(), at: at.clone(), git_commit: commit.clone() });
         }
     }
     Ok((document, periods))
 }
 
-pub fn one(visit: &Visit<'_>, run_id: &str, finding_id: &str) -> Result<Page> {
-    let Some(run) = visit.run(run_id)?.filter(|run| matches!(run.verb, Verb::Run | Verb::Verify)) else {
+pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<Page> {
+    let Some(run) = request.run(run_id)?.filter(|run| matches!(run.verb, Verb::Run | Verb::Verify)) else {
         return Ok(Page::not_found("This ledger has no such run."));
     };
-    let (document, mut periods) = dated_document(visit, &run)?;
+    let (document, mut periods) = dated_document(request, &run)?;
     let Some(finding) = document.findings.iter().find(|finding| finding.id == finding_id) else {
         return Ok(Page::not_found("That run has no finding with that id."));
     };
@@ -128,7 +128,7 @@ pub fn one(visit: &Visit<'_>, run_id: &str, finding_id: &str) -> Result<Page> {
                 (parts::left_out(periods.len(), PERIODS_ON_A_PAGE, "period"))
                 @if is_a_cell {
                     nav.pager aria-label="Its cell" {
-                        a.button href=(Address::timeline(&run.history, run.verb, &cell.check_id, finding.sender())) { "The cell's timeline and commits" }
+                        a.button href=(PageUrl::timeline(&run.history, run.verb, &cell.check_id, finding.sender())) { "The cell's timeline and commits" }
                     }
                 }
             }

@@ -2,30 +2,30 @@
 
 use maud::{Markup, html};
 
-use super::address::Address;
-use super::lanes::Lanes;
-use crate::history::drift::{Heat, HeatRow, Stretch};
-use crate::history::{Run, Shade};
+use super::history_picker::HistoryPicker;
+use super::page_url::PageUrl;
+use crate::history::drift::{Heat, HeatRow, RunSpan};
+use crate::history::{CellState, Run};
 use crate::report::html::grid::{self, class, meaning};
 use crate::report::html::parts::{cell_name, commit, formatted};
 use crate::text::counted;
 
 /// More would leave no room for a tile's sign.
-pub const MOST_COLUMNS: usize = 90;
-const FEWEST_COLUMNS: usize = 24;
+pub const MAX_COLUMNS: usize = 90;
+const MIN_COLUMNS: usize = 24;
 const DATES_SHOWN: usize = 10;
 
 pub struct HeatMap<'h> {
     pub heat: &'h Heat,
-    pub lanes: &'h Lanes,
+    pub lanes: &'h HistoryPicker,
 }
 
 impl HeatMap<'_> {
     pub fn table(&self, rows: &[&HeatRow]) -> Markup {
         html! {
-            (grid::legend(&[Shade::Vulnerable, Shade::Opened, Shade::Differs, Shade::Unmeasured, Shade::Unproven, Shade::Served, Shade::Withheld], false))
+            (grid::legend(&[CellState::Vulnerable, CellState::Opened, CellState::Differs, CellState::Unmeasured, CellState::Unproven, CellState::Served, CellState::Withheld], false))
             div.scroll role="region" aria-label="Heat map" tabindex="0" {
-                table.heat.long[self.shown().len() > MOST_COLUMNS / 2] {
+                table.heat.long[self.shown().len() > MAX_COLUMNS / 2] {
                     colgroup { col.name; col span=(self.shown().len() + self.padding()); col.now; }
                     thead { tr { th.name scope="col" { "Oldest to newest" } (self.dates()) th.now scope="col" { "In the last run" } } }
                     tbody {
@@ -38,12 +38,12 @@ impl HeatMap<'_> {
     }
 
     fn shown(&self) -> std::ops::Range<usize> {
-        self.heat.runs.len().saturating_sub(MOST_COLUMNS)..self.heat.runs.len()
+        self.heat.runs.len().saturating_sub(MAX_COLUMNS)..self.heat.runs.len()
     }
 
     /// Empty columns before a short history, which keep its tiles small.
     fn padding(&self) -> usize {
-        FEWEST_COLUMNS.saturating_sub(self.shown().len())
+        MIN_COLUMNS.saturating_sub(self.shown().len())
     }
 
     fn dates(&self) -> Markup {
@@ -67,18 +67,20 @@ impl HeatMap<'_> {
 
     /// Of all cells, so that nothing hides on another page or behind a filter.
     fn gravest_of_each_run(&self) -> Markup {
-        let at_best = |run: &Run| if run.is_whole_and_finished() { Shade::Skipped } else { Shade::Unmeasured };
-        let mut gravest: Vec<Shade> = self.heat.runs.iter().map(at_best).collect();
+        let at_best = |run: &Run| if run.is_whole_and_finished() { CellState::Skipped } else { CellState::Unmeasured };
+        let mut gravest: Vec<CellState> = self.heat.runs.iter().map(at_best).collect();
         for stretch in self.heat.rows.iter().flat_map(|row| &row.stretches) {
-            gravest[stretch.runs.clone()].iter_mut().for_each(|shade| *shade = stretch.shade.min(*shade));
+            gravest[stretch.runs.clone()]
+                .iter_mut()
+                .for_each(|cell_state| *cell_state = stretch.cell_state.min(*cell_state));
         }
         html! {
             tr.all {
                 th.name scope="row" { "The gravest of " (counted(self.heat.rows.len(), "cell")) }
                 (gap(self.padding()))
-                @for (run, &shade) in self.heat.runs.iter().zip(&gravest).skip(self.shown().start) {
-                    @let label = format!("{}: {}", when(run), meaning(shade));
-                    td { a.(class(shade)) href=(Address::run(&run.run_id)) title=(label) aria-label=(label) tabindex="-1" { i {} } }
+                @for (run, &cell_state) in self.heat.runs.iter().zip(&gravest).skip(self.shown().start) {
+                    @let label = format!("{}: {}", when(run), meaning(cell_state));
+                    td { a.(class(cell_state)) href=(PageUrl::run(&run.run_id)) title=(label) aria-label=(label) tabindex="-1" { i {} } }
                 }
                 td.now {}
             }
@@ -103,18 +105,18 @@ impl HeatMap<'_> {
         }
     }
 
-    fn stretch(&self, stretch: &Stretch, width: usize, timeline: &Address) -> Markup {
+    fn stretch(&self, stretch: &RunSpan, width: usize, timeline: &PageUrl) -> Markup {
         let first = &self.heat.runs[stretch.runs.start];
         let label = format!(
             "{}; {} from {}",
-            grid::described(&stretch.cell, stretch.shade, stretch.finding.as_ref()),
+            grid::described(&stretch.cell, stretch.cell_state, stretch.finding.as_ref()),
             counted(stretch.runs.len(), "run"),
             when(first)
         );
         let is_a_stop = !stretch.changes.is_empty();
         html! {
             td colspan=(width) {
-                a.(class(stretch.shade)) href={ (timeline) "#" (first.run_id) } title=(label) aria-label=(label) tabindex=[(!is_a_stop).then_some(-1)] {
+                a.(class(stretch.cell_state)) href={ (timeline) "#" (first.run_id) } title=(label) aria-label=(label) tabindex=[(!is_a_stop).then_some(-1)] {
                     @for _ in 0..width { i {} }
                 }
             }
@@ -123,17 +125,17 @@ impl HeatMap<'_> {
 
     fn present(&self, row: &HeatRow) -> Markup {
         let newest = row.newest();
-        let since = row.open_since().filter(|_| newest.shade <= Shade::Opened);
+        let since = row.open_since().filter(|_| newest.cell_state <= CellState::Opened);
         let since = since.map(|(stretch, is_dated)| (&self.heat.runs[stretch.runs.start], is_dated));
         html! {
             @match since {
                 _ if row.is_removed(self.heat) => span.faint { "No longer tested" },
                 _ if newest.runs.end < self.heat.runs.len() => span.chip.unmeasured { i {} "left out" },
-                Some((run, true)) => span.since.(class(newest.shade)) {
+                Some((run, true)) => span.since.(class(newest.cell_state)) {
                     "Since " (formatted(&run.started_at, "%-d %b")) " " (commit(run.git_commit.as_deref()))
                 },
-                Some((run, false)) => span.since.(class(newest.shade)) { "Since " (formatted(&run.started_at, "%-d %b")) " or before" },
-                None => (grid::chip(&newest.cell, newest.shade, newest.finding.as_ref())),
+                Some((run, false)) => span.since.(class(newest.cell_state)) { "Since " (formatted(&run.started_at, "%-d %b")) " or before" },
+                None => (grid::chip(&newest.cell, newest.cell_state, newest.finding.as_ref())),
             }
         }
     }

@@ -5,28 +5,28 @@ use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use super::frame::{Page, Tab};
-use super::heat_map::{HeatMap, MOST_COLUMNS};
-use super::lanes::Lanes;
-use super::mentions::moment_of;
-use super::visit::Visit;
+use super::badges::moment_of;
+use super::heat_map::{HeatMap, MAX_COLUMNS};
+use super::history_picker::HistoryPicker;
+use super::layout::{Page, Tab};
+use super::request::PageRequest;
 use crate::error::{Error, Result};
 use crate::history::drift::{Heat, HeatRow};
-use crate::history::{Run, RunFilter, Shade, When};
+use crate::history::{CellState, Run, RunFilter, TimeSpec};
 use crate::report::html::parts::{Tone, figure, notice};
 use crate::text::counted;
 
 const ROWS_ON_A_PAGE: usize = 40;
 
-pub fn page(visit: &Visit<'_>) -> Result<Page> {
-    let Some(lanes) = &Lanes::of(visit)? else { return Ok(visit.first_steps()) };
-    let is_daily = visit.address.get("runs") == Some("daily");
-    let mut runs = columns(visit, lanes, is_daily)?;
-    let older = (runs.len() > MOST_COLUMNS).then(|| runs.remove(0));
-    let heat = Heat::of(visit.ledger, &lanes.chosen.key, runs)?;
-    let rows = chosen_rows(visit, &heat);
-    let (rows, pager) = visit.paged(&rows, ROWS_ON_A_PAGE, "cell");
-    let until = |run_id: &str| visit.address.clone().with("page", "").with("until", run_id);
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let is_daily = request.address.get("runs") == Some("daily");
+    let mut runs = columns(request, lanes, is_daily)?;
+    let older = (runs.len() > MAX_COLUMNS).then(|| runs.remove(0));
+    let heat = Heat::of(request.ledger, &lanes.chosen.key, runs)?;
+    let rows = chosen_rows(request, &heat);
+    let (rows, pager) = request.paged(&rows, ROWS_ON_A_PAGE, "cell");
+    let until = |run_id: &str| request.address.clone().with("page", "").with("until", run_id);
     let identities: BTreeSet<&str> = heat.rows.iter().map(|row| &*row.identity).collect();
     Ok(Page::new(
         Tab::History,
@@ -40,15 +40,15 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
             (figures(&heat))
             form.controls action="/" {
                 (lanes.address("/").hidden_fields())
-                (visit.text_field("Request", "filter", "Any part of its name"))
-                (visit.choice("Identity", "identity", [("", "All")].into_iter().chain(identities.iter().map(|name| (*name, *name)))))
-                (visit.choice("Cells", "show", [("", "All"), ("moved", "That moved or have a finding"), ("gaps", "With gaps")]))
-                (visit.choice("Runs", "runs", [("", "Every run"), ("daily", "One a day")]))
-                (visit.text_field("Until", "until", "Now; or 30d, a date, git:COMMIT"))
+                (request.text_field("Request", "filter", "Any part of its name"))
+                (request.choice("Identity", "identity", [("", "All")].into_iter().chain(identities.iter().map(|name| (*name, *name)))))
+                (request.choice("Cells", "show", [("", "All"), ("moved", "That moved or have a finding"), ("gaps", "With gaps")]))
+                (request.choice("Runs", "runs", [("", "Every run"), ("daily", "One a day")]))
+                (request.text_field("Until", "until", "Now; or 30d, a date, git:COMMIT"))
                 button { "Apply" }
                 nav.pager aria-label="Time" {
                     @if let Some(older) = &older { a.button href=(until(&older.run_id)) { "← Older" } }
-                    @if visit.address.get("until").is_some() { a.button href=(until("")) { "Newest →" } }
+                    @if request.address.get("until").is_some() { a.button href=(until("")) { "Newest →" } }
                 }
             }
             (HeatMap { heat: &heat, lanes }.table(rows))
@@ -60,15 +60,15 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
 }
 
 /// Oldest first, and one more than fits if there is one.
-fn columns(visit: &Visit<'_>, lanes: &Lanes, is_daily: bool) -> Result<Vec<Run>> {
+fn columns(request: &PageRequest<'_>, lanes: &HistoryPicker, is_daily: bool) -> Result<Vec<Run>> {
     let mut scope = lanes.filter();
-    if let Some(until) = visit.address.get("until") {
-        scope = RunFilter { until: When::parse(until).as_end(visit.ledger, &scope)?.point, ..scope };
+    if let Some(until) = request.address.get("until") {
+        scope = RunFilter { until: TimeSpec::parse(until).as_end(request.ledger, &scope)?.point, ..scope };
     }
     let last_day = Cell::new(None);
     let is_last_of_its_day =
         |run: &Run| run.is_whole_and_finished() && last_day.replace(Some(run.day())) != Some(run.day());
-    let mut runs = scope.find(visit.ledger, MOST_COLUMNS + 1, |run| !is_daily || is_last_of_its_day(run))?;
+    let mut runs = scope.find(request.ledger, MAX_COLUMNS + 1, |run| !is_daily || is_last_of_its_day(run))?;
     if runs.is_empty() {
         return Err(Error::new("this history has no such run by that time", "choose a later time, or every run"));
     }
@@ -77,15 +77,15 @@ fn columns(visit: &Visit<'_>, lanes: &Lanes, is_daily: bool) -> Result<Vec<Run>>
 }
 
 /// What is open now comes first, then what was open, what moved, and what is not known.
-fn chosen_rows<'h>(visit: &Visit<'_>, heat: &'h Heat) -> Vec<&'h HeatRow> {
-    let fits_name = visit.name_filter();
-    let is_notable = |row: &HeatRow| row.has_moved() || row.gravest() < Shade::Unmeasured;
+fn chosen_rows<'h>(request: &PageRequest<'_>, heat: &'h Heat) -> Vec<&'h HeatRow> {
+    let fits_name = request.name_filter();
+    let is_notable = |row: &HeatRow| row.has_moved() || row.gravest() < CellState::Unmeasured;
     let is_wanted = |row: &&HeatRow| {
         fits_name(&row.subject)
-            && visit.address.get("identity").is_none_or(|identity| *identity == *row.identity)
-            && match visit.address.get("show") {
+            && request.address.get("identity").is_none_or(|identity| *identity == *row.identity)
+            && match request.address.get("show") {
                 Some("moved") => is_notable(row),
-                Some("gaps") => row.stretches.iter().any(|stretch| stretch.shade.is_a_gap()),
+                Some("gaps") => row.stretches.iter().any(|stretch| stretch.cell_state.is_a_gap()),
                 _ => true,
             }
     };
@@ -93,10 +93,10 @@ fn chosen_rows<'h>(visit: &Visit<'_>, heat: &'h Heat) -> Vec<&'h HeatRow> {
     rows.sort_by_cached_key(|row| {
         (
             !row.is_open(),
-            row.gravest().min(Shade::Unmeasured),
+            row.gravest().min(CellState::Unmeasured),
             !is_notable(row),
             !row.is_unknown(heat),
-            row.gravest() == Shade::Skipped,
+            row.gravest() == CellState::Skipped,
         )
     });
     rows
@@ -106,7 +106,8 @@ fn figures(heat: &Heat) -> Markup {
     let count = |wanted: &dyn Fn(&HeatRow) -> bool| heat.rows.iter().filter(|row| wanted(row)).count();
     let (open, unknown) = (count(&HeatRow::is_open), count(&|row| row.is_unknown(heat)));
     let closed: usize = heat.rows.iter().map(HeatRow::times_closed).sum();
-    let is_quiet = |row: &HeatRow| (Shade::Unmeasured..Shade::Skipped).contains(&row.gravest()) && !row.has_moved();
+    let is_quiet =
+        |row: &HeatRow| (CellState::Unmeasured..CellState::Skipped).contains(&row.gravest()) && !row.has_moved();
     let steady = count(&|row| is_quiet(row) && !row.is_unknown(heat) && !row.is_removed(heat));
     html! {
         div.figures {

@@ -2,14 +2,14 @@
 
 use maud::{Markup, html};
 
-use super::address::Address;
-use super::frame::{Page, Tab};
-use super::lanes::Lanes;
-use super::mentions::{moment_of, outcome_badge};
-use super::visit::Visit;
+use super::badges::{moment_of, outcome_badge};
+use super::history_picker::HistoryPicker;
+use super::layout::{Page, Tab};
+use super::page_url::PageUrl;
+use super::request::PageRequest;
 use crate::error::{Error, Result};
-use crate::history::{self, Judged, Matrix, MatrixCell, Point, Run, RunFilter, RunOutcome, When};
-use crate::judge::{Coverage, Standing};
+use crate::history::{self, Matrix, MatrixCell, Point, Run, RunFilter, RunOutcome, RunVerdicts, TimeSpec};
+use crate::judge::{Coverage, IdentityStatus};
 use crate::ledger::{Kind, Ledger, RunState, Verb};
 use crate::map::{BlastRadius, MapDocument};
 use crate::report::html::grid::{CellLink, Grid};
@@ -19,42 +19,43 @@ use crate::text::{Name, counted};
 
 const CELLS_ON_A_PAGE: usize = 2_000;
 const ROWS_ON_A_PAGE: usize = 30;
-const MOST_CANDIDATES: usize = 100;
+const MAX_CANDIDATES: usize = 100;
 
-pub fn page(visit: &Visit<'_>) -> Result<Page> {
-    let Some(lanes) = &Lanes::of(visit)? else { return Ok(visit.first_steps()) };
-    let (ledger, scope) = (visit.ledger, lanes.filter());
-    let run = match visit.address.get("at") {
-        Some(at) => scope.as_it_stood(ledger, When::parse(at).as_end(ledger, &scope)?)?,
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let (ledger, scope) = (request.ledger, lanes.filter());
+    let run = match request.address.get("at") {
+        Some(at) => scope.as_it_stood(ledger, TimeSpec::parse(at).as_end(ledger, &scope)?)?,
         None => scope.newest(ledger, |_| true)?,
     };
     let run = run.ok_or_else(|| Error::new("no whole run had finished by that time", "choose a later time"))?;
-    if run.history == lanes.chosen.key { shown(visit, lanes, &run) } else { of_run(visit, run) }
+    if run.history == lanes.chosen.key { shown(request, lanes, &run) } else { of_run(request, run) }
 }
 
-pub fn of_run(visit: &Visit<'_>, run: Run) -> Result<Page> {
-    let address = Address::in_lane("/matrix", &run.history, run.verb).with("at", &run.run_id);
-    let visit = &Visit { address: &address, ..*visit };
-    let Some(lanes) = &Lanes::of(visit)? else { return Ok(visit.first_steps()) };
-    shown(visit, lanes, &run)
+pub fn of_run(request: &PageRequest<'_>, run: Run) -> Result<Page> {
+    let address = PageUrl::in_lane("/matrix", &run.history, run.verb).with("at", &run.run_id);
+    let request = &PageRequest { address: &address, ..*request };
+    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    shown(request, lanes, &run)
 }
 
-fn shown(visit: &Visit<'_>, lanes: &Lanes, run: &Run) -> Result<Page> {
+fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run) -> Result<Page> {
     let link = |subject: &str, identity: &str| lanes.timeline(subject, identity).to_string();
     let content = if run.verb == Verb::Map && run.state != RunState::Incomplete {
-        of_sealed_map(MapDocument::read(visit.ledger, run.clone())?, &link)
+        of_sealed_map(MapDocument::read(request.ledger, run.clone())?, &link)
     } else {
-        of_any_run(visit.ledger, run)?
+        of_any_run(request.ledger, run)?
     };
-    let grid = Grid { matrix: &content.matrix, judged: &Judged::read(visit.ledger, run, None)?, link: Some(&link) };
-    let rows = chosen_rows(visit, &grid);
+    let grid =
+        Grid { matrix: &content.matrix, judged: &RunVerdicts::read(request.ledger, run, None)?, link: Some(&link) };
+    let rows = chosen_rows(request, &grid);
     let rows_on_a_page = (CELLS_ON_A_PAGE / grid.matrix.identities.len().max(1)).clamp(1, ROWS_ON_A_PAGE);
-    let (rows, pager) = visit.paged(&rows, rows_on_a_page, "request");
+    let (rows, pager) = request.paged(&rows, rows_on_a_page, "request");
     let body = html! {
         (lanes.heading("Matrix", "/matrix"))
         p.faint { "As the " (run.verb.to_string()) " of " (moment_of(run)) " saw it" @if run.partial { ", which sent only a part" } "." }
         (content.above)
-        (controls(visit, lanes, run, &grid.matrix.identities)?)
+        (controls(request, lanes, run, &grid.matrix.identities)?)
         (grid.table(rows))
         @if rows.is_empty() { (notice(Tone::Plain, "No request fits the filter.")) }
         (pager)
@@ -76,7 +77,7 @@ fn of_sealed_map(map: MapDocument, link: CellLink<'_>) -> Content {
     Content {
         above: html! { (map::outcome(&map)) (on_this_page(&candidates, &map.blast_radius)) },
         below: html! {
-            (map::candidates(&map, MOST_CANDIDATES, Some(link)))
+            (map::candidates(&map, MAX_CANDIDATES, Some(link)))
             (map::blast_radius(&map.blast_radius, "operation"))
             (map::coverage(&map.coverage))
         },
@@ -87,9 +88,9 @@ fn of_sealed_map(map: MapDocument, link: CellLink<'_>) -> Content {
 fn of_any_run(ledger: &Ledger, run: &Run) -> Result<Content> {
     let matrix = Matrix::of(ledger, run)?;
     let coverage: Option<Coverage> = history::optional_document(ledger, run, Kind::Coverage)?;
-    let standings: Vec<Standing> = history::records(ledger, run, Kind::Identity)?;
+    let standings: Vec<IdentityStatus> = history::records(ledger, run, Kind::Identity)?;
     let radii = BlastRadius::of_each(&standings, &matrix, &Name::clone);
-    let outcome = html! { a href=(Address::run(&run.run_id)) { (outcome_badge(run, &RunOutcome::of(ledger, run)?)) } };
+    let outcome = html! { a href=(PageUrl::run(&run.run_id)) { (outcome_badge(run, &RunOutcome::of(ledger, run)?)) } };
     let below = html! {
         @if !radii.is_empty() { (map::blast_radius(&radii, "check")) }
         @if let Some(coverage) = &coverage { (map::coverage(coverage)) }
@@ -108,7 +109,7 @@ fn on_this_page(first: &Markup, radii: &[BlastRadius]) -> Markup {
     }
 }
 
-fn controls(visit: &Visit<'_>, lanes: &Lanes, run: &Run, identities: &[Name]) -> Result<Markup> {
+fn controls(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run, identities: &[Name]) -> Result<Markup> {
     let identities = [("", "Anyone")].into_iter().chain(identities.iter().map(|name| (&**name, &**name)));
     let answers = [
         ("", "Any answer"),
@@ -120,39 +121,39 @@ fn controls(visit: &Visit<'_>, lanes: &Lanes, run: &Run, identities: &[Name]) ->
     Ok(html! {
         form.controls action="/matrix" {
             (lanes.address("/matrix").hidden_fields())
-            (visit.text_field("Request", "filter", "Any part of its name"))
-            (visit.choice("Where", "identity", identities))
-            (visit.choice("Got", "show", answers))
-            (visit.text_field("As it stood", "at", "Now; or 30d, a date, git:COMMIT"))
+            (request.text_field("Request", "filter", "Any part of its name"))
+            (request.choice("Where", "identity", identities))
+            (request.choice("Got", "show", answers))
+            (request.text_field("As it stood", "at", "Now; or 30d, a date, git:COMMIT"))
             button { "Apply" }
-            (neighbours(visit, lanes, run)?)
+            (neighbours(request, lanes, run)?)
         }
     })
 }
 
-fn chosen_rows<'g>(visit: &Visit<'_>, grid: &Grid<'g>) -> Vec<&'g [MatrixCell]> {
-    let fits_name = visit.name_filter();
+fn chosen_rows<'g>(request: &PageRequest<'_>, grid: &Grid<'g>) -> Vec<&'g [MatrixCell]> {
+    let fits_name = request.name_filter();
     let is_wanted = |cell: &MatrixCell| {
-        visit.address.get("identity").is_none_or(|identity| *identity == *cell.identity)
-            && match visit.address.get("show") {
+        request.address.get("identity").is_none_or(|identity| *identity == *cell.identity)
+            && match request.address.get("show") {
                 Some("served") => cell.measured_access().is_served(),
                 Some("withheld") => cell.measured_access().is_withheld(),
                 Some("marker") => !cell.foreign_markers.is_empty(),
-                Some("unknown") => !grid.shade(cell).is_known(),
+                Some("unknown") => !grid.cell_state(cell).is_known(),
                 _ => true,
             }
     };
     grid.gravest_first().into_iter().filter(|row| fits_name(&row[0].subject) && row.iter().any(is_wanted)).collect()
 }
 
-fn neighbours(visit: &Visit<'_>, lanes: &Lanes, run: &Run) -> Result<Markup> {
+fn neighbours(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run) -> Result<Markup> {
     let earlier =
-        RunFilter { until: Point::at(run.started_ms - 1), ..lanes.filter() }.newest(visit.ledger, |_| true)?;
-    let later = RunFilter { after: run.point(), ..lanes.filter() }.find(visit.ledger, usize::MAX, |_| true)?.pop();
+        RunFilter { until: Point::at(run.started_ms - 1), ..lanes.filter() }.newest(request.ledger, |_| true)?;
+    let later = RunFilter { after: run.point(), ..lanes.filter() }.find(request.ledger, usize::MAX, |_| true)?.pop();
     Ok(html! {
         nav.pager aria-label="Time" {
             @for (label, other) in [("← Earlier", earlier), ("Later →", later)] {
-                @if let Some(other) = other { a.button href=(visit.address.clone().with("at", other.run_id)) { (label) } }
+                @if let Some(other) = other { a.button href=(request.address.clone().with("at", other.run_id)) { (label) } }
             }
         }
     })

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use maud::{Markup, html};
 
-use super::frame::{Page, Tab};
-use super::mentions::{moment_of, outcome_badge};
-use super::visit::Visit;
+use super::badges::{moment_of, outcome_badge};
+use super::layout::{Page, Tab};
+use super::request::PageRequest;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::{Run, RunFilter, RunOutcome};
@@ -20,10 +20,10 @@ const RUNS_LISTED: usize = 20;
 const OUTCOMES: [Outcome; 5] =
     [Outcome::Killed, Outcome::Survived, Outcome::Errored, Outcome::Aberrant, Outcome::NotApplicable];
 
-pub fn page(visit: &Visit<'_>) -> Result<Page> {
-    let recent = scored_runs(visit)?;
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let recent = scored_runs(request)?;
     match recent.first() {
-        Some((newest, outcome)) => shown(visit, newest, outcome, &recent),
+        Some((newest, outcome)) => shown(request, newest, outcome, &recent),
         None => Ok(Page::message(
             Tab::Mutation,
             "The suite has not been tested",
@@ -36,10 +36,10 @@ pub fn page(visit: &Visit<'_>) -> Result<Page> {
 }
 
 /// Newest first. A sending of tier 2 is among them only if no score has followed it.
-fn scored_runs(visit: &Visit<'_>) -> Result<Vec<(Run, RunOutcome)>> {
+fn scored_runs(request: &PageRequest<'_>) -> Result<Vec<(Run, RunOutcome)>> {
     let mut scored = Vec::new();
-    for run in RunFilter::of(&[Verb::Mutate]).find(visit.ledger, usize::MAX, |_| true)? {
-        let outcome = RunOutcome::of(visit.ledger, &run)?;
+    for run in RunFilter::of(&[Verb::Mutate]).find(request.ledger, usize::MAX, |_| true)? {
+        let outcome = RunOutcome::of(request.ledger, &run)?;
         scored.extend((scored.is_empty() || !outcome.is_observation).then_some((run, outcome)));
         if scored.len() == RUNS_LISTED {
             break;
@@ -48,11 +48,11 @@ fn scored_runs(visit: &Visit<'_>) -> Result<Vec<(Run, RunOutcome)>> {
     Ok(scored)
 }
 
-pub fn of_run(visit: &Visit<'_>, run: &Run) -> Result<Page> {
-    shown(visit, run, &RunOutcome::of(visit.ledger, run)?, &scored_runs(visit)?)
+pub fn of_run(request: &PageRequest<'_>, run: &Run) -> Result<Page> {
+    shown(request, run, &RunOutcome::of(request.ledger, run)?, &scored_runs(request)?)
 }
 
-fn shown(visit: &Visit<'_>, run: &Run, outcome: &RunOutcome, recent: &[(Run, RunOutcome)]) -> Result<Page> {
+fn shown(request: &PageRequest<'_>, run: &Run, outcome: &RunOutcome, recent: &[(Run, RunOutcome)]) -> Result<Page> {
     let result = if outcome.is_observation && awaits_its_score(run, recent) {
         notice(
             Tone::Bad,
@@ -63,7 +63,7 @@ fn shown(visit: &Visit<'_>, run: &Run, outcome: &RunOutcome, recent: &[(Run, Run
     } else if run.state == RunState::Incomplete {
         notice(Tone::Doubtful, "It has no score: it was killed, or is still going.")
     } else {
-        scored(visit, &MutationDocument::read(visit.ledger, run.clone())?)
+        scored(request, &MutationDocument::read(request.ledger, run.clone())?)
     };
     let body = html! {
         h1 { "Mutation" }
@@ -85,7 +85,7 @@ fn awaits_its_score(sending: &Run, recent: &[(Run, RunOutcome)]) -> bool {
     newest_score.is_none_or(|(scored, _)| scored.started_ms < sending.started_ms)
 }
 
-fn scored(visit: &Visit<'_>, document: &MutationDocument) -> Markup {
+fn scored(request: &PageRequest<'_>, document: &MutationDocument) -> Markup {
     let conclusion = &document.conclusion;
     let tone = match conclusion.exit_code {
         Exit::Passed => Tone::Good,
@@ -94,7 +94,7 @@ fn scored(visit: &Visit<'_>, document: &MutationDocument) -> Markup {
     };
     let explanation = conclusion.explanation().unwrap_or_else(|| "every mutant was killed".to_owned());
     let troubled = document.troubled();
-    let (troubled, pager) = visit.paged(&troubled, MUTANTS_ON_A_PAGE, "mutant");
+    let (troubled, pager) = request.paged(&troubled, MUTANTS_ON_A_PAGE, "mutant");
     html! {
         (notice(tone, html! { (capitalised(explanation)) ". " (document.interpretation) }))
         div.figures {

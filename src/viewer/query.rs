@@ -10,10 +10,10 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
-use crate::history::Report;
+use crate::history::NamedQuery;
 use crate::text::MIB;
 
-const MOST_BYTES: u64 = 64 * MIB;
+const MAX_BYTES: u64 = 64 * MIB;
 const AT_A_TIME: usize = 2;
 
 pub struct Queries {
@@ -29,14 +29,14 @@ pub struct Query<'q> {
 
 #[derive(Clone, Copy)]
 pub enum Source<'s> {
-    Report(&'static Report),
+    NamedQuery(&'static NamedQuery),
     Sql(&'s str),
 }
 
 impl<'s> Source<'s> {
     pub fn sql(self) -> &'s str {
         match self {
-            Self::Report(report) => report.sql,
+            Self::NamedQuery(report) => report.sql,
             Self::Sql(sql) => sql,
         }
     }
@@ -65,7 +65,7 @@ impl Queries {
     async fn output(&self, query: &Query<'_>, format: &str, most_lines: usize) -> std::io::Result<Result<Vec<u8>>> {
         let mut command = Command::new(std::env::current_exe()?);
         match query.source {
-            Source::Report(report) => command.args(["query", report.name]),
+            Source::NamedQuery(report) => command.args(["query", report.name]),
             Source::Sql(_) => command.args(["sql", "-"]),
         };
         let mut ledger = std::ffi::OsString::from("--ledger=");
@@ -80,7 +80,7 @@ impl Queries {
             stdin.write_all(sql.as_bytes()).await?;
         }
         let (mut output, mut lines) = (Vec::new(), 0);
-        let mut stdout = BufReader::new(child.stdout.take().expect("it is piped")).take(MOST_BYTES);
+        let mut stdout = BufReader::new(child.stdout.take().expect("it is piped")).take(MAX_BYTES);
         let read_rows = async {
             while lines < most_lines && stdout.read_until(b'\n', &mut output).await? > 0 {
                 lines += 1;
@@ -94,7 +94,7 @@ impl Queries {
             () = async { _ = stderr.read_to_end(&mut complaint).await; std::future::pending().await } => {}
         }
         if stdout.limit() == 0 {
-            let cause = format!("the result is larger than the limit of {} MiB", MOST_BYTES / MIB);
+            let cause = format!("the result is larger than the limit of {} MiB", MAX_BYTES / MIB);
             return Ok(Err(Error::new(cause, "narrow it, or use `veridor sql`, which has no limit")));
         }
         if lines == most_lines || child.wait().await?.success() {

@@ -2,10 +2,10 @@
 
 use maud::html;
 
-use super::address::Address;
-use super::frame::{Page, Tab};
-use super::mentions::outcome_badge;
-use super::visit::Visit;
+use super::badges::outcome_badge;
+use super::layout::{Page, Tab};
+use super::page_url::PageUrl;
+use super::request::PageRequest;
 use super::{findings, matrix, mutation};
 use crate::error::Result;
 use crate::history::{Run, RunFilter, RunOutcome};
@@ -17,25 +17,26 @@ use crate::report::html::run;
 const RUNS_ON_A_PAGE: usize = 50;
 const FINDINGS_ON_A_PAGE: usize = 25;
 
-pub fn list(visit: &Visit<'_>) -> Result<Page> {
-    let fits = visit.name_filter();
-    let runs = RunFilter::of(Verb::ALL).find(visit.ledger, usize::MAX, |run| fits(&searched_text(run)))?;
-    if runs.is_empty() && visit.address.get("filter").is_none() {
-        return Ok(visit.first_steps());
+pub fn list(request: &PageRequest<'_>) -> Result<Page> {
+    let fits = request.name_filter();
+    let runs = RunFilter::of(Verb::ALL).find(request.ledger, usize::MAX, |run| fits(&searched_text(run)))?;
+    if runs.is_empty() && request.address.get("filter").is_none() {
+        return Ok(request.first_steps());
     }
-    let (runs, pager) = visit.paged(&runs, RUNS_ON_A_PAGE, "run");
-    let outcomes: Vec<RunOutcome> = runs.iter().map(|run| RunOutcome::of(visit.ledger, run)).collect::<Result<_>>()?;
+    let (runs, pager) = request.paged(&runs, RUNS_ON_A_PAGE, "run");
+    let outcomes: Vec<RunOutcome> =
+        runs.iter().map(|run| RunOutcome::of(request.ledger, run)).collect::<Result<_>>()?;
     let columns = ["Started, UTC", "Verb", "Outcome", "Findings", "Commit", "Branch", "Suite", "Environment", "Label"];
     Ok(Page::new(
         Tab::Runs,
         "Runs",
         html! {
             h1 { "Runs" }
-            form.controls action="/runs" { (visit.text_field("Filter", "filter", "A commit, branch, suite or verb")) button { "Apply" } }
+            form.controls action="/runs" { (request.text_field("Filter", "filter", "A commit, branch, suite or verb")) button { "Apply" } }
             (parts::table("Runs", &columns, html! {
                 @for (run, outcome) in runs.iter().zip(&outcomes) {
                     tr {
-                        th scope="row" { a href=(Address::run(&run.run_id)) { (time(&run.started_at)) } }
+                        th scope="row" { a href=(PageUrl::run(&run.run_id)) { (time(&run.started_at)) } }
                         td.nowrap { (run.verb.to_string()) @if run.partial { span.faint { ", partial" } } }
                         td { (outcome_badge(run, outcome)) }
                         td.nowrap {
@@ -64,14 +65,14 @@ fn searched_text(run: &Run) -> String {
     words.map(String::as_str).collect::<Vec<_>>().join(" ")
 }
 
-pub fn one(visit: &Visit<'_>, run_id: &str) -> Result<Page> {
-    let Some(run) = visit.run(run_id)? else {
+pub fn one(request: &PageRequest<'_>, run_id: &str) -> Result<Page> {
+    let Some(run) = request.run(run_id)? else {
         return Ok(Page::not_found("This ledger has no run with that id."));
     };
     match run.verb {
-        Verb::Run | Verb::Verify => judged(visit, run),
-        Verb::Map => matrix::of_run(visit, run),
-        Verb::Mutate => mutation::of_run(visit, &run),
+        Verb::Run | Verb::Verify => judged(request, run),
+        Verb::Map => matrix::of_run(request, run),
+        Verb::Mutate => mutation::of_run(request, &run),
         Verb::Triage => Ok(in_the_console(&run, "A report was triaged", "triages")),
         Verb::Scan => Ok(in_the_console(&run, "Source was scanned", "leads")),
         Verb::Baseline => Ok(Page::message(
@@ -79,17 +80,17 @@ pub fn one(visit: &Visit<'_>, run_id: &str) -> Result<Page> {
             "A baseline was accepted",
             html! {
                 p { "On " (time(&run.started_at)) ", for the suite " (run.history.suite) ". It sent nothing." }
-                p { a href=(Address::new("/sql").with("q", "SELECT * FROM baselines ORDER BY accepted_at DESC")) { "See the baselines" } }
+                p { a href=(PageUrl::new("/sql").with("q", "SELECT * FROM baselines ORDER BY accepted_at DESC")) { "See the baselines" } }
             },
         )),
     }
 }
 
-fn judged(visit: &Visit<'_>, run: Run) -> Result<Page> {
-    let view = |path: &str| Address::in_lane(path, &run.history, run.verb);
-    let (document, _) = findings::dated_document(visit, &run)?;
+fn judged(request: &PageRequest<'_>, run: Run) -> Result<Page> {
+    let view = |path: &str| PageUrl::in_lane(path, &run.history, run.verb);
+    let (document, _) = findings::dated_document(request, &run)?;
     let findings = decided(&document);
-    let (findings, pager) = visit.paged(&findings, FINDINGS_ON_A_PAGE, "finding");
+    let (findings, pager) = request.paged(&findings, FINDINGS_ON_A_PAGE, "finding");
     Ok(Page::new(
         Tab::Runs,
         format!("Run {}", run.run_id),
@@ -106,7 +107,7 @@ fn judged(visit: &Visit<'_>, run: Run) -> Result<Page> {
             }
             @if !findings.is_empty() {
                 h2 { "Findings" }
-                (run::findings(&document, findings, |finding| Some(Address::finding(&run.run_id, &finding.id).to_string())))
+                (run::findings(&document, findings, |finding| Some(PageUrl::finding(&run.run_id, &finding.id).to_string())))
                 (pager)
             }
             (run::doubts(&document))
@@ -119,7 +120,7 @@ fn in_the_console(run: &Run, title: &str, view: &str) -> Page {
     let query = format!("SELECT * FROM {view} WHERE run_id = '{}'", run.run_id.replace('\'', "''"));
     let body = html! {
         p { "On " (time(&run.started_at)) ", for the project " (run.history.suite) ". It sent no probe." }
-        p { a href=(Address::new("/sql").with("q", &query)) { "See it in " code { (view) } } }
+        p { a href=(PageUrl::new("/sql").with("q", &query)) { "See it in " code { (view) } } }
     };
     Page::message(Tab::Runs, title, body)
 }

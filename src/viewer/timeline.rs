@@ -2,15 +2,15 @@
 
 use maud::{Markup, html};
 
-use super::address::Address;
-use super::frame::{Page, Tab};
+use super::badges::{change_badge, moment_before, moment_of, what_moved};
 use super::heat_map::HeatMap;
-use super::lanes::{Lanes, lane_name};
-use super::mentions::{change_badge, moment_before, moment_of, what_moved};
-use super::visit::Visit;
+use super::history_picker::{HistoryPicker, lane_name};
+use super::layout::{Page, Tab};
+use super::page_url::PageUrl;
+use super::request::PageRequest;
 use crate::error::Result;
 use crate::history::Run;
-use crate::history::drift::{Change, Heat, HeatRow, Stretch};
+use crate::history::drift::{Change, Heat, HeatRow, RunSpan};
 use crate::judge::Verdict;
 use crate::report::html::grid;
 use crate::report::html::parts::{Tone, cell_name, notice};
@@ -18,19 +18,19 @@ use crate::text::counted;
 
 const STRETCHES_ON_A_PAGE: usize = 200;
 
-pub fn page(visit: &Visit<'_>) -> Result<Page> {
-    let Some(lanes) = &Lanes::of(visit)? else { return Ok(visit.first_steps()) };
-    let [subject, identity] = ["subject", "identity"].map(|key| visit.address.get(key).unwrap_or_default());
-    let mut runs = lanes.filter().find(visit.ledger, usize::MAX, |_| true)?;
+pub fn page(request: &PageRequest<'_>) -> Result<Page> {
+    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let [subject, identity] = ["subject", "identity"].map(|key| request.address.get(key).unwrap_or_default());
+    let mut runs = lanes.filter().find(request.ledger, usize::MAX, |_| true)?;
     runs.reverse();
-    let heat = Heat::of_subject(visit.ledger, runs, subject)?;
+    let heat = Heat::of_subject(request.ledger, runs, subject)?;
     let Some(row) = heat.rows.iter().find(|row| *row.identity == *identity) else {
         return Ok(Page::not_found("No run of this history sent that request as that identity."));
     };
     let mut rows: Vec<&HeatRow> = heat.rows.iter().collect();
     rows.sort_by_key(|other| other.identity != row.identity);
-    let newest_first: Vec<&Stretch> = row.stretches.iter().rev().collect();
-    let (stretches, pager) = visit.paged(&newest_first, STRETCHES_ON_A_PAGE, "period");
+    let newest_first: Vec<&RunSpan> = row.stretches.iter().rev().collect();
+    let (stretches, pager) = request.paged(&newest_first, STRETCHES_ON_A_PAGE, "period");
     Ok(Page::new(
         Tab::History,
         format!("{subject} as {identity}"),
@@ -55,18 +55,18 @@ fn present(row: &HeatRow, heat: &Heat) -> Markup {
         }
         @if newest.runs.end < heat.runs.len() {
             (notice(Tone::Doubtful, format!("It was left out of the last {}.", counted(heat.runs.len() - newest.runs.end, "run"))))
-        } @else if !newest.shade.is_known() {
-            (notice(Tone::Doubtful, format!("{} in the last {}.", grid::meaning(newest.shade), counted(newest.runs.len(), "run"))))
+        } @else if !newest.cell_state.is_known() {
+            (notice(Tone::Doubtful, format!("{} in the last {}.", grid::meaning(newest.cell_state), counted(newest.runs.len(), "run"))))
         }
     }
 }
 
-fn entry(stretch: &Stretch, runs: &[Run], lanes: &Lanes) -> Markup {
+fn entry(stretch: &RunSpan, runs: &[Run], lanes: &HistoryPicker) -> Markup {
     let (first, last) = (&runs[0], &runs[runs.len() - 1]);
     html! {
         li.card id=(first.run_id) {
             div {
-                p { (grid::chip(&stretch.cell, stretch.shade, stretch.finding.as_ref())) }
+                p { (grid::chip(&stretch.cell, stretch.cell_state, stretch.finding.as_ref())) }
                 p.faint { (counted(runs.len(), &lanes.chosen.verb.to_string())) @if let Some(reason) = stretch.cell.reason { ": " (reason.explanation()) } }
             }
             div {
@@ -77,7 +77,7 @@ fn entry(stretch: &Stretch, runs: &[Run], lanes: &Lanes) -> Markup {
                     (commits_between(change))
                 }
                 @if let Some(finding) = stretch.finding.as_ref().filter(|finding| finding.verdict != Verdict::Inconclusive) {
-                    p { a href=(Address::finding(&last.run_id, &finding.id)) { "The finding, with its curl command" } }
+                    p { a href=(PageUrl::finding(&last.run_id, &finding.id)) { "The finding, with its curl command" } }
                 }
             }
         }

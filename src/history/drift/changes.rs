@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use super::Drift;
-use super::series::{Plan, Series};
-use super::tracks::{Reading, Tracks};
+use super::compare::{Plan, Series};
+use super::readings::{Reading, Tracks};
 use crate::history::matrix::CellName;
 use crate::history::runs::{HistoryKey, Run};
 use crate::observation::Access;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::series::{Plan, Series};
-use super::tracks::Tracks;
+use super::compare::{Plan, Series};
+use super::readings::Tracks;
 use super::{FirstSighting, HistorySummary};
 use crate::text::Name;
 

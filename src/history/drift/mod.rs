@@ -1,38 +1,38 @@
 //! What moved between two points in history. A change is an observation, never a finding.
 
 mod changes;
+mod compare;
 mod gaps;
 mod gate;
-mod heat;
+mod heat_map;
 mod periods;
-mod series;
+mod readings;
 mod timeline;
-mod tracks;
 mod uncompared;
 
 use serde::{Deserialize, Serialize};
 
 pub use changes::{Change, ChangeKind, Window};
 pub use gate::{DriftFlags, DriftGate, FailOnDrift};
-pub use heat::{Heat, HeatRow, Stretch};
-pub use timeline::{Life, timeline};
+pub use heat_map::{Heat, HeatRow, RunSpan};
+pub use timeline::{CellTimeline, timeline};
 
 use super::matrix::{CellName, Matrix};
 use super::runs::{HistoryKey, Point, Run};
-use super::when::When;
+use super::time_spec::TimeSpec;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::text::Name;
 use periods::Period;
-use tracks::Tracks;
+use readings::Tracks;
 use uncompared::Uncompared;
 
 /// Of the JSON that `drift` and `map --drift` write.
 pub const SCHEMA_VERSION: u32 = 1;
 
 pub struct DriftRequest {
-    pub since: When,
-    pub until: Option<When>,
+    pub since: TimeSpec,
+    pub until: Option<TimeSpec>,
     pub suite: Option<String>,
     pub environment: Option<String>,
     pub branch: Option<String>,

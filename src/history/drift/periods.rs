@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::history::reference::Reference;
 use crate::history::runs::{HistoryKey, Point, Run, RunFilter};
 use crate::history::selector::Selector;
-use crate::history::when::{Bound, When};
+use crate::history::time_spec::{Bound, TimeSpec};
 use crate::ledger::{Ledger, Verb};
 
 pub struct Period {
@@ -83,8 +83,8 @@ fn is_chosen(chosen: &RunFilter<'_>, key: &HistoryKey) -> bool {
 
 /// A branch or a commit may have runs in several suites and environments. The one that counts is the one
 /// that the newest run can be compared with, and failing that any of the suite.
-fn start(ledger: &Ledger, since: &When, asked: &RunFilter<'_>) -> Result<Bound> {
-    let When::Run(reference @ (Reference::Branch(_) | Reference::Commit(_))) = since else {
+fn start(ledger: &Ledger, since: &TimeSpec, asked: &RunFilter<'_>) -> Result<Bound> {
+    let TimeSpec::Run(reference @ (Reference::Branch(_) | Reference::Commit(_))) = since else {
         return since.as_start(ledger, asked);
     };
     let any_branch = RunFilter { branch: None, environment: None, ..asked.clone() };

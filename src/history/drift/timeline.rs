@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::changes::{self, Change};
-use super::tracks::{Reading, Tracks};
+use super::readings::{Reading, Tracks};
 use crate::error::{Error, Result};
 use crate::history::matrix::{MatrixCell, MatrixReader};
 use crate::history::runs::{HistoryKey, Run, RunFilter};
@@ -12,7 +12,7 @@ use crate::ledger::Ledger;
 use crate::text::{Name, listed};
 
 /// One cell in one history.
-pub struct Life {
+pub struct CellTimeline {
     pub history: HistoryKey,
     pub identity: Name,
     /// Its first measurement and its last; `None` if it has none.
@@ -27,7 +27,12 @@ pub struct Life {
     pub is_removed: bool,
 }
 
-pub fn timeline(ledger: &Ledger, subject: &str, identity: Option<&str>, scope: &RunFilter<'_>) -> Result<Vec<Life>> {
+pub fn timeline(
+    ledger: &Ledger,
+    subject: &str,
+    identity: Option<&str>,
+    scope: &RunFilter<'_>,
+) -> Result<Vec<CellTimeline>> {
     let mut reader = MatrixReader::new(ledger);
     let mut histories: BTreeMap<HistoryKey, Tracks> = BTreeMap::new();
     let mut newest_whole = HashMap::new();
@@ -44,7 +49,7 @@ pub fn timeline(ledger: &Ledger, subject: &str, identity: Option<&str>, scope: &
             identities.insert(&key.identity);
             let measured = || readings.iter().filter(|reading| reading.cell.measured);
             let span = measured().next().zip(measured().next_back());
-            lives.extend(identity.is_none_or(|wanted| *wanted == *key.identity).then(|| Life {
+            lives.extend(identity.is_none_or(|wanted| *wanted == *key.identity).then(|| CellTimeline {
                 history: history.clone(),
                 identity: key.identity.clone(),
                 span: span.map(|(first, last)| [first, last].map(with_its_run)),

@@ -5,15 +5,15 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::series::{Plan, Series};
-use super::tracks::{Reading, Tracks};
-use crate::config::{Declaration, Ranks};
+use super::compare::{Plan, Series};
+use super::readings::{Reading, Tracks};
+use crate::api::Security;
 use crate::error::Result;
 use crate::history::events;
 use crate::history::matrix::CellName;
 use crate::history::runs::Run;
-use crate::inventory::Security;
 use crate::ledger::{Kind, Ledger, Verb};
+use crate::suite::{Declaration, Ranks};
 use crate::text::Name;
 
 #[derive(Default, Serialize, Deserialize)]

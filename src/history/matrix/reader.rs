@@ -7,15 +7,15 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 
 use super::{Matrix, MatrixCell};
-use crate::config::Selection;
 use crate::error::Result;
 use crate::history::events;
 use crate::history::runs::Run;
-use crate::judge::{Liveness, Standing};
+use crate::judge::{IdentityStatus, Liveness};
 use crate::ledger::{
     Kind, Ledger, RunState, ToSql, Verb, json_column, named_params, optional_word_column, word_column,
 };
 use crate::observation::{Access, Reason, Sighting};
+use crate::suite::Selection;
 use crate::text::Name;
 
 const TEXT: &str = include_str!("../../../queries/internal/text.sql");
@@ -71,14 +71,14 @@ impl<'l> MatrixReader<'l> {
 
     /// Whether a cell counts as measured depends on what the run concluded about its identity.
     fn with_standings(&self, run: &Run, cells: Vec<MatrixCell>) -> Result<Matrix> {
-        let roster = events::roster(self.ledger, run)?;
-        let standings: Vec<Standing> = events::records(self.ledger, run, Kind::Identity)?;
+        let plan_summary = events::plan_summary(self.ledger, run)?;
+        let standings: Vec<IdentityStatus> = events::records(self.ledger, run, Kind::Identity)?;
         let dead = standings.iter().filter(|standing| standing.liveness == Liveness::Dead);
         let dead: Vec<Name> = dead.map(|standing| standing.identity.clone()).collect();
         let lost_markers: Vec<Name> = standings.into_iter().flat_map(|standing| standing.lost_markers).collect();
         let matrix = Matrix {
-            sought: roster.markers().filter(|marker| !lost_markers.contains(marker)).cloned().collect(),
-            identities: roster.identities.into_iter().map(|member| member.name).collect(),
+            sought: plan_summary.markers().filter(|marker| !lost_markers.contains(marker)).cloned().collect(),
+            identities: plan_summary.identities.into_iter().map(|member| member.name).collect(),
             dead,
             lost_markers,
             cells,
@@ -129,15 +129,16 @@ impl<'l> MatrixReader<'l> {
         struct Route {
             subject: Name,
         }
-        let roster = events::roster(self.ledger, run)?;
+        let plan_summary = events::plan_summary(self.ledger, run)?;
         if run.verb == Verb::Map {
             let routes: Vec<Route> = events::document_of(self.ledger, run, Kind::Routes)?;
-            let row =
-                |route: Route| roster.identities.iter().map(move |member| (route.subject.clone(), member.name.clone()));
+            let row = |route: Route| {
+                plan_summary.identities.iter().map(move |member| (route.subject.clone(), member.name.clone()))
+            };
             return Ok(routes.into_iter().flat_map(row).collect());
         }
         let declaration = events::declaration(self.ledger, run)?;
-        let selection = Selection::new(&declaration, roster.selected.as_deref());
+        let selection = Selection::new(&declaration, plan_summary.selected.as_deref());
         Ok(selection.cells().map(|(subject, identity)| (subject.clone(), identity.clone())).collect())
     }
 

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::config::{Declaration, Ranks, Secret, Values};
 use crate::history::{Matrix, MatrixCell};
 use crate::map::route::Route;
 use crate::observation::Access;
+use crate::suite::{Declaration, Ranks, Secret, Values};
 use crate::text::Name;
 
-const FEWEST_SIBLINGS: usize = 3;
+const MIN_SIBLINGS: usize = 3;
 const NEARLY_ALL_PERCENT: usize = 80;
 
 /// Identities are given by their position in the declaration.
@@ -92,7 +92,7 @@ impl<'g> Grid<'g> {
         let family = &self.families[&row.family()];
         let (all, own) = (family.total[identity], family.operations[&row.route.operation][identity]);
         let others = Siblings { answered: all.answered - own.answered, refused: all.refused - own.refused };
-        (others.answered >= FEWEST_SIBLINGS && others.refused * 100 >= others.answered * NEARLY_ALL_PERCENT)
+        (others.answered >= MIN_SIBLINGS && others.refused * 100 >= others.answered * NEARLY_ALL_PERCENT)
             .then_some(others)
     }
 

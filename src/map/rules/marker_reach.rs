@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use percent_encoding::percent_decode_str;
 
 use super::{Explanation, Grid, Proposals, Row};
-use crate::config::Template;
+use crate::suite::Template;
 use crate::text::{Name, listed};
 
 pub const WRONG_WHEN: &str =

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 
-use crate::config::{Check, Declaration, Fields, IN_A_COMPONENT, Payload, Request, Template};
+use crate::suite::{Check, Declaration, Fields, IN_A_COMPONENT, Payload, Request, Template};
 use crate::text::{Name, is_control, listed, printable};
 use resolve::Resolver;
 use word::{Piece, Word};

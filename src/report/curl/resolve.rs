@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
-use crate::config::credential::pieces;
-use crate::config::{
+use crate::suite::credential::pieces;
+use crate::suite::{
     CAPTURE_PREFIX, Check, Declaration, Fields, IN_A_COMPONENT, Identity, InjectionPlace, Login, MARKER_PREFIX, Part,
     Payload, Request, Template, reference_name,
 };

@@ -1,6 +1,6 @@
 //! One shell argument, quoted so that its text stays text.
 
-use crate::config::{Part, Template};
+use crate::suite::{Part, Template};
 
 #[derive(Clone, Default)]
 pub struct Word(pub Vec<Piece>);

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Relocated, captures, request, unless_empty, without_blanks};
-use crate::config::credential::is_credential_header;
-use crate::config::{Identity, InjectionPlace, Login, OAuth2, Session, Token, TokenSource};
+use crate::suite::credential::is_credential_header;
+use crate::suite::{Identity, InjectionPlace, Login, OAuth2, Session, Token, TokenSource};
 
 pub fn identity(name: &str, identity: &Identity, relocated: Relocated<'_>) -> Value {
     let markers = identity.markers.iter().map(|marker| {

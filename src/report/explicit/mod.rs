@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 pub use identity::identity;
 
-use crate::config::{
+use crate::suite::{
     AnswerRule, Capture, Captures, Check, Expectation, JsonTest, Request, Sequence, Step, StepRole, Target, Template,
     WrittenAddress,
 };

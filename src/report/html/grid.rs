@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::history::{FindingMark, Judged, Matrix, MatrixCell, Shade};
+use crate::history::{CellState, FindingMark, Matrix, MatrixCell, RunVerdicts};
 use crate::text::listed;
 
 const FABRICATED_LEAK: &str = "but a made-up credential was served";
@@ -11,20 +11,24 @@ pub type CellLink<'l> = &'l dyn Fn(&str, &str) -> String;
 
 pub struct Grid<'g> {
     pub matrix: &'g Matrix,
-    pub judged: &'g Judged,
+    pub judged: &'g RunVerdicts,
     /// From a subject and an identity.
     pub link: Option<CellLink<'g>>,
 }
 
 impl<'g> Grid<'g> {
-    pub fn shade(&self, cell: &MatrixCell) -> Shade {
-        self.judged.shade(cell, !self.matrix.sought.is_empty())
+    pub fn cell_state(&self, cell: &MatrixCell) -> CellState {
+        self.judged.cell_state(cell, !self.matrix.sought.is_empty())
     }
 
     /// Rows with a finding, then those with a doubt, then those where a marker crossed; the skipped ones last.
     pub fn gravest_first(&self) -> Vec<&'g [MatrixCell]> {
         let mut rows: Vec<&[MatrixCell]> = self.matrix.rows().collect();
-        let rank = |cell| Some(self.shade(cell)).filter(|shade| *shade != Shade::Withheld).unwrap_or(Shade::Served);
+        let rank = |cell| {
+            Some(self.cell_state(cell))
+                .filter(|cell_state| *cell_state != CellState::Withheld)
+                .unwrap_or(CellState::Served)
+        };
         rows.sort_by_cached_key(|row| {
             (row.iter().map(rank).min(), row.iter().all(|cell| cell.foreign_markers.is_empty()))
         });
@@ -33,7 +37,7 @@ impl<'g> Grid<'g> {
 
     pub fn table(&self, rows: &[&[MatrixCell]]) -> Markup {
         html! {
-            (legend(&[Shade::Vulnerable, Shade::Differs, Shade::Unmeasured, Shade::Unproven, Shade::Served, Shade::Withheld], true))
+            (legend(&[CellState::Vulnerable, CellState::Differs, CellState::Unmeasured, CellState::Unproven, CellState::Served, CellState::Withheld], true))
             div.scroll role="region" aria-label="Matrix" tabindex="0" {
                 table.grid {
                     thead { tr { th scope="col" { "Request" } @for identity in &self.matrix.identities { th scope="col" { (identity) } } } }
@@ -56,61 +60,61 @@ impl<'g> Grid<'g> {
     }
 
     fn cell(&self, cell: &MatrixCell) -> Markup {
-        let shade = self.shade(cell);
+        let cell_state = self.cell_state(cell);
         let finding = self.judged.finding(cell);
-        let title = described(cell, shade, finding);
+        let title = described(cell, cell_state, finding);
         html! {
             @if let Some(link) = self.link {
-                a href=(link(&cell.subject, &cell.identity)) title=(title) { (chip(cell, shade, finding)) }
+                a href=(link(&cell.subject, &cell.identity)) title=(title) { (chip(cell, cell_state, finding)) }
             } @else {
-                span title=(title) { (chip(cell, shade, finding)) }
+                span title=(title) { (chip(cell, cell_state, finding)) }
             }
         }
     }
 }
 
-pub fn class(shade: Shade) -> &'static str {
-    shade.into()
+pub fn class(cell_state: CellState) -> &'static str {
+    cell_state.into()
 }
 
-pub fn meaning(shade: Shade) -> &'static str {
-    match shade {
-        Shade::Vulnerable => "Vulnerable",
-        Shade::Opened => "Opened",
-        Shade::Differs => "Not as declared",
-        Shade::Unmeasured => "Not measured",
-        Shade::Unproven => "Unproven",
-        Shade::Served => "Served",
-        Shade::Withheld => "Not served",
-        Shade::Skipped => "Skipped",
+pub fn meaning(cell_state: CellState) -> &'static str {
+    match cell_state {
+        CellState::Vulnerable => "Vulnerable",
+        CellState::Opened => "Opened",
+        CellState::Differs => "Not as declared",
+        CellState::Unmeasured => "Not measured",
+        CellState::Unproven => "Unproven",
+        CellState::Served => "Served",
+        CellState::Withheld => "Not served",
+        CellState::Skipped => "Skipped",
     }
 }
 
-pub fn legend(shades: &[Shade], with_markers: bool) -> Markup {
+pub fn legend(shades: &[CellState], with_markers: bool) -> Markup {
     html! {
         ul.legend aria-label="Legend" {
-            @for &shade in shades { li.(class(shade)) { i {} (meaning(shade)) } }
+            @for &cell_state in shades { li.(class(cell_state)) { i {} (meaning(cell_state)) } }
             @if with_markers { li { span.marker { "+name" } "Held that other identity's marker" } }
         }
     }
 }
 
 /// Such as `200 served`, with the markers of others that the answer held.
-pub fn chip(cell: &MatrixCell, shade: Shade, finding: Option<&FindingMark>) -> Markup {
-    let word = match shade {
+pub fn chip(cell: &MatrixCell, cell_state: CellState, finding: Option<&FindingMark>) -> Markup {
+    let word = match cell_state {
         _ if finding.is_some_and(|finding| finding.is_fabricated) => format!("{}, {FABRICATED_LEAK}", cell.access),
-        Shade::Served | Shade::Withheld => cell.access.to_string(),
-        _ => meaning(shade).to_lowercase(),
+        CellState::Served | CellState::Withheld => cell.access.to_string(),
+        _ => meaning(cell_state).to_lowercase(),
     };
     html! {
-        span.chip.(class(shade)) { i {} @if let Some(status) = cell.status { b { (status) } " " } (word) }
+        span.chip.(class(cell_state)) { i {} @if let Some(status) = cell.status { b { (status) } " " } (word) }
         @for marker in &cell.foreign_markers { " " span.marker title="The answer held this marker of another identity" { "+" (marker) } }
     }
 }
 
-pub fn described(cell: &MatrixCell, shade: Shade, finding: Option<&FindingMark>) -> String {
+pub fn described(cell: &MatrixCell, cell_state: CellState, finding: Option<&FindingMark>) -> String {
     let parts = [
-        Some(meaning(shade).to_owned()),
+        Some(meaning(cell_state).to_owned()),
         cell.status.map(|status| format!("status {status}")),
         cell.reason.map(|reason| reason.explanation().to_owned()),
         (!cell.foreign_markers.is_empty()).then(|| format!("with marker {}", listed(&cell.foreign_markers))),

@@ -10,16 +10,16 @@ use crate::history::drift::FailOnDrift;
 use crate::judge::Coverage;
 use crate::map::{BlastRadius, MapDocument};
 use crate::report::coverage::headline;
-use crate::report::setting::Setting;
+use crate::report::run_header::ReportHeader;
 use crate::text::{counted, listed};
 
-const MOST_UNCOVERED: usize = 500;
+const MAX_UNCOVERED: usize = 500;
 
 pub fn overview(map: &MapDocument) -> Markup {
     html! {
         h1 { "Map " span.id { (map.run_id) } }
         (outcome(map))
-        (Setting::from(map))
+        (ReportHeader::from(map))
     }
 }
 
@@ -101,8 +101,8 @@ pub fn coverage(coverage: &Coverage) -> Markup {
                 @if coverage.covered.is_some() && !coverage.uncovered.is_empty() {
                     details {
                         summary { "No denial is asserted on " (counted(coverage.uncovered.len(), "operation")) }
-                        ul.columns { @for name in coverage.uncovered.iter().take(MOST_UNCOVERED) { li.subject { (name) } } }
-                        (parts::left_out(coverage.uncovered.len(), MOST_UNCOVERED, "operation"))
+                        ul.columns { @for name in coverage.uncovered.iter().take(MAX_UNCOVERED) { li.subject { (name) } } }
+                        (parts::left_out(coverage.uncovered.len(), MAX_UNCOVERED, "operation"))
                     }
                 }
                 p.faint { (coverage.interpretation) }

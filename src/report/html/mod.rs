@@ -12,15 +12,15 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use super::findings::decided;
-use crate::history::{Judged, Matrix, RunDocument};
+use crate::history::{Matrix, RunDocument, RunVerdicts};
 use crate::map::MapDocument;
 use crate::text::printable_except;
 use grid::Grid;
 
 pub const STYLE: &str = include_str!("style.css");
 /// A browser grows slow with more.
-const MOST_FINDINGS: usize = 1_000;
-const MOST_CELLS: usize = 20_000;
+const MAX_FINDINGS: usize = 1_000;
+const MAX_CELLS: usize = 20_000;
 
 pub fn document(title: &str, head: &Markup, body: &Markup) -> String {
     let page = html! {
@@ -45,22 +45,22 @@ pub fn run_page(out: &mut dyn Write, run: &RunDocument) -> io::Result<()> {
         (run::overview(run))
         @if !findings.is_empty() {
             h2 { "Findings" }
-            (run::findings(run, &findings[..findings.len().min(MOST_FINDINGS)], |_| None))
-            (parts::left_out(findings.len(), MOST_FINDINGS, "finding"))
+            (run::findings(run, &findings[..findings.len().min(MAX_FINDINGS)], |_| None))
+            (parts::left_out(findings.len(), MAX_FINDINGS, "finding"))
         }
         (run::doubts(run))
         h2 { "Every probe" }
-        (whole_grid(&run.matrix(), &Judged::of(run)))
+        (whole_grid(&run.matrix(), &RunVerdicts::of(run)))
         p.scope { (run.interpretation) }
     };
     standalone(out, &format!("Run {}", run.run_id), &body)
 }
 
-pub fn map_page(out: &mut dyn Write, map: &MapDocument, judged: &Judged) -> io::Result<()> {
+pub fn map_page(out: &mut dyn Write, map: &MapDocument, judged: &RunVerdicts) -> io::Result<()> {
     let body = html! {
         (map::overview(map))
         (map::blast_radius(&map.blast_radius, "operation"))
-        (map::candidates(map, MOST_FINDINGS, None))
+        (map::candidates(map, MAX_FINDINGS, None))
         (map::coverage(&map.coverage))
         h2 { "Matrix" }
         (whole_grid(&map.matrix, judged))
@@ -69,9 +69,9 @@ pub fn map_page(out: &mut dyn Write, map: &MapDocument, judged: &Judged) -> io::
     standalone(out, &format!("Map {}", map.run_id), &body)
 }
 
-fn whole_grid(matrix: &Matrix, judged: &Judged) -> Markup {
+fn whole_grid(matrix: &Matrix, judged: &RunVerdicts) -> Markup {
     let grid = Grid { matrix, judged, link: None };
-    let (rows, most) = (grid.gravest_first(), MOST_CELLS / matrix.identities.len().max(1));
+    let (rows, most) = (grid.gravest_first(), MAX_CELLS / matrix.identities.len().max(1));
     html! {
         (grid.table(&rows[..rows.len().min(most)]))
         (parts::left_out(rows.len(), most, "row"))

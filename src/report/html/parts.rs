@@ -4,8 +4,8 @@ use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
 use crate::exit::Exit;
-use crate::report::screen::short_commit;
-use crate::report::setting::Setting;
+use crate::report::run_header::ReportHeader;
+use crate::report::terminal::short_commit;
 use crate::text::counted;
 
 #[derive(Clone, Copy, strum::IntoStaticStr)]
@@ -40,7 +40,7 @@ pub fn gate_outcome(exit: Exit, findings: usize, has_gaps: bool) -> (Tone, &'sta
         Exit::Passed => (Tone::Good, "Passed"),
         Exit::Failed => (Tone::Bad, "Failed"),
         Exit::Sigint | Exit::Sigterm => (Tone::Doubtful, "Interrupted"),
-        Exit::NotMeasured | Exit::Refused | Exit::Bug => (Tone::Doubtful, "Not measured"),
+        Exit::NotMeasured | Exit::Error | Exit::Bug => (Tone::Doubtful, "Not measured"),
     }
 }
 
@@ -89,7 +89,7 @@ pub fn fact(label: &str, value: impl maud::Render) -> Markup {
     html! { div { dt { (label) } dd { (value) } } }
 }
 
-impl maud::Render for Setting<'_> {
+impl maud::Render for ReportHeader<'_> {
     fn render(&self) -> Markup {
         html! {
             dl.facts {

@@ -7,11 +7,11 @@ use crate::history::RunDocument;
 use crate::judge::{Finding, Grade, Liveness, Verdict};
 use crate::report::curl::Curl;
 use crate::report::findings::{Declared, inconclusive_by_cause, waiver_in_force};
-use crate::report::remarks;
-use crate::report::setting::Setting;
+use crate::report::run_header::ReportHeader;
+use crate::report::run_notes;
 use crate::text::listed;
 
-const MOST_LINES: usize = 50;
+const MAX_LINES: usize = 50;
 
 pub fn overview(run: &RunDocument) -> Markup {
     let counts = &run.summary;
@@ -23,8 +23,8 @@ pub fn overview(run: &RunDocument) -> Markup {
     );
     html! {
         h1 { "Run " span.id { (run.run_id) } }
-        (notice(tone, html! { strong { (word) } " (exit " (u8::from(run.gate.exit_code)) "): " (remarks::outcome(run)) "." }))
-        (Setting::from(run))
+        (notice(tone, html! { strong { (word) } " (exit " (u8::from(run.gate.exit_code)) "): " (run_notes::outcome(run)) "." }))
+        (ReportHeader::from(run))
         div.figures {
             (figure(Tone::Plain, &format!("{} of {}", counts.matched, counts.probes), "probes matched"))
             (figure(Tone::Bad.if_any(counts.vulnerable), &counts.vulnerable.to_string(), "vulnerable"))
@@ -87,21 +87,21 @@ fn command(curl: &Curl) -> Markup {
 
 /// What was not measured or not proven, and the standing of each identity.
 pub fn doubts(run: &RunDocument) -> Markup {
-    let (by_cause, remarks) = (inconclusive_by_cause(run), remarks::all(run));
+    let (by_cause, remarks) = (inconclusive_by_cause(run), run_notes::all(run));
     html! {
         @if !by_cause.is_empty() {
             h2 { "Not measured" }
             (parts::table("Not measured", &["Seen", "Why", "Probes"], html! {
-                @for ((seen, message), cells) in by_cause.iter().take(MOST_LINES) {
+                @for ((seen, message), cells) in by_cause.iter().take(MAX_LINES) {
                     tr { td { (badge(Tone::Doubtful, seen)) } td { (message) } td { (listed(cells)) } }
                 }
             }))
-            (parts::left_out(by_cause.len(), MOST_LINES, "cause"))
+            (parts::left_out(by_cause.len(), MAX_LINES, "cause"))
         }
         @if !remarks.is_empty() {
             h2 { "Notes" }
-            dl.card.notes { @for (label, text) in remarks.iter().take(MOST_LINES) { (fact(label, text)) } }
-            (parts::left_out(remarks.len(), MOST_LINES, "note"))
+            dl.card.notes { @for (label, text) in remarks.iter().take(MAX_LINES) { (fact(label, text)) } }
+            (parts::left_out(remarks.len(), MAX_LINES, "note"))
         }
         h2 { "Identities" }
         (parts::table("Identities", &["Identity", "Credentials", "Why"], html! {

@@ -8,7 +8,7 @@ use crate::history::drift::{Drift, DriftGate, FailOnDrift};
 use crate::map::MapDocument;
 use crate::report::drift;
 use crate::report::map::reach;
-use crate::report::screen::{run_with_commit, word_for};
+use crate::report::terminal::{run_with_commit, word_for};
 use crate::text::counted;
 
 pub fn drift(out: &mut dyn Write, drift: &Drift, gate: &DriftGate) -> io::Result<()> {

@@ -14,7 +14,7 @@ use crate::text::{counted, shortened};
 
 /// The rest of the 1 MiB is room for the lines that say what was cut, and for a second report in the same summary.
 const BUDGET: usize = 900 * 1024;
-const LONGEST_TEXT: usize = 1_000;
+const MAX_TEXT_LENGTH: usize = 1_000;
 
 #[derive(Default)]
 pub struct Page(String);
@@ -69,5 +69,5 @@ impl Page {
 }
 
 fn text(plain: &str) -> String {
-    markdown_text(&shortened(plain, LONGEST_TEXT))
+    markdown_text(&shortened(plain, MAX_TEXT_LENGTH))
 }

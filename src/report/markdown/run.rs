@@ -6,17 +6,17 @@ use super::{Page, text};
 use crate::history::RunDocument;
 use crate::judge::Finding;
 use crate::report::findings::{Declared, decided, gravest_first, waiver_in_force};
-use crate::report::remarks;
 use crate::report::rules::REMEDY;
-use crate::report::screen::{run_with_commit, word_for};
+use crate::report::run_notes;
+use crate::report::terminal::{run_with_commit, word_for};
 use crate::text::printable;
 
-const MOST_COMMANDS: usize = 20;
+const MAX_COMMANDS: usize = 20;
 
 pub fn run(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     let (mut page, counts) = (Page::default(), &document.summary);
     page.heading("run", word_for(document.gate.exit_code), document.gate.exit_code);
-    page.paragraph(&format!("{}/{} probes matched; {}.", counts.matched, counts.probes, remarks::outcome(document)));
+    page.paragraph(&format!("{}/{} probes matched; {}.", counts.matched, counts.probes, run_notes::outcome(document)));
     page.list(context(document));
 
     let declared = Declared::of(document);
@@ -25,7 +25,7 @@ pub fn run(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
 
     let decided = decided(document);
     let commands: Vec<String> =
-        decided.iter().filter_map(|finding| command(finding, &declared)).take(MOST_COMMANDS).collect();
+        decided.iter().filter_map(|finding| command(finding, &declared)).take(MAX_COMMANDS).collect();
     page.lines("", commands.into_iter(), "command");
     if !decided.is_empty() {
         page.paragraph(REMEDY);
@@ -45,7 +45,7 @@ fn context(document: &RunDocument) -> Vec<(&'static str, String)> {
         ),
     ];
     let origins = (!document.origins.is_empty()).then(|| ("Also sent to", document.origins.join(", ")));
-    items.into_iter().chain(origins).chain(remarks::all(document)).collect()
+    items.into_iter().chain(origins).chain(run_notes::all(document)).collect()
 }
 
 fn row(finding: &Finding, declared: &Declared<'_>, run_id: &str) -> [String; 6] {

@@ -5,7 +5,7 @@ use crate::scan::machine::{Flow, Machine};
 use crate::scan::ties::Ties;
 use crate::scan::trace::Gap;
 
-const DEEPEST: usize = 8;
+const MAX_DEPTH: usize = 8;
 
 /// A middleware or a handler, with what it is given.
 pub struct Link {
@@ -26,7 +26,7 @@ pub fn unwrapped(handlers: &[Value]) -> Vec<Value> {
 
 fn unwrapped_in(handlers: &[Value], around: &[&Shape]) -> Vec<Value> {
     let of = |handler: &Value| {
-        let may_open = |shape: &Shape| around.len() < DEEPEST && !shape.is_among(around);
+        let may_open = |shape: &Shape| around.len() < MAX_DEPTH && !shape.is_among(around);
         let open = |shape: &Shape, inner: &[Value]| unwrapped_in(inner, &[around, &[shape]].concat());
         match handler.only() {
             Some(shape @ Shape::List(list)) if may_open(shape) => open(shape, &list.items()),

@@ -13,8 +13,8 @@ use crate::scan::source::Site;
 use crate::scan::words;
 use crate::text::Name;
 
-const DEEPEST: usize = 16;
-const MOST_MEMBERS: usize = 20_000;
+const MAX_DEPTH: usize = 16;
+const MAX_MEMBERS: usize = 20_000;
 
 pub struct Procedure {
     /// `query`, `mutation` or `action`.
@@ -43,7 +43,7 @@ struct Passed {
 /// Each procedure, or what stands in the place of one, by its dotted name. What lies past a limit is such a leaf.
 fn leaves(name: &str, value: &Value, around: &[&Shape], site: Site, passed: &mut Passed) -> Vec<(String, Shape, Site)> {
     let mut of = |shape: &Shape| {
-        let may_open = around.is_empty() || (around.len() < DEEPEST && passed.members < MOST_MEMBERS);
+        let may_open = around.is_empty() || (around.len() < MAX_DEPTH && passed.members < MAX_MEMBERS);
         let (members, site) = match shape {
             Shape::Procedures(router) if may_open => {
                 passed.routers.extend((!around.is_empty()).then_some(Rc::as_ptr(router)));

@@ -12,7 +12,7 @@ use crate::scan::ties::Ties;
 use crate::scan::trace::Gap;
 use crate::text::Name;
 
-const DEEPEST_CALL: usize = 64;
+const MAX_CALL_DEPTH: usize = 64;
 
 impl Machine<'_> {
     pub fn call_expression(&mut self, call: &Call, scope: &Rc<Scope>) -> Value {
@@ -133,8 +133,8 @@ impl Machine<'_> {
         if self.frames.iter().any(|frame| frame.identity == Rc::as_ptr(closure)) {
             return self.taint_of_all(arguments).into();
         }
-        if self.frames.len() == DEEPEST_CALL {
-            self.trace.note(Gap::certain(format!("its calls go deeper than the limit of {DEEPEST_CALL}")));
+        if self.frames.len() == MAX_CALL_DEPTH {
+            self.trace.note(Gap::certain(format!("its calls go deeper than the limit of {MAX_CALL_DEPTH}")));
             return self.taint_of_all(arguments).into();
         }
         if self.is_loading() {

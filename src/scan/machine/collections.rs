@@ -11,8 +11,8 @@ use crate::scan::source::syntax::Comparison;
 
 use crate::scan::trace::Gap;
 
-const MOST_TURNS: usize = 256;
-const MOST_TURNS_IN_A_REQUEST: usize = 4;
+const MAX_TURNS: usize = 256;
+const MAX_TURNS_IN_A_REQUEST: usize = 4;
 
 impl Machine<'_> {
     pub fn item_of(&self, list: &Value) -> Value {
@@ -31,7 +31,7 @@ impl Machine<'_> {
 
     /// A short list is gone through item by item, as a table of routes must be. Otherwise one turn stands for all.
     pub fn turns(&self, list: &Value) -> Vec<Value> {
-        let (items, most) = (self.items_of(list), if self.is_loading() { MOST_TURNS } else { MOST_TURNS_IN_A_REQUEST });
+        let (items, most) = (self.items_of(list), if self.is_loading() { MAX_TURNS } else { MAX_TURNS_IN_A_REQUEST });
         if (1..=most).contains(&items.len()) { items } else { vec![self.item_of(list)] }
     }
 
@@ -40,7 +40,7 @@ impl Machine<'_> {
     }
 
     pub fn push(&mut self, list: &Rc<List>, items: &[Value]) {
-        if !self.outlives_the_request(list.born) && list.items.borrow().len() < MOST_TURNS {
+        if !self.outlives_the_request(list.born) && list.items.borrow().len() < MAX_TURNS {
             list.items.borrow_mut().extend(items.iter().map(|item| item.clone().under(self.ties)));
         }
     }

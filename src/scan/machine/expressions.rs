@@ -8,8 +8,8 @@ use crate::scan::source::syntax::{Comparison, Expression};
 use crate::scan::words;
 use crate::text::Name;
 
-const LONGEST_TEXT: usize = 16 * 1024;
-const MOST_PARTS: usize = 256;
+const MAX_TEXT_LENGTH: usize = 16 * 1024;
+const MAX_PARTS: usize = 256;
 
 impl Machine<'_> {
     pub fn evaluate(&mut self, expression: &Expression, scope: &Rc<Scope>) -> Value {
@@ -25,7 +25,7 @@ impl Machine<'_> {
             let value = self.evaluate(expression, scope);
             match (expression, value.only()) {
                 (Expression::Spread(_), Some(Shape::List(list))) => {
-                    values.extend(list.items().into_iter().take(MOST_PARTS))
+                    values.extend(list.items().into_iter().take(MAX_PARTS))
                 }
                 (Expression::Spread(_), _) => values.push(self.item_of(&value)),
                 _ => values.push(value),
@@ -157,13 +157,13 @@ pub fn concatenated(mut parts: Vec<Value>) -> Value {
         let mut flat: Vec<Value> = Vec::new();
         for part in [Value::from(first.clone())].iter().chain(rest) {
             let pieces = if let Some(Shape::Template(pieces)) = part.only() {
-                &pieces[..pieces.len().min(MOST_PARTS)]
+                &pieces[..pieces.len().min(MAX_PARTS)]
             } else {
                 std::slice::from_ref(part)
             };
             for piece in pieces {
                 match (flat.last().and_then(Value::text), piece.text()) {
-                    (Some(before), Some(text)) if before.len() + text.len() <= LONGEST_TEXT => {
+                    (Some(before), Some(text)) if before.len() + text.len() <= MAX_TEXT_LENGTH => {
                         let joined = Value::of_text(&format!("{before}{text}"));
                         flat.pop();
                         flat.push(joined);

@@ -30,7 +30,7 @@ use heap::{Cell, Scope};
 use value::Value;
 
 /// For each module's loading and each endpoint.
-pub const MOST_STEPS: u32 = 400_000;
+pub const MAX_STEPS: u32 = 400_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flow {
@@ -94,7 +94,7 @@ impl<'s> Machine<'s> {
             trail: Vec::new(),
             frames: Vec::new(),
             jumps: Vec::new(),
-            steps_left: MOST_STEPS,
+            steps_left: MAX_STEPS,
             depth: 0,
             exhausted: Vec::new(),
             ran: foldhash::HashSet::default(),
@@ -115,12 +115,12 @@ impl<'s> Machine<'s> {
 
     /// Traces one request, and then undoes all that it did.
     pub fn request(&mut self, at: Site, handle: impl FnOnce(&mut Self)) -> Trace {
-        (self.ties, self.flow, self.site, self.steps_left) = (Ties::NONE, Flow::Live, at, MOST_STEPS);
+        (self.ties, self.flow, self.site, self.steps_left) = (Ties::NONE, Flow::Live, at, MAX_STEPS);
         (self.trace, self.request_began) = (Trace::default(), Some(heap::now()));
         self.trail.clear();
         handle(self);
         if self.steps_left == 0 {
-            self.trace.note(Gap::certain(format!("following it takes more than the limit of {MOST_STEPS} steps")));
+            self.trace.note(Gap::certain(format!("following it takes more than the limit of {MAX_STEPS} steps")));
         }
         self.trail.drain(..).rev().for_each(|(cell, before)| _ = cell.value.replace(before));
         (self.flow, self.request_began) = (Flow::Live, None);
@@ -207,8 +207,8 @@ impl<'s> Machine<'s> {
 
     /// `None` once the flow has ended, or the steps or the stack are used up.
     fn step<T>(&mut self, take: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        const DEEPEST: usize = 4_000;
-        self.steps_left = if self.depth == DEEPEST { 0 } else { self.steps_left.saturating_sub(1) };
+        const MAX_DEPTH: usize = 4_000;
+        self.steps_left = if self.depth == MAX_DEPTH { 0 } else { self.steps_left.saturating_sub(1) };
         if self.steps_left == 0 {
             self.flow = Flow::Threw;
         }

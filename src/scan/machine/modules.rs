@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::heap::{Object, Scope};
 use super::opaque::Opaque;
 use super::value::{Closure, Shape, Value};
-use super::{Flow, MOST_STEPS, Machine};
+use super::{Flow, MAX_STEPS, Machine};
 use crate::scan::source::syntax::{Function, Pattern};
 use crate::scan::source::{FileId, Site, Target};
 use crate::scan::ties::Ties;
@@ -42,7 +42,7 @@ impl Machine<'_> {
         let stacks =
             (std::mem::take(&mut self.trail), std::mem::take(&mut self.frames), std::mem::take(&mut self.trace));
         (self.ties, self.flow, self.site, self.steps_left) =
-            (Ties::NONE, Flow::Live, Site { file, line: 1 }, MOST_STEPS);
+            (Ties::NONE, Flow::Live, Site { file, line: 1 }, MAX_STEPS);
         load(self);
         self.exhausted.extend((self.steps_left == 0).then_some(file));
         (self.ties, self.flow, self.site, self.steps_left, self.request_began) = outer;

@@ -13,7 +13,7 @@ pub const GLOBAL: &str = "global";
 /// Wrappers of an input that are that input still.
 const TRANSPARENT: &str = "searchParams nextUrl value length size data href search";
 const COUNTS: &str = "length size count rowCount changes affectedRows rowsAffected numUpdatedRows";
-const DEEPEST_LOOK: usize = 8;
+const MAX_LOOK_DEPTH: usize = 8;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
@@ -226,7 +226,7 @@ impl Machine<'_> {
     ) {
         for case in value.cases() {
             let ties = around.and(case.ties);
-            let mut is_new = |address: *const ()| depth < DEEPEST_LOOK && seen.insert(address);
+            let mut is_new = |address: *const ()| depth < MAX_LOOK_DEPTH && seen.insert(address);
             let parts = match &case.shape {
                 Shape::Opaque(opaque) => {
                     let is_untied = |read: &usize| self.trace.read_keys(*read) & ties.for_a_read() == 0;

@@ -11,7 +11,7 @@ use crate::scan::words;
 
 /// They return the function that they are given, without calling it.
 const WRAPPERS: &str = "cache unstable_cache memoize promisify once asyncHandler";
-const MOST_CARRIED: usize = 32;
+const MAX_CARRIED: usize = 32;
 
 impl Machine<'_> {
     pub(super) fn call_of_a_stranger(&mut self, callee: &Opaque, arguments: &[Value]) -> Value {
@@ -43,7 +43,7 @@ impl Machine<'_> {
         let functions = arguments.iter().filter(|argument| is_callable(argument));
         let is_a_secret = self.taint_of_all(arguments).trust == Trust::Secret && callee.package_name() == GLOBAL;
         Opaque {
-            carried: callee.carried.iter().chain(functions).take(MOST_CARRIED).cloned().collect(),
+            carried: callee.carried.iter().chain(functions).take(MAX_CARRIED).cloned().collect(),
             trust: if is_a_secret { Trust::Secret } else { Trust::None },
             is_lasting: self.is_loading(),
             if_true: if self.demands_a_privilege(callee, arguments) { Ties::ALL } else { Ties::NONE },

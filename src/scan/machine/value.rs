@@ -13,7 +13,7 @@ use crate::scan::stores::{Filter, Query};
 use crate::scan::ties::Ties;
 use crate::text::Name;
 
-const MOST_CASES: usize = 24;
+const MAX_CASES: usize = 24;
 
 #[derive(Clone)]
 pub struct Value(Rc<[Case]>);
@@ -142,13 +142,13 @@ impl FromIterator<Case> for Value {
     fn from_iter<I: IntoIterator<Item = Case>>(all: I) -> Self {
         let mut cases: Vec<Case> = Vec::new();
         for mut case in all {
-            if cases.len() >= MOST_CASES && matches!(case.shape, Shape::Text(_) | Shape::Number(_) | Shape::Template(_))
+            if cases.len() >= MAX_CASES && matches!(case.shape, Shape::Text(_) | Shape::Number(_) | Shape::Template(_))
             {
                 case.shape = Shape::Opaque(Rc::default());
             }
             match cases.iter().position(|known| known.shape.is_same(&case.shape)) {
                 Some(known) => cases[known].ties = cases[known].ties.or(case.ties),
-                None if cases.len() < 2 * MOST_CASES => cases.push(case),
+                None if cases.len() < 2 * MAX_CASES => cases.push(case),
                 None => {}
             }
         }

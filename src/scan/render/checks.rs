@@ -4,14 +4,14 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
 
 use super::openapi::parameters;
-use crate::config::{IN_A_COMPONENT, PLACEHOLDER, Template};
-use crate::draft::{Draft, GENERATED_BY, Ids, above};
+use crate::generate::{GENERATED_BY, GeneratedSuite, Ids, above};
 use crate::scan::document::{Document, Lead, Status};
 use crate::scan::frameworks::{ANY_METHOD, Kind};
 use crate::scan::trace::Operation;
+use crate::suite::{IN_A_COMPONENT, PLACEHOLDER, Template};
 
 /// With how many leads it leaves out.
-pub fn checks(document: &Document) -> (Draft, usize) {
+pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
     let mut ids = Ids::default();
     let mut leads = Vec::from_iter(document.leads.iter().filter(|lead| lead.status != Status::Dismissed));
     // A write may remove what a read is about.
@@ -34,7 +34,7 @@ pub fn checks(document: &Document) -> (Draft, usize) {
         "identities": {"owner": owner, "outsider": account("OUTSIDER_TOKEN")},
         "checks": checks,
     });
-    (Draft::of(suite), left_out)
+    (GeneratedSuite::of(suite), left_out)
 }
 
 /// The keys under a part of the request, as an object with placeholders.

@@ -22,7 +22,7 @@ use crate::text::{counted, listed};
 fn headline(document: &Document) -> &'static str {
     match document.decision.exit_code {
         Exit::Passed => "SCANNED",
-        exit => crate::report::screen::word_for(exit),
+        exit => crate::report::terminal::word_for(exit),
     }
 }
 

@@ -3,15 +3,15 @@ use std::io::{self, Write};
 
 use super::{headline, not_analyzed, outcome, returned, skipped};
 use crate::exit::Exit;
-use crate::report::screen::{BAD, DOUBTFUL, FAINT, STRONG, Screen, style_of};
+use crate::report::terminal::{BAD, DOUBTFUL, FAINT, STRONG, Terminal, style_of};
 use crate::scan::conventions::Convention;
 use crate::scan::document::{Document, Lead, SCOPE, Status};
 use crate::text::{counted, listed};
 
-const MOST_NOTES: usize = 5;
+const MAX_NOTES: usize = 5;
 
 pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
-    let (screen, learned) = (&mut Screen(out), &document.conventions);
+    let (screen, learned) = (&mut Terminal(out), &document.conventions);
     let mut kinds = BTreeMap::new();
     document.endpoints.iter().for_each(|endpoint| *kinds.entry(endpoint.kind).or_insert(0) += 1);
     let names = |conventions: &[Convention]| listed(conventions.iter().map(|convention| &convention.name));
@@ -30,8 +30,8 @@ pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         screen.led_by(DOUBTFUL, "not analyzed", format_args!("{} ({}): {reason}", endpoint.name(), endpoint.place))?;
     }
     document.skipped_files.iter().try_for_each(|file| screen.led_by(DOUBTFUL, "not read", skipped(file)))?;
-    document.notes.iter().take(MOST_NOTES).try_for_each(|note| screen.led_by(FAINT, "note", note))?;
-    if let Some(more @ 1..) = document.notes.len().checked_sub(MOST_NOTES) {
+    document.notes.iter().take(MAX_NOTES).try_for_each(|note| screen.led_by(FAINT, "note", note))?;
+    if let Some(more @ 1..) = document.notes.len().checked_sub(MAX_NOTES) {
         screen.led_by(FAINT, "note", format_args!("and {more} more, which the JSON has"))?;
     }
     if let Some(review) = &document.decision.review {
@@ -44,7 +44,7 @@ pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     screen.line(FAINT, SCOPE)
 }
 
-fn lead(screen: &mut Screen<'_>, lead: &Lead) -> io::Result<()> {
+fn lead(screen: &mut Terminal<'_>, lead: &Lead) -> io::Result<()> {
     let style = match lead.status {
         Status::Upheld => BAD,
         Status::Unverified => DOUBTFUL,

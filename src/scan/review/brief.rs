@@ -7,8 +7,8 @@ use crate::scan::conventions::Convention;
 use crate::scan::document::{Document, Lead};
 use crate::text::listed;
 
-const MOST_STEPS_SHOWN: usize = 6;
-const MOST_WRITERS_SHOWN: usize = 3;
+const MAX_STEPS_SHOWN: usize = 6;
+const MAX_WRITERS_SHOWN: usize = 3;
 
 pub const INSTRUCTIONS: &str = "\
 You review one lead of a static scan for missing authorization, for the team that owns this code. The lead is a read \
@@ -54,14 +54,14 @@ pub fn of(lead: &Lead, document: &Document, shelf: &Shelf) -> String {
         named(&learned.branded_types),
         listed(&learned.tenant_columns),
     );
-    let later = lead.path.iter().skip(1).rev().take(MOST_STEPS_SHOWN - 1).rev();
+    let later = lead.path.iter().skip(1).rev().take(MAX_STEPS_SHOWN - 1).rev();
     let steps = lead.path.iter().take(1).chain(later).map(|step| (&step.place, &*step.what));
     let writers = document
         .writers
         .get(&lead.model)
         .into_iter()
         .flatten()
-        .take(MOST_WRITERS_SHOWN)
+        .take(MAX_WRITERS_SHOWN)
         .map(|place| (place, "a writer of the same store"));
     let mut shown: Vec<(&str, std::ops::Range<usize>)> = Vec::new();
     for (place, what) in steps.chain(writers) {

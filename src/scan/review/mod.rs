@@ -12,15 +12,15 @@ use sha2::{Digest, Sha256};
 use super::document::{Document, Review, Status};
 use super::record::Recorder;
 use crate::error::Result;
-use crate::execute::Watcher;
+use crate::execute::Progress;
 use crate::ledger::{Ledger, word_column};
-use crate::model::{Message, Model, Question};
+use crate::llm::{Message, Model, Prompt};
 use crate::text::shortened;
 use shelf::Shelf;
 
-const MOST_TURNS: usize = 8;
-const MOST_FAILURES_IN_A_ROW: usize = 3;
-const MOST_TOKENS_IN_A_REPLY: u64 = 2_048;
+const MAX_TURNS: usize = 8;
+const MAX_FAILURES_IN_A_ROW: usize = 3;
+const MAX_TOKENS_IN_A_REPLY: u64 = 2_048;
 /// For the estimate only. The budget reserves a token for each byte.
 const BYTES_IN_A_TOKEN: u64 = 3;
 
@@ -30,7 +30,7 @@ pub struct Reviewer<'r> {
     pub budget: Option<u64>,
     /// The ledger from which finished reviews are taken.
     pub resume: Option<&'r Path>,
-    pub watcher: &'r dyn Watcher,
+    pub progress: &'r dyn Progress,
 }
 
 pub struct Estimate {
@@ -52,8 +52,8 @@ enum Unfinished {
     Failed(String),
 }
 
-fn question<'q>(messages: &'q [Message], schema: &'q Value) -> Question<'q> {
-    Question { instructions: brief::INSTRUCTIONS, messages, schema, most_tokens: MOST_TOKENS_IN_A_REPLY }
+fn question<'q>(messages: &'q [Message], schema: &'q Value) -> Prompt<'q> {
+    Prompt { instructions: brief::INSTRUCTIONS, messages, schema, most_tokens: MAX_TOKENS_IN_A_REPLY }
 }
 
 pub fn estimate(document: &Document, root: &Path) -> Estimate {
@@ -86,7 +86,7 @@ impl Reviewer<'_> {
                     review.resumed += 1;
                     Ok(verdict.clone())
                 }
-                None if failures == MOST_FAILURES_IN_A_ROW => continue,
+                None if failures == MAX_FAILURES_IN_A_ROW => continue,
                 None => self.converse(&brief, &shelf, &mut review.tokens).inspect(|_| failures = 0),
             };
             match verdict {
@@ -100,8 +100,8 @@ impl Reviewer<'_> {
                 }
                 Err(Unfinished::Failed(why)) => {
                     failures += 1;
-                    self.watcher.notice(&format!("{} did not review {}: {why}", self.model, lead.place));
-                    let stop = if failures == MOST_FAILURES_IN_A_ROW {
+                    self.progress.notice(&format!("{} did not review {}: {why}", self.model, lead.place));
+                    let stop = if failures == MAX_FAILURES_IN_A_ROW {
                         ", and it stopped after three failures in a row"
                     } else {
                         ""
@@ -124,7 +124,7 @@ impl Reviewer<'_> {
 
     fn converse(&self, brief: &str, shelf: &Shelf, spent: &mut u64) -> std::result::Result<Verdict, Unfinished> {
         let (mut messages, mut shown, schema) = (vec![Message::user(brief)], brief.to_owned(), brief::schema());
-        for _ in 0..MOST_TURNS {
+        for _ in 0..MAX_TURNS {
             let question = question(&messages, &schema);
             let reserved = question.most_tokens_in_all();
             if self.budget.is_some_and(|budget| spent.saturating_add(reserved) > budget) {
@@ -145,18 +145,18 @@ impl Reviewer<'_> {
             shown += &result;
             messages.extend([Message::assistant(&answer.to_string()), Message::user(&result)]);
         }
-        Err(Unfinished::Failed(format!("it came to no verdict in {MOST_TURNS} turns")))
+        Err(Unfinished::Failed(format!("it came to no verdict in {MAX_TURNS} turns")))
     }
 }
 
 /// A reason goes into the ledger, which holds no source.
 fn without_quotations(reason: &str, shown: &str) -> String {
-    const SHORTEST: usize = 16;
+    const MIN_LENGTH: usize = 16;
     let lines = shown
         .lines()
         .filter_map(|line| line.split_once(shelf::GUTTER))
         .map(|(_, code)| code.trim().trim_end_matches([';', ',']));
     lines
-        .filter(|code| code.len() >= SHORTEST)
+        .filter(|code| code.len() >= MIN_LENGTH)
         .fold(shortened(reason, 600).into_owned(), |reason, code| reason.replace(code, "[source]"))
 }

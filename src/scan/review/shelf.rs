@@ -10,8 +10,8 @@ use crate::text::{self, shortened};
 pub const GUTTER: &str = " | ";
 const BESIDES_CODE: [&str; 3] = ["prisma", "sql", "md"];
 const LINES_IN_A_READ: usize = 120;
-const MOST_MATCHES: usize = 30;
-const LONGEST_LINE: usize = 200;
+const MAX_MATCHES: usize = 30;
+const MAX_LINE_LENGTH: usize = 200;
 
 pub struct Shelf(BTreeMap<String, PathBuf>);
 
@@ -44,7 +44,7 @@ impl Shelf {
         (1..)
             .zip(text.lines())
             .filter(|(number, _)| wanted.contains(number))
-            .map(|(number, line)| format!("{number}{GUTTER}{}\n", shortened(line, LONGEST_LINE)))
+            .map(|(number, line)| format!("{number}{GUTTER}{}\n", shortened(line, MAX_LINE_LENGTH)))
             .collect()
     }
 
@@ -56,12 +56,12 @@ impl Shelf {
     pub fn search(&self, wanted: &str) -> String {
         let in_file = |file: &String| {
             let text = self.text(file).unwrap_or_default();
-            let lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(wanted)).take(MOST_MATCHES);
+            let lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(wanted)).take(MAX_MATCHES);
             lines
-                .map(|(number, line)| format!("{file}:{number}{GUTTER}{}\n", shortened(line.trim(), LONGEST_LINE)))
+                .map(|(number, line)| format!("{file}:{number}{GUTTER}{}\n", shortened(line.trim(), MAX_LINE_LENGTH)))
                 .collect::<Vec<_>>()
         };
-        let found: String = self.0.keys().flat_map(in_file).take(MOST_MATCHES).collect();
+        let found: String = self.0.keys().flat_map(in_file).take(MAX_MATCHES).collect();
         if found.is_empty() { "No source file holds that text.".to_owned() } else { found }
     }
 }

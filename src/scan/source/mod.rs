@@ -14,8 +14,8 @@ use serde::Serialize;
 
 pub use resolve::Target;
 
-use crate::config::repository_around;
 use crate::error::{Error, Result};
+use crate::suite::repository_around;
 use crate::text::{self, MIB};
 use resolve::Resolver;
 use syntax::Module;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{EXTENSIONS, FileId};
 use crate::text::{self, MIB};
 
-const MOST_EXTENDS: usize = 8;
+const MAX_EXTENDS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -83,7 +83,7 @@ impl Resolver {
         let mut resolver = Self { files, aliases: HashMap::new(), packages: packages.into_iter().collect(), workspace };
         resolver.aliases = configurations
             .iter()
-            .map(|path| (parent(path).to_owned(), resolver.aliases_of(root, path, MOST_EXTENDS)))
+            .map(|path| (parent(path).to_owned(), resolver.aliases_of(root, path, MAX_EXTENDS)))
             .collect();
         resolver
     }

@@ -13,7 +13,7 @@ const TRANSPARENT: &str = "equals in has hasSome hasEvery some is";
 /// They search or exclude, and name no row.
 const NOT_NAMING: &str =
     "NOT not notIn none isNot every contains startsWith endsWith search mode gt gte lt lte path isEmpty isSet";
-const DEEPEST: usize = 12;
+const MAX_DEPTH: usize = 12;
 
 impl Machine<'_> {
     pub(super) fn prisma_method(&mut self, receiver: &Opaque, method: &Name, arguments: &[Value]) -> Option<Value> {
@@ -59,7 +59,7 @@ impl Machine<'_> {
             let Shape::Object(object) = shape else { return this.condition(column, &shape.clone().into()) };
             let mut parts = vec![this.condition(column, &object.rest.get())];
             for (name, value) in object.entries() {
-                if depth < DEEPEST && !words::is(&name, NOT_NAMING) {
+                if depth < MAX_DEPTH && !words::is(&name, NOT_NAMING) {
                     parts.push(this.prisma_entry(column, &name, &value, depth + 1));
                 }
             }

@@ -26,7 +26,7 @@ use crate::error::{Error, Result};
 use crate::report::quoted;
 use crate::text::printable_except;
 
-const MOST_CHANGES: usize = 1_000;
+const MAX_CHANGES: usize = 1_000;
 const RERUN: &str = "rerun.sh";
 
 pub(super) struct Bundle<'b> {
@@ -192,6 +192,6 @@ trap 'rm -rf "$scratch"' EXIT
 }
 
 fn changed_files(attempt: &Attempt) -> Value {
-    let files: BTreeMap<_, _> = attempt.changes.iter().take(MOST_CHANGES).collect();
+    let files: BTreeMap<_, _> = attempt.changes.iter().take(MAX_CHANGES).collect();
     json!({"count": attempt.changes.len(), "files": files})
 }

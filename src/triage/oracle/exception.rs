@@ -9,7 +9,7 @@ use crate::triage::claim::{Oracle, function};
 use crate::triage::sandbox::Ran;
 use crate::triage::trial::{Origin, Trial};
 
-const MOST_TRACES: usize = 100;
+const MAX_TRACES: usize = 100;
 /// What the runtimes of C++, Rust, Java and Go say of one.
 const OF_OTHER_LANGUAGES: [&str; 4] =
     ["terminate called after throwing", "panicked at ", "Exception in thread \"", "\ngoroutine "];
@@ -25,7 +25,7 @@ struct Trace<'t> {
 pub fn uncaught(step: &Ran, trial: &Trial) -> Vec<Fault> {
     let lines: Vec<&str> = step.stderr.lines().collect();
     let traces = of_python(&lines, !step.succeeded()).chain(of_node(&lines).filter(|_| !step.succeeded()));
-    traces.take(MOST_TRACES).filter_map(|trace| fault(&trace, trial, &step.stderr)).collect()
+    traces.take(MAX_TRACES).filter_map(|trace| fault(&trace, trial, &step.stderr)).collect()
 }
 
 fn fault(trace: &Trace<'_>, trial: &Trial, stderr: &str) -> Option<Fault> {

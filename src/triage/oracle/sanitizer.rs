@@ -8,7 +8,7 @@ use crate::triage::attempt::Attempt;
 use crate::triage::claim::{Oracle, Signature};
 use crate::triage::trial::{Origin, Trial};
 
-const MOST_REPORTS: usize = 100;
+const MAX_REPORTS: usize = 100;
 const RUNTIME_PREFIXES: [&str; 8] =
     ["__interceptor_", "___interceptor_", "__asan", "__ubsan", "__tsan", "__msan", "__lsan", "__sanitizer"];
 const SIGNALS: [(&str, &str); 6] = [
@@ -43,7 +43,7 @@ pub fn reports(log: &str, trial: &Trial) -> Vec<Fault> {
     };
     let lines: Vec<&str> = log.lines().collect();
     let reports = lines.chunk_by(|_, next| !is_a_heading(next)).filter(|report| is_a_heading(report[0]));
-    let mut faults: Vec<Fault> = reports.take(MOST_REPORTS).map(|report| fault(report, trial)).collect();
+    let mut faults: Vec<Fault> = reports.take(MAX_REPORTS).map(|report| fault(report, trial)).collect();
     // UBSan's report of an access says less than ASan's, which follows it.
     faults.sort_by_key(|fault| !fault.message.is_empty());
     faults

@@ -1,11 +1,11 @@
 use std::io::{self, Write};
 
 use super::{SCOPE, particulars};
-use crate::report::screen::{DOUBTFUL, FAINT, PLAIN, STRONG, Screen, style_of};
+use crate::report::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
 use crate::triage::{Document, Verdict};
 
 pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
-    let screen = &mut Screen(out);
+    let screen = &mut Terminal(out);
     particulars(document).iter().try_for_each(|(label, text)| screen.field(label, text))?;
     screen.gap()?;
     // These exit with 0, and are no clean bill.

@@ -13,7 +13,7 @@ pub use sarif::sarif;
 use super::document::Document;
 use super::oracle::Outcome;
 use super::repository::Revision;
-use crate::report::screen::short_commit;
+use crate::report::terminal::short_commit;
 use crate::text::{counted, listed};
 
 const SCOPE: &str = "A verdict is about one claim, at one commit, in one configuration.";

@@ -9,9 +9,9 @@ use crate::scan::frameworks::{ANY_METHOD, Found, Kind, Native};
 use crate::scan::machine::Machine;
 use crate::scan::machine::value::{Shape, Value};
 
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
 /// A router counts once for each way that leads to it.
-const MOST_LAYERS: usize = 20_000;
+const MAX_LAYERS: usize = 20_000;
 
 fn routers_in(value: &Value) -> impl Iterator<Item = &Rc<Router>> {
     value.shapes().filter_map(|shape| if let Shape::Router(router) = shape { Some(router) } else { None })
@@ -112,8 +112,8 @@ impl Machine<'_> {
                     for inner in routers_in(handler) {
                         if around.iter().any(|outer| Rc::ptr_eq(&outer.layers, &inner.layers)) {
                             found.push(unknown("its router is mounted in itself".to_owned()));
-                        } else if around.len() >= DEEPEST || self.registry.layers_traced >= MOST_LAYERS {
-                            let limits = format!("{DEEPEST} levels or {MOST_LAYERS} routes and middleware");
+                        } else if around.len() >= MAX_DEPTH || self.registry.layers_traced >= MAX_LAYERS {
+                            let limits = format!("{MAX_DEPTH} levels or {MAX_LAYERS} routes and middleware");
                             found.push(unknown(format!("its router lies past the limit of {limits}")));
                         } else {
                             self.trace_routes(inner, &mount.path, in_front.clone(), around, found);

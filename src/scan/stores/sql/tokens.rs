@@ -7,7 +7,7 @@ use crate::scan::words;
 use crate::text::Name;
 
 const HOLE: char = '\u{1}';
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 pub enum Token {
     Word(Name),
@@ -49,7 +49,7 @@ pub fn render(shape: &Shape, text: &mut String, holes: &mut Vec<Value>, depth: u
             part.shapes().filter(|shape| matches!(shape, Shape::Text(_) | Shape::Template(_))).max_by_key(length);
         let is_the_callers = part.opaques().any(|opaque| opaque.keys != 0);
         let is_a_column = |opaque: &&Opaque| opaque.package_name().starts_with("drizzle") && opaque.keys == 0;
-        if let Some(fragment) = fragment.filter(|_| depth < DEEPEST && !is_the_callers) {
+        if let Some(fragment) = fragment.filter(|_| depth < MAX_DEPTH && !is_the_callers) {
             render(fragment, text, holes, depth + 1);
         } else if let Some(column) = part.opaques().next().filter(is_a_column) {
             *text += &column.name;
@@ -118,7 +118,7 @@ impl<'l> Lexer<'l> {
             self.rest = &self.rest[first.len_utf8()..];
             tokens.push(match first {
                 ')' if depth > 0 => break,
-                '(' if depth < DEEPEST => Token::Group(self.tokens(machine, depth + 1)),
+                '(' if depth < MAX_DEPTH => Token::Group(self.tokens(machine, depth + 1)),
                 HOLE => Token::Value(self.holes.next().unwrap_or_else(Value::unknown)),
                 '-' if self.rest.starts_with('-') => {
                     self.until("\n");

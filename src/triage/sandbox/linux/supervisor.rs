@@ -106,7 +106,7 @@ impl Supervision<'_> {
 
 fn relay(mut stream: impl Read + Send + 'static, frame: Frame) -> JoinHandle<()> {
     thread::spawn(move || {
-        let mut buffer = vec![0; wire::LONGEST_CONTENT];
+        let mut buffer = vec![0; wire::MAX_CONTENT_LENGTH];
         while let Ok(length @ 1..) = stream.read(&mut buffer) {
             let _ = wire::send(frame, &buffer[..length]);
         }

@@ -26,7 +26,7 @@ pub enum Frame {
     Ended,
 }
 
-pub const LONGEST_CONTENT: usize = u16::MAX as usize;
+pub const MAX_CONTENT_LENGTH: usize = u16::MAX as usize;
 
 pub fn send(frame: Frame, content: &[u8]) -> io::Result<()> {
     let [high, low] = u16::try_from(content.len()).map_err(io::Error::other)?.to_be_bytes();

@@ -1,0 +1,120 @@
+//! The prefix under which an operation is served. Of a server's URL, only the path is ever used.
+
+use url::Url;
+
+use super::Operation;
+use super::node::Node;
+use super::references::{Fields, Resolver, plain_fields, text_at};
+use crate::error::Result;
+
+const MAX_PREFIX_LENGTH: usize = 512;
+
+/// What the command line and the configuration say about where the API is.
+#[derive(Clone, Copy, Default)]
+pub struct Placement<'p> {
+    pub base_url: Option<&'p Url>,
+    pub base_path: Option<&'p str>,
+}
+
+impl Placement<'_> {
+    /// From `servers` or `basePath`, if this level of the description has either. Of several servers, the one that the
+    /// base URL looks like is taken, else the first.
+    pub(super) fn prefix_in(&self, fields: &Fields, resolver: &mut Resolver) -> Result<Option<String>> {
+        let Some((source, prefix)) = self.source_and_prefix(fields, resolver)? else { return Ok(None) };
+        match source.filter(|_| prefix.len() > MAX_PREFIX_LENGTH) {
+            Some(source) => Err(source.error(
+                format!("this prefix is longer than the limit of {MAX_PREFIX_LENGTH} bytes"),
+                "pass --base-path",
+            )),
+            None => Ok(Some(prefix)),
+        }
+    }
+
+    fn source_and_prefix<'f>(
+        &self,
+        fields: &'f Fields,
+        resolver: &mut Resolver,
+    ) -> Result<Option<(Option<&'f Node>, String)>> {
+        if let Some(base_path) = self.base_path.map(str::to_owned).or_else(|| text_at(fields, "basePath")) {
+            return Ok(Some((fields.get("basePath").filter(|_| self.base_path.is_none()), normalised(&base_path))));
+        }
+        let Some(servers) = fields.get("servers") else { return Ok(None) };
+        let mut urls = Vec::new();
+        for server in resolver.items(servers, "`servers`")? {
+            urls.extend(self.url_of(&resolver.fields(&server, "a server")?));
+        }
+        let likeness = |url: &&String| {
+            let same_origin =
+                Url::parse(url).ok().zip(self.base_url).is_some_and(|(url, base)| url.origin() == base.origin());
+            (overlap(self.own_prefix(), &path_of(url)), same_origin)
+        };
+        Ok(urls.iter().rev().max_by_key(likeness).map(|url| (Some(servers), path_of(url))))
+    }
+
+    /// Takes from each operation's whole path what the base URL has already.
+    pub(super) fn place(&self, operations: Vec<(String, Operation)>) -> Vec<Operation> {
+        let own = self.own_prefix();
+        let repeats_own = |operation: &Operation| starts_with_segments(&operation.whole_path, own);
+        // The prefix may be written into the paths, where a few such as /health may lack it.
+        let is_in_the_paths =
+            operations.iter().filter(|(_, operation)| repeats_own(operation)).count() * 2 >= operations.len();
+        let placed = |(prefix, operation): (String, Operation)| {
+            let doubled = match overlap(own, &prefix) {
+                0 if is_in_the_paths && repeats_own(&operation) => own.len(),
+                shared => shared,
+            };
+            let request_path = operation.whole_path[doubled..].to_owned();
+            Operation { url_path: [own, &request_path].concat(), request_path, ..operation }
+        };
+        operations.into_iter().map(placed).collect()
+    }
+
+    /// A variable takes the choice that the base URL has made, else its default.
+    fn url_of(&self, server: &Fields) -> Option<String> {
+        let mut url = text_at(server, "url")?;
+        for (name, variable) in server.get("variables").map(plain_fields).unwrap_or_default() {
+            let variable = plain_fields(&variable);
+            let choices: Vec<String> =
+                variable.get("enum").and_then(Node::items).iter().flatten().filter_map(Node::text).collect();
+            let chosen = choices
+                .iter()
+                .find(|choice| !choice.is_empty() && self.own_prefix().split('/').any(|segment| segment == *choice));
+            if let Some(value) =
+                chosen.cloned().or_else(|| text_at(&variable, "default")).or_else(|| choices.first().cloned())
+            {
+                url = url.replacen(&format!("{{{name}}}"), &value, 2);
+            }
+            url.truncate(url.floor_char_boundary(8 * MAX_PREFIX_LENGTH));
+        }
+        Some(url)
+    }
+
+    fn own_prefix(&self) -> &str {
+        self.base_url.map_or("", |url| url.path().trim_end_matches('/'))
+    }
+}
+
+fn path_of(url: &str) -> String {
+    let url = url.trim().split(['?', '#']).next().unwrap_or_default();
+    let after_scheme = url.split_once("://").map(|(_, rest)| rest).or(url.strip_prefix("//"));
+    let rest = after_scheme.unwrap_or(url);
+    let (first, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let ends_in_a_domain = first.rsplit_once('.').is_some_and(|(_, last)| last.starts_with(char::is_alphabetic));
+    let is_host = after_scheme.is_some() || ends_in_a_domain || first.contains([':', '{']) || first == "localhost";
+    normalised(if is_host { path } else { rest })
+}
+
+/// Empty, or with a slash before each segment and none after the last.
+fn normalised(path: &str) -> String {
+    path.trim().split('/').filter(|segment| !matches!(*segment, "" | ".")).flat_map(|segment| ["/", segment]).collect()
+}
+
+/// The length of the longest end of the base URL's path that `prefix` starts with.
+fn overlap(own: &str, prefix: &str) -> usize {
+    let mut ends = own.match_indices('/').map(|(start, _)| &own[start..]);
+    ends.find(|end| starts_with_segments(prefix, end)).map_or(0, str::len)
+}
+
+fn starts_with_segments(path: &str, start: &str) -> bool {
+    path.strip_prefix(start).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,226 @@
+//! Delivers one request as one sender: tries again when that is safe, records every attempt, and knows when to stop.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+use super::Execution;
+use crate::ledger::{ProbeEvent, ResendReason, Role};
+use crate::observation::{Observation, Reason};
+use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Sender};
+use crate::suite::{FABRICATED, Request};
+use crate::text::Name;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const MAX_WAIT: Duration = Duration::from_secs(30);
+const UNANSWERED_IN_A_ROW: u32 = 10;
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// How the events of one request are labelled.
+#[derive(Clone)]
+pub struct EventLabel {
+    pub subject: Name,
+    pub role: Role,
+    pub occasion: Option<ResendReason>,
+    /// Teardown, and the logins it needs, go out even after the run has stopped.
+    pub is_cleanup: bool,
+    /// The number of its first attempt, which a second round carries on from the first.
+    pub first_attempt: u32,
+    path: Name,
+    request_version: u32,
+}
+
+pub struct Dispatcher<'e> {
+    pub execution: &'e Execution<'e>,
+    /// At a second signal: abandons everything, teardown too.
+    abandoned: CancellationToken,
+    /// At the first: abandons the requests in flight, but for those that teardown needs.
+    interrupted: CancellationToken,
+    /// Lets them finish, and sends only teardown.
+    stopped: CancellationToken,
+    unanswered_in_a_row: Cell<u32>,
+    has_had_an_answer: Cell<bool>,
+    next_turn: Cell<Instant>,
+}
+
+impl<'e> Dispatcher<'e> {
+    pub fn new(execution: &'e Execution<'e>) -> Self {
+        let abandoned = CancellationToken::new();
+        let interrupted = abandoned.child_token();
+        Self {
+            execution,
+            stopped: interrupted.child_token(),
+            interrupted,
+            abandoned,
+            unanswered_in_a_row: Cell::new(0),
+            has_had_an_answer: Cell::new(false),
+            next_turn: Cell::new(Instant::now()),
+        }
+    }
+
+    pub fn label(&self, subject: Name, role: Role, request: &Request) -> EventLabel {
+        let request_version = self.execution.suite.declaration.request_version(request);
+        EventLabel {
+            subject,
+            role,
+            occasion: None,
+            is_cleanup: role == Role::Teardown,
+            first_attempt: 1,
+            path: request.path.as_written().into(),
+            request_version,
+        }
+    }
+
+    /// A shipment that reads nothing from its answer.
+    pub fn probe<'s>(&self, request: &'s Request, sender: Sender, captured: &'s CapturedValues) -> ProbeRequest<'s> {
+        let timeout = Duration::from_secs_f64(self.execution.suite.declaration.target.timeout_seconds);
+        ProbeRequest {
+            request,
+            sender,
+            captured,
+            extract: None,
+            excluded_fields: &[],
+            expected: None,
+            timeout,
+            page: Page::Only,
+        }
+    }
+
+    pub fn interrupt(&self) {
+        if self.interrupted.is_cancelled() { self.abandoned.cancel() } else { self.interrupted.cancel() }
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.stopped.is_cancelled()
+    }
+
+    /// Cancelled once requests with this label may no longer be sent.
+    pub fn stop_for(&self, is_cleanup: bool) -> &CancellationToken {
+        if is_cleanup { &self.abandoned } else { &self.stopped }
+    }
+
+    pub fn count_request(&self, somebody_was_answered: bool) {
+        let streak = if somebody_was_answered { 0 } else { self.unanswered_in_a_row.get() + 1 };
+        self.unanswered_in_a_row.set(streak);
+        if streak >= UNANSWERED_IN_A_ROW {
+            self.stopped.cancel();
+        }
+    }
+
+    pub fn has_had_an_answer(&self) -> bool {
+        self.has_had_an_answer.get()
+    }
+
+    /// Returns false if the run stopped meanwhile.
+    pub async fn pause(&self, length: Duration) -> bool {
+        self.stopped.run_until_cancelled(tokio::time::sleep(length)).await.is_some()
+    }
+
+    /// `admit` is asked before each attempt, and what it returns is held while the request is under way.
+    pub async fn deliver<CredentialGuard>(
+        &self,
+        label: &EventLabel,
+        probe: &ProbeRequest<'_>,
+        admit: impl AsyncFn() -> Result<CredentialGuard, Reason>,
+    ) -> Outcome {
+        self.deliver_unless(label, probe, &admit, |_| false).await.0
+    }
+
+    /// An answer that `is_held_back` is not recorded. It comes back with the number of its attempt, for the caller to
+    /// complete and record.
+    pub async fn deliver_unless<CredentialGuard>(
+        &self,
+        label: &EventLabel,
+        probe: &ProbeRequest<'_>,
+        admit: &impl AsyncFn() -> Result<CredentialGuard, Reason>,
+        is_held_back: impl Fn(&Outcome) -> bool,
+    ) -> (Outcome, Option<u32>) {
+        let stop = self.stop_for(label.is_cleanup);
+        // Abandoning a request that creates something would lose the id that its teardown needs.
+        let is_awaited = label.is_cleanup || (probe.extract.is_some() && !probe.request.is_read());
+        let interrupt = if is_awaited { &self.abandoned } else { &self.interrupted };
+        let retries = if probe.request.is_read() { self.execution.pace.retries } else { 0 };
+        let mut retried = 0;
+        loop {
+            let pass = if stop.is_cancelled() { Err(Reason::NotSent) } else { admit().await };
+            if pass.is_ok() {
+                self.wait_for_turn(stop).await;
+            }
+            let mut outcome = match pass {
+                Ok(_) if stop.is_cancelled() => Outcome::unanswered(Reason::NotSent),
+                Ok(_held) => self.execution.prober.send(probe, interrupt).await,
+                Err(reason) => Outcome::unanswered(reason),
+            };
+            let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried);
+            if label.role != Role::Login && answer.access.is_answer() {
+                self.has_had_an_answer.set(true);
+                if outcome.captured.values().any(Option::is_none) {
+                    answer.reason = Some(Reason::NothingCaptured);
+                }
+            }
+            if is_held_back(&outcome) {
+                return (outcome, Some(attempt));
+            }
+            self.record(label, probe, attempt, outcome.observation.clone());
+            let is_final = retried == retries || !outcome.observation.is_worth_retrying();
+            let wait = outcome.retry_after.unwrap_or(FIRST_BACKOFF * 2u32.pow(retried.min(15))).min(MAX_WAIT);
+            if is_final || stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+                return (outcome, None);
+            }
+            retried += 1;
+        }
+    }
+
+    /// Keeps requests `Pace::interval` apart, whatever they are for. A pause earns no burst.
+    async fn wait_for_turn(&self, stop: &CancellationToken) {
+        let Some(interval) = self.execution.pace.interval else { return };
+        while Instant::now() < self.next_turn.get() && !stop.is_cancelled() {
+            stop.run_until_cancelled(tokio::time::sleep_until(self.next_turn.get().into())).await;
+        }
+        self.next_turn.set(Instant::now() + interval);
+    }
+
+    /// Asks for the base URL, without credentials, until something other than a gateway answers.
+    pub async fn wait_for_target(&self, patience: Duration) -> bool {
+        let (request, nothing) = (Request::get_base_url(), CapturedValues::new());
+        let label = self.label("(wait-for-target)".into(), Role::Wait, &request);
+        let probe = self.probe(&request, Sender::Nobody, &nothing);
+        let started = Instant::now();
+        let mut attempt = 1;
+        loop {
+            self.wait_for_turn(&self.stopped).await;
+            let observation = self.execution.prober.send(&probe, &self.interrupted).await.observation;
+            let is_up = observation.status.is_some_and(|status| !matches!(status, 502..=504));
+            self.record(&label, &probe, attempt, observation);
+            if is_up || started.elapsed() >= patience || !self.pause(POLL_INTERVAL).await {
+                return is_up;
+            }
+            attempt += 1;
+        }
+    }
+
+    pub fn record(&self, label: &EventLabel, probe: &ProbeRequest<'_>, attempt: u32, observation: Observation) {
+        let name = probe.sender.identity().map(|identity| self.execution.name_of(identity).clone());
+        let (identity, stands_for) = match probe.sender {
+            Sender::FabricatedLike(_) => (FABRICATED.into(), name),
+            _ => (name.unwrap_or_else(|| "(nobody)".into()), None),
+        };
+        let event = ProbeEvent {
+            role: label.role,
+            subject: label.subject.clone(),
+            identity,
+            stands_for,
+            occasion: label.occasion,
+            method: probe.request.method.clone(),
+            path: label.path.clone(),
+            request_version: label.request_version,
+            attempt,
+            observation,
+        };
+        if self.execution.writer.probe(event).is_err() {
+            // What cannot be recorded is not sent.
+            self.stopped.cancel();
+        }
+    }
+}

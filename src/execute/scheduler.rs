@@ -1,0 +1,234 @@
+//! Takes a plan from its first task to its last. After a stop it goes on, recording what is not sent,
+//! which is how teardown comes to run on every path.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use futures_util::{StreamExt, stream};
+
+use super::dispatch::{Dispatcher, EventLabel};
+use super::liveness::{CallerResult, LivenessTracker, Probe, Relogin};
+use super::logins::LoginScope;
+use super::plan::{Plan, Task};
+use super::second_round::SecondRound;
+use super::sending::{Sending, TaskSender};
+use crate::judge::{control_access, proves_life};
+use crate::ledger::{ResendReason, Role};
+use crate::observation::{Access, Observation};
+
+pub struct Scheduler<'d> {
+    plan: &'d Plan<'d>,
+    dispatcher: &'d Dispatcher<'d>,
+    sender: TaskSender<'d>,
+    second_round: SecondRound<'d>,
+}
+
+/// What a task drew: an answer for each of its callers, and then for each of its controls.
+struct Answers {
+    task: usize,
+    drawn: Vec<Observation>,
+}
+
+impl<'d> Scheduler<'d> {
+    pub fn new(plan: &'d Plan<'d>, dispatcher: &'d Dispatcher<'d>) -> Self {
+        Self { plan, dispatcher, sender: TaskSender::new(plan, dispatcher), second_round: SecondRound::new(dispatcher) }
+    }
+
+    pub async fn run(&self) {
+        let execution = self.dispatcher.execution;
+        let jobs = execution.pace.jobs;
+        let mut proofs = LivenessTracker::new(self.plan, &execution.suite.declaration);
+        let (mut next, mut waiting) = (0, Vec::new());
+        for stage in self.plan.stages() {
+            let tasks = stream::iter(next..next + stage.len()).map(async |index| match self.ask(index).await {
+                answers if self.has_gaps(&answers) => Err(answers),
+                answers => Ok((index, self.finish(answers).await)),
+            });
+            let mut results = tasks.buffer_unordered(jobs);
+            while let Some(result) = results.next().await {
+                result.map_or_else(|answers| waiting.push(answers), |(index, callers)| proofs.note(index, &callers));
+            }
+            next += stage.len();
+            // A read cannot wait beyond the next write or step, which may remove its object.
+            let may_wait =
+                stage[0].is_independent_read() && self.plan.tasks.get(next).is_some_and(Task::is_independent_read);
+            if !may_wait && !waiting.is_empty() {
+                self.second_round.after_a_pause(async || self.fill_gaps(&mut waiting).await).await;
+                for answers in waiting.drain(..) {
+                    proofs.note(answers.task, &self.finish(answers).await);
+                }
+            }
+            self.seek_proofs(&mut proofs).await;
+            let repeats = stream::iter(proofs.due_before(next));
+            let repeats = repeats.map(async |(proof, occasion)| {
+                (proof.1.identity, occasion, self.resend(proof, Role::Proof, occasion).await)
+            });
+            for (identity, occasion, answer) in repeats.buffer_unordered(jobs).collect::<Vec<_>>().await {
+                proofs.note_repeat(identity, occasion, &answer);
+            }
+            for relogin in proofs.relogins() {
+                self.log_in_again(relogin).await;
+            }
+        }
+    }
+
+    /// Each sender of a task, in the order of sending.
+    fn sendings(&self, index: usize) -> impl Iterator<Item = Sending<'d>> {
+        let (task, login_scope) = (&self.plan.tasks[index], self.login_scope_of(index));
+        let callers = task.callers.iter().map(move |&caller| Sending::by(caller, login_scope));
+        callers.chain(task.controls.iter().map(move |&imitated| Sending::imitating(imitated, login_scope)))
+    }
+
+    fn login_scope_of(&self, index: usize) -> LoginScope {
+        let task = &self.plan.tasks[index];
+        task.script.filter(|_| task.is_step()).map_or(LoginScope::Task(index), LoginScope::SequenceState)
+    }
+
+    async fn ask(&self, index: usize) -> Answers {
+        let task = &self.plan.tasks[index];
+        let mut label = self.dispatcher.label(task.subject.clone(), task.role, task.request);
+        let mut drawn = Vec::with_capacity(task.callers.len() + task.controls.len());
+        for sending in self.sendings(index) {
+            label.role = sending.caller.map_or(Role::Control, |_| task.role);
+            drawn.push(self.sender.send(task, &label, sending).await);
+            self.dispatcher.execution.progress.request_done();
+        }
+        if drawn[..task.callers.len()].iter().any(Observation::was_sent) {
+            let mut accesses = self.sendings(index).zip(&drawn).map(|(sending, answer)| self.access(sending, answer));
+            self.dispatcher.count_request(accesses.any(Access::is_answer));
+        }
+        Answers { task: index, drawn }
+    }
+
+    fn access(&self, sending: Sending<'_>, answer: &Observation) -> Access {
+        let identities = &self.dispatcher.execution.suite.declaration.identities;
+        let imitated = sending.sender.identity().filter(|_| sending.caller.is_none());
+        imitated.map_or(answer.access, |imitated| control_access(answer, &identities[imitated]))
+    }
+
+    fn is_gap(&self, sending: Sending<'_>, answer: &Observation) -> bool {
+        self.access(sending, answer) == answer.access
+            && self.second_round.is_for(answer, sending.caller.and_then(|caller| caller.expected))
+    }
+
+    fn has_gaps(&self, answers: &Answers) -> bool {
+        let task = &self.plan.tasks[answers.task];
+        let mut drawn = self.sendings(answers.task).zip(&answers.drawn);
+        task.request.is_read()
+            && task.role != Role::Teardown
+            && drawn.any(|(sending, answer)| self.is_gap(sending, answer))
+    }
+
+    /// Returns whether it filled any.
+    async fn fill_gaps(&self, waiting: &mut [Answers]) -> bool {
+        let fill = async |answers: &mut Answers| {
+            let (task, mut filled) = (&self.plan.tasks[answers.task], false);
+            let mut label =
+                self.second_round.label(&self.dispatcher.label(task.subject.clone(), task.role, task.request));
+            for (sending, answer) in self.sendings(answers.task).zip(&mut answers.drawn) {
+                if self.is_gap(sending, answer) && !self.dispatcher.has_stopped() {
+                    label.role = sending.caller.map_or(Role::Control, |_| task.role);
+                    *answer = self.sender.send(task, &label, sending).await;
+                    filled |= !self.is_gap(sending, answer);
+                }
+            }
+            filled
+        };
+        let rounds = stream::iter(waiting).map(fill).buffer_unordered(self.dispatcher.execution.pace.jobs);
+        rounds.fold(false, async |any, filled| any || filled).await
+    }
+
+    /// Sends what the answers call for, and says what they show of each identity that is signed in.
+    async fn finish(&self, Answers { task: index, mut drawn }: Answers) -> Vec<CallerResult<'d>> {
+        let (task, execution) = (&self.plan.tasks[index], self.dispatcher.execution);
+        let identities = &execution.suite.declaration.identities;
+        let controls = drawn.split_off(task.callers.len());
+        let results = task.callers.iter().zip(drawn);
+        let mut results: Vec<_> =
+            results.map(|(&caller, answer)| CallerResult { caller, answer, proves_life: false }).collect();
+        results.iter().for_each(|result| self.sender.note_step(task, result.caller, &result.answer));
+        for follow_up in &task.follow_ups {
+            let called_for = |result: &CallerResult<'_>| {
+                follow_up.sender.identity() == Some(result.caller.identity)
+                    && (follow_up.if_access)(result.answer.access)
+            };
+            if results.iter().any(called_for) {
+                self.sender.follow_up(task, follow_up, self.login_scope_of(index)).await;
+            }
+            execution.progress.request_done();
+        }
+
+        let identity_of = |result: &CallerResult<'_>| &identities[result.caller.identity];
+        let withheld_from_anonymous =
+            results.iter().any(|result| !identity_of(result).has_credentials() && result.answer.access.is_withheld());
+        results.retain(|result| identity_of(result).is_signed_in());
+        for result in &mut results {
+            let mut imitated = task.controls.iter().map(|&imitated| &identities[imitated]).zip(&controls);
+            let control = imitated.find(|(imitated, _)| imitated.shape == identity_of(result).shape);
+            let control = control.map(|(imitated, answer)| control_access(answer, imitated));
+            result.proves_life =
+                task.is_independent_read() && proves_life(result.answer.access, control, withheld_from_anonymous);
+        }
+        results
+    }
+
+    /// For a read that the next step depends on, so that its second round cannot wait.
+    async fn send_patiently(&self, task: &Task<'_>, label: &EventLabel, sending: Sending<'_>) -> Observation {
+        let mut answer = self.sender.send(task, label, sending).await;
+        if self.is_gap(sending, &answer) {
+            let again = async || {
+                answer = self.sender.send(task, &self.second_round.label(label), sending).await;
+                !self.is_gap(sending, &answer)
+            };
+            self.second_round.after_a_pause(again).await;
+        }
+        answer
+    }
+
+    /// A map declares nothing, so only its answers show where a control is needed.
+    async fn seek_proofs(&self, proofs: &mut LivenessTracker<'d>) {
+        let identities = &self.dispatcher.execution.suite.declaration.identities;
+        let mut sent: HashMap<_, Access> = HashMap::new();
+        for reads in proofs.wanted_controls() {
+            for (index, caller) in reads {
+                let (task, identity) = (&self.plan.tasks[index], &identities[caller.identity]);
+                if let Entry::Vacant(unsent) = sent.entry((index, identity.shape)) {
+                    let label = self.dispatcher.label(task.subject.clone(), Role::Control, task.request);
+                    let answer =
+                        self.send_patiently(task, &label, Sending::imitating(caller.identity, LoginScope::Repeat));
+                    unsent.insert(control_access(&answer.await, identity));
+                }
+                if sent[&(index, identity.shape)].is_withheld() {
+                    proofs.note_proof((index, caller));
+                    break;
+                }
+            }
+        }
+    }
+
+    async fn log_in_again(&self, relogin: Relogin<'d>) {
+        let execution = self.dispatcher.execution;
+        execution
+            .progress
+            .notice(&format!("{} seems signed out, and logs in again", execution.name_of(relogin.identity)));
+        self.sender.logins.sign_out(relogin.identity).await;
+        let Some((doubtful, proof)) = relogin.repeats else { return };
+        let reads = stream::iter(doubtful);
+        reads
+            .for_each_concurrent(execution.pace.jobs, async |probe| {
+                _ = self.resend(probe, self.plan.tasks[probe.0].role, ResendReason::AfterLogin).await
+            })
+            .await;
+        if let Some(proof) = proof {
+            self.resend(proof, Role::Proof, ResendReason::AfterLogin).await;
+        }
+    }
+
+    async fn resend(&self, (index, caller): Probe<'d>, role: Role, occasion: ResendReason) -> Observation {
+        let task = &self.plan.tasks[index];
+        let mut label = self.dispatcher.label(task.subject.clone(), role, task.request);
+        label.occasion = Some(occasion);
+        let login_scope = if role == Role::Proof { LoginScope::Repeat } else { LoginScope::Task(index) };
+        self.send_patiently(task, &label, Sending::by(caller, login_scope)).await
+    }
+}

@@ -1,0 +1,75 @@
+//! What to do with a starter.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::{GeneratedSuite, Purpose};
+use crate::report::quoted;
+use crate::report::terminal::{PLAIN, STRONG, Terminal};
+use crate::suite::PLACEHOLDER;
+use crate::text::counted;
+
+pub struct NextSteps<'n> {
+    pub starter: &'n GeneratedSuite,
+    pub purpose: Purpose,
+    pub path: &'n Path,
+    /// Those by which `veridor map` finds the same description.
+    pub description_flags: Vec<String>,
+}
+
+impl NextSteps<'_> {
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let screen = &mut Terminal(out);
+        let path = quoted(&self.path.to_string_lossy());
+        let checks = match self.purpose {
+            Purpose::Run => format!(" with {}", counted(self.starter.checks(), "guessed check")),
+            Purpose::Drift => String::new(),
+        };
+        screen.line(STRONG, format_args!("Wrote {path}{checks}. Next:"))?;
+        for (number, (text, command)) in (1..).zip(self.steps(&path)) {
+            screen.line(PLAIN, format_args!("{number}. {text}"))?;
+            command.iter().try_for_each(|command| screen.line(STRONG, format_args!("     {command}")))?;
+        }
+        Ok(())
+    }
+
+    /// Each with the command to type, if there is one.
+    fn steps(&self, path: &str) -> [(String, Option<String>); 5] {
+        let typing = |text: &str, command: String| (text.to_owned(), Some(command));
+        let flags: Vec<String> = self.description_flags.iter().map(|word| quoted(word)).collect();
+        let map = format!("veridor map --config {path} {}", flags.join(" "));
+        let (output_of_map, last) = match self.purpose {
+            Purpose::Run => (
+                "--promote candidates.yaml",
+                typing(
+                    "Correct each check and delete its _generated_by, or delete the check. Then:",
+                    format!("veridor run --config {path}"),
+                ),
+            ),
+            Purpose::Drift => (
+                "--matrix veridor.baseline.json",
+                typing(
+                    "Review and commit that baseline. In CI:",
+                    format!("{map} --baseline veridor.baseline.json --fail-on-drift"),
+                ),
+            ),
+        };
+        let fill = format!(
+            "Under matrix.values, write the ids of that object in place of {PLACEHOLDER}. Leave those you have no value for."
+        );
+        let variables: Vec<String> = self.starter.variables().iter().map(|name| format!("{name}=…")).collect();
+        [
+            typing(
+                "Put a marker into a private object of one test account, the owner:",
+                "veridor new-marker".to_owned(),
+            ),
+            (fill, None),
+            typing("Set the variables that the file reads:", format!("export {}", variables.join(" "))),
+            typing(
+                "See who reaches what. It sends 2 requests a second; --dry-run says for how long, and --rate 10 is quicker:",
+                format!("{map} {output_of_map}"),
+            ),
+            last,
+        ]
+    }
+}

@@ -1,0 +1,151 @@
+//! What one cell of one run comes to, with its judgement laid over its answer.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Deserialize;
+use strum::IntoStaticStr;
+
+use super::document::{RunDocument, document};
+use super::events;
+use super::matrix::MatrixCell;
+use super::runs::Run;
+use crate::error::Result;
+use crate::judge::{Cell, Finding, IdentityStatus, Liveness, Rule, Verdict};
+use crate::ledger::{Kind, Ledger, RunState, Verb, json_column, named_params};
+use crate::text::Name;
+
+/// The gravest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum CellState {
+    Vulnerable,
+    /// It gives more than it did earlier. Only a history can tell.
+    Opened,
+    /// Any other finding.
+    Differs,
+    Unmeasured,
+    Unproven,
+    Served,
+    Withheld,
+    Skipped,
+}
+
+impl CellState {
+    /// It was planned, and the run cannot vouch for it.
+    pub fn is_a_gap(self) -> bool {
+        matches!(self, Self::Unmeasured | Self::Unproven)
+    }
+
+    pub fn is_known(self) -> bool {
+        !self.is_a_gap() && self != Self::Skipped
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct FindingMark {
+    pub id: String,
+    pub verdict: Verdict,
+    pub waived: bool,
+    pub rule: Rule,
+    pub leak: bool,
+    /// It is about a made-up credential that imitated this identity's.
+    pub is_fabricated: bool,
+}
+
+/// What a run concluded, by cell.
+pub struct RunVerdicts {
+    findings: HashMap<Cell, FindingMark>,
+    unproven_cells: HashSet<Cell>,
+    /// In a map, which declares no refusals, and in a run without proofs, the doubt is about whole identities.
+    unproven_identities: Vec<Name>,
+}
+
+impl RunVerdicts {
+    pub fn read(ledger: &Ledger, run: &Run, subject: Option<&str>) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Conclusion {
+            unproven: Vec<Cell>,
+        }
+        if (run.verb, run.state) == (Verb::Run, RunState::Incomplete) {
+            return Ok(Self::of(&document(ledger, run.clone())?));
+        }
+        let findings: Vec<Finding> = match subject {
+            Some(subject) => ledger.all(
+                include_str!("../../queries/internal/findings_of_subject.sql"),
+                named_params! {":run": run.number, ":subject": subject},
+                |row| json_column(row, 0),
+            )?,
+            None => events::records(ledger, run, Kind::Finding)?,
+        };
+        let standings: Vec<IdentityStatus> = events::records(ledger, run, Kind::Identity)?;
+        let conclusion = (run.verb == Verb::Run)
+            .then(|| events::only_record::<Conclusion>(ledger, run, Kind::Conclusion))
+            .transpose()?;
+        let unproven = conclusion.iter().flat_map(|conclusion| &conclusion.unproven);
+        Ok(Self::new(run.verb, &findings, unproven, &standings))
+    }
+
+    pub fn of(document: &RunDocument) -> Self {
+        Self::new(Verb::Run, &document.findings, document.liveness.unproven_cells(), &document.liveness.identities)
+    }
+
+    fn new<'c>(
+        verb: Verb,
+        findings: &[Finding],
+        unproven: impl Iterator<Item = &'c Cell>,
+        standings: &[IdentityStatus],
+    ) -> Self {
+        let is_in_doubt = |standing: &&IdentityStatus| {
+            matches!((standing.liveness, verb), (Liveness::Unchecked, _) | (Liveness::Unproven, Verb::Map))
+        };
+        let mut judged = Self {
+            findings: HashMap::new(),
+            unproven_cells: unproven.cloned().collect(),
+            unproven_identities: standings
+                .iter()
+                .filter(is_in_doubt)
+                .map(|standing| standing.identity.clone())
+                .collect(),
+        };
+        for finding in findings {
+            let mark = FindingMark {
+                id: finding.id.clone(),
+                verdict: finding.verdict,
+                waived: finding.waived,
+                rule: finding.rule,
+                leak: finding.leak,
+                is_fabricated: finding.stands_for.is_some(),
+            };
+            for cell in finding.witnesses.iter().cloned().chain([Cell::new(&finding.cell.check_id, finding.sender())]) {
+                if judged.findings.get(&cell).is_none_or(|other| other.verdict > mark.verdict) {
+                    judged.findings.insert(cell, mark.clone());
+                }
+            }
+        }
+        judged
+    }
+
+    pub fn finding(&self, cell: &MatrixCell) -> Option<&FindingMark> {
+        (!self.findings.is_empty()).then(|| self.findings.get(&Cell::new(&cell.subject, &cell.identity)))?
+    }
+
+    /// With markers to look for, an answer that was not scanned to its end is not measured.
+    pub fn cell_state(&self, cell: &MatrixCell, seeks_markers: bool) -> CellState {
+        let is_unproven = || {
+            (cell.access.is_withheld() && self.unproven_identities.contains(&cell.identity))
+                || (!self.unproven_cells.is_empty()
+                    && self.unproven_cells.contains(&Cell::new(&cell.subject, &cell.identity)))
+        };
+        match self.finding(cell).map(|finding| finding.verdict) {
+            Some(Verdict::Vulnerable) => CellState::Vulnerable,
+            _ if cell.is_skipped() => CellState::Skipped,
+            _ if !cell.measured => CellState::Unmeasured,
+            Some(Verdict::Inconclusive) => CellState::Unmeasured,
+            Some(_) => CellState::Differs,
+            None if seeks_markers && !cell.scan_complete => CellState::Unmeasured,
+            None if is_unproven() => CellState::Unproven,
+            None if cell.access.is_served() => CellState::Served,
+            None => CellState::Withheld,
+        }
+    }
+}

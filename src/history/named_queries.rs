@@ -1,0 +1,109 @@
+//! The named reports in `queries/`. The first line of each says what it answers.
+
+use chrono::{DateTime, SecondsFormat};
+
+use super::selector::Selector;
+use super::subjects::known_subject;
+use super::time_spec::TimeSpec;
+use crate::error::{Error, Result};
+use crate::ledger::{Ledger, Value, Verb, optional_parameters};
+use crate::text::listed;
+
+pub struct NamedQuery {
+    pub name: &'static str,
+    pub sql: &'static str,
+}
+
+macro_rules! reports {
+    ($($name:literal),* $(,)?) => {
+        &[$(NamedQuery { name: $name, sql: include_str!(concat!("../../queries/", $name, ".sql")) }),*]
+    };
+}
+
+impl NamedQuery {
+    pub const ALL: &[Self] = reports![
+        "open-findings",
+        "time-to-fix",
+        "exposure-windows",
+        "who-reached",
+        "reach-over-time",
+        "flapping-cells",
+        "not-measured-lately",
+        "environment-differences",
+        "expiring-waivers",
+        "slowest-operations"
+    ];
+
+    pub fn named(written: &str) -> Result<&'static Self> {
+        let name = written.trim().trim_end_matches(".sql").replace('_', "-").to_lowercase();
+        Self::ALL.iter().find(|report| report.name == name).ok_or_else(|| {
+            let mut names: Vec<&str> = Self::ALL.iter().map(|report| report.name).collect();
+            names.sort_by_key(|known| strsim::levenshtein(known, &name));
+            Error::new(
+                format!("there is no report named {written}"),
+                format!("`veridor query` lists them: {}", listed(names)),
+            )
+        })
+    }
+
+    pub fn summary(&self) -> &'static str {
+        self.sql.lines().next().unwrap_or_default().trim_start_matches(['-', ' '])
+    }
+
+    pub fn parameters(&self) -> Vec<&'static str> {
+        optional_parameters(self.sql).collect()
+    }
+
+    /// The values to run its SQL with. One that it does not take is refused, since it would narrow nothing.
+    pub fn bind(&self, selector: Selector, given: &[(String, Value)], ledger: &Ledger) -> Result<Vec<(String, Value)>> {
+        let (values, known) = (values(selector, given, ledger)?, self.parameters());
+        match values.iter().find(|(name, _)| !known.contains(&&**name)) {
+            Some((name, _)) => Err(Error::new(
+                format!("the report {} has no parameter `{name}`", self.name),
+                format!("it takes {}", known.join(", ")),
+            )),
+            None => Ok(values),
+        }
+    }
+}
+
+/// `--param since=7d` means what `--since 7d` does, and the SQL gets a time that compares as text with the views'.
+fn values(mut selector: Selector, given: &[(String, Value)], ledger: &Ledger) -> Result<Vec<(String, Value)>> {
+    let mut parameters = Vec::new();
+    for (name, value) in given {
+        let text = match value {
+            Value::Integer(number) => number.to_string(),
+            Value::Real(number) => format!("{number:?}"),
+            Value::Text(text) => text.clone(),
+            Value::Null | Value::Blob(_) => String::new(),
+        };
+        match &**name {
+            "since" => selector.since = Some(TimeSpec::parse(&text)),
+            "until" => selector.until = Some(TimeSpec::parse(&text)),
+            "suite" => selector.suite = Some(text),
+            "environment" | "env" => selector.environment = Some(text),
+            "branch" => selector.branch = Some(text),
+            "days" | "hours" | "changes" | "limit" if matches!(value, Value::Text(_)) => {
+                return Err(Error::new(
+                    format!("--param {name} is not a number"),
+                    format!("write it like --param {name}=7"),
+                ));
+            }
+            "subject" => parameters.push((name.clone(), Value::Text(known_subject(ledger, &text)?.to_string()))),
+            _ => parameters.push((name.clone(), value.clone())),
+        }
+    }
+    let filter = selector.filter(ledger, Verb::ALL)?;
+    let time = |ms: i64| {
+        DateTime::from_timestamp_millis(ms.max(0)).map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true))
+    };
+    let chosen = [
+        ("since", selector.since.as_ref().and(time(filter.after.ms))),
+        ("until", selector.until.as_ref().and(time(filter.until.ms))),
+        ("suite", selector.suite.clone()),
+        ("environment", selector.environment.clone()),
+        ("branch", selector.branch.clone()),
+    ];
+    parameters.extend(chosen.into_iter().filter_map(|(name, value)| Some((name.to_owned(), Value::Text(value?)))));
+    Ok(parameters)
+}

@@ -1,0 +1,157 @@
+//! How two declarations differ.
+
+use std::collections::HashSet;
+use std::hash::Hash;
+
+use indexmap::{IndexMap, IndexSet};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::judge::{Loosening, LooseningKind};
+use crate::suite::{Check, Declaration, Request, Waiver};
+use crate::text::{Name, listed};
+
+#[derive(Serialize)]
+pub struct Edit {
+    /// Such as `check_added` or `expectation_changed`.
+    pub kind: String,
+    pub subject: Option<Name>,
+    pub identity: Option<Name>,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    /// It asks for less than before.
+    pub loosened: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+enum Part {
+    Target,
+    Matrix,
+    Identity,
+    Check,
+    Request,
+    Expectation,
+    Waiver,
+}
+
+/// What was edited, with its subject and its identity.
+type Place<'p> = (Part, Option<&'p Name>, Option<&'p Name>);
+
+/// What stood at a place before and after, in words. `None` on the side that does not have it.
+type Sides = [Option<String>; 2];
+
+/// Neither has positions, so that moving a line is no edit.
+pub fn edits(before: &Declaration, after: &Declaration, loosenings: &[Loosening]) -> Vec<Edit> {
+    let loosened: HashSet<Place<'_>> = loosenings.iter().flat_map(possible_causes).collect();
+    let edit = |(place, [before, after]): (Place<'_>, Sides)| {
+        let (part, subject, identity) = place;
+        let how = match (&before, &after) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        };
+        Edit {
+            kind: format!("{part}_{how}"),
+            subject: subject.cloned(),
+            identity: identity.cloned(),
+            before,
+            after,
+            loosened: loosened.contains(&place),
+        }
+    };
+    differences(before, after).into_iter().map(edit).collect()
+}
+
+fn differences<'d>(before: &'d Declaration, after: &'d Declaration) -> Vec<(Place<'d>, Sides)> {
+    let mut found = Vec::new();
+    let mut note = |place: Place<'d>, sides: Option<Sides>| found.extend(sides.map(|sides| (place, sides)));
+    note((Part::Target, None, None), differing_keys(&json(&before.target), &json(&after.target)));
+    note((Part::Matrix, None, None), differing_keys(&json(&before.matrix), &json(&after.matrix)));
+    for (name, old, new) in paired(before.identities.iter(), after.identities.iter()) {
+        // Shapes are numbered in the order of the file.
+        let sides = match [old, new].map(|identity| identity.map(|identity| without_key(json(identity), "shape"))) {
+            [Some(old), Some(new)] => differing_keys(&old, &new),
+            _ => differing_words([old, new], |_| name.to_string()),
+        };
+        note((Part::Identity, None, Some(name)), sides);
+    }
+    for (id, old, new) in paired(checks(before), checks(after)) {
+        let (Some(old), Some(new)) = (old, new) else {
+            note((Part::Check, Some(id), None), differing_words([old, new], |check| headline(&check.request)));
+            continue;
+        };
+        if old.request != new.request {
+            note((Part::Request, Some(id), None), differing_keys(&json(&old.request), &json(&new.request)));
+        }
+        let acceptance = |check: &Check| format!("accept_unproven: {}", json(&check.accept_unproven));
+        note((Part::Check, Some(id), None), differing_words([Some(old), Some(new)], acceptance));
+        for (identity, old, new) in paired(old.expect.iter(), new.expect.iter()) {
+            note((Part::Expectation, Some(id), Some(identity)), differing_words([old, new], ToString::to_string));
+        }
+    }
+    for ((check, identity, _), old, new) in paired(waivers(before), waivers(after)) {
+        note((Part::Waiver, Some(check), Some(identity)), differing_words([old, new], terms));
+    }
+    found
+}
+
+fn possible_causes(loosening: &Loosening) -> Vec<Place<'_>> {
+    let (check, identity) = (Some(&loosening.check_id), loosening.identity.as_ref());
+    match loosening.kind {
+        LooseningKind::CheckRemoved | LooseningKind::UnprovenAccepted => vec![(Part::Check, check, None)],
+        LooseningKind::ExpectationRemoved | LooseningKind::ExpectationLoosened => {
+            vec![(Part::Expectation, check, identity)]
+        }
+        LooseningKind::DeniedWhenWidened => vec![(Part::Request, check, None), (Part::Target, None, None)],
+        LooseningKind::CredentialsRemoved => vec![(Part::Identity, None, identity)],
+        LooseningKind::WaiverAdded => vec![(Part::Waiver, check, identity)],
+    }
+}
+
+fn checks(declaration: &Declaration) -> impl Iterator<Item = (&Name, &Check)> {
+    declaration.checks_and_teardowns().map(|check| (&check.id, check))
+}
+
+fn waivers(declaration: &Declaration) -> impl Iterator<Item = ((&Name, &Name, &String), &Waiver)> {
+    declaration.waivers.iter().map(|waiver| ((&waiver.check, &waiver.identity, &waiver.verdict), waiver))
+}
+
+fn paired<K: Hash + Eq, V>(
+    old: impl Iterator<Item = (K, V)>,
+    new: impl Iterator<Item = (K, V)>,
+) -> impl Iterator<Item = (K, Option<V>, Option<V>)> {
+    let mut pairs: IndexMap<K, (Option<V>, Option<V>)> = old.map(|(key, value)| (key, (Some(value), None))).collect();
+    new.for_each(|(key, value)| pairs.entry(key).or_default().1 = Some(value));
+    pairs.into_iter().map(|(key, (old, new))| (key, old, new))
+}
+
+fn headline(request: &Request) -> String {
+    format!("{} {}", request.method, request.path.as_written())
+}
+
+fn terms(waiver: &Waiver) -> String {
+    let leak = if waiver.leak { " with its leak" } else { "" };
+    format!("{}{leak} through {}: {}", waiver.verdict, waiver.expires, waiver.reason)
+}
+
+fn json(part: &impl Serialize) -> Value {
+    serde_json::to_value(part).expect("a declaration is plain data")
+}
+
+fn without_key(mut object: Value, key: &str) -> Value {
+    object.as_object_mut().map(|keys| keys.shift_remove(key));
+    object
+}
+
+fn differing_words<T>(sides: [Option<&T>; 2], word: impl Fn(&T) -> String) -> Option<Sides> {
+    Some(sides.map(|side| side.map(&word))).filter(|[old, new]| old != new)
+}
+
+/// Each side's values under the keys that differ, such as `path: "/a"`.
+fn differing_keys(old: &Value, new: &Value) -> Option<Sides> {
+    let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys());
+    let keys: IndexSet<&String> = keys.filter(|key| old[key] != new[key]).collect();
+    let side = |object: &Value| listed(keys.iter().map(|key| format!("{key}: {}", object[key])));
+    (!keys.is_empty()).then(|| [Some(side(old)), Some(side(new))])
+}

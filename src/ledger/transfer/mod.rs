@@ -1,0 +1,37 @@
+//! Moves whole runs between ledgers. The format of an export is in docs/exchange.md.
+
+mod export;
+mod import;
+mod jsonl;
+
+pub use import::{Imported, import};
+
+use super::snapshot::{ReadError, Receiver, Snapshot};
+use super::{Ledger, failure};
+use crate::error::{Error, Result};
+
+const FORMAT: &str = "veridor-ledger-export";
+/// Version 2 has new words for roles and reasons, and the same lines.
+const VERSION: i64 = 2;
+
+impl Ledger {
+    /// The wanted runs, oldest first. One that is damaged is an error.
+    fn stream_runs(&self, is_wanted: &dyn Fn(&str) -> bool, receive: Receiver<'_>) -> Result<()> {
+        let mut stream_runs = || {
+            let mut snapshot = Snapshot::of(&self.connection)?;
+            let runs = snapshot.runs()?;
+            if runs.iter().all(|run| is_wanted(&run.run_id)) {
+                snapshot.check_nothing_is_missing(&runs)?;
+            }
+            runs.iter().filter(|run| is_wanted(&run.run_id)).try_for_each(|run| snapshot.stream_run(run, receive))
+        };
+        stream_runs().map_err(|halt| match halt {
+            ReadError::Damaged(fault) => Error::new(
+                format!("the ledger {} is damaged: {fault}", self.path.display()),
+                "restore it from a copy, or export the runs before and after that one with --until and --since",
+            ),
+            ReadError::Unreadable(error) => failure(&self.path, &error),
+            ReadError::Receiver(error) => error,
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! The Chat Completions API, which most local servers offer too.
+
+use serde_json::{Value, json};
+
+use super::{Failure, Model, Prompt, ProviderApi, Reply, bearer};
+
+pub const DIALECT: ProviderApi = ProviderApi {
+    usual_url: "https://api.openai.com/v1",
+    key_variable: "OPENAI_API_KEY",
+    path: "/chat/completions",
+    headers: bearer,
+    request,
+    usage: ["/usage/prompt_tokens", "/usage/completion_tokens"],
+    reply,
+};
+
+fn request(model: &Model, question: &Prompt<'_>) -> Value {
+    // OpenAI's reasoning models reject the older name, and some other servers ignore the newer.
+    let is_openai =
+        model.url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".openai.azure.com"));
+    json!({
+        "model": model.name,
+        "messages": question.with_system(),
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "answer", "strict": true, "schema": question.schema},
+        },
+        (if is_openai { "max_completion_tokens" } else { "max_tokens" }): question.most_tokens,
+    })
+}
+
+fn reply(body: &Value) -> Reply {
+    let choice = &body["choices"][0];
+    let failure = match choice["finish_reason"].as_str() {
+        Some("length") => Some(Failure::CutOff),
+        Some("content_filter") => Some(Failure::Refused("a content filter stopped the reply".to_owned())),
+        _ => choice["message"]["refusal"].is_string().then(|| Failure::Refused("the model declined".to_owned())),
+    };
+    Reply { text: choice["message"]["content"].as_str().map(str::to_owned), failure }
+}

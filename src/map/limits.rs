@@ -1,0 +1,106 @@
+//! A map sends requests that nobody wrote out, so it goes slowly, within a budget, and only where it was told to.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use url::{Host, Url};
+
+use crate::error::{Error, Result};
+use crate::execute::{Plan, Preview};
+use crate::suite::{BaseUrl, Declaration, is_loopback};
+use crate::text::Name;
+
+pub const MAX_REQUESTS: u32 = 20_000;
+const FASTEST_OFF_LOOPBACK: f64 = 10.0;
+
+pub struct SendLimits {
+    /// Requests a second.
+    pub rate: f64,
+    pub max_requests: u32,
+    pub acknowledgements: Vec<String>,
+}
+
+/// What a plan costs the target, before retries and the search for a proof of life.
+pub struct PlanCost {
+    pub requests: usize,
+    pub duration: Duration,
+}
+
+impl SendLimits {
+    pub fn interval(&self) -> Duration {
+        Duration::from_secs_f64(1.0 / self.rate)
+    }
+
+    pub fn load(&self, plan: &Plan<'_>, declaration: &Declaration) -> PlanCost {
+        let with_credentials = declaration.identities.values().filter(|identity| identity.is_signed_in()).count();
+        let repeats = if plan.repeats_proofs && !plan.tasks.is_empty() { with_credentials } else { 0 };
+        let requests = Preview::of(plan, declaration).requests + repeats;
+        PlanCost { requests, duration: Duration::from_secs((requests as f64 / self.rate).ceil() as u64) }
+    }
+
+    pub fn reject_excess(&self, load: &PlanCost) -> Result<()> {
+        if load.requests <= self.max_requests as usize {
+            return Ok(());
+        }
+        let raise = if load.requests <= MAX_REQUESTS as usize {
+            format!("pass --max-requests {}", load.requests)
+        } else {
+            format!("--max-requests is {MAX_REQUESTS} at most")
+        };
+        Err(Error::new(
+            format!(
+                "the plan has {} requests, more than --max-requests {}; nothing was sent",
+                load.requests, self.max_requests
+            ),
+            format!("{raise}, or narrow it with --include and --ignore; --dry-run prints the plan"),
+        ))
+    }
+
+    /// An identity with an `origin` sends its requests there, so that is a target too.
+    pub fn reject_target(
+        &self,
+        base_url: Option<&BaseUrl>,
+        origins: &IndexMap<Name, BaseUrl>,
+        declaration: &Declaration,
+    ) -> Result<()> {
+        let used = declaration.identities.values().filter_map(|identity| origins.get(identity.origin.as_ref()?));
+        for url in base_url.into_iter().chain(used).map(BaseUrl::url).filter(|url| !is_loopback(url)) {
+            let host = url.host_str().unwrap_or_default();
+            if !is_private(url) && !self.acknowledgements.iter().any(|said| acknowledges(said, url)) {
+                return Err(Error::new(
+                    format!("{host} is not loopback or a private address, and a map goes only where you may test"),
+                    format!("if you may, pass --acknowledge-target \"{AUTHORIZED} {host}\""),
+                ));
+            }
+            if self.rate > FASTEST_OFF_LOOPBACK {
+                return Err(Error::new(
+                    format!("--rate {} is too high for {host}, which is not loopback", self.rate),
+                    format!("pass {FASTEST_OFF_LOOPBACK} at most"),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+const AUTHORIZED: &str = "I am authorized to test";
+
+fn acknowledges(said: &str, url: &Url) -> bool {
+    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+    let hosts = [url.host_str().unwrap_or_default(), url.authority()];
+    hosts.iter().any(|host| said.eq_ignore_ascii_case(&format!("{AUTHORIZED} {host}")))
+}
+
+/// A name could resolve to anything, and a link-local address may be a cloud's metadata service.
+fn is_private(url: &Url) -> bool {
+    let address = match url.host() {
+        Some(Host::Ipv4(address)) => IpAddr::from(address),
+        Some(Host::Ipv6(address)) => address.to_canonical(),
+        _ => return false,
+    };
+    match address {
+        IpAddr::V4(address) => address.is_private(),
+        IpAddr::V6(address) => address.is_unique_local(),
+    }
+}

@@ -1,0 +1,101 @@
+//! What one identity's login has obtained. Each identity has its own, and a control never uses one.
+
+use cookie_store::CookieStore;
+use url::Url;
+
+use super::fake_credential::made_up;
+use super::fill::{Captured, CapturedValues};
+use super::response::{Received, cookie_value, set_cookies};
+use crate::suite::{Capture, Established, Secret, Session, Values};
+
+#[derive(Default)]
+pub struct SessionState {
+    jar: CookieStore,
+    captured: CapturedValues,
+    pub bearer: Option<Secret>,
+}
+
+/// What a session puts on one request.
+pub struct SessionValues {
+    pub cookies: Vec<(String, String)>,
+    pub captured: CapturedValues,
+}
+
+impl SessionState {
+    /// Cookies, and captures from headers, follow every answer. The body's are taken during the login.
+    pub fn update(
+        &mut self,
+        session: &Session,
+        url: &Url,
+        received: &Received<'_>,
+        login_step: Option<usize>,
+        values: &Values,
+    ) {
+        self.jar.store_response_cookies(set_cookies(received.headers), url);
+        let of_step = login_step.iter().flat_map(|&step| &session.steps[step].capture);
+        let of_session =
+            session.capture.iter().filter(|(_, capture)| login_step.is_some() || matches!(capture, Capture::Header(_)));
+        for (name, capture) in of_step.chain(of_session).filter(|(_, capture)| !matches!(capture, Capture::Cookie(_))) {
+            if let Some(value) = received.capture(capture, values) {
+                self.captured.insert(name.clone(), Some(value));
+            }
+        }
+    }
+
+    /// Cookies are read now, so that rotation works. Without a URL, any cookie of the name counts.
+    pub fn values_for(&self, session: &Session, url: Option<&Url>) -> SessionValues {
+        let pair = |cookie: &cookie_store::Cookie<'_>| (cookie.name().to_owned(), cookie.value().to_owned());
+        let mut cookies = url.map_or_else(|| self.jar.iter_unexpired().collect(), |url| self.jar.matches(url));
+        // The longer path first, as RFC 6265 asks; the store's own order is arbitrary.
+        cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name().to_owned()));
+        let cookies: Vec<_> = cookies.into_iter().map(pair).collect();
+        let value = |(name, capture): (&String, &Capture)| {
+            let value = match capture {
+                Capture::Cookie(cookie) => cookies
+                    .iter()
+                    .find(|(name, value)| name == cookie && !value.is_empty())
+                    .map(|(_, raw)| cookie_value(raw)),
+                _ => self.captured.get(name).cloned().flatten(),
+            };
+            (name.clone(), value)
+        };
+        SessionValues { captured: session.all_captures().map(value).collect(), cookies }
+    }
+}
+
+impl SessionValues {
+    pub fn is_established(&self, session: &Session) -> bool {
+        match &session.establishes {
+            Some(Established::Cookie(wanted)) => {
+                self.cookies.iter().any(|(name, value)| name == wanted && !value.is_empty())
+            }
+            Some(Established::Capture(name)) => self.captured.get(name).is_some_and(Option::is_some),
+            None => !self.cookies.is_empty() || !session.inject.is_empty(),
+        }
+    }
+
+    /// The same shape with nothing real in it. Other cookies are left out, since "remember me" would sign it in.
+    pub fn fabricated(&self, session: &Session) -> Self {
+        let real_cookie =
+            |wanted: &str| self.cookies.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
+        let mut cookies: Vec<(String, String)> = match &session.establishes {
+            Some(Established::Cookie(name)) => vec![(name.clone(), made_up(real_cookie(name)))],
+            Some(Established::Capture(_)) => Vec::new(),
+            None => self.cookies.iter().map(|(name, value)| (name.clone(), made_up(Some(value)))).collect(),
+        };
+        let mut captured = CapturedValues::new();
+        for (name, capture) in session.all_captures() {
+            let real = self.captured.get(name).and_then(Option::as_ref).map(|real| real.text.expose());
+            let mut value = made_up(real);
+            // A CSRF cookie and its copy must agree, or the control is refused for that instead.
+            if let Capture::Cookie(cookie) = capture {
+                match cookies.iter().find(|(name, _)| name == cookie) {
+                    Some((_, known)) => value.clone_from(known),
+                    None => cookies.push((cookie.clone(), value.clone())),
+                }
+            }
+            captured.insert(name.clone(), Some(Captured::text(value)));
+        }
+        Self { cookies, captured }
+    }
+}

@@ -1,0 +1,66 @@
+//! One request, and what each identity is declared to get from it.
+
+use std::cmp::Reverse;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Expectation, PLACEHOLDER, Request};
+use crate::suite::secret::Values;
+use crate::text::Name;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub id: Name,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub request: Request,
+    pub expect: IndexMap<Name, Expectation>,
+    /// The sequence whose captures it takes. It runs between that sequence's steps and its teardown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uses: Option<Name>,
+    /// For a write: the read that is repeated around each refusal, to show whether the object is intact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub witness: Option<Name>,
+    /// Why its refusals may pass without a twin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accept_unproven: Option<String>,
+    /// It comes from an operation of a resource.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expanded: bool,
+    /// It carries `_generated_by`: a guess that nobody has reviewed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub generated: bool,
+    /// The values of its object that were filled into its path, as they are written there.
+    #[serde(skip)]
+    pub object_ids: Vec<String>,
+}
+
+impl Check {
+    pub fn is_unfilled(&self, values: &Values) -> bool {
+        values.fill(&self.request.path).expose().contains(PLACEHOLDER)
+    }
+
+    /// Of those declared served, the first of the most entitled.
+    pub fn surest_served(&self) -> Option<(&Name, &Expectation)> {
+        let served = self.expect.iter().filter(|(_, expected)| expected.declares_success());
+        served.rev().max_by_key(|(_, expected)| expected.entitlement())
+    }
+
+    pub fn in_sending_order(&self) -> Vec<(&Name, &Expectation)> {
+        let mut senders: Vec<_> = self.expect.iter().collect();
+        if self.request.is_read() {
+            // A shared cache then holds the owner's answer when the outsider asks.
+            senders.sort_by_key(|(_, expected)| Reverse(expected.entitlement()));
+        } else {
+            // The owner's DELETE must not be the cause of the outsider's 404.
+            senders.sort_by_key(|(_, expected)| expected.entitlement());
+        }
+        senders
+    }
+
+    /// The subject of its witness's read: before anyone has sent the write, or after this identity has.
+    pub fn witness_subject(&self, after: Option<&Name>) -> Name {
+        after.map_or_else(|| format!("{} (before)", self.id), |writer| format!("{} (after {writer})", self.id)).into()
+    }
+}

@@ -1,0 +1,123 @@
+//! Credentials that are obtained during the run.
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr, VariantNames};
+
+use super::{Capture, Captures, Fields, Request};
+use crate::suite::template::Template;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Login {
+    Session(Session),
+    Oauth2(Box<OAuth2>),
+    Token(Token),
+}
+
+impl Login {
+    /// The header that carries the bearer token, and the scheme word before it.
+    pub fn bearer_header(&self) -> Option<(&str, &'static str)> {
+        let header = match self {
+            Self::Session(_) => return None,
+            Self::Oauth2(_) => "Authorization",
+            Self::Token(token) => &token.header,
+        };
+        Some((header, if header.to_ascii_lowercase().ends_with("authorization") { "Bearer " } else { "" }))
+    }
+
+    pub fn requests(&self) -> Vec<&Request> {
+        match self {
+            Self::Session(session) => session.steps.iter().map(|step| &step.request).collect(),
+            Self::Oauth2(oauth2) => vec![&oauth2.endpoint],
+            Self::Token(_) => Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub steps: Vec<LoginStep>,
+    pub establishes: Option<Established>,
+    pub capture: Captures,
+    pub inject: Vec<Injection>,
+    /// It logs in afresh before each check and sequence.
+    pub each_check: bool,
+}
+
+impl Session {
+    pub fn all_captures(&self) -> impl Iterator<Item = (&String, &Capture)> {
+        self.steps.iter().flat_map(|step| &step.capture).chain(&self.capture)
+    }
+
+    pub fn cookie(&self) -> Option<&str> {
+        match &self.establishes {
+            Some(Established::Cookie(name)) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct LoginStep {
+    pub request: Request,
+    pub expect_status: Vec<u16>,
+    pub capture: Captures,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Established {
+    Cookie(String),
+    Capture(String),
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Injection {
+    pub place: InjectionPlace,
+    pub name: String,
+    pub value: Template,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InjectionPlace {
+    Header,
+    FormField,
+    JsonField,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct OAuth2 {
+    /// The token request, less its form and its client authentication.
+    pub endpoint: Request,
+    pub grant: Grant,
+    pub client_id: Option<Template>,
+    pub client_secret: Option<Template>,
+    /// Sent with the declared grant only: `scope`, and `username` and `password` or `refresh_token`.
+    pub grant_fields: Fields,
+    /// Sent with renewals too: `audience` and `params`.
+    pub params: Fields,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr, VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Grant {
+    ClientCredentials,
+    Password,
+    RefreshToken,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Token {
+    pub source: TokenSource,
+    pub ttl_seconds: Option<f64>,
+    pub header: String,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TokenSource {
+    File(Template),
+    Command(Vec<Template>),
+}

@@ -1,0 +1,258 @@
+//! The validated declaration, before substitution. It holds no secret, and the ledger stores it as it is.
+
+mod check;
+mod expectation;
+mod identity;
+mod integrity;
+mod login;
+mod matrix;
+mod request;
+mod sequence;
+
+use std::collections::HashMap;
+
+use chrono::NaiveDate;
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+pub use check::Check;
+pub use expectation::{Expectation, is_success};
+pub use identity::{Basic, ClientCert, CredentialShape, Identity, Marker, OwnProbe};
+pub use login::{Established, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource};
+pub use matrix::{Matrix, PLACEHOLDER, Parameters, Specimen};
+pub use request::{AnswerRule, JsonTest, Payload, Request, is_reading_method};
+pub use sequence::{Capture, Captures, Sequence, Step, StepRole};
+
+use super::template::{Template, with_variables_renamed};
+use crate::text::{MIB, Name};
+
+/// The caller that a control request is recorded as.
+pub const FABRICATED: &str = "(fabricated)";
+
+/// Names to values, in the order written: headers or form fields.
+pub type Fields = IndexMap<String, Template>;
+
+/// Line, column and width in characters; the first two count from 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "[u32; 3]", into = "[u32; 3]")]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+    pub width: u32,
+}
+
+impl Position {
+    pub fn is_nowhere(&self) -> bool {
+        self.line == 0
+    }
+}
+
+impl From<[u32; 3]> for Position {
+    fn from([line, column, width]: [u32; 3]) -> Self {
+        Self { line, column, width }
+    }
+}
+
+impl From<Position> for [u32; 3] {
+    fn from(at: Position) -> Self {
+        [at.line, at.column, at.width]
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct Declaration {
+    /// Relative to the repository, else to the working directory.
+    pub file: String,
+    pub target: Target,
+    pub identities: IndexMap<Name, Identity>,
+    pub checks: Vec<Check>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sequences: Vec<Sequence>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<Waiver>,
+    #[serde(default, skip_serializing_if = "Matrix::is_empty")]
+    pub matrix: Matrix,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denial_statuses: Option<Vec<u16>>,
+    /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub concealed: IndexMap<String, u32>,
+    /// Where requests hold one secret under several of those names: the first name for each of the others.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub aliases: IndexMap<String, String>,
+}
+
+impl Declaration {
+    /// The checks, and the steps of sequences as checks of one identity.
+    pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().chain(self.sequences.iter().flat_map(|sequence| &sequence.steps).map(|step| &step.check))
+    }
+
+    pub fn teardowns(&self) -> impl Iterator<Item = &Check> {
+        self.sequences.iter().flat_map(|sequence| &sequence.teardown).map(|step| &step.check)
+    }
+
+    pub fn checks_and_teardowns(&self) -> impl Iterator<Item = &Check> {
+        self.all_checks().chain(self.teardowns())
+    }
+
+    /// Whether they were written alike, though each has its own names for its secrets.
+    pub fn is_same_request(&self, one: &Request, other: &Request) -> bool {
+        one == other || (!self.aliases.is_empty() && self.without_aliases(one) == self.without_aliases(other))
+    }
+
+    /// A part of the declaration as JSON, with one name for each secret.
+    pub fn without_aliases(&self, part: &impl Serialize) -> Value {
+        with_variables_renamed(part, |name| self.aliases.get(name).cloned())
+    }
+
+    pub fn checks_by_id(&self) -> HashMap<&Name, &Check> {
+        self.all_checks().map(|check| (&check.id, check)).collect()
+    }
+
+    pub fn denied_when<'d>(&'d self, request: &'d Request) -> &'d [AnswerRule] {
+        request.denied_when.as_ref().unwrap_or(&self.target.denied_when)
+    }
+
+    pub fn served_when<'d>(&'d self, request: &'d Request) -> &'d [AnswerRule] {
+        request.served_when.as_ref().unwrap_or(&self.target.served_when)
+    }
+
+    /// Changes when the request, or the way its answer is read, is edited.
+    pub fn request_version(&self, request: &Request) -> u32 {
+        let content = (request, self.denied_when(request), self.served_when(request));
+        let digest = Sha256::digest(serde_json::to_vec(&content).expect("a request is plain data"));
+        u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]) >> 1
+    }
+
+    pub fn markers(&self) -> impl Iterator<Item = (&Name, &Marker)> {
+        self.identities.iter().flat_map(|(owner, identity)| identity.markers.iter().map(move |marker| (owner, marker)))
+    }
+
+    /// The certificates, keys and token files that a run reads.
+    pub fn local_files(&self) -> impl Iterator<Item = &Template> {
+        let of_identities = self.identities.values().flat_map(|identity| {
+            let token_file = match &identity.login {
+                Some(Login::Token(Token { source: TokenSource::File(file), .. })) => Some(file),
+                _ => None,
+            };
+            identity.client_cert.iter().flat_map(|pair| [&pair.cert_file, &pair.key_file]).chain(token_file)
+        });
+        self.target.ca_file.iter().chain(of_identities)
+    }
+
+    pub fn marker(&self, name: &str) -> Option<&Marker> {
+        self.markers().map(|(_, marker)| marker).find(|marker| &*marker.name == name)
+    }
+
+    pub fn expectation_mut(&mut self, check: &Name, identity: &Name) -> Option<&mut Expectation> {
+        every_check(&mut self.checks, &mut self.sequences).find(|it| it.id == *check)?.expect.get_mut(identity)
+    }
+
+    /// So that moving a line changes nothing in an exported baseline.
+    pub fn forget_positions(&mut self) {
+        let checks = every_check(&mut self.checks, &mut self.sequences);
+        let positions = checks.flat_map(|check| check.expect.values_mut()).map(|expected| &mut expected.at);
+        let positions = positions.chain(self.identities.values_mut().map(|identity| &mut identity.at));
+        positions.chain(self.waivers.iter_mut().map(|waiver| &mut waiver.at)).for_each(|at| *at = Position::default());
+        self.concealed.clear();
+    }
+
+    /// So that every request goes to the base URL.
+    pub fn forget_origins(&mut self) {
+        self.target.origins.clear();
+        every_check(&mut self.checks, &mut self.sequences).for_each(|check| check.request.origin = None);
+        for identity in self.identities.values_mut() {
+            identity.origin = None;
+            identity
+                .marker_probe
+                .iter_mut()
+                .chain(&mut identity.liveness_probe)
+                .for_each(|request| request.origin = None);
+            if let Some(Login::Session(session)) = &mut identity.login {
+                session.steps.iter_mut().for_each(|step| step.request.origin = None);
+            }
+        }
+    }
+
+    /// Where these identities send these requests and their own, besides `target`. A URL of a login stays as written.
+    pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>, target: &str) -> Vec<String> {
+        let (mut senders, mut origins) = (IndexSet::new(), IndexSet::new());
+        let mut note = |request: &'r Request, identity: &'r Identity| {
+            let url = request.route();
+            let of_login = request.absolute.then(|| &url[..url.match_indices('/').nth(2).map_or(url.len(), |it| it.0)]);
+            let named = || Some(self.target.origins.get(request.origin_for(Some(identity))?)?.as_str());
+            origins.extend(of_login.or_else(named));
+        };
+        for (request, name) in sent {
+            let identity = &self.identities[name];
+            note(request, identity);
+            identity.requests().filter(|_| !senders.contains(name)).for_each(|own| note(own, identity));
+            senders.insert(name);
+        }
+        origins.into_iter().filter(|origin| *origin != target).map(str::to_owned).collect()
+    }
+
+    pub fn shape_of(&self, identity: &str) -> Option<CredentialShape> {
+        self.identities.get(identity)?.shape
+    }
+
+    pub fn is_signed_in(&self, identity: &str) -> bool {
+        self.identities.get(identity).is_some_and(Identity::is_signed_in)
+    }
+}
+
+fn every_check<'d>(checks: &'d mut [Check], sequences: &'d mut [Sequence]) -> impl Iterator<Item = &'d mut Check> {
+    let steps = sequences.iter_mut().flat_map(|sequence| sequence.steps.iter_mut().chain(&mut sequence.teardown));
+    checks.iter_mut().chain(steps.map(|step| &mut step.check))
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Target {
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub headers: Fields,
+    /// Further base URLs, by name.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub origins: IndexMap<Name, String>,
+    pub timeout_seconds: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teardown_timeout_seconds: Option<f64>,
+    pub max_body_bytes: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_pages: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<Template>,
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub bypass_cache: bool,
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub digests: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub denied_when: Vec<AnswerRule>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub served_when: Vec<AnswerRule>,
+}
+
+impl Target {
+    pub const DEFAULT_MAX_BODY_BYTES: u64 = 64 * MIB;
+    pub const DEFAULT_MAX_PAGES: u64 = 100;
+}
+
+fn yes() -> bool {
+    true
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Waiver {
+    pub check: Name,
+    pub identity: Name,
+    pub verdict: String,
+    pub leak: bool,
+    pub reason: String,
+    /// The last day on which it holds, in UTC.
+    pub expires: NaiveDate,
+    #[serde(default, skip_serializing_if = "Position::is_nowhere")]
+    pub at: Position,
+}

@@ -1,0 +1,146 @@
+//! A request, and how its answer is read.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Fields;
+use crate::observation::is_redirect;
+use crate::suite::template::{Part, Template};
+use crate::text::Name;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub method: Name,
+    pub path: Template,
+    /// `path` is a whole URL, as a login at an identity provider has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub absolute: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Name>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub headers: Fields,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub payload: Option<Box<Payload>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub safe: bool,
+    /// It has `paged: false`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unpaged: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denied_when: Option<Vec<AnswerRule>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_when: Option<Vec<AnswerRule>>,
+}
+
+impl Request {
+    /// Its answer is read by status alone.
+    pub fn get_base_url() -> Self {
+        Self {
+            method: "GET".into(),
+            path: Template::default(),
+            absolute: false,
+            origin: None,
+            headers: Fields::new(),
+            payload: None,
+            safe: false,
+            unpaged: false,
+            denied_when: Some(Vec::new()),
+            served_when: Some(Vec::new()),
+        }
+    }
+
+    /// The parts of every template in it.
+    pub fn parts(&self) -> Vec<Part<'_>> {
+        fn in_json<'v>(value: &'v Value, parts: &mut Vec<Part<'v>>) {
+            match value {
+                Value::String(written) => parts.extend(Template::parts_of(written)),
+                Value::Array(items) => items.iter().for_each(|item| in_json(item, parts)),
+                Value::Object(entries) => entries.iter().for_each(|(key, value)| {
+                    parts.extend(Template::parts_of(key));
+                    in_json(value, parts);
+                }),
+                _ => {}
+            }
+        }
+
+        let mut parts: Vec<_> = self.path.parts().chain(self.headers.values().flat_map(Template::parts)).collect();
+        match self.payload.as_deref() {
+            Some(Payload::Json(value)) => in_json(value, &mut parts),
+            Some(Payload::Form(fields)) => parts.extend(fields.values().flat_map(Template::parts)),
+            Some(Payload::Body(body)) => parts.extend(body.parts()),
+            None => {}
+        }
+        parts
+    }
+
+    /// The path as it is written, without its query.
+    pub fn route(&self) -> &str {
+        self.path.as_written().split('?').next().unwrap_or_default()
+    }
+
+    /// A request's origin wins over its identity's.
+    pub fn origin_for<'r>(&'r self, identity: Option<&'r super::Identity>) -> Option<&'r Name> {
+        self.origin.as_ref().or_else(|| identity?.origin.as_ref())
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.safe || is_reading_method(&self.method)
+    }
+}
+
+pub fn is_reading_method(method: &str) -> bool {
+    matches!(method, "GET" | "HEAD" | "OPTIONS")
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payload {
+    /// Its keys and strings are templates.
+    Json(Value),
+    Form(Fields),
+    Body(Template),
+}
+
+impl Payload {
+    /// The type to send in place of the one that the target's or the identity's headers give, if any.
+    /// A shared `application/vnd.api+json` refines a JSON body, but a shared JSON type must not mislabel a form.
+    pub fn content_type(&self, shared: Option<&str>) -> Option<&'static str> {
+        match self {
+            Self::Json(_) if shared.is_some_and(|shared| shared.contains("json")) => None,
+            Self::Json(_) => Some("application/json"),
+            Self::Form(_) => Some("application/x-www-form-urlencoded"),
+            Self::Body(_) => None,
+        }
+    }
+}
+
+/// An entry of `denied_when` or `served_when`. It matches when all its parts do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnswerRule {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub status: Vec<u16>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Template>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub body_contains: Option<Template>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub json: Option<(String, JsonTest)>,
+}
+
+impl AnswerRule {
+    pub fn names_a_redirect(&self) -> bool {
+        self.location.is_some() || self.status.iter().copied().any(is_redirect)
+    }
+
+    pub fn names_only_redirects(&self) -> bool {
+        self.names_a_redirect() && (self.location.is_some() || self.status.iter().copied().all(is_redirect))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JsonTest {
+    Equals(Value),
+    Present(bool),
+}

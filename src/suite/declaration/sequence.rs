@@ -1,0 +1,67 @@
+//! Requests that share state: each step is a check of one identity.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, VariantNames};
+
+use super::{Check, Expectation};
+use crate::suite::template::{CAPTURE_PREFIX, Part, Template};
+use crate::text::Name;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sequence {
+    pub id: Name,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub steps: Vec<Step>,
+    pub teardown: Vec<Step>,
+}
+
+impl Sequence {
+    /// The steps whose captures this check's request takes.
+    pub fn sources_of<'s>(&'s self, check: &'s Check) -> impl Iterator<Item = &'s Step> {
+        let parts = check.request.parts();
+        let is_taken = move |capture: &String| {
+            parts.iter().any(|part| matches!(part, Part::Variable(name) if name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name) == capture))
+        };
+        self.steps.iter().filter(move |step| step.capture.keys().any(&is_taken))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub role: StepRole,
+    /// Its id is `SEQUENCE#ID`.
+    pub check: Check,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub capture: Captures,
+}
+
+impl Step {
+    pub fn sender(&self) -> (&Name, &Expectation) {
+        self.check.expect.first().expect("a step has one identity")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum StepRole {
+    Setup,
+    Assert,
+    Teardown,
+}
+
+pub type Captures = IndexMap<String, Capture>;
+
+/// Where in an answer a value is taken from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Capture {
+    JsonPath(Template),
+    JsonPointer(String),
+    Cookie(String),
+    Header(String),
+    HtmlMeta(String),
+    HtmlInput(String),
+}

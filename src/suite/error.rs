@@ -1,0 +1,84 @@
+//! Something wrong in a configuration file, and where.
+
+use std::fmt::{self, Display};
+
+use serde::de::{Expected, Unexpected};
+
+use super::declaration::Position;
+use super::excerpt::mask_random_words;
+use crate::text::listed;
+
+pub type ConfigResult<T> = Result<T, ConfigError>;
+
+#[derive(Debug)]
+pub struct ConfigError {
+    pub cause: String,
+    pub remedy: String,
+    pub at: Option<Position>,
+}
+
+impl ConfigError {
+    pub fn new(at: Position, cause: impl Display, remedy: impl Display) -> Self {
+        Self { at: Some(at), ..Self::unplaced(cause, remedy) }
+    }
+
+    pub fn unplaced(cause: impl Display, remedy: impl Display) -> Self {
+        Self { cause: cause.to_string(), remedy: remedy.to_string(), at: None }
+    }
+
+    pub fn or_at(mut self, at: Position) -> Self {
+        self.at.get_or_insert(at);
+        self
+    }
+
+    /// `what` is "key", "identity" or the like.
+    pub fn unknown<'k>(at: Position, what: &str, written: &str, known: impl Iterator<Item = &'k str> + Clone) -> Self {
+        let lower = written.trim().to_lowercase();
+        let nearest = known
+            .clone()
+            .map(|candidate| (strsim::jaro_winkler(&lower, &candidate.to_lowercase()), candidate))
+            .max_by(|a, b| a.0.total_cmp(&b.0));
+        let remedy = match nearest {
+            Some((similarity, candidate)) if similarity > 0.8 => format!("did you mean `{candidate}`?"),
+            Some(_) => format!("use one of: {}", listed(known)),
+            None => format!("declare the {what} first"),
+        };
+        Self::new(at, format!("unknown {what} {}", quoted(written)), remedy)
+    }
+}
+
+/// A key or name as a message shows it. People paste secrets into the wrong place, so it is masked too.
+pub fn quoted(written: &str) -> String {
+    const MAX_LENGTH: usize = 80;
+    let head = written.split_inclusive([':', '=']).next().unwrap_or_default();
+    let shown: String = mask_random_words(head).chars().take(MAX_LENGTH).collect();
+    let cut = head.len() < written.len() || head.chars().count() > MAX_LENGTH;
+    format!("`{shown}{}`", if cut { "…" } else { "" })
+}
+
+impl Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for ConfigError {}
+
+/// Serde's own messages quote the value, which may be a secret.
+impl serde::de::Error for ConfigError {
+    fn custom<T: Display>(message: T) -> Self {
+        Self::unplaced(message, "correct the value")
+    }
+
+    fn invalid_type(_: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::unplaced("this value has the wrong type", format!("write {expected}"))
+    }
+
+    fn invalid_value(_: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::unplaced("this value is out of range", format!("write {expected}"))
+    }
+
+    fn missing_field(key: &'static str) -> Self {
+        Self::unplaced(format!("the key `{key}` is missing here"), format!("add `{key}`"))
+    }
+}

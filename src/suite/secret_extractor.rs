@@ -1,0 +1,333 @@
+//! Collects every secret of a file, so that the declaration holds only references to them.
+
+use std::collections::HashSet;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::declaration::Position;
+use super::error::{ConfigError, ConfigResult};
+use super::known_secrets::KnownSecrets;
+use super::secret::{Secret, Values};
+use super::secret_text::{MIN_KNOWN_SECRET_LENGTH, is_recognisable};
+use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
+
+pub type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
+
+/// Whose secret a literal is and what it is, which name its reference.
+#[derive(Clone, Copy)]
+pub struct SecretName<'l> {
+    pub owner: &'l str,
+    pub what: &'l str,
+    pub at: Position,
+}
+
+/// What the text being read may refer to, besides the environment and markers.
+#[derive(Default)]
+pub struct TemplateScope {
+    pub caller: bool,
+    /// A sequence's captures, which hide environment variables of their names even before they are assigned.
+    pub hiding: HashSet<String>,
+    pub assigned: HashSet<String>,
+}
+
+pub struct SecretExtractor<'e> {
+    pub scope: TemplateScope,
+    marker_names: Vec<String>,
+    environment: Environment<'e>,
+    values: Values,
+    unset: IndexMap<String, Position>,
+    /// The first secret that is written `$NAME`, as a shell would take it, where the environment has that name.
+    unbraced: Option<(String, Position)>,
+    concealed: IndexMap<String, u32>,
+    /// The `VERIDOR_…` names that the file itself reads from the environment.
+    reserved: HashSet<&'e str>,
+    /// The `{caller.NAME}` that stand where a secret does.
+    secret_caller_values: HashSet<String>,
+    /// The markers and credentials of identities, and what an earlier reading of the file discovered.
+    known: KnownSecrets,
+    /// The other secrets met so far. Text before them may repeat them, so they are known only in a second reading.
+    discovered: IndexSet<String>,
+}
+
+/// What a vault holds once the file is read.
+pub struct ExtractedSecrets {
+    pub values: Values,
+    /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
+    pub concealed: IndexMap<String, u32>,
+    pub known: KnownSecrets,
+    pub discovered: Vec<Secret>,
+}
+
+impl<'e> SecretExtractor<'e> {
+    pub fn new(environment: Environment<'e>, file_text: &'e str, discovered: &[Secret]) -> Self {
+        let reserved = file_text
+            .match_indices("VERIDOR_")
+            .filter(|(start, _)| file_text[..*start].trim_end_matches(' ').ends_with("${"))
+            .filter_map(|(start, _)| file_text[start..].split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next())
+            .collect();
+        let mut known = KnownSecrets::default();
+        discovered.iter().for_each(|secret| known.add(secret.clone(), None));
+        Self {
+            scope: TemplateScope::default(),
+            marker_names: Vec::new(),
+            environment,
+            values: Values::default(),
+            unset: IndexMap::new(),
+            unbraced: None,
+            concealed: IndexMap::new(),
+            reserved,
+            secret_caller_values: HashSet::new(),
+            known,
+            discovered: IndexSet::new(),
+        }
+    }
+
+    /// Parses the text and reads the names in it from the environment.
+    pub fn template(&mut self, written: &str, at: Position) -> ConfigResult<Template> {
+        let template = Template::parse(written).map_err(|_| {
+            ConfigError::new(
+                at,
+                "`${` starts a reference, but no ${NAME} follows",
+                "a name has letters, digits and `_`, and no default value; write a literal `${` as `$${`",
+            )
+        })?;
+        for part in template.parts() {
+            match part {
+                Part::Variable(name) => self.look_up(name, at)?,
+                Part::Caller(_) if !self.scope.caller => {
+                    return Err(ConfigError::new(
+                        at,
+                        "`{caller.…}` is filled only in a request",
+                        "write the value itself here",
+                    ));
+                }
+                Part::Caller(_) | Part::Literal(_) => {}
+            }
+        }
+        Ok(template)
+    }
+
+    /// One value of a request. If it is no secret itself, only the secrets in it are hidden.
+    pub fn field(&mut self, written: &str, is_secret: bool, label: SecretName<'_>) -> ConfigResult<Template> {
+        let template = self.template(written, label.at)?;
+        let template = self.conceal_tracked(template, label);
+        Ok(if is_secret { self.conceal(&template, label) } else { template })
+    }
+
+    fn look_up(&mut self, name: &str, at: Position) -> ConfigResult<()> {
+        if let Some(marker) = name.strip_prefix(MARKER_PREFIX) {
+            let known = self.marker_names.iter().map(String::as_str);
+            return if known.clone().any(|known| known == marker) {
+                Ok(())
+            } else {
+                Err(ConfigError::unknown(at, "marker", marker, known))
+            };
+        }
+        if let Some(capture) = name.strip_prefix(CAPTURE_PREFIX).or(self.scope.hiding.contains(name).then_some(name)) {
+            return if self.scope.assigned.contains(capture) {
+                Ok(())
+            } else {
+                Err(ConfigError::new(
+                    at,
+                    format!("nothing before this captures `{capture}`"),
+                    "add it to the `capture` of an earlier step",
+                ))
+            };
+        }
+        if self.values.get(name).is_none() {
+            match (self.environment)(name).filter(|value| !value.trim().is_empty()) {
+                Some(value) => self.values.insert(name, Secret::new(value)),
+                None => _ = self.unset.entry(name.to_owned()).or_insert(at),
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `${marker:NAME}` stand for it, and hides it wherever else it is written out.
+    pub fn declare_marker(&mut self, name: &str, reference: &Template) {
+        self.marker_names.push(name.to_owned());
+        if let Some(value) = self.resolve(reference) {
+            self.values.insert(&format!("{MARKER_PREFIX}{name}"), value);
+        }
+        self.track(reference);
+    }
+
+    /// `None` when a name in it is unset, which `finish` reports.
+    pub fn resolve(&self, template: &Template) -> Option<Secret> {
+        let all_set = template.variables().all(|name| !self.unset.contains_key(name));
+        all_set.then(|| self.values.fill(template))
+    }
+
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// Moves every literal of the template into the vault, except the `name=` and punctuation around references.
+    pub fn conceal(&mut self, template: &Template, label: SecretName<'_>) -> Template {
+        let has_variables = template.parts().any(|part| !matches!(part, Part::Literal(_)));
+        let mut concealed = Template::default();
+        let mut literal = String::new();
+        for part in template.parts().map(Some).chain([None]) {
+            if let Some(Part::Literal(text)) = part {
+                literal.push_str(text);
+                continue;
+            }
+            if literal.is_empty() || (has_variables && is_glue(&literal)) {
+                concealed.push(Part::Literal(&literal));
+            } else {
+                concealed.push(Part::Variable(&self.store(&literal, label)));
+            }
+            literal.clear();
+            match part {
+                Some(Part::Caller(name)) => _ = self.secret_caller_values.insert(name.to_owned()),
+                Some(Part::Variable(name)) => {
+                    self.values.get(name).cloned().inspect(|value| self.discover(label.what, value.expose()));
+                }
+                _ => {}
+            }
+            if let Some(variable) = part {
+                concealed.push(variable);
+            }
+        }
+        concealed
+    }
+
+    pub fn conceal_number(&mut self, number: &serde_json::Number, label: SecretName<'_>) -> Template {
+        let name = self.store(&number.to_string(), label);
+        self.values.mark_as_number(&name);
+        Template::variable(&name)
+    }
+
+    pub fn is_secret_caller_value(&self, name: &str) -> bool {
+        self.secret_caller_values.contains(name)
+    }
+
+    fn track(&mut self, reference: &Template) {
+        if let Some(value) = self.resolve(reference) {
+            self.known.add(value, Some(reference.clone()));
+        }
+    }
+
+    pub fn track_credential(&mut self, template: &Template) {
+        for name in template.variables() {
+            if self.values.get(name).is_some_and(|value| value.expose().len() >= MIN_KNOWN_SECRET_LENGTH) {
+                self.track(&Template::variable(name));
+            }
+        }
+    }
+
+    /// Notes a secret that stands under this name, so that it is hidden wherever it recurs.
+    pub fn discover(&mut self, name: &str, secret: &str) {
+        if is_recognisable(name, secret) {
+            self.discovered.insert(secret.to_owned());
+        }
+    }
+
+    pub fn discover_however_short(&mut self, secret: &str) {
+        self.discovered.insert(secret.to_owned());
+    }
+
+    /// Replaces the secrets that are known, or that the text gives away, where they are written out.
+    pub fn conceal_tracked(&mut self, template: Template, label: SecretName<'_>) -> Template {
+        let mut concealed = Template::default();
+        for part in template.parts() {
+            let Part::Literal(text) = part else {
+                concealed.push(part);
+                continue;
+            };
+            let found = self.known.find(text).into_iter().map(|(range, known)| {
+                let exact = known.filter(|known| *known.value.expose() == text[range.clone()]);
+                (range, exact.and_then(|known| known.reference.clone()))
+            });
+            let mut copied = 0;
+            for (range, reference) in found.collect::<Vec<_>>() {
+                // A `$` just before the reference would escape it.
+                let kept = text[copied..range.start].trim_end_matches('$');
+                let secret = &text[copied + kept.len()..range.end];
+                concealed.push(Part::Literal(kept));
+                match reference.filter(|_| secret.len() == range.len()) {
+                    Some(reference) => concealed.append(&reference),
+                    None => concealed.push(Part::Variable(&self.store(secret, label))),
+                }
+                copied = range.end;
+            }
+            concealed.push(Part::Literal(&text[copied..]));
+        }
+        concealed
+    }
+
+    /// For names and other text that is shown but never sent.
+    pub fn mask(&self, text: &str) -> String {
+        self.known.mask(text)
+    }
+
+    pub fn holds_a_known_secret(&self, text: &str) -> bool {
+        self.known.occur_in(text)
+    }
+
+    /// The value, if the environment has every name in it. Unlike `template`, it does not make them required.
+    pub fn peek(&self, written: &str) -> Option<String> {
+        let part = |part| match part {
+            Part::Literal(text) => Some(text.to_owned()),
+            Part::Variable(name) => (self.environment)(name),
+            Part::Caller(_) => None,
+        };
+        Template::parts_of(written).map(part).collect()
+    }
+
+    pub fn finish(self, needs_values: bool) -> ConfigResult<ExtractedSecrets> {
+        if let Some((name, at)) = self.unbraced {
+            let cause = format!("`${name}` would be sent as it is written, since a reference needs braces");
+            return Err(ConfigError::new(at, cause, format!("write ${{{name}}}")));
+        }
+        let Some((_, &first_use)) = self.unset.first().filter(|_| needs_values) else {
+            let discovered = self.discovered.into_iter().map(Secret::new).collect();
+            return Ok(ExtractedSecrets {
+                values: self.values,
+                concealed: self.concealed,
+                known: self.known,
+                discovered,
+            });
+        };
+        let names: Vec<String> = self.unset.into_keys().collect();
+        Err(ConfigError::new(
+            first_use,
+            format!("unset or empty in the environment: {}", names.join(", ")),
+            "export each of them before running veridor",
+        ))
+    }
+
+    fn store(&mut self, secret: &str, label: SecretName<'_>) -> String {
+        let is_set = |name: &&str| is_variable_name(name) && (self.environment)(name).is_some();
+        if let Some(name) = secret.trim().strip_prefix('$').filter(is_set) {
+            self.unbraced.get_or_insert((name.to_owned(), label.at));
+        }
+        self.discover(label.what, secret);
+        let stem = reference_name(label.owner, label.what);
+        let mut name = stem.clone();
+        let mut ordinal = 1;
+        while self.concealed.contains_key(&name) || self.reserved.contains(name.as_str()) {
+            // After the first few, skip ahead instead of counting through every name taken.
+            ordinal = if ordinal < 16 { ordinal + 1 } else { ordinal.max(self.concealed.len()) + 1 };
+            name = format!("{stem}_{ordinal}");
+        }
+        self.values.insert(&name, Secret::new(secret.to_owned()));
+        self.concealed.insert(name.clone(), label.at.line);
+        name
+    }
+}
+
+/// Such as `VERIDOR_BOB_AUTHORIZATION`.
+pub fn reference_name(owner: &str, what: &str) -> String {
+    let words = format!("VERIDOR {owner} {what}").to_ascii_uppercase();
+    words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
+}
+
+/// Such as `, user="` in `Token token="${TOKEN}", user="${USER}"`.
+fn is_glue(literal: &str) -> bool {
+    let word = literal.trim_matches([' ', ',', ';', ':', '"']);
+    word.is_empty()
+        || word
+            .strip_suffix('=')
+            .is_some_and(|name| name.len() <= 12 && name.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
+}

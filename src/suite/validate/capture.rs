@@ -1,0 +1,69 @@
+use serde_json_path::JsonPath;
+
+use crate::suite::declaration::{Capture, Captures};
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file;
+use crate::suite::parse::{Entries, Spanned};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::template::is_variable_name;
+
+const SOURCES: [&str; 5] = ["cookie", "header", "html_meta", "html_input", "json_pointer"];
+
+/// From here on, text may refer to them.
+pub fn captures(
+    written: &Entries<Spanned<file::Capture>>,
+    owner: &str,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Captures> {
+    let mut captures = Captures::new();
+    for (name, source) in &written.0 {
+        if !is_variable_name(name) {
+            return Err(ConfigError::new(name.at, "a capture's name has only letters, digits and `_`", "rename it"));
+        }
+        captures.insert(name.value.clone(), capture(source, owner, secrets)?);
+        if !secrets.scope.assigned.insert(name.value.clone()) {
+            return Err(ConfigError::new(
+                name.at,
+                format!("the capture {} is assigned twice", quoted(name)),
+                "give each its own name",
+            ));
+        }
+    }
+    Ok(captures)
+}
+
+fn capture(written: &Spanned<file::Capture>, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
+    let source = written.from.as_ref().map(|from| super::keyword::<String>(from, "source", &SOURCES)).transpose()?;
+    let name = written.name.as_ref().map(|name| name.trim().to_owned());
+    Ok(match (&written.json_path, source.as_deref(), name, &written.pointer) {
+        (Some(path), None, None, None) => json_path(path, owner, secrets)?,
+        (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(super::json_pointer(pointer)?),
+        (None, Some("cookie"), Some(name), None) => Capture::Cookie(name),
+        (None, Some("header"), Some(name), None) => Capture::Header(name),
+        (None, Some("html_meta"), Some(name), None) => Capture::HtmlMeta(name),
+        (None, Some("html_input"), Some(name), None) => Capture::HtmlInput(name),
+        _ => {
+            return Err(ConfigError::new(
+                written.at,
+                "this capture does not say where its value is",
+                "write a JSONPath such as $.id, {from: header, name: Location} or {from: json_pointer, pointer: /id}",
+            ));
+        }
+    })
+}
+
+fn json_path(written: &file::Text, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
+    // Only what is known now may stand in it, so that the path checked here is the one that runs.
+    let scope = std::mem::take(&mut secrets.scope);
+    let template = secrets.template(written.trim(), written.at);
+    secrets.scope = scope;
+    let template = secrets.conceal_tracked(template?, SecretName { owner, what: "capture", at: written.at });
+    if secrets.resolve(&template).is_some_and(|path| JsonPath::parse(path.expose()).is_err()) {
+        return Err(ConfigError::new(
+            written.at,
+            "this is not a JSONPath (RFC 9535)",
+            "write one such as $.id, $.items[0].id or $[?@.name == 'test'].id",
+        ));
+    }
+    Ok(Capture::JsonPath(template))
+}

@@ -1,0 +1,95 @@
+use super::check::CheckValidator;
+use super::payload;
+use crate::observation::{Access, is_redirect};
+use crate::suite::declaration::{Expectation, Position, is_success};
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file::{self, Text};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::text::Name;
+
+impl CheckValidator<'_> {
+    pub fn expectation(
+        &self,
+        written: &file::Expectation,
+        owner: &str,
+        at: Position,
+        secrets: &mut SecretExtractor<'_>,
+    ) -> ConfigResult<Expectation> {
+        let mut markers =
+            |names: &[Text]| names.iter().map(|name| self.marker(name, secrets)).collect::<ConfigResult<Vec<_>>>();
+        let (contains_marker, excludes_marker) =
+            (markers(&written.contains_marker.0)?, markers(&written.excludes_marker.0)?);
+        let allows_marker = markers(&written.allows_marker.0)?;
+        let fields = written.contains_fields.0.0.iter().map(|(pointer, value)| {
+            Ok((
+                super::json_pointer(pointer)?,
+                payload::json(value, SecretName { owner, what: pointer, at: value.at }, secrets)?,
+            ))
+        });
+        let expectation = Expectation {
+            status: super::statuses(&written.status.0)?,
+            access: written
+                .access
+                .as_ref()
+                .map(|word| super::keyword(word, "access", &["served", "refused"]))
+                .transpose()?,
+            contains_marker,
+            excludes_marker,
+            allows_marker,
+            contains_fields: fields.collect::<ConfigResult<_>>()?,
+            excludes_fields: written.excludes_fields.0.iter().map(super::json_pointer).collect::<ConfigResult<_>>()?,
+            at,
+        };
+        reject_contradictions(&expectation)?;
+        Ok(expectation)
+    }
+
+    fn marker(&self, written: &Text, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
+        let name = super::name(written, "the marker's name")?;
+        if let Some((_, marker)) = self.markers.get(&*name) {
+            return Ok(marker.name.clone());
+        }
+        if secrets.holds_a_known_secret(&name) || name.starts_with("${") {
+            return Err(ConfigError::new(
+                written.at,
+                "this is a marker's value, where its name belongs",
+                "write the name of the identity that owns the marker",
+            ));
+        }
+        if self.identities.get(&name).is_some_and(|identity| identity.markers.is_empty()) {
+            return Err(ConfigError::new(
+                written.at,
+                format!("the identity `{name}` has no marker"),
+                "plant one from `veridor new-marker` in its data, and add it to the identity as `marker`",
+            ));
+        }
+        Err(ConfigError::unknown(written.at, "marker", &name, self.markers.keys().copied()))
+    }
+}
+
+fn reject_contradictions(expected: &Expectation) -> ConfigResult<()> {
+    let refuse = |cause: &str, remedy| Err(ConfigError::new(expected.at, cause, remedy));
+    if expected.status.is_empty() && expected.access.is_none() {
+        return refuse(
+            "this expectation has neither `status` nor `access`",
+            "add `access: served`, `access: refused` or a list such as `status: [403, 404]`",
+        );
+    }
+    let could_be_served = |status: &u16| is_success(*status) || is_redirect(*status);
+    if expected.access == Some(Access::Served) && !expected.status.iter().all(could_be_served) {
+        return refuse("`access: served` contradicts a status that is not 2xx or 3xx", "keep `status` or `access`");
+    }
+    if let Some(both) = expected.allows_marker.iter().find(|name| expected.excludes_marker.contains(name)) {
+        return refuse(
+            &format!("the marker `{both}` is both allowed and excluded"),
+            "keep `allows_marker` or `excludes_marker`",
+        );
+    }
+    if let Some(both) = expected.contains_marker.iter().find(|name| expected.excludes_marker.contains(name)) {
+        return refuse(
+            &format!("the marker `{both}` is both required and excluded"),
+            "keep `contains_marker` or `excludes_marker`",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+use crate::suite::credential::{is_harmless_header, pieces};
+use crate::suite::declaration::Fields;
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file::Text;
+use crate::suite::parse::Entries;
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::template::{Part, Template};
+
+const SET_BY_THE_CLIENT: [&str; 3] = ["host", "content-length", "transfer-encoding"];
+
+/// The headers of the target or of a request.
+pub fn shared(written: &Entries<Text>, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Fields> {
+    check_names(written)?;
+    let header = |(name, value): &(Text, Text)| {
+        let template = value_of(name, value, owner, !is_harmless_header(name), secrets)?;
+        Ok((name.trim().to_owned(), template))
+    };
+    written.0.iter().map(header).collect()
+}
+
+pub fn check_names(written: &Entries<Text>) -> ConfigResult<()> {
+    let mut seen = std::collections::HashSet::new();
+    for (name, _) in &written.0 {
+        check_name(name)?;
+        if !seen.insert(name.trim().to_ascii_lowercase()) {
+            return Err(ConfigError::new(
+                name.at,
+                format!("duplicate header {}: letter case makes no difference in header names", quoted(name)),
+                "keep one of the two",
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn check_name(name: &Text) -> ConfigResult<()> {
+    let lower = name.trim().to_ascii_lowercase();
+    if reqwest::header::HeaderName::from_bytes(lower.as_bytes()).is_err() {
+        return Err(ConfigError::new(
+            name.at,
+            "this is not a valid header name",
+            "write each header as `Name: value`, with no space or control character in the name",
+        ));
+    }
+    if SET_BY_THE_CLIENT.contains(&lower.as_str()) {
+        return Err(ConfigError::new(
+            name.at,
+            format!("the {} header cannot be set: it follows from the URL and the body", quoted(name)),
+            "remove it; to reach another host, name it in `target.origins`",
+        ));
+    }
+    Ok(())
+}
+
+pub fn value_of(
+    name: &str,
+    value: &Text,
+    owner: &str,
+    is_secret: bool,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Template> {
+    let written = value.trim_matches(' ');
+    let template = secrets.template(written, value.at)?;
+    reject_invisible(&template, value, &format!("the header {}", quoted(name)), secrets)?;
+    let label = SecretName { owner, what: name, at: value.at };
+    if !is_secret {
+        return Ok(secrets.conceal_tracked(template, label));
+    }
+    let mut concealed = Template::default();
+    for (public, secret) in pieces(name.trim(), written) {
+        let secret = secrets.template(secret, value.at)?;
+        let secret = secrets.conceal(&secret, label);
+        Template::parts_of(public).chain(secret.parts()).for_each(|part| concealed.push(part));
+    }
+    Ok(concealed)
+}
+
+pub fn reject_invisible(
+    template: &Template,
+    written: &Text,
+    what: &str,
+    secrets: &SecretExtractor<'_>,
+) -> ConfigResult<()> {
+    for part in template.parts() {
+        let (text, source) = match part {
+            Part::Literal(text) => (text, String::new()),
+            Part::Caller(_) => continue,
+            Part::Variable(name) => {
+                let value = secrets.values().get(name).map_or("", |value| value.expose());
+                (value, format!(", from ${{{name}}}"))
+            }
+        };
+        let found = if text.contains(char::is_control) {
+            "a control character, such as a line break"
+        } else if text.contains('\u{a0}') {
+            "a no-break space"
+        } else {
+            continue;
+        };
+        return Err(ConfigError::new(
+            written.at,
+            format!("{what} holds {found}{source}"),
+            "remove it; a value copied from a file or a page often brings one along",
+        ));
+    }
+    Ok(())
+}

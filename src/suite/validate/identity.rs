@@ -1,0 +1,143 @@
+use indexmap::{IndexMap, IndexSet};
+use serde_json::Value;
+
+use super::credentials::{identity_with_credentials, shape};
+use super::{FileContext, markers, payload, request};
+use crate::suite::declaration::{CredentialShape, FABRICATED, Identity, OwnProbe, Request};
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file;
+use crate::suite::parse::{Entries, Spanned};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
+use crate::suite::template::Template;
+use crate::text::Name;
+
+pub fn identities(
+    written: &Entries<file::Identity>,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<IndexMap<Name, Identity>> {
+    let mut identities = IndexMap::new();
+    let mut shapes = IndexSet::new();
+    let mut marker_positions = Vec::new();
+    for (key, body) in &written.0 {
+        let name = super::name(key, "an identity's name")?;
+        if &*name == FABRICATED || identities.contains_key(&name) {
+            return Err(ConfigError::new(
+                key.at,
+                format!("the name {} is taken", quoted(&name)),
+                "rename this identity",
+            ));
+        }
+        let mut identity = identity_with_credentials(&name, key.at, body, context, secrets)?;
+        identity.shape = shape(&identity, secrets).map(|shape| CredentialShape(shapes.insert_full(shape).0));
+        reject_misplaced_revocation(&name, &identity, body)?;
+        identity.markers = markers::markers(&name, body, &mut marker_positions, secrets)?;
+        identities.insert(name, identity);
+    }
+    markers::reject_overlapping_markers(&identities, &marker_positions, secrets)?;
+
+    // Only now is every secret known that other text must not repeat.
+    for (index, (_, body)) in written.0.iter().enumerate() {
+        let (name, identity) = identities.get_index_mut(index).expect("one for each entry");
+        let name = name.clone();
+        conceal_plain_text(&name, identity, body, secrets)?;
+        secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
+        let mut probe = |kind, written| own_probe(kind, written, &name, &identities, context, secrets);
+        let probes =
+            (probe(OwnProbe::MarkerProbe, &body.marker_probe)?, probe(OwnProbe::LivenessProbe, &body.liveness_probe)?);
+        secrets.scope = TemplateScope::default();
+        let identity = &mut identities[index];
+        (identity.marker_probe, identity.liveness_probe) = probes;
+        for request in identity.requests() {
+            request::reject_missing_caller_values(request.parts(), &name, identity, identity.at)?;
+        }
+    }
+    Ok(identities)
+}
+
+fn reject_misplaced_revocation(name: &Name, identity: &Identity, written: &file::Identity) -> ConfigResult<()> {
+    let own_probe = written.liveness_probe.as_ref().or(written.marker_probe.as_ref());
+    match own_probe {
+        _ if !identity.revoked => Ok(()),
+        Some(probe) => Err(ConfigError::new(
+            probe.at,
+            format!("`{name}` is revoked, so no request of its own can be served"),
+            "remove this probe, or `revoked`",
+        )),
+        None if identity.has_credentials() => Ok(()),
+        None => Err(ConfigError::new(
+            identity.at,
+            format!("`{name}` is revoked, but has no credentials"),
+            "give it the credential that must no longer work",
+        )),
+    }
+}
+
+fn conceal_plain_text(
+    owner: &str,
+    identity: &mut Identity,
+    written: &file::Identity,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<()> {
+    for (what, value) in &mut identity.headers {
+        *value = secrets.conceal_tracked(std::mem::take(value), SecretName { owner, what, at: identity.at });
+    }
+    super::check_values(&written.values)?;
+    for (what, value) in &written.values.0 {
+        identity
+            .values
+            .insert(what.trim().to_owned(), payload::json(value, SecretName { owner, what, at: value.at }, secrets)?);
+    }
+    Ok(())
+}
+
+/// Whatever its own name, a value is a secret if some request puts it where one goes. So this comes after them all.
+pub fn conceal_values_by_use(identities: &mut IndexMap<Name, Identity>, secrets: &mut SecretExtractor<'_>) {
+    for (owner, identity) in identities {
+        for (what, value) in &mut identity.values {
+            let label = SecretName { owner, what, at: identity.at };
+            let concealed = match &*value {
+                _ if !secrets.is_secret_caller_value(what) => continue,
+                Value::Number(number) => secrets.conceal_number(number, label),
+                text => secrets.conceal(&Template::parse(text.as_str().unwrap_or_default()).unwrap_or_default(), label),
+            };
+            *value = concealed.as_written().into();
+        }
+    }
+}
+
+pub fn plain_headers(identity: &Identity) -> impl Iterator<Item = &Template> {
+    identity.headers.iter().filter(|(name, _)| !identity.is_credential_header(name)).map(|(_, value)| value)
+}
+
+fn own_probe(
+    kind: OwnProbe,
+    written: &Option<Spanned<file::Request>>,
+    owner: &Name,
+    identities: &IndexMap<Name, Identity>,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Option<Request>> {
+    let Some(written) = written else { return Ok(None) };
+    let identity = &identities[owner];
+    if kind == OwnProbe::MarkerProbe && identity.markers.iter().all(|marker| marker.auto) {
+        return Err(ConfigError::new(
+            written.at,
+            format!("`{owner}` has a `marker_probe` but no marker that is planted already"),
+            "give it a `marker`, or make this its `liveness_probe`",
+        ));
+    }
+    request::reject_credentials(written, identities)?;
+    let request = request::request(written, owner, context, secrets)?;
+    let sought =
+        identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe).map(|marker| (&marker.name, &marker.value));
+    request::reject_echo(&request, plain_headers(identity), sought, written.at, secrets)?;
+    if !request.is_read() {
+        return Err(ConfigError::new(
+            written.at,
+            format!("a `{kind}` is sent more than once, so it must be a read"),
+            "use a GET, or add `safe: true` if this request changes nothing",
+        ));
+    }
+    Ok(Some(request))
+}

@@ -1,0 +1,252 @@
+use strum::VariantNames;
+
+use super::capture::captures;
+use super::{FileContext, headers, request};
+use crate::suite::declaration::{
+    Established, Fields, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource,
+};
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file::{self, Text};
+use crate::suite::parse::Spanned;
+use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
+use crate::suite::template::Template;
+
+pub fn login(
+    written: &file::Identity,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Option<Login>> {
+    let login = match (&written.session, &written.oauth2, &written.token) {
+        (None, None, None) => return Ok(None),
+        (Some(written), None, None) => Login::Session(session(written, owner, context, secrets)?),
+        (None, Some(written), None) => Login::Oauth2(oauth2(written, owner, context, secrets)?.into()),
+        (None, None, Some(written)) => Login::Token(token(written, owner, context, secrets)?),
+        (_, Some(Spanned { at, .. }), _) | (_, _, Some(Spanned { at, .. })) => {
+            return Err(ConfigError::new(
+                *at,
+                "an identity has only one of `session`, `oauth2` and `token`",
+                "keep one",
+            ));
+        }
+    };
+    secrets.scope = TemplateScope::default();
+    Ok(Some(login))
+}
+
+fn session(
+    written: &Spanned<file::Session>,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Session> {
+    if written.login.is_empty() {
+        return Err(ConfigError::new(written.at, "this session has no login steps", "add them under `login`"));
+    }
+    secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
+    let capture = captures(&written.capture, owner, secrets)?;
+    let steps =
+        written.login.iter().map(|step| login_step(step, owner, context, secrets)).collect::<ConfigResult<_>>()?;
+    let establishes = written.establishes.as_ref().map(|written| match (&written.cookie, &written.capture) {
+        (Some(cookie), None) => Ok(Established::Cookie(cookie.trim().to_owned())),
+        (None, Some(name)) if secrets.scope.assigned.contains(&name.value) => {
+            Ok(Established::Capture(name.value.clone()))
+        }
+        (None, Some(name)) => {
+            Err(ConfigError::unknown(name.at, "capture", name, secrets.scope.assigned.iter().map(String::as_str)))
+        }
+        _ => Err(ConfigError::new(
+            written.at,
+            "`establishes` names one thing",
+            "write {cookie: NAME} or {capture: NAME}",
+        )),
+    });
+    let establishes = establishes.transpose()?;
+    if matches!(establishes, Some(Established::Capture(_))) && written.inject.is_empty() {
+        return Err(ConfigError::new(
+            written.at,
+            "this session captures its credential and never sends it",
+            r#"add `inject: [{header: Authorization, value: "Bearer ${capture.NAME}"}]`"#,
+        ));
+    }
+    let when = written.reestablish.as_ref().map(|word| super::keyword::<String>(word, "value", &["run", "check"]));
+    Ok(Session {
+        steps,
+        establishes,
+        capture,
+        inject: written.inject.iter().map(|entry| injection(entry, owner, secrets)).collect::<ConfigResult<_>>()?,
+        each_check: when.transpose()?.is_some_and(|when| when == "check"),
+    })
+}
+
+fn login_step(
+    written: &Spanned<file::LoginStep>,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<LoginStep> {
+    let expect_status = super::statuses(&written.expect_status.0)?;
+    if expect_status.is_empty() {
+        return Err(ConfigError::new(
+            written.at,
+            "`expect_status` is empty",
+            "list the statuses of a login that worked",
+        ));
+    }
+    let request = request::login_request(
+        &Spanned::new(written.at, &written.value),
+        written.url.as_ref(),
+        owner,
+        context,
+        secrets,
+    )?;
+    Ok(LoginStep { request, expect_status, capture: captures(&written.capture, owner, secrets)? })
+}
+
+fn injection(
+    written: &Spanned<file::Injection>,
+    owner: &str,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Injection> {
+    let (place, name) = match (&written.header, &written.form_field, &written.json_field) {
+        (Some(name), None, None) => (InjectionPlace::Header, name),
+        (None, Some(name), None) => (InjectionPlace::FormField, name),
+        (None, None, Some(name)) => (InjectionPlace::JsonField, name),
+        _ => {
+            return Err(ConfigError::new(
+                written.at,
+                "an injection has one of `header`, `form_field` and `json_field`",
+                "keep one",
+            ));
+        }
+    };
+    if place == InjectionPlace::Header {
+        headers::check_name(name)?;
+    }
+    Ok(Injection {
+        place,
+        name: name.trim().to_owned(),
+        value: headers::value_of(name, &written.value.value, owner, true, secrets)?,
+    })
+}
+
+fn oauth2(
+    written: &Spanned<file::OAuth2>,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<OAuth2> {
+    let grant: Grant = super::keyword(&written.grant, "grant", Grant::VARIANTS)?;
+    let mut grant_fields = Fields::new();
+    for (key, value, its_grant) in [
+        ("username", &written.username, Grant::Password),
+        ("password", &written.password, Grant::Password),
+        ("refresh_token", &written.refresh_token, Grant::RefreshToken),
+    ] {
+        let its_name: &str = its_grant.into();
+        match (value, grant == its_grant) {
+            (Some(value), true) => _ = grant_fields.insert(key.to_owned(), secret(value, owner, key, secrets)?),
+            (None, false) => {}
+            (None, true) => {
+                return Err(ConfigError::new(
+                    written.at,
+                    format!("the grant `{its_name}` needs `{key}`"),
+                    format!("add `{key}`"),
+                ));
+            }
+            (Some(value), false) => {
+                return Err(ConfigError::new(
+                    value.at,
+                    format!("`{key}` belongs to the grant `{its_name}`"),
+                    "remove it, or change `grant`",
+                ));
+            }
+        }
+    }
+    if let Some(first) = written.scope.first() {
+        let scopes: Vec<&str> = written.scope.iter().map(|scope| scope.trim()).collect();
+        grant_fields.insert("scope".to_owned(), secrets.template(&scopes.join(" "), first.at)?);
+    }
+    let named_identities = written.named_identities.iter().map(|value| ("audience", value));
+    let params = named_identities.chain(written.params.0.iter().map(|(key, value)| (key.as_str(), value)));
+    let params = params
+        .map(|(key, value)| Ok((key.to_owned(), secret(value, owner, key, secrets)?)))
+        .collect::<ConfigResult<_>>()?;
+    if written.client_id.is_none() && (written.client_secret.is_some() || grant == Grant::ClientCredentials) {
+        return Err(ConfigError::new(written.at, "the key `client_id` is missing here", "add `client_id`"));
+    }
+
+    let url = &written.token_url;
+    let on_target = url.trim().starts_with('/');
+    let endpoint = file::Request {
+        method: Some(Spanned::new(url.at, "POST")),
+        path: on_target.then(|| url.clone()),
+        safe: true,
+        ..Default::default()
+    };
+    let mut client =
+        |key, value: &Option<Text>| value.as_ref().map(|value| secret(value, owner, key, secrets)).transpose();
+    Ok(OAuth2 {
+        client_id: client("client_id", &written.client_id)?,
+        client_secret: client("client_secret", &written.client_secret)?,
+        endpoint: request::login_request(
+            &Spanned::new(url.at, endpoint),
+            Some(url).filter(|_| !on_target),
+            owner,
+            context,
+            secrets,
+        )?,
+        grant,
+        grant_fields,
+        params,
+    })
+}
+
+fn token(
+    written: &Spanned<file::Token>,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Token> {
+    let source = match (&written.file, written.command.as_ref().map(|command| &command.0[..])) {
+        (Some(file), None) => TokenSource::File(super::local_file(file, context, secrets)?),
+        (None, Some([line])) if line.trim().contains(' ') => {
+            return Err(ConfigError::new(
+                line.at,
+                "`command` is an argument list, and no shell splits it",
+                "write it like [gcloud, auth, print-access-token]",
+            ));
+        }
+        (None, Some([program, arguments @ ..])) => {
+            let mut command = vec![secrets.template(program, program.at)?];
+            for argument in arguments {
+                let template = secrets.template(argument, argument.at)?;
+                command.push(secrets.conceal(&template, SecretName { owner, what: "argument", at: argument.at }));
+            }
+            TokenSource::Command(command)
+        }
+        _ => {
+            return Err(ConfigError::new(
+                written.at,
+                "`token` has one of `file` and `command`",
+                "write {file: PATH} or {command: [PROGRAM, …]}",
+            ));
+        }
+    };
+    written.header.iter().try_for_each(headers::check_name)?;
+    Ok(Token {
+        source,
+        ttl_seconds: super::seconds(&written.ttl_seconds)?,
+        header: written.header.as_ref().map_or("Authorization", |header| header.trim()).to_owned(),
+    })
+}
+
+pub fn secret(written: &Text, owner: &str, what: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Template> {
+    let template = secrets.template(written, written.at)?;
+    headers::reject_invisible(&template, written, &format!("`{what}`"), secrets)?;
+    let concealed = secrets.conceal(&template, SecretName { owner, what, at: written.at });
+    if crate::suite::credential::is_credential_like(what) {
+        secrets.track_credential(&concealed);
+    }
+    Ok(concealed)
+}

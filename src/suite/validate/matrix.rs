@@ -1,0 +1,165 @@
+use indexmap::IndexMap;
+
+use crate::api::{Piece, pieces};
+use crate::suite::credential::is_credential_like;
+use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen, is_success};
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file::{self, Text};
+use crate::suite::parse::{Entries, Spanned};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
+use crate::suite::url::{in_a_path, is_sendable_path};
+use crate::text::Name;
+
+type Identities = IndexMap<Name, Identity>;
+
+pub fn matrix(
+    written: &file::Matrix,
+    identities: &Identities,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Matrix> {
+    secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
+    written.marker_owner.iter().try_for_each(|owner| super::declared(owner, "identity", identities).map(drop))?;
+    let routes = written.specimens.0.iter().map(|(route, _)| route);
+    if let Some(text) = routes.chain(&written.ignore).find(|text| secrets.holds_a_known_secret(text)) {
+        return Err(ConfigError::new(
+            text.at,
+            "this path holds a marker or a credential",
+            "write it as the description does, with `{name}`",
+        ));
+    }
+    let specimens_of_route = |(route, listed): &(Text, Vec<Spanned<file::Specimen>>)| {
+        Ok((route.trim().to_owned(), specimens(listed, identities, secrets)?))
+    };
+    let peer_group = |(group, members): &(Text, Vec<Text>)| {
+        if members.len() < 2 {
+            return Err(ConfigError::new(
+                group.at,
+                "a peer group of fewer than two compares nothing",
+                "add an identity",
+            ));
+        }
+        Ok((super::name(group, "the group's name")?, distinct_identities(members, identities)?))
+    };
+    let pattern =
+        |text: &Text| text.parse().map_err(|remedy| ConfigError::new(text.at, "this is not `METHOD /prefix`", remedy));
+    Ok(Matrix {
+        specimens: written.specimens.0.iter().map(specimens_of_route).collect::<ConfigResult<_>>()?,
+        values: parameters(&written.values, identities, secrets)?,
+        peer_groups: written.peer_groups.0.iter().map(peer_group).collect::<ConfigResult<_>>()?,
+        privilege_order: distinct_identities(&written.privilege_order, identities)?,
+        unauthenticated: written.unauthenticated.as_ref().map(|name| anonymous(name, identities)).transpose()?,
+        ignore: written.ignore.iter().map(pattern).collect::<ConfigResult<_>>()?,
+    })
+}
+
+/// Fills `{name}` in a check's path, so that an id is written once. A generated check may lack a value.
+pub fn fill_path(check: &mut file::Check, written: &file::Matrix) {
+    let is_generated = check.generated_by.is_some();
+    let Some(path) = check.request.value.path.as_mut().filter(|_| is_generated || !written.values.0.is_empty()) else {
+        return;
+    };
+    let mut filled = String::new();
+    for piece in pieces(path) {
+        match piece {
+            Piece::Literal(text) => filled.push_str(text),
+            Piece::Parameter(name) => {
+                let value = written.values.0.iter().find(|(key, _)| parameter_name(key) == name);
+                match value.map(|(_, value)| value.trim()).or(is_generated.then_some(PLACEHOLDER)) {
+                    Some(value) if !filled.ends_with('$') && !name.starts_with("caller.") => {
+                        check.object_ids.push(in_a_path(value));
+                        filled.push_str(&in_a_path(value))
+                    }
+                    _ => filled.extend(["{", name, "}"]),
+                }
+            }
+        }
+    }
+    path.value = filled;
+}
+
+fn parameter_name(key: &str) -> &str {
+    key.trim().trim_matches(['{', '}'])
+}
+
+pub fn denial_statuses(written: &file::Coverage) -> ConfigResult<Option<Vec<u16>>> {
+    let Some(listed) = &written.denial_statuses else { return Ok(None) };
+    let statuses = super::statuses(&listed.0)?;
+    match listed.0.iter().find(|status| is_success(status.value as u16)) {
+        Some(success) => Err(ConfigError::new(
+            success.at,
+            "a success is no denial",
+            "for a refusal inside a 200, write `denied_when` and expect `access: refused`",
+        )),
+        None => Ok(Some(statuses)),
+    }
+}
+
+fn specimens(
+    written: &[Spanned<file::Specimen>],
+    identities: &Identities,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Vec<Specimen>> {
+    let mut specimens = IndexMap::new();
+    for (position, specimen) in (1..).zip(written) {
+        let label = specimen.label.clone().unwrap_or(Spanned::new(specimen.at, format!("{position}")));
+        let name: Name = secrets.mask(&super::name(&label, "the label")?).into();
+        if specimens.insert(name, parameters(&specimen.values, identities, secrets)?).is_some() {
+            return Err(ConfigError::new(
+                label.at,
+                format!("two specimens of this route are labelled {}", quoted(&label)),
+                "give each its own label: history is kept under it",
+            ));
+        }
+    }
+    Ok(specimens.into_iter().map(|(label, values)| Specimen { label, values }).collect())
+}
+
+fn parameters(
+    written: &Entries<Text>,
+    identities: &Identities,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Parameters> {
+    let parameter = |(name, value): &(Text, Text)| {
+        let (name, text) = (parameter_name(name), value.trim());
+        if text.contains(PLACEHOLDER) {
+            return Ok((name.to_owned(), None));
+        }
+        let label = SecretName { owner: "matrix", what: name, at: value.at };
+        let template = secrets.field(text, is_credential_like(name), label)?;
+        if text.is_empty() || !is_sendable_path(&format!("/{}", in_a_path(secrets.values().fill(&template).expose()))) {
+            return Err(ConfigError::new(
+                value.at,
+                "this value is empty, too long or has a dot segment, so another route would be reached",
+                "write the value, or remove the key to skip the routes that need it",
+            ));
+        }
+        for (caller, identity) in identities {
+            super::request::reject_missing_caller_values(template.parts(), caller, identity, value.at)?;
+        }
+        Ok((name.to_owned(), Some(template)))
+    };
+    written.0.iter().map(parameter).collect()
+}
+
+fn distinct_identities(written: &[Text], identities: &Identities) -> ConfigResult<Vec<Name>> {
+    let mut names = Vec::new();
+    for text in written {
+        let (name, _) = super::declared(text, "identity", identities)?;
+        if names.contains(name) {
+            return Err(ConfigError::new(text.at, format!("{} is listed twice", quoted(name)), "keep one of the two"));
+        }
+        names.push(name.clone());
+    }
+    Ok(names)
+}
+
+fn anonymous(written: &Text, identities: &Identities) -> ConfigResult<Name> {
+    match super::declared(written, "identity", identities)? {
+        (name, identity) if identity.has_credentials() => Err(ConfigError::new(
+            written.at,
+            format!("{} has credentials, so it is not the unauthenticated caller", quoted(name)),
+            "name an identity with `headers: {}`; if its headers are no credentials, give it `credential_headers: []`",
+        )),
+        (name, _) => Ok(name.clone()),
+    }
+}

@@ -1,0 +1,71 @@
+//! A request's path, with the secrets in it moved to the vault.
+
+use percent_encoding::percent_decode_str;
+
+use super::resources::placeholders;
+use crate::suite::credential::is_credential_like;
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file::Text;
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::secret_text::{is_secret_by_name, secrets_in};
+use crate::suite::template::{Part, Template};
+use crate::suite::url::{check_path, check_whole_url};
+
+pub fn path(
+    written: &Text,
+    is_whole_url: bool,
+    owner: &str,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Template> {
+    let text = written.trim_matches(' ');
+    if text.is_empty() {
+        return Err(ConfigError::new(written.at, "the path is empty", "write / for the base URL itself"));
+    }
+    let template = secrets.template(text, written.at)?;
+    let mut path = Template::default();
+    if let Some(filled) = secrets.resolve(&template) {
+        let check = if is_whole_url { check_whole_url } else { check_path };
+        check(filled.expose()).map_err(|error| error.or_at(written.at))?;
+        if !is_whole_url && !filled.expose().starts_with('/') {
+            path.push(Part::Literal("/"));
+        }
+    }
+    let label = SecretName { owner, what: "path", at: written.at };
+    let (route, query) = text.split_once('?').map_or((text, None), |(route, query)| (route, Some(query)));
+    if let Some(placeholder) = placeholders(route).next() {
+        return Err(ConfigError::new(
+            written.at,
+            format!("nothing fills {} in this path", quoted(placeholder.written)),
+            "write the value itself, or give it in the resource's object or, for a check, in `matrix.values`; a literal brace is %7B",
+        ));
+    }
+    for piece in route.split_inclusive(['/', ';']) {
+        // Such as `;jsessionid=…`.
+        let secret_from =
+            piece.find('=').filter(|equals| is_credential_like(&piece[..*equals])).map(|equals| equals + 1);
+        let (public, rest) = piece.split_at(secret_from.unwrap_or(piece.len()));
+        let (secret, separator) = rest.split_at(rest.trim_end_matches(['/', ';']).len());
+        for (text, is_secret) in [(public, false), (secret, true), (separator, false)] {
+            if !text.is_empty() {
+                path.append(&secrets.field(text, is_secret, label)?);
+            }
+        }
+    }
+    for (index, parameter) in query.iter().flat_map(|query| query.split('&')).enumerate() {
+        let (name, value) = parameter.split_at(parameter.find('=').map_or(parameter.len(), |equals| equals + 1));
+        let label = SecretName { what: name, ..label };
+        let value = secrets.field(value, is_secret_parameter(name, value), label)?;
+        let name = secrets.field(name, false, SecretName { what: "path", ..label })?;
+        path.push(Part::Literal(if index == 0 { "?" } else { "&" }));
+        path.append(&name);
+        path.append(&value);
+    }
+    Ok(path)
+}
+
+/// An encoded value, such as a URL to return to or a GraphQL query, may hold a secret under a name of its own.
+fn is_secret_parameter(name: &str, value: &str) -> bool {
+    is_credential_like(name)
+        || is_secret_by_name(name.trim_end_matches('='), value)
+        || (value.contains('%') && !secrets_in(&percent_decode_str(value).decode_utf8_lossy()).is_empty())
+}

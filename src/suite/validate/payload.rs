@@ -1,0 +1,96 @@
+//! A request's `json`, `form` or `body`, with the secrets in it moved to the vault.
+
+use serde_json::Value;
+
+use crate::suite::credential::{is_credential_like, is_password_like};
+use crate::suite::declaration::{Fields, Payload};
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file;
+use crate::suite::parse::Spanned;
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::secret_text::is_secret_by_name;
+
+pub fn payload(
+    written: &Spanned<file::Request>,
+    is_secret: bool,
+    owner: &str,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Option<Payload>> {
+    let label = |what, at| SecretName { owner, what, at };
+    let payload = match (&written.json, &written.form, &written.body) {
+        (None, None, None) => return Ok(None),
+        (Some(value), None, None)
+            if value.as_str().is_some_and(|text| {
+                text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<Value>(text).is_ok()
+            }) =>
+        {
+            return Err(ConfigError::new(
+                value.at,
+                "`json` holds a document inside quotes, which would be sent as one JSON string",
+                "remove the outer quotes, or send the text as it is with `body`",
+            ));
+        }
+        (Some(value), None, None) => Payload::Json(json_under(value, is_secret, label("json", value.at), secrets)?),
+        (None, Some(form), None) => {
+            let mut fields = Fields::new();
+            for (name, value) in &form.0 {
+                let is_secret = is_secret || is_credential_like(name) || is_secret_by_name(name, value);
+                let value = secrets.field(value, is_secret, label(name, value.at))?;
+                fields.insert(name.value.clone(), value);
+            }
+            Payload::Form(fields)
+        }
+        (None, None, Some(body)) => {
+            Payload::Body(secrets.field(body, is_secret || names_a_credential(body), label("body", body.at))?)
+        }
+        _ => {
+            return Err(ConfigError::new(
+                written.at,
+                "a request has only one of `json`, `form` and `body`",
+                "keep the one that the endpoint reads",
+            ));
+        }
+    };
+    Ok(Some(payload))
+}
+
+/// Text whose format is unknown is kept secret as a whole if any `name=` or `name:` in it looks like a credential's.
+fn names_a_credential(text: &str) -> bool {
+    let named = text.split_inclusive(['=', ':', '>']).filter(|piece| piece.ends_with(['=', ':', '>']));
+    let mut names = named
+        .filter_map(|piece| piece.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()));
+    names.any(is_credential_like)
+}
+
+/// `label.what` is the name that the value stands under.
+pub fn json(written: &Value, label: SecretName<'_>, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Value> {
+    json_under(written, is_credential_like(label.what), label, secrets)
+}
+
+fn json_under(
+    written: &Value,
+    is_secret: bool,
+    label: SecretName<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Value> {
+    match written {
+        Value::String(text) => {
+            Ok(secrets.field(text, is_secret || is_secret_by_name(label.what, text), label)?.as_written().into())
+        }
+        Value::Array(items) => items.iter().map(|item| json_under(item, is_secret, label, secrets)).collect(),
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(key, value)| {
+                let key = secrets.field(key, false, label)?;
+                let what = key.as_written();
+                let value =
+                    json_under(value, is_secret || is_credential_like(what), SecretName { what, ..label }, secrets)?;
+                Ok((what.to_owned(), value))
+            })
+            .collect(),
+        Value::Number(number) if is_password_like(label.what) => {
+            Ok(secrets.conceal_number(number, label).as_written().into())
+        }
+        scalar => Ok(scalar.clone()),
+    }
+}

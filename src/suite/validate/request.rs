@@ -1,0 +1,173 @@
+use indexmap::IndexMap;
+use percent_encoding::percent_decode_str;
+
+use super::path::path;
+use super::payload::payload;
+use super::{FileContext, answer_rule, headers};
+use crate::api::is_sendable_method;
+use crate::suite::declaration::{Identity, Payload, Position, Request};
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file::{self, Text};
+use crate::suite::parse::Spanned;
+use crate::suite::secret_extractor::SecretExtractor;
+use crate::suite::template::{Part, Template};
+use crate::text::Name;
+
+/// `owner` names the references that stand for the request's secrets.
+pub fn request(
+    written: &Spanned<file::Request>,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Request> {
+    let text = written
+        .path
+        .as_ref()
+        .ok_or_else(|| ConfigError::new(written.at, "the key `path` is missing here", "add `path`"))?;
+    let mut rules =
+        |rules: &Option<Vec<_>>| rules.as_ref().map(|rules| answer_rule::rules(rules, owner, secrets)).transpose();
+    let (denied_when, served_when) = (rules(&written.denied_when)?, rules(&written.served_when)?);
+    Ok(Request {
+        path: path(text, false, owner, secrets)?,
+        denied_when,
+        served_when,
+        ..without_path(written, false, owner, context, secrets)?
+    })
+}
+
+/// All its payload is secret, and only its status says how it went.
+pub fn login_request(
+    written: &Spanned<file::Request>,
+    url: Option<&Text>,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Request> {
+    let ((Some(text), None) | (None, Some(text))) = (written.path.as_ref(), url) else {
+        return Err(ConfigError::new(
+            written.at,
+            "a login step has one of `path` and `url`",
+            "write `path` for the target itself",
+        ));
+    };
+    Ok(Request {
+        path: path(text, url.is_some(), owner, secrets)?,
+        absolute: url.is_some(),
+        ..without_path(written, true, owner, context, secrets)?
+    })
+}
+
+fn without_path(
+    written: &Spanned<file::Request>,
+    is_secret: bool,
+    owner: &str,
+    context: &FileContext<'_>,
+    secrets: &mut SecretExtractor<'_>,
+) -> ConfigResult<Request> {
+    Ok(Request {
+        method: written.method.as_ref().map_or(Ok("GET".into()), method)?,
+        origin: origin(&written.origin, context)?,
+        headers: headers::shared(&written.headers, owner, secrets)?,
+        payload: payload(written, is_secret, owner, secrets)?.map(Box::new),
+        safe: written.safe,
+        unpaged: written.paged == Some(false),
+        ..Request::get_base_url()
+    })
+}
+
+pub fn origin(written: &Option<Text>, context: &FileContext<'_>) -> ConfigResult<Option<Name>> {
+    written.as_ref().map(|name| Ok(super::declared(name, "origin", context.origins)?.0.clone())).transpose()
+}
+
+pub fn reject_missing_caller_values<'p>(
+    parts: impl IntoIterator<Item = Part<'p>>,
+    name: &Name,
+    identity: &Identity,
+    at: Position,
+) -> ConfigResult<()> {
+    for part in parts {
+        if let Part::Caller(value) = part
+            && !identity.values.contains_key(value)
+        {
+            return Err(ConfigError::new(
+                at,
+                format!("`{name}` has no value for `{{caller.{value}}}`"),
+                format!("add `values: {{{value}: …}}` to the identity `{name}`"),
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn reject_credentials(written: &file::Request, identities: &IndexMap<Name, Identity>) -> ConfigResult<()> {
+    for (header, _) in &written.headers.0 {
+        if let Some((name, _)) = identities.iter().find(|(_, identity)| identity.is_credential_header(header.trim())) {
+            return Err(ConfigError::new(
+                header.at,
+                format!("{} is a credential header of `{name}`, so every identity would send this one", quoted(header)),
+                "remove it from the request; if it is no credential, list the identity's real ones in `credential_headers`",
+            ));
+        }
+    }
+    let Some((path, (_, query))) = written.path.as_ref().and_then(|path| Some((path, path.split_once('?')?))) else {
+        return Ok(());
+    };
+    for (parameter, _) in url::form_urlencoded::parse(query.as_bytes()) {
+        if let Some((name, _)) = identities.iter().find(|(_, identity)| identity.query.contains_key(&*parameter)) {
+            return Err(ConfigError::new(
+                path.at,
+                format!("{} is a credential of `{name}`, so every identity would send this one", quoted(&parameter)),
+                "remove it from the path",
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn method(written: &Text) -> ConfigResult<Name> {
+    let method = written.trim().to_ascii_uppercase();
+    if !is_sendable_method(&method) {
+        return Err(ConfigError::new(
+            written.at,
+            "this is not an HTTP method that can be sent",
+            "write one such as GET, POST, PUT, PATCH or DELETE",
+        ));
+    }
+    Ok(method.into())
+}
+
+/// Refuses a request that sends a marker which its answer is then searched for.
+pub fn reject_echo<'m>(
+    request: &Request,
+    other_headers: impl Iterator<Item = &'m Template>,
+    sought: impl Iterator<Item = (&'m Name, &'m Template)>,
+    at: Position,
+    secrets: &SecretExtractor<'_>,
+) -> ConfigResult<()> {
+    let mut sought = sought.peekable();
+    if sought.peek().is_none() {
+        return Ok(());
+    }
+    let values = secrets.values();
+    let mut sent = percent_decode_str(values.fill(&request.path).expose()).decode_utf8_lossy().into_owned();
+    let mut add = |template: &Template| sent.extend(["\n", values.fill(template).expose()]);
+    request.headers.values().for_each(&mut add);
+    other_headers.for_each(&mut add);
+    match request.payload.as_deref() {
+        Some(Payload::Json(value)) => sent.push_str(&values.fill_json(value).to_string()),
+        Some(Payload::Form(fields)) => fields.values().for_each(add),
+        Some(Payload::Body(body)) => add(body),
+        None => {}
+    }
+    let sent = sent.to_lowercase();
+    for (name, value) in sought {
+        if secrets.resolve(value).is_some_and(|marker| sent.contains(&marker.expose().to_lowercase())) {
+            return Err(ConfigError::new(
+                at,
+                format!("this request carries the marker `{name}` that it then looks for, and an echo proves nothing"),
+                "ask for the object by its id, or plant the marker with another request",
+            ));
+        }
+    }
+    Ok(())
+}

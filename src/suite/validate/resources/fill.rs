@@ -1,0 +1,132 @@
+//! Fills `{name}` in an operation's request with one object's values.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::file::{self, Text};
+use crate::suite::parse::Spanned;
+use crate::suite::template::Template;
+use crate::suite::url::in_a_path;
+
+pub struct Placeholder<'t> {
+    pub written: &'t str,
+    name: &'t str,
+    start: usize,
+}
+
+/// Neither `${NAME}` nor `{caller.NAME}` is one.
+pub fn placeholders(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
+    text.match_indices('{').filter_map(|(start, _)| {
+        let length = text[start + 1..].find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')?;
+        let written = text.get(start..start + length + 2).filter(|written| written.ends_with('}'))?;
+        let name = &written[1..=length];
+        (name.starts_with(|c: char| !c.is_ascii_digit()) && !text[..start].ends_with('$')).then_some(Placeholder {
+            written,
+            name,
+            start,
+        })
+    })
+}
+
+/// A value that is captured stands as `${NAME}`.
+#[derive(Default)]
+pub struct ObjectValues(HashMap<String, Value>);
+
+impl ObjectValues {
+    pub fn of(object: &file::Object) -> Self {
+        let given = object.values.0.iter().map(|(name, value)| (name.trim().to_owned(), value.value.clone()));
+        let captures = object.find.iter().chain(&object.create).flat_map(|source| &source.capture.0);
+        Self(
+            given
+                .chain(captures.map(|(name, _)| (name.value.clone(), Template::variable(name).as_written().into())))
+                .collect(),
+        )
+    }
+
+    pub fn request(&self, written: &Spanned<file::Request>) -> ConfigResult<Spanned<file::Request>> {
+        let mut request = written.clone();
+        let file::Request { path, origin, headers, json, form, body, .. } = &mut request.value;
+        if let Some(path) = path {
+            self.fill(path, true)?;
+        }
+        // GraphQL selects fields with braces: `{ invoice{id} }`.
+        let is_graphql = |body: &&mut Text| {
+            body.contains("\"query\"") || headers.0.iter().any(|(_, value)| value.contains("graphql"))
+        };
+        let body = body.iter_mut().find(|body| !is_graphql(body));
+        let fields = headers.0.iter_mut().chain(form.iter_mut().flat_map(|form| &mut form.0));
+        for text in fields.filter(|(name, _)| name.value != "query").map(|(_, value)| value).chain(origin).chain(body) {
+            self.fill(text, false)?;
+        }
+        if let Some(json) = json {
+            json.value = self.json(json.value.clone(), json.at)?;
+        }
+        Ok(request)
+    }
+
+    pub fn in_path_of(&self, written: &file::Request) -> Vec<String> {
+        let values = written
+            .path
+            .iter()
+            .flat_map(|path| placeholders(path))
+            .filter_map(|placeholder| self.0.get(placeholder.name));
+        values.map(|value| value.as_str().map_or_else(|| value.to_string(), in_a_path)).collect()
+    }
+
+    pub fn capture(&self, written: &Spanned<file::Capture>) -> ConfigResult<Spanned<file::Capture>> {
+        let mut capture = written.clone();
+        capture.value.json_path.iter_mut().try_for_each(|path| self.fill(path, false))?;
+        Ok(capture)
+    }
+
+    fn json(&self, value: Value, at: crate::suite::Position) -> ConfigResult<Value> {
+        Ok(match value {
+            Value::String(text) => {
+                let whole = placeholders(&text).find(|placeholder| placeholder.written == text);
+                if let Some(typed) = whole.and_then(|placeholder| self.0.get(placeholder.name)) {
+                    return Ok(typed.clone());
+                }
+                let mut text = Spanned::new(at, text);
+                self.fill(&mut text, false)?;
+                text.value.into()
+            }
+            Value::Array(items) => items.into_iter().map(|item| self.json(item, at)).collect::<ConfigResult<_>>()?,
+            Value::Object(entries) => {
+                let entry = |(key, value): (String, Value)| {
+                    let is_graphql = key == "query" && value.is_string();
+                    Ok((key, if is_graphql { value } else { self.json(value, at)? }))
+                };
+                entries.into_iter().map(entry).collect::<ConfigResult<_>>()?
+            }
+            scalar => scalar,
+        })
+    }
+
+    /// Braces occur in ordinary text, so an unknown name is an error only in a path or as the whole value.
+    fn fill(&self, text: &mut Text, is_path: bool) -> ConfigResult<()> {
+        let mut filled = String::new();
+        let mut copied = 0;
+        for placeholder in placeholders(text) {
+            let value = match self.0.get(placeholder.name) {
+                Some(Value::String(value)) if is_path => in_a_path(value),
+                Some(Value::String(value)) => value.clone(),
+                Some(number) => number.to_string(),
+                None if is_path || placeholder.written == text.value => {
+                    let remedy = "add it to the `values` of each of the resource's `objects`, or capture it in `find` or `create`";
+                    return Err(ConfigError::new(
+                        text.at,
+                        format!("nothing fills {}", quoted(placeholder.written)),
+                        remedy,
+                    ));
+                }
+                None => continue,
+            };
+            filled.extend([&text[copied..placeholder.start], &value]);
+            copied = placeholder.start + placeholder.written.len();
+        }
+        text.value = filled + &text[copied..];
+        Ok(())
+    }
+}

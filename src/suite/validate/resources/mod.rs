@@ -1,0 +1,86 @@
+//! Expands `resources` into the checks and sequences that a user could have written by hand.
+
+mod allow;
+mod expectations;
+mod fill;
+mod object;
+mod operation;
+mod sees;
+
+use indexmap::IndexMap;
+
+pub use fill::placeholders;
+
+use crate::suite::declaration::Identity;
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file;
+use crate::suite::parse::Entries;
+use crate::text::Name;
+use expectations::ObjectOperation;
+use object::Object;
+use operation::Operation;
+use sees::MarkerViewers;
+
+#[derive(Default)]
+pub struct Expansion {
+    pub checks: Vec<file::Check>,
+    pub sequences: Vec<file::Sequence>,
+}
+
+pub fn expand(resources: &Entries<file::Resource>, identities: &IndexMap<Name, Identity>) -> ConfigResult<Expansion> {
+    let mut expansion = Expansion::default();
+    for (name, resource) in &resources.0 {
+        if resource.operations.0.is_empty() {
+            return Err(ConfigError::new(name.at, "this resource has no operations", "add them under `operations`"));
+        }
+        match &resource.objects {
+            None => expansion.add(name.trim(), None, resource, identities)?,
+            Some(objects) if objects.is_empty() => {
+                return Err(ConfigError::new(
+                    objects.at,
+                    "`objects` is empty, so nothing would be checked",
+                    "list an object, or remove the key",
+                ));
+            }
+            Some(objects) => {
+                for written in objects.iter() {
+                    let id = format!("{}/{}", name.trim(), super::name(&written.label, "the label")?);
+                    expansion.add(&id, Some(&Object::new(written, identities)?), resource, identities)?;
+                }
+            }
+        }
+    }
+    Ok(expansion)
+}
+
+impl Expansion {
+    fn add(
+        &mut self,
+        id: &str,
+        object: Option<&Object<'_>>,
+        resource: &file::Resource,
+        identities: &IndexMap<Name, Identity>,
+    ) -> ConfigResult<()> {
+        let operations =
+            resource.operations.0.iter().map(|(key, written)| Operation::new(key, written, object, identities));
+        let operations: Vec<Operation<'_>> = operations.collect::<ConfigResult<_>>()?;
+        let viewers = MarkerViewers::of(id, &operations, identities.len());
+        let rule = |operation| ObjectOperation::new(id, operation, &viewers, object, identities);
+        let mut rules: Vec<ObjectOperation<'_>> = operations.iter().map(rule).collect::<ConfigResult<_>>()?;
+        rules.sort_by_key(ObjectOperation::may_remove_a_fixture);
+        let fixture = object.map(|object| object.fixture(id)).transpose()?.flatten();
+        let checks_before = self.checks.len();
+        for rule in &rules {
+            match object.filter(|object| object.is_created() && !rule.is_read) {
+                Some(object) => self.sequences.extend(object.write_sequences(rule, &rules)?),
+                None => {
+                    let witness = object.filter(|_| !rule.is_read).and_then(|object| object.witness(rule, &rules));
+                    let uses = fixture.as_ref().map(|fixture| fixture.id.clone());
+                    self.checks.extend(rule.check(uses, witness.map(|(read, _)| read.id.clone())))
+                }
+            }
+        }
+        self.sequences.extend(fixture.filter(|_| self.checks.len() > checks_before));
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! An object of a resource: how it is found or created, written to, and torn down.
+
+use indexmap::IndexMap;
+
+use super::expectations::{IdentityRights, ObjectOperation};
+use super::fill::ObjectValues;
+use crate::suite::declaration::Identity;
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file::{self, Text};
+use crate::suite::parse::{Entries, Spanned};
+use crate::suite::validate::{check_values, declared};
+use crate::text::Name;
+
+pub struct Object<'o> {
+    written: &'o Spanned<file::Object>,
+    pub owner: &'o Name,
+    pub values: ObjectValues,
+    /// The name of the marker in it.
+    pub marker: Option<Text>,
+}
+
+impl<'o> Object<'o> {
+    pub fn new(written: &'o Spanned<file::Object>, identities: &'o IndexMap<Name, Identity>) -> ConfigResult<Self> {
+        check_values(&written.values)?;
+        let (owner, identity) = declared(&written.owner, "identity", identities)?;
+        // A marker that is made for each run can only be in an object that the run creates.
+        let owners_marker =
+            identity.markers.iter().find(|marker| marker.name == *owner && (!marker.auto || written.create.is_some()));
+        let marker = match &written.marker {
+            Some(name) if name.trim().eq_ignore_ascii_case("false") => None,
+            Some(name) => Some(name.clone()),
+            None => owners_marker.map(|marker| Spanned::new(written.owner.at, &*marker.name)),
+        };
+        let object = Self { written, owner, values: ObjectValues::of(written), marker };
+        let refuse = |cause, remedy| Err(ConfigError::new(written.at, cause, remedy));
+        let has_teardown = object.teardowns().next().is_some();
+        match (&written.find, &written.create, has_teardown) {
+            (Some(_), Some(_), _) => refuse("an object has only one of `find` and `create`", "keep one"),
+            (_, Some(_), false) => refuse(
+                "`create` needs a `teardown`, or every run would leave objects behind",
+                "add `teardown: {method: DELETE, path: …}`",
+            ),
+            (_, None, true) => refuse("only an object with `create` is torn down", "remove `teardown`"),
+            _ => Ok(object),
+        }
+    }
+
+    pub fn is_created(&self) -> bool {
+        self.written.create.is_some()
+    }
+
+    /// The sequence that the object's checks use, unless its values are written out.
+    pub fn fixture(&self, id: &str) -> ConfigResult<Option<file::Sequence>> {
+        let Some(source) = self.source()? else { return Ok(None) };
+        Ok(Some(file::Sequence {
+            id: Spanned::new(self.written.label.at, id),
+            name: None,
+            steps: vec![source],
+            teardown: self.teardown()?,
+        }))
+    }
+
+    /// One for each identity, each on a fresh object. A refusal is checked by reading the object before and after.
+    pub fn write_sequences(
+        &self,
+        write: &ObjectOperation<'_>,
+        rules: &[ObjectOperation<'_>],
+    ) -> ConfigResult<Vec<file::Sequence>> {
+        let witness = self.witness(write, rules);
+        let sequence = |member: &IdentityRights<'_>| {
+            let step = |id, role, rule: &ObjectOperation<'_>, member: &IdentityRights<'_>| file::Step {
+                id: Some(Spanned::new(write.id.at, id)),
+                role: Some(Spanned::new(write.id.at, role)),
+                identity: Spanned::new(write.id.at, &**member.identity),
+                request: rule.request.clone(),
+                expect: Some(member.expected.clone()),
+                capture: Entries::default(),
+                accept_unproven: rule.accept_unproven.clone(),
+            };
+            let is_watched = !member.is_allowed;
+            let needs_control = !member.expected.excludes_marker.0.is_empty();
+            let before = witness
+                .filter(|_| is_watched || needs_control)
+                .map(|(read, reader)| step("before", "setup", read, reader));
+            let after = witness.filter(|_| is_watched).map(|(read, reader)| step("after", "assert", read, reader));
+            Ok(file::Sequence {
+                id: Spanned::new(write.id.at, format!("{}@{}", write.id.value, member.identity)),
+                name: write.name.clone(),
+                steps: [self.source()?, before, Some(step("write", "assert", write, member)), after]
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+                teardown: self.teardown()?,
+            })
+        };
+        write.members.iter().map(sequence).collect()
+    }
+
+    /// The read that shows best whether the object is still there, and who may make it.
+    pub fn witness<'r>(
+        &self,
+        write: &ObjectOperation<'_>,
+        rules: &'r [ObjectOperation<'r>],
+    ) -> Option<(&'r ObjectOperation<'r>, &'r IdentityRights<'r>)> {
+        let path = |rule: &ObjectOperation<'_>| rule.request.path.as_ref().map(|path| path.value.clone());
+        let readers = rules
+            .iter()
+            .filter(|rule| rule.is_read)
+            .flat_map(|read| read.members.iter().map(move |member| (read, member)));
+        readers.filter(|(_, member)| member.is_allowed).min_by_key(|(read, member)| {
+            let lacks_marker = member.expected.contains_marker.0.is_empty();
+            (!read.names_object, path(read) != path(write), lacks_marker, member.identity != self.owner)
+        })
+    }
+
+    fn source(&self) -> ConfigResult<Option<file::Step>> {
+        let Some(source) = self.written.create.as_ref().or(self.written.find.as_ref()) else { return Ok(None) };
+        let at = source.request.at;
+        let captures = source.capture.0.iter().map(|(name, source)| Ok((name.clone(), self.values.capture(source)?)));
+        Ok(Some(file::Step {
+            id: Some(Spanned::new(at, if self.is_created() { "create" } else { "find" })),
+            role: Some(Spanned::new(at, "setup")),
+            identity: self.written.owner.clone(),
+            request: self.values.request(&source.request)?,
+            expect: source.expect.clone(),
+            capture: Entries(captures.collect::<ConfigResult<_>>()?),
+            accept_unproven: None,
+        }))
+    }
+
+    fn teardowns(&self) -> impl Iterator<Item = &Spanned<file::Teardown>> {
+        let within = self.written.create.iter().chain(&self.written.find).flat_map(|source| &source.teardown);
+        within.chain(&self.written.teardown)
+    }
+
+    fn teardown(&self) -> ConfigResult<Vec<file::Step>> {
+        let step = |entry: &Spanned<file::Teardown>| {
+            Ok(file::Step {
+                id: None,
+                role: None,
+                identity: entry.identity.clone().unwrap_or_else(|| self.written.owner.clone()),
+                request: self
+                    .values
+                    .request(&entry.request.clone().unwrap_or_else(|| Spanned::new(entry.at, &entry.value)))?,
+                expect: entry.expect.clone(),
+                capture: Entries::default(),
+                accept_unproven: None,
+            })
+        };
+        self.teardowns().map(step).collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! One operation of a resource as it is written, with its words resolved to identities.
+
+use indexmap::IndexMap;
+
+use super::allow::named_identities;
+use super::object::Object;
+use crate::suite::declaration::Identity;
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file::{self, Text};
+use crate::suite::parse::Spanned;
+use crate::text::Name;
+
+pub struct Operation<'o> {
+    pub key: &'o Text,
+    pub written: &'o file::Operation,
+    /// Before the object's values are filled in.
+    pub request: Spanned<file::Request>,
+    /// For each identity, in the order declared.
+    pub allowed: Vec<bool>,
+    /// The same for `sees`, if it is given.
+    pub sees: Option<Vec<bool>>,
+    /// The name of the marker that its answers are searched for.
+    pub marker: Option<Text>,
+}
+
+impl<'o> Operation<'o> {
+    pub fn new(
+        key: &'o Text,
+        written: &'o file::Operation,
+        object: Option<&Object<'_>>,
+        identities: &IndexMap<Name, Identity>,
+    ) -> ConfigResult<Self> {
+        let (request, owner) = (request_of(key, written)?, object.map(|object| object.owner));
+        let allowed = named_identities(&written.allow.0, owner, identities)?;
+        let sees = written.sees.as_ref().map(|words| named_identities(&words.0, owner, identities)).transpose()?;
+        let is_a_redirect = |rule: &Spanned<file::AnswerRule>| rule.location.is_some();
+        let only_redirects =
+            request.served_when.as_ref().is_some_and(|it| !it.is_empty() && it.iter().all(is_a_redirect));
+        let returns_data =
+            request.is_read() && !only_redirects && !matches!(request.method().as_str(), "HEAD" | "OPTIONS");
+        let wants_marker = written.marker.unwrap_or(returns_data || sees.is_some());
+        let marker = object.and_then(|object| object.marker.clone()).filter(|_| wants_marker);
+        if marker.is_none() && (sees.is_some() || written.marker == Some(true)) {
+            return Err(ConfigError::new(
+                key.at,
+                "this operation says who sees the object, but there is no marker to tell by",
+                "plant a marker in the object, and give it to its owner as `marker`",
+            ));
+        }
+        Ok(Self { key, written, request, allowed, sees, marker })
+    }
+}
+
+fn request_of(key: &Text, operation: &file::Operation) -> ConfigResult<Spanned<file::Request>> {
+    let inline = file::Request::from(operation);
+    let mut request = match &operation.request {
+        Some(request) if inline.is_blank() => request.clone(),
+        Some(request) => {
+            return Err(ConfigError::new(
+                request.at,
+                "this operation has request keys both beside `request` and in it",
+                "move them all into `request`",
+            ));
+        }
+        None => Spanned::new(key.at, inline),
+    };
+    if request.path.is_none() {
+        let (method, path) = key.trim().split_once(char::is_whitespace).ok_or_else(|| {
+            ConfigError::new(
+                key.at,
+                "an operation's key is `METHOD PATH`, unless it has a `request`",
+                "write it like GET /api/invoices/{id}",
+            )
+        })?;
+        request.value.method.get_or_insert(Spanned::new(key.at, method));
+        request.value.path = Some(Spanned::new(key.at, path.trim_start()));
+    }
+    Ok(request)
+}

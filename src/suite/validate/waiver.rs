@@ -1,0 +1,39 @@
+use super::check::CheckValidator;
+use crate::suite::declaration::Waiver;
+use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::file;
+use crate::suite::parse::Spanned;
+use crate::suite::secret_extractor::SecretExtractor;
+use crate::text;
+
+const VERDICTS: [&str; 4] = ["vulnerable", "unexpected_denial", "unexpected_status", "inconclusive"];
+
+pub fn waiver(
+    written: &Spanned<file::Waiver>,
+    scope: &CheckValidator<'_>,
+    secrets: &SecretExtractor<'_>,
+) -> ConfigResult<Waiver> {
+    let expires = text::date(written.expires.trim()).ok_or_else(|| {
+        ConfigError::new(
+            written.expires.at,
+            "`expires` is not a date in the order year, month, day",
+            "write it like 2027-01-31",
+        )
+    })?;
+    if written.reason.trim().is_empty() {
+        return Err(ConfigError::new(
+            written.reason.at,
+            "the waiver's reason is empty",
+            "say why the finding is accepted",
+        ));
+    }
+    Ok(Waiver {
+        check: secrets.mask(&scope.id_written_as(&written.check)?).into(),
+        identity: super::name(&written.identity, "the identity's name")?,
+        verdict: super::keyword(&written.verdict, "verdict", &VERDICTS)?,
+        leak: written.leak,
+        reason: secrets.mask(written.reason.trim()),
+        expires,
+        at: written.at,
+    })
+}

@@ -1,0 +1,110 @@
+//! What surrounds every page, and the pages that have nothing to show.
+
+use std::path::Path;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use maud::{Markup, html};
+use strum::{Display, EnumIter, IntoEnumIterator};
+
+use super::page_url::PageUrl;
+use crate::error::Error;
+use crate::report::html::{self, parts};
+
+#[derive(Clone, Copy, PartialEq, Eq, Display, EnumIter)]
+pub enum Tab {
+    History,
+    Drift,
+    Findings,
+    Matrix,
+    Runs,
+    Mutation,
+    #[strum(serialize = "SQL")]
+    Sql,
+}
+
+impl Tab {
+    pub fn of(address: &PageUrl) -> Self {
+        let first = address.segments().first().map(|segment| format!("/{segment}"));
+        Self::iter().find(|tab| first.as_ref() == Some(&tab.path())).unwrap_or(Self::History)
+    }
+
+    fn path(self) -> String {
+        if self == Self::History { "/".to_owned() } else { format!("/{self}").to_lowercase() }
+    }
+}
+
+pub struct Page {
+    status: StatusCode,
+    tab: Option<Tab>,
+    title: String,
+    body: Markup,
+}
+
+impl Page {
+    pub fn new(tab: Tab, title: impl ToString, body: Markup) -> Self {
+        Self { status: StatusCode::OK, tab: Some(tab), title: title.to_string(), body }
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+
+    pub fn message(tab: Tab, title: &str, body: Markup) -> Self {
+        Self::new(tab, title, html! { div.card.empty { h1 { (title) } (body) } })
+    }
+
+    pub fn not_found(what: &str) -> Self {
+        let body = html! { p { (what) } p { a href="/runs" { "See the runs" } } };
+        Self { status: StatusCode::NOT_FOUND, tab: None, ..Self::message(Tab::Runs, "Not found", body) }
+    }
+
+    pub fn refusal(tab: Tab, error: &Error) -> Self {
+        Self::message(tab, "This cannot be shown", explained(error)).with_status(StatusCode::BAD_REQUEST)
+    }
+
+    pub fn first_steps(tab: Tab, ledger: &Path) -> Self {
+        Self::message(
+            tab,
+            "No runs yet",
+            html! {
+                p { "Every run is recorded in " code { (ledger.display().to_string()) } ". Make one, and reload this page." }
+                h2 { "With a suite" }
+                pre.command { code { "veridor run" } }
+                h2 { "With only an API description and two accounts" }
+                pre.command { code { "veridor init --openapi openapi.yaml --for drift --output veridor.yaml\nveridor map --openapi openapi.yaml" } }
+                h2 { "With history from CI" }
+                pre.command { code { "veridor ledger import history.jsonl" } }
+                p.faint { "For a ledger somewhere else, start the viewer with " code { "--ledger PATH" } "." }
+            },
+        )
+    }
+
+    pub fn framed(self, address: &PageUrl) -> Response {
+        let head = html! {
+            link rel="stylesheet" href="/style.css";
+            link rel="icon" href="/icon.svg";
+            script src="/viewer.js" defer {}
+        };
+        let body = html! {
+            a.skip href="#content" { "Skip to the content" }
+            header.bar {
+                a.brand href="/" { (parts::logo()) "Veridor" }
+                nav aria-label="Views" {
+                    @for tab in Tab::iter() {
+                        a href=(address.beside(&tab.path())) aria-current=[(self.tab == Some(tab)).then_some("page")] { (tab.to_string()) }
+                    }
+                }
+            }
+            main #content tabindex="-1" { (self.body) }
+        };
+        (self.status, Html(html::document(&self.title, &head, &body))).into_response()
+    }
+}
+
+pub fn explained(error: &Error) -> Markup {
+    html! {
+        div role="alert" { (parts::notice(parts::Tone::Bad, html! { (parts::prose(&parts::capitalised(&error.cause))) "." })) }
+        p { (parts::prose(&parts::capitalised(&error.remedy))) "." }
+    }
+}

@@ -1,0 +1,93 @@
+//! A page's URL. All that a view shows follows from it.
+
+use std::fmt;
+
+use axum::http::Uri;
+use indexmap::IndexMap;
+use maud::{Markup, Render, html};
+use percent_encoding::utf8_percent_encode;
+use url::form_urlencoded;
+
+use crate::history::HistoryKey;
+use crate::ledger::Verb;
+use crate::suite::IN_A_COMPONENT;
+
+const LANE_KEYS: [&str; 4] = ["suite", "env", "branch", "verb"];
+
+#[derive(Clone)]
+pub struct PageUrl {
+    path: String,
+    /// A form sends its empty fields too. They are left out.
+    query: IndexMap<String, String>,
+}
+
+impl PageUrl {
+    pub fn new(path: &str) -> Self {
+        Self { path: path.to_owned(), query: IndexMap::new() }
+    }
+
+    pub fn parse(uri: &Uri) -> Self {
+        let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        pairs.fold(Self::new(uri.path()), |address, (key, value)| address.with(&key, value))
+    }
+
+    pub fn run(run_id: &str) -> Self {
+        Self::new(&format!("/runs/{}", utf8_percent_encode(run_id, IN_A_COMPONENT)))
+    }
+
+    pub fn finding(run_id: &str, id: &str) -> Self {
+        Self::new(&format!("{}/findings/{}", Self::run(run_id), utf8_percent_encode(id, IN_A_COMPONENT)))
+    }
+
+    pub fn in_lane(path: &str, key: &HistoryKey, verb: Verb) -> Self {
+        let values = [&key.suite, &key.environment, key.branch.as_deref().unwrap_or_default(), &verb.to_string()];
+        LANE_KEYS.iter().zip(values).fold(Self::new(path), |address, (key, value)| address.with(key, value))
+    }
+
+    pub fn timeline(key: &HistoryKey, verb: Verb, subject: &str, identity: &str) -> Self {
+        Self::in_lane("/timeline", key, verb).with("subject", subject).with("identity", identity)
+    }
+
+    /// Another view of the lane that this address names.
+    pub fn beside(&self, path: &str) -> Self {
+        LANE_KEYS.iter().fold(Self::new(path), |address, key| address.with(key, self.get(key).unwrap_or_default()))
+    }
+
+    pub fn at_path(&self, path: &str) -> Self {
+        Self { path: path.to_owned(), ..self.clone() }
+    }
+
+    pub fn with(mut self, key: &str, value: impl ToString) -> Self {
+        match value.to_string() {
+            blank if blank.trim().is_empty() => _ = self.query.shift_remove(key),
+            value => _ = self.query.insert(key.to_owned(), value),
+        }
+        self
+    }
+
+    pub fn segments(&self) -> Vec<&str> {
+        self.path.split('/').filter(|segment| !segment.is_empty()).collect()
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.query.get(key).map(String::as_str)
+    }
+
+    /// Carries its parameters through a form.
+    pub fn hidden_fields(&self) -> Markup {
+        html! { @for (key, value) in &self.query { input type="hidden" name=(key) value=(value); } }
+    }
+}
+
+impl fmt::Display for PageUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        write!(f, "{}{}{query}", self.path, if query.is_empty() { "" } else { "?" })
+    }
+}
+
+impl Render for PageUrl {
+    fn render_to(&self, buffer: &mut String) {
+        self.to_string().render_to(buffer);
+    }
+}

@@ -1,0 +1,143 @@
+//! The SQL console: a query of one's own, or a named report.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::{StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use maud::{Markup, html};
+use serde_json::{Map, Value};
+
+use super::Viewer;
+use super::layout::{Page, Tab, explained};
+use super::page_url::PageUrl;
+use super::query::{Query, Source};
+use crate::error::{Error, Result};
+use crate::history::NamedQuery;
+use crate::ledger::{VIEWS, described_parameters};
+use crate::report::html::parts::{self, Tone, notice};
+use crate::text::{counted, shortened};
+
+const MAX_ROWS_SHOWN: usize = 500;
+const MAX_VALUE_SHOWN_LENGTH: usize = 1_000;
+const EXAMPLE: &str = "SELECT started_at, git_commit, subject, status\nFROM matrix\nWHERE identity = 'anonymous' AND access = 'served'\nLIMIT 100";
+
+fn query_of(address: &PageUrl) -> Result<Option<Query<'_>>> {
+    let source = match (address.get("report"), address.get("q")) {
+        (Some(name), _) => Source::NamedQuery(NamedQuery::named(name)?),
+        (None, Some(sql)) => Source::Sql(sql),
+        (None, None) => return Ok(None),
+    };
+    let given =
+        described_parameters(source.sql()).filter_map(|(name, _)| Some((name, address.get(&format!(":{name}"))?)));
+    Ok(Some(Query { parameters: given.collect(), source }))
+}
+
+pub async fn download(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
+    let address = PageUrl::parse(&uri);
+    let csv = async {
+        let query = query_of(&address)?.ok_or_else(|| Error::new("there is no query", "write one in the console"))?;
+        viewer.queries.run(&query, "csv", usize::MAX).await
+    };
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"veridor.csv\""),
+    ];
+    match csv.await {
+        Ok(csv) => (headers, csv).into_response(),
+        Err(error) => Page::refusal(Tab::Sql, &error).framed(&address),
+    }
+}
+
+pub async fn page(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
+    let address = PageUrl::parse(&uri);
+    let query = match query_of(&address) {
+        _ if !viewer.ledger.exists() => return Page::first_steps(Tab::Sql, &viewer.ledger).framed(&address),
+        Ok(query) => query,
+        Err(error) => return Page::refusal(Tab::Sql, &error).framed(&address),
+    };
+    let source = query.as_ref().map_or(Source::Sql(EXAMPLE), |query| query.source);
+    // A report may take seconds, so its parameters are offered first.
+    let (status, result) = match query.filter(|_| address.get("draft").is_none()) {
+        Some(query) => match viewer.queries.run(&query, "jsonl", MAX_ROWS_SHOWN + 1).await {
+            Ok(lines) => (StatusCode::OK, rows(&lines, &address)),
+            Err(error) => (StatusCode::BAD_REQUEST, explained(&error)),
+        },
+        None => (StatusCode::OK, html! {}),
+    };
+    let body = html! {
+        h1 { "SQL" }
+        div.console { (reports(source)) div { (form(source, &address)) (result) } }
+    };
+    Page::new(Tab::Sql, "SQL", body).with_status(status).framed(&address)
+}
+
+fn reports(source: Source<'_>) -> Markup {
+    let chosen = if let Source::NamedQuery(report) = source { Some(report.name) } else { None };
+    html! {
+        nav.card aria-label="Named reports" {
+            a href="/sql" aria-current=[chosen.is_none().then_some("true")] { "Your own query" small { "One SELECT over the views" } }
+            @for report in NamedQuery::ALL {
+                a href=(PageUrl::new("/sql").with("report", report.name).with("draft", 1)) aria-current=[(chosen == Some(report.name)).then_some("true")] {
+                    (report.name) small { (report.summary()) }
+                }
+            }
+        }
+    }
+}
+
+fn form(source: Source<'_>, address: &PageUrl) -> Markup {
+    html! {
+        form action="/sql" {
+            @match source {
+                Source::NamedQuery(report) => {
+                    h2 { (report.summary()) }
+                    input type="hidden" name="report" value=(report.name);
+                    details {
+                        summary { "Its SQL" }
+                        pre { (report.sql) }
+                        p { a href=(PageUrl::new("/sql").with("q", report.sql).with("draft", 1)) { "Edit a copy" } }
+                    }
+                }
+                Source::Sql(sql) => {
+                    label { "Query (Ctrl+Enter runs it)" textarea name="q" rows=(sql.lines().count().clamp(8, 24)) spellcheck="false" { (sql.replace("\r\n", "\n")) } }
+                    p.faint {
+                        "Views: "
+                        @for view in VIEWS.split(", ") { a href=(PageUrl::new("/sql").with("q", format!("SELECT * FROM {view} LIMIT 100"))) { code { (view) } } " " }
+                    }
+                }
+            }
+            div.controls {
+                @for (name, meaning) in described_parameters(source.sql()) {
+                    @let key = format!(":{name}");
+                    label { (key) input name=(key) value=[address.get(&key)] placeholder=(meaning) title=(meaning); }
+                }
+                button.primary { "Run" }
+            }
+        }
+    }
+}
+
+fn rows(lines: &[u8], address: &PageUrl) -> Markup {
+    let rows: Vec<Map<String, Value>> =
+        serde_json::Deserializer::from_slice(lines).into_iter().map_while(|row| row.ok()).collect();
+    let Some(first) = rows.first() else { return notice(Tone::Plain, "No rows.") };
+    let columns: Vec<&str> = first.keys().map(String::as_str).collect();
+    html! {
+        p.pager {
+            a.button href=(address.at_path("/sql.csv")) { "Download CSV" }
+            @if rows.len() > MAX_ROWS_SHOWN { "The first " (MAX_ROWS_SHOWN) " rows. The download has them all." } @else { (counted(rows.len(), "row")) }
+        }
+        (parts::table("Result", &columns, html! {
+            @for row in rows.iter().take(MAX_ROWS_SHOWN) {
+                tr { @for value in row.values() { td {
+                    @match value {
+                        Value::Null => span.faint { "NULL" },
+                        Value::String(text) => (shortened(text, MAX_VALUE_SHOWN_LENGTH)),
+                        number => (number.to_string()),
+                    }
+                } } }
+            }
+        }))
+    }
+}
