@@ -55,7 +55,8 @@ fn every_column_of_every_view_is_documented() {
 
 #[test]
 fn the_ci_recipe_gates_a_pull_request_against_main_on_throwaway_runners() {
-    let [fetch, on_main, on_pull_request, trim] = &blocks("docs/exchange.md", "sh")[..] else { panic!("four recipes") };
+    let [fetch, on_main, on_pull_request] = &blocks("docs/ci.md", "sh")[..] else { panic!("three recipes") };
+    let [_query, trim] = &blocks("docs/ledger.md", "sh")[..] else { panic!("a query, and how to trim a ledger") };
     let (server, store) = scene(correct, unedited);
     let job = |branch: &str, commit: &str, script: &str, edit: fn(&mut serde_json::Value)| {
         let runner = Project::new(&edited(&server, edit));

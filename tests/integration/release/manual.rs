@@ -44,20 +44,18 @@ by_hand() { cp recipe libfoo/veridor.triage.yaml; }
 printf 'HD@a name of far more than sixteen bytes' >poc.bin
 sed -n '/^```yaml/,/^```$/p' $CHECKOUT/docs/triage.md | sed "s/9f86…/$(sha256sum poc.bin | cut -c-64)/" >report.md"#;
 
-/// Each page with what it needs, and the exit codes of its commands. `docs::the_ci_recipe…` runs exchange.md.
-const PAGES: [(&str, &str, &str); 16] = [
+/// Each page with what it needs, and the exit codes of its commands. `docs::the_ci_recipe…` runs ci.md.
+const PAGES: [(&str, &str, &str); 14] = [
     ("README.md", "", "0 0 0 0"),
-    ("docs/baselines.md", HISTORY, "0 0 0 0 0 0 0 0"),
+    ("docs/baselines.md", HISTORY, "0 0 0 0"),
     ("docs/capsules.md", A_FINDING, "0 0"),
-    ("docs/cookbook.md", HISTORY, "0"),
-    ("docs/coverage.md", "", "0"),
-    ("docs/descriptions.md", "rm veridor.yaml", "0"),
     ("docs/drift.md", HISTORY, "0 0"),
     ("docs/first-finding.md", "", "1"),
-    ("docs/history.md", HISTORY, "0 0 0 0 0 0 0"),
-    ("docs/ledger.md", HISTORY, "0"),
+    ("docs/history.md", HISTORY, "0 0 0 0 0 0 0 0 0 0 0 0"),
+    ("docs/ledger.md", HISTORY, "0 0 0"),
     ("docs/map.md", "rm veridor.yaml", "0 0 0 0"),
     ("docs/mutate.md", A_DEPLOYMENT, "0 0 1"),
+    ("docs/openapi.md", "rm veridor.yaml", "0 0"),
     ("docs/reports.md", HISTORY, "0 0 0 0"),
     ("docs/resources.md", "", "0 1"),
     ("docs/scan.md", SOURCE, "0 0 0"),
@@ -116,7 +114,7 @@ fn pages() -> Vec<String> {
 
 #[test]
 fn no_page_with_commands_is_left_out() {
-    let run: Vec<&str> = PAGES.iter().map(|(page, ..)| *page).chain(["docs/exchange.md", "docs/viewer.md"]).collect();
+    let run: Vec<&str> = PAGES.iter().map(|(page, ..)| *page).chain(["docs/ci.md", "docs/viewer.md"]).collect();
     let mut left_out = pages();
     left_out.retain(|page| !blocks(page, "sh").is_empty() && !run.contains(&page.as_str()));
     assert_eq!(left_out, [""; 0]);
