@@ -22,9 +22,11 @@ fn too_few_file_descriptors() {
     };
     let (_server, project) = scene(leaks_one, |suite| suite["checks"] = many_checks(30));
     let mut codes = Vec::new();
+    // Under the lowest limit, an inherited descriptor would take the one that the loader needs to start the binary.
+    let close_inherited = "exec 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9<&-";
+    let run = "exec \"$0\" run --jobs 30 --require-complete --retries 1";
     for limit in 4..=28 {
-        let (code, printed) =
-            shell(&project, &format!("ulimit -n {limit}; exec \"$0\" run --jobs 30 --require-complete --retries 1"));
+        let (code, printed) = shell(&project, &format!("{close_inherited}; ulimit -n {limit}; {run}"));
         assert!(
             matches!(code, Some(1 | 3)) || (code == Some(2) && printed.contains("help: ")),
             "{limit}: {code:?} {printed}"
