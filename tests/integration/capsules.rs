@@ -236,7 +236,7 @@ fn it_reads_the_same_however_it_was_saved_and_needs_a_finding() {
 }
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn a_form_login_on_gitea_gives_all_three_answers() {
     let gitea = App::start("gitea");
     let (sender, receiver, url) = (gitea.project(), gitea.project(), gitea.variables()["BASE_URL"].clone());

@@ -45,14 +45,6 @@ fn the_vulnerable_demo_has_one_confirmed_finding() {
 }
 
 #[test]
-#[ignore = "needs ../shared and Python's jsonschema"]
-fn the_vulnerable_demos_sarif_is_valid() {
-    let project = demo_project();
-    run_on_demo(&project, &["--vulnerable"]).exits(1);
-    assert_eq!(crate::report_formats::schema_errors(&project, "sarif"), "");
-}
-
-#[test]
 fn a_port_that_is_taken_is_refused() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     Project::empty()
@@ -105,5 +97,17 @@ fn the_policy_catches_each_flaw_where_it_is_and_nowhere_else() {
         let found = outcome.list("/findings", &["identity", "rule"]).join(", ");
         assert_eq!(found.replace("VERIDOR-", "").replace("-001", ""), findings, "{flaw}");
         assert!(outcome.list("/findings", &["check_id"]).iter().all(|id| id.ends_with(operation)), "{flaw}");
+    }
+}
+
+mod outside_data {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs ../shared/data and Python's jsonschema"]
+    fn the_vulnerable_demos_sarif_is_valid() {
+        let project = demo_project();
+        run_on_demo(&project, &["--vulnerable"]).exits(1);
+        assert_eq!(crate::report_formats::schema_errors(&project, "sarif"), "");
     }
 }

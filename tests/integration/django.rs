@@ -4,7 +4,7 @@ use crate::docs::example;
 use crate::support::app::App;
 
 #[test]
-#[ignore = "needs Django from ../shared/apps"]
+#[ignore = "needs Django, which .ci/run installs"]
 fn a_form_login_is_green_then_confirmed_and_a_wrong_password_is_named() {
     let django = App::start("django");
     let project = django.project();
@@ -22,7 +22,7 @@ fn a_form_login_is_green_then_confirmed_and_a_wrong_password_is_named() {
 }
 
 #[test]
-#[ignore = "needs Django from ../shared/apps"]
+#[ignore = "needs Django, which .ci/run installs"]
 fn a_map_raises_nothing_until_the_object_is_opened() {
     let django = App::start("django");
     let project = django.project();

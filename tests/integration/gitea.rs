@@ -25,7 +25,7 @@ checks:
 "#;
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn an_opening_is_found_dated_and_resolved() {
     let gitea = App::start("gitea");
     let project = gitea.project();
@@ -89,7 +89,7 @@ resources:
 "#;
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn a_form_login_is_green_then_confirmed_and_a_wrong_password_is_named() {
     let gitea = App::start("gitea");
     let project = gitea.project();
@@ -107,7 +107,7 @@ fn a_form_login_is_green_then_confirmed_and_a_wrong_password_is_named() {
 }
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn created_objects_are_green_twice_leave_nothing_and_cause_no_drift() {
     let gitea = App::start("gitea");
     let project = gitea.project();
@@ -140,7 +140,7 @@ matrix:
 "#;
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn a_map_is_steady_and_its_gate_catches_an_opening_with_or_without_a_ledger() {
     let gitea = App::start("gitea");
     let (project, runner, description) = (gitea.project(), gitea.project(), gitea.file("openapi.json"));
@@ -180,7 +180,7 @@ fn a_map_is_steady_and_its_gate_catches_an_opening_with_or_without_a_ledger() {
 }
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn a_starter_leads_to_promoted_checks_that_confirm_an_opening() {
     let gitea = App::start("gitea");
     let (project, description) = (gitea.project(), gitea.file("openapi.json"));

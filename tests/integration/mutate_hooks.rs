@@ -6,7 +6,7 @@ use crate::mutate::with_outcome;
 use crate::support::app::App;
 use crate::support::invoices::*;
 use crate::support::past::{outage, refused};
-use crate::support::{Outcome, Project, Reply, Server, saved_in_other_ways, shared, wait_until};
+use crate::support::{Outcome, Project, Reply, Server, saved_in_other_ways, wait_until};
 
 pub const TIER_2: [&str; 5] = ["--tier", "2", "--hooks", "hooks.json", "--i-understand-tier-2-runs-my-commands"];
 
@@ -154,13 +154,13 @@ fn no_command_runs_without_every_flag_a_whole_file_and_a_green_suite() {
 }
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps"]
+#[ignore = "needs Gitea, which .ci/run installs"]
 fn opening_a_repository_on_gitea_is_killed() {
     let gitea = App::start("gitea");
     let project = gitea.project();
     project.write("veridor.yaml", crate::gitea::SUITE);
     project.set("HOME", &std::env::var("HOME").unwrap());
-    let command = |verb: &str| json!([shared("apps/gitea.sh"), verb, gitea.port.to_string(), gitea.file("")]);
+    let command = |verb: &str| json!([gitea.script_path(), verb, gitea.port.to_string(), gitea.file("")]);
     let collaborator = json!({"name": "collaborator", "removes": "the repository's privacy", "apply_command": command("open"), "restore_command": command("close")});
     assert_eq!(with_outcome(&with_hooks(&project, &[collaborator]).exits(0), "killed"), ["hook bob"]);
     project.run(&["--require-complete"]).exits(0);

@@ -264,26 +264,6 @@ pub fn schema_errors(project: &Project, format: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs ../shared, xmllint and Python's jsonschema"]
-fn green_red_and_unmeasured_runs_are_valid_against_the_schemas() {
-    let long_markup = |suite: &mut Value| suite["checks"][0]["id"] = json!(MARKUP.repeat(9));
-    for project in [
-        reported(correct, unedited, 0),
-        reported(bob_gets(invoice()), long_markup, 1),
-        reported(|_| outage(), with_markup, 3),
-        reported(unproven, unedited, 3),
-    ] {
-        for (format, valid, invalid) in
-            [("sarif", "2.1.0\"", "2.0.0\""), ("gitlab-sast", "\"sast\"", "\"dast\""), ("junit", " tests=", " cases=")]
-        {
-            assert_eq!(schema_errors(&project, format), "", "{format}");
-            project.write(format, project.read(format).replace(valid, invalid));
-            assert_ne!(schema_errors(&project, format), "", "the validator of {format} accepts anything");
-        }
-    }
-}
-
-#[test]
 fn the_outputs_extension_chooses_the_format() {
     let (_server, project) = scene(correct, unedited);
     project.run(&[]).exits(0);
@@ -302,4 +282,30 @@ fn a_map_is_not_taken_for_a_run_in_silence() {
     let map = project.map("api.json", &[]).run_id();
     project.veridor(&["report"]).exits(0).warns(&format!("for the newer map, name {map}"));
     project.run(&["--baseline", &map]).refuses("names a map");
+}
+
+mod outside_data {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs ../shared/data, xmllint and Python's jsonschema"]
+    fn green_red_and_unmeasured_runs_are_valid_against_the_schemas() {
+        let long_markup = |suite: &mut Value| suite["checks"][0]["id"] = json!(MARKUP.repeat(9));
+        for project in [
+            reported(correct, unedited, 0),
+            reported(bob_gets(invoice()), long_markup, 1),
+            reported(|_| outage(), with_markup, 3),
+            reported(unproven, unedited, 3),
+        ] {
+            for (format, valid, invalid) in [
+                ("sarif", "2.1.0\"", "2.0.0\""),
+                ("gitlab-sast", "\"sast\"", "\"dast\""),
+                ("junit", " tests=", " cases="),
+            ] {
+                assert_eq!(schema_errors(&project, format), "", "{format}");
+                project.write(format, project.read(format).replace(valid, invalid));
+                assert_ne!(schema_errors(&project, format), "", "the validator of {format} accepts anything");
+            }
+        }
+    }
 }

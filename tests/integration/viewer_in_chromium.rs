@@ -90,7 +90,7 @@ fn look(browser: &Browser, name: &str) {
 }
 
 #[test]
-#[ignore = "needs Chromium, and Gitea from ../shared/apps"]
+#[ignore = "needs Chromium and Gitea"]
 fn every_view_is_walked_on_a_month_of_gitea() {
     let gitea = App::start("gitea");
     let project = month_of_gitea(&gitea);

@@ -4,7 +4,7 @@ use crate::support::app::App;
 use crate::support::in_repository;
 
 #[test]
-#[ignore = "needs Gitea from ../shared/apps, and what .ci/install leaves"]
+#[ignore = "needs Gitea and what .ci/install leaves"]
 fn each_runs_the_demo_and_a_gate_on_gitea() {
     let gitea = App::start("gitea");
     for source in ["package", "git"] {

@@ -1,9 +1,10 @@
-//! A real application from `../shared/apps/`, which `.ci/run` installs.
+//! A real application from `tests/apps/`, which `.ci/run` installs.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Project, free_port, shared};
+use super::{Project, free_port, in_repository};
 
 pub struct App {
     name: &'static str,
@@ -47,8 +48,12 @@ impl App {
         project
     }
 
+    pub fn script_path(&self) -> PathBuf {
+        in_repository(&format!("tests/apps/{}.sh", self.name))
+    }
+
     fn command(&self) -> Command {
-        Command::new(shared(&format!("apps/{}.sh", self.name)))
+        Command::new(self.script_path())
     }
 }
 

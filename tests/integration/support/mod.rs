@@ -34,8 +34,13 @@ pub fn in_repository(path: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Other people's descriptions and schemas, which are not part of the project. A test that reads them belongs in a
+/// module named `outside_data`, so that `.ci/run` can leave it out where they are absent.
+#[track_caller]
 pub fn shared(path: &str) -> std::path::PathBuf {
-    in_repository("../shared").join(path)
+    let path = in_repository("../shared").join(path);
+    assert!(path.exists(), "this test needs outside data, and {} is absent", path.display());
+    path
 }
 
 /// The same text, as various editors and checkouts save it.
