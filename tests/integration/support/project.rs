@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use aho_corasick::AhoCorasick;
 use base64::Engine;
 use serde_json::Value;
 
@@ -16,6 +17,8 @@ pub struct Project {
     directory: tempfile::TempDir,
     environment: RefCell<BTreeMap<String, String>>,
     secrets: RefCell<Vec<String>>,
+    /// Of the secrets, and kept until they change: building it takes longer than a search.
+    finder: RefCell<Option<AhoCorasick>>,
     own_files: RefCell<HashSet<PathBuf>>,
 }
 
@@ -25,6 +28,7 @@ impl Project {
             directory: tempfile::tempdir().unwrap(),
             environment: RefCell::default(),
             secrets: RefCell::default(),
+            finder: RefCell::default(),
             own_files: RefCell::default(),
         };
         project.never_shows(BODY_TEXT);
@@ -84,6 +88,7 @@ impl Project {
     pub fn never_shows(&self, secret: &str) {
         let encoded = base64::engine::general_purpose::STANDARD_NO_PAD.encode(secret);
         self.secrets.borrow_mut().extend([secret.to_owned(), encoded, hex::encode(secret)]);
+        self.finder.take();
     }
 
     /// With the project's variables and no others, so that the machine's CI and proxy settings stay out.
@@ -170,8 +175,9 @@ impl Project {
     }
 
     pub fn assert_no_secret_in(&self, place: &str, content: &[u8]) {
-        let secrets = self.secrets.borrow();
-        let finder = aho_corasick::AhoCorasick::builder().ascii_case_insensitive(true).build(secrets.iter()).unwrap();
+        let (secrets, mut finder) = (self.secrets.borrow(), self.finder.borrow_mut());
+        let finder = finder
+            .get_or_insert_with(|| AhoCorasick::builder().ascii_case_insensitive(true).build(secrets.iter()).unwrap());
         if let Some(found) = finder.find(content) {
             let around = &content[found.start().saturating_sub(200)..found.end()];
             panic!("{place} holds the secret {}: {}", secrets[found.pattern()], String::from_utf8_lossy(around));
