@@ -24,6 +24,7 @@ mod run;
 mod runtime;
 mod scan;
 mod suite;
+mod syntax;
 mod text;
 mod triage;
 mod viewer;

@@ -7,20 +7,21 @@ mod references;
 mod router;
 mod security;
 mod servers;
-mod yaml;
 
 use std::path::{Path, PathBuf};
 
+use bumpalo::Bump;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::error::{Error, Result};
-use node::Node;
 pub use operation::{Operation, Piece, is_sendable_method, pieces};
 pub use pattern::Pattern;
-use references::{Fields, Resolver, first_of_each, text_at};
 pub use router::Router;
 pub use security::{Scheme, SchemeKind, Security};
 pub use servers::Placement;
+
+use crate::error::{Error, Result};
+use node::Node;
+use references::{Fields, Resolver, first_of_each, text_at};
 
 const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
 const OTHER_KEYS_OF_A_PATH: [&str; 6] =
@@ -42,7 +43,8 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
     if path.to_string_lossy().contains("://") {
         return Err(Error::new("--openapi takes a file, not a URL", "save the description first, as with `curl -o`"));
     }
-    let mut resolver = Resolver::default();
+    let arena = Bump::new();
+    let mut resolver = Resolver::new(&arena);
     let root = resolver.open(path)?;
     let entries = root.entries().unwrap_or_default();
     let path_maps: Vec<Node> =
@@ -93,9 +95,9 @@ fn is_extension(key: &str) -> bool {
     key.starts_with("x-")
 }
 
-struct Reader<'r> {
-    resolver: Resolver,
-    placement: Placement<'r>,
+struct Reader<'t> {
+    resolver: Resolver<'t>,
+    placement: Placement<'t>,
     /// By name, each with its prefix.
     operations: IndexMap<String, (String, Operation)>,
     requirements: IndexSet<Vec<String>>,
@@ -104,8 +106,8 @@ struct Reader<'r> {
     doubts: IndexSet<String>,
 }
 
-impl Reader<'_> {
-    fn path_item(&mut self, route: &str, item: &Node, prefix: &str) -> Result<()> {
+impl<'t> Reader<'t> {
+    fn path_item(&mut self, route: &str, item: &Node<'t>, prefix: &str) -> Result<()> {
         let mut fields = self.resolver.fields(item, &format!("the path item {route}"))?;
         let prefix = self.placement.prefix_in(&fields, &mut self.resolver)?.unwrap_or_else(|| prefix.to_owned());
         let shared_query = self.query_parameters(&fields, route)?;
@@ -128,7 +130,7 @@ impl Reader<'_> {
         &mut self,
         method: &str,
         route: &str,
-        node: &Node,
+        node: &Node<'t>,
         prefix: &str,
         mut query: IndexMap<String, bool>,
     ) -> Result<()> {
@@ -165,7 +167,7 @@ impl Reader<'_> {
     }
 
     /// Each with whether it is required. Path parameters are read from the path itself.
-    fn query_parameters(&mut self, fields: &Fields, owner: &str) -> Result<IndexMap<String, bool>> {
+    fn query_parameters(&mut self, fields: &Fields<'t>, owner: &str) -> Result<IndexMap<String, bool>> {
         let mut query = IndexMap::new();
         let Some(list) = fields.get("parameters") else { return Ok(query) };
         let what = format!("a parameter of {owner}");

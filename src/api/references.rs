@@ -4,32 +4,34 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use bumpalo::Bump;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
-use super::node::{Node, NodeId};
+use super::node::Node;
 use crate::error::{Error, Result};
 use crate::text::{self, MIB};
 
 const MAX_BYTES: u64 = 128 * MIB;
 const MAX_HOPS: usize = 64;
-/// A smaller map is quicker to read again than to keep.
-const MIN_KEPT_MAP_BYTES: usize = 2_048;
+pub type Fields<'t> = IndexMap<String, Node<'t>>;
 
-type Entries = Vec<(String, Node)>;
-pub type Fields = IndexMap<String, Node>;
-
-#[derive(Default)]
-pub struct Resolver {
-    files: IndexMap<PathBuf, Node>,
+pub struct Resolver<'t> {
+    arena: &'t Bump,
+    files: IndexMap<PathBuf, Node<'t>>,
     bytes: u64,
-    maps: HashMap<NodeId, Rc<Fields>>,
-    entries: HashMap<NodeId, Option<Rc<Entries>>>,
+    /// The large maps that a `$ref` has led through, so that each is indexed once.
+    maps: HashMap<usize, Rc<Fields<'t>>>,
     hops: usize,
 }
 
-impl Resolver {
-    pub fn open(&mut self, path: &Path) -> Result<Node> {
+impl<'t> Resolver<'t> {
+    /// The arena holds the text and the tree of every file that is opened.
+    pub fn new(arena: &'t Bump) -> Self {
+        Self { arena, files: IndexMap::new(), bytes: 0, maps: HashMap::new(), hops: 0 }
+    }
+
+    pub fn open(&mut self, path: &Path) -> Result<Node<'t>> {
         let canonical = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if let Some(root) = self.files.get(&canonical) {
             return Ok(root.clone());
@@ -42,7 +44,9 @@ impl Resolver {
                 "describe fewer routes in it, or leave out the schemas, which are not needed",
             ));
         }
-        let root = Node::root(path, text)?;
+        let kept = self.arena.alloc_str(&text);
+        drop(text);
+        let root = Node::root(path, kept, self.arena)?;
         self.files.insert(canonical, root.clone());
         Ok(root)
     }
@@ -52,17 +56,14 @@ impl Resolver {
     }
 
     /// A map's own entries, and then those of the map that it refers to. `what` is such as "the path item /pets".
-    pub fn entries(&mut self, node: &Node, what: &str) -> Result<Vec<(String, Node)>> {
+    pub fn entries(&mut self, node: &Node<'t>, what: &str) -> Result<Vec<(String, Node<'t>)>> {
         self.hops = 0;
         let (mut entries, mut next) = (Vec::new(), Some(node.clone()));
         while let Some(current) = next.take() {
-            let own = self.own_entries(&current).ok_or_else(|| {
-                current.error(
-                    format!("{what} is not a map, or merges more than 64"),
-                    "correct it; an empty operation is written `get: {}`",
-                )
+            let own = current.entries().ok_or_else(|| {
+                current.error(format!("{what} is not a map"), "correct it; an empty operation is written `get: {}`")
             })?;
-            for (key, value) in own.iter().cloned() {
+            for (key, value) in own {
                 if key == "$ref" { next = Some(self.follow(&value, what)?) } else { entries.push((key, value)) }
             }
         }
@@ -70,12 +71,12 @@ impl Resolver {
     }
 
     /// The first of each key, so that a key beside a `$ref` wins.
-    pub fn fields(&mut self, node: &Node, what: &str) -> Result<Fields> {
+    pub fn fields(&mut self, node: &Node<'t>, what: &str) -> Result<Fields<'t>> {
         self.entries(node, what).map(first_of_each)
     }
 
     /// A list, or a `$ref` to one.
-    pub fn items(&mut self, node: &Node, what: &str) -> Result<Vec<Node>> {
+    pub fn items(&mut self, node: &Node<'t>, what: &str) -> Result<Vec<Node<'t>>> {
         self.hops = 0;
         let mut current = node.clone();
         loop {
@@ -88,7 +89,7 @@ impl Resolver {
         }
     }
 
-    fn follow(&mut self, reference: &Node, what: &str) -> Result<Node> {
+    fn follow(&mut self, reference: &Node<'t>, what: &str) -> Result<Node<'t>> {
         let written = reference.text().unwrap_or_default();
         let refuse = |fault: &str, remedy: &str| reference.error(format!("the $ref for {what} {fault}"), remedy);
         self.hops += 1;
@@ -127,7 +128,7 @@ impl Resolver {
         if target.is_null() { Err(unresolved("points at nothing")) } else { Ok(target) }
     }
 
-    fn step(&mut self, mut from: Node, key: &str, what: &str) -> Result<Option<Node>> {
+    fn step(&mut self, mut from: Node<'t>, key: &str, what: &str) -> Result<Option<Node<'t>>> {
         loop {
             if let Some((index, items)) = key.parse::<usize>().ok().and_then(|index| Some((index, from.items()?))) {
                 return Ok(items.into_iter().nth(index));
@@ -140,32 +141,26 @@ impl Resolver {
         }
     }
 
-    fn own_entries(&mut self, node: &Node) -> Option<Rc<Entries>> {
-        let read = || node.entries().map(Rc::new);
-        if node.bytes() < MIN_KEPT_MAP_BYTES {
-            read()
-        } else {
-            self.entries.entry(node.id()).or_insert_with(read).clone()
-        }
-    }
-
-    fn own_fields(&mut self, node: &Node) -> Rc<Fields> {
+    fn own_fields(&mut self, node: &Node<'t>) -> Rc<Fields<'t>> {
         let read = || Rc::new(first_of_each(node.entries().unwrap_or_default()));
-        if node.bytes() < MIN_KEPT_MAP_BYTES { read() } else { self.maps.entry(node.id()).or_insert_with(read).clone() }
+        match node.id_of_large_map() {
+            Some(id) => self.maps.entry(id).or_insert_with(read).clone(),
+            None => read(),
+        }
     }
 }
 
-pub fn first_of_each(entries: Vec<(String, Node)>) -> Fields {
+pub fn first_of_each<'t>(entries: Vec<(String, Node<'t>)>) -> Fields<'t> {
     let mut fields = Fields::with_capacity(entries.len());
     entries.into_iter().for_each(|(key, value)| _ = fields.entry(key).or_insert(value));
     fields
 }
 
-pub fn text_at(fields: &Fields, key: &str) -> Option<String> {
+pub fn text_at(fields: &Fields<'_>, key: &str) -> Option<String> {
     fields.get(key)?.text()
 }
 
 /// For the parts that hide no route, where whatever cannot be read counts as absent.
-pub fn plain_fields(node: &Node) -> Fields {
+pub fn plain_fields<'t>(node: &Node<'t>) -> Fields<'t> {
     first_of_each(node.entries().unwrap_or_default())
 }

@@ -55,11 +55,11 @@ impl Security {
     }
 }
 
-pub fn schemes(root: &Fields, resolver: &mut Resolver) -> Vec<Scheme> {
-    let mut fields = |node: Option<&Node>| node.and_then(|node| resolver.fields(node, "").ok()).unwrap_or_default();
+pub fn schemes<'t>(root: &Fields<'t>, resolver: &mut Resolver<'t>) -> Vec<Scheme> {
+    let mut fields = |node: Option<&Node<'t>>| node.and_then(|node| resolver.fields(node, "").ok()).unwrap_or_default();
     let components = fields(root.get("components"));
     let declared = fields(components.get("securitySchemes").or(root.get("securityDefinitions")));
-    let scheme = |(name, node): (String, Node)| {
+    let scheme = |(name, node): (String, Node<'t>)| {
         let scheme = fields(Some(&node));
         Some(Scheme { name, kind: kind(&scheme)?, description: text_at(&scheme, "description").unwrap_or_default() })
     };

@@ -19,7 +19,7 @@ pub struct Placement<'p> {
 impl Placement<'_> {
     /// From `servers` or `basePath`, if this level of the description has either. Of several servers, the one that the
     /// base URL looks like is taken, else the first.
-    pub(super) fn prefix_in(&self, fields: &Fields, resolver: &mut Resolver) -> Result<Option<String>> {
+    pub(super) fn prefix_in<'t>(&self, fields: &Fields<'t>, resolver: &mut Resolver<'t>) -> Result<Option<String>> {
         let Some((source, prefix)) = self.source_and_prefix(fields, resolver)? else { return Ok(None) };
         match source.filter(|_| prefix.len() > MAX_PREFIX_LENGTH) {
             Some(source) => Err(source.error(
@@ -30,11 +30,11 @@ impl Placement<'_> {
         }
     }
 
-    fn source_and_prefix<'f>(
+    fn source_and_prefix<'f, 't>(
         &self,
-        fields: &'f Fields,
-        resolver: &mut Resolver,
-    ) -> Result<Option<(Option<&'f Node>, String)>> {
+        fields: &'f Fields<'t>,
+        resolver: &mut Resolver<'t>,
+    ) -> Result<Option<(Option<&'f Node<'t>>, String)>> {
         if let Some(base_path) = self.base_path.map(str::to_owned).or_else(|| text_at(fields, "basePath")) {
             return Ok(Some((fields.get("basePath").filter(|_| self.base_path.is_none()), normalised(&base_path))));
         }

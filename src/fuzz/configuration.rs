@@ -69,7 +69,7 @@ fn a_suite_is_refused_or_can_be_planned_and_stored() {
 
 #[test]
 fn no_value_of_a_variable_reaches_a_declaration_or_an_error() {
-    let as_json = |yaml: &String| suite::read_part::<serde_json::Value>(yaml, 1).unwrap().to_string();
+    let as_json = |yaml: &String| crate::syntax::read_part::<serde_json::Value>(yaml, 1).unwrap().to_string();
     let samples: Vec<String> = suites().iter().map(as_json).collect();
     let check = |json: &str| {
         let loaded = load(json.to_owned());
@@ -129,7 +129,7 @@ fn a_recipe_is_refused_with_a_remedy_or_read() {
 #[test]
 fn each_operation_of_a_description_has_a_path_that_leads_to_an_operation() {
     let yaml = read("fixtures/openapi.demo.yaml");
-    let samples = [suite::read_part::<serde_json::Value>(&yaml, 1).unwrap().to_string(), yaml];
+    let samples = [crate::syntax::read_part::<serde_json::Value>(&yaml, 1).unwrap().to_string(), yaml];
     let base_url = "http://127.0.0.1/gateway/api".parse().unwrap();
     let check = |text: &str| {
         let placement = Placement { base_url: Some(&base_url), base_path: None };

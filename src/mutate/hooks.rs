@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::suite::{self, ConfigError, ConfigResult, Spanned};
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::{self, MIB};
 
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
@@ -48,7 +48,7 @@ fn command(written: Spanned<Vec<String>>) -> ConfigResult<Vec<String>> {
 
 impl Hook {
     pub fn read_all(path: &Path) -> Result<Vec<Self>> {
-        suite::read_other(path, &text::read_file(path, MIB)?, |File { hooks }| {
+        crate::syntax::read_document(path, &text::read_file(path, MIB)?, |File { hooks }| {
             if hooks.is_empty() {
                 let remedy = "add one with a `name`, an `apply_command` and a `restore_command`";
                 return Err(ConfigError::new(hooks.at, "there are no hooks", remedy));

@@ -3,7 +3,7 @@
 use super::findings::{Declared, explanation};
 use crate::history::RunDocument;
 use crate::judge::{Finding, Rule};
-use crate::suite::Position;
+use crate::syntax::Position;
 
 pub struct Alert<'d> {
     pub id: &'d str,

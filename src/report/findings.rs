@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use super::curl::Curl;
 use crate::history::RunDocument;
 use crate::judge::{Cell, Finding, Verdict};
-use crate::suite::{Check, Position, Waiver};
+use crate::suite::{Check, Waiver};
+use crate::syntax::Position;
 use crate::text::Name;
 
 pub fn gravest_first(document: &RunDocument) -> Vec<&Finding> {

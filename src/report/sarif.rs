@@ -12,7 +12,7 @@ use super::findings::waiver_in_force;
 use super::rules::text_of;
 use crate::history::RunDocument;
 use crate::judge::{DiffState, Grade, MarkerState, Rule, Verdict};
-use crate::suite::Position;
+use crate::syntax::Position;
 
 /// GitHub rejects a file with more.
 const MAX_RESULTS: usize = 25_000;

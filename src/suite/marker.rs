@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rand::distr::{Alphanumeric, SampleString};
 
-use super::error::{ConfigError, ConfigResult};
+use crate::syntax::{ConfigError, ConfigResult};
 
 const MIN_LENGTH: usize = 16;
 const MIN_DISTINCT: usize = 10;

@@ -3,13 +3,10 @@
 mod config_path;
 pub mod credential;
 mod declaration;
-mod error;
-mod excerpt;
 mod file;
 mod known_secrets;
 mod marker;
 mod marker_rights;
-mod parse;
 mod ranks;
 mod schema;
 mod secret;
@@ -20,18 +17,20 @@ mod template;
 mod url;
 mod validate;
 
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+
 pub use config_path::{ConfigPath, repository_around};
 pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientCert, CredentialShape, Declaration, Established, Expectation,
     FABRICATED, Fields, Grant, Identity, Injection, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe,
-    PLACEHOLDER, Payload, Position, Request, Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource,
-    Waiver, is_success,
+    PLACEHOLDER, Payload, Request, Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
+    is_success,
 };
-pub use error::{ConfigError, ConfigResult};
 pub use known_secrets::KnownSecrets;
 pub use marker::new_marker;
 pub use marker_rights::MarkerRights;
-pub use parse::{NonNull, Spanned};
 pub use ranks::Ranks;
 pub use schema::schema;
 pub use secret::{Secret, Values};
@@ -40,14 +39,9 @@ pub use selection::{Group, Planned, Selection};
 pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, with_variables_renamed};
 pub use url::{BaseUrl, IN_A_COMPONENT, in_a_path, is_loopback, is_sendable_path};
 
-use std::path::{Path, PathBuf};
-
-use indexmap::IndexMap;
-use serde::de::DeserializeOwned;
-
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::syntax::{self, Format};
 use crate::text::{self, MIB, Name};
-use parse::Format;
 use secret_extractor::SecretExtractor;
 
 const MAX_FILE_BYTES: u64 = 32 * MIB;
@@ -124,7 +118,7 @@ impl Embedded<'_> {
 
     fn read(&self, sends: bool) -> Result<validate::Validated> {
         let mut text = self.json.clone();
-        let file = file::File { is_generated: true, ..parse::parse(&mut text, Format::Json)? };
+        let file = file::File { is_generated: true, ..syntax::parse(&mut text, Format::Json)? };
         Ok(validate::validate(
             file,
             self.config_path,
@@ -157,45 +151,12 @@ fn read(config_path: &ConfigPath, overrides: &Overrides, sends: bool) -> Result<
     let mut text = text::read_file(&config_path.path, MAX_FILE_BYTES)?;
     let environment = |name: &str| std::env::var(name).ok();
     let mut read_knowing = |discovered: &[Secret]| {
-        let file = parse::parse(&mut text, Format::of(&config_path.path))?;
+        let file = syntax::parse(&mut text, Format::of(&config_path.path))?;
         validate::validate(file, config_path, overrides, sends, SecretExtractor::new(&environment, &text, discovered))
     };
     // A secret may stand under its own name only late in the file, after an id or a path that repeats it.
     let first = read_knowing(&[]);
     let validated =
         first.and_then(|first| if first.repeats_a_secret() { read_knowing(&first.discovered) } else { Ok(first) });
-    validated.map_err(|error| pointing_at(error, &config_path.path, &text))
-}
-
-/// Another kind of file, read as forgivingly as a suite and with the same errors.
-pub fn read_other<F: DeserializeOwned, T>(
-    path: &Path,
-    text: &str,
-    validate: impl FnOnce(F) -> ConfigResult<T>,
-) -> Result<T> {
-    parse::parse(&mut text.to_owned(), Format::of(path))
-        .and_then(validate)
-        .map_err(|error| pointing_at(error, path, text))
-}
-
-/// YAML that starts on some line of another document.
-pub fn read_part<T: DeserializeOwned>(yaml: &str, first_line: usize) -> Result<T> {
-    parse::parse(&mut ("\n".repeat(first_line.saturating_sub(1)) + yaml), Format::Yaml).map_err(|error| {
-        let place = error.at.map(|at| format!("line {}: ", at.line)).unwrap_or_default();
-        Error::new(place + &error.cause, error.remedy)
-    })
-}
-
-fn pointing_at(error: ConfigError, path: &Path, text: &str) -> Error {
-    let file = path.display().to_string();
-    match error.at {
-        Some(at) => Error { excerpt: excerpt::excerpt(&file, text, at), ..error.into() },
-        None => Error::new(format!("{file}: {}", error.cause), error.remedy),
-    }
-}
-
-impl From<ConfigError> for Error {
-    fn from(error: ConfigError) -> Self {
-        Self::new(error.cause, error.remedy)
-    }
+    validated.map_err(|error| syntax::pointing_at(error, &config_path.path, &text))
 }

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::file::File;
-use super::parse::{Entries, NonNull, SHORTHAND_KEYS, Spanned};
+use crate::syntax::{Entries, NonNull, SHORTHAND_KEYS, Spanned};
 
 macro_rules! described_as {
     ($wrapper:ident<T>, $inner:ty) => {

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::declaration::Position;
-use super::error::{ConfigError, ConfigResult};
 use super::known_secrets::KnownSecrets;
 use super::secret::{Secret, Values};
 use super::secret_text::{MIN_KNOWN_SECRET_LENGTH, is_recognisable};
 use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
+use crate::syntax::{ConfigError, ConfigResult, Position};
 
 pub type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
 

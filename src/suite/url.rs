@@ -4,9 +4,9 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Host, Url};
 
-use super::error::{ConfigError, ConfigResult};
 use super::secret::UNFILLED;
 use super::template::{Part, Template};
+use crate::syntax::{ConfigError, ConfigResult};
 
 /// What is percent-encoded in a value that must stay one path segment or one query value.
 pub const IN_A_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');

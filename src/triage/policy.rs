@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::claim::{Oracle, cwe};
-use crate::suite::{ConfigError, ConfigResult, Spanned};
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::listed;
 
 #[derive(Default, Deserialize)]

@@ -9,7 +9,8 @@ use super::attachments::inner_path;
 use super::policy::Policy;
 use super::sandbox::Limits;
 use crate::error::{Error, Result};
-use crate::suite::{self, ConfigError, ConfigResult, KnownSecrets, NonNull, Secret, Spanned, Template};
+use crate::suite::{KnownSecrets, Secret, Template};
+use crate::syntax::{ConfigError, ConfigResult, NonNull, Spanned};
 use crate::text::{self, MIB};
 
 pub const FILE_NAME: &str = "veridor.triage.yaml";
@@ -72,7 +73,7 @@ impl Recipe {
         }
         let path = named.unwrap_or(&usual);
         let text = text::read_file(path, MIB)?;
-        let mut recipe = suite::read_other(path, &text, |file: File| Self::validate(file, path, &text))?;
+        let mut recipe = crate::syntax::read_document(path, &text, |file: File| Self::validate(file, path, &text))?;
         if let Some(property) = &mut recipe.property {
             let script = inner_path(&property.written)
                 .map(|script| path.with_file_name(script))

@@ -8,7 +8,6 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use super::block::{Block, VERSION};
 use super::digest;
 use crate::error::{Error, Result};
-use crate::suite;
 use crate::text::{self, MIB, shortened};
 
 const MAX_BYTES: u64 = MIB;
@@ -71,7 +70,7 @@ impl Report {
                 )));
             }
         };
-        let block: Block = suite::read_part(code, line).map_err(|error| {
+        let block: Block = crate::syntax::read_part(code, line).map_err(|error| {
             Unreadable::Broken(format!(
                 "an `rrs` block that can be read: {}; {}",
                 shortened(&error.cause, 300),

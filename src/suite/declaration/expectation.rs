@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Position;
 use crate::observation::{Access, is_redirect};
+use crate::syntax::Position;
 use crate::text::Name;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
-use super::{Fields, Login, Position, Request};
+use super::{Fields, Login, Request};
 use crate::suite::template::Template;
+use crate::syntax::Position;
 use crate::text::Name;
 
 /// Identities share a shape when their credentials use the same headers, cookie names and scheme.

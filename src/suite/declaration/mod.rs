@@ -26,6 +26,7 @@ pub use request::{AnswerRule, JsonTest, Payload, Request, is_reading_method};
 pub use sequence::{Capture, Captures, Sequence, Step, StepRole};
 
 use super::template::{Template, with_variables_renamed};
+use crate::syntax::Position;
 use crate::text::{MIB, Name};
 
 /// The caller that a control request is recorded as.
@@ -33,33 +34,6 @@ pub const FABRICATED: &str = "(fabricated)";
 
 /// Names to values, in the order written: headers or form fields.
 pub type Fields = IndexMap<String, Template>;
-
-/// Line, column and width in characters; the first two count from 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "[u32; 3]", into = "[u32; 3]")]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-    pub width: u32,
-}
-
-impl Position {
-    pub fn is_nowhere(&self) -> bool {
-        self.line == 0
-    }
-}
-
-impl From<[u32; 3]> for Position {
-    fn from([line, column, width]: [u32; 3]) -> Self {
-        Self { line, column, width }
-    }
-}
-
-impl From<Position> for [u32; 3] {
-    fn from(at: Position) -> Self {
-        [at.line, at.column, at.width]
-    }
-}
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(remote = "Self")]

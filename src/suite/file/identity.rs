@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{AnswerRule, Request, Text, with_request_keys};
-use crate::suite::parse::{Entries, NonNull, OneOrMany, Spanned};
+use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Identity {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Text;
-use crate::suite::parse::{Entries, OneOrMany, Spanned};
+use crate::syntax::{Entries, OneOrMany, Spanned};
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Matrix {

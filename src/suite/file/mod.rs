@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::declaration::{is_reading_method, is_success};
-use super::parse::{Entries, NonNull, OneOrMany, Spanned};
+use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 pub use identity::*;
 pub use matrix::*;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{AnswerRule, Capture, Expectation, Request, Text, with_request_keys};
-use crate::suite::parse::{Entries, OneOrMany, Spanned};
+use crate::syntax::{Entries, OneOrMany, Spanned};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Resource {

@@ -1,10 +1,9 @@
 use super::{json_pointer, payload};
 use crate::suite::declaration::{AnswerRule, JsonTest};
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::Spanned;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::Template;
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
 pub fn rules(
     written: &[Spanned<file::AnswerRule>],

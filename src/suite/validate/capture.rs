@@ -1,11 +1,10 @@
 use serde_json_path::JsonPath;
 
 use crate::suite::declaration::{Capture, Captures};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
 use crate::suite::file;
-use crate::suite::parse::{Entries, Spanned};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::is_variable_name;
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 
 const SOURCES: [&str; 5] = ["cookie", "header", "html_meta", "html_input", "json_pointer"];
 

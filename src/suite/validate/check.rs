@@ -4,13 +4,12 @@ use indexmap::IndexMap;
 use super::identity::plain_headers;
 use super::{FileContext, request, witness};
 use crate::observation::{Access, is_redirect};
-use crate::suite::declaration::{Check, Identity, Marker, Position, Sequence, Target};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::Spanned;
 use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
 use crate::suite::selection::Group;
 use crate::suite::{AnswerRule, Expectation, Request};
+use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::{Name, normalised};
 
 /// What checks and sequences are read against.

@@ -4,11 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{FileContext, headers, login, request};
 use crate::suite::credential::{is_credential_header, is_harmless_header, pieces, split_scheme};
-use crate::suite::declaration::{Basic, ClientCert, Fields, Identity, InjectionPlace, Login, Position};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::declaration::{Basic, ClientCert, Fields, Identity, InjectionPlace, Login};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::{Entries, Spanned};
 use crate::suite::secret_extractor::SecretExtractor;
+use crate::syntax::{ConfigError, ConfigResult, Entries, Position, Spanned, quoted};
 use crate::text::Name;
 
 /// It has no shape, markers, probes or values yet.

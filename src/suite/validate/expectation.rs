@@ -1,10 +1,10 @@
 use super::check::CheckValidator;
 use super::payload;
 use crate::observation::{Access, is_redirect};
-use crate::suite::declaration::{Expectation, Position, is_success};
-use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::declaration::{Expectation, is_success};
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::syntax::{ConfigError, ConfigResult, Position};
 use crate::text::Name;
 
 impl CheckValidator<'_> {

@@ -1,10 +1,9 @@
 use crate::suite::credential::{is_harmless_header, pieces};
 use crate::suite::declaration::Fields;
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
 use crate::suite::file::Text;
-use crate::suite::parse::Entries;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::{Part, Template};
+use crate::syntax::{ConfigError, ConfigResult, Entries, quoted};
 
 const SET_BY_THE_CLIENT: [&str; 3] = ["host", "content-length", "transfer-encoding"];
 

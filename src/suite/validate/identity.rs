@@ -4,11 +4,10 @@ use serde_json::Value;
 use super::credentials::{identity_with_credentials, shape};
 use super::{FileContext, markers, payload, request};
 use crate::suite::declaration::{CredentialShape, FABRICATED, Identity, OwnProbe, Request};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
 use crate::suite::file;
-use crate::suite::parse::{Entries, Spanned};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::template::Template;
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
 
 pub fn identities(

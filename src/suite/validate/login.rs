@@ -5,11 +5,10 @@ use super::{FileContext, headers, request};
 use crate::suite::declaration::{
     Established, Fields, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource,
 };
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::Spanned;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::template::Template;
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
 pub fn login(
     written: &file::Identity,

@@ -1,12 +1,12 @@
 use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
 
-use crate::suite::declaration::{Identity, Marker, Position};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::declaration::{Identity, Marker};
 use crate::suite::file;
 use crate::suite::marker::{check_marker, new_marker};
 use crate::suite::secret::Secret;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::syntax::{ConfigError, ConfigResult, Position, quoted};
 use crate::text::Name;
 
 /// Adds where each is written to `positions`.

@@ -3,11 +3,10 @@ use indexmap::IndexMap;
 use crate::api::{Piece, pieces};
 use crate::suite::credential::is_credential_like;
 use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen, is_success};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::{Entries, Spanned};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::url::{in_a_path, is_sendable_path};
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
 
 type Identities = IndexMap<Name, Identity>;

@@ -27,15 +27,14 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::declaration::Declaration;
-use super::error::{ConfigError, ConfigResult};
 use super::file::{File, Text};
 use super::known_secrets::KnownSecrets;
-use super::parse::{Entries, Spanned};
 use super::secret::{Secret, Values};
 use super::secret_extractor::{ExtractedSecrets, SecretExtractor};
 use super::template::{Part, Template};
 use super::url::BaseUrl;
 use super::{ConfigPath, Overrides, WrittenAddress};
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
 use crate::text::{Name, normalised};
 
 const MAX_IDENTITIES: usize = 1_000;
@@ -243,7 +242,7 @@ fn local_file(written: &Text, context: &FileContext<'_>, secrets: &mut SecretExt
     if context.sends && !context.directory.join(path.expose()).is_file() {
         return Err(ConfigError::new(
             written.at,
-            format!("there is no file {}", super::error::quoted(template.as_written())),
+            format!("there is no file {}", crate::syntax::quoted(template.as_written())),
             "correct the path; a relative one starts at the configuration file's directory",
         ));
     }

@@ -4,12 +4,12 @@ use percent_encoding::percent_decode_str;
 
 use super::resources::placeholders;
 use crate::suite::credential::is_credential_like;
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
 use crate::suite::file::Text;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::secret_text::{is_secret_by_name, secrets_in};
 use crate::suite::template::{Part, Template};
 use crate::suite::url::{check_path, check_whole_url};
+use crate::syntax::{ConfigError, ConfigResult, quoted};
 
 pub fn path(
     written: &Text,

@@ -4,11 +4,10 @@ use serde_json::Value;
 
 use crate::suite::credential::{is_credential_like, is_password_like};
 use crate::suite::declaration::{Fields, Payload};
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file;
-use crate::suite::parse::Spanned;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::secret_text::is_secret_by_name;
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
 pub fn payload(
     written: &Spanned<file::Request>,

@@ -5,12 +5,11 @@ use super::path::path;
 use super::payload::payload;
 use super::{FileContext, answer_rule, headers};
 use crate::api::is_sendable_method;
-use crate::suite::declaration::{Identity, Payload, Position, Request};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
+use crate::suite::declaration::{Identity, Payload, Request};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::Spanned;
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::template::{Part, Template};
+use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::Name;
 
 /// `owner` names the references that stand for the request's secrets.

@@ -1,11 +1,10 @@
 use super::capture::captures;
 use super::check::{CheckValidator, reason};
 use crate::suite::declaration::{Check, Sequence, Step, StepRole};
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file;
-use crate::suite::parse::{NonNull, Spanned};
 use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
 use crate::suite::selection::Group;
+use crate::syntax::{ConfigError, ConfigResult, NonNull, Spanned};
 
 /// The object is gone, whether by this request or before it.
 const CLEAN_AFTER_TEARDOWN: [u64; 6] = [200, 201, 202, 204, 404, 410];

@@ -1,12 +1,12 @@
 use indexmap::IndexMap;
 
 use super::{FileContext, answer_rule, headers};
-use crate::suite::declaration::{Position, Target};
-use crate::suite::error::{ConfigError, ConfigResult};
+use crate::suite::declaration::Target;
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::url::BaseUrl;
 use crate::suite::{Overrides, Template, WrittenAddress};
+use crate::syntax::{ConfigError, ConfigResult, Position};
 use crate::text::Name;
 
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::suite::declaration::{PLACEHOLDER, Position};
-use crate::suite::error::ConfigResult;
+use crate::suite::declaration::PLACEHOLDER;
 use crate::suite::file::File;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::secret_text::is_secret_by_name;
 use crate::suite::url::in_a_path;
+use crate::syntax::{ConfigResult, Position};
 
 pub fn conceal_secret_values(file: &mut File, secrets: &mut SecretExtractor<'_>) -> ConfigResult<()> {
     secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };

@@ -1,9 +1,8 @@
 use super::check::CheckValidator;
 use crate::suite::declaration::Waiver;
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file;
-use crate::suite::parse::Spanned;
 use crate::suite::secret_extractor::SecretExtractor;
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text;
 
 const VERDICTS: [&str; 4] = ["vulnerable", "unexpected_denial", "unexpected_status", "inconclusive"];

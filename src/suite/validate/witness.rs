@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 
 use crate::suite::declaration::{Check, PLACEHOLDER};
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
-use crate::suite::parse::Spanned;
 use crate::suite::secret::Values;
+use crate::syntax::{ConfigError, ConfigResult, Spanned, quoted};
 use crate::text::Name;
 
 /// The sequence that a request uses, its origin, and its path, with or without the query.

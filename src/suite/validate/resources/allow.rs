@@ -3,10 +3,9 @@
 use indexmap::IndexMap;
 
 use crate::suite::declaration::Identity;
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file::Text;
-use crate::suite::parse::Spanned;
 use crate::suite::validate::{declared, name};
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::Name;
 
 const WORDS: [&str; 7] = ["owner", "tenant", "tenant:ROLE", "role:ROLE", "identity:NAME", "authenticated", "anyone"];

@@ -8,9 +8,8 @@ use super::object::Object;
 use super::operation::Operation;
 use super::sees::MarkerViewers;
 use crate::suite::declaration::Identity;
-use crate::suite::error::ConfigResult;
 use crate::suite::file::{self, Text};
-use crate::suite::parse::{Entries, NonNull, Spanned};
+use crate::syntax::{ConfigResult, Entries, NonNull, Spanned};
 use crate::text::Name;
 
 pub struct ObjectOperation<'r> {

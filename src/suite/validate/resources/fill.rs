@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::suite::error::{ConfigError, ConfigResult, quoted};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::Spanned;
 use crate::suite::template::Template;
 use crate::suite::url::in_a_path;
+use crate::syntax::{ConfigError, ConfigResult, Spanned, quoted};
 
 pub struct Placeholder<'t> {
     pub written: &'t str,
@@ -81,7 +80,7 @@ impl ObjectValues {
         Ok(capture)
     }
 
-    fn json(&self, value: Value, at: crate::suite::Position) -> ConfigResult<Value> {
+    fn json(&self, value: Value, at: crate::syntax::Position) -> ConfigResult<Value> {
         Ok(match value {
             Value::String(text) => {
                 let whole = placeholders(&text).find(|placeholder| placeholder.written == text);

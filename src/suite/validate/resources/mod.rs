@@ -12,9 +12,8 @@ use indexmap::IndexMap;
 pub use fill::placeholders;
 
 use crate::suite::declaration::Identity;
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file;
-use crate::suite::parse::Entries;
+use crate::syntax::{ConfigError, ConfigResult, Entries};
 use crate::text::Name;
 use expectations::ObjectOperation;
 use object::Object;

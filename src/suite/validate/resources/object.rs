@@ -5,10 +5,9 @@ use indexmap::IndexMap;
 use super::expectations::{IdentityRights, ObjectOperation};
 use super::fill::ObjectValues;
 use crate::suite::declaration::Identity;
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::{Entries, Spanned};
 use crate::suite::validate::{check_values, declared};
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
 use crate::text::Name;
 
 pub struct Object<'o> {

@@ -5,9 +5,8 @@ use indexmap::IndexMap;
 use super::allow::named_identities;
 use super::object::Object;
 use crate::suite::declaration::Identity;
-use crate::suite::error::{ConfigError, ConfigResult};
 use crate::suite::file::{self, Text};
-use crate::suite::parse::Spanned;
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::Name;
 
 pub struct Operation<'o> {

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::fill::placeholders;
 use super::operation::Operation;
-use crate::suite::error::{ConfigError, ConfigResult};
+use crate::syntax::{ConfigError, ConfigResult};
 
 pub struct MarkerViewers {
     /// The values that tell this object from others, such as `{id}`.

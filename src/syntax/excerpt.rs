@@ -3,7 +3,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::declaration::Position;
+use super::position::Position;
 use crate::text::printable;
 
 const MASK: &str = "***";

@@ -7,9 +7,9 @@ use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeSeed, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
+use super::error::{ConfigError, ConfigResult};
+use super::position::Position;
 use super::tree::{Content, Node};
-use crate::suite::declaration::Position;
-use crate::suite::error::{ConfigError, ConfigResult};
 
 /// A struct whose first key is one of these may be written as just that key's value.
 pub const SHORTHAND_KEYS: [&str; 4] = ["value", "json_path", "refs", "fields"];
@@ -161,7 +161,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> ConfigResult<V::Value> {
         let items = match &self.content {
-            Content::List(items) => items,
+            Content::List(items) => *items,
             _ if self.is_null() => &[][..],
             _ => slice::from_ref(self),
         };

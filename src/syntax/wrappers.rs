@@ -7,7 +7,7 @@ use std::ops::Deref;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::suite::declaration::Position;
+use super::position::Position;
 
 /// A value and where it was written.
 #[derive(Clone)]

@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 
 use serde::de::{Expected, Unexpected};
 
-use super::declaration::Position;
 use super::excerpt::mask_random_words;
+use super::position::Position;
+use crate::error::Error;
 use crate::text::listed;
 
 pub type ConfigResult<T> = Result<T, ConfigError>;
@@ -80,5 +81,11 @@ impl serde::de::Error for ConfigError {
 
     fn missing_field(key: &'static str) -> Self {
         Self::unplaced(format!("the key `{key}` is missing here"), format!("add `{key}`"))
+    }
+}
+
+impl From<ConfigError> for Error {
+    fn from(error: ConfigError) -> Self {
+        Self::new(error.cause, error.remedy)
     }
 }

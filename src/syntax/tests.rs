@@ -1,0 +1,53 @@
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::*;
+
+/// The value, or the error's cause.
+fn read(text: &str, format: Format, strictness: Strictness) -> std::result::Result<Value, String> {
+    let (mut text, arena) = (text.to_owned(), Bump::new());
+    let root = tree(&mut text, format, strictness, &arena).map_err(|error| error.cause)?;
+    Value::deserialize(&root.unwrap()).map_err(|error| error.cause)
+}
+
+#[test]
+fn scalars_keep_their_types_in_both_formats() {
+    let expected = json!({"enum": [1, -2.5, true, null, "1", "true", "007", "a\"\\é"], "example": {}});
+    let yaml = "enum: [1, -2.5, true, ~, '1', !!str true, 007, \"a\\\"\\\\\\u00e9\"]\nexample: {}";
+    for strictness in [Strictness::Strict, Strictness::Lenient] {
+        assert_eq!(read(yaml, Format::Yaml, strictness).unwrap(), expected);
+        assert_eq!(read(&format!("{expected:#}"), Format::Json, strictness).unwrap(), expected);
+        assert_eq!(read(&expected.to_string(), Format::Json, strictness).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_position_counts_characters_and_is_the_same_in_both_formats() {
+    for format in [Format::Json, Format::Yaml] {
+        let values: Vec<Spanned<String>> = parse(&mut "[\"é\\n\", 12,\n  \"b\"]".to_owned(), format).unwrap();
+        let positions: Vec<[u32; 3]> = values.iter().map(|value| value.at.into()).collect();
+        assert_eq!(positions, [[1, 2, 5], [1, 9, 2], [2, 3, 3]]);
+    }
+}
+
+#[test]
+fn what_is_a_slip_in_a_suite_is_tolerated_in_a_description() {
+    let deep = format!("{{\"a\": {}{}, \"b\": 1}}", "[".repeat(100_000), "]".repeat(100_000));
+    for (text, format, cause) in [
+        ("a: 0\na: 0\nb: 1", Format::Yaml, "duplicate key"),
+        ("a: !Ref x\nb: 1", Format::Yaml, "YAML tag"),
+        ("a: {{name}}\nb: 1", Format::Yaml, "a key must be text"),
+        ("a: {<<: text}\nb: 1", Format::Yaml, "merges maps only"),
+        (r#"{"a": "\ud800", "b": 1}"#, Format::Json, "not valid JSON"),
+        (&deep, Format::Json, "deeper than the limit"),
+    ] {
+        assert!(read(text, format, Strictness::Strict).unwrap_err().contains(cause), "{cause}");
+        assert_eq!(read(text, format, Strictness::Lenient).unwrap()["b"], 1, "{cause}");
+    }
+}
+
+#[test]
+fn a_maps_own_keys_win_over_merged_ones_and_the_first_merged_over_the_next() {
+    let text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {<<: [*a, *b], x: 3}";
+    assert_eq!(read(text, Format::Yaml, Strictness::Strict).unwrap()["c"], json!({"x": 3, "y": 1, "z": 2}));
+}
