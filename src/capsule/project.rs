@@ -10,10 +10,11 @@ use crate::error::{Error, Result};
 use crate::history::{self, Run};
 use crate::judge::{Claim, Evidence, Finding, Verdict, proved_by};
 use crate::ledger::{Kind, Ledger};
-use crate::report::explicit;
 use crate::suite::{
     Check, ConfigPath, Declaration, Expectation, MARKER_PREFIX, Marker, Request, Selection, Template, WrittenAddress,
+    file,
 };
+use crate::syntax::{Entries, Spanned};
 use crate::text::{Name, listed};
 
 pub struct FindingSelector {
@@ -43,18 +44,17 @@ pub fn project(ledger: &Ledger, run: &Run, wanted: &FindingSelector) -> Result<C
     let selection = Selection::new(&declaration, Some(&unit));
     let no_files_are_left = &|_: &Template| String::new();
     let address = WrittenAddress { base_url: Some(base_url), environment: None };
-    let target = explicit::target(&declaration.target, &address, no_files_are_left);
-    let identities = declaration
-        .identities
-        .iter()
-        .map(|(name, identity)| (&**name, explicit::identity(name, identity, no_files_are_left)));
-    let mut parts = declaration.without_aliases(&json!({
-        "target": target,
-        "identities": identities.collect::<Value>(),
-        "checks": selection.checks.iter().map(|check| explicit::check(check)).collect::<Value>(),
-        "sequences": selection.all_sequences().map(explicit::sequence).collect::<Value>(),
-    }));
-    let variables = variables::rename(&mut parts, &selection);
+    let identities = declaration.identities.iter();
+    let identities = identities.map(|(name, identity)| (name, file::Identity::of(name, identity, no_files_are_left)));
+    let mut suite = file::File {
+        target: file::Target::of(&declaration.target, &address, no_files_are_left),
+        identities: Spanned::of(identities.collect::<Entries<_>>()),
+        checks: selection.checks.iter().copied().map(Into::into).collect(),
+        sequences: selection.all_sequences().map(Into::into).collect(),
+        ..Default::default()
+    };
+    let variables = variables::rename(&mut suite, &selection);
+    let parts = json!(suite);
     let list = |part: &Value| part.as_array().cloned().unwrap_or_default();
     let capsule = Capsule {
         format: FORMAT.to_owned(),

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use percent_encoding::percent_decode_str;
 
 use crate::error::{Error, Result};
-use crate::suite::{Declaration, Request, Target};
+use crate::suite::{Declaration, Request, Target, is_reading_method};
 use crate::text::counted;
 
 const MAX_REQUESTS: usize = 1_000;
@@ -16,7 +16,7 @@ pub fn leaves_its_target(declaration: &Declaration) -> bool {
 
 /// Such as `POST /invoices`. A stranger's word that a request is `safe` does not count.
 pub fn possible_writes(declaration: &Declaration) -> IndexSet<String> {
-    let is_a_write = |request: &Request| !matches!(&*request.method, "GET" | "HEAD" | "OPTIONS");
+    let is_a_write = |request: &Request| !is_reading_method(&request.method);
     let all = || requests(declaration).map(|(request, _)| request);
     let only_reads_may_write = !all().any(is_a_write) && may_override_method(declaration);
     let writes = all().filter(|request| only_reads_may_write || is_a_write(request));

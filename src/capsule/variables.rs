@@ -4,37 +4,16 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use strum::Display;
 
 use crate::suite::credential::is_credential_like;
-use crate::suite::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Selection, Template};
+use crate::suite::file::File;
+use crate::suite::{Part, Selection, Template, is_variable_name};
 use crate::text::{Name, printable, shortened};
 
 const PREFIX: &str = "VERIDOR_";
 /// Veridor's own setting, which is nothing to send.
 const RESERVED: &str = "VERIDOR_LEDGER";
-/// Their text is shown and never filled in.
-const NAMING_KEYS: [&str; 15] = [
-    "id",
-    "witness",
-    "accept_unproven",
-    "allows_marker",
-    "name",
-    "uses",
-    "as",
-    "contains_marker",
-    "excludes_marker",
-    "excludes_fields",
-    "json_pointer",
-    "pointer",
-    "establishes",
-    "credential_headers",
-    "base_url",
-];
-/// Below these, the keys are the user's.
-const FREE_KEYS: [&str; 10] =
-    ["json", "form", "headers", "query", "values", "params", "equals", "contains_fields", "markers", "body"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Variable {
@@ -67,68 +46,40 @@ pub fn may_be_read(name: &str) -> bool {
     name.starts_with(PREFIX) && name != RESERVED
 }
 
-pub fn rename(parts: &mut Value, selection: &Selection<'_>) -> Vec<Variable> {
+pub fn rename(suite: &mut File, selection: &Selection<'_>) -> Vec<Variable> {
+    let mut taken = HashSet::new();
+    suite.map_templates(|written, _| {
+        Template::with_variables_renamed(written, |name| {
+            let name = selection.declaration.aliases.get(name).map_or(name, |first| first);
+            taken.insert(name.to_owned());
+            Some(name.to_owned())
+        })
+    });
     let captures = selection.all_sequences().flat_map(|sequence| &sequence.steps).flat_map(|step| step.capture.keys());
-    let mut renamer =
-        Renamer { selection, captures: captures.collect(), original: parts.to_string(), variables: IndexMap::new() };
-    renamer.visit(parts, &mut Vec::new());
+    let captures: HashSet<&str> = captures.map(String::as_str).collect();
+    let mut renamer = Renamer { selection, taken, variables: IndexMap::new() };
+    suite.map_templates(|written, path| {
+        // In a check or a sequence, a capture hides a variable of its name. `verify` never fills the base URL.
+        let sees_captures = matches!(&*path[0], "checks" | "sequences");
+        Template::with_variables_renamed(written, |name| {
+            let is_captured = sees_captures && captures.contains(name);
+            (is_variable_name(name) && !is_captured && path != ["target", "base_url"])
+                .then(|| renamer.variable(name, written, path).to_owned())
+        })
+    });
     renamer.variables.into_values().collect()
 }
 
 struct Renamer<'r> {
     selection: &'r Selection<'r>,
-    /// In a check or a sequence, they hide variables of their names.
-    captures: HashSet<&'r String>,
-    original: String,
+    /// Every name that the capsule's templates had.
+    taken: HashSet<String>,
     /// By their names in the declaration.
     variables: IndexMap<String, Variable>,
 }
 
 impl Renamer<'_> {
-    /// `path` has the keys that lead to the value.
-    fn visit(&mut self, value: &mut Value, path: &mut Vec<String>) {
-        match value {
-            Value::String(written) => *written = self.renamed(written, path),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.visit(item, path)),
-            Value::Object(entries) => {
-                let is_named_by_user = path.last().is_some_and(|key| ["identities", "capture"].contains(&&**key))
-                    || *path == ["checks", "expect"];
-                let is_in_an_identity = path.first().is_some_and(|key| key == "identities");
-                // An identity may be named `json` or `headers`.
-                let keys = path.iter().skip(if is_in_an_identity { 2 } else { 0 });
-                let is_free = keys.clone().any(|key| FREE_KEYS.contains(&&**key));
-                let is_json = keys.clone().any(|key| key == "json" || key == "equals");
-                for (key, mut child) in std::mem::take(entries) {
-                    let key = if is_json { self.renamed(&key, path) } else { key };
-                    if is_free || is_named_by_user || !NAMING_KEYS.contains(&&*key) {
-                        path.push(key.clone());
-                        self.visit(&mut child, path);
-                        path.pop();
-                    }
-                    entries.insert(key, child);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn renamed(&mut self, written: &str, path: &[String]) -> String {
-        let sees_captures = matches!(&*path[0], "checks" | "sequences");
-        let mut renamed = Template::default();
-        for part in Template::parts_of(written) {
-            match part {
-                Part::Variable(name) if name.starts_with(CAPTURE_PREFIX) || name.starts_with(MARKER_PREFIX) => {
-                    renamed.push(part)
-                }
-                Part::Variable(name) if !(sees_captures && self.captures.contains(&name.to_owned())) => {
-                    renamed.push(Part::Variable(self.variable(name, written, path)))
-                }
-                _ => renamed.push(part),
-            }
-        }
-        renamed.as_written().to_owned()
-    }
-
+    /// Notes where a variable is used, and returns its new name. `path` has the keys that lead to its template.
     fn variable(&mut self, name: &str, written: &str, path: &[String]) -> &str {
         let owner = self
             .selection
@@ -166,9 +117,7 @@ impl Renamer<'_> {
             return name.to_owned();
         }
         let is_free = |new: &String| {
-            may_be_read(new)
-                && !self.original.contains(&format!("{{{new}}}"))
-                && self.variables.values().all(|known| known.name != *new)
+            may_be_read(new) && !self.taken.contains(new) && self.variables.values().all(|known| known.name != *new)
         };
         let mut names = (1..)
             .map(|ordinal| if ordinal == 1 { format!("{PREFIX}{name}") } else { format!("{PREFIX}{name}_{ordinal}") });

@@ -53,14 +53,15 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         include: &arguments.include,
         with_writes: arguments.include_writes,
     };
-    let draft = starter.draft()?;
+    let mut draft = starter.draft()?;
     outputs::make_room(output)?;
     outputs::write(output, |out| draft.write(out, output))?;
 
     let mut description_flags = vec!["--openapi".to_owned(), arguments.openapi.display().to_string()];
     description_flags.extend(arguments.description.flags());
+    let (checks, variables) = (draft.file.checks.len(), draft.variables());
     terminal::print(|out| {
-        NextSteps { starter: &draft, purpose: *purpose, path: output, description_flags }.write(out)
+        NextSteps { checks, variables, purpose: *purpose, path: output, description_flags }.write(out)
     })?;
     Ok(Exit::Passed)
 }

@@ -37,13 +37,13 @@ pub fn write(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
         _ if Path::new(suite.values.fill(file).expose()).is_relative() => [&working, file.as_written()].concat(),
         _ => file.as_written().to_owned(),
     };
-    let draft = generate::promoted(map, &suite.written_address, &relocated);
+    let mut draft = generate::promoted(map, &suite.written_address, &relocated);
     outputs::write(path, |out| draft.write(out, path))?;
     let shown = path.display();
-    terminal::notice(&match draft.checks() {
+    terminal::notice(&match draft.file.checks.len() {
         0 => format!("there is no candidate, so {shown} has no checks"),
         stubs => format!("wrote {}; review them, then: veridor run --config {shown}", counted(stubs, "check stub")),
     });
-    generate::before_running(&draft, map, &suite.values).iter().for_each(|step| terminal::notice(step));
+    generate::before_running(&draft.variables(), map, &suite.values).iter().for_each(|step| terminal::notice(step));
     Ok(())
 }

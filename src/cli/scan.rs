@@ -6,10 +6,12 @@ use super::terminal::{self, ProgressBar};
 use super::{model, note};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::generate::write_for_path;
 use crate::report::json;
 use crate::scan::record::Recorder;
 use crate::scan::review::{self, Reviewer};
 use crate::scan::{self, Document, FailOn, Gate, render};
+use crate::syntax::Comments;
 use crate::text::counted;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -102,12 +104,16 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
 
     let printed = print(arguments.format, &document);
     for output in &written {
-        let ((draft, left_out), what) = if output.what == "--checks-out" {
-            (render::checks(&document), "lead")
+        let path = &output.path;
+        let (left_out, what) = if output.what == "--checks-out" {
+            let (suite, left_out) = render::checks(&document);
+            outputs::write(path, |out| suite.write(out, path))?;
+            (left_out, "lead")
         } else {
-            (render::openapi(&document), "endpoint")
+            let (description, left_out) = render::openapi(&document);
+            outputs::write(path, |out| write_for_path(out, path, &description, &Comments::default()))?;
+            (left_out, "endpoint")
         };
-        outputs::write(&output.path, |out| draft.write(out, &output.path))?;
         let without = if left_out > 0 {
             format!(", without {} that plain HTTP does not reach under a known path", counted(left_out, what))
         } else {

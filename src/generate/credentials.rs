@@ -1,9 +1,11 @@
 //! An identity's credentials, shaped by a description's security schemes.
 
-use serde_json::{Value, json};
+use indexmap::IndexMap;
 
 use crate::api::{Description, Scheme, SchemeKind};
 use crate::suite::Template;
+use crate::suite::file::{self, Text};
+use crate::syntax::{NonNull, Spanned};
 
 /// The set of schemes that is simplest to fill in, among those that the description accepts.
 pub fn simplest(api: &Description) -> Vec<&Scheme> {
@@ -28,46 +30,59 @@ fn effort(scheme: &Scheme) -> usize {
     }
 }
 
-/// The keys of an identity. With no scheme to go by, a bearer token is the likeliest.
-pub fn for_identity(identity: &str, schemes: &[&Scheme]) -> Value {
+/// With no scheme to go by, a bearer token is the likeliest.
+pub fn for_identity(name: &str, schemes: &[&Scheme]) -> file::Identity {
     let variable = |what: &str| {
-        let name = format!("{identity}_{what}").to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        Template::variable(&name).as_written().to_owned()
+        let name = format!("{name}_{what}").to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        Text::of(Template::variable(&name).as_written())
     };
-    let led_by = |lead: &str, what: &str| [Template::literal(lead).as_written(), &variable(what)].concat();
-    let mut keys = json!({});
-    if schemes.is_empty() {
-        keys["headers"]["Authorization"] = led_by("Bearer ", "token").into();
-    }
+    let led_by = |lead: &str, what: &str| Text::of([Template::literal(lead).as_written(), &variable(what)].concat());
     // A description's own token URL is a host that the user has not chosen.
-    let oauth2 = |grant: &str, [first, second]: [&str; 2]| json!({"token_url": "${TOKEN_URL}", "grant": grant, first: variable(first), second: variable(second)});
+    let oauth2 = |grant: &str| file::OAuth2 {
+        token_url: Text::of("${TOKEN_URL}"),
+        grant: Text::of(grant),
+        ..Default::default()
+    };
+    let (mut identity, mut headers) = (file::Identity::default(), IndexMap::new());
+    if schemes.is_empty() {
+        headers.insert("Authorization", led_by("Bearer ", "token"));
+    }
     for scheme in schemes {
         match &scheme.kind {
-            SchemeKind::Http(word) => keys["headers"]["Authorization"] = led_by(&format!("{word} "), "token").into(),
+            SchemeKind::Http(word) => _ = headers.insert("Authorization", led_by(&format!("{word} "), "token")),
             SchemeKind::Header(name) if is_authorization(name) => {
                 let word = word_before_token(&scheme.description).map(|word| format!("{word} "));
-                keys["headers"]["Authorization"] = led_by(&word.unwrap_or_default(), "token").into();
+                headers.insert("Authorization", led_by(&word.unwrap_or_default(), "token"));
             }
             SchemeKind::Header(name) => {
-                keys["headers"][name] = variable(name.trim_start_matches("X-").trim_start_matches("x-")).into()
+                headers.insert(name, variable(name.trim_start_matches("X-").trim_start_matches("x-")));
             }
             SchemeKind::Cookie(name) => {
-                let earlier =
-                    keys["headers"]["Cookie"].as_str().map(|cookies| format!("{cookies}; ")).unwrap_or_default();
-                keys["headers"]["Cookie"] = (earlier + &led_by(&format!("{name}="), name)).into();
+                let cookies = &mut headers.entry("Cookie").or_default().value;
+                let separator = if cookies.is_empty() { "" } else { "; " };
+                cookies.push_str(&led_by(&format!("{separator}{name}="), name));
             }
-            SchemeKind::Query(name) => keys["query"][name] = variable(name).into(),
+            SchemeKind::Query(name) => identity.query.0.push((Text::of(name), variable(name))),
             SchemeKind::Basic => {
-                keys["basic"] = json!({"username": variable("username"), "password": variable("password")})
+                let basic = file::Basic { username: variable("username"), password: variable("password") };
+                identity.basic = Some(Spanned::of(basic));
             }
-            SchemeKind::Oauth2Password => keys["oauth2"] = oauth2("password", ["username", "password"]),
-            SchemeKind::Oauth2Client => keys["oauth2"] = oauth2("client_credentials", ["client_id", "client_secret"]),
+            SchemeKind::Oauth2Password => {
+                let (username, password) = (Some(variable("username")), Some(variable("password")));
+                identity.oauth2 = Some(Spanned::of(file::OAuth2 { username, password, ..oauth2("password") }));
+            }
+            SchemeKind::Oauth2Client => {
+                let (client_id, client_secret) = (Some(variable("client_id")), Some(variable("client_secret")));
+                let login = file::OAuth2 { client_id, client_secret, ..oauth2("client_credentials") };
+                identity.oauth2 = Some(Spanned::of(login));
+            }
             SchemeKind::ClientCertificate => {
-                keys["client_cert"] = json!({"cert_file": variable("cert_file"), "key_file": variable("key_file")})
+                let (cert_file, key_file) = (variable("cert_file"), variable("key_file"));
+                identity.client_cert = Some(file::ClientCert { cert_file, key_file });
             }
         }
     }
-    keys
+    file::Identity { headers: (!headers.is_empty()).then(|| NonNull(headers.into_iter().collect())), ..identity }
 }
 
 fn is_authorization(header: &str) -> bool {

@@ -3,14 +3,16 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{GeneratedSuite, Purpose};
+use super::Purpose;
 use crate::report::quoted;
 use crate::report::terminal::{PLAIN, STRONG, Terminal};
 use crate::suite::PLACEHOLDER;
 use crate::text::counted;
 
 pub struct NextSteps<'n> {
-    pub starter: &'n GeneratedSuite,
+    pub checks: usize,
+    /// The environment variables that the starter reads.
+    pub variables: Vec<String>,
     pub purpose: Purpose,
     pub path: &'n Path,
     /// Those by which `veridor map` finds the same description.
@@ -22,7 +24,7 @@ impl NextSteps<'_> {
         let screen = &mut Terminal(out);
         let path = quoted(&self.path.to_string_lossy());
         let checks = match self.purpose {
-            Purpose::Run => format!(" with {}", counted(self.starter.checks(), "guessed check")),
+            Purpose::Run => format!(" with {}", counted(self.checks, "guessed check")),
             Purpose::Drift => String::new(),
         };
         screen.line(STRONG, format_args!("Wrote {path}{checks}. Next:"))?;
@@ -57,7 +59,7 @@ impl NextSteps<'_> {
         let fill = format!(
             "Under matrix.values, write the ids of that object in place of {PLACEHOLDER}. Leave those you have no value for."
         );
-        let variables: Vec<String> = self.starter.variables().iter().map(|name| format!("{name}=…")).collect();
+        let variables: Vec<String> = self.variables.iter().map(|name| format!("{name}=…")).collect();
         [
             typing(
                 "Put a marker into a private object of one test account, the owner:",

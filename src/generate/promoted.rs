@@ -4,14 +4,13 @@
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value, json};
 
-use super::{GENERATED_BY, GeneratedSuite, Ids, above};
+use super::{GENERATED_BY, GeneratedSuite, Ids, request};
 use crate::history::MatrixCell;
 use crate::map::{Candidate, MapDocument, Route};
 use crate::observation::Access;
-use crate::report::explicit;
-use crate::suite::{Declaration, Template, Values, WrittenAddress, in_a_path};
+use crate::suite::{Declaration, Expectation, Template, Values, WrittenAddress, file, in_a_path};
+use crate::syntax::{Entries, Spanned};
 use crate::text::{Name, listed};
 
 pub const BY_PROMOTE: &str = "veridor map --promote";
@@ -28,42 +27,40 @@ pub fn promoted(
     let routes: HashMap<&Name, &Route> = map.routes.iter().map(|route| (&route.subject, route)).collect();
     let rows: HashMap<&Name, &[MatrixCell]> = map.matrix.rows().map(|row| (&row[0].subject, row)).collect();
     let mut ids = Ids::default();
-    let check = |(subject, candidates): (&Name, Vec<&Candidate>)| {
-        let reasons = candidates.iter().map(|candidate| {
-            format!(
-                "{} as {}: {}.\n  Wrong if {}.",
-                candidate.rule, candidate.identity, candidate.message, candidate.wrong_when
-            )
+    let mut suite = GeneratedSuite::default();
+    for (subject, candidates) in by_subject {
+        let reasons = candidates.iter().map(|Candidate { rule, identity, message, wrong_when, .. }| {
+            format!("{rule} as {identity}: {message}.\n  Wrong if {wrong_when}.")
         });
-        let request = &routes[subject].request;
-        json!({
-            above("id"): reasons.collect::<Vec<_>>().join("\n"),
-            "id": ids.for_subject(subject),
-            "name": subject,
-            GENERATED_BY: format!("veridor map: {}", candidates[0].rule),
-            "request": {"method": request.method, "path": if request.path.as_written().is_empty() { "/" } else { request.path.as_written() }},
-            "expect": expectations(routes[subject], rows[subject], &candidates, declaration),
-        })
-    };
-
-    let identities =
-        declaration.identities.iter().map(|(name, identity)| (&**name, explicit::identity(name, identity, relocated)));
-    GeneratedSuite(json!({
-        above(GENERATED_BY): format!("The candidates of a map of {}, as checks that `veridor run` can send.", declaration.file),
-        GENERATED_BY: BY_PROMOTE,
-        "target": explicit::target(&declaration.target, address, relocated),
-        "identities": identities.collect::<Value>(),
-        above("checks"): format!(
-            "Each is a hypothesis, and fails as long as the target answers as it did. If that answer is intended, correct\n\
-             the check or delete it. Then delete its {GENERATED_BY}, and move it into your suite."
-        ),
-        "checks": by_subject.into_iter().map(check).collect::<Value>(),
-    }))
+        let route = routes[subject];
+        let path = Some(route.request.path.as_written()).filter(|path| !path.is_empty()).unwrap_or("/");
+        let check = file::Check {
+            id: Spanned::of(ids.for_subject(subject)),
+            name: Some(subject.to_string()),
+            generated_by: Some(format!("veridor map: {}", candidates[0].rule).into()),
+            request: Spanned::of(request(&route.request.method, path)),
+            expect: Spanned::of(expectations(route, rows[subject], &candidates, declaration)),
+            ..Default::default()
+        };
+        suite.add_check(check, reasons.collect::<Vec<_>>().join("\n"));
+    }
+    let identities = declaration.identities.iter().map(|(name, it)| (name, file::Identity::of(name, it, relocated)));
+    suite.file.generated_by = Some(BY_PROMOTE.to_owned());
+    suite.file.target = file::Target::of(&declaration.target, address, relocated);
+    suite.file.identities.value = identities.collect();
+    let source = format!("The candidates of a map of {}, as checks that `veridor run` can send.", declaration.file);
+    suite.comments.above(&[GENERATED_BY], source);
+    let advice = format!(
+        "Each is a hypothesis, and fails as long as the target answers as it did. If that answer is intended, correct\n\
+         the check or delete it. Then delete its {GENERATED_BY}, and move it into your suite."
+    );
+    suite.comments.above(&["checks"], advice);
+    suite
 }
 
 /// What the user must do to the environment, so that `run` sends what the map did.
-pub fn before_running(draft: &GeneratedSuite, map: &MapDocument, values: &Values) -> Vec<String> {
-    let (declaration, variables) = (&map.declaration, draft.variables());
+pub fn before_running(variables: &[String], map: &MapDocument, values: &Values) -> Vec<String> {
+    let declaration = &map.declaration;
     let in_paths = declaration.matrix.all_values().flat_map(|(_, value)| value).flat_map(Template::variables);
     let needs_encoding = |name: &&str| {
         variables.iter().any(|used| used == name)
@@ -86,45 +83,48 @@ fn expectations(
     row: &[MatrixCell],
     candidates: &[&Candidate],
     declaration: &Declaration,
-) -> Map<String, Value> {
-    let mut expect = Map::new();
+) -> Entries<file::Expectation> {
+    let mut expect: IndexMap<&Name, Expectation> = IndexMap::new();
+    let with_access = |access| Expectation { access: Some(access), ..Expectation::default() };
+    let with_status = |cell: &MatrixCell, others: &[u16]| Expectation {
+        status: cell.status.iter().chain(others).copied().collect(),
+        ..Expectation::default()
+    };
     for cell in row {
         let own = || candidates.iter().filter(|candidate| candidate.identity == cell.identity);
-        let crossed: Vec<&Name> = own().flat_map(|candidate| &candidate.markers).collect();
+        let crossed: Vec<Name> = own().flat_map(|candidate| candidate.markers.clone()).collect();
         // A list may be put right by leaving a row out, or by refusing it.
         let is_leaky_list = cell.access.is_served()
             && (cell.own_marker || !route.operation.trim_end_matches('/').ends_with('}'))
             && own().all(|candidate| !candidate.markers.is_empty());
         let mut expected = match cell.measured_access() {
-            _ if is_leaky_list && !crossed.is_empty() => json!({"status": [cell.status, 401, 403, 404]}),
-            _ if own().next().is_some() => json!({"access": Access::Refused}),
+            _ if is_leaky_list && !crossed.is_empty() => with_status(cell, &[401, 403, 404]),
+            _ if own().next().is_some() => with_access(Access::Refused),
             Access::Unknown => continue,
-            Access::Other => json!({"status": [cell.status]}),
-            access => json!({"access": access}),
+            Access::Other => with_status(cell, &[]),
+            access => with_access(access),
         };
-        if !crossed.is_empty() {
-            expected["excludes_marker"] = json!(crossed);
+        if own().next().is_none() && cell.access.is_served() {
+            expected.allows_marker.clone_from(&cell.foreign_markers);
         }
-        let explained: Vec<&Name> = cell.foreign_markers.iter().filter(|marker| !crossed.contains(marker)).collect();
-        if !explained.is_empty() && own().next().is_none() && cell.access.is_served() {
-            expected["allows_marker"] = json!(explained);
-        }
-        expect.insert(cell.identity.to_string(), expected);
+        expected.excludes_marker = crossed;
+        expect.insert(&cell.identity, expected);
     }
     // An exclusion needs a control: the owner's receiving the marker here, or else its marker_probe.
     for ((owner, identity), cell) in declaration.identities.iter().zip(row) {
-        let is_excluded = |marker: &&Name| candidates.iter().any(|candidate| candidate.markers.contains(marker));
-        let excluded: Vec<&Name> = identity.markers.iter().map(|marker| &marker.name).filter(is_excluded).collect();
+        let is_excluded = |marker: &Name| candidates.iter().any(|candidate| candidate.markers.contains(marker));
+        let excluded: Vec<Name> =
+            identity.markers.iter().map(|marker| marker.name.clone()).filter(is_excluded).collect();
         if !excluded.is_empty() && (cell.own_marker || identity.marker_probe.is_none()) {
-            let expected = expect.entry(&**owner).or_insert(json!({}));
-            expected.as_object_mut().map(|keys| keys.shift_remove("status"));
-            (expected["access"], expected["contains_marker"]) = (json!(Access::Served), json!(excluded));
+            let expected = expect.entry(owner).or_default();
+            expected.status.clear();
+            (expected.access, expected.contains_marker) = (Some(Access::Served), excluded);
         }
     }
     // A check compares two identities at least.
-    if let Some(unmeasured) = row.iter().find(|cell| !expect.contains_key(&*cell.identity)).filter(|_| expect.len() < 2)
+    if let Some(unmeasured) = row.iter().find(|cell| !expect.contains_key(&cell.identity)).filter(|_| expect.len() < 2)
     {
-        expect.insert(unmeasured.identity.to_string(), json!({"access": Access::Served}));
+        expect.insert(&unmeasured.identity, with_access(Access::Served));
     }
-    expect
+    expect.iter().map(|(identity, expected)| (identity, expected.into())).collect()
 }

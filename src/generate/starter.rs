@@ -1,12 +1,14 @@
 //! `veridor init`: a first configuration, from a description alone.
 
 use indexmap::{IndexMap, IndexSet};
-use serde_json::{Map, Value, json};
 
-use super::{GENERATED_BY, GeneratedSuite, Ids, above, beside, credentials};
+use super::{GENERATED_BY, GeneratedSuite, Ids, credentials, expecting, request};
 use crate::api::{Description, Operation, Pattern, Security};
 use crate::error::{Error, Result};
+use crate::observation::Access;
+use crate::suite::file::{self, Text};
 use crate::suite::{BaseUrl, PLACEHOLDER, is_sendable_path};
+use crate::syntax::{Comments, Entries, NonNull, OneOrMany, Spanned};
 use crate::text::{counted, listed};
 
 const NAMES_OF_THE_CALLER: [&str; 8] = ["me", "user", "whoami", "userinfo", "self", "current", "profile", "account"];
@@ -32,26 +34,28 @@ pub struct Starter<'s> {
 impl Starter<'_> {
     pub fn draft(&self) -> Result<GeneratedSuite> {
         let operations = self.chosen()?;
-        let mut draft = json!({
-            above("target"): "A starter from `veridor init`. Each ${NAME} is read from the environment.",
-            "target": self.target(&operations),
-            "identities": self.identities(),
-            "matrix": self.matrix(&operations),
-        });
+        let mut comments = Comments::default();
+        comments.above(&["target"], "A starter from `veridor init`. Each ${NAME} is read from the environment.");
+        let mut file = file::File {
+            target: self.target(&operations, &mut comments),
+            identities: Spanned::of(self.identities(&mut comments)),
+            matrix: self.matrix(&operations, &mut comments),
+            ..Default::default()
+        };
         if self.purpose == Purpose::Run {
-            draft[above("checks")] = format!(
+            let advice = format!(
                 "Guesses. Correct each one and delete its {GENERATED_BY}, or delete the check.\n\
                  Each {{name}} in a path is filled from matrix.values; `run` leaves out a guess that still lacks a value."
-            )
-            .into();
+            );
+            comments.above(&["checks"], advice);
             let mut ids = Ids::default();
             let guarded = operations.iter().filter(|operation| operation.security != Security::Public);
             let guarded: Vec<&Operation> = guarded.copied().collect();
             let shows_the_marker = likeliest_to_show_the_marker(&guarded);
             let guess = |operation: &&Operation| check(operation, shows_the_marker(operation), &mut ids);
-            draft["checks"] = guarded.iter().map(guess).collect();
+            file.checks = guarded.iter().map(guess).collect();
         }
-        Ok(GeneratedSuite(draft))
+        Ok(GeneratedSuite { file, comments })
     }
 
     fn chosen(&self) -> Result<Vec<&Operation>> {
@@ -71,19 +75,20 @@ impl Starter<'_> {
         Ok(all.iter().filter(is_chosen).collect())
     }
 
-    fn target(&self, operations: &[&Operation]) -> Value {
+    fn target(&self, operations: &[&Operation], comments: &mut Comments) -> file::Target {
         let prefix = operations.first().and_then(|operation| operation.request_path.strip_suffix(&operation.path));
         let hint = match prefix.filter(|prefix| !prefix.is_empty()) {
             Some(prefix) => format!("a test deployment, such as http://127.0.0.1:3000; without {prefix}"),
             None => "a test deployment, such as http://127.0.0.1:3000".to_owned(),
         };
-        match self.base_url {
-            Some(url) => json!({"base_url": url.as_str()}),
-            None => json!({beside("base_url"): hint, "base_url": "${BASE_URL}"}),
+        if self.base_url.is_none() {
+            comments.beside(&["target", "base_url"], hint);
         }
+        let base_url = self.base_url.map_or("${BASE_URL}", BaseUrl::as_str);
+        file::Target { base_url: Some(Text::of(base_url)), ..Default::default() }
     }
 
-    fn identities(&self) -> Value {
+    fn identities(&self, comments: &mut Comments) -> Entries<file::Identity> {
         let schemes = credentials::simplest(self.api);
         let is_about_the_caller = |operation: &&Operation| {
             operation.method == "GET"
@@ -92,58 +97,55 @@ impl Starter<'_> {
                 && is_named(operation, &NAMES_OF_THE_CALLER)
         };
         let proof = self.api.operations.iter().filter(is_about_the_caller).min_by_key(|operation| operation.path.len());
-        let account = |name: &str| {
-            let mut identity = credentials::for_identity(name, &schemes);
-            if let Some(operation) = proof {
-                identity["liveness_probe"] = json!({"path": path_of(operation)});
-                identity[beside("liveness_probe")] = "a guess at a read that needs valid credentials".into();
-            }
-            identity
+        let mut account = |name: &str, purpose: &str| {
+            comments.above(&["identities", name], purpose);
+            let liveness_probe = proof.map(|operation| {
+                let remark = "a guess at a read that needs valid credentials";
+                comments.beside(&["identities", name, "liveness_probe"], remark);
+                Spanned::of(file::Request { path: Some(Text::of(path_of(operation))), ..Default::default() })
+            });
+            file::Identity { liveness_probe, ..credentials::for_identity(name, &schemes) }
         };
-        let mut owner = account("owner");
-        owner[above("marker")] =
+        let owner = file::Identity {
+            marker: Some(file::Marker { value: Text::of("${OWNER_MARKER}"), natural: false }),
+            ..account("owner", "An ordinary account that owns private objects.")
+        };
+        let outsider = account("outsider", "Another ordinary account, which must not see them.");
+        comments.above(
+            &["identities", "owner", "marker"],
             "Put a string from `veridor new-marker` into the object that matrix.values names, as in its\n\
-            description. A check that excludes it for an identity makes it a leak wherever that identity gets it."
-                .into();
-        owner["marker"] = "${OWNER_MARKER}".into();
-        json!({
-            above("owner"): "An ordinary account that owns private objects.",
-            "owner": owner,
-            above("outsider"): "Another ordinary account, which must not see them.",
-            "outsider": account("outsider"),
-            "anonymous": {"headers": {}},
-        })
+             description. A check that excludes it for an identity makes it a leak wherever that identity gets it.",
+        );
+        let anonymous = file::Identity { headers: Some(NonNull::default()), ..Default::default() };
+        Entries::from_iter([("owner", owner), ("outsider", outsider), ("anonymous", anonymous)])
     }
 
-    fn matrix(&self, operations: &[&Operation]) -> Value {
+    fn matrix(&self, operations: &[&Operation], comments: &mut Comments) -> file::Matrix {
         let mut uses: IndexMap<&str, usize> = IndexMap::new();
         for name in operations.iter().flat_map(|operation| operation.parameters().collect::<IndexSet<_>>()) {
             *uses.entry(name).or_default() += 1;
         }
         uses.sort_by(|_, a, _, b| b.cmp(a));
-        let mut values = Map::new();
-        for (name, count) in uses {
-            values.insert(name.to_owned(), PLACEHOLDER.into());
-            values.insert(beside(name), counted(count, "operation").into());
+        for (name, count) in &uses {
+            comments.beside(&["matrix", "values", name], counted(*count, "operation"));
         }
-        let mut matrix = json!({
-            above("values"): format!(
-                "The ids of private objects of the owner's. The first few cover most operations; one that needs a value\n\
-                 that is still {PLACEHOLDER}, or that you deleted, is skipped."
-            ),
-            "values": values,
-            "peer_groups": {"accounts": ["owner", "outsider"]},
-            beside("privilege_order"): "lowest first, and peers share a rank; an admin goes at the end",
-            "privilege_order": ["anonymous", "outsider", "owner"],
-        });
+        let advice = format!(
+            "The ids of private objects of the owner's. The first few cover most operations; one that needs a value\n\
+             that is still {PLACEHOLDER}, or that you deleted, is skipped."
+        );
+        comments.above(&["matrix", "values"], advice);
+        comments
+            .beside(&["matrix", "privilege_order"], "lowest first, and peers share a rank; an admin goes at the end");
+        comments.beside(&["matrix", "ignore"], "these look as if they would end a session");
         let logouts = self.api.operations.iter().filter(|operation| is_named(operation, &NAMES_OF_A_LOGOUT));
-        let logouts: Vec<String> =
-            logouts.map(Operation::name).filter(|name| name.parse::<Pattern>().is_ok()).collect();
-        if !logouts.is_empty() {
-            matrix[beside("ignore")] = "these look as if they would end a session".into();
-            matrix["ignore"] = logouts.into();
+        let logouts = logouts.map(Operation::name).filter(|name| name.parse::<Pattern>().is_ok());
+        file::Matrix {
+            values: uses.keys().map(|name| (name, Text::of(PLACEHOLDER))).collect(),
+            peer_groups: Entries::from_iter([("accounts", ["owner", "outsider"].map(Text::of).into())]),
+            privilege_order: ["anonymous", "outsider", "owner"].map(Text::of).into(),
+            ignore: logouts.map(Text::of).collect(),
+            ..Default::default()
         }
-        matrix
     }
 }
 
@@ -164,26 +166,23 @@ fn is_for_admins(operation: &Operation) -> bool {
 }
 
 /// A path with a parameter is taken for the owner's object, and one without for the caller's own or for an admin's.
-fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> Value {
-    let access = |is_served: bool| json!({"access": if is_served { "served" } else { "refused" }});
-    let mut expect = json!({
-        "owner": access(!is_for_admins(operation)),
-        "outsider": access(!is_for_admins(operation) && !operation.path.contains('{')),
-        "anonymous": access(false),
-    });
+fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::Check {
+    let access = |is_served: bool| expecting(if is_served { Access::Served } else { Access::Refused });
+    let mut owner = access(!is_for_admins(operation));
+    let mut outsider = access(!is_for_admins(operation) && !operation.path.contains('{'));
+    let mut anonymous = access(false);
     if shows_the_marker {
-        for (name, key) in
-            [("owner", "contains_marker"), ("outsider", "excludes_marker"), ("anonymous", "excludes_marker")]
-        {
-            expect[name][key] = "owner".into();
+        for markers in [&mut owner.contains_marker, &mut outsider.excludes_marker, &mut anonymous.excludes_marker] {
+            *markers = OneOrMany::one("owner");
         }
     }
-    json!({
-        "id": ids.for_subject(&operation.name()),
-        GENERATED_BY: "veridor init",
-        "request": {"method": operation.method, "path": path_of(operation)},
-        "expect": expect,
-    })
+    file::Check {
+        id: Text::of(ids.for_subject(&operation.name())),
+        generated_by: Some("veridor init".into()),
+        request: Spanned::of(request(&operation.method, &path_of(operation))),
+        expect: Spanned::of(Entries::from_iter([("owner", owner), ("outsider", outsider), ("anonymous", anonymous)])),
+        ..Default::default()
+    }
 }
 
 fn path_of(operation: &Operation) -> String {

@@ -1,21 +1,19 @@
 //! HTTP clients that send exactly what they are given, once, to the declared hosts only.
 
 use std::collections::{BTreeSet, HashMap};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use hyper::Response;
 use hyper::body::Bytes;
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
+use super::connect::{LOOPBACK, transport_failure};
 use super::http1::Http1Pool;
 use super::tls::Trust;
 use crate::error::{Error, Result};
 use crate::observation::Reason;
 use crate::suite::{Login, Suite, is_loopback};
-
-/// RFC 6761 makes `acme.localhost` loopback, but many resolvers would ask the network.
-pub const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 /// A client certificate belongs to a connection, so each identity that has one has its own clients.
 pub struct Clients {
@@ -79,25 +77,6 @@ pub fn client_for(url: &Url) -> Result<reqwest::Client> {
 
 fn is_http1(url: &Url) -> bool {
     url.scheme() == "http" && proxy_for(url).is_none()
-}
-
-/// Only a code is kept, because the messages quote the URL and its query.
-pub fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Option<Reason> {
-    let mut cause = Some(error);
-    while let Some(current) = cause {
-        if current.is::<rustls::Error>() {
-            return Some(Reason::Tls);
-        }
-        if current.to_string() == "dns error" {
-            return Some(Reason::Dns);
-        }
-        // An `io::Error` skips the error it wraps when asked for its source.
-        cause = match current.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref) {
-            Some(wrapped) => Some(wrapped),
-            None => current.source(),
-        };
-    }
-    None
 }
 
 /// The base URL, the origins, and the identity providers.

@@ -7,7 +7,7 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use crate::observation::Reason;
-use crate::suite::{CAPTURE_PREFIX, IN_A_COMPONENT, Identity, Part, Secret, Template, Values};
+use crate::suite::{CAPTURE_PREFIX, IN_A_COMPONENT, Identity, Leaf, Part, Secret, Template, Values, try_map_json};
 
 #[derive(Clone)]
 pub struct Captured {
@@ -59,24 +59,15 @@ impl Filler<'_> {
     }
 
     pub fn json(&self, declared: &Value) -> Result<Value, Reason> {
-        match declared {
-            Value::String(written) => match self.whole_number(written)? {
+        try_map_json(declared, |leaf, _| match leaf {
+            Leaf::Key(written) => self.text(written, Place::Encoded).map(Value::from),
+            Leaf::GraphQl(written) => self.text(written, Place::Source).map(Value::from),
+            Leaf::Text(written) => match self.whole_number(written)? {
                 Some(number) => Ok(number),
-                None => self.text(written, Place::Encoded).map(Value::String),
+                None => self.text(written, Place::Encoded).map(Value::from),
             },
-            Value::Array(items) => items.iter().map(|item| self.json(item)).collect(),
-            Value::Object(entries) => {
-                let entry = |(key, value): (&String, &Value)| {
-                    let value = match value {
-                        Value::String(query) if key == "query" => self.text(query, Place::Source)?.into(),
-                        _ => self.json(value)?,
-                    };
-                    Ok((self.text(key, Place::Encoded)?, value))
-                };
-                entries.iter().map(entry).collect()
-            }
-            scalar => Ok(scalar.clone()),
-        }
+            Leaf::Number(_) => Ok(leaf.unchanged()),
+        })
     }
 
     fn whole_number(&self, written: &str) -> Result<Option<Value>, Reason> {

@@ -20,7 +20,7 @@ use tokio::net::TcpStream;
 use tower_service::Service;
 use url::{Position, Url};
 
-use super::client::{LOOPBACK, transport_failure};
+use super::connect::{LOOPBACK, transport_failure};
 use crate::observation::Reason;
 use crate::suite::is_loopback;
 

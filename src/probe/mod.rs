@@ -1,8 +1,10 @@
 //! The only code that talks to a target. It reports what happened and holds no opinion.
 
+mod assemble;
 mod body;
 mod classify;
 mod client;
+mod connect;
 mod fake_credential;
 mod fill;
 mod http1;
@@ -10,6 +12,7 @@ mod json_outline;
 mod markers;
 mod next_page;
 mod oauth2;
+mod probe_request;
 mod request;
 mod response;
 mod sender_headers;
@@ -26,15 +29,17 @@ use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+pub use assemble::{Content, Headers, RequestValues, assemble};
 pub use client::client_for;
-pub use fill::{Captured, CapturedValues};
+pub use fill::{Captured, CapturedValues, Place};
 pub use next_page::NextPage;
 pub use oauth2::{Issued, TokenRequest};
+pub use probe_request::{Page, ProbeRequest, Sender};
 pub use token_source::read_token;
 
 use crate::error::Result;
 use crate::observation::{Channel, Observation, Reason};
-use crate::suite::{Captures, Expectation, Request, Secret, Session, Suite, is_success};
+use crate::suite::{Captures, Secret, Session, Suite, is_success};
 use body::{Body, Keep};
 use classify::Rules;
 use client::Clients;
@@ -48,63 +53,10 @@ use session_state::SessionState;
 pub struct Prober<'s> {
     suite: &'s Suite,
     clients: Clients,
-    sender_headers: SenderHeaders,
+    sender_headers: SenderHeaders<'s>,
     sessions: Vec<RefCell<SessionState>>,
     scanner: MarkerScanner,
     records_digests: bool,
-}
-
-/// Identities are given by their position in the declaration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sender {
-    Identity(usize),
-    /// That identity, at this step of its login.
-    LoggingIn(usize, usize),
-    /// That identity's headers, with a made-up credential in place of the real one.
-    FabricatedLike(usize),
-    /// That identity's headers, without its credentials.
-    Stripped(usize),
-    /// Only the target's headers.
-    Nobody,
-}
-
-impl Sender {
-    pub fn identity(self) -> Option<usize> {
-        match self {
-            Self::Identity(index) | Self::LoggingIn(index, _) | Self::FabricatedLike(index) | Self::Stripped(index) => {
-                Some(index)
-            }
-            Self::Nobody => None,
-        }
-    }
-
-    /// The identity whose real credentials it carries.
-    fn authenticated(self) -> Option<usize> {
-        self.identity().filter(|_| !matches!(self, Self::FabricatedLike(_) | Self::Stripped(_)))
-    }
-}
-
-/// One request by one sender, and what to read from its answer.
-#[derive(Clone, Copy)]
-pub struct ProbeRequest<'s> {
-    pub request: &'s Request,
-    pub sender: Sender,
-    pub captured: &'s CapturedValues,
-    pub extract: Option<&'s Captures>,
-    pub excluded_fields: &'s [&'s str],
-    pub expected: Option<&'s Expectation>,
-    pub timeout: Duration,
-    pub page: Page<'s>,
-}
-
-/// Which page of a list a request is for, where the pages after it matter.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Page<'p> {
-    /// Nobody asks whether the answer goes on.
-    Only,
-    First,
-    /// It is sent there, in place of the request's own path.
-    Later(&'p Url),
 }
 
 pub struct Outcome {

@@ -8,7 +8,6 @@ mod csv;
 mod curl;
 pub mod diff;
 pub mod drift;
-pub mod explicit;
 mod findings;
 mod gitlab;
 pub mod html;

@@ -4,17 +4,16 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::explicit;
 use super::rows::{Format, RowWriter, markdown_text};
 use crate::execute::Preview;
 use crate::ledger::{RowSink, ValueRef};
-use crate::suite::{Check, Declaration};
+use crate::suite::{Check, Declaration, file};
 use crate::text::{counted, printable};
 
 pub fn write(out: &mut dyn Write, declaration: &Declaration, preview: &Preview<'_>, format: Format) -> io::Result<()> {
     if format == Format::Json {
-        let checks: Vec<_> = declaration.checks.iter().map(explicit::check).collect();
-        let sequences: Vec<_> = declaration.sequences.iter().map(explicit::sequence).collect();
+        let checks: Vec<_> = declaration.checks.iter().map(file::Check::from).collect();
+        let sequences: Vec<_> = declaration.sequences.iter().map(file::Sequence::from).collect();
         return super::json::write(out, &json!({"checks": checks, "sequences": sequences}));
     }
     table(out, declaration, format)?;

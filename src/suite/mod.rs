@@ -1,13 +1,17 @@
 //! From a file to a validated, typed declaration and, apart from it, its secrets.
 
+mod address;
 mod config_path;
 pub mod credential;
 mod declaration;
-mod file;
+mod expand;
+pub mod file;
+mod json_template;
 mod known_secrets;
 mod marker;
 mod marker_rights;
 mod ranks;
+mod scalars;
 mod schema;
 mod secret;
 mod secret_extractor;
@@ -16,18 +20,21 @@ mod selection;
 mod template;
 mod url;
 mod validate;
+mod write;
 
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
+pub use address::{Overrides, WrittenAddress};
 pub use config_path::{ConfigPath, repository_around};
 pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientCert, CredentialShape, Declaration, Established, Expectation,
     FABRICATED, Fields, Grant, Identity, Injection, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe,
     PLACEHOLDER, Payload, Request, Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
-    is_success,
+    is_reading_method, is_success,
 };
+pub use json_template::{Leaf, try_map_json, with_variables_renamed};
 pub use known_secrets::KnownSecrets;
 pub use marker::new_marker;
 pub use marker_rights::MarkerRights;
@@ -36,7 +43,7 @@ pub use schema::schema;
 pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
 pub use selection::{Group, Planned, Selection};
-pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, with_variables_renamed};
+pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
 pub use url::{BaseUrl, IN_A_COMPONENT, in_a_path, is_loopback, is_sendable_path};
 
 use crate::error::Result;
@@ -59,24 +66,10 @@ pub struct Suite {
     pub directory: PathBuf,
 }
 
-/// The base URL and the environment's name as they were given, with any `${NAME}`.
-pub struct WrittenAddress {
-    pub base_url: Option<String>,
-    pub environment: Option<String>,
-}
-
 impl Suite {
     pub fn base_url_for(&self, request: &Request, identity: Option<&Identity>) -> &BaseUrl {
         request.origin_for(identity).map_or(&self.base_url, |origin| &self.origins[origin])
     }
-}
-
-/// What the command line sets in place of the file.
-#[derive(Default)]
-pub struct Overrides {
-    pub base_url: Option<BaseUrl>,
-    pub origins: IndexMap<Name, BaseUrl>,
-    pub environment: Option<String>,
 }
 
 /// A suite as the commands that send nothing see it. They need no credentials, so any value may be unset.
@@ -118,7 +111,7 @@ impl Embedded<'_> {
 
     fn read(&self, sends: bool) -> Result<validate::Validated> {
         let mut text = self.json.clone();
-        let file = file::File { is_generated: true, ..syntax::parse(&mut text, Format::Json)? };
+        let file = file::File { allows_one_identity: true, ..syntax::parse(&mut text, Format::Json)? };
         Ok(validate::validate(
             file,
             self.config_path,

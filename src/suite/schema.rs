@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use super::file::File;
-use crate::syntax::{Entries, NonNull, SHORTHAND_KEYS, Spanned};
+use crate::syntax::{Entries, NonNull, OneOrMany, SHORTHAND_KEYS, Spanned};
 
 macro_rules! described_as {
     ($wrapper:ident<T>, $inner:ty) => {
@@ -31,6 +31,7 @@ macro_rules! described_as {
 
 described_as!(Spanned<T>, T);
 described_as!(NonNull<T>, T);
+described_as!(OneOrMany<T>, Vec<T>);
 described_as!(Entries<T>, BTreeMap<String, T>);
 
 pub fn schema() -> Value {

@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
+use super::json_template::map_json_templates;
 use super::template::{Part, Template};
 
 /// Stands in, while a file is checked, for what is unset or known only when a request is sent.
@@ -56,14 +57,7 @@ impl Values {
 
     /// Fills the keys and strings of a declared JSON value.
     pub fn fill_json(&self, declared: &Value) -> Value {
-        match declared {
-            Value::String(written) => Value::String(self.fill_written(written).0),
-            Value::Array(items) => items.iter().map(|item| self.fill_json(item)).collect(),
-            Value::Object(entries) => {
-                entries.iter().map(|(key, value)| (self.fill_written(key).0, self.fill_json(value))).collect()
-            }
-            scalar => scalar.clone(),
-        }
+        map_json_templates(declared, |written, _| self.fill_written(written).0)
     }
 
     pub fn fill_written(&self, written: &str) -> Secret {

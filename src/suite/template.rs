@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 pub const CAPTURE_PREFIX: &str = "capture.";
 pub const MARKER_PREFIX: &str = "marker:";
 const CALLER_OPENING: &str = "{caller.";
+/// The dot is doubled, not the brace, since `{{caller.id}}` is a reference inside braces.
+const ESCAPED_CALLER_OPENING: &str = "{caller..";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -67,7 +69,12 @@ impl Template {
 
     pub fn push(&mut self, part: Part<'_>) {
         match part {
-            Part::Literal(text) => self.0.push_str(&text.replace("${", "$${")),
+            Part::Literal(text) => {
+                for (index, piece) in text.split("${").enumerate() {
+                    self.0.push_str(if index == 0 { "" } else { "$${" });
+                    self.0.push_str(&piece.replace(CALLER_OPENING, ESCAPED_CALLER_OPENING));
+                }
+            }
             Part::Variable(name) => self.0.extend(["${", name, "}"]),
             Part::Caller(name) => self.0.extend([CALLER_OPENING, name, "}"]),
         }
@@ -75,6 +82,16 @@ impl Template {
 
     pub fn append(&mut self, other: &Self) {
         self.0.push_str(&other.0);
+    }
+
+    /// The text with each variable renamed for which `rename` gives a name.
+    pub fn with_variables_renamed(written: &str, mut rename: impl FnMut(&str) -> Option<String>) -> String {
+        let mut renamed = Self::default();
+        for part in Self::parts_of(written) {
+            let new_name = if let Part::Variable(name) = part { rename(name) } else { None };
+            renamed.push(new_name.as_deref().map_or(part, Part::Variable));
+        }
+        renamed.0
     }
 
     pub fn as_written(&self) -> &str {
@@ -93,6 +110,9 @@ fn split_first(text: &str) -> Result<(Part<'_>, &str), MalformedReference> {
             name.starts_with(MARKER_PREFIX) || is_variable_name(name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name));
         return if is_valid { Ok((Part::Variable(name), rest)) } else { Err(MalformedReference) };
     }
+    if let Some(rest) = text.strip_prefix(ESCAPED_CALLER_OPENING) {
+        return Ok((Part::Literal(CALLER_OPENING), rest));
+    }
     if let Some(reference) = text.strip_prefix(CALLER_OPENING) {
         return reference.split_once('}').map(|(name, rest)| (Part::Caller(name), rest)).ok_or(MalformedReference);
     }
@@ -103,18 +123,6 @@ fn split_first(text: &str) -> Result<(Part<'_>, &str), MalformedReference> {
     });
     let (literal, rest) = text.split_at(end.unwrap_or(text.len()));
     Ok((Part::Literal(literal), rest))
-}
-
-/// A part of a declaration as JSON, with the variables in its templates renamed where `rename` gives a name.
-pub fn with_variables_renamed(part: &impl Serialize, rename: impl Fn(&str) -> Option<String>) -> serde_json::Value {
-    let text = serde_json::to_string(part).expect("a declaration is plain data");
-    let mut pieces = text.split("${");
-    let mut renamed = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let name = piece.split('}').next().unwrap_or_default();
-        renamed.extend(["${", rename(name).as_deref().unwrap_or(name), &piece[name.len()..]]);
-    }
-    serde_json::from_str(&renamed).unwrap_or_default()
 }
 
 pub fn is_variable_name(name: &str) -> bool {
@@ -134,6 +142,22 @@ mod tests {
             parts,
             [Part::Literal("a"), Part::Literal("${"), Part::Literal("b}"), Part::Variable("C"), Part::Literal("$5"),]
         );
+    }
+
+    #[test]
+    fn a_doubled_dot_is_a_literal() {
+        let parts = |written| Template::parts_of(written).collect::<Vec<_>>();
+        assert_eq!(parts("{{caller..a}}"), [Part::Literal("{"), Part::Literal("{caller."), Part::Literal("a}}")]);
+        assert_eq!(parts("{{caller.a}}"), [Part::Literal("{"), Part::Caller("a"), Part::Literal("}")]);
+    }
+
+    #[test]
+    fn any_text_can_be_a_literal() {
+        for text in ["{caller.a}", "{caller..a}", "${caller.a}", "$${a}{caller.", "${A}", "$"] {
+            let literal = Template::parse(Template::literal(text).as_written()).unwrap();
+            let spelt = literal.parts().map(|part| if let Part::Literal(text) = part { text } else { "?" });
+            assert_eq!(spelt.collect::<String>(), text);
+        }
     }
 
     #[test]

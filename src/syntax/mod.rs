@@ -1,4 +1,4 @@
-//! Reads JSON and YAML into one tree, and the tree into typed values that remember their position.
+//! Reads JSON and YAML into one tree, and the tree into typed values that remember their position. Writes YAML.
 
 mod decode;
 mod error;
@@ -7,6 +7,7 @@ mod json;
 mod position;
 mod tree;
 mod wrappers;
+mod write_yaml;
 mod yaml;
 
 use std::path::Path;
@@ -19,6 +20,7 @@ pub use error::{ConfigError, ConfigResult, quoted};
 pub use position::Position;
 pub use tree::{Content, Node, Strictness};
 pub use wrappers::{Entries, NonNull, OneOrMany, Spanned};
+pub use write_yaml::{Comments, compact_yaml, yaml_document};
 
 use crate::error::{Error, Result};
 use crate::text::invisible_fault;

@@ -1,17 +1,19 @@
 //! Types through which the file's structs ask the decoder for more than a plain value.
 
-use std::fmt;
+use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::position::Position;
 
 /// A value and where it was written.
-#[derive(Clone)]
+#[derive(Clone, Default, Serialize)]
+#[serde(transparent)]
 pub struct Spanned<T> {
+    #[serde(skip)]
     pub at: Position,
     pub value: T,
 }
@@ -19,6 +21,11 @@ pub struct Spanned<T> {
 impl<T> Spanned<T> {
     pub fn new(at: Position, value: impl Into<T>) -> Self {
         Self { at, value: value.into() }
+    }
+
+    /// For a value that is yet to be written.
+    pub fn of(value: impl Into<T>) -> Self {
+        Self::new(Position::default(), value)
     }
 }
 
@@ -57,6 +64,12 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
 #[derive(Clone)]
 pub struct Entries<T>(pub Vec<(Spanned<String>, T)>);
 
+impl<T> Entries<T> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl<T> Default for Entries<T> {
     fn default() -> Self {
         Self(Vec::new())
@@ -87,9 +100,64 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
     }
 }
 
+impl<T: Serialize> Serialize for Entries<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+impl<K: Display, T> FromIterator<(K, T)> for Entries<T> {
+    fn from_iter<I: IntoIterator<Item = (K, T)>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|(key, value)| (Spanned::of(key.to_string()), value)).collect())
+    }
+}
+
 /// A list or map whose key may not be left without a value, where reading that as empty would weaken the suite.
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NonNull<T>(pub T);
 
-/// Every list in the file may be written as its only item; this one may also not be left blank.
-pub type OneOrMany<T> = NonNull<Vec<Spanned<T>>>;
+impl<T> NonNull<Entries<T>> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// A list that may not be left blank. Like every list in a file, it may be written as its only item.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "NonNull<Vec<Spanned<T>>>")]
+pub struct OneOrMany<T> {
+    pub items: Vec<Spanned<T>>,
+    /// Whether it is to be written without brackets.
+    is_bare: bool,
+}
+
+impl<T> OneOrMany<T> {
+    pub fn one(item: impl Into<T>) -> Self {
+        Self { items: vec![Spanned::of(item)], is_bare: true }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+}
+
+impl<T> From<NonNull<Vec<Spanned<T>>>> for OneOrMany<T> {
+    fn from(NonNull(items): NonNull<Vec<Spanned<T>>>) -> Self {
+        Self { items, is_bare: false }
+    }
+}
+
+impl<T> FromIterator<Spanned<T>> for OneOrMany<T> {
+    fn from_iter<I: IntoIterator<Item = Spanned<T>>>(items: I) -> Self {
+        Self { items: items.into_iter().collect(), is_bare: false }
+    }
+}
+
+impl<T: Serialize> Serialize for OneOrMany<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.items[..] {
+            [only] if self.is_bare => only.serialize(serializer),
+            items => items.serialize(serializer),
+        }
+    }
+}

@@ -138,7 +138,7 @@ impl Block {
                 step["run"] = line.clone();
             }
         }
-        format!("```yaml\n{}```\n", crate::generate::yaml::compact(&fields))
+        format!("```yaml\n{}```\n", crate::syntax::compact_yaml(&fields))
     }
 
     /// Those that the reporter may have meant to change how the steps run.

@@ -1,17 +1,17 @@
 //! The `curl` command that repeats a probe, with each secret as a shell variable.
 
-mod resolve;
+mod shell_values;
 mod word;
-
-pub use word::quoted;
 
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::Value;
 
-use crate::suite::{Check, Declaration, Fields, IN_A_COMPONENT, Payload, Request, Template};
+pub use word::quoted;
+
+use crate::probe::{Content, Headers, assemble};
+use crate::suite::{Check, Declaration, IN_A_COMPONENT, Template};
 use crate::text::{Name, is_control, listed, printable};
-use resolve::Resolver;
+use shell_values::ShellValues;
 use word::{Piece, Word};
 
 const IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
@@ -27,12 +27,14 @@ impl Curl {
     /// `fabricated` replaces the identity's credentials as a control does.
     pub fn new(declaration: &Declaration, base_url: &str, check: &Check, sender: &Name, fabricated: bool) -> Self {
         let identity = &declaration.identities[sender];
-        let mut resolver = Resolver::new(declaration, check, sender, fabricated);
-        let request = resolver.request();
+        let values = ShellValues::new(declaration, check, sender, fabricated);
+        let request = &check.request;
+        let Ok(assembled) = assemble(request, values.sender_headers(), identity.login.as_ref(), false, &values);
+        let has_payload = !matches!(assembled.content, Content::Nothing);
         let mut curl = Self { command: "curl -i".to_owned(), to_set: IndexMap::new(), variables: Vec::new() };
         match &*request.method {
             "HEAD" => curl.command = "curl --head".to_owned(),
-            "GET" if request.payload.is_none() => {}
+            "GET" if !has_payload => {}
             method => curl.command += &format!(" -X {method}"),
         }
         let pair = identity.client_cert.as_ref().filter(|_| !fabricated);
@@ -42,21 +44,18 @@ impl Curl {
             ("--key", pair.map(|pair| &pair.key_file)),
         ];
         for (option, file) in files.into_iter().filter_map(|(option, file)| Some((option, file?))) {
-            curl.option(option, &Word::default().template(file));
+            curl.option(option, &Word::default().template(file.as_written()));
         }
-        if let Some(pair) = resolver.basic() {
-            curl.option("-u", &Word::default().template(&pair));
+        if let Some(pair) = values.basic() {
+            curl.option("-u", &Word::default().template(pair.as_written()));
         }
-        curl.headers(&request);
-        if let Some(payload) = &request.payload {
-            curl.payload(payload);
-        }
+        curl.headers(&assembled.headers, has_payload);
+        curl.payload(&assembled.content);
         curl.url(
             request.origin_for(Some(identity)).map_or(base_url, |origin| &declaration.target.origins[origin]),
-            &request.path,
+            &values.path(),
         );
-        curl.to_set =
-            curl.variables.iter().filter_map(|name| Some((name.clone(), resolver.meaning_of(name)?))).collect();
+        curl.to_set = curl.variables.iter().filter_map(|name| Some((name.clone(), values.meaning_of(name)?))).collect();
         curl
     }
 
@@ -65,16 +64,13 @@ impl Curl {
         (!self.to_set.is_empty()).then(|| listed(self.to_set.iter().map(|(name, value)| format!("{name} to {value}"))))
     }
 
-    fn headers(&mut self, request: &Request) {
-        for (name, value) in &request.headers {
+    fn headers(&mut self, headers: &Headers<'_>, has_payload: bool) {
+        for (name, value) in &headers.0 {
             let word = Word::default().text(name);
-            self.option(
-                "-H",
-                &if value.as_written().is_empty() { word.text(";") } else { word.text(": ").template(value) },
-            );
+            self.option("-H", &if value.is_empty() { word.text(";") } else { word.text(": ").template(value) });
         }
         // A body with no type of its own would get curl's default, which the probe did not send.
-        if request.payload.is_some() && !request.headers.keys().any(|name| name.eq_ignore_ascii_case("content-type")) {
+        if has_payload && headers.get("content-type").is_none() {
             self.option("-H", &Word::default().text("Content-Type:"));
         }
     }
@@ -103,25 +99,28 @@ impl Curl {
         self.command += &format!(" {url}");
     }
 
-    fn payload(&mut self, payload: &Payload) {
-        match payload {
-            Payload::Json(value) => self.option("--data-raw", &json(Word::default(), value)),
-            Payload::Form(fields) => self.form(fields),
-            Payload::Body(body) => match Word::default().template(body) {
+    fn payload(&mut self, content: &Content) {
+        match content {
+            Content::Nothing => {}
+            Content::Json(value) => {
+                self.option("--data-raw", &Word::default().template(&printable(&value.to_string())))
+            }
+            Content::Form(fields) => self.form(fields),
+            Content::Text(body) => match Word::default().template(body) {
                 body if body.has(is_control) => self.piped_body(body),
                 body => self.option("--data-raw", &body),
             },
         }
     }
 
-    fn form(&mut self, fields: &Fields) {
+    fn form(&mut self, fields: &[(String, String)]) {
         let encode = |text: &str| utf8_percent_encode(text, IN_A_COMPONENT).to_string();
         for (name, value) in fields {
             let field = Word::default().text(&encode(name)).text("=");
-            if value.variables().next().is_some() {
+            if Word::default().template(value).has_variables() {
                 self.option("--data-urlencode", &field.template(value));
             } else {
-                self.option("--data-raw", &field.parts(value.parts(), encode));
+                self.option("--data-raw", &field.parts(Template::parts_of(value), encode));
             }
         }
     }
@@ -150,30 +149,5 @@ fn printf_escape(character: char) -> String {
         '%' | '\\' => format!("{character}{character}"),
         _ if is_control(character) => character.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect(),
         _ => character.to_string(),
-    }
-}
-
-fn json(word: Word, value: &Value) -> Word {
-    let string = |word: Word, written: &str| {
-        let escape = |text: &str| {
-            let quoted = Value::from(text).to_string();
-            printable(&quoted[1..quoted.len() - 1]).into_owned()
-        };
-        word.text("\"").parts(Template::parts_of(written), escape).text("\"")
-    };
-    let comma = |index: usize| if index == 0 { "" } else { "," };
-    match value {
-        Value::String(written) => string(word, written),
-        Value::Array(items) => {
-            let item = |word: Word, (index, item)| json(word.text(comma(index)), item);
-            items.iter().enumerate().fold(word.text("["), item).text("]")
-        }
-        Value::Object(entries) => {
-            let entry = |word: Word, (index, (key, value)): (usize, (&String, &Value))| {
-                json(string(word.text(comma(index)), key).text(":"), value)
-            };
-            entries.iter().enumerate().fold(word.text("{"), entry).text("}")
-        }
-        scalar => word.text(&scalar.to_string()),
     }
 }

@@ -30,8 +30,8 @@ impl Word {
         })
     }
 
-    pub fn template(self, template: &Template) -> Self {
-        self.parts(template.parts(), str::to_owned)
+    pub fn template(self, written: &str) -> Self {
+        self.parts(Template::parts_of(written), str::to_owned)
     }
 
     pub fn has(&self, test: impl Fn(char) -> bool + Copy) -> bool {

@@ -4,11 +4,14 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
 
 use super::openapi::parameters;
-use crate::generate::{GENERATED_BY, GeneratedSuite, Ids, above};
+use crate::generate::{self, GENERATED_BY, GeneratedSuite, Ids, expecting};
+use crate::observation::Access;
 use crate::scan::document::{Document, Lead, Status};
 use crate::scan::frameworks::{ANY_METHOD, Kind};
 use crate::scan::trace::Operation;
+use crate::suite::file::{self, Text};
 use crate::suite::{IN_A_COMPONENT, PLACEHOLDER, Template};
+use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 /// With how many leads it leaves out.
 pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
@@ -16,25 +19,32 @@ pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
     let mut leads = Vec::from_iter(document.leads.iter().filter(|lead| lead.status != Status::Dismissed));
     // A write may remove what a read is about.
     leads.sort_by_key(|lead| (lead.operation != Operation::Read, lead.operation == Operation::Delete));
-    let checks: Vec<Value> = leads.iter().filter_map(|lead| check(lead, document, &mut ids)).collect();
-    let account = |token: &str| json!({"headers": {"Authorization": format!("Bearer ${{{token}}}")}});
-    let mut owner = account("OWNER_TOKEN");
-    owner[above("marker")] =
-        "Put a string from `veridor new-marker` into each object that is read below. It proves a leak.".into();
-    owner["marker"] = "${OWNER_MARKER}".into();
-    let left_out = leads.len() - checks.len();
+    let mut suite = GeneratedSuite::default();
+    for lead in &leads {
+        if let Some(check) = check(lead, document, &mut ids) {
+            suite.add_check(check, format!("{}: it {}.", lead.place, lead.message));
+        }
+    }
+    let account = |token: &str| {
+        let headers = Entries::from_iter([("Authorization", Text::of(format!("Bearer ${{{token}}}")))]);
+        file::Identity { headers: Some(NonNull(headers)), ..Default::default() }
+    };
+    let marker = file::Marker { value: Text::of("${OWNER_MARKER}"), natural: false };
+    let owner = file::Identity { marker: Some(marker), ..account("OWNER_TOKEN") };
+    suite.file.generated_by = Some("veridor scan".to_owned());
+    suite.file.target.base_url = Some(Text::of("${BASE_URL}"));
+    suite.file.identities.value = Entries::from_iter([("owner", owner), ("outsider", account("OUTSIDER_TOKEN"))]);
     let advice = format!(
         "The leads of a scan. Replace each {PLACEHOLDER} with the id of a private object of the owner's; `run` leaves\n\
          out a check that still has one. A write really is sent, so use a test deployment."
     );
-    let suite = json!({
-        above(GENERATED_BY): advice,
-        GENERATED_BY: "veridor scan",
-        "target": {"base_url": "${BASE_URL}"},
-        "identities": {"owner": owner, "outsider": account("OUTSIDER_TOKEN")},
-        "checks": checks,
-    });
-    (GeneratedSuite::of(suite), left_out)
+    suite.comments.above(&[GENERATED_BY], advice);
+    suite.comments.above(
+        &["identities", "owner", "marker"],
+        "Put a string from `veridor new-marker` into each object that is read below. It proves a leak.",
+    );
+    let left_out = leads.len() - suite.file.checks.len();
+    (suite, left_out)
 }
 
 /// The keys under a part of the request, as an object with placeholders.
@@ -52,27 +62,26 @@ fn filled(lead: &Lead, part: &str) -> Map<String, Value> {
     object.as_object().cloned().unwrap_or_default()
 }
 
-fn check(lead: &Lead, document: &Document, ids: &mut Ids) -> Option<Value> {
+fn check(lead: &Lead, document: &Document, ids: &mut Ids) -> Option<file::Check> {
     let request = request(lead, document)?;
+    let (mut owner, mut outsider) = (expecting(Access::Served), expecting(Access::Refused));
     let expect = if lead.operation == Operation::Read {
-        json!({
-            "owner": {"access": "served", "contains_marker": "owner"},
-            "outsider": {"access": "refused", "excludes_marker": "owner"},
-        })
+        (owner.contains_marker, outsider.excludes_marker) = (OneOrMany::one("owner"), OneOrMany::one("owner"));
+        [("owner", owner), ("outsider", outsider)]
     } else {
         // The outsider goes first, as the owner's write may remove the object.
-        json!({"outsider": {"access": "refused"}, "owner": {"access": "served"}})
+        [("outsider", outsider), ("owner", owner)]
     };
-    Some(json!({
-        above("id"): format!("{}: it {}.", lead.place, lead.message),
-        "id": ids.for_subject(&lead.endpoint.name()),
-        GENERATED_BY: format!("veridor scan: lead {}", lead.id),
-        "request": request,
-        "expect": expect,
-    }))
+    Some(file::Check {
+        id: Text::of(ids.for_subject(&lead.endpoint.name())),
+        generated_by: Some(format!("veridor scan: lead {}", lead.id).into()),
+        request: Spanned::of(request),
+        expect: Spanned::of(Entries::from_iter(expect)),
+        ..Default::default()
+    })
 }
 
-fn request(lead: &Lead, document: &Document) -> Option<Value> {
+fn request(lead: &Lead, document: &Document) -> Option<file::Request> {
     let (endpoint, is_a_read) = (&lead.endpoint, lead.operation == Operation::Read);
     let url = endpoint.url.as_ref()?;
     let (mut body, mut query) = (Value::Object(filled(lead, "body")), filled(lead, "query"));
@@ -94,14 +103,10 @@ fn request(lead: &Lead, document: &Document) -> Option<Value> {
     }
     let path = parameters(url).fold(url.clone(), |path, name| path.replace(&format!("{{{name}}}"), PLACEHOLDER));
     let path = Template::literal(&[path, query.join("&")].join("?"));
-    let mut request = json!({"method": method, "path": path.as_written().trim_end_matches('?')});
-    if !["GET", "HEAD"].contains(&method) && (method != "DELETE" || body != json!({})) {
-        request["json"] = body;
-    }
-    if let headers = filled(lead, "headers")
-        && !headers.is_empty()
-    {
-        request["headers"] = headers.into();
-    }
-    Some(request)
+    let has_body = !["GET", "HEAD"].contains(&method) && (method != "DELETE" || body != json!({}));
+    Some(file::Request {
+        json: has_body.then(|| Box::new(Spanned::of(body))),
+        headers: filled(lead, "headers").keys().map(|name| (name, Text::of(PLACEHOLDER))).collect(),
+        ..generate::request(method, path.as_written().trim_end_matches('?'))
+    })
 }

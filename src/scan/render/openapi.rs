@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::generate::GeneratedSuite;
 use crate::scan::document::{Document, Endpoint};
 use crate::scan::frameworks::{ANY_METHOD, UNKNOWN_PART};
 
@@ -13,7 +12,7 @@ pub(super) fn parameters(url: &str) -> impl Iterator<Item = &str> {
 }
 
 /// With how many endpoints it leaves out.
-pub fn openapi(document: &Document) -> (GeneratedSuite, usize) {
+pub fn openapi(document: &Document) -> (Value, usize) {
     let (mut paths, mut left_out) = (Map::new(), 0);
     for endpoint in &document.endpoints {
         let Some(url) = endpoint.url.as_ref().filter(|url| !url.contains(UNKNOWN_PART)) else {
@@ -32,10 +31,7 @@ pub fn openapi(document: &Document) -> (GeneratedSuite, usize) {
             }
         }
     }
-    (
-        GeneratedSuite::of(json!({"openapi": "3.0.3", "info": {"title": TITLE, "version": "0"}, "paths": paths})),
-        left_out,
-    )
+    (json!({"openapi": "3.0.3", "info": {"title": TITLE, "version": "0"}, "paths": paths}), left_out)
 }
 
 fn operation(endpoint: &Endpoint, url: &str) -> Value {

@@ -128,3 +128,10 @@ pub struct ClientCert {
     pub cert_file: Template,
     pub key_file: Template,
 }
+
+impl Request {
+    /// A request's origin wins over its identity's.
+    pub fn origin_for<'r>(&'r self, identity: Option<&'r Identity>) -> Option<&'r Name> {
+        self.origin.as_ref().or_else(|| identity?.origin.as_ref())
+    }
+}

@@ -1,5 +1,6 @@
 //! The validated declaration, before substitution. It holds no secret, and the ledger stores it as it is.
 
+mod capture;
 mod check;
 mod expectation;
 mod identity;
@@ -17,23 +18,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+pub use capture::{Capture, Captures};
 pub use check::Check;
 pub use expectation::{Expectation, is_success};
 pub use identity::{Basic, ClientCert, CredentialShape, Identity, Marker, OwnProbe};
 pub use login::{Established, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource};
 pub use matrix::{Matrix, PLACEHOLDER, Parameters, Specimen};
-pub use request::{AnswerRule, JsonTest, Payload, Request, is_reading_method};
-pub use sequence::{Capture, Captures, Sequence, Step, StepRole};
+pub use request::{AnswerRule, Fields, JsonTest, Payload, Request, is_reading_method};
+pub use sequence::{Sequence, Step, StepRole};
 
-use super::template::{Template, with_variables_renamed};
+use super::json_template::with_variables_renamed;
+use super::template::Template;
 use crate::syntax::Position;
 use crate::text::{MIB, Name};
 
 /// The caller that a control request is recorded as.
 pub const FABRICATED: &str = "(fabricated)";
-
-/// Names to values, in the order written: headers or form fields.
-pub type Fields = IndexMap<String, Template>;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(remote = "Self")]

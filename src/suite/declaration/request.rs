@@ -4,10 +4,13 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Fields;
 use crate::observation::is_redirect;
+use crate::suite::json_template::{Leaf, json_leaves};
 use crate::suite::template::{Part, Template};
 use crate::text::Name;
+
+/// Names to values, in the order written: headers or form fields.
+pub type Fields = IndexMap<String, Template>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
@@ -52,21 +55,11 @@ impl Request {
 
     /// The parts of every template in it.
     pub fn parts(&self) -> Vec<Part<'_>> {
-        fn in_json<'v>(value: &'v Value, parts: &mut Vec<Part<'v>>) {
-            match value {
-                Value::String(written) => parts.extend(Template::parts_of(written)),
-                Value::Array(items) => items.iter().for_each(|item| in_json(item, parts)),
-                Value::Object(entries) => entries.iter().for_each(|(key, value)| {
-                    parts.extend(Template::parts_of(key));
-                    in_json(value, parts);
-                }),
-                _ => {}
-            }
-        }
-
         let mut parts: Vec<_> = self.path.parts().chain(self.headers.values().flat_map(Template::parts)).collect();
         match self.payload.as_deref() {
-            Some(Payload::Json(value)) => in_json(value, &mut parts),
+            Some(Payload::Json(value)) => {
+                parts.extend(json_leaves(value).into_iter().filter_map(Leaf::template).flat_map(Template::parts_of))
+            }
             Some(Payload::Form(fields)) => parts.extend(fields.values().flat_map(Template::parts)),
             Some(Payload::Body(body)) => parts.extend(body.parts()),
             None => {}
@@ -77,11 +70,6 @@ impl Request {
     /// The path as it is written, without its query.
     pub fn route(&self) -> &str {
         self.path.as_written().split('?').next().unwrap_or_default()
-    }
-
-    /// A request's origin wins over its identity's.
-    pub fn origin_for<'r>(&'r self, identity: Option<&'r super::Identity>) -> Option<&'r Name> {
-        self.origin.as_ref().or_else(|| identity?.origin.as_ref())
     }
 
     pub fn is_read(&self) -> bool {
@@ -100,19 +88,6 @@ pub enum Payload {
     Json(Value),
     Form(Fields),
     Body(Template),
-}
-
-impl Payload {
-    /// The type to send in place of the one that the target's or the identity's headers give, if any.
-    /// A shared `application/vnd.api+json` refines a JSON body, but a shared JSON type must not mislabel a form.
-    pub fn content_type(&self, shared: Option<&str>) -> Option<&'static str> {
-        match self {
-            Self::Json(_) if shared.is_some_and(|shared| shared.contains("json")) => None,
-            Self::Json(_) => Some("application/json"),
-            Self::Form(_) => Some("application/x-www-form-urlencoded"),
-            Self::Body(_) => None,
-        }
-    }
 }
 
 /// An entry of `denied_when` or `served_when`. It matches when all its parts do.

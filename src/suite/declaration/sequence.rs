@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
-use super::{Check, Expectation};
-use crate::suite::template::{CAPTURE_PREFIX, Part, Template};
+use super::{Captures, Check, Expectation};
+use crate::suite::template::{CAPTURE_PREFIX, Part};
 use crate::text::Name;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -50,18 +50,4 @@ pub enum StepRole {
     Setup,
     Assert,
     Teardown,
-}
-
-pub type Captures = IndexMap<String, Capture>;
-
-/// Where in an answer a value is taken from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Capture {
-    JsonPath(Template),
-    JsonPointer(String),
-    Cookie(String),
-    Header(String),
-    HtmlMeta(String),
-    HtmlInput(String),
 }

@@ -1,44 +1,63 @@
 //! The keys that are read together with an API's description, as they are written.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Text;
 use crate::syntax::{Entries, OneOrMany, Spanned};
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Matrix {
     /// By the route's path: objects to ask for, each with its own values.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Entries::is_empty")]
     pub specimens: Entries<Vec<Spanned<Specimen>>>,
     /// Fills a path or required query parameter of that name on every route, and `{name}` in a check's path.
     #[serde(default)]
     pub values: Entries<Text>,
     /// Identities that should be treated alike.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Entries::is_empty")]
     pub peer_groups: Entries<Vec<Text>>,
     /// Identities from the least privileged to the most.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub privilege_order: Vec<Text>,
     /// Default: every identity without credentials.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub unauthenticated: Option<Text>,
     /// Accepted, and not needed: every answer is scanned for every marker.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub marker_owner: Option<Text>,
     /// Operations never to send, each as `METHOD /prefix`.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<Text>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Specimen {
     /// Its name in history. Default: its position, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<Text>,
     #[serde(default)]
     pub values: Entries<Text>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     /// The statuses that are authorization refusals. Default: 403 and 404.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub denial_statuses: Option<OneOrMany<u64>>,
+}
+
+impl Matrix {
+    pub fn is_empty(&self) -> bool {
+        let Self { specimens, values, peer_groups, privilege_order, unauthenticated, marker_owner, ignore } = self;
+        specimens.0.len() + values.0.len() + peer_groups.0.len() + privilege_order.len() + ignore.len() == 0
+            && unauthenticated.is_none()
+            && marker_owner.is_none()
+    }
+}
+
+impl Coverage {
+    pub fn is_empty(&self) -> bool {
+        self.denial_statuses.is_none()
+    }
 }

@@ -1,6 +1,7 @@
-use super::{json_pointer, payload};
+use super::payload;
 use crate::suite::declaration::{AnswerRule, JsonTest};
 use crate::suite::file::{self, Text};
+use crate::suite::scalars::{self, json_pointer};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::Template;
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
@@ -39,7 +40,7 @@ fn rule(
     };
     let mut text = |value: &Option<Text>| value.as_ref().map(|text| non_empty(text, label, secrets)).transpose();
     let rule = AnswerRule {
-        status: written.status.as_ref().map_or(Ok(Vec::new()), |list| super::statuses(&list.0))?,
+        status: written.status.as_ref().map_or(Ok(Vec::new()), |list| scalars::statuses(&list.items))?,
         location: text(&written.location)?,
         body_contains: text(&written.body_contains)?,
         json,

@@ -1,9 +1,9 @@
 use serde_json_path::JsonPath;
 
 use crate::suite::declaration::{Capture, Captures};
-use crate::suite::file;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::is_variable_name;
+use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 
 const SOURCES: [&str; 5] = ["cookie", "header", "html_meta", "html_input", "json_pointer"];
@@ -32,11 +32,11 @@ pub fn captures(
 }
 
 fn capture(written: &Spanned<file::Capture>, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
-    let source = written.from.as_ref().map(|from| super::keyword::<String>(from, "source", &SOURCES)).transpose()?;
+    let source = written.from.as_ref().map(|from| scalars::keyword::<String>(from, "source", &SOURCES)).transpose()?;
     let name = written.name.as_ref().map(|name| name.trim().to_owned());
     Ok(match (&written.json_path, source.as_deref(), name, &written.pointer) {
         (Some(path), None, None, None) => json_path(path, owner, secrets)?,
-        (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(super::json_pointer(pointer)?),
+        (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(scalars::json_pointer(pointer)?),
         (None, Some("cookie"), Some(name), None) => Capture::Cookie(name),
         (None, Some("header"), Some(name), None) => Capture::Header(name),
         (None, Some("html_meta"), Some(name), None) => Capture::HtmlMeta(name),

@@ -1,14 +1,15 @@
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
+use super::context::FileContext;
 use super::identity::plain_headers;
-use super::{FileContext, request, witness};
+use super::{request, witness};
 use crate::observation::{Access, is_redirect};
 use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
 use crate::suite::selection::Group;
-use crate::suite::{AnswerRule, Expectation, Request};
+use crate::suite::{AnswerRule, Expectation, Request, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::{Name, normalised};
 
@@ -46,7 +47,7 @@ impl<'s> CheckValidator<'s> {
     pub fn checks(
         &mut self,
         listed: Vec<file::Check>,
-        are_generated: bool,
+        allows_one_identity: bool,
         expanded: Vec<file::Check>,
         sequences: &[Sequence],
         secrets: &mut SecretExtractor<'_>,
@@ -56,11 +57,11 @@ impl<'s> CheckValidator<'s> {
         let mut checks = Vec::with_capacity(listed.len() + expanded.len());
         let mut witnesses = Vec::new();
         for mut written in listed {
-            if !are_generated {
+            if !allows_one_identity {
                 self.add_revoked_identities(&mut written);
             }
             let check = self.listed_check(&written, &sequences, secrets)?;
-            if check.expect.len() < if are_generated { 1 } else { 2 } {
+            if check.expect.len() < if allows_one_identity { 1 } else { 2 } {
                 return Err(ConfigError::new(
                     written.expect.at,
                     format!("the check {} has fewer than two identities, so it compares nothing", quoted(&check.id)),
@@ -107,7 +108,7 @@ impl<'s> CheckValidator<'s> {
 
     /// The id that a check or sequence got, which differs from what was written if that held a secret.
     pub fn id_written_as(&self, written: &Text) -> ConfigResult<Name> {
-        let id = super::name(written, "the id")?;
+        let id = scalars::name(written, "the id")?;
         Ok(self.masked_ids.get(&id).cloned().unwrap_or(id))
     }
 
@@ -117,7 +118,8 @@ impl<'s> CheckValidator<'s> {
         sequences: &IndexMap<Name, &Sequence>,
         secrets: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Check> {
-        let used = |id: &Text| super::declared(&Spanned::new(id.at, &*self.id_written_as(id)?), "sequence", sequences);
+        let used =
+            |id: &Text| scalars::declared(&Spanned::new(id.at, &*self.id_written_as(id)?), "sequence", sequences);
         let uses = written.uses.as_ref().map(used).transpose()?;
         let captures = || {
             uses.iter()
@@ -149,7 +151,7 @@ impl<'s> CheckValidator<'s> {
     }
 
     pub fn new_id(&mut self, written: &Text, prefix: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
-        let own = super::name(written, "the id")?;
+        let own = scalars::name(written, "the id")?;
         let masked = secrets.mask(&own);
         let mut id: Name = [prefix, &masked].concat().into();
         if masked != *own {
@@ -182,7 +184,7 @@ impl<'s> CheckValidator<'s> {
         let request = request::request(written, &id, self.context, secrets)?;
         let mut expect = IndexMap::with_capacity(expectations.size_hint().0);
         for (key, expected) in expectations {
-            let (name, identity) = super::declared(key, "identity", self.identities)?;
+            let (name, identity) = scalars::declared(key, "identity", self.identities)?;
             let expected = self.expectation(expected, &id, key.at, secrets)?;
             if identity.revoked && expected.must_be_served() {
                 return Err(ConfigError::new(

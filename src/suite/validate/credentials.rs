@@ -2,10 +2,12 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{FileContext, headers, login, request};
+use super::context::{FileContext, local_file};
+use super::{headers, login, request};
 use crate::suite::credential::{is_credential_header, is_harmless_header, pieces, split_scheme};
 use crate::suite::declaration::{Basic, ClientCert, Fields, Identity, InjectionPlace, Login};
 use crate::suite::file::{self, Text};
+use crate::suite::scalars;
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::syntax::{ConfigError, ConfigResult, Entries, Position, Spanned, quoted};
 use crate::text::Name;
@@ -30,7 +32,7 @@ pub fn identity_with_credentials(
     let no_headers = Entries::default();
     let headers = written.headers.as_ref().map_or(&no_headers, |headers| &headers.0);
     headers::check_names(headers)?;
-    let mut file = |path| super::local_file(path, context, secrets);
+    let mut file = |path| local_file(path, context, secrets);
     let client_cert = written
         .client_cert
         .as_ref()
@@ -47,8 +49,8 @@ pub fn identity_with_credentials(
         markers: Vec::new(),
         marker_probe: None,
         liveness_probe: None,
-        tenant: written.tenant.as_ref().map(|tenant| super::name(tenant, "the tenant")).transpose()?,
-        roles: written.roles.iter().map(|role| super::name(role, "a role")).collect::<ConfigResult<_>>()?,
+        tenant: written.tenant.as_ref().map(|tenant| scalars::name(tenant, "the tenant")).transpose()?,
+        roles: written.roles.iter().map(|role| scalars::name(role, "a role")).collect::<ConfigResult<_>>()?,
         origin: request::origin(&written.origin, context)?,
         values: IndexMap::new(),
         at,
@@ -110,7 +112,7 @@ fn credential_headers(
         generated.iter().cloned().chain(written.session.as_ref().map(|_| "cookie".to_owned())).collect();
     match &written.credential_headers {
         Some(listed) => {
-            for name in &listed.0 {
+            for name in &listed.items {
                 let known = all.get(&name.trim().to_ascii_lowercase());
                 names.insert(
                     (*known.ok_or_else(|| {

@@ -3,6 +3,7 @@ use super::payload;
 use crate::observation::{Access, is_redirect};
 use crate::suite::declaration::{Expectation, is_success};
 use crate::suite::file::{self, Text};
+use crate::suite::scalars;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::syntax::{ConfigError, ConfigResult, Position};
 use crate::text::Name;
@@ -18,26 +19,31 @@ impl CheckValidator<'_> {
         let mut markers =
             |names: &[Text]| names.iter().map(|name| self.marker(name, secrets)).collect::<ConfigResult<Vec<_>>>();
         let (contains_marker, excludes_marker) =
-            (markers(&written.contains_marker.0)?, markers(&written.excludes_marker.0)?);
-        let allows_marker = markers(&written.allows_marker.0)?;
+            (markers(&written.contains_marker.items)?, markers(&written.excludes_marker.items)?);
+        let allows_marker = markers(&written.allows_marker.items)?;
         let fields = written.contains_fields.0.0.iter().map(|(pointer, value)| {
             Ok((
-                super::json_pointer(pointer)?,
+                scalars::json_pointer(pointer)?,
                 payload::json(value, SecretName { owner, what: pointer, at: value.at }, secrets)?,
             ))
         });
         let expectation = Expectation {
-            status: super::statuses(&written.status.0)?,
+            status: scalars::statuses(&written.status.items)?,
             access: written
                 .access
                 .as_ref()
-                .map(|word| super::keyword(word, "access", &["served", "refused"]))
+                .map(|word| scalars::keyword(word, "access", &["served", "refused"]))
                 .transpose()?,
             contains_marker,
             excludes_marker,
             allows_marker,
             contains_fields: fields.collect::<ConfigResult<_>>()?,
-            excludes_fields: written.excludes_fields.0.iter().map(super::json_pointer).collect::<ConfigResult<_>>()?,
+            excludes_fields: written
+                .excludes_fields
+                .items
+                .iter()
+                .map(scalars::json_pointer)
+                .collect::<ConfigResult<_>>()?,
             at,
         };
         reject_contradictions(&expectation)?;
@@ -45,7 +51,7 @@ impl CheckValidator<'_> {
     }
 
     fn marker(&self, written: &Text, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
-        let name = super::name(written, "the marker's name")?;
+        let name = scalars::name(written, "the marker's name")?;
         if let Some((_, marker)) = self.markers.get(&*name) {
             return Ok(marker.name.clone());
         }

@@ -1,12 +1,13 @@
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
+use super::context::FileContext;
 use super::credentials::{identity_with_credentials, shape};
-use super::{FileContext, markers, payload, request};
+use super::{markers, payload, request};
 use crate::suite::declaration::{CredentialShape, FABRICATED, Identity, OwnProbe, Request};
-use crate::suite::file;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::template::Template;
+use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
 
@@ -19,7 +20,7 @@ pub fn identities(
     let mut shapes = IndexSet::new();
     let mut marker_positions = Vec::new();
     for (key, body) in &written.0 {
-        let name = super::name(key, "an identity's name")?;
+        let name = scalars::name(key, "an identity's name")?;
         if &*name == FABRICATED || identities.contains_key(&name) {
             return Err(ConfigError::new(
                 key.at,
@@ -81,7 +82,7 @@ fn conceal_plain_text(
     for (what, value) in &mut identity.headers {
         *value = secrets.conceal_tracked(std::mem::take(value), SecretName { owner, what, at: identity.at });
     }
-    super::check_values(&written.values)?;
+    scalars::check_values(&written.values)?;
     for (what, value) in &written.values.0 {
         identity
             .values

@@ -1,11 +1,13 @@
 use strum::VariantNames;
 
 use super::capture::captures;
-use super::{FileContext, headers, request};
+use super::context::{FileContext, local_file};
+use super::{headers, request};
 use crate::suite::declaration::{
     Established, Fields, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource,
 };
 use crate::suite::file::{self, Text};
+use crate::suite::scalars;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::template::Template;
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
@@ -68,7 +70,7 @@ fn session(
             r#"add `inject: [{header: Authorization, value: "Bearer ${capture.NAME}"}]`"#,
         ));
     }
-    let when = written.reestablish.as_ref().map(|word| super::keyword::<String>(word, "value", &["run", "check"]));
+    let when = written.reestablish.as_ref().map(|word| scalars::keyword::<String>(word, "value", &["run", "check"]));
     Ok(Session {
         steps,
         establishes,
@@ -84,7 +86,7 @@ fn login_step(
     context: &FileContext<'_>,
     secrets: &mut SecretExtractor<'_>,
 ) -> ConfigResult<LoginStep> {
-    let expect_status = super::statuses(&written.expect_status.0)?;
+    let expect_status = scalars::statuses(&written.expect_status.items)?;
     if expect_status.is_empty() {
         return Err(ConfigError::new(
             written.at,
@@ -135,7 +137,7 @@ fn oauth2(
     context: &FileContext<'_>,
     secrets: &mut SecretExtractor<'_>,
 ) -> ConfigResult<OAuth2> {
-    let grant: Grant = super::keyword(&written.grant, "grant", Grant::VARIANTS)?;
+    let grant: Grant = scalars::keyword(&written.grant, "grant", Grant::VARIANTS)?;
     let mut grant_fields = Fields::new();
     for (key, value, its_grant) in [
         ("username", &written.username, Grant::Password),
@@ -166,8 +168,8 @@ fn oauth2(
         let scopes: Vec<&str> = written.scope.iter().map(|scope| scope.trim()).collect();
         grant_fields.insert("scope".to_owned(), secrets.template(&scopes.join(" "), first.at)?);
     }
-    let named_identities = written.named_identities.iter().map(|value| ("audience", value));
-    let params = named_identities.chain(written.params.0.iter().map(|(key, value)| (key.as_str(), value)));
+    let audience = written.audience.iter().map(|value| ("audience", value));
+    let params = audience.chain(written.params.0.iter().map(|(key, value)| (key.as_str(), value)));
     let params = params
         .map(|(key, value)| Ok((key.to_owned(), secret(value, owner, key, secrets)?)))
         .collect::<ConfigResult<_>>()?;
@@ -207,8 +209,8 @@ fn token(
     context: &FileContext<'_>,
     secrets: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Token> {
-    let source = match (&written.file, written.command.as_ref().map(|command| &command.0[..])) {
-        (Some(file), None) => TokenSource::File(super::local_file(file, context, secrets)?),
+    let source = match (&written.file, written.command.as_ref().map(|command| &command.items[..])) {
+        (Some(file), None) => TokenSource::File(local_file(file, context, secrets)?),
         (None, Some([line])) if line.trim().contains(' ') => {
             return Err(ConfigError::new(
                 line.at,
@@ -235,7 +237,7 @@ fn token(
     written.header.iter().try_for_each(headers::check_name)?;
     Ok(Token {
         source,
-        ttl_seconds: super::seconds(&written.ttl_seconds)?,
+        ttl_seconds: scalars::seconds(&written.ttl_seconds)?,
         header: written.header.as_ref().map_or("Authorization", |header| header.trim()).to_owned(),
     })
 }

@@ -2,10 +2,10 @@ use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
 
 use crate::suite::declaration::{Identity, Marker};
-use crate::suite::file;
 use crate::suite::marker::{check_marker, new_marker};
 use crate::suite::secret::Secret;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position, quoted};
 use crate::text::Name;
 
@@ -18,7 +18,7 @@ pub fn markers(
 ) -> ConfigResult<Vec<Marker>> {
     let mut named = Vec::from_iter(written.marker.as_ref().map(|marker| (owner.clone(), "marker".to_owned(), marker)));
     for (key, marker) in &written.markers.0 {
-        let suffix = super::name(key, "a marker's name")?;
+        let suffix = scalars::name(key, "a marker's name")?;
         named.push((format!("{owner}.{suffix}").into(), format!("marker {suffix}"), marker));
     }
     let mut markers = Vec::new();

@@ -4,6 +4,7 @@ use crate::api::{Piece, pieces};
 use crate::suite::credential::is_credential_like;
 use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen, is_success};
 use crate::suite::file::{self, Text};
+use crate::suite::scalars;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
 use crate::suite::url::{in_a_path, is_sendable_path};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
@@ -17,7 +18,7 @@ pub fn matrix(
     secrets: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Matrix> {
     secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
-    written.marker_owner.iter().try_for_each(|owner| super::declared(owner, "identity", identities).map(drop))?;
+    written.marker_owner.iter().try_for_each(|owner| scalars::declared(owner, "identity", identities).map(drop))?;
     let routes = written.specimens.0.iter().map(|(route, _)| route);
     if let Some(text) = routes.chain(&written.ignore).find(|text| secrets.holds_a_known_secret(text)) {
         return Err(ConfigError::new(
@@ -37,7 +38,7 @@ pub fn matrix(
                 "add an identity",
             ));
         }
-        Ok((super::name(group, "the group's name")?, distinct_identities(members, identities)?))
+        Ok((scalars::name(group, "the group's name")?, distinct_identities(members, identities)?))
     };
     let pattern =
         |text: &Text| text.parse().map_err(|remedy| ConfigError::new(text.at, "this is not `METHOD /prefix`", remedy));
@@ -82,8 +83,8 @@ fn parameter_name(key: &str) -> &str {
 
 pub fn denial_statuses(written: &file::Coverage) -> ConfigResult<Option<Vec<u16>>> {
     let Some(listed) = &written.denial_statuses else { return Ok(None) };
-    let statuses = super::statuses(&listed.0)?;
-    match listed.0.iter().find(|status| is_success(status.value as u16)) {
+    let statuses = scalars::statuses(&listed.items)?;
+    match listed.items.iter().find(|status| is_success(status.value as u16)) {
         Some(success) => Err(ConfigError::new(
             success.at,
             "a success is no denial",
@@ -101,7 +102,7 @@ fn specimens(
     let mut specimens = IndexMap::new();
     for (position, specimen) in (1..).zip(written) {
         let label = specimen.label.clone().unwrap_or(Spanned::new(specimen.at, format!("{position}")));
-        let name: Name = secrets.mask(&super::name(&label, "the label")?).into();
+        let name: Name = secrets.mask(&scalars::name(&label, "the label")?).into();
         if specimens.insert(name, parameters(&specimen.values, identities, secrets)?).is_some() {
             return Err(ConfigError::new(
                 label.at,
@@ -143,7 +144,7 @@ fn parameters(
 fn distinct_identities(written: &[Text], identities: &Identities) -> ConfigResult<Vec<Name>> {
     let mut names = Vec::new();
     for text in written {
-        let (name, _) = super::declared(text, "identity", identities)?;
+        let (name, _) = scalars::declared(text, "identity", identities)?;
         if names.contains(name) {
             return Err(ConfigError::new(text.at, format!("{} is listed twice", quoted(name)), "keep one of the two"));
         }
@@ -153,7 +154,7 @@ fn distinct_identities(written: &[Text], identities: &Identities) -> ConfigResul
 }
 
 fn anonymous(written: &Text, identities: &Identities) -> ConfigResult<Name> {
-    match super::declared(written, "identity", identities)? {
+    match scalars::declared(written, "identity", identities)? {
         (name, identity) if identity.has_credentials() => Err(ConfigError::new(
             written.at,
             format!("{} has credentials, so it is not the unauthenticated caller", quoted(name)),

@@ -2,8 +2,8 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::resources::placeholders;
 use crate::suite::credential::is_credential_like;
+use crate::suite::expand::placeholders;
 use crate::suite::file::Text;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::secret_text::{is_secret_by_name, secrets_in};

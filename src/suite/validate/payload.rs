@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::suite::credential::{is_credential_like, is_password_like};
 use crate::suite::declaration::{Fields, Payload};
 use crate::suite::file;
+use crate::suite::json_template::{Leaf, try_map_json};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::secret_text::is_secret_by_name;
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
@@ -72,24 +73,17 @@ fn json_under(
     label: SecretName<'_>,
     secrets: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Value> {
-    match written {
-        Value::String(text) => {
-            Ok(secrets.field(text, is_secret || is_secret_by_name(label.what, text), label)?.as_written().into())
-        }
-        Value::Array(items) => items.iter().map(|item| json_under(item, is_secret, label, secrets)).collect(),
-        Value::Object(entries) => entries
-            .iter()
-            .map(|(key, value)| {
-                let key = secrets.field(key, false, label)?;
-                let what = key.as_written();
-                let value =
-                    json_under(value, is_secret || is_credential_like(what), SecretName { what, ..label }, secrets)?;
-                Ok((what.to_owned(), value))
-            })
-            .collect(),
-        Value::Number(number) if is_password_like(label.what) => {
-            Ok(secrets.conceal_number(number, label).as_written().into())
-        }
-        scalar => Ok(scalar.clone()),
-    }
+    try_map_json(written, |leaf, keys| {
+        let label = SecretName { what: keys.last().map_or(label.what, |key| key), ..label };
+        let template = match leaf {
+            Leaf::Key(key) => secrets.field(key, false, label)?,
+            Leaf::Text(text) | Leaf::GraphQl(text) => {
+                let is_below_a_credential = is_secret || keys.iter().any(|key| is_credential_like(key));
+                secrets.field(text, is_below_a_credential || is_secret_by_name(label.what, text), label)?
+            }
+            Leaf::Number(number) if is_password_like(label.what) => secrets.conceal_number(number, label),
+            Leaf::Number(_) => return Ok(leaf.unchanged()),
+        };
+        Ok(template.as_written().into())
+    })
 }

@@ -1,12 +1,14 @@
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
+use super::context::FileContext;
 use super::path::path;
 use super::payload::payload;
-use super::{FileContext, answer_rule, headers};
+use super::{answer_rule, headers};
 use crate::api::is_sendable_method;
 use crate::suite::declaration::{Identity, Payload, Request};
 use crate::suite::file::{self, Text};
+use crate::suite::scalars;
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::template::{Part, Template};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
@@ -75,7 +77,7 @@ fn without_path(
 }
 
 pub fn origin(written: &Option<Text>, context: &FileContext<'_>) -> ConfigResult<Option<Name>> {
-    written.as_ref().map(|name| Ok(super::declared(name, "origin", context.origins)?.0.clone())).transpose()
+    written.as_ref().map(|name| Ok(scalars::declared(name, "origin", context.origins)?.0.clone())).transpose()
 }
 
 pub fn reject_missing_caller_values<'p>(

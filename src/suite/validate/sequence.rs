@@ -1,10 +1,10 @@
 use super::capture::captures;
 use super::check::{CheckValidator, reason};
 use crate::suite::declaration::{Check, Sequence, Step, StepRole};
-use crate::suite::file;
 use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
 use crate::suite::selection::Group;
-use crate::syntax::{ConfigError, ConfigResult, NonNull, Spanned};
+use crate::suite::{file, scalars};
+use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
 /// The object is gone, whether by this request or before it.
 const CLEAN_AFTER_TEARDOWN: [u64; 6] = [200, 201, 202, 204, 404, 410];
@@ -20,12 +20,13 @@ impl CheckValidator<'_> {
         secrets.scope = TemplateScope { caller: true, hiding, assigned: Default::default() };
         let mut steps = Vec::new();
         for (position, step) in (1..).zip(&written.steps) {
-            let role = step.role.as_ref().map(|role| super::keyword(role, "role", &["setup", "assert"])).transpose()?;
+            let role =
+                step.role.as_ref().map(|role| scalars::keyword(role, "role", &["setup", "assert"])).transpose()?;
             steps.push(self.step(step, role.unwrap_or(StepRole::Assert), &id, position.to_string(), secrets)?);
         }
         let mut teardown = Vec::new();
         for (position, step) in (1..).zip(&written.teardown) {
-            step.role.as_ref().map(|role| super::keyword::<StepRole>(role, "role", &["teardown"])).transpose()?;
+            step.role.as_ref().map(|role| scalars::keyword::<StepRole>(role, "role", &["teardown"])).transpose()?;
             if let Some((name, _)) = step.capture.0.first() {
                 return Err(ConfigError::new(
                     name.at,
@@ -57,7 +58,7 @@ impl CheckValidator<'_> {
                 file::Expectation { access: Some(Spanned::new(at, "served")), ..Default::default() }
             }
             (None, StepRole::Teardown) => {
-                let status = NonNull(CLEAN_AFTER_TEARDOWN.iter().map(|&status| Spanned::new(at, status)).collect());
+                let status = CLEAN_AFTER_TEARDOWN.iter().map(|&status| Spanned::new(at, status)).collect();
                 file::Expectation { status, ..Default::default() }
             }
             (None, StepRole::Assert) => {

@@ -1,11 +1,12 @@
 use indexmap::IndexMap;
 
-use super::{FileContext, answer_rule, headers};
+use super::context::{FileContext, local_file};
+use super::{answer_rule, headers};
 use crate::suite::declaration::Target;
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::url::BaseUrl;
-use crate::suite::{Overrides, Template, WrittenAddress};
+use crate::suite::{Overrides, Template, WrittenAddress, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position};
 use crate::text::Name;
 
@@ -21,7 +22,7 @@ pub fn origins(
     let written_base = written.base_url.as_ref().and_then(|text| BaseUrl::parse(&secrets.peek(text)?).ok());
     let mut origins = IndexMap::new();
     for (name, text) in &written.origins.0 {
-        let name = super::name(name, "the origin's name")?;
+        let name = scalars::name(name, "the origin's name")?;
         let url = match (overrides.origins.get(&name), written_base.as_ref().zip(overrides.base_url.as_ref())) {
             (Some(given), _) => Some(given.clone()),
             (None, None) => url_of(text, secrets)?,
@@ -68,7 +69,7 @@ pub fn address(
     let environment = match (&overrides.environment, &written.environment) {
         (Some(environment), _) => Some(environment.clone()),
         (None, Some(text)) => {
-            super::name(text, "the environment's name")?;
+            scalars::name(text, "the environment's name")?;
             public_value(text, secrets)?.map(|name| name.trim().to_owned())
         }
         (None, None) => base_url.as_ref().map(|url| url.as_str().to_owned()),
@@ -120,11 +121,11 @@ pub fn target(
     Ok(Target {
         headers,
         origins: context.origins.iter().zip(&written.origins.0).map(shown).collect(),
-        timeout_seconds: super::seconds(&written.timeout_seconds)?.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
-        teardown_timeout_seconds: super::seconds(&written.teardown_timeout_seconds)?,
+        timeout_seconds: scalars::seconds(&written.timeout_seconds)?.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
+        teardown_timeout_seconds: scalars::seconds(&written.teardown_timeout_seconds)?,
         max_body_bytes: written.max_body_bytes.map_or(Target::DEFAULT_MAX_BODY_BYTES, |cap| cap.value),
         max_pages: written.max_pages.map(|cap| cap.value),
-        ca_file: written.ca_file.map(|path| super::local_file(&path, context, secrets)).transpose()?,
+        ca_file: written.ca_file.map(|path| local_file(&path, context, secrets)).transpose()?,
         bypass_cache: written.bypass_cache.unwrap_or(true),
         digests: written.digests.unwrap_or(true),
         denied_when: answer_rule::rules(&written.denied_when, "target", secrets)?,

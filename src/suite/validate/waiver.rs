@@ -1,7 +1,7 @@
 use super::check::CheckValidator;
 use crate::suite::declaration::Waiver;
-use crate::suite::file;
 use crate::suite::secret_extractor::SecretExtractor;
+use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text;
 
@@ -28,8 +28,8 @@ pub fn waiver(
     }
     Ok(Waiver {
         check: secrets.mask(&scope.id_written_as(&written.check)?).into(),
-        identity: super::name(&written.identity, "the identity's name")?,
-        verdict: super::keyword(&written.verdict, "verdict", &VERDICTS)?,
+        identity: scalars::name(&written.identity, "the identity's name")?,
+        verdict: scalars::keyword(&written.verdict, "verdict", &VERDICTS)?,
         leak: written.leak,
         reason: secrets.mask(written.reason.trim()),
         expires,

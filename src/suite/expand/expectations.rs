@@ -9,7 +9,7 @@ use super::operation::Operation;
 use super::sees::MarkerViewers;
 use crate::suite::declaration::Identity;
 use crate::suite::file::{self, Text};
-use crate::syntax::{ConfigResult, Entries, NonNull, Spanned};
+use crate::syntax::{ConfigResult, Entries, Spanned};
 use crate::text::Name;
 
 pub struct ObjectOperation<'r> {
@@ -48,7 +48,7 @@ impl<'r> ObjectOperation<'r> {
         let receiver = owner.into_iter().chain(0..identities.len()).find(|index| allowed[*index] && sees[*index]);
 
         let member = |(index, (identity, _))| {
-            let marker_if = |applies: bool| NonNull(marker.iter().filter(|_| applies).cloned().collect());
+            let marker_if = |applies: bool| marker.iter().filter(|_| applies).cloned().collect();
             let expected = file::Expectation {
                 access: Some(Spanned::new(key.at, if allowed[index] { "served" } else { "refused" })),
                 contains_marker: marker_if(receiver == Some(index)),
@@ -59,7 +59,7 @@ impl<'r> ObjectOperation<'r> {
             IdentityRights { identity, is_allowed: allowed[index], expected }
         };
         // Where no credential is needed, a target may as well ignore a revoked one as refuse it.
-        let is_public = needs_no_credentials(&written.allow.0);
+        let is_public = needs_no_credentials(&written.allow.items);
         let members = identities.iter().enumerate().filter(|(_, (_, identity))| !(is_public && identity.revoked));
         Ok(Self {
             id: Spanned::new(key.at, format!("{id_of_object}/{}", key.trim())),

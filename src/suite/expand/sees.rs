@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::fill::placeholders;
 use super::operation::Operation;
+use crate::suite::json_template::{Leaf, json_leaves};
 use crate::syntax::{ConfigError, ConfigResult};
 
 pub struct MarkerViewers {
@@ -79,9 +80,10 @@ fn ids_of(resource: &str, operations: &[Operation<'_>]) -> HashSet<String> {
 fn values_in(operation: &Operation<'_>) -> Vec<String> {
     let request = &operation.request;
     let fields = request.headers.0.iter().chain(request.form.iter().flat_map(|form| &form.0));
-    let json = request.json.as_ref().map(|json| without_query(&json.value));
+    let leaves = request.json.iter().flat_map(|json| json_leaves(json));
+    let in_json = leaves.filter_map(|leaf| if let Leaf::Text(text) = leaf { Some(text) } else { None });
     let texts = fields.map(|(_, value)| value).chain(&request.body).chain(&request.path);
-    let texts = json.as_deref().into_iter().chain(texts.map(|text| text.as_str()));
+    let texts = in_json.chain(texts.map(|text| text.as_str()));
     texts.flat_map(placeholders).map(|value| value.written.to_owned()).collect()
 }
 
@@ -90,13 +92,4 @@ fn last_segment(read: &Operation<'_>) -> Option<String> {
     let route = read.request.path.as_ref()?.split('?').next()?;
     let segment = route.trim().trim_end_matches('/').rsplit('/').next()?;
     placeholders(segment).last().map(|value| value.written.to_owned())
-}
-
-/// The braces of a GraphQL query select fields, and name no value.
-fn without_query(json: &serde_json::Value) -> String {
-    let mut json = json.clone();
-    json.as_object_mut()
-        .filter(|keys| keys.get("query").is_some_and(|it| it.is_string()))
-        .map(|keys| keys.remove("query"));
-    json.to_string()
 }

@@ -6,13 +6,14 @@ mod fill;
 mod object;
 mod operation;
 mod sees;
+mod writes;
 
 use indexmap::IndexMap;
 
 pub use fill::placeholders;
 
-use crate::suite::declaration::Identity;
-use crate::suite::file;
+use super::declaration::Identity;
+use super::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries};
 use crate::text::Name;
 use expectations::ObjectOperation;
@@ -43,7 +44,7 @@ pub fn expand(resources: &Entries<file::Resource>, identities: &IndexMap<Name, I
             }
             Some(objects) => {
                 for written in objects.iter() {
-                    let id = format!("{}/{}", name.trim(), super::name(&written.label, "the label")?);
+                    let id = format!("{}/{}", name.trim(), scalars::name(&written.label, "the label")?);
                     expansion.add(&id, Some(&Object::new(written, identities)?), resource, identities)?;
                 }
             }
@@ -71,9 +72,10 @@ impl Expansion {
         let checks_before = self.checks.len();
         for rule in &rules {
             match object.filter(|object| object.is_created() && !rule.is_read) {
-                Some(object) => self.sequences.extend(object.write_sequences(rule, &rules)?),
+                Some(object) => self.sequences.extend(writes::write_sequences(object, rule, &rules)?),
                 None => {
-                    let witness = object.filter(|_| !rule.is_read).and_then(|object| object.witness(rule, &rules));
+                    let witness =
+                        object.filter(|_| !rule.is_read).and_then(|object| writes::witness(object, rule, &rules));
                     let uses = fixture.as_ref().map(|fixture| fixture.id.clone());
                     self.checks.extend(rule.check(uses, witness.map(|(read, _)| read.id.clone())))
                 }

@@ -30,8 +30,8 @@ impl<'o> Operation<'o> {
         identities: &IndexMap<Name, Identity>,
     ) -> ConfigResult<Self> {
         let (request, owner) = (request_of(key, written)?, object.map(|object| object.owner));
-        let allowed = named_identities(&written.allow.0, owner, identities)?;
-        let sees = written.sees.as_ref().map(|words| named_identities(&words.0, owner, identities)).transpose()?;
+        let allowed = named_identities(&written.allow.items, owner, identities)?;
+        let sees = written.sees.as_ref().map(|words| named_identities(&words.items, owner, identities)).transpose()?;
         let is_a_redirect = |rule: &Spanned<file::AnswerRule>| rule.location.is_some();
         let only_redirects =
             request.served_when.as_ref().is_some_and(|it| !it.is_empty() && it.iter().all(is_a_redirect));

@@ -1,12 +1,11 @@
-//! An object of a resource: how it is found or created, written to, and torn down.
+//! An object of a resource: how it is found or created, and torn down.
 
 use indexmap::IndexMap;
 
-use super::expectations::{IdentityRights, ObjectOperation};
 use super::fill::ObjectValues;
 use crate::suite::declaration::Identity;
 use crate::suite::file::{self, Text};
-use crate::suite::validate::{check_values, declared};
+use crate::suite::scalars::{check_values, declared};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
 use crate::text::Name;
 
@@ -59,60 +58,8 @@ impl<'o> Object<'o> {
         }))
     }
 
-    /// One for each identity, each on a fresh object. A refusal is checked by reading the object before and after.
-    pub fn write_sequences(
-        &self,
-        write: &ObjectOperation<'_>,
-        rules: &[ObjectOperation<'_>],
-    ) -> ConfigResult<Vec<file::Sequence>> {
-        let witness = self.witness(write, rules);
-        let sequence = |member: &IdentityRights<'_>| {
-            let step = |id, role, rule: &ObjectOperation<'_>, member: &IdentityRights<'_>| file::Step {
-                id: Some(Spanned::new(write.id.at, id)),
-                role: Some(Spanned::new(write.id.at, role)),
-                identity: Spanned::new(write.id.at, &**member.identity),
-                request: rule.request.clone(),
-                expect: Some(member.expected.clone()),
-                capture: Entries::default(),
-                accept_unproven: rule.accept_unproven.clone(),
-            };
-            let is_watched = !member.is_allowed;
-            let needs_control = !member.expected.excludes_marker.0.is_empty();
-            let before = witness
-                .filter(|_| is_watched || needs_control)
-                .map(|(read, reader)| step("before", "setup", read, reader));
-            let after = witness.filter(|_| is_watched).map(|(read, reader)| step("after", "assert", read, reader));
-            Ok(file::Sequence {
-                id: Spanned::new(write.id.at, format!("{}@{}", write.id.value, member.identity)),
-                name: write.name.clone(),
-                steps: [self.source()?, before, Some(step("write", "assert", write, member)), after]
-                    .into_iter()
-                    .flatten()
-                    .collect(),
-                teardown: self.teardown()?,
-            })
-        };
-        write.members.iter().map(sequence).collect()
-    }
-
-    /// The read that shows best whether the object is still there, and who may make it.
-    pub fn witness<'r>(
-        &self,
-        write: &ObjectOperation<'_>,
-        rules: &'r [ObjectOperation<'r>],
-    ) -> Option<(&'r ObjectOperation<'r>, &'r IdentityRights<'r>)> {
-        let path = |rule: &ObjectOperation<'_>| rule.request.path.as_ref().map(|path| path.value.clone());
-        let readers = rules
-            .iter()
-            .filter(|rule| rule.is_read)
-            .flat_map(|read| read.members.iter().map(move |member| (read, member)));
-        readers.filter(|(_, member)| member.is_allowed).min_by_key(|(read, member)| {
-            let lacks_marker = member.expected.contains_marker.0.is_empty();
-            (!read.names_object, path(read) != path(write), lacks_marker, member.identity != self.owner)
-        })
-    }
-
-    fn source(&self) -> ConfigResult<Option<file::Step>> {
+    /// The step that finds or creates the object.
+    pub fn source(&self) -> ConfigResult<Option<file::Step>> {
         let Some(source) = self.written.create.as_ref().or(self.written.find.as_ref()) else { return Ok(None) };
         let at = source.request.at;
         let captures = source.capture.0.iter().map(|(name, source)| Ok((name.clone(), self.values.capture(source)?)));
@@ -132,7 +79,7 @@ impl<'o> Object<'o> {
         within.chain(&self.written.teardown)
     }
 
-    fn teardown(&self) -> ConfigResult<Vec<file::Step>> {
+    pub fn teardown(&self) -> ConfigResult<Vec<file::Step>> {
         let step = |entry: &Spanned<file::Teardown>| {
             Ok(file::Step {
                 id: None,

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::suite::declaration::Identity;
 use crate::suite::file::Text;
-use crate::suite::validate::{declared, name};
+use crate::suite::scalars::{declared, name};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::Name;
 

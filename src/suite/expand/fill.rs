@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use crate::suite::file::{self, Text};
+use crate::suite::json_template::{GRAPHQL_KEY, Leaf, is_graphql_body, try_map_json};
 use crate::suite::template::Template;
 use crate::suite::url::in_a_path;
-use crate::syntax::{ConfigError, ConfigResult, Spanned, quoted};
+use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 
 pub struct Placeholder<'t> {
     pub written: &'t str,
@@ -51,16 +52,16 @@ impl ObjectValues {
             self.fill(path, true)?;
         }
         // GraphQL selects fields with braces: `{ invoice{id} }`.
-        let is_graphql = |body: &&mut Text| {
-            body.contains("\"query\"") || headers.0.iter().any(|(_, value)| value.contains("graphql"))
-        };
-        let body = body.iter_mut().find(|body| !is_graphql(body));
+        let body =
+            body.as_mut().filter(|body| !is_graphql_body(body, headers.0.iter().map(|(_, value)| value.as_str())));
         let fields = headers.0.iter_mut().chain(form.iter_mut().flat_map(|form| &mut form.0));
-        for text in fields.filter(|(name, _)| name.value != "query").map(|(_, value)| value).chain(origin).chain(body) {
+        for text in
+            fields.filter(|(name, _)| name.value != GRAPHQL_KEY).map(|(_, value)| value).chain(origin).chain(body)
+        {
             self.fill(text, false)?;
         }
         if let Some(json) = json {
-            json.value = self.json(json.value.clone(), json.at)?;
+            json.value = self.json(&json.value, json.at)?;
         }
         Ok(request)
     }
@@ -80,26 +81,17 @@ impl ObjectValues {
         Ok(capture)
     }
 
-    fn json(&self, value: Value, at: crate::syntax::Position) -> ConfigResult<Value> {
-        Ok(match value {
-            Value::String(text) => {
-                let whole = placeholders(&text).find(|placeholder| placeholder.written == text);
-                if let Some(typed) = whole.and_then(|placeholder| self.0.get(placeholder.name)) {
-                    return Ok(typed.clone());
-                }
-                let mut text = Spanned::new(at, text);
-                self.fill(&mut text, false)?;
-                text.value.into()
+    /// A placeholder that is a whole string keeps the type of its value.
+    fn json(&self, value: &Value, at: Position) -> ConfigResult<Value> {
+        try_map_json(value, |leaf, _| {
+            let Leaf::Text(text) = leaf else { return Ok(leaf.unchanged()) };
+            let whole = placeholders(text).find(|placeholder| placeholder.written == text);
+            if let Some(typed) = whole.and_then(|placeholder| self.0.get(placeholder.name)) {
+                return Ok(typed.clone());
             }
-            Value::Array(items) => items.into_iter().map(|item| self.json(item, at)).collect::<ConfigResult<_>>()?,
-            Value::Object(entries) => {
-                let entry = |(key, value): (String, Value)| {
-                    let is_graphql = key == "query" && value.is_string();
-                    Ok((key, if is_graphql { value } else { self.json(value, at)? }))
-                };
-                entries.into_iter().map(entry).collect::<ConfigResult<_>>()?
-            }
-            scalar => scalar,
+            let mut text = Spanned::new(at, text);
+            self.fill(&mut text, false)?;
+            Ok(text.value.into())
         })
     }
 

@@ -1,0 +1,178 @@
+//! The values of one identity's request, with a shell variable for everything that only the run knew.
+//! Each is given as a template's text.
+
+use std::cell::RefCell;
+use std::convert::Infallible;
+
+use indexmap::IndexMap;
+use percent_encoding::utf8_percent_encode;
+use serde_json::Value;
+
+use crate::probe::{Headers, Place, RequestValues};
+use crate::suite::credential::pieces;
+use crate::suite::{
+    CAPTURE_PREFIX, Check, Declaration, IN_A_COMPONENT, Identity, Leaf, MARKER_PREFIX, Part, Session, Template,
+    reference_name, try_map_json,
+};
+use crate::text::Name;
+
+const MADE_UP: &str = "made-up-credential";
+
+pub struct ShellValues<'r> {
+    declaration: &'r Declaration,
+    check: &'r Check,
+    sender: &'r Name,
+    identity: &'r Identity,
+    fabricated: bool,
+    /// What each variable that was made up here stands for.
+    meanings: RefCell<IndexMap<String, String>>,
+}
+
+impl<'r> ShellValues<'r> {
+    pub fn new(declaration: &'r Declaration, check: &'r Check, sender: &'r Name, fabricated: bool) -> Self {
+        Self {
+            declaration,
+            check,
+            sender,
+            identity: &declaration.identities[sender],
+            fabricated,
+            meanings: RefCell::default(),
+        }
+    }
+
+    /// `None` for a variable of the user's own.
+    pub fn meaning_of(&self, variable: &str) -> Option<String> {
+        if let Some(line) = self.declaration.concealed.get(variable) {
+            let is_auto = self
+                .declaration
+                .markers()
+                .any(|(_, marker)| marker.auto && marker.value == Template::variable(variable));
+            return Some(if is_auto { "any marker".to_owned() } else { format!("the secret on line {line}") });
+        }
+        let captures = self.declaration.sequences.iter().filter(|sequence| {
+            self.check.uses.as_ref() == Some(&sequence.id)
+                || sequence.steps.iter().any(|step| step.check.id == self.check.id)
+        });
+        let source = captures.flat_map(|sequence| &sequence.steps).find(|step| step.capture.contains_key(variable));
+        source
+            .map(|step| format!("what {} captures", step.check.id))
+            .or_else(|| self.meanings.borrow().get(variable).cloned())
+    }
+
+    pub fn basic(&self) -> Option<Template> {
+        let basic = self.identity.basic.as_ref()?;
+        let [username, password] =
+            [&basic.username, &basic.password].map(|part| if self.fabricated { MADE_UP } else { part.as_written() });
+        Template::parse(&format!("{username}:{password}")).ok()
+    }
+
+    /// With the identity's credentials in its query.
+    pub fn path(&self) -> Template {
+        let mut path = self.resolved(self.check.request.path.as_written(), Place::Url);
+        for (name, value) in &self.identity.query {
+            let sign = if path.as_written().contains('?') { '&' } else { '?' };
+            path.append(&Template::literal(&format!("{sign}{}=", utf8_percent_encode(name, IN_A_COMPONENT))));
+            path.append(&if self.fabricated { Template::literal(MADE_UP) } else { value.clone() });
+        }
+        path
+    }
+
+    pub fn sender_headers(&self) -> Headers<'r> {
+        let credential = |name: &str, real: String| {
+            let made_up = || pieces(name, &real).iter().map(|(public, _)| format!("{public}{MADE_UP}")).collect();
+            Some(if self.fabricated { made_up() } else { real.clone() })
+        };
+        let as_written = |template: &Template| template.as_written().to_owned();
+        let mut headers =
+            Headers::default().with_sender(&self.declaration.target, Some(self.identity), as_written, credential);
+        // curl makes this header itself from `-u`.
+        headers.0.retain(|(name, _)| self.identity.basic.is_none() || !name.eq_ignore_ascii_case("authorization"));
+        headers
+    }
+
+    /// A variable for something that the identity's login obtained.
+    fn obtained(&self, what: &str, meaning: &str) -> Template {
+        if self.fabricated {
+            return Template::literal(MADE_UP);
+        }
+        let name = reference_name(self.sender, what);
+        self.meanings.borrow_mut().insert(name.clone(), meaning.to_owned());
+        Template::variable(&name)
+    }
+
+    /// Puts in the caller's values and the references of markers.
+    fn resolved(&self, written: &str, place: Place) -> Template {
+        let mut resolved = Template::default();
+        for part in Template::parts_of(written) {
+            match part {
+                Part::Caller(name) => {
+                    let value = &self.identity.values[name];
+                    for part in Template::parts_of(&value.as_str().map_or(value.to_string(), str::to_owned)) {
+                        match part {
+                            Part::Literal(text) if matches!(place, Place::Url) => {
+                                resolved.push(Part::Literal(&utf8_percent_encode(text, IN_A_COMPONENT).to_string()))
+                            }
+                            other => resolved.push(other),
+                        }
+                    }
+                }
+                Part::Variable(name) => {
+                    match name.strip_prefix(MARKER_PREFIX).and_then(|marker| self.declaration.marker(marker)) {
+                        Some(marker) => resolved.append(&marker.value),
+                        None => resolved.push(Part::Variable(name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name))),
+                    }
+                }
+                literal @ Part::Literal(_) => resolved.push(literal),
+            }
+        }
+        resolved
+    }
+
+    /// The caller's value, if the text is nothing else and that value is a number.
+    fn whole_number(&self, written: &str) -> Option<Value> {
+        let [Part::Caller(name)] = Template::parts_of(written).collect::<Vec<_>>()[..] else { return None };
+        self.identity.values.get(name).filter(|value| value.is_number()).cloned()
+    }
+}
+
+impl RequestValues for ShellValues<'_> {
+    type Error = Infallible;
+
+    fn text(&self, template: &Template, place: Place) -> Result<String, Infallible> {
+        Ok(self.resolved(template.as_written(), place).as_written().to_owned())
+    }
+
+    fn json(&self, declared: &Value) -> Result<Value, Infallible> {
+        try_map_json(declared, |leaf, _| {
+            let number = if let Leaf::Text(written) = leaf { self.whole_number(written) } else { None };
+            let text = || Some(self.resolved(leaf.template()?, Place::Encoded).as_written().into());
+            Ok(number.or_else(text).unwrap_or_else(|| leaf.unchanged()))
+        })
+    }
+
+    fn injected(&self, template: &Template, place: Place) -> Result<String, Infallible> {
+        let mut value = Template::default();
+        for part in template.parts() {
+            match part {
+                Part::Variable(name) if name.starts_with(CAPTURE_PREFIX) => value
+                    .append(&self.obtained(&name[CAPTURE_PREFIX.len()..], "what its login captures under that name")),
+                other => value.push(other),
+            }
+        }
+        self.text(&value, place)
+    }
+
+    fn cookies(&self, session: &Session) -> Result<Vec<String>, Infallible> {
+        if session.cookie().is_none() && !session.inject.is_empty() {
+            return Ok(Vec::new());
+        }
+        let name = session.cookie().filter(|_| self.fabricated).map(|name| format!("{name}="));
+        let mut cookies = Template::literal(&name.unwrap_or_default());
+        cookies.append(&self.obtained("cookies", "its cookies after logging in, as NAME=VALUE; NAME=VALUE"));
+        Ok(vec![cookies.as_written().to_owned()])
+    }
+
+    fn bearer_token(&self) -> Result<String, Infallible> {
+        Ok(self.obtained("token", "its token").as_written().to_owned())
+    }
+}

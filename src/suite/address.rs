@@ -1,0 +1,20 @@
+//! Where a suite's target is, as the command line and the file give it.
+
+use indexmap::IndexMap;
+
+use super::url::BaseUrl;
+use crate::text::Name;
+
+/// What the command line sets in place of the file.
+#[derive(Default)]
+pub struct Overrides {
+    pub base_url: Option<BaseUrl>,
+    pub origins: IndexMap<Name, BaseUrl>,
+    pub environment: Option<String>,
+}
+
+/// The base URL and the environment's name as they were given, with any `${NAME}`.
+pub struct WrittenAddress {
+    pub base_url: Option<String>,
+    pub environment: Option<String>,
+}

@@ -1,0 +1,20 @@
+//! Values that are taken from one answer for later requests.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::suite::template::Template;
+
+pub type Captures = IndexMap<String, Capture>;
+
+/// Where in an answer a value is taken from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Capture {
+    JsonPath(Template),
+    JsonPointer(String),
+    Cookie(String),
+    Header(String),
+    HtmlMeta(String),
+    HtmlInput(String),
+}

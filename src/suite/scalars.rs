@@ -1,0 +1,81 @@
+//! Validates the small values that recur throughout a file: names, keywords, statuses, times and pointers.
+
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::file::Text;
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
+use crate::text::{Name, normalised};
+
+const MAX_SECONDS: f64 = 86_400.0;
+
+pub fn name(written: &Text, what: &str) -> ConfigResult<Name> {
+    match written.trim() {
+        "" => Err(ConfigError::new(written.at, format!("{what} is empty"), "give it a name")),
+        name => Ok(normalised(name)),
+    }
+}
+
+/// One of the declared identities or origins.
+pub fn declared<'d, T>(written: &Text, what: &str, known: &'d IndexMap<Name, T>) -> ConfigResult<(&'d Name, &'d T)> {
+    let found = known.get_key_value(&name(written, &format!("the {what}'s name"))?);
+    found.ok_or_else(|| ConfigError::unknown(written.at, what, written, known.keys().map(|name| &**name)))
+}
+
+/// A word from a closed set, in any letter case.
+pub fn keyword<T: FromStr>(written: &Text, what: &str, words: &[&'static str]) -> ConfigResult<T> {
+    let word = written.trim().to_lowercase();
+    let parsed = word.parse().ok().filter(|_| words.contains(&word.as_str()));
+    parsed.ok_or_else(|| ConfigError::unknown(written.at, what, written, words.iter().copied()))
+}
+
+pub fn statuses(written: &[Spanned<u64>]) -> ConfigResult<Vec<u16>> {
+    let mut statuses = Vec::with_capacity(written.len());
+    for status in written {
+        let code = u16::try_from(status.value).ok().filter(|code| (100..600).contains(code));
+        let code = code.ok_or_else(|| {
+            ConfigError::new(status.at, "this is not an HTTP status", "write a number from 100 to 599")
+        })?;
+        if !statuses.contains(&code) {
+            statuses.push(code);
+        }
+    }
+    Ok(statuses)
+}
+
+pub fn seconds(written: &Option<Spanned<f64>>) -> ConfigResult<Option<f64>> {
+    match written {
+        Some(seconds) if !(seconds.value > 0.0 && seconds.value <= MAX_SECONDS) => Err(ConfigError::new(
+            seconds.at,
+            "this time is out of range",
+            format!("write a number of seconds above 0 and at most {MAX_SECONDS}"),
+        )),
+        _ => Ok(written.as_ref().map(|seconds| seconds.value)),
+    }
+}
+
+pub fn json_pointer(written: &Text) -> ConfigResult<String> {
+    let pointer = written.trim();
+    if pointer.is_empty() || pointer.starts_with('/') {
+        return Ok(pointer.to_owned());
+    }
+    Err(ConfigError::new(
+        written.at,
+        "a JSON pointer starts with `/`",
+        r#"write /errors/0/code for errors[0].code, or "" for the whole body"#,
+    ))
+}
+
+/// An identity's or an object's `values`.
+pub fn check_values(written: &Entries<Spanned<Value>>) -> ConfigResult<()> {
+    let is_fit =
+        |value: &Value| value.is_i64() || value.is_u64() || value.as_str().is_some_and(|text| !text.trim().is_empty());
+    match written.0.iter().find(|(_, value)| !is_fit(value)) {
+        Some((_, value)) => {
+            Err(ConfigError::new(value.at, "a value is text or a whole number, and is not empty", "write it in quotes"))
+        }
+        None => Ok(()),
+    }
+}
