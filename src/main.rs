@@ -1,15 +1,21 @@
 //! Veridor tests the authorization of an HTTP API against a declared policy. See docs/architecture.md.
 
 mod api;
+mod baseline;
 mod capsule;
+mod cell;
 mod cli;
+mod coverage;
 mod demo;
 mod error;
 mod execute;
 mod exit;
+mod fs;
 #[cfg(test)]
 mod fuzz;
+mod gate;
 mod generate;
+mod git;
 mod history;
 mod judge;
 mod ledger;
@@ -17,8 +23,9 @@ mod llm;
 mod map;
 mod mutate;
 mod observation;
-mod private_file;
+mod output;
 mod probe;
+mod progress;
 mod report;
 mod run;
 mod runtime;

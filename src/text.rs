@@ -1,52 +1,14 @@
-//! Text on its way in from a user's file and out to a terminal.
+//! Names, and text that is safe and short enough to show.
 
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 use std::sync::Arc;
 
 use chrono::NaiveDate;
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-use crate::error::{Error, Result};
-
 /// The name of a check, identity or marker: cloned into every event, so cheap to clone.
 pub type Name = Arc<str>;
-
-pub const MIB: u64 = 1024 * 1024;
-
-pub fn read_file(path: &Path, limit: u64) -> Result<String> {
-    let file = File::open(path).map_err(|error| unreadable(&path.display(), &error))?;
-    read(file, &path.display(), limit)
-}
-
-/// Whatever the line ends were, they are `\n` in the result.
-pub fn read(source: impl Read, name: &dyn Display, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    source.take(limit + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
-    if bytes.len() as u64 > limit {
-        return Err(Error::new(
-            format!("{name} is larger than the limit of {} MiB", limit / MIB),
-            "split it into smaller files",
-        ));
-    }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        let before = text.split('\u{fffd}').next().unwrap_or_default();
-        let line = before.split('\n').count();
-        return Err(Error::new(
-            format!("{name}:{line}: the text is not UTF-8, nor UTF-16 with a byte order mark"),
-            "save the file as UTF-8",
-        ));
-    }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
-}
-
-fn unreadable(name: &dyn Display, error: &std::io::Error) -> Error {
-    Error::new(format!("cannot read {name}: {error}"), "check the path and its permissions")
-}
 
 /// For a file that did not parse at this line, counted from 1: the remedy for a cause that is hard to see, and of
 /// which a parser names only the effect.
@@ -91,9 +53,9 @@ pub fn printable_except<'t>(text: &'t str, kept: &[char]) -> Cow<'t, str> {
     Cow::Owned(escaped)
 }
 
-pub fn shortened(text: &str, most_characters: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(most_characters) {
-        Some(_) => text.chars().take(most_characters - 1).chain(['…']).collect(),
+pub fn shortened(text: &str, max_characters: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_characters) {
+        Some(_) => text.chars().take(max_characters - 1).chain(['…']).collect(),
         None => text.into(),
     }
 }
@@ -101,17 +63,6 @@ pub fn shortened(text: &str, most_characters: usize) -> Cow<'_, str> {
 /// Names that look the same are the same, however their accents were encoded.
 pub fn normalised(name: &str) -> Name {
     ComposingNormalizerBorrowed::new_nfc().normalize(name.trim()).into()
-}
-
-/// Without its empty and `.` parts, and with each `..` applied that can be. No file is looked at.
-pub fn tidy_path(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/').filter(|part| !["", "."].contains(part)) {
-        if part != ".." || parts.pop_if(|last| *last != "..").is_none() {
-            parts.push(part);
-        }
-    }
-    parts.join("/")
 }
 
 /// `1 probe`, `2 probes`.

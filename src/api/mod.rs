@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use bumpalo::Bump;
 use indexmap::{IndexMap, IndexSet};
 
-pub use operation::{Operation, Piece, is_sendable_method, pieces};
+pub use operation::{Effect, Operation, Piece, is_sendable_method, pieces};
 pub use pattern::Pattern;
 pub use router::Router;
 pub use security::{Scheme, SchemeKind, Security};
@@ -21,9 +21,9 @@ pub use servers::Placement;
 
 use crate::error::{Error, Result};
 use node::Node;
+use operation::{METHODS, RequestTemplate};
 use references::{Fields, Resolver, first_of_each, text_at};
 
-const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
 const OTHER_KEYS_OF_A_PATH: [&str; 6] =
     ["summary", "description", "servers", "parameters", "additionalOperations", "tags"];
 const MAX_OPERATIONS: usize = 1_000_000;
@@ -151,16 +151,20 @@ impl<'t> Reader<'t> {
         // A fragment is a way to describe one route twice.
         let whole_path = format!("{prefix}{}", path.split('#').next().unwrap_or_default());
         let operation = Operation {
-            method,
-            path,
-            request_path: String::new(),
-            url_path: String::new(),
-            whole_path: whole_path.clone(),
-            required_query: query.into_iter().filter(|(_, required)| *required).map(|(name, _)| name).collect(),
+            name: name.as_str().into(),
+            effect: Effect::of_method(&method),
+            request: RequestTemplate {
+                method,
+                path,
+                request_path: String::new(),
+                url_path: String::new(),
+                whole_path: whole_path.clone(),
+                required_query: query.into_iter().filter(|(_, required)| *required).map(|(name, _)| name).collect(),
+            },
             security: requirements.as_deref().map_or(self.unstated_security, |own| Security::of(Some(own))),
         };
         self.requirements.extend(requirements.into_iter().flatten());
-        if self.operations.entry(name.clone()).or_insert((prefix, operation)).1.whole_path != whole_path {
+        if self.operations.entry(name.clone()).or_insert((prefix, operation)).1.request.whole_path != whole_path {
             self.doubts.insert(format!("a second {name}, at {whole_path}"));
         }
         Ok(())

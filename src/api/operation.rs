@@ -1,12 +1,48 @@
-//! One method on one path.
+//! One thing that an API can be asked to do: its name, its request and its effect.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use url::form_urlencoded;
 
 use super::security::Security;
+use crate::text::Name;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+pub const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
+
+/// The ledger stores its request and its security. The name and the effect follow from the request.
+#[derive(Clone, Debug, Serialize)]
 pub struct Operation {
+    /// Such as `GET /pets/{id}`.
+    #[serde(skip)]
+    pub name: Name,
+    #[serde(flatten)]
+    pub request: RequestTemplate,
+    #[serde(skip)]
+    pub effect: Effect,
+    pub security: Security,
+}
+
+/// What sending an operation may do to the target's data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Read,
+    Write,
+    Delete,
+}
+
+impl Effect {
+    /// Nobody has reviewed a described operation, so every method but GET and HEAD is taken to change something.
+    pub fn of_method(method: &str) -> Self {
+        match method {
+            "GET" | "HEAD" => Self::Read,
+            "DELETE" => Self::Delete,
+            _ => Self::Write,
+        }
+    }
+}
+
+/// A request with a `{name}` for each value that is yet to be chosen.
+#[derive(Clone, Debug, Serialize)]
+pub struct RequestTemplate {
     /// In upper case.
     pub method: String,
     /// As the description writes it, which names the operation in every environment.
@@ -15,12 +51,11 @@ pub struct Operation {
     pub whole_path: String,
     /// What follows the base URL.
     pub request_path: String,
-    /// That, after the base URL's own path.
+    /// The base URL's path followed by `request_path`.
     #[serde(skip)]
     pub url_path: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub required_query: Vec<String>,
-    pub security: Security,
 }
 
 /// `method` is in upper case.
@@ -55,19 +90,10 @@ pub(super) fn decoded_pairs(query: &str) -> impl Iterator<Item = Pair> {
     form_urlencoded::parse(query.as_bytes()).into_owned()
 }
 
-impl Operation {
-    /// Such as `GET /pets/{id}`.
-    pub fn name(&self) -> String {
-        format!("{} {}", self.method, self.path)
-    }
-
+impl RequestTemplate {
     /// The ways in which a user may write its path.
     pub fn spellings(&self) -> [&str; 4] {
         [&self.path, &self.whole_path, &self.request_path, &self.url_path]
-    }
-
-    pub fn is_get_or_head(&self) -> bool {
-        matches!(&*self.method, "GET" | "HEAD")
     }
 
     /// The request's path and required query, as a configuration would write them, with this text for each parameter.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::operation::METHODS;
 use super::{Operation, is_sendable_method};
 
 #[derive(Clone, Debug)]
@@ -19,7 +20,7 @@ impl FromStr for Pattern {
         let (method, prefix) = written.split_at(written.find('/').unwrap_or(written.len()));
         let (method, prefix) = (method.trim().to_ascii_uppercase(), prefix.trim().trim_end_matches('*'));
         let is_method = is_sendable_method(&method);
-        let is_known = !prefix.is_empty() || super::METHODS.contains(&&*method);
+        let is_known = !prefix.is_empty() || METHODS.contains(&&*method);
         if !(is_known && (is_method || matches!(&*method, "" | "*"))) || prefix.contains('*') {
             return Err("write a method and the start of a path, such as \"GET /api/admin\", or either alone");
         }
@@ -30,7 +31,7 @@ impl FromStr for Pattern {
 impl Pattern {
     /// The path may be written with or without its server's prefix, and with its parameters or their values.
     pub fn matches(&self, operation: &Operation, filled_path: Option<&str>) -> bool {
-        let (spellings, below_base) = (operation.spellings(), &*operation.request_path);
+        let (spellings, below_base) = (operation.request.spellings(), &*operation.request.request_path);
         // The filled path follows the base URL, so it gets each other spelling's start in place of its own.
         let filled = filled_path.into_iter().flat_map(|filled| {
             spellings.map(|spelling| match (spelling.strip_suffix(below_base), below_base.strip_suffix(spelling)) {
@@ -38,7 +39,7 @@ impl Pattern {
                 (_, start) => start.and_then(|start| filled.strip_prefix(start)).unwrap_or(filled).to_owned(),
             })
         });
-        self.method.as_ref().is_none_or(|own| *own == operation.method)
+        self.method.as_ref().is_none_or(|own| *own == operation.request.method)
             && spellings.map(str::to_owned).into_iter().chain(filled).any(|path| path.starts_with(&self.prefix))
     }
 }

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 
 use super::node::Node;
 use crate::error::{Error, Result};
-use crate::text::{self, MIB};
+use crate::fs::{self, MIB};
 
 const MAX_BYTES: u64 = 128 * MIB;
 const MAX_HOPS: usize = 64;
@@ -36,7 +36,7 @@ impl<'t> Resolver<'t> {
         if let Some(root) = self.files.get(&canonical) {
             return Ok(root.clone());
         }
-        let text = text::read_file(path, MAX_BYTES)?;
+        let text = fs::read_file(path, MAX_BYTES)?;
         self.bytes += text.len() as u64;
         if self.bytes > MAX_BYTES {
             return Err(Error::new(
@@ -91,10 +91,10 @@ impl<'t> Resolver<'t> {
 
     fn follow(&mut self, reference: &Node<'t>, what: &str) -> Result<Node<'t>> {
         let written = reference.text().unwrap_or_default();
-        let refuse = |fault: &str, remedy: &str| reference.error(format!("the $ref for {what} {fault}"), remedy);
+        let reject = |fault: &str, remedy: &str| reference.error(format!("the $ref for {what} {fault}"), remedy);
         self.hops += 1;
         if self.hops > MAX_HOPS {
-            return Err(refuse(
+            return Err(reject(
                 &format!("is cyclic, or a chain of more than {MAX_HOPS}: {written}"),
                 "make the chain end at the definition itself",
             ));
@@ -102,13 +102,13 @@ impl<'t> Resolver<'t> {
         let (location, pointer) = written.trim().split_once('#').unwrap_or((written.trim(), ""));
         if location.contains("://") || location.starts_with("//") {
             // The URL is not quoted, since it may hold a token.
-            return Err(refuse(
+            return Err(reject(
                 "is remote, and a description is never read over the network",
                 "save that file beside this one and refer to it by a relative path, or bundle the description",
             ));
         }
         let unresolved = |why: &str| {
-            refuse(
+            reject(
                 &format!("is unresolved, which could hide a route: {written} {why}"),
                 "correct it; a `$ref` that starts with # needs quotes in YAML",
             )

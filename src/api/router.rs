@@ -23,7 +23,7 @@ impl Router {
         let mut router = Self::default();
         for (index, operation) in operations.iter().enumerate() {
             let path = without_names(path_of(operation));
-            let end = segments(&operation.method, &path).fold(&mut router, Self::child);
+            let end = segments(&operation.request.method, &path).fold(&mut router, Self::child);
             let literal_query = query_of(&path).split('&').filter(|pair| !pair.contains("{}")).flat_map(decoded_pairs);
             end.operations.push((literal_query.collect(), index));
         }

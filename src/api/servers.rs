@@ -54,17 +54,19 @@ impl Placement<'_> {
     /// Takes from each operation's whole path what the base URL has already.
     pub(super) fn place(&self, operations: Vec<(String, Operation)>) -> Vec<Operation> {
         let own = self.own_prefix();
-        let repeats_own = |operation: &Operation| starts_with_segments(&operation.whole_path, own);
+        let repeats_own = |operation: &Operation| starts_with_segments(&operation.request.whole_path, own);
         // The prefix may be written into the paths, where a few such as /health may lack it.
         let is_in_the_paths =
             operations.iter().filter(|(_, operation)| repeats_own(operation)).count() * 2 >= operations.len();
-        let placed = |(prefix, operation): (String, Operation)| {
+        let placed = |(prefix, mut operation): (String, Operation)| {
             let doubled = match overlap(own, &prefix) {
                 0 if is_in_the_paths && repeats_own(&operation) => own.len(),
                 shared => shared,
             };
-            let request_path = operation.whole_path[doubled..].to_owned();
-            Operation { url_path: [own, &request_path].concat(), request_path, ..operation }
+            let request = &mut operation.request;
+            request.request_path = request.whole_path[doubled..].to_owned();
+            request.url_path = [own, &request.request_path].concat();
+            operation
         };
         operations.into_iter().map(placed).collect()
     }

@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::traffic::{leaves_its_target, possible_writes, reject_excess};
-use super::{Capsule, FORMAT, VERSION, variables};
+use super::{Capsule, Claim, FORMAT, VERSION, variables};
 use crate::error::{Error, Result};
-use crate::judge::{Claim, Verdict};
+use crate::fs::{self, MIB};
+use crate::judge::Verdict;
 use crate::suite::{
     BaseUrl, Check, ConfigPath, Declaration, Embedded, FABRICATED, Login, Overrides, Suite, Template, is_loopback,
 };
-use crate::text::{self, MIB, listed, shortened};
+use crate::text::{self, listed, shortened};
 
 const MAX_BYTES: u64 = MIB;
 const UNTRUSTED: &str = "a capsule that `veridor capsule` wrote has none; read this one, and ask its sender";
@@ -29,7 +30,7 @@ impl Admitted {
     /// `given` and `ca_file` are the user's own choices.
     pub fn read(path: &Path, given: Overrides, ca_file: Option<&Path>) -> Result<Self> {
         let admit =
-            || Capsule::parse(text::read_file(path, MAX_BYTES))?.admit(ConfigPath::find(Some(path))?, given, ca_file);
+            || Capsule::parse(fs::read_file(path, MAX_BYTES))?.admit(ConfigPath::find(Some(path))?, given, ca_file);
         admit().map_err(|error: Error| {
             Error::new(format!("{}: {}", path.display(), shortened(&error.cause, 400)), shortened(&error.remedy, 1_000))
         })
@@ -38,7 +39,7 @@ impl Admitted {
 
 /// What a capsule needs in its environment, unless it would be refused anyway.
 pub fn variables_of(name: &str, content: &[u8]) -> Result<Vec<variables::Variable>> {
-    let capsule = Capsule::parse(text::read(content, &name, MAX_BYTES))?;
+    let capsule = Capsule::parse(fs::read(content, &name, MAX_BYTES))?;
     capsule
         .check(&ConfigPath::find(Some(Path::new(name)))?)
         .map_err(|error| Error::new(shortened(&error.cause, 400), error.remedy))?;
@@ -102,7 +103,7 @@ impl Capsule {
         reject_excess(&declaration)?;
         let Claim { cell, verdict, .. } = &self.claim;
         let is_claimed = |check: &Check| {
-            check.id == cell.check_id && (check.expect.contains_key(&cell.identity) || &*cell.identity == FABRICATED)
+            check.id == cell.subject && (check.expect.contains_key(&cell.identity) || &*cell.identity == FABRICATED)
         };
         if *verdict == Verdict::Inconclusive || !declaration.all_checks().any(is_claimed) {
             return Err(Error::new(

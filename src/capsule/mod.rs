@@ -1,6 +1,7 @@
 //! One finding as a file that someone else can run. See docs/capsules.md.
 
 mod admit;
+mod claim;
 mod credentials;
 mod project;
 mod traffic;
@@ -10,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use admit::{Admitted, variables_of};
+pub use claim::{Claim, Reproduction};
 pub use project::{FindingSelector, project};
 
-use crate::judge::Claim;
 use variables::Variable;
 
 const FORMAT: &str = "veridor-capsule";

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::{Capsule, FORMAT, VERSION, credentials, variables};
+use super::{Capsule, Claim, FORMAT, VERSION, credentials, variables};
 use crate::error::{Error, Result};
 use crate::history::{self, Run};
-use crate::judge::{Claim, Evidence, Finding, Verdict, proved_by};
-use crate::ledger::{Kind, Ledger};
+use crate::judge::{Evidence, Finding, Verdict, proved_by};
+use crate::ledger::Ledger;
 use crate::suite::{
     Check, ConfigPath, Declaration, Expectation, MARKER_PREFIX, Marker, Request, Selection, Template, WrittenAddress,
     file,
@@ -24,11 +24,11 @@ pub struct FindingSelector {
 }
 
 pub fn project(ledger: &Ledger, run: &Run, wanted: &FindingSelector) -> Result<Capsule> {
-    let findings: Vec<Finding> = history::records(ledger, run, Kind::Finding)?;
+    let findings: Vec<Finding> = history::records(ledger, run)?;
     let (mut declaration, evidence) = (history::declaration(ledger, run)?, history::evidence(ledger, run)?);
     let finding = choose(&findings, &declaration, wanted, run)?;
     exclude_what_leaked(&mut declaration, finding, &evidence);
-    let mut unit = vec![unit_of(&declaration, &finding.cell.check_id).clone()];
+    let mut unit = vec![unit_of(&declaration, &finding.cell.subject).clone()];
     unit.extend(add_proof_of_object(&mut declaration, &unit[0], &evidence));
     let (identities, markers) =
         identities_and_markers_needed(&Selection::new(&declaration, Some(&unit)), finding, &evidence);
@@ -82,9 +82,9 @@ fn choose<'f>(
     run: &Run,
 ) -> Result<&'f Finding> {
     let decided = || findings.iter().filter(|finding| finding.verdict != Verdict::Inconclusive);
-    let unit = |finding: &Finding| unit_of(declaration, &finding.cell.check_id).clone();
+    let unit = |finding: &Finding| unit_of(declaration, &finding.cell.subject).clone();
     let fits = |finding: &&Finding| {
-        wanted.check.as_ref().is_none_or(|id| [&*finding.cell.check_id, &unit(finding), &finding.id].contains(&&**id))
+        wanted.check.as_ref().is_none_or(|id| [&*finding.cell.subject, &unit(finding), &finding.id].contains(&&**id))
             && wanted.identity.as_ref().is_none_or(|identity| *identity == finding.cell.identity)
     };
     let those = listed(decided().map(|finding| &finding.cell));
@@ -145,7 +145,7 @@ fn exclude_what_leaked(declaration: &mut Declaration, finding: &Finding, evidenc
     let leaked = declaration.markers().filter(|(_, marker)| finding.exposed.iter().any(|name| *name == *marker.name));
     let leaked: Vec<(Name, Name)> = leaked.map(|(owner, marker)| (owner.clone(), marker.name.clone())).collect();
     for (owner, marker) in leaked.into_iter().filter(|_| finding.stands_for.is_none()) {
-        let claimed = declaration.expectation_mut(&finding.cell.check_id, &finding.cell.identity);
+        let claimed = declaration.expectation_mut(&finding.cell.subject, &finding.cell.identity);
         let Some(claimed) = claimed.filter(|it| !it.excludes_marker.contains(&marker)) else { continue };
         claimed.excludes_marker.push(marker.clone());
         let shows_it = |check: &&Check| {
@@ -182,7 +182,7 @@ fn identities_and_markers_needed(
     };
     let planted =
         selection.declaration.markers().map(|(_, marker)| marker).filter(is_used).map(|marker| marker.name.clone());
-    let controls = evidence.controls(&finding.cell.check_id).iter().filter(|_| finding.stands_for.is_some());
+    let controls = evidence.controls(&finding.cell.subject).iter().filter(|_| finding.stands_for.is_some());
     let shown_to_control = controls.flat_map(|(_, answer)| answer.sightings()).map(|seen| seen.marker.clone());
     let markers: HashSet<Name> = asserted.chain(planted).chain(shown_to_control).collect();
     let owners =

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 
-use super::location::LedgerArguments;
-use super::outputs::{self, OutputFile};
-use super::{note, terminal};
-use crate::error::{Error, Result};
+use super::args::{LedgerArguments, note};
+use super::terminal;
+use crate::error::Result;
 use crate::exit::Exit;
-use crate::history::{self, Acceptance, BaselineFile, Matrix, Reference, Run, RunFilter};
-use crate::ledger::{Kind, Ledger, Record, RunState, RunWriter, Start, Verb};
-use crate::report::{self, rows::Format};
+use crate::history::{self, BaselineFile, Run};
+use crate::ledger::Ledger;
+use crate::output::{self, OutputFile};
+use crate::report::rows::Format;
 use crate::text::printable;
+use crate::{baseline, report};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -74,49 +75,23 @@ pub fn main(command: Command) -> Result<Exit> {
 }
 
 fn accept(reference: &str, name: &str, reason: Option<String>, scope: &Scope) -> Result<()> {
-    if !Reference::could_name_a_baseline(name) {
-        return Err(Error::new(
-            format!("the name `{name}` could be taken for a file, a time or another way to name a run"),
-            "use letters, digits, `-`, `_` and `.`, as in `reviewed` or `v2.1`",
-        ));
-    }
-    let (ledger, run) = scope.finished_run(reference)?;
-    let acceptance = Record::new(Kind::Baseline, &Acceptance { name, run_id: &run.run_id, reason: reason.as_deref() });
+    let run = baseline::accept(name, reason.as_deref(), || scope.finished_run(reference))?;
     let message = format!("the baseline {name} of the suite {} is now {} {}", run.history.suite, run.verb, run.run_id);
-    let start = Start {
-        verb: Verb::Baseline,
-        suite: run.history.suite,
-        environment: run.history.environment,
-        base_url: run.base_url,
-        git_commit: run.git_commit,
-        git_branch: run.history.branch,
-        label: Some(name.to_owned()),
-        partial: false,
-        flags: serde_json::json!({}),
-    };
-    RunWriter::start(&ledger.close(), &start, vec![acceptance])?.seal(RunState::Finished, Exit::Passed)?;
     terminal::print(|out| writeln!(out, "{}", printable(&message)))
 }
 
 fn export(reference: &str, output: &Option<PathBuf>, scope: &Scope) -> Result<()> {
     let (ledger, run) = scope.finished_run(reference)?;
     let (file, output) = (BaselineFile::of(&ledger, &run)?, OutputFile::given([("--output", output)]));
-    outputs::deliver(output.first(), &scope.location.ledger_files(), |out| report::baseline::write(out, &file))
+    output::deliver(output.first(), &scope.location.ledger_files(), |out| report::baseline::write(out, &file))
 }
 
 impl Scope {
     /// Warns if it makes a poor baseline.
     fn finished_run(&self, reference: &str) -> Result<(Ledger, Run)> {
         let ledger = self.location.open()?;
-        let scope = RunFilter { suite: self.suite.as_deref(), ..RunFilter::of(Verb::PROBING) };
-        let run = Reference::parse(reference).resolve(&ledger, &scope)?;
-        if run.state != RunState::Finished {
-            return Err(Error::new(format!("{} {} is {}", run.verb, run.run_id, run.state), "name one that finished"));
-        }
-        Matrix::of(&ledger, &run)?
-            .weaknesses(&run)
-            .iter()
-            .for_each(|weakness| terminal::notice(&format!("a poor baseline: {weakness}")));
+        let (run, weaknesses) = baseline::finished_run(&ledger, reference, self.suite.as_deref())?;
+        weaknesses.iter().for_each(|weakness| terminal::notice(&format!("a poor baseline: {weakness}")));
         Ok((ledger, run))
     }
 }

@@ -34,9 +34,9 @@ pub fn main(Command::Verify { directory }: Command) -> Result<Exit> {
         faults => (Exit::Failed, format!("the bundle is not as it was written, in {}", counted(faults, "file"))),
     };
     terminal::print(|out| {
-        let screen = &mut Terminal(out);
-        found.faults.iter().take(MAX_SHOWN).try_for_each(|(fault, file)| screen.field(fault, file))?;
-        screen.outcome(exit, summary)
+        let terminal = &mut Terminal(out);
+        found.faults.iter().take(MAX_SHOWN).try_for_each(|(fault, file)| terminal.field(fault, file))?;
+        terminal.outcome(exit, summary)
     })?;
     Ok(exit)
 }

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use super::location::LedgerArguments;
-use super::outputs::{self, OutputFile};
+use super::args::LedgerArguments;
 use super::terminal;
 use crate::capsule::{self, FindingSelector};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::{Reference, RunFilter};
 use crate::ledger::Verb;
+use crate::output::{self, OutputFile};
 use crate::report;
 use crate::text::normalised;
 
@@ -43,7 +43,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     };
     let capsule = capsule::project(&ledger, &run, &wanted)?;
     let output = OutputFile::given([("--output", &arguments.output)]);
-    outputs::deliver(output.first(), &arguments.location.ledger_files(), |out| report::json::write(out, &capsule))?;
+    output::deliver(output.first(), &arguments.location.ledger_files(), |out| report::json::write(out, &capsule))?;
     terminal::notice(&format!("the capsule claims that {} is {}", capsule.claim.cell, capsule.claim.verdict));
     capsule
         .variables

@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
-use super::description::{self, OpenApiArguments};
-use super::outputs::{self, OutputFile};
-use super::sending::SuiteArguments;
+use super::args::{OpenApiArguments, SuiteArguments, description_files};
 use super::terminal;
+use crate::coverage::Coverage;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::judge::Coverage;
+use crate::output::{self, OutputFile};
 use crate::{report, suite};
 
 #[derive(clap::Args)]
@@ -43,9 +42,9 @@ impl CoverageOutputs {
 
     /// An undefined coverage is written before it is refused, so that an old badge does not stay up.
     pub fn write(&self, coverage: &Coverage) -> Result<()> {
-        self.named().iter().try_for_each(|output| outputs::make_room(&output.path))?;
-        self.coverage.iter().try_for_each(|path| outputs::write(path, |out| report::json::write(out, coverage)))?;
-        self.badge.iter().try_for_each(|path| outputs::write(path, |out| report::coverage::badge(out, coverage)))?;
+        self.named().iter().try_for_each(|output| output::make_room(&output.path))?;
+        self.coverage.iter().try_for_each(|path| output::write(path, |out| report::json::write(out, coverage)))?;
+        self.badge.iter().try_for_each(|path| output::write(path, |out| report::coverage::badge(out, coverage)))?;
         if self.allow_no_matches { Ok(()) } else { coverage.reject_undefined() }
     }
 }
@@ -55,10 +54,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let offline = suite::load_offline(&config_path, &overrides)?;
     let api = arguments.description.read(&arguments.openapi, offline.base_url.as_ref())?;
     let kept: Vec<OutputFile> =
-        OutputFile::each("the configuration", [&config_path.path]).chain(description::files_of(&api)).collect();
+        OutputFile::each("the configuration", [&config_path.path]).chain(description_files(&api)).collect();
     let written = arguments.outputs.named();
-    outputs::reject_overwrites(&written, &kept)?;
-    written.iter().try_for_each(outputs::reject_to_replace_work)?;
+    output::guard(&written, &kept)?;
     let coverage = Coverage::of(&offline.declaration, &offline.values, &api.operations, offline.base_url.is_some());
     arguments.outputs.write(&coverage)?;
     terminal::print(|out| report::coverage::write(out, &coverage))?;

@@ -1,10 +1,11 @@
-use super::location::LedgerArguments;
+use super::args::LedgerArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::{Reference, RunDiff, RunFilter};
 use crate::ledger::Verb;
-use crate::report::{self, rows::Format};
+use crate::report;
+use crate::report::rows::Format;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  veridor diff branch:main latest\n  veridor diff env:staging env:production")]

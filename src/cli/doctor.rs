@@ -1,4 +1,5 @@
-use super::{project, terminal};
+use super::args::ProjectArguments;
+use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::report::terminal::{BAD, GOOD, Terminal};
@@ -10,7 +11,7 @@ use crate::triage::{Repository, doctor};
 #[command(after_help = "Example:\n  veridor doctor --repo ./libfoo")]
 pub struct Arguments {
     #[command(flatten)]
-    project: project::Flags,
+    project: ProjectArguments,
 }
 
 pub fn main(Arguments { project }: &Arguments) -> Result<Exit> {
@@ -30,9 +31,9 @@ pub fn main(Arguments { project }: &Arguments) -> Result<Exit> {
         ),
     };
     terminal::print(|out| {
-        let screen = &mut Terminal(out);
-        screen.field("sandbox", version)?;
-        screen.field(
+        let terminal = &mut Terminal(out);
+        terminal.field("sandbox", version)?;
+        terminal.field(
             "recipe",
             recipe.map_or("none yet; `veridor recipe init` writes one".to_owned(), |recipe| {
                 format!("{} is valid", recipe.path.display())
@@ -40,11 +41,11 @@ pub fn main(Arguments { project }: &Arguments) -> Result<Exit> {
         )?;
         for finding in &findings {
             match &finding.breach {
-                None => screen.led_by(GOOD, "ok       ", &finding.promise)?,
-                Some(breach) => screen.led_by(BAD, "FAILED   ", format_args!("{}: {breach}", finding.promise))?,
+                None => terminal.led_by(GOOD, "ok       ", &finding.promise)?,
+                Some(breach) => terminal.led_by(BAD, "FAILED   ", format_args!("{}: {breach}", finding.promise))?,
             }
         }
-        screen.outcome(exit, summary)
+        terminal.outcome(exit, summary)
     })?;
     Ok(exit)
 }

@@ -1,4 +1,4 @@
-use super::location::LedgerArguments;
+use super::args::LedgerArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;

@@ -7,8 +7,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::outputs::is_same_file;
 use super::terminal;
+use crate::output::is_same_file;
 
 /// A baseline or a starter is written to be kept, so `--matrix`, `--promote` and most `--output` are not among them.
 const RESULT_FLAGS: [&str; 6] = ["--json", "--sarif", "--report", "--drift", "--coverage", "--badge"];

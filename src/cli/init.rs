@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use super::description::{self, OpenApiArguments};
-use super::outputs::{self, OutputFile};
+use super::args::{OpenApiArguments, description_files};
 use super::terminal;
 use crate::api::Pattern;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::generate::{NextSteps, Purpose, Starter};
+use crate::output::{self, OutputFile};
 use crate::suite::BaseUrl;
 
 #[derive(clap::Args)]
@@ -44,8 +44,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let base_url = arguments.base_url.as_deref().map(BaseUrl::parse).transpose()?;
     let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
     let written: Vec<OutputFile> = OutputFile::each("--output", [output]).collect();
-    outputs::reject_overwrites(&written, &description::files_of(&api).collect::<Vec<_>>())?;
-    outputs::reject_existing(output, arguments.force)?;
+    output::reject_overwrites(&written, &description_files(&api).collect::<Vec<_>>())?;
+    output::reject_existing(output, arguments.force)?;
     let starter = Starter {
         api: &api,
         purpose: *purpose,
@@ -54,8 +54,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         with_writes: arguments.include_writes,
     };
     let mut draft = starter.draft()?;
-    outputs::make_room(output)?;
-    outputs::write(output, |out| draft.write(out, output))?;
+    output::make_room(output)?;
+    output::write(output, |out| draft.write(out, output))?;
 
     let mut description_flags = vec!["--openapi".to_owned(), arguments.openapi.display().to_string()];
     description_flags.extend(arguments.description.flags());

@@ -2,16 +2,14 @@ use std::collections::HashSet;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use super::location::LedgerArguments;
-use super::outputs::{self, OutputFile};
-use super::period::PeriodArguments;
+use super::args::{LedgerArguments, PeriodArguments};
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::history;
 use crate::ledger::{self, Imported, Ledger, Verb, Verification};
-use crate::private_file;
+use crate::output::{self, OutputFile};
 use crate::text::{counted, printable};
+use crate::{fs, history};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -76,7 +74,7 @@ fn export(output: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerA
         out.flush()
     };
     let (output, kept) = (OutputFile::given([("--output", output)]), location.ledger_files());
-    let written = outputs::deliver_with(&mut private_file::options(), output.first(), &kept, render);
+    let written = output::deliver_with(&mut fs::private_options(), output.first(), &kept, render);
     let tally = outcome?;
     written?;
     tally.inspect(|tally| terminal::notice(&format!("exported {tally}")));
@@ -87,8 +85,8 @@ fn import(files: &[PathBuf], location: &LedgerArguments) -> Result<Exit> {
     let path = location.ledger();
     let make_room = || {
         let is_in_output_dir = path.parent() == Some(&location.output_dir);
-        is_in_output_dir.then(|| outputs::create_output_dir(&location.output_dir)).transpose()?;
-        outputs::make_room(&path)
+        is_in_output_dir.then(|| output::create_output_dir(&location.output_dir)).transpose()?;
+        output::make_room(&path)
     };
     let Imported { new_runs, extended_runs, known_runs, events } = ledger::import(&path, files, make_room)?;
     let extended = if extended_runs > 0 { format!(" and the rest of {extended_runs} more") } else { String::new() };

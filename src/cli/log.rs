@@ -1,5 +1,4 @@
-use super::location::LedgerArguments;
-use super::period::PeriodArguments;
+use super::args::{LedgerArguments, PeriodArguments};
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;

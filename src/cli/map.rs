@@ -1,21 +1,22 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 
-use super::description::{self, OpenApiArguments};
-use super::outputs::{self, OutputFile};
-use super::sending::{SendArguments, SuiteArguments};
-use super::{promote, terminal};
+use super::args::{OpenApiArguments, SendArguments, SuiteArguments, description_files};
+use super::terminal;
 use crate::api::Pattern;
+use crate::baseline::BaselineSource;
 use crate::error::{Error, Result};
-use crate::execute::BaselineSource;
 use crate::exit::Exit;
 use crate::history::BaselineFile;
 use crate::history::drift::{DriftFlags, FailOnDrift};
 use crate::ledger::RunState;
 use crate::map::{self, MAX_REQUESTS, MapDocument, MapPlan, Options, RouteFilter, SendLimits};
-use crate::report::{self, rows::Format};
+use crate::output::{self, OutputFile};
+use crate::report::rows::Format;
 use crate::suite::{self, ConfigPath, Overrides, Suite};
+use crate::text::counted;
+use crate::{generate, report};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  veridor map --openapi openapi.yaml --matrix veridor.baseline.json\n  \
@@ -127,16 +128,16 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     ]);
     let mut kept = sending.kept_files(&config_path, &suite, baseline.as_ref().and_then(BaselineSource::file));
     kept.extend(
-        description::files_of(&api).chain(OutputFile::each("the latest run's document", [sending.location.latest()])),
+        description_files(&api).chain(OutputFile::each("the latest run's document", [sending.location.latest()])),
     );
-    outputs::reject_overwrites(&written, &kept)?;
-    arguments.promote.iter().try_for_each(|path| promote::reject_to_lose_work(path))?;
-    written.iter().filter(|output| output.what != "--promote").try_for_each(outputs::reject_to_replace_work)?;
+    output::reject_overwrites(&written, &kept)?;
+    arguments.promote.iter().try_for_each(|path| generate::reject_promoting_over_edits(path))?;
+    output::guard(&Vec::from_iter(written.iter().filter(|output| output.what != "--promote").cloned()), &[])?;
 
     let (ledger, run) = {
         let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
         let context = sending.context(
-            sending.provenance().complete(&config_path),
+            sending.provenance().complete(config_path.repository.as_deref()),
             1,
             Some(limits.interval()),
             &progress,
@@ -162,28 +163,39 @@ fn write_files(
     as_baseline: impl FnOnce() -> Result<BaselineFile>,
 ) -> Result<()> {
     let gate = &map.conclusion.gate;
-    arguments.json.iter().try_for_each(|path| outputs::write(path, |out| report::json::write(out, map)))?;
+    arguments.json.iter().try_for_each(|path| output::write(path, |out| report::json::write(out, map)))?;
     if let Some((path, drift)) = arguments.gate.drift.as_ref().zip(map.conclusion.drift.as_ref()) {
-        outputs::write(path, |out| report::drift::write(out, drift, &gate.for_drift(), Format::Json))?;
+        output::write(path, |out| report::drift::write(out, drift, &gate.for_drift(), Format::Json))?;
     }
     if map.state != RunState::Finished {
         return Ok(());
     }
-    // Nobody takes a map that failed its gate for a baseline, unless they write it as one.
-    if gate.exit_code != Exit::Failed || arguments.matrix.is_some() {
+    if arguments.matrix.is_some() || map.may_be_taken_for_a_baseline() {
         map.warnings.iter().for_each(|warning| terminal::notice(&format!("this map is a poor baseline: {warning}")));
     }
     match &arguments.matrix {
-        Some(path) if !gate.measured && path.is_file() => {
+        Some(path) if path.is_file() && !map.may_replace_a_baseline() => {
             terminal::notice(&format!("{} is left as it was, because this map was not measured", path.display()))
         }
         Some(path) => {
             let file = as_baseline()?;
-            outputs::write(path, |out| report::baseline::write(out, &file))?
+            output::write(path, |out| report::baseline::write(out, &file))?
         }
         None => {}
     }
-    arguments.promote.iter().try_for_each(|path| promote::write(path, map, suite))
+    arguments.promote.iter().try_for_each(|path| promote(path, map, suite))
+}
+
+fn promote(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
+    let mut draft = generate::promoted(map, suite, path);
+    output::write(path, |out| draft.write(out, path))?;
+    let shown = path.display();
+    terminal::notice(&match draft.file.checks.len() {
+        0 => format!("there is no candidate, so {shown} has no checks"),
+        stubs => format!("wrote {}; review them, then: veridor run --config {shown}", counted(stubs, "check stub")),
+    });
+    generate::before_running(&draft.variables(), map, &suite.values).iter().for_each(|step| terminal::notice(step));
+    Ok(())
 }
 
 fn dry_run(
@@ -198,10 +210,10 @@ fn dry_run(
     let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
     let map_plan = MapPlan::new(&declaration, &values, &api.operations, filter)?;
     map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
-    let load = limits.load(&map_plan.plan(!arguments.sending.no_prove_liveness), &declaration);
-    terminal::print(|out| report::map::plan(out, &declaration, &map_plan.routes, &load, limits.rate))?;
+    let cost = limits.cost(&map_plan.plan(!arguments.sending.no_prove_liveness), &declaration);
+    terminal::print(|out| report::map::plan(out, &declaration, &map_plan.routes, &cost, limits.rate))?;
     limits.reject_target(base_url.as_ref(), &origins, &declaration)?;
-    limits.reject_excess(&load).map(|()| Exit::Passed)
+    limits.reject_excess(&cost).map(|()| Exit::Passed)
 }
 
 impl GateArguments {

@@ -1,11 +1,12 @@
-use super::location::LedgerArguments;
+use super::args::LedgerArguments;
 use super::terminal;
+use crate::baseline::BaselineSource;
 use crate::error::{Error, Result};
-use crate::execute::BaselineSource;
 use crate::exit::Exit;
 use crate::history::{Matrix, Reference, RunFilter, SavedRun, TimeSpec};
 use crate::ledger::Verb;
-use crate::report::{self, rows::Format};
+use crate::report;
+use crate::report::rows::Format;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  veridor matrix\n  veridor matrix --at 2027-01-05 --format csv")]

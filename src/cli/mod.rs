@@ -1,5 +1,6 @@
 //! One file per command: arguments in, text and an exit code out.
 
+mod args;
 mod baseline;
 mod bundle;
 mod capsule;
@@ -8,7 +9,6 @@ mod completions;
 mod contract;
 mod coverage;
 mod demo;
-mod description;
 mod diff;
 mod doctor;
 mod drift;
@@ -16,24 +16,17 @@ mod earlier_results;
 mod help;
 mod init;
 mod ledger;
-mod location;
 mod log;
 mod map;
 mod matrix;
-mod model;
 mod mutate;
-mod outputs;
-mod period;
 mod plan;
 mod preflight;
-mod project;
-mod promote;
 mod query;
 mod recipe;
 mod report;
 mod run;
 mod scan;
-mod sending;
 mod serve;
 mod sql;
 mod terminal;
@@ -201,22 +194,4 @@ fn dispatch(command: Command) -> Result<Exit> {
             Ok(if crate::triage::doctor::connects(port) { Exit::Passed } else { Exit::Failed })
         }
     }
-}
-
-fn seconds(written: &str) -> std::result::Result<std::time::Duration, String> {
-    const A_DAY: f64 = 86_400.0;
-    let seconds = written.trim().trim_end_matches('s').parse().ok().filter(|seconds| (0.0..=A_DAY).contains(seconds));
-    seconds
-        .map(std::time::Duration::from_secs_f64)
-        .ok_or_else(|| format!("write a number of seconds from 0 to {A_DAY}"))
-}
-
-/// CI passes an unset variable as an empty argument, which names nothing.
-fn non_empty(argument: Option<String>) -> Option<String> {
-    argument.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-/// A note to keep, in a command that has no suite to know secrets from.
-fn note(argument: Option<String>) -> Option<String> {
-    non_empty(argument).map(|text| crate::suite::KnownSecrets::default().mask(&text))
 }

@@ -3,15 +3,15 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::outputs::{self, OutputFile};
-use super::sending::{SendArguments, SuiteArguments};
-use super::{seconds, terminal};
+use super::args::{SendArguments, SuiteArguments, seconds};
+use super::terminal;
 use crate::error::{Error, Result};
-use crate::execute::Provenance;
 use crate::exit::Exit;
+use crate::git::Provenance;
 use crate::history::{Reference, RunFilter};
 use crate::ledger::Verb;
 use crate::mutate::{self, Hook, MutationDocument, Operator, Options};
+use crate::output::{self, OutputFile};
 use crate::{report, suite};
 
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (hooks, options) = (arguments.hooks()?, arguments.options()?);
     let document = observe(arguments, hooks, &options)?;
     let printed = terminal::print(|out| report::mutation::write(out, &document));
-    arguments.json.iter().try_for_each(|path| outputs::write(path, |out| report::json::write(out, &document)))?;
+    arguments.json.iter().try_for_each(|path| output::write(path, |out| report::json::write(out, &document)))?;
     printed.map(|()| document.conclusion.exit_code)
 }
 
@@ -83,8 +83,7 @@ fn observe(arguments: &Arguments, hooks: Option<Vec<Hook>>, options: &Options) -
         let run = Reference::parse(reference).resolve(&ledger, &scope)?;
         terminal::notice("--from-run sends nothing, so it tries no worse credential and no id that cannot exist");
         kept.extend(sending.location.ledger_files());
-        outputs::reject_overwrites(&written, &kept)?;
-        written.iter().try_for_each(outputs::reject_to_replace_work)?;
+        output::guard(&written, &kept)?;
         return mutate::from_run(
             ledger,
             &run,
@@ -95,8 +94,8 @@ fn observe(arguments: &Arguments, hooks: Option<Vec<Hook>>, options: &Options) -
     let (config_path, overrides) = arguments.suite.find(sending.env.clone())?;
     let suite = suite::load(&config_path, &overrides)?;
     kept.extend(sending.kept_files(&config_path, &suite, None));
-    outputs::reject_overwrites(&written, &kept)?;
-    let context = context(sending.provenance().complete(&config_path));
+    output::guard(&written, &kept)?;
+    let context = context(sending.provenance().complete(config_path.repository.as_deref()));
     match hooks {
         Some(hooks) => mutate::with_hooks(&suite, &hooks, options, &context),
         None => mutate::mutate(&suite, options, &context),

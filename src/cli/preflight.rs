@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use super::outputs::{self, OutputFile};
-use super::project;
+use super::args::ProjectArguments;
 use super::terminal::{self, ProgressBar};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::output::{self, OutputFile};
 use crate::triage::preflight::{Fields, Preflight};
 use crate::triage::{Report, Verdict, render};
 
@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, value_name = "REF")]
     compare: Option<String>,
     #[command(flatten)]
-    project: project::Flags,
+    project: ProjectArguments,
     /// A new file for the block [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -51,7 +51,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     match (document.verdict, document.exit_code) {
         (_, signalled @ (Exit::Sigint | Exit::Sigterm)) => Ok(signalled),
         (Verdict::Reproduced | Verdict::OutOfScope, _) => {
-            outputs::deliver(OutputFile::given([("--output", &arguments.output)]).first(), &[], |out| {
+            output::deliver(OutputFile::given([("--output", &arguments.output)]).first(), &[], |out| {
                 out.write_all(block.as_bytes())
             })?;
             Ok(Exit::Passed)

@@ -1,4 +1,4 @@
-use super::period::PeriodArguments;
+use super::args::PeriodArguments;
 use super::sql::Console;
 use super::terminal;
 use crate::error::{Result, printed};

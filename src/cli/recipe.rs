@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
-use super::{outputs, terminal};
+use super::terminal;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
+use crate::output;
 use crate::text::printable;
 use crate::triage::recipe::FILE_NAME;
 use crate::triage::starter;
@@ -32,10 +33,10 @@ pub fn main(Command::Init { repo, output, force }: Command) -> Result<Exit> {
         ));
     }
     let path = output.unwrap_or_else(|| repo.join(FILE_NAME));
-    outputs::reject_existing(&path, force)?;
+    output::reject_existing(&path, force)?;
     let (recipe, guess) = starter::recipe(&repo);
-    outputs::make_room(&path)?;
-    outputs::write(&path, |out| out.write_all(recipe.as_bytes()))?;
+    output::make_room(&path)?;
+    output::write(&path, |out| out.write_all(recipe.as_bytes()))?;
     let build = guess.map_or("is only an example".to_owned(), |kind| format!("is a guess for {kind}"));
     terminal::print(|out| {
         writeln!(

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use super::location::LedgerArguments;
-use super::outputs::{self, OutputFile};
+use super::args::LedgerArguments;
 use super::terminal;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::history::{self, Reference, Run, RunFilter, RunVerdicts, SavedDrift, SavedRun};
 use crate::ledger::{RunState, Verb};
 use crate::map::MapDocument;
+use crate::output::{self, OutputFile};
 use crate::report::{self, RunFormat};
 
 #[derive(clap::Args)]
@@ -94,7 +94,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     ]);
     kept.extend(arguments.location.ledger_files());
     let deliver = |render: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>| {
-        outputs::deliver(output.first(), &kept, render).map(|()| Exit::Passed)
+        output::deliver(output.first(), &kept, render).map(|()| Exit::Passed)
     };
     let only_as = |what: &str, formats: &str| {
         Error::new(format!("{what} has no findings to put in that format"), format!("pass --format {formats}"))

@@ -2,19 +2,19 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 
+use super::args::{OpenApiArguments, SendArguments, SuiteArguments, description_files};
 use super::coverage::CoverageOutputs;
-use super::description::{self, OpenApiArguments};
-use super::outputs::{self, OutputFile};
 use super::report::ReportOutputs;
-use super::sending::{SendArguments, SuiteArguments};
 use super::terminal;
+use crate::baseline::BaselineSource;
+use crate::coverage::Coverage;
 use crate::error::Result;
-use crate::execute::BaselineSource;
 use crate::exit::Exit;
-use crate::judge::{Coverage, FailOn, GateFlags};
-use crate::report::RunFormat;
+use crate::judge::{FailOn, GateFlags};
+use crate::output::{self, OutputFile};
+use crate::report::{self, RunFormat};
 use crate::run::{self, Options};
-use crate::{report, suite};
+use crate::suite;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  veridor run\n  veridor run --baseline branch:main --sarif veridor.sarif")]
@@ -76,16 +76,19 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let api = arguments.openapi.as_ref().map(read).transpose()?;
     let baseline = gate.baseline.as_deref().map(BaselineSource::parse);
     let (baseline_file, latest) = (baseline.as_ref().and_then(BaselineSource::file), sending.location.latest());
-    if let Some(path) = baseline_file.filter(|path| outputs::is_same_file(path, &latest)) {
+    if let Some(path) = baseline_file.filter(|path| output::is_same_file(path, &latest)) {
         return Err(BaselineSource::moves_with_every_run(&path.to_string_lossy()));
     }
     let mut reports = arguments.reports.named();
-    reports.retain(|(format, output)| *format != RunFormat::Json || !outputs::is_same_file(&output.path, &latest));
+    reports.retain(|(format, output)| *format != RunFormat::Json || !output::is_same_file(&output.path, &latest));
     reports.insert(0, (RunFormat::Json, OutputFile { what: "the run document", path: latest }));
     let written: Vec<OutputFile> = reports.iter().map(|(_, output)| output.clone()).collect();
     let mut kept = sending.kept_files(&config_path, &suite, baseline_file);
-    kept.extend(api.iter().flat_map(description::files_of));
-    outputs::reject_overwrites(&[&written[..], &arguments.coverage.named()].concat(), &kept)?;
+    kept.extend(api.iter().flat_map(description_files));
+    // The run document is Veridor's own file, and too large to be read on every run just to see that it is no suite.
+    output::reject_overwrites(&written[..1], &kept)?;
+    kept.push(written[0].clone());
+    output::guard(&[&written[1..], &arguments.coverage.named()].concat(), &kept)?;
 
     let described = api.map(|api| {
         let coverage = Coverage::of(&suite.declaration, &suite.values, &api.operations, true);
@@ -111,7 +114,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             suite,
             options,
             &sending.context(
-                sending.provenance().complete(&config_path),
+                sending.provenance().complete(config_path.repository.as_deref()),
                 arguments.jobs.into(),
                 None,
                 &progress,
@@ -125,7 +128,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     }
     let printed = terminal::print(|out| report::summary::write(out, &document));
     for (format, output) in reports {
-        outputs::write(&output.path, |out| format.write(out, &document))?;
+        output::write(&output.path, |out| format.write(out, &document))?;
     }
     let exit = document.gate.exit_code;
     // The process is about to end, and freeing a large document piece by piece would hold that up.

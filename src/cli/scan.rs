@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
-use super::location::LedgerArguments;
-use super::outputs::{self, OutputFile};
+use super::args::{LedgerArguments, ModelArguments, note};
 use super::terminal::{self, ProgressBar};
-use super::{model, note};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::generate::write_for_path;
+use crate::output::{self, OutputFile};
 use crate::report::json;
 use crate::scan::record::Recorder;
 use crate::scan::review::{self, Reviewer};
@@ -52,7 +51,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     #[command(flatten)]
-    model: model::ModelArguments,
+    model: ModelArguments,
     /// Estimate the tokens of a review; sends and writes nothing
     #[arg(long)]
     dry_run: bool,
@@ -71,8 +70,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let gate = Gate::new(arguments.fail_on, arguments.require_complete, arguments.allow_unmeasured);
     let written =
         OutputFile::given([("--openapi-out", &arguments.openapi_out), ("--checks-out", &arguments.checks_out)]);
-    outputs::reject_overwrites(&written, &arguments.location.ledger_files())?;
-    written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(reject_to_lose_edits)?;
+    output::reject_overwrites(&written, &arguments.location.ledger_files())?;
+    written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(reject_replacing_edits)?;
     let model = if arguments.dry_run { None } else { arguments.model.model()? };
 
     let mut document = scan::scan(&root)?;
@@ -107,11 +106,11 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let path = &output.path;
         let (left_out, what) = if output.what == "--checks-out" {
             let (suite, left_out) = render::checks(&document);
-            outputs::write(path, |out| suite.write(out, path))?;
+            output::write(path, |out| suite.write(out, path))?;
             (left_out, "lead")
         } else {
             let (description, left_out) = render::openapi(&document);
-            outputs::write(path, |out| write_for_path(out, path, &description, &Comments::default()))?;
+            output::write(path, |out| write_for_path(out, path, &description, &Comments::default()))?;
             (left_out, "endpoint")
         };
         let without = if left_out > 0 {
@@ -134,7 +133,7 @@ fn print(format: Format, document: &Document) -> Result<()> {
 }
 
 /// A scan's description is there to be written again. Its checks are there to be edited.
-fn reject_to_lose_edits(output: &OutputFile) -> Result<()> {
+fn reject_replacing_edits(output: &OutputFile) -> Result<()> {
     let text = if output.path.is_file() { std::fs::read(&output.path).unwrap_or_default() } else { Vec::new() };
     if text.is_empty() || (output.what == "--openapi-out" && String::from_utf8_lossy(&text).contains(render::TITLE)) {
         return Ok(());

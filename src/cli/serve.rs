@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use super::location::LedgerArguments;
-use super::{seconds, terminal};
+use super::args::{LedgerArguments, seconds};
+use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::runtime::loopback::Listener;

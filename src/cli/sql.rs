@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::location::LedgerArguments;
-use super::{seconds, terminal};
+use super::args::{LedgerArguments, seconds};
+use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::fs::{self, MIB};
 use crate::ledger::{Ledger, Query, VIEWS, Value};
 use crate::report::rows::Format;
-use crate::text::{self, MIB};
 
 const MAX_QUERY_BYTES: u64 = MIB;
 
@@ -41,8 +41,8 @@ pub struct Console {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let sql = match (arguments.query.as_deref(), &arguments.file) {
-        (None, Some(path)) if path.as_os_str() != "-" => text::read_file(path, MAX_QUERY_BYTES)?,
-        (Some("-") | None, _) => text::read(std::io::stdin(), &"standard input", MAX_QUERY_BYTES)?,
+        (None, Some(path)) if path.as_os_str() != "-" => fs::read_file(path, MAX_QUERY_BYTES)?,
+        (Some("-") | None, _) => fs::read(std::io::stdin(), &"standard input", MAX_QUERY_BYTES)?,
         (Some(sql), _) => sql.to_owned(),
     };
     arguments.console.print(arguments.console.location.open()?, &sql, &arguments.console.param)

@@ -6,8 +6,8 @@ use anstyle::AnsiColor;
 use indicatif::{ProgressDrawTarget, ProgressStyle};
 
 use crate::error::{Error, Result, printed};
-use crate::execute::Progress;
 use crate::ledger::RowSink;
+use crate::progress::Progress;
 use crate::report::rows::{Format, RowWriter};
 use crate::text::{printable, printable_except};
 

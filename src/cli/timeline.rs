@@ -1,11 +1,11 @@
-use super::location::LedgerArguments;
-use super::period::PeriodArguments;
+use super::args::{LedgerArguments, PeriodArguments};
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::drift;
 use crate::ledger::Verb;
-use crate::report::{self, rows::Format};
+use crate::report;
+use crate::report::rows::Format;
 use crate::text::normalised;
 
 #[derive(clap::Args)]

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use super::location::LedgerArguments;
+use super::args::{LedgerArguments, ModelArguments, ProjectArguments};
 use super::terminal::{self, ProgressBar};
-use super::{model, project};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::report::json;
@@ -31,7 +30,7 @@ pub struct Arguments {
     #[arg(long, value_name = "REF")]
     compare: Option<String>,
     #[command(flatten)]
-    project: project::Flags,
+    project: ProjectArguments,
     /// What to print
     #[arg(long, value_name = "FORMAT", default_value = "card", ignore_case = true, alias = "format")]
     output: Output,
@@ -42,7 +41,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     #[command(flatten)]
-    model: model::ModelArguments,
+    model: ModelArguments,
     #[command(flatten)]
     location: LedgerArguments,
 }
@@ -63,7 +62,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         model: model.as_ref(),
         bundle: arguments.bundle_out.as_deref(),
         ledger: &ledger,
-        label: super::note(arguments.label.clone()),
+        label: super::args::note(arguments.label.clone()),
         progress: &ProgressBar::new(),
         prepare: &prepare,
     };

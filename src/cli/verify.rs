@@ -1,12 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use super::outputs::{self, OutputFile};
 use super::terminal::{self, ProgressBar};
-use crate::capsule::Admitted;
+use crate::capsule::{Admitted, Claim};
 use crate::error::{Error, Result};
-use crate::execute::Progress;
 use crate::exit::Exit;
-use crate::judge::Claim;
+use crate::output::{self, OutputFile};
+use crate::progress::Progress;
 use crate::report;
 use crate::run::{self, Options};
 use crate::text::shortened;
@@ -55,8 +54,7 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
     let written: Vec<OutputFile> = reports.iter().map(|(_, output)| output.clone()).collect();
     let mut kept = sending.kept_files(&config_path, &suite, None);
     kept.extend(OutputFile::each("the latest run's document", [sending.location.latest()]));
-    outputs::reject_overwrites(&written, &kept)?;
-    written.iter().try_for_each(outputs::reject_to_replace_work)?;
+    output::guard(&written, &kept)?;
 
     let options = Options {
         only: Vec::new(),
@@ -77,7 +75,7 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
     };
     let printed = terminal::print(|out| report::capsule::write(out, &claim, &document));
     for (format, output) in reports {
-        outputs::write(&output.path, |out| match format {
+        output::write(&output.path, |out| match format {
             report::RunFormat::Json => report::capsule::json(out, &claim, &document),
             _ => format.write(out, &document),
         })?;

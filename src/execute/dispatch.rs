@@ -1,20 +1,19 @@
-//! Delivers one request as one sender: tries again when that is safe, records every attempt, and knows when to stop.
+//! Sends one request as one sender. It tries again when that is safe, and records every attempt.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use tokio_util::sync::CancellationToken;
-
-use super::Execution;
-use crate::ledger::{ProbeEvent, ResendReason, Role};
+use super::pace::{Pace, Pacer};
+use super::stop::Stop;
+use crate::ledger::{ProbeEvent, ResendReason, Role, RunWriter};
 use crate::observation::{Observation, Reason};
-use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Sender};
-use crate::suite::{FABRICATED, Request};
+use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Prober, Sender};
+use crate::progress::Progress;
+use crate::suite::{FABRICATED, Request, Suite};
 use crate::text::Name;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_WAIT: Duration = Duration::from_secs(30);
-const UNANSWERED_IN_A_ROW: u32 = 10;
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How the events of one request are labelled.
@@ -32,35 +31,34 @@ pub struct EventLabel {
 }
 
 pub struct Dispatcher<'e> {
-    pub execution: &'e Execution<'e>,
-    /// At a second signal: abandons everything, teardown too.
-    abandoned: CancellationToken,
-    /// At the first: abandons the requests in flight, but for those that teardown needs.
-    interrupted: CancellationToken,
-    /// Lets them finish, and sends only teardown.
-    stopped: CancellationToken,
-    unanswered_in_a_row: Cell<u32>,
+    pub suite: &'e Suite,
+    pub prober: &'e Prober<'e>,
+    pub writer: &'e RunWriter,
+    pub pace: Pace,
+    pub progress: &'e dyn Progress,
+    pub stop: Stop,
+    pacer: Pacer,
     has_had_an_answer: Cell<bool>,
-    next_turn: Cell<Instant>,
 }
 
 impl<'e> Dispatcher<'e> {
-    pub fn new(execution: &'e Execution<'e>) -> Self {
-        let abandoned = CancellationToken::new();
-        let interrupted = abandoned.child_token();
-        Self {
-            execution,
-            stopped: interrupted.child_token(),
-            interrupted,
-            abandoned,
-            unanswered_in_a_row: Cell::new(0),
-            has_had_an_answer: Cell::new(false),
-            next_turn: Cell::new(Instant::now()),
-        }
+    pub fn new(
+        suite: &'e Suite,
+        prober: &'e Prober<'e>,
+        writer: &'e RunWriter,
+        pace: Pace,
+        progress: &'e dyn Progress,
+    ) -> Self {
+        let (stop, pacer) = (Stop::new(), Pacer::new(pace));
+        Self { suite, prober, writer, pace, progress, stop, pacer, has_had_an_answer: Cell::new(false) }
+    }
+
+    pub fn name_of(&self, identity: usize) -> &Name {
+        self.suite.declaration.identities.get_index(identity).expect("plans name declared identities").0
     }
 
     pub fn label(&self, subject: Name, role: Role, request: &Request) -> EventLabel {
-        let request_version = self.execution.suite.declaration.request_version(request);
+        let request_version = self.suite.declaration.request_version(request);
         EventLabel {
             subject,
             role,
@@ -74,7 +72,7 @@ impl<'e> Dispatcher<'e> {
 
     /// A shipment that reads nothing from its answer.
     pub fn probe<'s>(&self, request: &'s Request, sender: Sender, captured: &'s CapturedValues) -> ProbeRequest<'s> {
-        let timeout = Duration::from_secs_f64(self.execution.suite.declaration.target.timeout_seconds);
+        let timeout = Duration::from_secs_f64(self.suite.declaration.target.timeout_seconds);
         ProbeRequest {
             request,
             sender,
@@ -87,34 +85,8 @@ impl<'e> Dispatcher<'e> {
         }
     }
 
-    pub fn interrupt(&self) {
-        if self.interrupted.is_cancelled() { self.abandoned.cancel() } else { self.interrupted.cancel() }
-    }
-
-    pub fn has_stopped(&self) -> bool {
-        self.stopped.is_cancelled()
-    }
-
-    /// Cancelled once requests with this label may no longer be sent.
-    pub fn stop_for(&self, is_cleanup: bool) -> &CancellationToken {
-        if is_cleanup { &self.abandoned } else { &self.stopped }
-    }
-
-    pub fn count_request(&self, somebody_was_answered: bool) {
-        let streak = if somebody_was_answered { 0 } else { self.unanswered_in_a_row.get() + 1 };
-        self.unanswered_in_a_row.set(streak);
-        if streak >= UNANSWERED_IN_A_ROW {
-            self.stopped.cancel();
-        }
-    }
-
     pub fn has_had_an_answer(&self) -> bool {
         self.has_had_an_answer.get()
-    }
-
-    /// Returns false if the run stopped meanwhile.
-    pub async fn pause(&self, length: Duration) -> bool {
-        self.stopped.run_until_cancelled(tokio::time::sleep(length)).await.is_some()
     }
 
     /// `admit` is asked before each attempt, and what it returns is held while the request is under way.
@@ -136,20 +108,20 @@ impl<'e> Dispatcher<'e> {
         admit: &impl AsyncFn() -> Result<CredentialGuard, Reason>,
         is_held_back: impl Fn(&Outcome) -> bool,
     ) -> (Outcome, Option<u32>) {
-        let stop = self.stop_for(label.is_cleanup);
+        let stop = self.stop.before_sending(label.is_cleanup);
         // Abandoning a request that creates something would lose the id that its teardown needs.
         let is_awaited = label.is_cleanup || (probe.extract.is_some() && !probe.request.is_read());
-        let interrupt = if is_awaited { &self.abandoned } else { &self.interrupted };
-        let retries = if probe.request.is_read() { self.execution.pace.retries } else { 0 };
+        let interrupt = self.stop.in_flight(is_awaited);
+        let retries = if probe.request.is_read() { self.pace.retries } else { 0 };
         let mut retried = 0;
         loop {
             let pass = if stop.is_cancelled() { Err(Reason::NotSent) } else { admit().await };
             if pass.is_ok() {
-                self.wait_for_turn(stop).await;
+                self.pacer.wait_for_turn(stop).await;
             }
             let mut outcome = match pass {
                 Ok(_) if stop.is_cancelled() => Outcome::unanswered(Reason::NotSent),
-                Ok(_held) => self.execution.prober.send(probe, interrupt).await,
+                Ok(_held) => self.prober.send(probe, interrupt).await,
                 Err(reason) => Outcome::unanswered(reason),
             };
             let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried);
@@ -172,15 +144,6 @@ impl<'e> Dispatcher<'e> {
         }
     }
 
-    /// Keeps requests `Pace::interval` apart, whatever they are for. A pause earns no burst.
-    async fn wait_for_turn(&self, stop: &CancellationToken) {
-        let Some(interval) = self.execution.pace.interval else { return };
-        while Instant::now() < self.next_turn.get() && !stop.is_cancelled() {
-            stop.run_until_cancelled(tokio::time::sleep_until(self.next_turn.get().into())).await;
-        }
-        self.next_turn.set(Instant::now() + interval);
-    }
-
     /// Asks for the base URL, without credentials, until something other than a gateway answers.
     pub async fn wait_for_target(&self, patience: Duration) -> bool {
         let (request, nothing) = (Request::get_base_url(), CapturedValues::new());
@@ -189,11 +152,11 @@ impl<'e> Dispatcher<'e> {
         let started = Instant::now();
         let mut attempt = 1;
         loop {
-            self.wait_for_turn(&self.stopped).await;
-            let observation = self.execution.prober.send(&probe, &self.interrupted).await.observation;
+            self.pacer.wait_for_turn(self.stop.before_sending(false)).await;
+            let observation = self.prober.send(&probe, self.stop.in_flight(false)).await.observation;
             let is_up = observation.status.is_some_and(|status| !matches!(status, 502..=504));
             self.record(&label, &probe, attempt, observation);
-            if is_up || started.elapsed() >= patience || !self.pause(POLL_INTERVAL).await {
+            if is_up || started.elapsed() >= patience || !self.stop.pause(POLL_INTERVAL).await {
                 return is_up;
             }
             attempt += 1;
@@ -201,7 +164,7 @@ impl<'e> Dispatcher<'e> {
     }
 
     pub fn record(&self, label: &EventLabel, probe: &ProbeRequest<'_>, attempt: u32, observation: Observation) {
-        let name = probe.sender.identity().map(|identity| self.execution.name_of(identity).clone());
+        let name = probe.sender.identity().map(|identity| self.name_of(identity).clone());
         let (identity, stands_for) = match probe.sender {
             Sender::FabricatedLike(_) => (FABRICATED.into(), name),
             _ => (name.unwrap_or_else(|| "(nobody)".into()), None),
@@ -218,9 +181,9 @@ impl<'e> Dispatcher<'e> {
             attempt,
             observation,
         };
-        if self.execution.writer.probe(event).is_err() {
+        if self.writer.probe(event).is_err() {
             // What cannot be recorded is not sent.
-            self.stopped.cancel();
+            self.stop.stop();
         }
     }
 }

@@ -43,7 +43,7 @@ impl Attempt<'_> {
     }
 
     async fn session(&self, session: &Session) -> Result<(), Failure> {
-        let prober = self.dispatcher.execution.prober;
+        let prober = self.dispatcher.prober;
         for (index, step) in session.steps.iter().enumerate() {
             let nothing = CapturedValues::new();
             let answer = self
@@ -93,7 +93,7 @@ impl Attempt<'_> {
     }
 
     async fn request_token(&self, oauth2: &OAuth2, refresh_token: Option<&Secret>) -> Result<Issued, Failure> {
-        let asking = TokenRequest::new(oauth2, refresh_token, &self.dispatcher.execution.suite.values);
+        let asking = TokenRequest::new(oauth2, refresh_token, &self.dispatcher.suite.values);
         let probe = self.dispatcher.probe(&asking.request, Sender::LoggingIn(self.identity, 0), &asking.captured);
         let outcome = self.send(0, ProbeRequest { extract: Some(&asking.extract), ..probe }).await?;
         let issued = match outcome.observation.status {
@@ -107,9 +107,14 @@ impl Attempt<'_> {
     }
 
     async fn token(&self, token: &Token) -> Result<Option<Duration>, Failure> {
-        let reading = read_token(&token.source, self.dispatcher.execution.suite);
-        let read =
-            self.dispatcher.stop_for(self.is_cleanup).run_until_cancelled(reading).await.ok_or(Failure::Stopped)?;
+        let reading = read_token(&token.source, self.dispatcher.suite);
+        let read = self
+            .dispatcher
+            .stop
+            .before_sending(self.is_cleanup)
+            .run_until_cancelled(reading)
+            .await
+            .ok_or(Failure::Stopped)?;
         self.sign_in(read.map_err(Failure::Because)?)?;
         Ok(token.ttl_seconds.map(Duration::from_secs_f64))
     }
@@ -118,12 +123,12 @@ impl Attempt<'_> {
         if token.expose().is_empty() || token.expose().contains(char::is_control) {
             return Err(Failure::Because("the token is empty, or is more than one line".to_owned()));
         }
-        self.dispatcher.execution.prober.sign_in(self.identity, token);
+        self.dispatcher.prober.sign_in(self.identity, token);
         Ok(())
     }
 
     async fn send(&self, step: usize, probe: ProbeRequest<'_>) -> Result<Outcome, Failure> {
-        let subject = format!("{} (login {})", self.dispatcher.execution.name_of(self.identity), step + 1);
+        let subject = format!("{} (login {})", self.dispatcher.name_of(self.identity), step + 1);
         let mut label = self.dispatcher.label(subject.into(), Role::Login, probe.request);
         label.is_cleanup = self.is_cleanup;
         let outcome = self.dispatcher.deliver(&label, &probe, async || Ok(())).await;

@@ -7,15 +7,17 @@ use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use super::dispatch::Dispatcher;
 use super::login_attempt::{Attempt, Failure};
 use crate::judge::LoginFailure;
-use crate::ledger::{Kind, Record};
 use crate::observation::Reason;
 use crate::suite::{Login, Secret};
 
-/// The check or sequence that a request belongs to.
+/// The requests that share one login under `reestablish: check`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LoginScope {
+    /// By its position in the plan.
     Task(usize),
-    SequenceState(usize),
+    /// By the position of its first task.
+    Sequence(usize),
+    /// The repeats that prove an identity live.
     Repeat,
 }
 
@@ -55,7 +57,7 @@ impl<'l> Logins<'l> {
     pub fn new(dispatcher: &'l Dispatcher<'l>) -> Self {
         Self {
             dispatcher,
-            states: dispatcher.execution.suite.declaration.identities.values().map(|_| RwLock::default()).collect(),
+            states: dispatcher.suite.declaration.identities.values().map(|_| RwLock::default()).collect(),
         }
     }
 
@@ -65,7 +67,7 @@ impl<'l> Logins<'l> {
         login_scope: LoginScope,
         is_cleanup: bool,
     ) -> Result<CredentialGuard<'_>, Reason> {
-        let Some(login) = &self.dispatcher.execution.suite.declaration.identities[identity].login else {
+        let Some(login) = &self.dispatcher.suite.declaration.identities[identity].login else {
             return Ok(CredentialGuard { _shared: None, _alone: None });
         };
         let is_session = matches!(login, Login::Session(_));
@@ -99,7 +101,7 @@ impl<'l> Logins<'l> {
 
     /// Whether it is revoked and cannot log in. Its requests then go out without credentials.
     pub async fn is_locked_out(&self, identity: usize, login_scope: LoginScope) -> bool {
-        let declared = &self.dispatcher.execution.suite.declaration.identities[identity];
+        let declared = &self.dispatcher.suite.declaration.identities[identity];
         declared.revoked
             && declared.login.is_some()
             && Box::pin(self.admit(identity, login_scope, false)).await.map(drop).is_ok()
@@ -124,8 +126,8 @@ impl<'l> Logins<'l> {
         if matches!(state.phase, Phase::Failed) {
             return Err(Reason::LoginFailed);
         }
-        let (execution, identity) = (self.dispatcher.execution, attempt.identity);
-        execution.prober.sign_out(identity);
+        let (dispatcher, identity) = (self.dispatcher, attempt.identity);
+        dispatcher.prober.sign_out(identity);
         state.phase = Phase::SignedOut;
         let started = Instant::now();
         match attempt.make(login, &mut state.refresh_token).await {
@@ -134,16 +136,13 @@ impl<'l> Logins<'l> {
                     Phase::SignedIn { renew_at: valid_for.and_then(|span| started.checked_add(span)), login_scope }
             }
             Err(Failure::Stopped) => return Err(Reason::NotSent),
-            Err(Failure::Rejected(_)) if execution.suite.declaration.identities[identity].revoked => {
+            Err(Failure::Rejected(_)) if dispatcher.suite.declaration.identities[identity].revoked => {
                 state.phase = Phase::LockedOut
             }
             Err(Failure::Because(cause) | Failure::Rejected(cause)) => {
                 state.phase = Phase::Failed;
-                let identity = execution.name_of(identity).clone();
-                execution.writer.record(Record {
-                    identity: Some(identity.clone()),
-                    ..Record::new(Kind::LoginFailure, &LoginFailure { identity, cause })
-                });
+                let identity = dispatcher.name_of(identity).clone();
+                dispatcher.writer.record(&LoginFailure { identity, cause });
                 return Err(Reason::LoginFailed);
             }
         }

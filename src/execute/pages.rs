@@ -54,7 +54,7 @@ async fn read_on<CredentialGuard>(
     mut next: Option<NextPage>,
     whole: &mut Observation,
 ) -> Result<(), Reason> {
-    let max_pages = dispatcher.execution.suite.declaration.target.max_pages.unwrap_or(Target::DEFAULT_MAX_PAGES);
+    let max_pages = dispatcher.suite.declaration.target.max_pages.unwrap_or(Target::DEFAULT_MAX_PAGES);
     let (mut label, mut visited) = (label.clone(), HashSet::new());
     (label.role, label.first_attempt) = (Role::Page, 1);
     while let Some(page) = next.filter(|_| !sought.all().all(|marker| whole.saw(marker))) {

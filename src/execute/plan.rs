@@ -3,14 +3,14 @@
 use crate::ledger::Role;
 use crate::observation::Access;
 use crate::probe::{CapturedValues, Sender};
-use crate::suite::{Captures, Declaration, Expectation, Identity, OwnProbe, Request};
+use crate::suite::{Captures, Declaration, Expectation, Identity, OwnProbe, Request, Unit};
 use crate::text::Name;
 
 pub struct Plan<'d> {
-    /// The identities' own probes come first.
+    /// The checks and sequences that are to run. A map declares none.
+    pub units: Vec<Unit<'d>>,
+    /// The identities' own probes, and then the requests of the units or of the map, in the order of sending.
     pub tasks: Vec<Task<'d>>,
-    /// For each sequence, the names that it captures.
-    pub scripts: Vec<Vec<&'d String>>,
     /// Whether the request that proved an identity live is sent again after its last refusal.
     pub repeats_proofs: bool,
 }
@@ -23,8 +23,8 @@ pub struct Task<'d> {
     pub callers: Vec<Caller<'d>>,
     /// The identities whose credentials are imitated, one for each shape.
     pub controls: Vec<usize>,
-    /// The sequence that it is a step of, or whose captures it uses.
-    pub script: Option<usize>,
+    /// `None` for an identity's own probe and for a map's.
+    pub unit: Option<Unit<'d>>,
     pub extract: Option<&'d Captures>,
     pub excluded_fields: Vec<&'d str>,
     /// Variables that are escaped for their place, as a capture is.
@@ -59,7 +59,7 @@ impl<'d> Task<'d> {
             request,
             callers,
             controls: Vec::new(),
-            script: None,
+            unit: None,
             extract: None,
             excluded_fields: Vec::new(),
             escaped: None,
@@ -102,6 +102,11 @@ impl<'d> Task<'d> {
             Role::Check | Role::Assert => caller.expected.is_some_and(Expectation::withholds),
             _ => false,
         }
+    }
+
+    /// The id of the sequence that it is a step of, or whose captures it uses.
+    pub fn sequence(&self) -> Option<&'d Name> {
+        self.unit?.sequence()
     }
 
     pub fn is_probe(&self) -> bool {

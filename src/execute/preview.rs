@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Plan;
 use crate::error::{Error, Result};
+use crate::progress::Progress;
 use crate::suite::{Declaration, Login, Request, TokenSource};
-use crate::text::{Name, listed};
+use crate::text::{Name, counted, listed};
 
 pub struct Preview<'d> {
     /// With controls, proofs and one login for each identity; without retries and repeats.
@@ -67,6 +68,21 @@ impl<'d> Preview<'d> {
         let described =
             self.writes.iter().map(|write| format!("{} {}", write.request.method, write.request.path.as_written()));
         listed(described.collect::<indexmap::IndexSet<_>>())
+    }
+
+    /// Says what is about to be sent that the user may not expect.
+    pub fn announce<'p>(&self, proxies: impl Iterator<Item = &'p String>, progress: &dyn Progress) {
+        for proxy in proxies {
+            progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));
+        }
+        if !self.writes.is_empty() {
+            progress.notice(&format!("sending {}: {}", counted(self.write_count(), "write"), self.described_writes()));
+        }
+        if self.controls > 0 {
+            let controls = counted(self.controls, "control request");
+            progress
+                .notice(&format!("sending {controls} with fabricated credentials (--no-prove-liveness sends none)"));
+        }
     }
 
     pub fn reject_writes(&self) -> Result<()> {

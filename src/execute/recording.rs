@@ -2,21 +2,27 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
 use serde_json::Value;
 
-use super::provenance::is_in_a_public_repository;
-use super::{Execution, Pace, Plan, Preview, Progress, Provenance};
+use super::dispatch::Dispatcher;
+use super::scheduler::Scheduler;
+use super::{Pace, Plan, Preview};
 use crate::api::Operation;
+use crate::coverage::Coverage;
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::gate::Ending;
+use crate::git::{Provenance, is_in_a_public_repository};
 use crate::history::{self, Reference, Run, RunFilter};
-use crate::judge::{Coverage, Ending, Evidence, IdentityStatus};
-use crate::ledger::{IdentitySummary, Kind, Ledger, PlanSummary, ProbeEvent, Record, RunState, RunWriter, Start, Verb};
+use crate::judge::{Evidence, IdentityStatus};
+use crate::ledger::{
+    Event, IdentitySummary, Ledger, PlanSummary, ProbeEvent, Record, RunState, RunWriter, Start, Verb,
+};
 use crate::probe::Prober;
+use crate::progress::Progress;
 use crate::runtime::{self, Signals};
 use crate::suite::Suite;
-use crate::text::{Name, counted};
+use crate::text::Name;
 
 /// What the command line says to every verb that sends.
 pub struct RunContext<'l> {
@@ -61,10 +67,9 @@ pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: 
     let mut signals = Signals::catch(&runtime)?;
 
     let mut writer = open(suite, context, header)?;
-    announce(&preview, &prober, context.progress);
-    let execution =
-        Execution { suite, prober: &prober, writer: &writer, pace: context.pace, progress: context.progress };
-    let ending = runtime.block_on(execution.run(plan, &mut signals));
+    preview.announce(prober.proxies(), context.progress);
+    let dispatcher = Dispatcher::new(suite, &prober, &writer, context.pace, context.progress);
+    let ending = runtime.block_on(Scheduler::new(plan, &dispatcher).run(&mut signals));
     // A name lookup that hangs would otherwise hold up the end of the process.
     runtime.shutdown_background();
 
@@ -80,9 +85,7 @@ pub fn record_unsent(suite: &Suite, context: &RunContext<'_>, header: RunHeader,
 
 fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Result<RunWriter> {
     let start = start(suite, context, &header);
-    header
-        .records
-        .insert(0, Record::new(Kind::Plan, &plan_summary(suite, header.selected)).with_document(&suite.declaration));
+    header.records.insert(0, Record::attaching(&suite.declaration, &plan_summary(suite, header.selected)));
     let writer = RunWriter::start(&context.ledger, &start, header.records)?;
     if let seconds @ 1.. = writer.ahead_of_the_clock.as_secs() {
         context.progress.notice(&format!(
@@ -96,10 +99,7 @@ fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Resul
 
 /// The records of a run that was given an API's description.
 pub fn described(operations: &[Operation], coverage: &Coverage) -> [Record; 2] {
-    [
-        Record::new(Kind::Operations, &operations.len()).with_document(&operations),
-        Record::new(Kind::Coverage, &coverage.state).with_document(coverage),
-    ]
+    [Record::attaching(operations, &operations.len()), Record::attaching(coverage, &coverage.state)]
 }
 
 impl OpenRun {
@@ -114,15 +114,14 @@ impl OpenRun {
         history::evidence(&self.ledger, &self.run)
     }
 
-    pub fn record_standings(&self, standings: &[IdentityStatus]) {
-        for standing in standings {
-            self.writer
-                .record(Record { identity: Some(standing.identity.clone()), ..Record::new(Kind::Identity, standing) });
+    pub fn record_identity_statuses(&self, identity_statuses: &[IdentityStatus]) {
+        for identity_status in identity_statuses {
+            self.writer.record(identity_status);
         }
     }
 
-    pub fn seal(self, conclusion: &impl Serialize, exit: Exit) -> Result<(Ledger, Run)> {
-        self.writer.record(Record::new(Kind::Conclusion, conclusion));
+    pub fn seal(self, conclusion: &impl Event, exit: Exit) -> Result<(Ledger, Run)> {
+        self.writer.record(conclusion);
         // The writer removes the -wal and -shm files only if it is the last to close.
         let path = self.ledger.close();
         self.writer.seal(self.run.state, exit)?;
@@ -134,23 +133,6 @@ impl OpenRun {
 
 fn find_run(ledger: &Ledger, run_id: &str) -> Result<Run> {
     Reference::IdPrefix(run_id.to_owned()).resolve(ledger, &RunFilter::of(Verb::ALL))
-}
-
-fn announce(preview: &Preview<'_>, prober: &Prober<'_>, progress: &dyn Progress) {
-    for proxy in prober.proxies() {
-        progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));
-    }
-    if !preview.writes.is_empty() {
-        progress.notice(&format!(
-            "sending {}: {}",
-            counted(preview.write_count(), "write"),
-            preview.described_writes()
-        ));
-    }
-    if preview.controls > 0 {
-        let controls = counted(preview.controls, "control request");
-        progress.notice(&format!("sending {controls} with fabricated credentials (--no-prove-liveness sends none)"));
-    }
 }
 
 fn start(suite: &Suite, context: &RunContext<'_>, header: &RunHeader) -> Start {

@@ -12,15 +12,20 @@ use super::logins::LoginScope;
 use super::plan::{Plan, Task};
 use super::second_round::SecondRound;
 use super::sending::{Sending, TaskSender};
+use crate::gate::Ending;
 use crate::judge::{control_access, proves_life};
 use crate::ledger::{ResendReason, Role};
 use crate::observation::{Access, Observation};
+use crate::runtime::Signals;
+use crate::text::Name;
 
 pub struct Scheduler<'d> {
     plan: &'d Plan<'d>,
     dispatcher: &'d Dispatcher<'d>,
     sender: TaskSender<'d>,
     second_round: SecondRound<'d>,
+    /// The position of each sequence's first task, by the sequence's id.
+    sequence_starts: HashMap<&'d Name, usize>,
 }
 
 /// What a task drew: an answer for each of its callers, and then for each of its controls.
@@ -31,13 +36,42 @@ struct Answers {
 
 impl<'d> Scheduler<'d> {
     pub fn new(plan: &'d Plan<'d>, dispatcher: &'d Dispatcher<'d>) -> Self {
-        Self { plan, dispatcher, sender: TaskSender::new(plan, dispatcher), second_round: SecondRound::new(dispatcher) }
+        let in_sequences = plan.tasks.iter().enumerate().filter_map(|(index, task)| Some((task.sequence()?, index)));
+        let (sender, second_round) = (TaskSender::new(plan, dispatcher), SecondRound::new(dispatcher));
+        Self { plan, dispatcher, sender, second_round, sequence_starts: in_sequences.rev().collect() }
     }
 
-    pub async fn run(&self) {
-        let execution = self.dispatcher.execution;
-        let jobs = execution.pace.jobs;
-        let mut proofs = LivenessTracker::new(self.plan, &execution.suite.declaration);
+    /// After a signal, teardown is sent and the rest is recorded as not sent. A second signal ends teardown too.
+    pub async fn run(&self, signals: &mut Signals) -> Ending {
+        let Dispatcher { stop, progress, .. } = self.dispatcher;
+        let (mut work, mut first_signal) = (std::pin::pin!(self.run_stages()), None);
+        loop {
+            tokio::select! {
+                biased;
+                signal = signals.next() => {
+                    if first_signal.is_none() && self.plan.tasks.iter().any(|task| task.role == Role::Teardown) {
+                        progress.notice("interrupted; tearing down (signal again to skip that)");
+                    }
+                    first_signal.get_or_insert(signal);
+                    stop.note_signal();
+                }
+                () = &mut work => break,
+            }
+        }
+        first_signal
+            .map_or(if stop.has_stopped() { Ending::StoppedEarly } else { Ending::Completed }, Ending::Signalled)
+    }
+
+    async fn run_stages(&self) {
+        let dispatcher = self.dispatcher;
+        if let Some(patience) = dispatcher.pace.wait_for_target
+            && !dispatcher.wait_for_target(patience).await
+        {
+            dispatcher.progress.notice("the target did not answer within --wait-for-target");
+        }
+        dispatcher.progress.starting(self.plan.requests());
+        let jobs = dispatcher.pace.jobs;
+        let mut liveness = LivenessTracker::new(self.plan, &dispatcher.suite.declaration);
         let (mut next, mut waiting) = (0, Vec::new());
         for stage in self.plan.stages() {
             let tasks = stream::iter(next..next + stage.len()).map(async |index| match self.ask(index).await {
@@ -46,7 +80,7 @@ impl<'d> Scheduler<'d> {
             });
             let mut results = tasks.buffer_unordered(jobs);
             while let Some(result) = results.next().await {
-                result.map_or_else(|answers| waiting.push(answers), |(index, callers)| proofs.note(index, &callers));
+                result.map_or_else(|answers| waiting.push(answers), |(index, callers)| liveness.note(index, &callers));
             }
             next += stage.len();
             // A read cannot wait beyond the next write or step, which may remove its object.
@@ -55,18 +89,18 @@ impl<'d> Scheduler<'d> {
             if !may_wait && !waiting.is_empty() {
                 self.second_round.after_a_pause(async || self.fill_gaps(&mut waiting).await).await;
                 for answers in waiting.drain(..) {
-                    proofs.note(answers.task, &self.finish(answers).await);
+                    liveness.note(answers.task, &self.finish(answers).await);
                 }
             }
-            self.seek_proofs(&mut proofs).await;
-            let repeats = stream::iter(proofs.due_before(next));
+            self.seek_proofs(&mut liveness).await;
+            let repeats = stream::iter(liveness.due_before(next));
             let repeats = repeats.map(async |(proof, occasion)| {
                 (proof.1.identity, occasion, self.resend(proof, Role::Proof, occasion).await)
             });
             for (identity, occasion, answer) in repeats.buffer_unordered(jobs).collect::<Vec<_>>().await {
-                proofs.note_repeat(identity, occasion, &answer);
+                liveness.note_repeat(identity, occasion, &answer);
             }
-            for relogin in proofs.relogins() {
+            for relogin in liveness.relogins() {
                 self.log_in_again(relogin).await;
             }
         }
@@ -81,7 +115,8 @@ impl<'d> Scheduler<'d> {
 
     fn login_scope_of(&self, index: usize) -> LoginScope {
         let task = &self.plan.tasks[index];
-        task.script.filter(|_| task.is_step()).map_or(LoginScope::Task(index), LoginScope::SequenceState)
+        let sequence = task.sequence().filter(|_| task.is_step());
+        sequence.map_or(LoginScope::Task(index), |id| LoginScope::Sequence(self.sequence_starts[id]))
     }
 
     async fn ask(&self, index: usize) -> Answers {
@@ -91,17 +126,17 @@ impl<'d> Scheduler<'d> {
         for sending in self.sendings(index) {
             label.role = sending.caller.map_or(Role::Control, |_| task.role);
             drawn.push(self.sender.send(task, &label, sending).await);
-            self.dispatcher.execution.progress.request_done();
+            self.dispatcher.progress.request_done();
         }
         if drawn[..task.callers.len()].iter().any(Observation::was_sent) {
             let mut accesses = self.sendings(index).zip(&drawn).map(|(sending, answer)| self.access(sending, answer));
-            self.dispatcher.count_request(accesses.any(Access::is_answer));
+            self.dispatcher.stop.note_request(accesses.any(Access::is_answer));
         }
         Answers { task: index, drawn }
     }
 
     fn access(&self, sending: Sending<'_>, answer: &Observation) -> Access {
-        let identities = &self.dispatcher.execution.suite.declaration.identities;
+        let identities = &self.dispatcher.suite.declaration.identities;
         let imitated = sending.sender.identity().filter(|_| sending.caller.is_none());
         imitated.map_or(answer.access, |imitated| control_access(answer, &identities[imitated]))
     }
@@ -126,7 +161,7 @@ impl<'d> Scheduler<'d> {
             let mut label =
                 self.second_round.label(&self.dispatcher.label(task.subject.clone(), task.role, task.request));
             for (sending, answer) in self.sendings(answers.task).zip(&mut answers.drawn) {
-                if self.is_gap(sending, answer) && !self.dispatcher.has_stopped() {
+                if self.is_gap(sending, answer) && !self.dispatcher.stop.has_stopped() {
                     label.role = sending.caller.map_or(Role::Control, |_| task.role);
                     *answer = self.sender.send(task, &label, sending).await;
                     filled |= !self.is_gap(sending, answer);
@@ -134,14 +169,14 @@ impl<'d> Scheduler<'d> {
             }
             filled
         };
-        let rounds = stream::iter(waiting).map(fill).buffer_unordered(self.dispatcher.execution.pace.jobs);
+        let rounds = stream::iter(waiting).map(fill).buffer_unordered(self.dispatcher.pace.jobs);
         rounds.fold(false, async |any, filled| any || filled).await
     }
 
     /// Sends what the answers call for, and says what they show of each identity that is signed in.
     async fn finish(&self, Answers { task: index, mut drawn }: Answers) -> Vec<CallerResult<'d>> {
-        let (task, execution) = (&self.plan.tasks[index], self.dispatcher.execution);
-        let identities = &execution.suite.declaration.identities;
+        let (task, dispatcher) = (&self.plan.tasks[index], self.dispatcher);
+        let identities = &dispatcher.suite.declaration.identities;
         let controls = drawn.split_off(task.callers.len());
         let results = task.callers.iter().zip(drawn);
         let mut results: Vec<_> =
@@ -155,7 +190,7 @@ impl<'d> Scheduler<'d> {
             if results.iter().any(called_for) {
                 self.sender.follow_up(task, follow_up, self.login_scope_of(index)).await;
             }
-            execution.progress.request_done();
+            dispatcher.progress.request_done();
         }
 
         let identity_of = |result: &CallerResult<'_>| &identities[result.caller.identity];
@@ -186,10 +221,10 @@ impl<'d> Scheduler<'d> {
     }
 
     /// A map declares nothing, so only its answers show where a control is needed.
-    async fn seek_proofs(&self, proofs: &mut LivenessTracker<'d>) {
-        let identities = &self.dispatcher.execution.suite.declaration.identities;
+    async fn seek_proofs(&self, liveness: &mut LivenessTracker<'d>) {
+        let identities = &self.dispatcher.suite.declaration.identities;
         let mut sent: HashMap<_, Access> = HashMap::new();
-        for reads in proofs.wanted_controls() {
+        for reads in liveness.wanted_controls() {
             for (index, caller) in reads {
                 let (task, identity) = (&self.plan.tasks[index], &identities[caller.identity]);
                 if let Entry::Vacant(unsent) = sent.entry((index, identity.shape)) {
@@ -199,7 +234,7 @@ impl<'d> Scheduler<'d> {
                     unsent.insert(control_access(&answer.await, identity));
                 }
                 if sent[&(index, identity.shape)].is_withheld() {
-                    proofs.note_proof((index, caller));
+                    liveness.note_proof((index, caller));
                     break;
                 }
             }
@@ -207,15 +242,15 @@ impl<'d> Scheduler<'d> {
     }
 
     async fn log_in_again(&self, relogin: Relogin<'d>) {
-        let execution = self.dispatcher.execution;
-        execution
+        let dispatcher = self.dispatcher;
+        dispatcher
             .progress
-            .notice(&format!("{} seems signed out, and logs in again", execution.name_of(relogin.identity)));
+            .notice(&format!("{} seems signed out, and logs in again", dispatcher.name_of(relogin.identity)));
         self.sender.logins.sign_out(relogin.identity).await;
         let Some((doubtful, proof)) = relogin.repeats else { return };
         let reads = stream::iter(doubtful);
         reads
-            .for_each_concurrent(execution.pace.jobs, async |probe| {
+            .for_each_concurrent(dispatcher.pace.jobs, async |probe| {
                 _ = self.resend(probe, self.plan.tasks[probe.0].role, ResendReason::AfterLogin).await
             })
             .await;

@@ -25,13 +25,13 @@ impl<'s> SecondRound<'s> {
     pub fn is_for(&self, answer: &Observation, expected: Option<&Expectation>) -> bool {
         let broke_off = matches!(answer.reason, Some(Reason::BodyCutShort | Reason::Timeout | Reason::NextPageFailed));
         let is_as_declared = answer.status.zip(expected).is_some_and(|(status, it)| it.accepts(status, answer.access));
-        self.dispatcher.execution.pace.retries > 0 && (answer.is_worth_retrying() || (broke_off && is_as_declared))
+        self.dispatcher.pace.retries > 0 && (answer.is_worth_retrying() || (broke_off && is_as_declared))
     }
 
     /// Waits, and runs `round`, which says whether it won any answer. Nothing is run on a target that answers nobody.
     pub async fn after_a_pause(&self, round: impl AsyncFnOnce() -> bool) {
         let is_promising = self.dispatcher.has_had_an_answer() && self.fruitless.get() < MAX_FRUITLESS_ROUNDS;
-        if is_promising && self.dispatcher.pause(PAUSE).await && !round().await {
+        if is_promising && self.dispatcher.stop.pause(PAUSE).await && !round().await {
             self.fruitless.update(|rounds| rounds + 1);
         }
     }
@@ -39,7 +39,7 @@ impl<'s> SecondRound<'s> {
     /// Its attempts are numbered after those of the first round.
     pub fn label(&self, first: &EventLabel) -> EventLabel {
         let mut label = first.clone();
-        label.first_attempt = self.dispatcher.execution.pace.retries + 2;
+        label.first_attempt = self.dispatcher.pace.retries + 2;
         label
     }
 }

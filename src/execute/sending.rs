@@ -1,6 +1,7 @@
 //! Sends one task's request as one sender, with its login, its sequence's captures and its later pages.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use super::dispatch::{Dispatcher, EventLabel};
@@ -11,7 +12,8 @@ use crate::judge::step_holds;
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
 use crate::probe::{Captured, CapturedValues, Page, ProbeRequest, Sender};
-use crate::suite::MarkerRights;
+use crate::suite::{MarkerRights, Unit};
+use crate::text::Name;
 
 /// The state of one sequence.
 struct SequenceState {
@@ -43,20 +45,23 @@ pub struct TaskSender<'t> {
     dispatcher: &'t Dispatcher<'t>,
     pub logins: Logins<'t>,
     rights: MarkerRights<'t>,
-    scripts: Vec<RefCell<SequenceState>>,
+    /// By the sequence's id.
+    sequences: HashMap<&'t Name, RefCell<SequenceState>>,
 }
 
 impl<'t> TaskSender<'t> {
-    pub fn new(plan: &Plan<'_>, dispatcher: &'t Dispatcher<'t>) -> Self {
-        let script = |names: &Vec<&String>| {
-            let captured = names.iter().map(|name| ((*name).clone(), None)).collect();
-            RefCell::new(SequenceState { captured, has_sent: false, setup_failed: false })
+    pub fn new(plan: &Plan<'t>, dispatcher: &'t Dispatcher<'t>) -> Self {
+        let state = |unit: &Unit<'t>| {
+            let Unit::Sequence(sequence) = *unit else { return None };
+            let names = sequence.steps.iter().flat_map(|step| step.capture.keys());
+            let captured = names.map(|name| (name.clone(), None)).collect();
+            Some((&sequence.id, RefCell::new(SequenceState { captured, has_sent: false, setup_failed: false })))
         };
         Self {
             dispatcher,
             logins: Logins::new(dispatcher),
-            rights: MarkerRights::of(&dispatcher.execution.suite.declaration),
-            scripts: plan.scripts.iter().map(script).collect(),
+            rights: MarkerRights::of(&dispatcher.suite.declaration),
+            sequences: plan.units.iter().filter_map(state).collect(),
         }
     }
 
@@ -68,18 +73,18 @@ impl<'t> TaskSender<'t> {
             }
             _ => sender,
         };
-        let script = task.script.map(|script| &self.scripts[script]);
-        let (captured, obstacle) = script.map_or_else(Default::default, |script| {
-            let script = script.borrow();
+        let sequence = self.state_for(task);
+        let (captured, obstacle) = sequence.map_or_else(Default::default, |sequence| {
+            let sequence = sequence.borrow();
             let obstacle = match task.role {
-                Role::Teardown => (!script.has_sent).then_some(Reason::NotSent),
-                _ => script.setup_failed.then_some(Reason::SetupFailed),
+                Role::Teardown => (!sequence.has_sent).then_some(Reason::NotSent),
+                _ => sequence.setup_failed.then_some(Reason::SetupFailed),
             };
-            (script.captured.clone(), obstacle)
+            (sequence.captured.clone(), obstacle)
         });
         let plain = self.dispatcher.probe(task.request, sender, task.escaped.unwrap_or(&captured));
         let teardown_timeout =
-            self.dispatcher.execution.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
+            self.dispatcher.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
         let probe = ProbeRequest {
             extract: task.extract.filter(|_| caller.is_some()),
             excluded_fields: &task.excluded_fields,
@@ -94,26 +99,28 @@ impl<'t> TaskSender<'t> {
             (None, None) => Ok(None),
         };
         let outcome = pages::deliver(self.dispatcher, label, &probe, admit, || self.sought(task, caller)).await;
-        if let Some((script, expected)) = script.filter(|_| task.is_step()).zip(probe.expected) {
-            let mut script = script.borrow_mut();
-            script.has_sent |= outcome.observation.was_sent();
+        if let Some((sequence, expected)) = sequence.filter(|_| task.is_step()).zip(probe.expected) {
+            let mut sequence = sequence.borrow_mut();
+            sequence.has_sent |= outcome.observation.was_sent();
             // An error's body may name something that this step did not create, which teardown must not remove.
             let was_rejected = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
-            script.captured.extend(outcome.captured.into_iter().filter(|_| !was_rejected));
+            sequence.captured.extend(outcome.captured.into_iter().filter(|_| !was_rejected));
         }
         outcome.observation
     }
 
     /// Takes a step's last answer. After a setup step that failed, the rest of its sequence is not sent.
     pub fn note_step(&self, task: &Task<'_>, caller: Caller<'_>, answer: &Observation) {
-        if let Some((script, expected)) = task.script.zip(caller.expected).filter(|_| task.role == Role::Setup) {
-            self.scripts[script].borrow_mut().setup_failed |= !step_holds(expected, answer);
+        if let Some((sequence, expected)) =
+            self.state_for(task).zip(caller.expected).filter(|_| task.role == Role::Setup)
+        {
+            sequence.borrow_mut().setup_failed |= !step_holds(expected, answer);
         }
     }
 
     /// It is recorded with the task's own request, since its own may hold the value of a variable.
     pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, login_scope: LoginScope) {
-        let mut captured = task.script.map(|script| self.scripts[script].borrow().captured.clone()).unwrap_or_default();
+        let mut captured = self.state_for(task).map(|sequence| sequence.borrow().captured.clone()).unwrap_or_default();
         if let Some((name, alter)) = follow_up.altered_capture
             && let Some(Some(value)) = captured.get_mut(name)
         {
@@ -131,12 +138,16 @@ impl<'t> TaskSender<'t> {
         self.send(&varied, &label, Sending { sender: follow_up.sender, caller, login_scope }).await;
     }
 
+    fn state_for(&self, task: &Task<'_>) -> Option<&RefCell<SequenceState>> {
+        task.sequence().map(|id| &self.sequences[id])
+    }
+
     fn sought<'s>(&'s self, task: &'s Task<'_>, caller: Option<Caller<'s>>) -> Sought<'s> {
         let Some(Caller { identity, expected }) = caller else {
             let excluded = task.callers.iter().flat_map(|caller| caller.expected).flat_map(|it| &it.excludes_marker);
             return Sought { withheld: excluded.collect(), ..Sought::default() };
         };
-        let withheld = self.rights.withheld_from(self.dispatcher.execution.name_of(identity), task.request);
+        let withheld = self.rights.withheld_from(self.dispatcher.name_of(identity), task.request);
         match expected {
             None => Sought { declared: task.own_markers.clone(), ..Sought::default() },
             Some(expected) if task.role == Role::Witness => {

@@ -34,7 +34,7 @@ fn load(json: String) -> Result<Declaration> {
 }
 
 fn suites() -> Vec<String> {
-    let pages = ["logins", "resources", "sequences", "refusals-inside-200", "waivers", "map"];
+    let pages = ["configuration", "logins", "resources", "sequences", "map"];
     let completed = |example: String| match example {
         _ if example.contains("identities:") => example,
         _ if example.starts_with("session:") => format!("identities:\n eve:\n  {}", example.replace('\n', "\n  ")),
@@ -134,10 +134,10 @@ fn each_operation_of_a_description_has_a_path_that_leads_to_an_operation() {
     let check = |text: &str| {
         let placement = Placement { base_url: Some(&base_url), base_path: None };
         let Ok(inventory) = with_file("api", text, |path| api::read(path, placement)) else { return false };
-        let router = Router::new(&inventory.operations, |operation| &operation.request_path);
+        let router = Router::new(&inventory.operations, |operation| &operation.request.request_path);
         for operation in &inventory.operations {
-            let path = operation.path_with(|_| "7".to_owned());
-            assert!(router.find(&operation.method, &path).is_some(), "{path}");
+            let path = operation.request.path_with(|_| "7".to_owned());
+            assert!(router.find(&operation.request.method, &path).is_some(), "{path}");
         }
         true
     };

@@ -10,5 +10,5 @@ mod starter;
 pub use generated_suite::{GENERATED_BY, GeneratedSuite, expecting, request, write_for_path};
 pub use ids::Ids;
 pub use next_steps::NextSteps;
-pub use promoted::{BY_PROMOTE, before_running, promoted};
+pub use promoted::{before_running, promoted, reject_promoting_over_edits};
 pub use starter::{Purpose, Starter};

@@ -21,16 +21,16 @@ pub struct NextSteps<'n> {
 
 impl NextSteps<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let screen = &mut Terminal(out);
+        let terminal = &mut Terminal(out);
         let path = quoted(&self.path.to_string_lossy());
         let checks = match self.purpose {
             Purpose::Run => format!(" with {}", counted(self.checks, "guessed check")),
             Purpose::Drift => String::new(),
         };
-        screen.line(STRONG, format_args!("Wrote {path}{checks}. Next:"))?;
+        terminal.line(STRONG, format_args!("Wrote {path}{checks}. Next:"))?;
         for (number, (text, command)) in (1..).zip(self.steps(&path)) {
-            screen.line(PLAIN, format_args!("{number}. {text}"))?;
-            command.iter().try_for_each(|command| screen.line(STRONG, format_args!("     {command}")))?;
+            terminal.line(PLAIN, format_args!("{number}. {text}"))?;
+            command.iter().try_for_each(|command| terminal.line(STRONG, format_args!("     {command}")))?;
         }
         Ok(())
     }

@@ -2,25 +2,26 @@
 //! would be a flaw, so it fails until the target or the check is corrected.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use indexmap::IndexMap;
 
 use super::{GENERATED_BY, GeneratedSuite, Ids, request};
+use crate::error::{Error, Result};
 use crate::history::MatrixCell;
-use crate::map::{Candidate, MapDocument, Route};
+use crate::ledger::Route;
+use crate::map::{Candidate, MapDocument};
 use crate::observation::Access;
-use crate::suite::{Declaration, Expectation, Template, Values, WrittenAddress, file, in_a_path};
+use crate::output;
+use crate::suite::{Declaration, Expectation, Suite, Template, Values, file, in_a_path};
 use crate::syntax::{Entries, Spanned};
 use crate::text::{Name, listed};
 
-pub const BY_PROMOTE: &str = "veridor map --promote";
+const BY_PROMOTE: &str = "veridor map --promote";
 
-/// `relocated` gives the path of a certificate or token file as the new file must write it.
-pub fn promoted(
-    map: &MapDocument,
-    address: &WrittenAddress,
-    relocated: &dyn Fn(&Template) -> String,
-) -> GeneratedSuite {
+/// `path` is where the new suite is to be written, and `original` the suite that was mapped.
+pub fn promoted(map: &MapDocument, original: &Suite, path: &Path) -> GeneratedSuite {
+    let (address, relocated) = (&original.written_address, &relocation(path, original));
     let declaration = &map.declaration;
     let mut by_subject: IndexMap<&Name, Vec<&Candidate>> = IndexMap::new();
     map.candidates.iter().for_each(|candidate| by_subject.entry(&candidate.subject).or_default().push(candidate));
@@ -127,4 +128,35 @@ fn expectations(
         expect.insert(&unmeasured.identity, with_access(Access::Served));
     }
     expect.iter().map(|(identity, expected)| (identity, expected.into())).collect()
+}
+
+/// A file is replaced only while it is nothing but guesses.
+pub fn reject_promoting_over_edits(path: &Path) -> Result<()> {
+    if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) {
+        return Ok(());
+    }
+    let is_untouched = output::as_configuration(path).is_some_and(|declaration| {
+        let was_promoted = std::fs::read_to_string(path).is_ok_and(|text| text.contains(BY_PROMOTE));
+        was_promoted && declaration.all_checks().all(|check| check.generated)
+    });
+    if is_untouched {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!("--promote would overwrite {}, which holds more than unreviewed check stubs", path.display()),
+        "choose another path, or delete that file",
+    ))
+}
+
+/// Gives the path of a certificate or token file as a suite at `path` must write it.
+fn relocation(path: &Path, suite: &Suite) -> impl Fn(&Template) -> String {
+    let beside_configuration = output::is_same_file(path.parent().unwrap_or(path), &suite.directory);
+    let as_template =
+        |directory: &Path| Template::literal(&directory.join("").to_string_lossy()).as_written().to_owned();
+    let (own, working) = (as_template(&suite.directory), as_template(&std::env::current_dir().unwrap_or_default()));
+    move |file: &Template| match file.as_written().strip_prefix(&own) {
+        Some(relative) if beside_configuration => relative.to_owned(),
+        _ if Path::new(suite.values.fill(file).expose()).is_relative() => [&working, file.as_written()].concat(),
+        _ => file.as_written().to_owned(),
+    }
 }

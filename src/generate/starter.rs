@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::{GENERATED_BY, GeneratedSuite, Ids, credentials, expecting, request};
-use crate::api::{Description, Operation, Pattern, Security};
+use crate::api::{Description, Effect, Operation, Pattern, Security};
 use crate::error::{Error, Result};
 use crate::observation::Access;
 use crate::suite::file::{self, Text};
@@ -60,7 +60,7 @@ impl Starter<'_> {
 
     fn chosen(&self) -> Result<Vec<&Operation>> {
         let all = &self.api.operations;
-        let examples = || format!("the operations are {}", listed(all.iter().map(Operation::name)));
+        let examples = || format!("the operations are {}", listed(all.iter().map(|operation| &*operation.name)));
         if let Some(idle) =
             self.include.iter().find(|pattern| !all.iter().any(|operation| pattern.matches(operation, None)))
         {
@@ -68,15 +68,17 @@ impl Starter<'_> {
         }
         let is_chosen = |operation: &&Operation| {
             (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(operation, None)))
-                && (self.with_writes || operation.is_get_or_head())
+                && (self.with_writes || operation.effect == Effect::Read)
                 && !is_named(operation, &NAMES_OF_A_LOGOUT)
-                && is_sendable_path(&operation.path_with(|_| PLACEHOLDER.to_owned()))
+                && is_sendable_path(&operation.request.path_with(|_| PLACEHOLDER.to_owned()))
         };
         Ok(all.iter().filter(is_chosen).collect())
     }
 
     fn target(&self, operations: &[&Operation], comments: &mut Comments) -> file::Target {
-        let prefix = operations.first().and_then(|operation| operation.request_path.strip_suffix(&operation.path));
+        let prefix = operations
+            .first()
+            .and_then(|operation| operation.request.request_path.strip_suffix(&operation.request.path));
         let hint = match prefix.filter(|prefix| !prefix.is_empty()) {
             Some(prefix) => format!("a test deployment, such as http://127.0.0.1:3000; without {prefix}"),
             None => "a test deployment, such as http://127.0.0.1:3000".to_owned(),
@@ -91,12 +93,13 @@ impl Starter<'_> {
     fn identities(&self, comments: &mut Comments) -> Entries<file::Identity> {
         let schemes = credentials::simplest(self.api);
         let is_about_the_caller = |operation: &&Operation| {
-            operation.method == "GET"
+            operation.request.method == "GET"
                 && operation.security != Security::Public
-                && operation.parameters().next().is_none()
+                && operation.request.parameters().next().is_none()
                 && is_named(operation, &NAMES_OF_THE_CALLER)
         };
-        let proof = self.api.operations.iter().filter(is_about_the_caller).min_by_key(|operation| operation.path.len());
+        let proof =
+            self.api.operations.iter().filter(is_about_the_caller).min_by_key(|operation| operation.request.path.len());
         let mut account = |name: &str, purpose: &str| {
             comments.above(&["identities", name], purpose);
             let liveness_probe = proof.map(|operation| {
@@ -122,7 +125,7 @@ impl Starter<'_> {
 
     fn matrix(&self, operations: &[&Operation], comments: &mut Comments) -> file::Matrix {
         let mut uses: IndexMap<&str, usize> = IndexMap::new();
-        for name in operations.iter().flat_map(|operation| operation.parameters().collect::<IndexSet<_>>()) {
+        for name in operations.iter().flat_map(|operation| operation.request.parameters().collect::<IndexSet<_>>()) {
             *uses.entry(name).or_default() += 1;
         }
         uses.sort_by(|_, a, _, b| b.cmp(a));
@@ -138,7 +141,7 @@ impl Starter<'_> {
             .beside(&["matrix", "privilege_order"], "lowest first, and peers share a rank; an admin goes at the end");
         comments.beside(&["matrix", "ignore"], "these look as if they would end a session");
         let logouts = self.api.operations.iter().filter(|operation| is_named(operation, &NAMES_OF_A_LOGOUT));
-        let logouts = logouts.map(Operation::name).filter(|name| name.parse::<Pattern>().is_ok());
+        let logouts = logouts.map(|operation| &*operation.name).filter(|name| name.parse::<Pattern>().is_ok());
         file::Matrix {
             values: uses.keys().map(|name| (name, Text::of(PLACEHOLDER))).collect(),
             peer_groups: Entries::from_iter([("accounts", ["owner", "outsider"].map(Text::of).into())]),
@@ -153,23 +156,26 @@ impl Starter<'_> {
 /// once, every other check finds it too.
 fn likeliest_to_show_the_marker(operations: &[&Operation]) -> impl Fn(&Operation) -> bool {
     let is_candidate = |operation: &Operation| {
-        operation.method == "GET" && !is_for_admins(operation) && !is_named(operation, &NAMES_OF_THE_CALLER)
+        operation.request.method == "GET" && !is_for_admins(operation) && !is_named(operation, &NAMES_OF_THE_CALLER)
     };
-    let kinds: [fn(&Operation) -> bool; 3] =
-        [|read| read.path.trim_end_matches('/').ends_with('}'), |read| read.path.contains('{'), |_| true];
+    let kinds: [fn(&Operation) -> bool; 3] = [
+        |read| read.request.path.trim_end_matches('/').ends_with('}'),
+        |read| read.request.path.contains('{'),
+        |_| true,
+    ];
     let kind = kinds.into_iter().find(|is_of_kind| operations.iter().any(|it| is_candidate(it) && is_of_kind(it)));
     move |operation| is_candidate(operation) && kind.is_some_and(|is_of_kind| is_of_kind(operation))
 }
 
 fn is_for_admins(operation: &Operation) -> bool {
-    operation.path.split('/').any(|segment| segment.eq_ignore_ascii_case("admin"))
+    operation.request.path.split('/').any(|segment| segment.eq_ignore_ascii_case("admin"))
 }
 
 /// A path with a parameter is taken for the owner's object, and one without for the caller's own or for an admin's.
 fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::Check {
     let access = |is_served: bool| expecting(if is_served { Access::Served } else { Access::Refused });
     let mut owner = access(!is_for_admins(operation));
-    let mut outsider = access(!is_for_admins(operation) && !operation.path.contains('{'));
+    let mut outsider = access(!is_for_admins(operation) && !operation.request.path.contains('{'));
     let mut anonymous = access(false);
     if shows_the_marker {
         for markers in [&mut owner.contains_marker, &mut outsider.excludes_marker, &mut anonymous.excludes_marker] {
@@ -177,9 +183,9 @@ fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::
         }
     }
     file::Check {
-        id: Text::of(ids.for_subject(&operation.name())),
+        id: Text::of(ids.for_subject(&operation.name)),
         generated_by: Some("veridor init".into()),
-        request: Spanned::of(request(&operation.method, &path_of(operation))),
+        request: Spanned::of(request(&operation.request.method, &path_of(operation))),
         expect: Spanned::of(Entries::from_iter([("owner", owner), ("outsider", outsider), ("anonymous", anonymous)])),
         ..Default::default()
     }
@@ -194,10 +200,10 @@ fn path_of(operation: &Operation) -> String {
             format!("{{{name}}}")
         }
     };
-    Some(operation.path_with(text_for)).filter(|path| !path.is_empty()).unwrap_or_else(|| "/".to_owned())
+    Some(operation.request.path_with(text_for)).filter(|path| !path.is_empty()).unwrap_or_else(|| "/".to_owned())
 }
 
 fn is_named(operation: &Operation, names: &[&str]) -> bool {
-    let last = operation.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let last = operation.request.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     names.contains(&&*last.replace(['-', '_'], "").to_ascii_lowercase())
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::ledger::{Ledger, RowSink, named_params};
+use crate::ledger::{Event, Kind, Ledger, RowSink, named_params};
 use crate::text::listed;
 
 const BASELINES: &str = include_str!("../../queries/internal/baselines.sql");
@@ -13,6 +13,10 @@ pub struct Acceptance<'a> {
     pub name: &'a str,
     pub run_id: &'a str,
     pub reason: Option<&'a str>,
+}
+
+impl Event for Acceptance<'_> {
+    const KIND: Kind = Kind::Baseline;
 }
 
 /// The id of the run that has this name now. Each suite has its own names.

@@ -9,7 +9,7 @@ use super::matrix::{Matrix, MatrixCell};
 use super::runs::Run;
 use crate::error::Result;
 use crate::judge::{DiffState, Finding};
-use crate::ledger::{Kind, Ledger, Verb};
+use crate::ledger::{Ledger, Verb};
 use crate::observation::{Access, Reason};
 use crate::suite::Declaration;
 use crate::text::Name;
@@ -61,8 +61,8 @@ impl BaselineFile {
         let Matrix { sought: mut markers, mut cells, .. } = Matrix::of(ledger, run)?;
         markers.sort();
         cells.sort_by(|a, b| (&a.subject, &a.identity).cmp(&(&b.subject, &b.identity)));
-        let mut findings: Vec<Finding> = events::records(ledger, run, Kind::Finding)?;
-        findings.sort_by(|a, b| (&a.cell.check_id, &a.cell.identity).cmp(&(&b.cell.check_id, &b.cell.identity)));
+        let mut findings: Vec<Finding> = events::records(ledger, run)?;
+        findings.sort_by(|a, b| (&a.cell.subject, &a.cell.identity).cmp(&(&b.cell.subject, &b.cell.identity)));
         for finding in &mut findings {
             (finding.diff, finding.first_seen, finding.waiver) = (DiffState::New, None, None);
         }

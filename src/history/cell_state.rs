@@ -2,16 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::Deserialize;
 use strum::IntoStaticStr;
 
 use super::document::{RunDocument, document};
 use super::events;
 use super::matrix::MatrixCell;
 use super::runs::Run;
+use crate::cell::Cell;
 use crate::error::Result;
-use crate::judge::{Cell, Finding, IdentityStatus, Liveness, Rule, Verdict};
-use crate::ledger::{Kind, Ledger, RunState, Verb, json_column, named_params};
+use crate::judge::{Conclusion, Finding, IdentityStatus, Liveness, Rule, Verdict};
+use crate::ledger::{Ledger, RunState, Verb, json_column, named_params};
 use crate::text::Name;
 
 /// The gravest first.
@@ -62,10 +62,6 @@ pub struct RunVerdicts {
 
 impl RunVerdicts {
     pub fn read(ledger: &Ledger, run: &Run, subject: Option<&str>) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Conclusion {
-            unproven: Vec<Cell>,
-        }
         if (run.verb, run.state) == (Verb::Run, RunState::Incomplete) {
             return Ok(Self::of(&document(ledger, run.clone())?));
         }
@@ -75,14 +71,12 @@ impl RunVerdicts {
                 named_params! {":run": run.number, ":subject": subject},
                 |row| json_column(row, 0),
             )?,
-            None => events::records(ledger, run, Kind::Finding)?,
+            None => events::records(ledger, run)?,
         };
-        let standings: Vec<IdentityStatus> = events::records(ledger, run, Kind::Identity)?;
-        let conclusion = (run.verb == Verb::Run)
-            .then(|| events::only_record::<Conclusion>(ledger, run, Kind::Conclusion))
-            .transpose()?;
-        let unproven = conclusion.iter().flat_map(|conclusion| &conclusion.unproven);
-        Ok(Self::new(run.verb, &findings, unproven, &standings))
+        let identity_statuses: Vec<IdentityStatus> = events::records(ledger, run)?;
+        let conclusion = (run.verb == Verb::Run).then(|| events::only_record::<Conclusion>(ledger, run)).transpose()?;
+        let unproven = conclusion.iter().flat_map(|conclusion| &conclusion.unproven).map(|it| &it.cell);
+        Ok(Self::new(run.verb, &findings, unproven, &identity_statuses))
     }
 
     pub fn of(document: &RunDocument) -> Self {
@@ -93,18 +87,18 @@ impl RunVerdicts {
         verb: Verb,
         findings: &[Finding],
         unproven: impl Iterator<Item = &'c Cell>,
-        standings: &[IdentityStatus],
+        identity_statuses: &[IdentityStatus],
     ) -> Self {
-        let is_in_doubt = |standing: &&IdentityStatus| {
-            matches!((standing.liveness, verb), (Liveness::Unchecked, _) | (Liveness::Unproven, Verb::Map))
+        let is_in_doubt = |identity_status: &&IdentityStatus| {
+            matches!((identity_status.liveness, verb), (Liveness::Unchecked, _) | (Liveness::Unproven, Verb::Map))
         };
         let mut judged = Self {
             findings: HashMap::new(),
             unproven_cells: unproven.cloned().collect(),
-            unproven_identities: standings
+            unproven_identities: identity_statuses
                 .iter()
                 .filter(is_in_doubt)
-                .map(|standing| standing.identity.clone())
+                .map(|identity_status| identity_status.identity.clone())
                 .collect(),
         };
         for finding in findings {
@@ -116,7 +110,7 @@ impl RunVerdicts {
                 leak: finding.leak,
                 is_fabricated: finding.stands_for.is_some(),
             };
-            for cell in finding.witnesses.iter().cloned().chain([Cell::new(&finding.cell.check_id, finding.sender())]) {
+            for cell in finding.witnesses.iter().cloned().chain([Cell::new(&finding.cell.subject, finding.sender())]) {
                 if judged.findings.get(&cell).is_none_or(|other| other.verdict > mark.verdict) {
                     judged.findings.insert(cell, mark.clone());
                 }

@@ -10,12 +10,12 @@ use super::events;
 use super::reference::Reference;
 use super::runs::{Run, RunFilter};
 use super::suite_diff::{Edit, edits};
+use crate::cell::Cell;
 use crate::error::{Error, Result};
 use crate::judge::{
-    self, Baseline, Cell, Comparison, Conclusion, DiffState, Evidence, Finding, Grade, Judgement, Resolution, Rule,
-    Verdict,
+    self, Baseline, Comparison, Conclusion, DiffState, Evidence, Finding, Grade, Judgement, Resolution, Rule, Verdict,
 };
-use crate::ledger::{Kind, Ledger, RunState, Verb};
+use crate::ledger::{Ledger, RunState, Verb};
 use crate::suite::{Declaration, Selection};
 
 #[derive(Serialize)]
@@ -81,10 +81,10 @@ impl RunDiff {
         let (mut judgement, mut evidence) = (Judgement::default(), Evidence::default());
         let mut baseline = Baseline { run_id: before.run_id.clone(), declaration: old, findings: Vec::new() };
         if are_judged {
-            baseline.findings = events::records(ledger, &before, Kind::Finding)?;
-            judgement.findings = events::records(ledger, &after, Kind::Finding)?;
-            judgement.standings = events::records(ledger, &after, Kind::Identity)?;
-            judgement.unproven = events::only_record::<Conclusion>(ledger, &after, Kind::Conclusion)?.unproven;
+            baseline.findings = events::records(ledger, &before)?;
+            judgement.findings = events::records(ledger, &after)?;
+            judgement.identity_statuses = events::records(ledger, &after)?;
+            judgement.unproven = events::only_record::<Conclusion>(ledger, &after)?.unproven;
             evidence = events::evidence(ledger, &after)?;
         }
         let comparison = judge::compare(&mut judgement, &Selection::new(&new, None), &evidence, &baseline);
@@ -127,7 +127,7 @@ fn diffed_findings(
     let late = access.histories.iter().flat_map(|history| &history.late).map(|cell| (&cell.subject, &cell.identity));
     let undecided = before.iter().filter(|finding| finding.verdict == Verdict::Inconclusive);
     let unmeasured_before: HashSet<_> =
-        late.chain(undecided.map(|finding| (&finding.cell.check_id, &finding.cell.identity))).collect();
+        late.chain(undecided.map(|finding| (&finding.cell.subject, &finding.cell.identity))).collect();
     let diffed = |diff: FindingState, finding: &Finding| DiffedFinding {
         diff,
         id: finding.id.clone(),
@@ -136,7 +136,7 @@ fn diffed_findings(
         verdict: finding.verdict,
         evidence_grade: finding.evidence_grade,
         message: finding.message.clone(),
-        measured_before: !unmeasured_before.contains(&(&finding.cell.check_id, &finding.cell.identity)),
+        measured_before: !unmeasured_before.contains(&(&finding.cell.subject, &finding.cell.identity)),
     };
     let earlier: HashMap<&String, &Finding> = before.iter().map(|finding| (&finding.id, finding)).collect();
     // Nothing counts as measured in a run that was interrupted before its identities were proven.

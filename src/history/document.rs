@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::events;
 use super::matrix::{Matrix, MatrixCell};
 use super::runs::Run;
+use crate::cell::Cell;
+use crate::coverage::Coverage;
 use crate::error::Result;
+use crate::gate::GateReason;
 use crate::judge::{
-    self, Accepted, Cell, Comparison, Conclusion, Coverage, DiffState, Evidence, Finding, Gate, GateReason,
-    IdentityStatus, Liveness, Note, Resolution, StepFailure, Unproven, Verdict, WaiverReport,
+    self, Accepted, Comparison, Conclusion, DiffState, Evidence, Finding, Gate, IdentityStatus, Liveness, Note,
+    Resolution, StepFailure, Unproven, Verdict, WaiverReport,
 };
-use crate::ledger::{Kind, Ledger, RunState};
+use crate::ledger::{Ledger, RunState};
 use crate::observation::{Access, Reason};
 use crate::suite::{Declaration, Selection};
 use crate::text::Name;
@@ -176,18 +179,14 @@ pub fn document(ledger: &Ledger, run: Run) -> Result<RunDocument> {
 
 /// For a run that has just been judged, whose two largest parts need not be read again.
 pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, evidence: &Evidence) -> Result<RunDocument> {
-    let coverage = events::optional_document(ledger, &run, Kind::Coverage)?;
+    let coverage = events::optional_attachment(ledger, &run)?;
     let selection = Selection::new(&declaration, events::plan_summary(ledger, &run)?.selected.as_deref());
-    let (conclusion, findings, standings): (Conclusion, Vec<Finding>, Vec<IdentityStatus>) = match run.state {
+    let (conclusion, findings, identity_statuses): (Conclusion, Vec<Finding>, Vec<IdentityStatus>) = match run.state {
         RunState::Incomplete => judge::judge(&selection, evidence, true, run.day()).of_killed_run(),
-        _ => (
-            events::only_record(ledger, &run, Kind::Conclusion)?,
-            events::records(ledger, &run, Kind::Finding)?,
-            events::records(ledger, &run, Kind::Identity)?,
-        ),
+        _ => (events::only_record(ledger, &run)?, events::records(ledger, &run)?, events::records(ledger, &run)?),
     };
     let probes = probes(&selection, evidence, &findings);
-    let dead = standings.iter().filter(|standing| standing.liveness == Liveness::Dead);
+    let dead = identity_statuses.iter().filter(|identity_status| identity_status.liveness == Liveness::Dead);
     Ok(RunDocument {
         schema_version: SCHEMA_VERSION,
         run_id: run.run_id,
@@ -214,8 +213,8 @@ pub fn document_from(ledger: &Ledger, run: Run, declaration: Declaration, eviden
             checked: conclusion.liveness_checked,
             controls: evidence.controls_sent(),
             unproven: conclusion.unproven,
-            dead: dead.map(|standing| standing.identity.clone()).collect(),
-            identities: standings,
+            dead: dead.map(|identity_status| identity_status.identity.clone()).collect(),
+            identities: identity_statuses,
         },
         accepted_unproven: conclusion.accepted,
         notes: conclusion.notes,
@@ -232,7 +231,7 @@ fn probes(selection: &Selection<'_>, evidence: &Evidence, findings: &[Finding]) 
     let unmatched: HashSet<(&Name, &Name)> = findings
         .iter()
         .flat_map(|finding| finding.witnesses.iter().chain([&finding.cell]))
-        .map(|cell| (&cell.check_id, &cell.identity))
+        .map(|cell| (&cell.subject, &cell.identity))
         .collect();
     let probe = |(check_id, identity): (&Name, &Name)| {
         let answer = evidence.answer(check_id, identity);

@@ -7,7 +7,8 @@ use super::runs::Run;
 use crate::error::{Error, Result};
 use crate::judge::Evidence;
 use crate::ledger::{
-    Kind, Ledger, PlanSummary, ProbeEvent, Row, RowResult, json_column, named_params, optional_word_column, word_column,
+    Attachment, Event, Kind, Ledger, PlanSummary, ProbeEvent, Row, RowResult, json_column, named_params,
+    optional_word_column, word_column,
 };
 use crate::observation::Observation;
 use crate::suite::Declaration;
@@ -15,7 +16,7 @@ use crate::text::Name;
 
 pub fn evidence(ledger: &Ledger, run: &Run) -> Result<Evidence> {
     let mut evidence = Evidence::default();
-    evidence.login_failures = records(ledger, run, Kind::LoginFailure)?;
+    evidence.login_failures = records(ledger, run)?;
     let mut names = Names::default();
     ledger.each(
         include_str!("../../queries/internal/probes_of_run.sql"),
@@ -25,32 +26,31 @@ pub fn evidence(ledger: &Ledger, run: &Run) -> Result<Evidence> {
     Ok(evidence)
 }
 
-pub fn records<T: DeserializeOwned>(ledger: &Ledger, run: &Run, kind: Kind) -> Result<Vec<T>> {
-    let parameters = named_params! {":run": run.number, ":kind": <&str>::from(kind)};
+pub fn records<E: Event + DeserializeOwned>(ledger: &Ledger, run: &Run) -> Result<Vec<E>> {
+    let parameters = named_params! {":run": run.number, ":kind": <&str>::from(E::KIND)};
     ledger.all(include_str!("../../queries/internal/records_of_run.sql"), parameters, |row| json_column(row, 0))
 }
 
-pub fn only_record<T: DeserializeOwned>(ledger: &Ledger, run: &Run, kind: Kind) -> Result<T> {
-    records(ledger, run, kind)?.pop().ok_or_else(|| lacks(run, kind))
+pub fn only_record<E: Event + DeserializeOwned>(ledger: &Ledger, run: &Run) -> Result<E> {
+    records(ledger, run)?.pop().ok_or_else(|| lacks(run, E::KIND))
 }
 
 pub fn plan_summary(ledger: &Ledger, run: &Run) -> Result<PlanSummary> {
-    only_record(ledger, run, Kind::Plan)
+    only_record(ledger, run)
 }
 
 pub fn declaration(ledger: &Ledger, run: &Run) -> Result<Declaration> {
-    document_of(ledger, run, Kind::Plan)
+    attachment(ledger, run)
 }
 
-pub fn document_of<T: DeserializeOwned>(ledger: &Ledger, run: &Run, kind: Kind) -> Result<T> {
-    optional_document(ledger, run, kind)?.ok_or_else(|| lacks(run, kind))
+pub fn attachment<A: Attachment + DeserializeOwned>(ledger: &Ledger, run: &Run) -> Result<A> {
+    optional_attachment(ledger, run)?.ok_or_else(|| lacks(run, A::KIND))
 }
 
-pub fn optional_document<T: DeserializeOwned>(ledger: &Ledger, run: &Run, kind: Kind) -> Result<Option<T>> {
-    let parameters = named_params! {":run": run.number, ":kind": <&str>::from(kind)};
-    Ok(ledger
-        .all(include_str!("../../queries/internal/document_of_run.sql"), parameters, |row| json_column(row, 0))?
-        .pop())
+pub fn optional_attachment<A: Attachment + DeserializeOwned>(ledger: &Ledger, run: &Run) -> Result<Option<A>> {
+    let parameters = named_params! {":run": run.number, ":kind": <&str>::from(A::KIND)};
+    let sql = include_str!("../../queries/internal/document_of_run.sql");
+    Ok(ledger.all(sql, parameters, |row| json_column(row, 0))?.pop())
 }
 
 fn lacks(run: &Run, kind: Kind) -> Error {

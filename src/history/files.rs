@@ -8,7 +8,8 @@ use super::baseline_file::{self, BaselineFile};
 use super::document::{self, RunDocument};
 use super::drift::{self, Drift, DriftGate};
 use crate::error::{Error, Result};
-use crate::text::{self, MIB};
+use crate::fs::{self, MIB};
+use crate::text;
 
 const MAX_BYTES: u64 = 1024 * MIB;
 
@@ -54,7 +55,7 @@ impl SavedRun {
 
 /// The file's text, without comments and trailing commas.
 fn read_json(path: &Path) -> Result<String> {
-    let mut text = text::read_file(path, MAX_BYTES)?;
+    let mut text = fs::read_file(path, MAX_BYTES)?;
     if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<<")) {
         return Err(Error::new(
             format!("{}:{}: the file has an unresolved merge conflict", path.display(), line + 1),

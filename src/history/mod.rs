@@ -25,7 +25,7 @@ pub use baseline_file::BaselineFile;
 pub use cell_state::{CellState, FindingMark, RunVerdicts};
 pub use diff::RunDiff;
 pub use document::{RunDocument, document, document_from, other_origins};
-pub use events::{declaration, document_of, evidence, only_record, optional_document, records};
+pub use events::{attachment, declaration, evidence, only_record, optional_attachment, records};
 pub use files::{SavedDrift, SavedRun};
 pub use first_seen::date_findings;
 pub use log::log;

@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::Cell;
 use super::finding::Finding;
+use crate::cell::Cell;
 use crate::suite::{Check, Expectation, Selection, Sequence, StepRole};
 use crate::text::Name;
 
@@ -13,7 +13,7 @@ pub fn count_unmeasured(selection: &Selection<'_>, findings: &[Finding], was_inv
     let mut open: Vec<&Finding> = findings.iter().filter(|finding| finding.is_undecided()).collect();
     if !open.is_empty() {
         let boundaries = boundaries(selection);
-        open.retain(|Finding { cell, .. }| boundaries.contains(&(&cell.check_id, &cell.identity)) || was_invalid(cell));
+        open.retain(|Finding { cell, .. }| boundaries.contains(&(&cell.subject, &cell.identity)) || was_invalid(cell));
     }
     open.len()
 }

@@ -10,11 +10,13 @@ use super::evidence::Evidence;
 use super::finding::{Finding, Rule};
 use super::liveness::{self, IdentityStatus};
 use super::markers::MarkerControls;
+use super::telling_refusals::{TellingRefusals, telling_refusals};
 use super::twins::Twins;
-use super::unproven::{Doubts, TellingRefusals, telling_refusals};
-use super::verdict::{CheckCase, GroupControls};
-use super::{Cell, effects, leaks, waivers};
-use crate::suite::{Check, Declaration, Expectation, Group, MarkerRights, Selection};
+use super::unproven::Doubts;
+use super::verdict::{CheckCase, UnitControls};
+use super::{effects, leaks, waivers};
+use crate::cell::Cell;
+use crate::suite::{Check, Declaration, Expectation, MarkerRights, Selection, Unit};
 use crate::text::Name;
 
 pub struct CheckJudge<'e> {
@@ -24,17 +26,17 @@ pub struct CheckJudge<'e> {
     twins: Twins<'e>,
     telling_refusals: TellingRefusals<'e>,
     checks_by_id: OnceCell<HashMap<&'e Name, &'e Check>>,
-    pub standings: IndexMap<&'e Name, IdentityStatus>,
+    pub identity_statuses: IndexMap<&'e Name, IdentityStatus>,
     today: NaiveDate,
 }
 
 impl<'e> CheckJudge<'e> {
     pub fn new(selection: &'e Selection<'e>, evidence: &Evidence, prove_liveness: bool, today: NaiveDate) -> Self {
         let (declaration, markers) = (selection.declaration, MarkerControls::new(selection, evidence));
-        let standings = liveness::standings(selection, evidence, &markers, prove_liveness);
+        let identity_statuses = liveness::identity_statuses(selection, evidence, &markers, prove_liveness);
         Self {
-            telling_refusals: telling_refusals(selection, &standings, evidence),
-            standings,
+            telling_refusals: telling_refusals(selection, &identity_statuses, evidence),
+            identity_statuses,
             declaration,
             markers,
             rights: MarkerRights::of(declaration),
@@ -45,25 +47,25 @@ impl<'e> CheckJudge<'e> {
     }
 
     /// Before waivers. It adds to `doubts` the probes that matched without showing anything.
-    pub fn findings(&self, group: Group<'_>, evidence: &Evidence, doubts: &mut Doubts) -> Vec<Finding> {
-        let controls = GroupControls::new(group, evidence, &self.markers);
+    pub fn findings(&self, unit: Unit<'_>, evidence: &Evidence, doubts: &mut Doubts) -> Vec<Finding> {
+        let controls = UnitControls::new(unit, evidence, &self.markers);
         let mut found = Vec::new();
-        for (position, check) in group.checks().enumerate() {
-            let case = self.case(group, check, evidence, &controls);
+        for (position, check) in unit.checks().enumerate() {
+            let case = self.case(unit, check, evidence, &controls);
             for (identity, expected) in &check.expect {
-                let liveness = self.standings[identity].liveness;
+                let liveness = self.identity_statuses[identity].liveness;
                 match case.finding(identity, expected, liveness) {
                     // A setup step that fails is no finding, unless it leaks: presence always counts.
-                    finding if group.is_setup(position) => found.extend(finding.filter(|finding| finding.leak)),
+                    finding if unit.is_setup(position) => found.extend(finding.filter(|finding| finding.leak)),
                     Some(finding) => found.push(finding),
                     None => case.add_doubts(identity, expected, liveness, doubts),
                 }
             }
             found.extend(case.fabricated_leak());
         }
-        match group {
-            Group::Sequence(sequence) => effects::charge_steps(self.declaration, sequence, evidence, &mut found),
-            Group::Check(write) => {
+        match unit {
+            Unit::Sequence(sequence) => effects::charge_steps(self.declaration, sequence, evidence, &mut found),
+            Unit::Check(write) => {
                 let reads = write
                     .witness
                     .iter()
@@ -88,7 +90,7 @@ impl<'e> CheckJudge<'e> {
         let teardowns = self.declaration.teardowns();
         let teardowns = teardowns.flat_map(|it| it.expect.keys().map(|name| (Cell::new(&it.id, name), &it.request)));
         let leak = |(cell, request): (Cell, _)| {
-            let answer = evidence.answer(&cell.check_id, &cell.identity);
+            let answer = evidence.answer(&cell.subject, &cell.identity);
             leaks::outside_a_probe(cell, request, answer, &self.rights, &self.markers)
         };
         own.chain(teardowns).filter_map(leak).collect()
@@ -98,28 +100,32 @@ impl<'e> CheckJudge<'e> {
     pub fn finding_under(
         &self,
         expected: &Expectation,
-        (group, check, identity): (Group<'_>, &Check, &Name),
+        (unit, check, identity): (Unit<'_>, &Check, &Name),
         evidence: &Evidence,
     ) -> Option<Finding> {
-        let controls = GroupControls::new(group, evidence, &self.markers);
-        self.case(group, check, evidence, &controls).finding(identity, expected, self.standings[identity].liveness)
+        let controls = UnitControls::new(unit, evidence, &self.markers);
+        self.case(unit, check, evidence, &controls).finding(
+            identity,
+            expected,
+            self.identity_statuses[identity].liveness,
+        )
     }
 
-    pub fn findings_with_waivers(&self, group: Group<'_>, evidence: &Evidence) -> Vec<Finding> {
-        let mut findings = self.findings(group, evidence, &mut Doubts::default());
+    pub fn findings_with_waivers(&self, unit: Unit<'_>, evidence: &Evidence) -> Vec<Finding> {
+        let mut findings = self.findings(unit, evidence, &mut Doubts::default());
         waivers::waive(self.declaration.waivers.iter(), &mut findings, self.today);
         findings
     }
 
     fn case<'c>(
         &'c self,
-        group: Group<'_>,
+        unit: Unit<'_>,
         check: &'c Check,
         evidence: &'c Evidence,
-        controls: &'c GroupControls<'c>,
+        controls: &'c UnitControls<'c>,
     ) -> CheckCase<'c, 'e> {
         let Self { declaration, rights, twins, telling_refusals, .. } = self;
-        let is_a_step = matches!(group, Group::Sequence(_));
+        let is_a_step = matches!(unit, Unit::Sequence(_));
         CheckCase { declaration, check, is_a_step, evidence, controls, rights, twins, telling_refusals }
     }
 }

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use super::Judgement;
 use super::evidence::Evidence;
 use super::finding::{DiffState, Finding, MarkerState, Rule, Verdict};
 use super::liveness::Liveness;
 use super::loosening::{Loosening, drops_assertions, loosenings, same_answers};
 use super::verdict::is_as_declared;
-use super::{Cell, Judgement};
+use crate::cell::Cell;
 use crate::suite::{Check, Declaration, Expectation, Selection};
 use crate::text::Name;
 
@@ -78,10 +79,10 @@ pub fn compare(
         new_checks: selection.declaration.checks_by_id(),
         findings: judgement.findings.iter().map(|finding| (&finding.cell, finding)).collect(),
         dead: judgement
-            .standings
+            .identity_statuses
             .iter()
-            .filter(|standing| standing.liveness == Liveness::Dead)
-            .map(|standing| &standing.identity)
+            .filter(|identity_status| identity_status.liveness == Liveness::Dead)
+            .map(|identity_status| &identity_status.identity)
             .collect(),
         unproven: judgement.unproven.iter().map(|unproven| &unproven.cell).collect(),
         evidence,
@@ -112,7 +113,7 @@ struct Change<'c> {
 
 impl Change<'_> {
     fn fate_of(&self, finding: &Finding) -> Resolution {
-        let Cell { check_id, identity } = &finding.cell;
+        let Cell { subject: check_id, identity } = &finding.cell;
         let (old, new) = match (self.old_checks.get(check_id), self.new_checks.get(check_id)) {
             (Some(old), Some(new)) => (old, new),
             // An identity's own probe, or a teardown.
@@ -168,7 +169,7 @@ impl Change<'_> {
 
     /// For a marker that only another check withheld: it may have been granted since, or missed. `None` if it is gone.
     fn fate_of_markers(&self, finding: &Finding) -> Option<Resolution> {
-        let answer = self.evidence.answer(&finding.cell.check_id, &finding.cell.identity);
+        let answer = self.evidence.answer(&finding.cell.subject, &finding.cell.identity);
         if !finding.leak || finding.exposed.is_empty() {
             None
         } else if finding.exposed.iter().any(|marker| answer.saw(marker)) {

@@ -1,9 +1,9 @@
 //! A write that took effect: a read that held before it no longer does after it.
 
-use super::Cell;
 use super::evidence::Evidence;
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch, Verdict};
 use super::sequence::{answer_to, has_what_it_must, step_holds};
+use crate::cell::Cell;
 use crate::observation::Observation;
 use crate::suite::{Check, Declaration, Expectation, Sequence, Step, StepRole};
 use crate::text::{Name, listed};
@@ -19,7 +19,7 @@ pub fn charge_steps(declaration: &Declaration, sequence: &Sequence, evidence: &E
     let mut witnesses: Vec<Vec<Witness>> = sequence.steps.iter().map(|_| Vec::new()).collect();
     for (position, read) in sequence.steps.iter().enumerate() {
         let is_symptom = |finding: &Finding| {
-            finding.cell.check_id == read.check.id && matches!(finding.rule, Rule::Denial | Rule::Status | Rule::Oracle)
+            finding.cell.subject == read.check.id && matches!(finding.rule, Rule::Denial | Rule::Status | Rule::Oracle)
         };
         if let Some(symptom) = findings.iter().position(is_symptom)
             && let Some(write) = culprit(declaration, &sequence.steps[..position], read, evidence)

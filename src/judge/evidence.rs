@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::{ProbeEvent, ResendReason, Role};
+use crate::ledger::{Event, Kind, ProbeEvent, ResendReason, Role};
 use crate::observation::{Access, Observation, Reason, Sighting};
 use crate::suite::{CredentialShape, Declaration};
 use crate::text::Name;
@@ -19,6 +19,14 @@ pub struct Evidence {
 pub struct LoginFailure {
     pub identity: Name,
     pub cause: String,
+}
+
+impl Event for LoginFailure {
+    const KIND: Kind = Kind::LoginFailure;
+
+    fn identity(&self) -> Option<&Name> {
+        Some(&self.identity)
+    }
 }
 
 #[derive(Default)]

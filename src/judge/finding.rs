@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use strum::{Display, EnumIter};
 
-use super::Cell;
 use super::evidence::Answer;
+use crate::cell::Cell;
+use crate::ledger::{Event, Kind};
 use crate::suite::Waiver;
 use crate::text::{Name, listed};
 
@@ -37,6 +38,18 @@ pub struct Finding {
     pub message: String,
     pub diff: DiffState,
     pub first_seen: Option<FirstSeen>,
+}
+
+impl Event for Finding {
+    const KIND: Kind = Kind::Finding;
+
+    fn subject(&self) -> Option<&Name> {
+        Some(&self.cell.subject)
+    }
+
+    fn identity(&self) -> Option<&Name> {
+        Some(&self.cell.identity)
+    }
 }
 
 /// What one rule says of a probe.
@@ -124,7 +137,7 @@ fn describe(answer: &Answer) -> String {
 /// Released ids never change, so neither may this.
 pub fn fingerprint(cell: &Cell, verdict: Verdict) -> String {
     let mut hasher = Sha256::new();
-    for part in [&*cell.check_id, &*cell.identity, &verdict.to_string()] {
+    for part in [&*cell.subject, &*cell.identity, &verdict.to_string()] {
         hasher.update((part.len() as u64).to_be_bytes());
         hasher.update(part);
     }

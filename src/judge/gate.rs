@@ -8,7 +8,8 @@ use super::diff::Comparison;
 use super::finding::{DiffState, Finding, Verdict};
 use super::liveness::{IdentityStatus, Liveness};
 use super::notes::NoteCode;
-use crate::exit::{Exit, Signal};
+use crate::exit::Exit;
+use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
 use crate::text::{counted, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, clap::ValueEnum)]
@@ -64,13 +65,6 @@ impl GateFlags {
     };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Completed,
-    StoppedEarly,
-    Signalled(Signal),
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Gate {
     pub fail_on: FailOn,
@@ -78,52 +72,9 @@ pub struct Gate {
     pub reasons: Vec<GateReason>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct GateReason {
-    pub code: ReasonCode,
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReasonCode {
-    Findings,
-    Loosened,
-    Drift,
-    Interrupted,
-    Incomplete,
-    StoppedEarly,
-    LoginFailed,
-    IdentityDead,
-    IdentityUnanswered,
-    MarkerLost,
-    SetupFailed,
-    UncleanTeardown,
-    Inconclusive,
-    Unproven,
-    Unfilled,
-    AssertsNothing,
-    NothingMeasured,
-    NothingCompared,
-    OtherFindings,
-    Survivors,
-    NotGreen,
-    Errored,
-    Aberrant,
-    NotEvaluable,
-    RestoreFailed,
-}
-
 impl Gate {
     pub fn explanation(&self) -> String {
         self.reasons.iter().map(|reason| &*reason.message).collect::<Vec<_>>().join("; ")
-    }
-}
-
-impl GateReason {
-    /// The other reasons say that something was not measured.
-    pub fn is_failure(&self) -> bool {
-        matches!(self.code, ReasonCode::Findings | ReasonCode::Loosened | ReasonCode::Drift)
     }
 }
 
@@ -134,7 +85,7 @@ pub fn decide(judgement: &Judgement, comparison: Option<&Comparison>, flags: Gat
     let is_explained = !blind_spots.is_empty();
     reasons.extend(blind_spots);
     if flags.require_complete {
-        reasons.extend(gaps(judgement));
+        reasons.extend(gaps(judgement).map(|(code, what)| (code, what + " under --require-complete")));
     } else if !flags.allow_unmeasured && !is_explained {
         reasons.extend(unmeasured_boundaries(judgement));
     }
@@ -146,15 +97,9 @@ pub fn decide(judgement: &Judgement, comparison: Option<&Comparison>, flags: Gat
     Gate { fail_on: flags.fail_on, exit_code, reasons }
 }
 
-pub fn exit_for(reasons: Vec<(ReasonCode, String)>, ending: Ending) -> (Exit, Vec<GateReason>) {
-    let reasons: Vec<_> = reasons.into_iter().map(|(code, message)| GateReason { code, message }).collect();
-    let exit_code = match ending {
-        Ending::Signalled(signal) => signal.exit(),
-        _ if reasons.iter().any(GateReason::is_failure) => Exit::Failed,
-        _ if reasons.is_empty() => Exit::Passed,
-        _ => Exit::NotMeasured,
-    };
-    (exit_code, reasons)
+/// Everything that was not measured, whatever the flags would let pass.
+pub fn every_doubt(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String)> {
+    blind_spots(judgement, ending).into_iter().chain(gaps(judgement)).collect()
 }
 
 fn failures(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateFlags) -> Vec<(ReasonCode, String)> {
@@ -173,7 +118,7 @@ fn failures(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateF
 }
 
 /// What makes a run of any verb unmeasured.
-pub fn cut_short_or_dead(standings: &[IdentityStatus], ending: Ending) -> Vec<(ReasonCode, String)> {
+pub fn cut_short_or_dead(identity_statuses: &[IdentityStatus], ending: Ending) -> Vec<(ReasonCode, String)> {
     let mut reasons = Vec::from_iter(match ending {
         Ending::Completed => None,
         Ending::StoppedEarly => Some((
@@ -182,7 +127,7 @@ pub fn cut_short_or_dead(standings: &[IdentityStatus], ending: Ending) -> Vec<(R
         )),
         Ending::Signalled(signal) => Some((ReasonCode::Interrupted, format!("the run was interrupted by {signal}"))),
     });
-    for dead in standings.iter().filter(|standing| standing.liveness == Liveness::Dead) {
+    for dead in identity_statuses.iter().filter(|identity_status| identity_status.liveness == Liveness::Dead) {
         let cause = dead.cause.as_deref().unwrap_or_default();
         reasons.push(if dead.login_failed {
             (ReasonCode::LoginFailed, format!("the login of {} failed: {cause}", dead.identity))
@@ -195,11 +140,11 @@ pub fn cut_short_or_dead(standings: &[IdentityStatus], ending: Ending) -> Vec<(R
 
 /// What makes a `run` unmeasured whatever the flags.
 fn blind_spots(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String)> {
-    let mut reasons = cut_short_or_dead(&judgement.standings, ending);
-    let standings = || judgement.standings.iter();
-    let unanswered: Vec<_> = standings()
-        .filter(|standing| standing.unanswered && !standing.login_failed)
-        .map(|standing| &standing.identity)
+    let mut reasons = cut_short_or_dead(&judgement.identity_statuses, ending);
+    let identity_statuses = || judgement.identity_statuses.iter();
+    let unanswered: Vec<_> = identity_statuses()
+        .filter(|identity_status| identity_status.unanswered && !identity_status.login_failed)
+        .map(|identity_status| &identity_status.identity)
         .collect();
     if !unanswered.is_empty() {
         reasons.push((ReasonCode::IdentityUnanswered, format!("no probe was answered for {}", listed(unanswered))));
@@ -208,16 +153,16 @@ fn blind_spots(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String
         let failures = judgement.failed_setups.iter().map(|failure| &failure.message);
         reasons.push((ReasonCode::SetupFailed, format!("setup failed: {}", listed(failures))));
     }
-    reasons.extend(lost_markers(&judgement.standings));
+    reasons.extend(lost_markers(&judgement.identity_statuses));
     reasons
 }
 
 /// A dead owner explains a missing marker by itself.
-pub fn lost_markers(standings: &[IdentityStatus]) -> impl Iterator<Item = (ReasonCode, String)> {
-    let lost = standings
+pub fn lost_markers(identity_statuses: &[IdentityStatus]) -> impl Iterator<Item = (ReasonCode, String)> {
+    let lost = identity_statuses
         .iter()
-        .filter(|standing| standing.liveness != Liveness::Dead)
-        .flat_map(|standing| &standing.lost_markers);
+        .filter(|identity_status| identity_status.liveness != Liveness::Dead)
+        .flat_map(|identity_status| &identity_status.lost_markers);
     lost.map(|marker| {
         (
             ReasonCode::MarkerLost,
@@ -249,5 +194,5 @@ fn gaps(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode, String)> {
     ]
     .into_iter()
     .filter(|(_, count, _)| *count > 0)
-    .map(|(code, count, noun)| (code, format!("{} under --require-complete", counted(count, noun))))
+    .map(|(code, count, noun)| (code, counted(count, noun)))
 }

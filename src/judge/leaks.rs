@@ -2,11 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Cell;
 use super::evidence::Answer;
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::markers::MarkerControls;
 use super::verdict::{CheckCase, is_as_declared};
+use crate::cell::Cell;
 use crate::suite::{Check, Declaration, Expectation, FABRICATED, MarkerRights, Request};
 use crate::text::{Name, listed};
 
@@ -110,7 +110,7 @@ pub fn drop_repeats(declaration: &Declaration, findings: &mut Vec<Finding>) {
     let checks: HashMap<&Name, &Check> = declaration.all_checks().map(|check| (&check.id, check)).collect();
     // The request with its sender, and the markers that the finding's own expectation excludes.
     let probe = |finding: &Finding| {
-        let check = checks.get(&finding.cell.check_id).filter(|_| finding.leak)?;
+        let check = checks.get(&finding.cell.subject).filter(|_| finding.leak)?;
         let excluded = &check.expect.get(&finding.cell.identity)?.excludes_marker;
         Some((declaration.without_aliases(&(&check.request, &finding.cell.identity)).to_string(), excluded))
     };

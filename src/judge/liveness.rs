@@ -7,9 +7,9 @@ use strum::EnumString;
 
 use super::evidence::{Evidence, Repeat};
 use super::markers::MarkerControls;
-use crate::ledger::ResendReason;
+use crate::ledger::{Event, Kind, ResendReason};
 use crate::observation::{Access, Observation, Reason, is_redirect};
-use crate::suite::{AnswerRule, Check, Declaration, Group, Identity, OwnProbe, Selection};
+use crate::suite::{AnswerRule, Check, Declaration, Identity, OwnProbe, Selection, Unit};
 use crate::text::Name;
 
 const NO_PROOF: &str = "it was served nothing that a caller without its credentials was refused; \
@@ -51,6 +51,14 @@ pub struct IdentityStatus {
     pub lost_markers: Vec<Name>,
 }
 
+impl Event for IdentityStatus {
+    const KIND: Kind = Kind::Identity;
+
+    fn identity(&self) -> Option<&Name> {
+        Some(&self.identity)
+    }
+}
+
 /// Being served on a read proves an identity live if the same read was withheld from a fabricated credential
 /// of its shape or, where there was no such control, from an anonymous caller.
 pub fn proves_life(own: Access, control: Option<Access>, withheld_from_anonymous: bool) -> bool {
@@ -87,17 +95,17 @@ struct Tally {
     lost_session: bool,
 }
 
-pub fn standings<'d>(
+pub fn identity_statuses<'d>(
     selection: &Selection<'d>,
     evidence: &Evidence,
     controls: &MarkerControls<'_>,
     prove_liveness: bool,
 ) -> IndexMap<&'d Name, IdentityStatus> {
     let mut tallies = Tallies::default();
-    for group in selection.groups() {
-        for check in group.checks() {
+    for unit in selection.units() {
+        for check in unit.checks() {
             // A step cannot be sent again to show that its identity is still live, so it proves nothing.
-            let may_prove = matches!(group, Group::Check(_)) && check.request.is_read();
+            let may_prove = matches!(unit, Unit::Check(_)) && check.request.is_read();
             let callers = check.expect.iter().map(|(name, expected)| (name, expected.status.contains(&401)));
             tally(&mut tallies, selection.declaration, evidence, &check.id, callers, may_prove);
         }
@@ -107,7 +115,7 @@ pub fn standings<'d>(
 
 /// `subjects` are those that were to be sent, each with whether it is a read. With nothing declared, an unproven
 /// identity's refusals would pass for boundaries, so it is dead.
-pub fn map_standings<'s>(
+pub fn map_identity_statuses<'s>(
     declaration: &Declaration,
     subjects: impl Iterator<Item = (&'s Name, bool)>,
     evidence: &Evidence,
@@ -120,14 +128,16 @@ pub fn map_standings<'s>(
     }
     let no_checks = Selection::new(declaration, Some(&[]));
     let controls = MarkerControls::new(&no_checks, evidence);
-    let mut standings = conclude(&tallies, &no_checks, evidence, &controls, prove_liveness);
-    for unproven in standings.values_mut().filter(|standing| standing.liveness == Liveness::Unproven) {
+    let mut identity_statuses = conclude(&tallies, &no_checks, evidence, &controls, prove_liveness);
+    for unproven in
+        identity_statuses.values_mut().filter(|identity_status| identity_status.liveness == Liveness::Unproven)
+    {
         unproven.liveness = Liveness::Dead;
         unproven.cause.get_or_insert_with(|| {
             if unproven.unanswered { "none of its requests was answered" } else { NO_PROOF }.to_owned()
         });
     }
-    standings.into_values().collect()
+    identity_statuses.into_values().collect()
 }
 
 fn conclude<'d>(
@@ -137,7 +147,7 @@ fn conclude<'d>(
     controls: &MarkerControls<'_>,
     prove_liveness: bool,
 ) -> IndexMap<&'d Name, IdentityStatus> {
-    let standing = |(name, identity): (&'d Name, &Identity)| {
+    let identity_status = |(name, identity): (&'d Name, &Identity)| {
         let tally = tallies.get(name);
         let login_failure = evidence.login_failures.iter().find(|failure| failure.identity == *name);
         let (liveness, cause) = match tally {
@@ -153,7 +163,7 @@ fn conclude<'d>(
             _ => (Liveness::Unchecked, None),
         };
         let markers = identity.markers.iter().map(|marker| &marker.name);
-        let standing = IdentityStatus {
+        let identity_status = IdentityStatus {
             identity: name.clone(),
             liveness,
             cause,
@@ -161,9 +171,9 @@ fn conclude<'d>(
             unanswered: tally.is_some_and(|tally| tally.answered == 0),
             lost_markers: markers.filter(|marker| controls.is_lost(marker)).cloned().collect(),
         };
-        (name, standing)
+        (name, identity_status)
     };
-    selection.declaration.identities.iter().map(standing).collect()
+    selection.declaration.identities.iter().map(identity_status).collect()
 }
 
 /// Each caller comes with whether a 401 may be its ordinary answer.

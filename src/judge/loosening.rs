@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Cell;
+use crate::cell::Cell;
 use crate::observation::Access;
 use crate::suite::{Check, Declaration, Expectation, Waiver};
 use crate::text::Name;

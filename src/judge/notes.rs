@@ -4,10 +4,10 @@ use foldhash::HashSet;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Cell;
 use super::evidence::Evidence;
 use super::finding::Finding;
-use crate::suite::{FABRICATED, Group, Identity, MarkerRights};
+use crate::cell::Cell;
+use crate::suite::{FABRICATED, Identity, MarkerRights, Unit};
 use crate::text::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,8 +37,8 @@ impl<'d> Notes<'d> {
         Self { by_code: IndexMap::new(), rights }
     }
 
-    pub fn consider(&mut self, group: Group<'_>, evidence: &Evidence) {
-        for (check, identity, expected) in group.expectations() {
+    pub fn consider(&mut self, unit: Unit<'_>, evidence: &Evidence) {
+        for (check, identity, expected) in unit.expectations() {
             let mut sightings = evidence.answer(&check.id, identity).sightings();
             let is_mentioned =
                 |marker| expected.markers().any(|known| known == marker) || self.rights.grants(identity, marker);
@@ -46,20 +46,20 @@ impl<'d> Notes<'d> {
                 self.note(NoteCode::ForeignMarker, &check.id, identity);
             }
         }
-        for (position, check) in group.checks().enumerate() {
+        for (position, check) in unit.checks().enumerate() {
             for (identity, expected) in &check.expect {
                 if check.generated {
                     self.note(NoteCode::Unreviewed, &check.id, identity);
                 }
-                if !group.is_setup(position) && expected.asserts_nothing() {
+                if !unit.is_setup(position) && expected.asserts_nothing() {
                     self.note(NoteCode::AssertsNothing, &check.id, identity);
                 }
             }
         }
-        for exclusion in group.exclusions_without_receiver() {
+        for exclusion in unit.exclusions_without_receiver() {
             self.note(NoteCode::WeakControl, &exclusion.check.id, exclusion.identity);
         }
-        group.checks().for_each(|check| self.consider_controls(&check.id, evidence));
+        unit.checks().for_each(|check| self.consider_controls(&check.id, evidence));
     }
 
     pub fn consider_own_probes(&mut self, name: &Name, identity: &Identity, evidence: &Evidence) {

@@ -3,6 +3,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
+use crate::gate::{Ending, ReasonCode};
 use crate::ledger::{ProbeEvent, Role};
 use crate::observation::{Access, Channel, Observation, Reason, Sighting};
 use crate::suite::{ConfigPath, Declaration, Embedded, Overrides};

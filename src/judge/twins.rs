@@ -7,8 +7,8 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use super::Cell;
 use super::evidence::Evidence;
+use crate::cell::Cell;
 use crate::observation::Observation;
 use crate::suite::credential::{is_csrf_like, is_harmless_header};
 use crate::suite::{
@@ -129,11 +129,11 @@ impl<'t> Twins<'t> {
 
 impl<'t> Index<'t> {
     fn new(selection: &Selection<'t>, evidence: &Evidence) -> Self {
-        let (mut index, mut groups) = (Self::default(), HashMap::default());
+        let (mut index, mut units) = (Self::default(), HashMap::default());
         let declaration = selection.declaration;
         let sequences: HashMap<&Name, &Sequence> = selection.all_sequences().map(|it| (&it.id, it)).collect();
         let mut group_of = |request: &Request, sequence: Option<&Sequence>, alike: &mut Vec<Alike<'t>>| {
-            *groups.entry(key(declaration, request, sequence)).or_insert_with(|| {
+            *units.entry(key(declaration, request, sequence)).or_insert_with(|| {
                 alike.push(Alike::default());
                 alike.len() - 1
             })
@@ -148,7 +148,7 @@ impl<'t> Index<'t> {
         }
         let mut removed: HashMap<(Option<&Name>, String), Removal<'t>> = HashMap::default();
         for (position, planned) in selection.in_sending_order().enumerate() {
-            let (check, sequence) = (planned.check, planned.sequence().map(|id| sequences[id]));
+            let (check, sequence) = (planned.check, planned.unit.sequence().map(|id| sequences[id]));
             let object = sequence.filter(|it| it.sources_of(check).next().is_some()).map(|it| &it.id);
             let group = group_of(&check.request, sequence, &mut index.alike);
             let addresses = || addresses(&check.request, group).map(|address| (object, address));

@@ -1,16 +1,14 @@
 //! A probe that matched may still show nothing: its identity may be dead, or its request may work for nobody.
 
-use foldhash::HashMap;
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Cell;
-use super::evidence::Evidence;
-use super::liveness::{IdentityStatus, Liveness, control_access};
+use super::liveness::Liveness;
+use super::telling_refusals::proves_itself;
 use super::twins::Twin;
 use super::verdict::CheckCase;
+use crate::cell::Cell;
 use crate::observation::{Access, Observation, is_redirect};
-use crate::suite::{Check, Declaration, Expectation, Selection};
+use crate::suite::Expectation;
 use crate::text::Name;
 
 const ACCEPT: &str = "`accept_unproven: REASON`";
@@ -46,44 +44,6 @@ pub struct Accepted {
 pub struct Doubts {
     pub unproven: Vec<Unproven>,
     pub accepted: Vec<Accepted>,
-}
-
-/// By identity, the refusals that a made-up credential did not draw.
-pub type TellingRefusals<'d> = HashMap<&'d Name, Vec<Observation>>;
-
-/// For the identities that nothing proved live, and nothing put in doubt.
-pub fn telling_refusals<'d>(
-    selection: &Selection<'d>,
-    standings: &IndexMap<&'d Name, IdentityStatus>,
-    evidence: &Evidence,
-) -> TellingRefusals<'d> {
-    let mut refusals = TellingRefusals::default();
-    for (&name, _) in standings.iter().filter(|(_, it)| it.liveness == Liveness::Unproven && it.cause.is_none()) {
-        let known = refusals.entry(name).or_default();
-        for check in selection.all_checks().filter(|check| check.expect.contains_key(name)) {
-            let answer = &evidence.answer(&check.id, name).last;
-            let is_new = answer.access.is_withheld() && !known.iter().any(|it| it.is_like(answer));
-            if is_new && proves_itself(selection.declaration, check, name, evidence) {
-                known.push(answer.clone());
-            }
-        }
-    }
-    refusals
-}
-
-/// Whether the target told this identity from a made-up one, on a request where it takes that one for a stranger.
-fn proves_itself(declaration: &Declaration, check: &Check, identity: &Name, evidence: &Evidence) -> bool {
-    let control = declaration.shape_of(identity).and_then(|shape| evidence.control(&check.id, shape, declaration));
-    let Some(control) = control.map(|control| &control.last) else { return false };
-    let answer = &evidence.answer(&check.id, identity).last;
-    let control_access = control_access(control, &declaration.identities[identity]);
-    if answer.access.is_served() {
-        return control_access.is_withheld();
-    }
-    let anonymous = check.expect.keys().filter(|name| declaration.shape_of(name).is_none());
-    let is_taken_for_a_stranger = control.status == Some(401)
-        || anonymous.map(|name| &evidence.answer(&check.id, name).last).any(|it| it.is_like(control));
-    control_access.is_withheld() && is_taken_for_a_stranger && answer.status != Some(401) && !answer.is_like(control)
 }
 
 impl CheckCase<'_, '_> {
@@ -139,7 +99,7 @@ impl CheckCase<'_, '_> {
                 )
             }
             Twin::Failed(twin) => {
-                let drawn = &self.evidence.answer(&twin.check_id, &twin.identity).last;
+                let drawn = &self.evidence.answer(&twin.subject, &twin.identity).last;
                 let remedy = if is_an_unnamed_redirect(drawn) { NAME_THE_REDIRECT } else { MEND };
                 format!("its twin, {twin}, drew {drawn}. {remedy}")
             }

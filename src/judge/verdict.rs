@@ -2,19 +2,19 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::Cell;
 use super::evidence::{Answer, Evidence};
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::liveness::Liveness;
 use super::markers::MarkerControls;
+use super::telling_refusals::TellingRefusals;
 use super::twins::{Twin, Twins};
-use super::unproven::TellingRefusals;
+use crate::cell::Cell;
 use crate::observation::{Access, is_redirect};
-use crate::suite::{Check, Declaration, Expectation, Group, MarkerRights};
+use crate::suite::{Check, Declaration, Expectation, MarkerRights, Unit};
 use crate::text::{Name, listed};
 
 /// What the expectations of a group establish for each other.
-pub struct GroupControls<'c> {
+pub struct UnitControls<'c> {
     pub markers: &'c MarkerControls<'c>,
     /// For each marker that someone in the group must receive: whether anyone of them did.
     received: HashMap<&'c Name, bool>,
@@ -23,11 +23,11 @@ pub struct GroupControls<'c> {
     uses_markers: bool,
 }
 
-impl<'c> GroupControls<'c> {
-    pub fn new(group: Group<'c>, evidence: &'c Evidence, markers: &'c MarkerControls<'c>) -> Self {
+impl<'c> UnitControls<'c> {
+    pub fn new(unit: Unit<'c>, evidence: &'c Evidence, markers: &'c MarkerControls<'c>) -> Self {
         let mut controls =
             Self { markers, received: HashMap::default(), fields_received: HashSet::default(), uses_markers: false };
-        for (check, identity, expected) in group.expectations() {
+        for (check, identity, expected) in unit.expectations() {
             let answer = evidence.answer(&check.id, identity);
             for marker in &expected.contains_marker {
                 *controls.received.entry(marker).or_default() |= answer.saw(marker);
@@ -49,7 +49,7 @@ pub struct CheckCase<'c, 'd> {
     pub check: &'c Check,
     pub is_a_step: bool,
     pub evidence: &'c Evidence,
-    pub controls: &'c GroupControls<'c>,
+    pub controls: &'c UnitControls<'c>,
     pub rights: &'c MarkerRights<'c>,
     pub twins: &'c Twins<'d>,
     pub telling_refusals: &'c TellingRefusals<'d>,

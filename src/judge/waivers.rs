@@ -45,7 +45,7 @@ pub fn waive<'w>(
     today: NaiveDate,
 ) -> Vec<WaiverReport> {
     let key =
-        |finding: &Finding| (finding.cell.check_id.clone(), finding.cell.identity.clone(), finding.verdict.to_string());
+        |finding: &Finding| (finding.cell.subject.clone(), finding.cell.identity.clone(), finding.verdict.to_string());
     let mut findings: HashMap<_, &mut Finding> = findings.iter_mut().map(|finding| (key(finding), finding)).collect();
     let report = |waiver: &Waiver| {
         let finding = findings.get_mut(&(waiver.check.clone(), waiver.identity.clone(), waiver.verdict.clone()));

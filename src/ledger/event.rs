@@ -5,35 +5,13 @@ use std::str::FromStr;
 
 use rusqlite::Row;
 use rusqlite::types::{Type, ValueRef};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use strum::{EnumString, IntoStaticStr};
 
 use super::RowResult;
+use super::record::{Kind, Record, to_json};
 use crate::observation::Observation;
 use crate::text::Name;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
-pub enum Kind {
-    Start,
-    Plan,
-    Operations,
-    Routes,
-    Probe,
-    LoginFailure,
-    Finding,
-    Candidate,
-    Mutant,
-    Triage,
-    Endpoints,
-    Lead,
-    Coverage,
-    Baseline,
-    Identity,
-    Conclusion,
-    Seal,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -81,30 +59,6 @@ pub struct ProbeEvent {
     pub request_version: u32,
     pub attempt: u32,
     pub observation: Observation,
-}
-
-/// Any event but a probe. These are rare, so their content is JSON.
-pub struct Record {
-    pub kind: Kind,
-    pub subject: Option<Name>,
-    pub identity: Option<Name>,
-    pub detail: String,
-    pub document: Option<String>,
-}
-
-impl Record {
-    pub fn new(kind: Kind, detail: &impl Serialize) -> Self {
-        Self { kind, subject: None, identity: None, detail: to_json(detail), document: None }
-    }
-
-    /// Large content that many runs repeat is stored once.
-    pub fn with_document(self, document: &impl Serialize) -> Self {
-        Self { document: Some(to_json(document)), ..self }
-    }
-}
-
-pub(super) fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("events are plain data")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,8 +2,11 @@
 
 mod appender;
 mod chain;
+mod error;
 mod event;
 mod open;
+mod record;
+mod route;
 mod run;
 mod snapshot;
 mod tables;
@@ -16,20 +19,23 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
+
+pub use error::RowResult;
+pub use event::{ProbeEvent, ResendReason, Role, json_column, optional_word_column, word_column};
+pub use open::files_of;
+pub use record::{Attachment, Event, Kind, Record};
+pub use route::{Route, Skip};
+pub use run::{IdentitySummary, PlanSummary, RunState, Start, Verb};
 pub use rusqlite::types::{ToSql, Value, ValueRef};
 pub use rusqlite::{Row, named_params};
-
-pub use event::{Kind, ProbeEvent, Record, ResendReason, Role, json_column, optional_word_column, word_column};
-pub use run::{IdentitySummary, PlanSummary, RunState, Start, Verb};
 pub use transfer::{Imported, import};
 pub use user_sql::{Query, RowSink, VIEWS, described_parameters, optional_parameters};
 pub use verify::Verification;
 pub use writer::RunWriter;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::text::counted;
-
-pub type RowResult<T> = rusqlite::Result<T>;
+use error::failure;
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -108,28 +114,4 @@ impl Ledger {
         self.each(sql, parameters, |row| read(row).map(|item| items.push(item)))?;
         Ok(items)
     }
-}
-
-/// The ledger and the files that SQLite and the migration lock keep beside it.
-pub fn files_of(path: &Path) -> [PathBuf; 4] {
-    ["", "-wal", "-shm", ".lock"].map(|suffix| beside(path, suffix))
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-fn failure(path: &Path, error: &rusqlite::Error) -> Error {
-    use rusqlite::ErrorCode::{CannotOpen, DatabaseBusy, DiskFull, NotADatabase, ReadOnly, SystemIoFailure};
-
-    let remedy = match error.sqlite_error_code() {
-        Some(DiskFull | SystemIoFailure) => "check the disk's free space; the events written so far are kept",
-        Some(DatabaseBusy) => "another process holds a write lock on it; end that process and try again",
-        Some(ReadOnly | CannotOpen) => "check the permissions of the file and its directory, or pass another --ledger",
-        Some(NotADatabase) => "check --ledger, VERIDOR_LEDGER and --output-dir",
-        _ => "run `veridor ledger verify`; restore a damaged ledger from a copy",
-    };
-    Error::new(format!("cannot use the ledger {}: {error}", path.display()), remedy)
 }

@@ -1,6 +1,6 @@
 //! Opens a ledger of any released schema. A writer migrates the file, and a reader leaves it as it is.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
@@ -8,9 +8,10 @@ use refinery::Target;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{RowResult, beside, failure};
+use super::RowResult;
+use super::error::failure;
 use crate::error::{Error, Result};
-use crate::private_file;
+use crate::fs;
 
 const APPLICATION_ID: i64 = 0x5652_4452;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,7 +29,7 @@ enum Schema {
 pub fn for_writing(path: &Path) -> Result<Connection> {
     let fail = |error| failure(path, &error);
     // SQLite would create the file readable by everyone. It gives its -wal and -shm files the mode that this one has.
-    let _ = private_file::options().create_new(true).open(path);
+    let _ = fs::private_options().create_new(true).open(path);
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(path, flags).map_err(fail)?;
     if !matches!(schema(&connection, path)?, Schema::Current) {
@@ -54,7 +55,7 @@ fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
         )
     };
     // refinery takes no lock. The database cannot be the lock file: closing it would drop SQLite's own locks.
-    let lock = private_file::options().create(true).open(beside(path, ".lock")).map_err(|error| cannot(&error))?;
+    let lock = fs::private_options().create(true).open(beside(path, ".lock")).map_err(|error| cannot(&error))?;
     lock.lock().map_err(|error| cannot(&error))?;
     connection.pragma_update(None, "journal_mode", "WAL").map_err(|error| failure(path, &error))?;
     embedded::migrations::runner().set_grouped(true).run(connection).map_err(|error| cannot(&error))?;
@@ -176,4 +177,15 @@ fn schema(connection: &Connection, path: &Path) -> Result<Schema> {
             "upgrade veridor",
         )),
     }
+}
+
+/// The ledger and the files that SQLite and the migration lock keep beside it.
+pub fn files_of(path: &Path) -> [PathBuf; 4] {
+    ["", "-wal", "-shm", ".lock"].map(|suffix| beside(path, suffix))
+}
+
+fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }

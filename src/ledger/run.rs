@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
+use super::{Attachment, Event, Kind};
+use crate::api::Operation;
 use crate::exit::Exit;
+use crate::suite::Declaration;
 use crate::text::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
@@ -40,6 +43,19 @@ pub struct Start {
     pub flags: serde_json::Value,
 }
 
+/// The first event of a run.
+#[derive(Serialize)]
+pub(super) struct Started<'s> {
+    pub run_id: &'s str,
+    pub version: &'s str,
+    #[serde(flatten)]
+    pub start: &'s Start,
+}
+
+impl Event for Started<'_> {
+    const KIND: Kind = Kind::Start;
+}
+
 /// The part of the plan that views need, small enough to read for every run. The declaration goes with it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PlanSummary {
@@ -47,6 +63,15 @@ pub struct PlanSummary {
     /// The subjects of a partial run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selected: Option<Vec<Name>>,
+}
+
+impl Event for PlanSummary {
+    const KIND: Kind = Kind::Plan;
+}
+
+impl Attachment for Declaration {
+    const KIND: Kind = Kind::Plan;
+    type Summary = PlanSummary;
 }
 
 impl PlanSummary {
@@ -64,6 +89,11 @@ pub struct IdentitySummary {
     pub markers: Vec<Name>,
 }
 
+impl Attachment for [Operation] {
+    const KIND: Kind = Kind::Operations;
+    type Summary = usize;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -79,4 +109,8 @@ pub enum RunState {
 pub(super) struct Seal {
     pub state: RunState,
     pub exit_code: Exit,
+}
+
+impl Event for Seal {
+    const KIND: Kind = Kind::Seal;
 }

@@ -62,15 +62,15 @@ impl Ledger {
         if query.sql.contains('\0') {
             return Err(Error::new("the query has a NUL byte, where SQLite would stop reading", "save it as UTF-8"));
         }
-        let refuse = |error| refusal(&error, query.timeout);
+        let reject = |error| query_error(&error, query.timeout);
         let deadline = Arc::new(Mutex::new(Instant::now() + query.timeout));
         let watched = deadline.clone();
         let overdue = move || watched.lock().is_ok_and(|deadline| Instant::now() > *deadline);
-        self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0).map_err(refuse)?;
-        self.connection.authorizer(Some(only_reading)).map_err(refuse)?;
-        self.connection.progress_handler(STEPS_BETWEEN_DEADLINE_CHECKS, Some(overdue)).map_err(refuse)?;
+        self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0).map_err(reject)?;
+        self.connection.authorizer(Some(only_reading)).map_err(reject)?;
+        self.connection.progress_handler(STEPS_BETWEEN_DEADLINE_CHECKS, Some(overdue)).map_err(reject)?;
 
-        let mut statement = self.connection.prepare(query.sql).map_err(refuse)?;
+        let mut statement = self.connection.prepare(query.sql).map_err(reject)?;
         if !statement.readonly() || statement.column_count() == 0 {
             return Err(read_only());
         }
@@ -78,7 +78,7 @@ impl Ledger {
         let width = statement.column_count();
         printed(sink.columns(&statement.column_names().collect::<Vec<_>>()))?;
         let mut rows = statement.raw_query();
-        while let Some(row) = rows.next().map_err(refuse)? {
+        while let Some(row) = rows.next().map_err(reject)? {
             let values: Vec<_> = (0..width).map(|index| row.get_ref_unwrap(index)).collect();
             let writing = Instant::now();
             if let failed @ Err(_) = sink.row(&values) {
@@ -125,7 +125,7 @@ fn bind(statement: &mut rusqlite::Statement<'_>, query: &Query<'_>) -> Result<()
             .ok_or_else(|| {
             Error::new(format!("the query's parameter :{name} has no value"), format!("pass --param {name}=VALUE"))
         })?;
-        statement.raw_bind_parameter(index + 1, value).map_err(|error| refusal(&error, Duration::ZERO))?;
+        statement.raw_bind_parameter(index + 1, value).map_err(|error| query_error(&error, Duration::ZERO))?;
     }
     Ok(())
 }
@@ -137,7 +137,7 @@ fn read_only() -> Error {
     )
 }
 
-fn refusal(error: &rusqlite::Error, timeout: Duration) -> Error {
+fn query_error(error: &rusqlite::Error, timeout: Duration) -> Error {
     let (code, message) = match error {
         rusqlite::Error::Empty => return Error::new("there is no query", "write one, such as: SELECT * FROM runs"),
         rusqlite::Error::MultipleStatement => {

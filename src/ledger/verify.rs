@@ -5,8 +5,9 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
+use super::error::failure;
 use super::snapshot::{ReadError, Snapshot};
-use super::{Ledger, RowResult, Tally, failure, open};
+use super::{Ledger, RowResult, Tally, open};
 use crate::error::Result;
 
 pub enum Verification {

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use rusqlite::Connection;
-use serde::Serialize;
 
 use super::appender::Appender;
-use super::event::{Kind, ProbeEvent, Record};
-use super::run::{RunState, Seal, Start};
-use super::{RowResult, failure, open};
+use super::error::failure;
+use super::event::ProbeEvent;
+use super::run::{RunState, Seal, Start, Started};
+use super::{Event, Record, RowResult, open};
 use crate::error::Result;
 use crate::exit::Exit;
 
@@ -20,14 +20,14 @@ use crate::exit::Exit;
 const BATCH_INTERVAL: Duration = Duration::from_millis(50);
 const MAX_EVENTS_IN_A_BATCH: usize = 4_096;
 
-enum Event {
+enum Entry {
     Probe(ProbeEvent),
     Record(Record),
 }
 
 #[allow(clippy::large_enum_variant, reason = "nearly every message is a probe, which boxing would allocate")]
 enum Message {
-    Append(i64, Event),
+    Append(i64, Entry),
     /// Answered once everything sent before it is stored.
     Flush(Sender<()>),
 }
@@ -49,14 +49,6 @@ pub struct AppendFailed;
 impl RunWriter {
     /// The start and the records that open the run are stored when this returns, so a ledger that cannot be written stops a run unsent.
     pub fn start(path: &Path, start: &Start, opening: Vec<Record>) -> Result<Self> {
-        #[derive(Serialize)]
-        struct Identified<'s> {
-            run_id: &'s str,
-            version: &'s str,
-            #[serde(flatten)]
-            start: &'s Start,
-        }
-
         let connection = open::for_writing(path)?;
         let (by_the_clock, newest) = (Utc::now(), newest_start(&connection).map_err(|error| failure(path, &error))?);
         // History is ordered by time, so after the clock stepped back, an opening would read as a closing.
@@ -75,9 +67,9 @@ impl RunWriter {
             messages,
             thread: Some(thread),
         };
-        let identified = Identified { run_id: &writer.run_id, version: env!("CARGO_PKG_VERSION"), start };
-        for record in [Record::new(Kind::Start, &identified)].into_iter().chain(opening) {
-            let _ = writer.messages.send(Message::Append(writer.started_at, Event::Record(record)));
+        let started = Started { run_id: &writer.run_id, version: env!("CARGO_PKG_VERSION"), start };
+        for record in [Record::of(&started)].into_iter().chain(opening) {
+            let _ = writer.messages.send(Message::Append(writer.started_at, Entry::Record(record)));
         }
         writer.flush()?;
         Ok(writer)
@@ -88,12 +80,12 @@ impl RunWriter {
     }
 
     pub fn probe(&self, event: ProbeEvent) -> std::result::Result<(), AppendFailed> {
-        self.append(Event::Probe(event))
+        self.append(Entry::Probe(event))
     }
 
     /// A failure surfaces when the run is sealed.
-    pub fn record(&self, record: Record) {
-        let _ = self.append(Event::Record(record));
+    pub fn record(&self, event: &impl Event) {
+        let _ = self.append(Entry::Record(Record::of(event)));
     }
 
     /// Waits until everything appended so far can be read back.
@@ -108,12 +100,12 @@ impl RunWriter {
     }
 
     pub fn seal(self, state: RunState, exit_code: Exit) -> Result<()> {
-        self.record(Record::new(Kind::Seal, &Seal { state, exit_code }));
+        self.record(&Seal { state, exit_code });
         drop(self.messages);
         self.thread.map_or(Ok(()), join)
     }
 
-    fn append(&self, event: Event) -> std::result::Result<(), AppendFailed> {
+    fn append(&self, event: Entry) -> std::result::Result<(), AppendFailed> {
         let at = self.started_at + self.clock.elapsed().as_millis() as i64;
         self.messages.send(Message::Append(at, event)).map_err(|_| AppendFailed)
     }
@@ -144,8 +136,8 @@ fn write_batches(mut connection: Connection, mut appender: Appender, inbox: &Rec
         };
         if !batch.is_empty() {
             let fields = batch.iter().map(|(at, event)| match event {
-                Event::Probe(probe) => probe.fields(*at),
-                Event::Record(record) => record.fields(*at),
+                Entry::Probe(probe) => probe.fields(*at),
+                Entry::Record(record) => record.fields(*at),
             });
             appender.append(&mut connection, fields)?;
             batch.clear();

@@ -1,10 +1,12 @@
 //! The Messages API.
 
 use serde_json::{Value, json};
+use url::Url;
 
-use super::{Failure, Model, Prompt, ProviderApi, Reply};
+use super::provider_api::{ProviderApi, Reply};
+use super::{Failure, Prompt};
 
-pub const DIALECT: ProviderApi = ProviderApi {
+pub const API: ProviderApi = ProviderApi {
     usual_url: "https://api.anthropic.com",
     key_variable: "ANTHROPIC_API_KEY",
     path: "/v1/messages",
@@ -21,12 +23,12 @@ fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
         .collect()
 }
 
-fn request(model: &Model, question: &Prompt<'_>) -> Value {
+fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
     json!({
-        "model": model.name,
-        "max_tokens": question.most_tokens,
-        "system": question.system(),
-        "messages": question.messages,
+        "model": model,
+        "max_tokens": prompt.max_tokens,
+        "system": prompt.system(),
+        "messages": prompt.messages,
     })
 }
 

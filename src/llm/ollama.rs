@@ -1,10 +1,12 @@
 //! Ollama's own chat API, which unlike its OpenAI-compatible one can set the size of the context.
 
 use serde_json::{Value, json};
+use url::Url;
 
-use super::{Failure, Model, Prompt, ProviderApi, Reply, bearer};
+use super::provider_api::{ProviderApi, Reply, bearer};
+use super::{Failure, Prompt};
 
-pub const DIALECT: ProviderApi = ProviderApi {
+pub const API: ProviderApi = ProviderApi {
     usual_url: "http://127.0.0.1:11434",
     key_variable: "OLLAMA_API_KEY",
     path: "/api/chat",
@@ -14,15 +16,15 @@ pub const DIALECT: ProviderApi = ProviderApi {
     reply,
 };
 
-fn request(model: &Model, question: &Prompt<'_>) -> Value {
+fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
     // It silently drops what does not fit the context, and loads the model again for each new size.
-    let context = question.most_tokens_in_all().next_power_of_two();
+    let context = prompt.max_tokens_in_all().next_power_of_two();
     json!({
-        "model": model.name,
-        "messages": question.with_system(),
+        "model": model,
+        "messages": prompt.with_system(),
         "stream": false,
-        "format": question.schema,
-        "options": {"num_ctx": context, "num_predict": question.most_tokens, "temperature": 0},
+        "format": prompt.schema,
+        "options": {"num_ctx": context, "num_predict": prompt.max_tokens, "temperature": 0},
     })
 }
 

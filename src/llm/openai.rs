@@ -1,10 +1,12 @@
 //! The Chat Completions API, which most local servers offer too.
 
 use serde_json::{Value, json};
+use url::Url;
 
-use super::{Failure, Model, Prompt, ProviderApi, Reply, bearer};
+use super::provider_api::{ProviderApi, Reply, bearer};
+use super::{Failure, Prompt};
 
-pub const DIALECT: ProviderApi = ProviderApi {
+pub const API: ProviderApi = ProviderApi {
     usual_url: "https://api.openai.com/v1",
     key_variable: "OPENAI_API_KEY",
     path: "/chat/completions",
@@ -14,18 +16,18 @@ pub const DIALECT: ProviderApi = ProviderApi {
     reply,
 };
 
-fn request(model: &Model, question: &Prompt<'_>) -> Value {
+fn request(model: &str, url: &Url, prompt: &Prompt<'_>) -> Value {
     // OpenAI's reasoning models reject the older name, and some other servers ignore the newer.
     let is_openai =
-        model.url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".openai.azure.com"));
+        url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".openai.azure.com"));
     json!({
-        "model": model.name,
-        "messages": question.with_system(),
+        "model": model,
+        "messages": prompt.with_system(),
         "response_format": {
             "type": "json_schema",
-            "json_schema": {"name": "answer", "strict": true, "schema": question.schema},
+            "json_schema": {"name": "answer", "strict": true, "schema": prompt.schema},
         },
-        (if is_openai { "max_completion_tokens" } else { "max_tokens" }): question.most_tokens,
+        (if is_openai { "max_completion_tokens" } else { "max_tokens" }): prompt.max_tokens,
     })
 }
 

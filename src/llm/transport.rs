@@ -9,7 +9,8 @@ use url::Url;
 
 use super::Failure;
 use crate::error::Result;
-use crate::text::{MIB, shortened};
+use crate::fs::MIB;
+use crate::text::shortened;
 use crate::{probe, runtime};
 
 const RETRIES: u32 = 2;
@@ -76,10 +77,7 @@ impl Transport {
 async fn exchange(request: reqwest::RequestBuilder, key: Option<&str>) -> std::result::Result<Value, RequestFailure> {
     let mut response = request.send().await.map_err(unanswered)?;
     let (status, mut bytes) = (response.status(), Vec::new());
-    let asked = response
-        .headers()
-        .get("retry-after")
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds.to_str().ok()?.parse().ok()?).ok());
+    let asked = probe::retry_after(response.headers());
     while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
         bytes.extend(chunk);
         if bytes.len() > MAX_BYTES {

@@ -23,11 +23,11 @@ pub fn found_nothing(matrix: &Matrix, declaration: &Declaration) -> bool {
 pub fn weaknesses(
     matrix: &Matrix,
     declaration: &Declaration,
-    standings: &[IdentityStatus],
+    identity_statuses: &[IdentityStatus],
     candidates: &[Candidate],
 ) -> Vec<String> {
     let mut weaknesses = Vec::new();
-    if standings.iter().any(|standing| standing.liveness == Liveness::Unchecked)
+    if identity_statuses.iter().any(|identity_status| identity_status.liveness == Liveness::Unchecked)
         && matrix.cells.iter().any(|cell| cell.measured)
     {
         weaknesses.push("no identity was proven live, so a dead credential passes for a closed boundary".to_owned());

@@ -21,22 +21,26 @@ pub struct BlastRadius {
 }
 
 impl BlastRadius {
-    pub fn of_each(standings: &[IdentityStatus], matrix: &Matrix, operation_of: &dyn Fn(&Name) -> Name) -> Vec<Self> {
-        let of_one = |standing: &IdentityStatus| {
+    pub fn of_each(
+        identity_statuses: &[IdentityStatus],
+        matrix: &Matrix,
+        operation_of: &dyn Fn(&Name) -> Name,
+    ) -> Vec<Self> {
+        let of_one = |identity_status: &IdentityStatus| {
             let own = |wanted: fn(&MatrixCell) -> bool| {
-                operations(matrix, operation_of, &|cell| cell.identity == standing.identity && wanted(cell))
+                operations(matrix, operation_of, &|cell| cell.identity == identity_status.identity && wanted(cell))
             };
             let measured = own(|cell| cell.measured);
             Self {
-                identity: standing.identity.clone(),
-                liveness: standing.liveness,
+                identity: identity_status.identity.clone(),
+                liveness: identity_status.liveness,
                 reached: (measured > 0).then(|| own(|cell| cell.measured_access().is_served())),
                 measured,
                 unmeasured: own(|cell| !cell.is_skipped()) - measured,
                 with_foreign_markers: own(|cell| !cell.foreign_markers.is_empty()),
             }
         };
-        standings.iter().map(of_one).collect()
+        identity_statuses.iter().map(of_one).collect()
     }
 }
 

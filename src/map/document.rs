@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::baseline_warnings::weaknesses;
 use super::blast_radius::{BlastRadius, operations};
 use super::gate::Gate;
-use super::route::{Route, Skip};
 use super::rules::{Candidate, Suppressed};
+use crate::coverage::Coverage;
 use crate::error::Result;
+use crate::exit::Exit;
 use crate::history::drift::Drift;
 use crate::history::{self, Matrix, MatrixCell, Run};
-use crate::judge::{Coverage, IdentityStatus};
-use crate::ledger::{Kind, Ledger, RunState};
+use crate::judge::IdentityStatus;
+use crate::ledger::{Event, Kind, Ledger, Route, RunState, Skip};
 use crate::suite::Declaration;
 use crate::text::Name;
 
@@ -26,6 +27,10 @@ pub struct Conclusion {
     pub suppressed: Vec<Suppressed>,
     pub drift: Option<Drift>,
     pub gate: Gate,
+}
+
+impl Event for Conclusion {
+    const KIND: Kind = Kind::Conclusion;
 }
 
 #[derive(Serialize)]
@@ -85,13 +90,23 @@ fn cells_only<S: serde::Serializer>(matrix: &Matrix, serializer: S) -> std::resu
 }
 
 impl MapDocument {
+    /// Nobody takes a map that failed its gate for a baseline, unless they write it as one.
+    pub fn may_be_taken_for_a_baseline(&self) -> bool {
+        self.conclusion.gate.exit_code != Exit::Failed
+    }
+
+    /// A map that was not measured would wipe out what the earlier baseline knows.
+    pub fn may_replace_a_baseline(&self) -> bool {
+        self.conclusion.gate.measured
+    }
+
     pub fn read(ledger: &Ledger, run: Run) -> Result<Self> {
         let matrix = Matrix::of(ledger, &run)?;
-        let routes: Vec<Route> = history::document_of(ledger, &run, Kind::Routes)?;
-        let identities: Vec<IdentityStatus> = history::records(ledger, &run, Kind::Identity)?;
-        let candidates: Vec<Candidate> = history::records(ledger, &run, Kind::Candidate)?;
+        let routes: Vec<Route> = history::attachment(ledger, &run)?;
+        let identities: Vec<IdentityStatus> = history::records(ledger, &run)?;
+        let candidates: Vec<Candidate> = history::records(ledger, &run)?;
         let declaration = history::declaration(ledger, &run)?;
-        let coverage: Coverage = history::document_of(ledger, &run, Kind::Coverage)?;
+        let coverage: Coverage = history::attachment(ledger, &run)?;
         let operation_of: HashMap<&Name, &Name> =
             routes.iter().map(|route| (&route.subject, &route.operation)).collect();
         let operation_of = |subject: &Name| operation_of[subject].clone();
@@ -115,7 +130,7 @@ impl MapDocument {
                 blind: cells(MatrixCell::is_blind),
                 skipped: cells(MatrixCell::is_skipped),
             },
-            conclusion: history::only_record(ledger, &run, Kind::Conclusion)?,
+            conclusion: history::only_record(ledger, &run)?,
             blast_radius: BlastRadius::of_each(&identities, &matrix, &operation_of),
             skipped: routes.iter().filter_map(skipped).collect(),
             run_id: run.run_id,

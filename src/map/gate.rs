@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline_warnings::{FOUND_NOTHING, found_nothing};
 use crate::exit::Exit;
+use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
 use crate::history::Matrix;
 use crate::history::drift::{Drift, DriftFlags, DriftGate, FailOnDrift};
-use crate::judge::{Ending, GateReason, IdentityStatus, ReasonCode, cut_short_or_dead, exit_for, lost_markers};
+use crate::judge::{IdentityStatus, cut_short_or_dead, lost_markers};
 use crate::observation::Access;
 use crate::suite::Declaration;
 use crate::text::counted;
@@ -24,7 +25,7 @@ pub struct Gate {
 pub struct Measured<'m> {
     pub declaration: &'m Declaration,
     pub matrix: &'m Matrix,
-    pub standings: &'m [IdentityStatus],
+    pub identity_statuses: &'m [IdentityStatus],
     pub ending: Ending,
 }
 
@@ -32,8 +33,8 @@ type Reasons = Vec<(ReasonCode, String)>;
 
 impl Measured<'_> {
     fn blind_spots(&self, flags: DriftFlags) -> Reasons {
-        let mut reasons = cut_short_or_dead(self.standings, self.ending);
-        reasons.extend(lost_markers(self.standings));
+        let mut reasons = cut_short_or_dead(self.identity_statuses, self.ending);
+        reasons.extend(lost_markers(self.identity_statuses));
         if !self.matrix.cells.iter().any(|cell| matches!(cell.access, Access::Served | Access::Refused)) {
             reasons.push((ReasonCode::NothingMeasured, "nothing was served or refused".to_owned()));
         }

@@ -32,26 +32,26 @@ impl SendLimits {
         Duration::from_secs_f64(1.0 / self.rate)
     }
 
-    pub fn load(&self, plan: &Plan<'_>, declaration: &Declaration) -> PlanCost {
+    pub fn cost(&self, plan: &Plan<'_>, declaration: &Declaration) -> PlanCost {
         let with_credentials = declaration.identities.values().filter(|identity| identity.is_signed_in()).count();
         let repeats = if plan.repeats_proofs && !plan.tasks.is_empty() { with_credentials } else { 0 };
         let requests = Preview::of(plan, declaration).requests + repeats;
         PlanCost { requests, duration: Duration::from_secs((requests as f64 / self.rate).ceil() as u64) }
     }
 
-    pub fn reject_excess(&self, load: &PlanCost) -> Result<()> {
-        if load.requests <= self.max_requests as usize {
+    pub fn reject_excess(&self, cost: &PlanCost) -> Result<()> {
+        if cost.requests <= self.max_requests as usize {
             return Ok(());
         }
-        let raise = if load.requests <= MAX_REQUESTS as usize {
-            format!("pass --max-requests {}", load.requests)
+        let raise = if cost.requests <= MAX_REQUESTS as usize {
+            format!("pass --max-requests {}", cost.requests)
         } else {
             format!("--max-requests is {MAX_REQUESTS} at most")
         };
         Err(Error::new(
             format!(
                 "the plan has {} requests, more than --max-requests {}; nothing was sent",
-                load.requests, self.max_requests
+                cost.requests, self.max_requests
             ),
             format!("{raise}, or narrow it with --include and --ignore; --dry-run prints the plan"),
         ))

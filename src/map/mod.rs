@@ -6,23 +6,24 @@ mod document;
 mod gate;
 mod limits;
 mod plan;
-mod route;
 mod rules;
+mod specimens;
 
 pub use blast_radius::BlastRadius;
 pub use document::MapDocument;
 pub use limits::{MAX_REQUESTS, PlanCost, SendLimits};
 pub use plan::{MapPlan, RouteFilter};
-pub use route::{Route, Skip};
 pub use rules::Candidate;
 
 use crate::api::Operation;
+use crate::baseline::{BaselineSource, ResolvedBaseline};
+use crate::coverage::Coverage;
 use crate::error::{Error, Result};
-use crate::execute::{self, BaselineSource, OpenRun, ResolvedBaseline, RunContext, RunHeader};
+use crate::execute::{self, OpenRun, RunContext, RunHeader};
 use crate::history::drift::{self, Before, DriftFlags, FailOnDrift};
 use crate::history::{Matrix, Run, SavedRun};
-use crate::judge::{self, Coverage};
-use crate::ledger::{Kind, Ledger, Record, Verb};
+use crate::judge;
+use crate::ledger::{Ledger, Record, Verb};
 use crate::suite::Suite;
 use document::Conclusion;
 use gate::{Gate, Measured};
@@ -43,12 +44,12 @@ pub fn map(
 ) -> Result<(Ledger, Run)> {
     let plan = map_plan.plan(context.prove_liveness);
     options.limits.reject_target(Some(&suite.base_url), &suite.origins, &suite.declaration)?;
-    options.limits.reject_excess(&options.limits.load(&plan, &suite.declaration))?;
+    options.limits.reject_excess(&options.limits.cost(&plan, &suite.declaration))?;
     let before = options.baseline.map(|source| before(source, suite, options.gate, context)).transpose()?;
 
     let coverage = Coverage::of(&suite.declaration, &suite.values, options.operations, true);
     let mut records = Vec::from(execute::described(options.operations, &coverage));
-    records.push(Record::new(Kind::Routes, &map_plan.routes.len()).with_document(&map_plan.routes));
+    records.push(Record::attaching(&map_plan.routes, &map_plan.routes.len()));
     let baseline = before.as_ref().map(|before| match before {
         Before::Run(run) | Before::Exactly(run) => &run.run_id,
         Before::File { name, .. } => name,
@@ -60,16 +61,16 @@ pub fn map(
         records,
         skipped: map_plan.skipped_cells(),
     };
-    let mut sent = execute::record(suite, &plan, context, header)?;
-    let conclusion = conclude(&mut sent, suite, map_plan, before, options.gate, context.prove_liveness)?;
-    sent.seal(&conclusion, conclusion.gate.exit_code)
+    let mut open_run = execute::record(suite, &plan, context, header)?;
+    let conclusion = conclude(&mut open_run, suite, map_plan, before, options.gate, context.prove_liveness)?;
+    open_run.seal(&conclusion, conclusion.gate.exit_code)
 }
 
 fn before(source: &BaselineSource, suite: &Suite, gate: DriftFlags, context: &RunContext<'_>) -> Result<Before> {
     if gate.fail_on_drift != FailOnDrift::None {
         source.reject_latest()?;
     }
-    match source.find(Verb::Map, suite, context)? {
+    match source.find(Verb::Map, suite, &context.ledger, context.provenance.commit.as_deref())? {
         ResolvedBaseline::Run(_, run) => Ok(Before::Run(*run)),
         ResolvedBaseline::File(path, SavedRun::Exported(file)) if file.verb == Verb::Map => {
             // The default name follows the configuration's place, which may differ on another machine.
@@ -89,7 +90,7 @@ fn before(source: &BaselineSource, suite: &Suite, gate: DriftFlags, context: &Ru
 
 /// Appends each identity's standing and each candidate.
 fn conclude(
-    sent: &mut OpenRun,
+    open_run: &mut OpenRun,
     suite: &Suite,
     map_plan: &MapPlan<'_>,
     before: Option<Before>,
@@ -97,22 +98,23 @@ fn conclude(
     prove_liveness: bool,
 ) -> Result<Conclusion> {
     let subjects = map_plan.sent().map(|route| (&route.subject, route.request.is_read()));
-    let standings = judge::map_standings(&suite.declaration, subjects, &sent.evidence()?, prove_liveness);
-    sent.record_standings(&standings);
+    let identity_statuses =
+        judge::map_identity_statuses(&suite.declaration, subjects, &open_run.evidence()?, prove_liveness);
+    open_run.record_identity_statuses(&identity_statuses);
     // The matrix reads from the ledger who was dead.
-    sent.writer.flush()?;
-    let matrix = Matrix::of(&sent.ledger, &sent.run)?;
+    open_run.writer.flush()?;
+    let matrix = Matrix::of(&open_run.ledger, &open_run.run)?;
     let (candidates, suppressed) =
         rules::candidates(&Grid::new(&suite.declaration, &suite.values, &map_plan.routes, &matrix));
     for candidate in &candidates {
-        sent.writer.record(Record {
-            subject: Some(candidate.subject.clone()),
-            identity: Some(candidate.identity.clone()),
-            ..Record::new(Kind::Candidate, candidate)
-        });
+        open_run.writer.record(candidate);
     }
-    let drift = before.map(|before| drift::against(&sent.ledger, sent.run.clone(), before)).transpose()?;
-    let measured =
-        Measured { declaration: &suite.declaration, matrix: &matrix, standings: &standings, ending: sent.ending };
+    let drift = before.map(|before| drift::against(&open_run.ledger, open_run.run.clone(), before)).transpose()?;
+    let measured = Measured {
+        declaration: &suite.declaration,
+        matrix: &matrix,
+        identity_statuses: &identity_statuses,
+        ending: open_run.ending,
+    };
     Ok(Conclusion { gate: Gate::decide(&measured, drift.as_ref(), flags), suppressed, drift })
 }

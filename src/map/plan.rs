@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::route::{Route, Skip, Specimens};
-use crate::api::{Operation, Pattern};
+use super::specimens::Specimens;
+use crate::api::{Effect, Operation, Pattern};
 use crate::error::{Error, Result};
 use crate::execute::{Caller, Plan, Task};
-use crate::ledger::{ProbeEvent, Role};
+use crate::ledger::{ProbeEvent, Role, Route, Skip};
 use crate::observation::{Observation, Reason};
 use crate::probe::{Captured, CapturedValues};
 use crate::suite::{Declaration, Matrix, Ranks, Template, Values};
@@ -59,13 +59,13 @@ impl<'s> MapPlan<'s> {
                 }
                 if is_ignored {
                     route.skipped = Some(Skip::Ignored);
-                } else if !route.is_get_or_head() && !filter.writes.contains(&operation.method) {
+                } else if !route.is_get_or_head() && !filter.writes.contains(&operation.request.method) {
                     route.skipped = Some(Skip::Write);
                 }
                 routes.push(route);
             }
         }
-        let examples = || format!("the operations are {}", listed(operations.iter().map(Operation::name)));
+        let examples = || format!("the operations are {}", listed(operations.iter().map(|operation| &*operation.name)));
         if let Some(idle) = include.idle().next() {
             return Err(Error::new(format!("--include {idle} matches no operation"), examples()));
         }
@@ -74,7 +74,9 @@ impl<'s> MapPlan<'s> {
         }
         // A DELETE must not be the cause of a later 404, nor remove the parent of what is yet to be deleted.
         let depth = |route: &Route| route.request.path.as_written().trim_end_matches('/').matches('/').count();
-        routes.sort_by_key(|route| (!route.is_get_or_head(), route.is_delete().then(|| Reverse(depth(route)))));
+        routes.sort_by_key(|route| {
+            (!route.is_get_or_head(), (route.effect() == Effect::Delete).then(|| Reverse(depth(route))))
+        });
 
         let notices = notices(matrix, operations, filter, &ignore, &specimens);
         let variables = matrix.all_values().flat_map(|(_, value)| value).flat_map(|value| value.variables());
@@ -101,7 +103,7 @@ impl<'s> MapPlan<'s> {
         let sends = self.sent().next().is_some();
         let mut tasks = Task::own_probes(self.declaration, |_| sends && prove_liveness, |_| sends);
         tasks.extend(cells);
-        Plan { tasks, scripts: Vec::new(), repeats_proofs: prove_liveness }
+        Plan { units: Vec::new(), tasks, repeats_proofs: prove_liveness }
     }
 
     pub fn skipped_cells(&self) -> Vec<ProbeEvent> {
@@ -132,8 +134,8 @@ fn notices(
     specimens: &Specimens<'_>,
 ) -> Vec<String> {
     let unused_methods =
-        filter.writes.iter().filter(|method| !operations.iter().any(|operation| operation.method == **method));
-    let parameters: HashSet<&str> = operations.iter().flat_map(Operation::parameters).collect();
+        filter.writes.iter().filter(|method| !operations.iter().any(|operation| operation.request.method == **method));
+    let parameters: HashSet<&str> = operations.iter().flat_map(|operation| operation.request.parameters()).collect();
     let filled = || matrix.all_values().filter_map(|(name, value)| Some((name, value.as_ref()?)));
     let unused_values = filled().map(|(name, _)| name).filter(|name| !parameters.contains(&***name));
     let is_shell_syntax = |value: &Template| {

@@ -7,9 +7,9 @@ use strum::IntoEnumIterator;
 use super::mutant::{Mutant, Outcome};
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
 use crate::history::{self, Run};
-use crate::judge::{Ending, GateReason, ReasonCode, exit_for};
-use crate::ledger::{Kind, Ledger};
+use crate::ledger::{Event, Kind, Ledger};
 use crate::text::{Name, counted, listed};
 
 const INTERPRETATION: &str =
@@ -21,6 +21,10 @@ pub struct Conclusion {
     pub reasons: Vec<GateReason>,
     /// The checks that have only `not_applicable` mutants.
     pub not_evaluable: Vec<Name>,
+}
+
+impl Event for Conclusion {
+    const KIND: Kind = Kind::Conclusion;
 }
 
 impl Conclusion {
@@ -95,7 +99,7 @@ impl MutationDocument {
     }
 
     pub fn read(ledger: &Ledger, run: Run) -> Result<Self> {
-        let mut mutants: Vec<Mutant> = history::records(ledger, &run, Kind::Mutant)?;
+        let mut mutants: Vec<Mutant> = history::records(ledger, &run)?;
         mutants.sort_by_key(|mutant| mutant.result.outcome);
         let count = |outcome| mutants.iter().filter(|mutant| mutant.result.outcome == outcome).count();
         let applicable = mutants.len() - count(Outcome::NotApplicable);
@@ -103,7 +107,7 @@ impl MutationDocument {
         Ok(Self {
             schema_version: 1,
             origins: history::other_origins(&declaration, &evidence, &run.base_url),
-            conclusion: history::only_record(ledger, &run, Kind::Conclusion)?,
+            conclusion: history::only_record(ledger, &run)?,
             run_id: run.run_id,
             target: run.base_url,
             suite: run.history.suite,

@@ -1,14 +1,14 @@
 //! The user's own commands that weaken the target and put it back.
 
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::fs::{self, MIB};
+use crate::runtime::user_command::{self, Purpose};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
-use crate::text::{self, MIB};
 
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 const USUAL_TIMEOUT_SECONDS: f64 = 60.0;
@@ -48,7 +48,7 @@ fn command(written: Spanned<Vec<String>>) -> ConfigResult<Vec<String>> {
 
 impl Hook {
     pub fn read_all(path: &Path) -> Result<Vec<Self>> {
-        crate::syntax::read_document(path, &text::read_file(path, MIB)?, |File { hooks }| {
+        crate::syntax::read_document(path, &fs::read_file(path, MIB)?, |File { hooks }| {
             if hooks.is_empty() {
                 let remedy = "add one with a `name`, an `apply_command` and a `restore_command`";
                 return Err(ConfigError::new(hooks.at, "there are no hooks", remedy));
@@ -75,36 +75,10 @@ impl Hook {
         })
     }
 
-    /// The error says what went wrong. What the command prints is dropped, since it may be a secret.
+    /// The error says what went wrong.
     pub async fn run(&self, command: &[String]) -> std::result::Result<(), String> {
-        let mut process = tokio::process::Command::new(&command[0]);
-        process.args(&command[1..]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
-        // In a group of its own, Ctrl-C at the terminal cannot cut a restore short.
-        #[cfg(unix)]
-        process.process_group(0);
-        let mut child = process.spawn().map_err(|error| format!("could not be started: {error}"))?;
-        let mut group = Group(child.id());
+        let words: Vec<&str> = command.iter().map(String::as_str).collect();
         let timeout = Duration::from_secs_f64(self.timeout_seconds);
-        let status =
-            tokio::time::timeout(timeout, child.wait()).await.map_err(|_| format!("ran for more than {timeout:?}"))?;
-        let status = status.map_err(|error| format!("failed: {error}"))?;
-        if !status.success() {
-            return Err(format!("ended with {status}; run it yourself to see why"));
-        }
-        // What a command that succeeded left running is its own affair, such as a server that it restarted.
-        group.0 = None;
-        Ok(())
-    }
-}
-
-/// Killed when dropped, or a child of an abandoned command could alter the target after the restore.
-struct Group(Option<u32>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
-        }
+        user_command::run(&words, Path::new(""), Purpose::Effect, timeout).await.map(drop)
     }
 }

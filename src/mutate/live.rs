@@ -8,10 +8,12 @@ use super::document::Conclusion;
 use super::hooks::Hook;
 use super::mutant::{Mutant, MutantResult, Operator, Outcome};
 use super::{MutationDocument, Options, default_gate, header, not_green, record_judgement, seal, why_not_green};
+use crate::cell::Cell;
 use crate::error::Result;
 use crate::execute::{self, Plan, RunContext};
 use crate::exit::Signal;
-use crate::judge::{self, Cell, Ending, Judgement, ReasonCode, Verdict};
+use crate::gate::{Ending, ReasonCode};
+use crate::judge::{self, Judgement, Verdict};
 use crate::run::plan;
 use crate::runtime::{self, Signals};
 use crate::suite::{Selection, Suite};
@@ -61,9 +63,9 @@ pub fn with_hooks(
     let ending = series.poll_signal().map_or(Ending::Completed, Ending::Signalled);
     obstacles.extend(judge::cut_short_or_dead(&[], ending));
     let conclusion = Conclusion::of(&mutants, obstacles, Vec::new(), false, ending);
-    let sent =
+    let open_run =
         execute::record_unsent(suite, context, header(selected.clone(), serde_json::json!({"tier": 2})), ending)?;
-    seal(sent, &mutants, &conclusion)
+    seal(open_run, &mutants, &conclusion)
 }
 
 fn mutant_of(hook: &Hook, result: MutantResult) -> Mutant {
@@ -73,7 +75,7 @@ fn mutant_of(hook: &Hook, result: MutantResult) -> Mutant {
 /// From what the suite found while the hook was applied.
 fn judge_hook(hook: &Hook, judgement: &Judgement, ending: Ending) -> Mutant {
     let killer = judgement.findings.iter().find(|finding| finding.verdict == Verdict::Vulnerable && !finding.waived);
-    if let Some(Cell { check_id, identity }) = killer.map(|finding| finding.cell.clone()) {
+    if let Some(Cell { subject: check_id, identity }) = killer.map(|finding| finding.cell.clone()) {
         return Mutant { check_id: Some(check_id), identity: Some(identity), ..mutant_of(hook, MutantResult::KILLED) };
     }
     let blind_spot = default_gate(judgement, ending).reasons.into_iter().find(|reason| !reason.is_failure());
@@ -113,12 +115,13 @@ struct Series<'s> {
 impl Series<'_> {
     fn observe(&mut self, moment: &str) -> Result<(Judgement, Ending)> {
         let flags = serde_json::json!({"tier": 2, "observation": moment});
-        let sent = execute::record(self.suite, self.plan, self.context, header(self.selected.clone(), flags))?;
-        let (judgement, ending) = (judge::judge(self.selection, &sent.evidence()?, true, sent.run.day()), sent.ending);
-        record_judgement(&sent, &judgement, self.context);
+        let open_run = execute::record(self.suite, self.plan, self.context, header(self.selected.clone(), flags))?;
+        let (judgement, ending) =
+            (judge::judge(self.selection, &open_run.evidence()?, true, open_run.run.day()), open_run.ending);
+        record_judgement(&open_run, &judgement, self.context);
         let gate = default_gate(&judgement, ending);
         let exit_code = gate.exit_code;
-        sent.seal(&Conclusion { exit_code, reasons: gate.reasons, not_evaluable: Vec::new() }, exit_code)?;
+        open_run.seal(&Conclusion { exit_code, reasons: gate.reasons, not_evaluable: Vec::new() }, exit_code)?;
         Ok((judgement, ending))
     }
 

@@ -17,8 +17,9 @@ pub use offline::{from_run, mutate};
 
 use crate::error::{Error, Result};
 use crate::execute::{OpenRun, Plan, Preview, RunContext, RunHeader};
-use crate::judge::{self, Ending, Gate, GateFlags, Judgement, ReasonCode, Verdict};
-use crate::ledger::{Kind, Record, Verb};
+use crate::gate::{Ending, ReasonCode};
+use crate::judge::{self, Gate, GateFlags, Judgement, Verdict};
+use crate::ledger::Verb;
 use crate::run::only;
 use crate::suite::Suite;
 use crate::text::{Name, listed};
@@ -59,8 +60,8 @@ fn header(selected: Option<Vec<Name>>, flags: serde_json::Value) -> RunHeader {
 }
 
 /// Records each identity's standing, and warns of what a teardown left behind.
-fn record_judgement(sent: &OpenRun, judgement: &Judgement, context: &RunContext<'_>) {
-    sent.record_standings(&judgement.standings);
+fn record_judgement(open_run: &OpenRun, judgement: &Judgement, context: &RunContext<'_>) {
+    open_run.record_identity_statuses(&judgement.identity_statuses);
     judgement.unclean_teardowns.iter().for_each(|unclean| context.progress.notice(&unclean.teardown_warning()));
 }
 
@@ -81,14 +82,10 @@ fn not_green(why: String) -> (ReasonCode, String) {
     (ReasonCode::NotGreen, format!("the suite must be green first, and is not: {why}"))
 }
 
-fn seal(sent: OpenRun, mutants: &[Mutant], conclusion: &Conclusion) -> Result<MutationDocument> {
+fn seal(open_run: OpenRun, mutants: &[Mutant], conclusion: &Conclusion) -> Result<MutationDocument> {
     for mutant in mutants {
-        sent.writer.record(Record {
-            subject: mutant.check_id.clone(),
-            identity: mutant.identity.clone(),
-            ..Record::new(Kind::Mutant, mutant)
-        });
+        open_run.writer.record(mutant);
     }
-    let (ledger, run) = sent.seal(conclusion, conclusion.exit_code)?;
+    let (ledger, run) = open_run.seal(conclusion, conclusion.exit_code)?;
     MutationDocument::read(&ledger, run)
 }

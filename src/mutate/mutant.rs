@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
 
 use crate::error::{Error, Result};
+use crate::ledger::{Event, Kind};
 use crate::text::Name;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, clap::ValueEnum)]
@@ -69,6 +70,18 @@ pub struct Mutant {
     pub hook: Option<String>,
     #[serde(flatten)]
     pub result: MutantResult,
+}
+
+impl Event for Mutant {
+    const KIND: Kind = Kind::Mutant;
+
+    fn subject(&self) -> Option<&Name> {
+        self.check_id.as_ref()
+    }
+
+    fn identity(&self) -> Option<&Name> {
+        self.identity.as_ref()
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -12,9 +12,10 @@ use super::requests::Requests;
 use super::{MutationDocument, Options, default_gate, header, not_green, record_judgement, seal, why_not_green};
 use crate::error::{Error, Result};
 use crate::execute::{self, OpenRun, RunContext};
+use crate::gate::{Ending, ReasonCode};
 use crate::history::{self, Run};
-use crate::judge::{self, CheckJudge, Ending, Evidence, ReasonCode};
-use crate::ledger::{Kind, Ledger, PlanSummary, RunState};
+use crate::judge::{self, CheckJudge, Evidence};
+use crate::ledger::{Ledger, PlanSummary, RunState};
 use crate::run::{only, plan};
 use crate::suite::{BaseUrl, Selection, Suite, Values, WrittenAddress};
 use crate::text::{Name, listed};
@@ -27,9 +28,9 @@ pub fn mutate(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
     let mut plan = plan::plan(&selection, true);
     requests.add_to(&mut plan);
     options.refuse(&plan, suite, 1)?;
-    let sent = execute::record(suite, &plan, context, header(selected.clone(), serde_json::json!({"tier": 1})))?;
-    let (evidence, day) = (sent.evidence()?, sent.run.day());
-    conclude(sent, &selection, evidence, day, Some(&requests), options, context)
+    let open_run = execute::record(suite, &plan, context, header(selected.clone(), serde_json::json!({"tier": 1})))?;
+    let (evidence, day) = (open_run.evidence()?, open_run.run.day());
+    conclude(open_run, &selection, evidence, day, Some(&requests), options, context)
 }
 
 /// Sends nothing, and uses the operators that need no request.
@@ -54,25 +55,25 @@ pub fn from_run(
         directory: Default::default(),
     };
     let (evidence, plan_summary): (_, PlanSummary) =
-        (history::evidence(&ledger, observed)?, history::only_record(&ledger, observed, Kind::Plan)?);
+        (history::evidence(&ledger, observed)?, history::only_record(&ledger, observed)?);
     drop(ledger);
     let selected = match (only::select(&suite.declaration, &options.only)?, plan_summary.selected) {
-        (Some(wanted), Some(sent)) if wanted.iter().any(|id| !sent.contains(id)) => {
+        (Some(wanted), Some(open_run)) if wanted.iter().any(|id| !open_run.contains(id)) => {
             return Err(Error::new(
-                format!("run {} sent only {}", observed.run_id, listed(sent)),
+                format!("run {} sent only {}", observed.run_id, listed(open_run)),
                 "name a whole run, or narrow --only",
             ));
         }
-        (wanted, sent) => wanted.or(sent),
+        (wanted, open_run) => wanted.or(open_run),
     };
     let selection = Selection::new(&suite.declaration, selected.as_deref());
     let flags = serde_json::json!({"tier": 1, "from_run": observed.run_id});
-    let sent = execute::record_unsent(&suite, context, header(selected.clone(), flags), Ending::Completed)?;
-    conclude(sent, &selection, evidence, observed.day(), None, options, context)
+    let open_run = execute::record_unsent(&suite, context, header(selected.clone(), flags), Ending::Completed)?;
+    conclude(open_run, &selection, evidence, observed.day(), None, options, context)
 }
 
 fn conclude(
-    sent: OpenRun,
+    open_run: OpenRun,
     selection: &Selection<'_>,
     evidence: Evidence,
     day: NaiveDate,
@@ -81,9 +82,9 @@ fn conclude(
     context: &RunContext<'_>,
 ) -> Result<MutationDocument> {
     let judgement = judge::judge(selection, &evidence, true, day);
-    record_judgement(&sent, &judgement, context);
+    record_judgement(&open_run, &judgement, context);
     // An unanswered probe spoils only its own mutants, and they say so. A finding spoils them all.
-    let gate = default_gate(&judgement, sent.ending);
+    let gate = default_gate(&judgement, open_run.ending);
     let (mutants, not_evaluable) = if gate.reasons.iter().all(|reason| reason.code == ReasonCode::IdentityUnanswered) {
         let check_judge = CheckJudge::new(selection, &evidence, true, day);
         let mutants = MutantRunner { selection, check_judge, evidence, requests }.mutants(&options.operators);
@@ -92,9 +93,9 @@ fn conclude(
     } else {
         Default::default()
     };
-    let obstacles = Vec::from_iter(why_not_green(&judgement, sent.ending).map(not_green));
-    let conclusion = Conclusion::of(&mutants, obstacles, not_evaluable, options.require_evaluable, sent.ending);
-    seal(sent, &mutants, &conclusion)
+    let obstacles = Vec::from_iter(why_not_green(&judgement, open_run.ending).map(not_green));
+    let conclusion = Conclusion::of(&mutants, obstacles, not_evaluable, options.require_evaluable, open_run.ending);
+    seal(open_run, &mutants, &conclusion)
 }
 
 fn checks_without_a_mutant(selection: &Selection<'_>, mutants: &[Mutant]) -> Vec<Name> {

@@ -6,7 +6,7 @@ use super::mutant::{Mutant, MutantResult, Operator, Outcome};
 use super::requests::Requests;
 use crate::judge::{Answer, CheckJudge, Evidence, FailOn, Finding, Liveness, Verdict, control_access};
 use crate::observation::{Access, Observation, Reason, is_redirect};
-use crate::suite::{Check, Expectation, Group, Selection};
+use crate::suite::{Check, Expectation, Selection, Unit};
 use crate::text::{Name, listed};
 
 pub struct MutantRunner<'l> {
@@ -20,7 +20,7 @@ pub struct MutantRunner<'l> {
 /// One identity on one check or `assert` step.
 #[derive(Clone, Copy)]
 struct Probe<'p> {
-    group: Group<'p>,
+    unit: Unit<'p>,
     check: &'p Check,
     identity: &'p Name,
     expected: &'p Expectation,
@@ -31,8 +31,8 @@ impl<'l> MutantRunner<'l> {
         let served = self.selection.all_checks().filter(|check| self.lets_someone_in(check));
         let served_routes: HashSet<&str> = served.map(|check| check.request.route()).collect();
         let mut mutants = Vec::new();
-        for group in self.selection.groups() {
-            for (_, check) in group.checks().enumerate().filter(|(position, _)| !group.is_setup(*position)) {
+        for unit in self.selection.units() {
+            for (_, check) in unit.checks().enumerate().filter(|(position, _)| !unit.is_setup(*position)) {
                 for &operator in operators {
                     let mutant = |identity: Option<&Name>, result| Mutant {
                         operator,
@@ -42,12 +42,12 @@ impl<'l> MutantRunner<'l> {
                         result,
                     };
                     if operator == Operator::PositiveControl {
-                        let trial = self.positive_control(group, check, &served_routes);
+                        let trial = self.positive_control(unit, check, &served_routes);
                         mutants.extend(trial.map(|trial| mutant(check.surest_served().map(|(name, _)| name), trial)));
                     }
                     for (identity, expected) in &check.expect {
                         mutants.extend(
-                            self.trial(operator, Probe { group, check, identity, expected })
+                            self.trial(operator, Probe { unit, check, identity, expected })
                                 .map(|result| mutant(Some(identity), result)),
                         );
                     }
@@ -88,11 +88,11 @@ impl<'l> MutantRunner<'l> {
     }
 
     fn is_unproven(&self, probe: Probe<'_>) -> bool {
-        self.check_judge.standings[probe.identity].liveness == Liveness::Unproven
+        self.check_judge.identity_statuses[probe.identity].liveness == Liveness::Unproven
     }
 
     fn finding_under(&self, expected: &Expectation, probe: Probe<'_>) -> Option<Finding> {
-        self.check_judge.finding_under(expected, (probe.group, probe.check, probe.identity), &self.evidence)
+        self.check_judge.finding_under(expected, (probe.unit, probe.check, probe.identity), &self.evidence)
     }
 
     fn invert(&self, probe: Probe<'_>) -> MutantResult {
@@ -128,7 +128,7 @@ impl<'l> MutantRunner<'l> {
     /// In a sequence, any step's answer is a control for the others.
     fn drop_marker(&self, probe: Probe<'_>) -> MutantResult {
         let answers =
-            || probe.group.expectations().map(|(check, identity, _)| self.evidence.answer(&check.id, identity));
+            || probe.unit.expectations().map(|(check, identity, _)| self.evidence.answer(&check.id, identity));
         let unseen: Vec<&Name> = probe
             .expected
             .excludes_marker
@@ -180,7 +180,7 @@ impl<'l> MutantRunner<'l> {
                 format!("{name} drew {real}, and the same request {how} was served"),
                 "look at the target: its guard may apply only to those who are signed in",
             ),
-            _ if !worse.is_like(real) || self.check_judge.standings[name].liveness == Liveness::Live => {
+            _ if !worse.is_like(real) || self.check_judge.identity_statuses[name].liveness == Liveness::Live => {
                 MutantResult::KILLED
             }
             _ => dead_credential_would_pass(name, &format!("the request {how} draws {real} too")),
@@ -199,9 +199,9 @@ impl<'l> MutantRunner<'l> {
     }
 
     /// `None` if it needs a request, and none was sent.
-    fn positive_control(&self, group: Group<'_>, check: &Check, served_routes: &HashSet<&str>) -> Option<MutantResult> {
+    fn positive_control(&self, unit: Unit<'_>, check: &Check, served_routes: &HashSet<&str>) -> Option<MutantResult> {
         if !self.lets_someone_in(check) {
-            let trial = self.nobody_served(group, check, served_routes);
+            let trial = self.nobody_served(unit, check, served_routes);
             return Some(trial).filter(|trial| self.requests.is_some() || trial.outcome != Outcome::NotApplicable);
         }
         let own = check.surest_served().map(|(name, _)| (name, self.evidence.answer(&check.id, name).access()));
@@ -219,9 +219,9 @@ impl<'l> MutantRunner<'l> {
         })
     }
 
-    fn nobody_served(&self, group: Group<'_>, check: &Check, served_routes: &HashSet<&str>) -> MutantResult {
+    fn nobody_served(&self, unit: Unit<'_>, check: &Check, served_routes: &HashSet<&str>) -> MutantResult {
         let answers = || check.expect.keys().map(|identity| &self.evidence.answer(&check.id, identity).last);
-        let cannot_add_the_owner = !check.request.is_read() || matches!(group, Group::Sequence(_));
+        let cannot_add_the_owner = !check.request.is_read() || matches!(unit, Unit::Sequence(_));
         match answers().find(|answer| !answer.access.is_answer()) {
             Some(lost) => MutantResult::errored(format!("a probe that might have been served drew {lost}")),
             None if answers().all(|answer| answer.status == Some(405)) => MutantResult::new(
@@ -249,7 +249,7 @@ impl<'l> MutantRunner<'l> {
                 || excludes_fields.iter().any(|pointer| answer.saw_field(pointer))
         };
         let declaration = self.selection.declaration;
-        let alike = probe.group.expectations().filter(|(check, identity, _)| {
+        let alike = probe.unit.expectations().filter(|(check, identity, _)| {
             declaration.is_same_request(&check.request, &probe.check.request) && *identity != probe.identity
         });
         let others: Vec<_> = alike
@@ -272,11 +272,11 @@ impl<'l> MutantRunner<'l> {
         };
         let (owner, leaked) = (*owner, (*leaked).clone());
         let real = self.evidence.replace(&probe.check.id, probe.identity, leaked);
-        let findings = self.check_judge.findings_with_waivers(probe.group, &self.evidence);
+        let findings = self.check_judge.findings_with_waivers(probe.unit, &self.evidence);
         self.evidence.replace(&probe.check.id, probe.identity, real);
         let given = format!("{} could be given {owner}'s answer", probe.identity);
         match findings.iter().find(|finding| {
-            finding.waived && finding.cell.check_id == probe.check.id && finding.cell.identity == *probe.identity
+            finding.waived && finding.cell.subject == probe.check.id && finding.cell.identity == *probe.identity
         }) {
             _ if findings.iter().any(|finding| FailOn::NewOrConfirmed.catches(finding)) => MutantResult::KILLED,
             Some(waived) => MutantResult::new(

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 
 use hyper::Response;
 use hyper::ext::ReasonPhrase;
-use reqwest::header::{HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{HeaderMap, LOCATION};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -35,6 +35,7 @@ pub use fill::{Captured, CapturedValues, Place};
 pub use next_page::NextPage;
 pub use oauth2::{Issued, TokenRequest};
 pub use probe_request::{Page, ProbeRequest, Sender};
+pub use response::retry_after;
 pub use token_source::read_token;
 
 use crate::error::Result;
@@ -250,13 +251,4 @@ impl<'s> Prober<'s> {
 
 fn reads_fields(probe: &ProbeRequest<'_>) -> bool {
     !probe.excluded_fields.is_empty() || probe.expected.is_some_and(|expected| !expected.contains_fields.is_empty())
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = value.parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let date = chrono::DateTime::parse_from_rfc2822(value).ok()?;
-    date.signed_duration_since(chrono::Utc::now()).to_std().ok()
 }

@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::time::Duration;
 
 use cookie_store::RawCookie;
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use percent_encoding::percent_decode_str;
-use reqwest::header::{HeaderMap, SET_COOKIE};
+use reqwest::header::{HeaderMap, RETRY_AFTER, SET_COOKIE};
 use serde_json::Value;
 use serde_json_path::JsonPath;
 use url::Url;
@@ -119,4 +120,14 @@ pub fn same_json(left: &Value, right: &Value) -> bool {
         (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
         _ => left == right,
     }
+}
+
+/// The header gives seconds or a date.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    if let Ok(seconds) = value.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = chrono::DateTime::parse_from_rfc2822(value).ok()?;
+    date.signed_duration_since(chrono::Utc::now()).to_std().ok()
 }

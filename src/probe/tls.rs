@@ -11,8 +11,9 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStor
 use rustls_platform_verifier::Verifier;
 
 use crate::error::{Error, Result};
+use crate::fs::{self, MIB};
 use crate::suite::{ClientCert, Suite, Template, Values};
-use crate::text::{self, MIB, Name};
+use crate::text::Name;
 
 pub struct Trust {
     provider: Arc<CryptoProvider>,
@@ -77,7 +78,7 @@ impl Trust {
 }
 
 fn pem(file: &Template, values: &Values) -> Option<String> {
-    text::read_file(values.fill(file).expose().as_ref(), 4 * MIB).ok()
+    fs::read_file(values.fill(file).expose().as_ref(), 4 * MIB).ok()
 }
 
 fn certificates(file: &Template, what: &str, values: &Values) -> Result<Vec<CertificateDer<'static>>> {

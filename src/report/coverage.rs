@@ -6,27 +6,27 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal};
-use crate::judge::{Coverage, CoverageState, DiagnosticCode};
+use crate::coverage::{Coverage, CoverageState, DiagnosticCode};
 use crate::suite::PLACEHOLDER;
 use crate::text::{counted, listed};
 
 const MAX_UNCOVERED_SHOWN: usize = 50;
 
 pub fn write(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
-    let screen = &mut Terminal(out);
-    screen.line(if coverage.state == CoverageState::Reviewed { STRONG } else { DOUBTFUL }, headline(coverage))?;
+    let terminal = &mut Terminal(out);
+    terminal.line(if coverage.state == CoverageState::Reviewed { STRONG } else { DOUBTFUL }, headline(coverage))?;
     if coverage.state != CoverageState::Undefined && !coverage.uncovered.is_empty() {
-        screen.gap()?;
-        screen.line(PLAIN, "No denial is asserted on:")?;
+        terminal.gap()?;
+        terminal.line(PLAIN, "No denial is asserted on:")?;
         coverage
             .uncovered
             .iter()
             .take(MAX_UNCOVERED_SHOWN)
-            .try_for_each(|name| screen.line(PLAIN, format_args!("  {name}")))?;
+            .try_for_each(|name| terminal.line(PLAIN, format_args!("  {name}")))?;
         if let Some(more) = coverage.uncovered.len().checked_sub(MAX_UNCOVERED_SHOWN).filter(|more| *more > 0) {
-            screen.line(PLAIN, format_args!("  and {more} more, which --coverage PATH writes"))?;
+            terminal.line(PLAIN, format_args!("  and {more} more, which --coverage PATH writes"))?;
         }
-        screen.gap()?;
+        terminal.gap()?;
     }
     for code in DiagnosticCode::iter() {
         let places = coverage.diagnostics.iter().filter(|diagnostic| diagnostic.code == code).map(|diagnostic| {
@@ -44,10 +44,10 @@ pub fn write(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
         };
         match listed(places) {
             none if none.is_empty() => {}
-            places => screen.field("note", format_args!("{places}: {meaning}"))?,
+            places => terminal.field("note", format_args!("{places}: {meaning}"))?,
         }
     }
-    screen.line(FAINT, &coverage.interpretation)
+    terminal.line(FAINT, &coverage.interpretation)
 }
 
 pub(super) fn headline(coverage: &Coverage) -> String {

@@ -6,8 +6,9 @@ use std::io::{self, BufWriter, Write};
 use super::findings::Declared;
 use super::rows::{Format, RowWriter};
 use super::terminal::word_for;
+use crate::cell::Cell;
 use crate::history::RunDocument;
-use crate::judge::{Cell, Finding};
+use crate::judge::Finding;
 use crate::ledger::{RowSink, ValueRef};
 
 const COLUMNS: &str = "run_id check_id identity method path status access matched unproven reason verdict evidence_grade waived finding_id gate exit_code";

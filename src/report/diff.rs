@@ -47,13 +47,13 @@ fn described(run: &Run) -> String {
     format!("{} {}, {}{state}{partial}", run.verb, run_with_commit(&run.run_id, run.git_commit.as_deref()), run.history)
 }
 
-fn text(screen: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
-    screen.field("before", described(&diff.before))?;
-    screen.field("after", described(&diff.after))?;
-    screen.gap()?;
-    findings(screen, diff)?;
-    screen.gap()?;
-    screen.led_by(STRONG, "declaration:", counted(diff.declaration.len(), "edit"))?;
+fn text(terminal: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
+    terminal.field("before", described(&diff.before))?;
+    terminal.field("after", described(&diff.after))?;
+    terminal.gap()?;
+    findings(terminal, diff)?;
+    terminal.gap()?;
+    terminal.led_by(STRONG, "declaration:", counted(diff.declaration.len(), "edit"))?;
     for edit in &diff.declaration {
         let place =
             [&edit.subject, &edit.identity].into_iter().flatten().map(|name| &**name).collect::<Vec<_>>().join(" as ");
@@ -61,19 +61,19 @@ fn text(screen: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
             [&edit.before, &edit.after].into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join(" -> ");
         let text = if place.is_empty() || place == sides { sides } else { format!("{place}: {sides}") };
         let (style, remark) = if edit.loosened { (DOUBTFUL, " (loosened)") } else { (PLAIN, "") };
-        screen.led_by(style, &edit.kind, format_args!("{text}{remark}"))?;
+        terminal.led_by(style, &edit.kind, format_args!("{text}{remark}"))?;
     }
-    screen.gap()?;
-    screen.led_by(STRONG, "access:", counted(diff.access.changes.len(), "change"))?;
-    diff.access.histories.iter().try_for_each(|history| drift::in_brief(screen, &diff.access, history))
+    terminal.gap()?;
+    terminal.led_by(STRONG, "access:", counted(diff.access.changes.len(), "change"))?;
+    diff.access.histories.iter().try_for_each(|history| drift::in_brief(terminal, &diff.access, history))
 }
 
 /// Inconclusive ones are only counted: the access says which cells were not measured.
-fn findings(screen: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
-    let Some(findings) = &diff.findings else { return screen.led_by(STRONG, "findings:", NOT_JUDGED) };
+fn findings(terminal: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
+    let Some(findings) = &diff.findings else { return terminal.led_by(STRONG, "findings:", NOT_JUDGED) };
     let (inconclusive, decided): (Vec<_>, Vec<_>) =
         findings.iter().partition(|finding| finding.verdict == Verdict::Inconclusive);
-    screen.led_by(
+    terminal.led_by(
         STRONG,
         "findings:",
         format_args!("{} in either run, and {} inconclusive", decided.len(), inconclusive.len()),
@@ -81,7 +81,7 @@ fn findings(screen: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
     for finding in decided {
         let style = if finding.diff.is_worse() { BAD } else { STRONG };
         let remark = if finding.measured_before { "" } else { "; the earlier run did not measure it" };
-        screen.led_by(
+        terminal.led_by(
             style,
             finding.diff,
             format_args!("{}: {} ({}){remark}", finding.cell, finding.verdict, finding.evidence_grade),
@@ -99,7 +99,7 @@ fn rows(out: &mut dyn Write, diff: &RunDiff, format: Format) -> io::Result<()> {
         row([
             Some("finding"),
             Some(&finding.diff.to_string()),
-            Some(&finding.cell.check_id),
+            Some(&finding.cell.subject),
             Some(&finding.cell.identity),
             (!finding.measured_before).then_some("not measured"),
             None,

@@ -66,75 +66,79 @@ pub(super) fn gaps_and_windows(drift: &Drift) -> Vec<String> {
 
 const NO_RUN: &str = "There is no run in this period, so nothing was compared.";
 
-fn text(screen: &mut Terminal<'_>, drift: &Drift, gate: &DriftGate) -> io::Result<()> {
+fn text(terminal: &mut Terminal<'_>, drift: &Drift, gate: &DriftGate) -> io::Result<()> {
     if drift.histories.is_empty() {
-        screen.line(DOUBTFUL, NO_RUN)?;
+        terminal.line(DOUBTFUL, NO_RUN)?;
     }
     for history in &drift.histories {
-        screen.led_by(STRONG, &history.key, format_args!("({} in the period)", counted(history.runs, "run")))?;
-        one_history(screen, drift, history)?;
-        screen.gap()?;
+        terminal.led_by(STRONG, &history.key, format_args!("({} in the period)", counted(history.runs, "run")))?;
+        one_history(terminal, drift, history)?;
+        terminal.gap()?;
     }
     if let Some(others) = others(drift) {
-        screen.line(PLAIN, others)?;
+        terminal.line(PLAIN, others)?;
     }
     match &gate.reason {
-        Some(reason) => screen.outcome(gate.exit_code, reason)?,
+        Some(reason) => terminal.outcome(gate.exit_code, reason)?,
         None if gate.fail_on_drift != FailOnDrift::None => {
-            screen.outcome(gate.exit_code, "nothing that --fail-on-drift fails on")?
+            terminal.outcome(gate.exit_code, "nothing that --fail-on-drift fails on")?
         }
         None => {}
     }
-    screen.line(FAINT, SCOPE)
+    terminal.line(FAINT, SCOPE)
 }
 
-fn one_history(screen: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
-    let changes = introduce(screen, drift, history)?;
-    changes.iter().try_for_each(|shown| change(screen, shown))?;
+fn one_history(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
+    let changes = introduce(terminal, drift, history)?;
+    changes.iter().try_for_each(|shown| change(terminal, shown))?;
     for window in drift.windows.iter().filter(|window| window.history == history.key) {
-        screen.gap()?;
-        screen.led_by(DOUBTFUL, "exposure window", what_was_exposed(window))?;
-        screen.detail("open", when_exposed(window))?;
+        terminal.gap()?;
+        terminal.led_by(DOUBTFUL, "exposure window", what_was_exposed(window))?;
+        terminal.detail("open", when_exposed(window))?;
     }
     Ok(())
 }
 
 /// For one run against its baseline, where every change lies between the same two.
-pub(super) fn in_brief(screen: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
+pub(super) fn in_brief(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
     const MAX_SHOWN: usize = 100;
-    let changes = introduce(screen, drift, history)?;
+    let changes = introduce(terminal, drift, history)?;
     let (replanned, moved): (Vec<&Change>, _) =
         changes.iter().partition(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Removed));
     for change in moved.iter().take(MAX_SHOWN) {
-        headline(screen, change, if change.request_edited { " (the request was edited in between)" } else { "" })?;
+        headline(terminal, change, if change.request_edited { " (the request was edited in between)" } else { "" })?;
     }
     if moved.len() > MAX_SHOWN {
-        screen.line(STRONG, format_args!("and {} more, which the JSON lists", moved.len() - MAX_SHOWN))?;
+        terminal.line(STRONG, format_args!("and {} more, which the JSON lists", moved.len() - MAX_SHOWN))?;
     }
     for kind in [ChangeKind::Added, ChangeKind::Removed] {
         let cells = replanned.iter().filter(|change| change.kind == kind);
         if cells.clone().next().is_some() {
-            screen.led_by(
+            terminal.led_by(
                 STRONG,
                 <&str>::from(kind),
                 listed(cells.map(|change| format!("{} as {}", change.subject, change.identity))),
             )?;
         }
     }
-    screen.line(FAINT, SCOPE)
+    terminal.line(FAINT, SCOPE)
 }
 
 /// States what was and was not compared, and returns the history's changes, those to more access first.
-fn introduce<'d>(screen: &mut Terminal<'_>, drift: &'d Drift, history: &HistorySummary) -> io::Result<Vec<&'d Change>> {
+fn introduce<'d>(
+    terminal: &mut Terminal<'_>,
+    drift: &'d Drift,
+    history: &HistorySummary,
+) -> io::Result<Vec<&'d Change>> {
     if let Some(other) = &history.compared_with {
-        screen.field("against", other)?;
+        terminal.field("against", other)?;
     }
-    gaps(history).iter().try_for_each(|gap| screen.line(DOUBTFUL, gap))?;
-    screen.field("cells", cells(history))?;
+    gaps(history).iter().try_for_each(|gap| terminal.line(DOUBTFUL, gap))?;
+    terminal.field("cells", cells(history))?;
     let mut changes = drift.gravest_changes_first();
     changes.retain(|change| change.history == history.key);
     if changes.is_empty() {
-        screen.line(PLAIN, without_changes(history.cells))?;
+        terminal.line(PLAIN, without_changes(history.cells))?;
     }
     Ok(changes)
 }
@@ -164,23 +168,23 @@ pub fn movement(change: &Change) -> Option<String> {
     of_marker.or(before.zip(after).map(|(before, after)| format!("{before} -> {after}")))
 }
 
-fn headline(screen: &mut Terminal<'_>, change: &Change, remark: &str) -> io::Result<()> {
+fn headline(terminal: &mut Terminal<'_>, change: &Change, remark: &str) -> io::Result<()> {
     let what = movement(change).map(|movement| format!(": {movement}")).unwrap_or_default();
     let style = if change.kind.is_more_access() { BAD } else { STRONG };
-    screen.led_by(
+    terminal.led_by(
         style,
         <&str>::from(change.kind),
         format_args!("{} as {}{what}{remark}", change.subject, change.identity),
     )
 }
 
-fn change(screen: &mut Terminal<'_>, change: &Change) -> io::Result<()> {
-    screen.gap()?;
-    headline(screen, change, "")?;
-    screen.detail("before", run_with_commit(&change.before_run, change.before_commit.as_deref()))?;
-    screen.detail("after", run_with_commit(&change.after_run, change.after_commit.as_deref()))?;
+fn change(terminal: &mut Terminal<'_>, change: &Change) -> io::Result<()> {
+    terminal.gap()?;
+    headline(terminal, change, "")?;
+    terminal.detail("before", run_with_commit(&change.before_run, change.before_commit.as_deref()))?;
+    terminal.detail("after", run_with_commit(&change.after_run, change.after_commit.as_deref()))?;
     if change.request_edited {
-        screen.detail("note", "the request was edited in between")?;
+        terminal.detail("note", "the request was edited in between")?;
     }
     Ok(())
 }

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::curl::Curl;
+use crate::cell::Cell;
 use crate::history::RunDocument;
-use crate::judge::{Cell, Finding, Verdict};
+use crate::judge::{Finding, Verdict};
 use crate::suite::{Check, Waiver};
 use crate::syntax::Position;
 use crate::text::Name;
@@ -58,7 +59,7 @@ impl<'d> Declared<'d> {
     }
 
     pub fn name(&self, finding: &Finding) -> Option<&'d str> {
-        self.check(&finding.cell.check_id)?.name.as_deref()
+        self.check(&finding.cell.subject)?.name.as_deref()
     }
 
     /// Its cell, and its check's name in brackets if it has one.
@@ -68,7 +69,7 @@ impl<'d> Declared<'d> {
 
     /// Of the expectation that was not met or, for a request that has none, of its sender.
     pub fn position(&self, finding: &Finding) -> Option<Position> {
-        match self.check(&finding.cell.check_id) {
+        match self.check(&finding.cell.subject) {
             Some(check) => Some(check.expect.get(finding.sender())?.at),
             None => Some(self.document.declaration.identities.get(finding.sender())?.at),
         }
@@ -81,7 +82,7 @@ impl<'d> Declared<'d> {
 
     pub fn curl(&self, finding: &Finding) -> Option<Curl> {
         let (declaration, sender) = (&self.document.declaration, finding.sender());
-        let check = self.check(&finding.cell.check_id)?;
+        let check = self.check(&finding.cell.subject)?;
         (check.expect.contains_key(sender) && declaration.identities.contains_key(sender))
             .then(|| Curl::new(declaration, &self.document.target, check, sender, finding.stands_for.is_some()))
     }

@@ -5,9 +5,11 @@ use std::io::{self, BufWriter, Write};
 
 use super::findings::{explanation, waiver_in_force};
 use super::unproven::remedies_for;
+use crate::cell::Cell;
 use crate::exit::Exit;
+use crate::gate::GateReason;
 use crate::history::RunDocument;
-use crate::judge::{Cell, Finding, ReasonCode, Unproven, Verdict};
+use crate::judge::{Finding, Unproven, Verdict};
 use crate::text::printable;
 
 struct Case {
@@ -68,7 +70,8 @@ fn cases(document: &RunDocument) -> Vec<Case> {
     let witnesses =
         document.findings.iter().flat_map(|finding| finding.witnesses.iter().map(move |read| (read, finding)));
     let findings: HashMap<&Cell, &Finding> = witnesses.chain(own_cells).collect();
-    let needs_proof = document.gate.reasons.iter().any(|reason| reason.code == ReasonCode::Unproven);
+    // Beside a cause such as a dead identity, the gate does not name the unproven refusals, and they have not passed.
+    let needs_proof = !document.gate.reasons.iter().all(GateReason::is_failure);
     let unproven = document.liveness.unproven.iter().filter(|_| needs_proof);
     let unproven: HashMap<&Cell, &Unproven> = unproven.map(|unproven| (&unproven.cell, unproven)).collect();
 
@@ -77,7 +80,7 @@ fn cases(document: &RunDocument) -> Vec<Case> {
     let cells: indexmap::IndexSet<Cell> =
         probes.chain(document.findings.iter().map(|finding| finding.cell.clone())).collect();
     let case = |cell: &Cell| Case {
-        class: cell.check_id.to_string(),
+        class: cell.subject.to_string(),
         name: cell.to_string(),
         outcome: findings.get(cell).map(|finding| outcome(finding)).or_else(|| {
             let remedies = remedies_for(document, unproven.get(cell)?).join(". ");

@@ -9,7 +9,8 @@ use super::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal};
 use super::{coverage, drift, matrix};
 use crate::history::drift::FailOnDrift;
 use crate::judge::Liveness;
-use crate::map::{BlastRadius, MapDocument, PlanCost, Route, Skip};
+use crate::ledger::{Route, Skip};
+use crate::map::{BlastRadius, MapDocument, PlanCost};
 use crate::suite::Declaration;
 use crate::text::{counted, listed};
 
@@ -17,20 +18,19 @@ const MAX_ROWS_SHOWN: usize = 200;
 const MAX_CANDIDATES_SHOWN: usize = 30;
 
 pub fn write(out: &mut dyn Write, map: &MapDocument) -> io::Result<()> {
-    let (screen, summary) = (&mut Terminal(out), &map.summary);
+    let (terminal, summary) = (&mut Terminal(out), &map.summary);
     let mut sent = map.matrix.rows().filter(|row| !row[0].is_skipped());
     // A gate's log is read for what moved.
     if summary.operations_sent > 0 && map.conclusion.gate.fail_on_drift == FailOnDrift::None {
-        matrix::grid(screen.0, &map.matrix, sent.by_ref().take(MAX_ROWS_SHOWN), Format::Table)?;
+        matrix::grid(terminal.0, &map.matrix, sent.by_ref().take(MAX_ROWS_SHOWN), Format::Table)?;
         match sent.count() {
-            0 => screen.line(FAINT, matrix::LEGEND)?,
-            more => {
-                screen.line(FAINT, format_args!("and {more} more, which `veridor matrix` shows. {}", matrix::LEGEND))?
-            }
+            0 => terminal.line(FAINT, matrix::LEGEND)?,
+            more => terminal
+                .line(FAINT, format_args!("and {more} more, which `veridor matrix` shows. {}", matrix::LEGEND))?,
         }
-        screen.gap()?;
+        terminal.gap()?;
     }
-    screen.led_by(
+    terminal.led_by(
         STRONG,
         format_args!(
             "map {}: {} of {} sent",
@@ -40,30 +40,32 @@ pub fn write(out: &mut dyn Write, map: &MapDocument) -> io::Result<()> {
         ),
         format_args!("({} measured, {} not)", counted(summary.measured, "cell"), summary.blind),
     )?;
-    screen.target(&map.into(), "only some operations")?;
-    skipped(screen, &map.routes)?;
-    map.blast_radius.iter().try_for_each(|radius| screen.field("reach", reach(radius)))?;
+    terminal.target(&map.into(), "only some operations")?;
+    skipped(terminal, &map.routes)?;
+    map.blast_radius.iter().try_for_each(|radius| terminal.field("reach", reach(radius)))?;
     if map.declaration.all_checks().next().is_some() {
-        screen.field("coverage", coverage::headline(&map.coverage))?;
+        terminal.field("coverage", coverage::headline(&map.coverage))?;
     }
-    candidates(screen, map)?;
+    candidates(terminal, map)?;
     if let Some((found, history)) =
         map.conclusion.drift.as_ref().and_then(|found| Some((found, found.histories.first()?)))
     {
-        screen.gap()?;
-        screen.line(STRONG, format_args!("drift: {} since the baseline", counted(found.changes.len(), "change")))?;
-        drift::in_brief(screen, found, history)?;
+        terminal.gap()?;
+        terminal.line(STRONG, format_args!("drift: {} since the baseline", counted(found.changes.len(), "change")))?;
+        drift::in_brief(terminal, found, history)?;
     }
-    screen.gap()?;
+    terminal.gap()?;
     let gate = map.conclusion.gate.for_drift();
     match &gate.reason {
-        Some(reason) => screen.outcome(gate.exit_code, reason)?,
-        None if gate.fail_on_drift != FailOnDrift::None => screen.outcome(gate.exit_code, passed(map))?,
-        None => {
-            screen.led_by(STRONG, "MAPPED (exit 0):", "nothing was gated; --baseline with --fail-on-drift does that")?
-        }
+        Some(reason) => terminal.outcome(gate.exit_code, reason)?,
+        None if gate.fail_on_drift != FailOnDrift::None => terminal.outcome(gate.exit_code, passed(map))?,
+        None => terminal.led_by(
+            STRONG,
+            "MAPPED (exit 0):",
+            "nothing was gated; --baseline with --fail-on-drift does that",
+        )?,
     }
-    screen.line(FAINT, map.interpretation)
+    terminal.line(FAINT, map.interpretation)
 }
 
 fn passed(map: &MapDocument) -> String {
@@ -86,21 +88,21 @@ pub fn plan(
     out: &mut dyn Write,
     declaration: &Declaration,
     routes: &[Route],
-    load: &PlanCost,
+    cost: &PlanCost,
     rate: f64,
 ) -> io::Result<()> {
-    let screen = &mut Terminal(out);
+    let terminal = &mut Terminal(out);
     let sent = routes.iter().filter(|route| route.skipped.is_none());
     for route in sent.clone() {
-        screen.line(PLAIN, format_args!("{} {}", route.request.method, route.request.path.as_written()))?;
+        terminal.line(PLAIN, format_args!("{} {}", route.request.method, route.request.path.as_written()))?;
     }
-    screen.gap()?;
-    screen.led_by(
+    terminal.gap()?;
+    terminal.led_by(
         STRONG,
         format_args!(
             "dry run: {}, about {} at {rate} a second",
-            counted(load.requests, "request"),
-            humantime::format_duration(load.duration)
+            counted(cost.requests, "request"),
+            humantime::format_duration(cost.duration)
         ),
         format_args!(
             "({} as each of {}, with logins and proofs of life)",
@@ -108,11 +110,11 @@ pub fn plan(
             listed(declaration.identities.keys())
         ),
     )?;
-    skipped(screen, routes)?;
-    screen.line(FAINT, "Nothing was sent. Retries would add to this.")
+    skipped(terminal, routes)?;
+    terminal.line(FAINT, "Nothing was sent. Retries would add to this.")
 }
 
-fn skipped(screen: &mut Terminal<'_>, routes: &[Route]) -> io::Result<()> {
+fn skipped(terminal: &mut Terminal<'_>, routes: &[Route]) -> io::Result<()> {
     let skips = || routes.iter().filter_map(|route| Some((route, route.skipped.as_ref()?)));
     let mut lacking: IndexMap<&String, usize> = IndexMap::new();
     let mut without_value = 0;
@@ -135,7 +137,7 @@ fn skipped(screen: &mut Terminal<'_>, routes: &[Route]) -> io::Result<()> {
         ),
     ] {
         if count > 0 {
-            screen.field("skipped", format_args!("{} {why}", counted(count, "route")))?;
+            terminal.field("skipped", format_args!("{} {why}", counted(count, "route")))?;
         }
     }
     Ok(())
@@ -153,13 +155,13 @@ pub(super) fn reach(radius: &BlastRadius) -> String {
     format!("{}: {reached}{further}", radius.identity)
 }
 
-fn candidates(screen: &mut Terminal<'_>, map: &MapDocument) -> io::Result<()> {
+fn candidates(terminal: &mut Terminal<'_>, map: &MapDocument) -> io::Result<()> {
     let suppressed = &map.conclusion.suppressed;
     let explained = listed(suppressed.iter().map(|each| format!("{} {} by {}", each.count, each.rule, each.reason)));
-    screen.gap()?;
+    terminal.gap()?;
     match suppressed.len() {
-        0 => screen.line(STRONG, counted(map.candidates.len(), "candidate"))?,
-        _ => screen.led_by(
+        0 => terminal.line(STRONG, counted(map.candidates.len(), "candidate"))?,
+        _ => terminal.led_by(
             STRONG,
             counted(map.candidates.len(), "candidate"),
             format_args!("(explained away: {explained})"),
@@ -167,9 +169,9 @@ fn candidates(screen: &mut Terminal<'_>, map: &MapDocument) -> io::Result<()> {
     }
     let shown = &map.candidates[..map.candidates.len().min(MAX_CANDIDATES_SHOWN)];
     for of_one_rule in shown.chunk_by(|a, b| a.rule == b.rule) {
-        screen.led_by(DOUBTFUL, of_one_rule[0].rule, format_args!("(wrong if {})", of_one_rule[0].wrong_when))?;
+        terminal.led_by(DOUBTFUL, of_one_rule[0].rule, format_args!("(wrong if {})", of_one_rule[0].wrong_when))?;
         for candidate in of_one_rule {
-            screen.line(
+            terminal.line(
                 PLAIN,
                 format_args!("  {} as {}: {}", candidate.subject, candidate.identity, candidate.message),
             )?;
@@ -177,6 +179,6 @@ fn candidates(screen: &mut Terminal<'_>, map: &MapDocument) -> io::Result<()> {
     }
     match map.candidates.len() - shown.len() {
         0 => Ok(()),
-        more => screen.line(PLAIN, format_args!("and {more} more, which --json and --promote write")),
+        more => terminal.line(PLAIN, format_args!("and {more} more, which --json and --promote write")),
     }
 }

@@ -16,14 +16,14 @@ pub fn write(out: &mut dyn Write, run: Option<&Run>, matrix: &Matrix, format: Fo
     });
     match format {
         Format::Table => {
-            let screen = &mut Terminal(out);
-            screen.line(STRONG, heading)?;
+            let terminal = &mut Terminal(out);
+            terminal.line(STRONG, heading)?;
             if let Some(run) = run {
-                screen.target(&run.into(), "only a part of it")?;
+                terminal.target(&run.into(), "only a part of it")?;
             }
-            screen.gap()?;
-            grid(screen.0, matrix, matrix.rows(), format)?;
-            screen.line(FAINT, LEGEND)
+            terminal.gap()?;
+            grid(terminal.0, matrix, matrix.rows(), format)?;
+            terminal.line(FAINT, LEGEND)
         }
         Format::Markdown => {
             writeln!(out, "{}. {}\n", markdown_text(&heading), markdown_text(LEGEND))?;

@@ -60,7 +60,7 @@ pub enum RunFormat {
 impl RunFormat {
     pub fn write(self, out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
         match self {
-            Self::Sarif => sarif::write(out, document),
+            Self::Sarif => sarif::run::write(out, document),
             Self::Junit => junit::write(out, document),
             Self::GitlabSast => gitlab::sast(out, document),
             Self::Codequality => gitlab::code_quality(out, document),

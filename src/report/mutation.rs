@@ -9,34 +9,34 @@ use crate::text::listed;
 const MAX_SHOWN: usize = 50;
 
 pub fn write(out: &mut dyn Write, document: &MutationDocument) -> io::Result<()> {
-    let (screen, conclusion) = (&mut Terminal(out), &document.conclusion);
+    let (terminal, conclusion) = (&mut Terminal(out), &document.conclusion);
     let troubled = document.troubled();
     for mutant in troubled.iter().take(MAX_SHOWN) {
         let style = if mutant.result.outcome == Outcome::Errored { DOUBTFUL } else { BAD };
-        screen.led_by(style, mutant.result.outcome, name(mutant))?;
-        mutant.result.diagnosis.iter().try_for_each(|diagnosis| screen.detail("because", diagnosis))?;
-        mutant.result.fix.iter().try_for_each(|fix| screen.detail("fix", fix))?;
-        screen.gap()?;
+        terminal.led_by(style, mutant.result.outcome, name(mutant))?;
+        mutant.result.diagnosis.iter().try_for_each(|diagnosis| terminal.detail("because", diagnosis))?;
+        mutant.result.fix.iter().try_for_each(|fix| terminal.detail("fix", fix))?;
+        terminal.gap()?;
     }
     if troubled.len() > MAX_SHOWN {
-        screen.line(PLAIN, format_args!("and {} more, which --json writes", troubled.len() - MAX_SHOWN))?;
-        screen.gap()?;
+        terminal.line(PLAIN, format_args!("and {} more, which --json writes", troubled.len() - MAX_SHOWN))?;
+        terminal.gap()?;
     }
     let counts =
         document.summary.iter().filter(|(_, count)| **count > 0).map(|(outcome, count)| format!("{count} {outcome}"));
     let counts = Some(listed(counts)).filter(|counts| !counts.is_empty()).unwrap_or_else(|| "no mutants".to_owned());
-    screen.led_by(
+    terminal.led_by(
         style_of(conclusion.exit_code),
         format_args!("mutate {}: score {}", document.run_id, score(document)),
         format_args!("({counts})"),
     )?;
-    screen.field("target", format_args!("{} (suite {})", document.target, document.suite))?;
-    screen.other_origins(&document.origins)?;
+    terminal.field("target", format_args!("{} (suite {})", document.target, document.suite))?;
+    terminal.other_origins(&document.origins)?;
     if !conclusion.not_evaluable.is_empty() {
-        screen.field("note", format_args!("no mutant applies to {}", listed(&conclusion.not_evaluable)))?;
+        terminal.field("note", format_args!("no mutant applies to {}", listed(&conclusion.not_evaluable)))?;
     }
-    screen.outcome(conclusion.exit_code, conclusion.explanation().as_deref().unwrap_or("every mutant was killed"))?;
-    screen.line(FAINT, document.interpretation)
+    terminal.outcome(conclusion.exit_code, conclusion.explanation().as_deref().unwrap_or("every mutant was killed"))?;
+    terminal.line(FAINT, document.interpretation)
 }
 
 /// Rounded down, so that 1.00 means all.

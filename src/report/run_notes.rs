@@ -54,8 +54,8 @@ pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
 
 /// Each check whose refusals `accept_unproven` let pass, with its reason.
 pub fn accepted(document: &RunDocument) -> Option<String> {
-    let by_check = document.accepted_unproven.chunk_by(|a, b| a.cell.check_id == b.cell.check_id);
-    let checks = listed(by_check.map(|accepted| format!("{} ({})", accepted[0].cell.check_id, accepted[0].reason)));
+    let by_check = document.accepted_unproven.chunk_by(|a, b| a.cell.subject == b.cell.subject);
+    let checks = listed(by_check.map(|accepted| format!("{} ({})", accepted[0].cell.subject, accepted[0].reason)));
     (!checks.is_empty()).then_some(checks)
 }
 
@@ -79,7 +79,7 @@ pub fn diff(document: &RunDocument) -> Option<String> {
 pub fn note(note: &Note) -> String {
     let places = match note.code {
         NoteCode::Unreviewed => {
-            listed(note.probes.chunk_by(|a, b| a.check_id == b.check_id).map(|cells| &cells[0].check_id))
+            listed(note.probes.chunk_by(|a, b| a.subject == b.subject).map(|cells| &cells[0].subject))
         }
         _ => listed(&note.probes),
     };

@@ -17,31 +17,31 @@ const MAX_FINDINGS_SHOWN: usize = 50;
 const MAX_LINES_IN_A_LIST: usize = 20;
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
-    let screen = &mut Terminal(out);
-    heading(screen, document)?;
-    findings(screen, document)?;
-    inconclusive(screen, document)?;
+    let terminal = &mut Terminal(out);
+    heading(terminal, document)?;
+    findings(terminal, document)?;
+    inconclusive(terminal, document)?;
     if !document.findings.is_empty() {
-        screen.gap()?;
+        terminal.gap()?;
     }
-    since_baseline(screen, document)?;
-    unproven(screen, document)?;
-    run_notes::waiver_warnings(document).iter().try_for_each(|warning| screen.field("waiver", warning))?;
+    since_baseline(terminal, document)?;
+    unproven(terminal, document)?;
+    run_notes::waiver_warnings(document).iter().try_for_each(|warning| terminal.field("waiver", warning))?;
     for unclean in &document.unclean_teardowns {
-        screen.led_by(BAD, "teardown ", format_args!("unclean: {}", unclean.message))?;
+        terminal.led_by(BAD, "teardown ", format_args!("unclean: {}", unclean.message))?;
     }
     if let Some(coverage) = &document.coverage {
-        screen.field("coverage", super::coverage::headline(coverage))?;
+        terminal.field("coverage", super::coverage::headline(coverage))?;
     }
-    document.notes.iter().try_for_each(|note| screen.field("note", run_notes::note(note)))?;
+    document.notes.iter().try_for_each(|note| terminal.field("note", run_notes::note(note)))?;
     if document.findings.iter().any(|finding| finding.verdict != Verdict::Inconclusive) {
-        screen.field("remedy", REMEDY)?;
+        terminal.field("remedy", REMEDY)?;
     }
-    screen.outcome(document.gate.exit_code, run_notes::outcome(document))?;
-    screen.line(FAINT, &document.interpretation)
+    terminal.outcome(document.gate.exit_code, run_notes::outcome(document))?;
+    terminal.line(FAINT, &document.interpretation)
 }
 
-fn heading(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
+fn heading(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let summary = &document.summary;
     let verdicts = counts(
         Verdict::iter()
@@ -54,32 +54,32 @@ fn heading(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> 
     };
     let headline = format!("run {}: {}/{} probes matched", document.run_id, summary.matched, summary.probes);
     match verdicts {
-        Some(verdicts) => screen.led_by(style, headline, format_args!("({verdicts})"))?,
-        None => screen.line(style, headline)?,
+        Some(verdicts) => terminal.led_by(style, headline, format_args!("({verdicts})"))?,
+        None => terminal.line(style, headline)?,
     }
 
-    screen.target(&document.into(), "only some of its checks")?;
-    run_notes::diff(document).iter().try_for_each(|diff| screen.field("diff", diff))?;
+    terminal.target(&document.into(), "only some of its checks")?;
+    run_notes::diff(document).iter().try_for_each(|diff| terminal.field("diff", diff))?;
     let graded = Grade::iter().filter(|grade| *grade != Grade::NotApplicable);
     let grades = counts(
         graded.map(|grade| (document.findings.iter().filter(|finding| finding.evidence_grade == grade).count(), grade)),
     );
-    grades.map_or(Ok(()), |grades| screen.field("grades", grades))
+    grades.map_or(Ok(()), |grades| terminal.field("grades", grades))
 }
 
-fn findings(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
+fn findings(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let findings = decided(document);
     if findings.is_empty() {
         return Ok(());
     }
     let declared = Declared::of(document);
     for shown in findings.iter().take(MAX_FINDINGS_SHOWN) {
-        screen.gap()?;
-        finding(screen, document, &declared, shown)?;
+        terminal.gap()?;
+        finding(terminal, document, &declared, shown)?;
     }
     if findings.len() > MAX_FINDINGS_SHOWN {
-        screen.gap()?;
-        screen.line(
+        terminal.gap()?;
+        terminal.line(
             BAD,
             format_args!("and {} more, which the run document lists", findings.len() - MAX_FINDINGS_SHOWN),
         )?;
@@ -88,45 +88,49 @@ fn findings(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()>
 }
 
 fn finding(
-    screen: &mut Terminal<'_>,
+    terminal: &mut Terminal<'_>,
     document: &RunDocument,
     declared: &Declared<'_>,
     finding: &Finding,
 ) -> io::Result<()> {
     let style = if finding.verdict == Verdict::Vulnerable && !finding.waived { BAD } else { DOUBTFUL };
-    screen.led_by(style, format_args!("{} ({})", finding.verdict, finding.evidence_grade), declared.title(finding))?;
-    screen.detail("declared", &finding.declared)?;
-    screen.detail("seen", format_args!("{}: {}", finding.seen, finding.message))?;
+    terminal.led_by(
+        style,
+        format_args!("{} ({})", finding.verdict, finding.evidence_grade),
+        declared.title(finding),
+    )?;
+    terminal.detail("declared", &finding.declared)?;
+    terminal.detail("seen", format_args!("{}: {}", finding.seen, finding.message))?;
     if let Some(waiver) = waiver_in_force(finding) {
-        screen.detail("waived", format_args!("through {}: {}", waiver.expires, waiver.reason))?;
+        terminal.detail("waived", format_args!("through {}: {}", waiver.expires, waiver.reason))?;
     }
     let place = declared.file_and_line(finding).unwrap_or_default();
-    screen.detail("where", format_args!("{place} ({}, finding {})", finding.rule, finding.id))?;
+    terminal.detail("where", format_args!("{place} ({}, finding {})", finding.rule, finding.id))?;
     match finding.first_seen.as_ref().filter(|first| first.run_id != document.run_id) {
-        Some(first) => screen.detail(
+        Some(first) => terminal.detail(
             "since",
             format_args!("run {}; {}", run_with_commit(&first.run_id, first.git_commit.as_deref()), finding.diff),
         )?,
-        None => screen.detail("since", format_args!("this run; {}", finding.diff))?,
+        None => terminal.detail("since", format_args!("this run; {}", finding.diff))?,
     }
     let Some(curl) = declared.curl(finding) else { return Ok(()) };
     if let Some(variables) = curl.to_set_first() {
-        screen.detail("first set", variables)?;
+        terminal.detail("first set", variables)?;
     }
-    screen.line(PLAIN, format_args!("  {}", curl.command))
+    terminal.line(PLAIN, format_args!("  {}", curl.command))
 }
 
-fn inconclusive(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
+fn inconclusive(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let by_cause = inconclusive_by_cause(document);
     for ((seen, message), cells) in by_cause.iter().take(MAX_LINES_IN_A_LIST) {
-        screen.gap()?;
-        screen.led_by(DOUBTFUL, Verdict::Inconclusive, listed(cells))?;
-        screen.detail("seen", format_args!("{seen}: {message}"))?;
+        terminal.gap()?;
+        terminal.led_by(DOUBTFUL, Verdict::Inconclusive, listed(cells))?;
+        terminal.detail("seen", format_args!("{seen}: {message}"))?;
     }
-    more(screen, by_cause.len(), MAX_LINES_IN_A_LIST)
+    more(terminal, by_cause.len(), MAX_LINES_IN_A_LIST)
 }
 
-fn since_baseline(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
+fn since_baseline(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let Some(baseline) = &document.baseline else { return Ok(()) };
     for fate in [Resolution::Resolved, Resolution::NotMeasured, Resolution::Redeclared] {
         let gone: Vec<_> = baseline
@@ -136,25 +140,25 @@ fn since_baseline(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Resu
             .map(|gone| format!("{} (was {})", gone.cell, gone.verdict))
             .collect();
         if !gone.is_empty() {
-            screen.field(&fate.to_string(), listed(gone))?;
+            terminal.field(&fate.to_string(), listed(gone))?;
         }
     }
     for loosening in baseline.loosened.iter().take(MAX_LINES_IN_A_LIST) {
-        screen.field("loosened", &loosening.message)?;
+        terminal.field("loosened", &loosening.message)?;
     }
-    more(screen, baseline.loosened.len(), MAX_LINES_IN_A_LIST)
+    more(terminal, baseline.loosened.len(), MAX_LINES_IN_A_LIST)
 }
 
-fn unproven(screen: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
+fn unproven(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let lines = super::unproven::lines(document);
-    lines.iter().take(MAX_LINES_IN_A_LIST).try_for_each(|line| screen.field("unproven", line))?;
-    more(screen, lines.len(), MAX_LINES_IN_A_LIST)?;
-    run_notes::accepted(document).iter().try_for_each(|accepted| screen.field("accepted", accepted))
+    lines.iter().take(MAX_LINES_IN_A_LIST).try_for_each(|line| terminal.field("unproven", line))?;
+    more(terminal, lines.len(), MAX_LINES_IN_A_LIST)?;
+    run_notes::accepted(document).iter().try_for_each(|accepted| terminal.field("accepted", accepted))
 }
 
-fn more(screen: &mut Terminal<'_>, total: usize, shown: usize) -> io::Result<()> {
+fn more(terminal: &mut Terminal<'_>, total: usize, shown: usize) -> io::Result<()> {
     if total <= shown {
         return Ok(());
     }
-    screen.field("", format_args!("and {} more, which the run document lists", total - shown))
+    terminal.field("", format_args!("and {} more, which the run document lists", total - shown))
 }

@@ -33,20 +33,20 @@ fn blindness(life: &CellTimeline) -> Option<String> {
     (life.unmeasured_since > 0).then(|| format!("not measured by the last {}", counted(life.unmeasured_since, "run")))
 }
 
-fn text(screen: &mut Terminal<'_>, subject: &str, lives: &[CellTimeline]) -> io::Result<()> {
+fn text(terminal: &mut Terminal<'_>, subject: &str, lives: &[CellTimeline]) -> io::Result<()> {
     for of_history in lives.chunk_by(|a, b| a.history == b.history) {
-        screen.line(STRONG, &of_history[0].history)?;
+        terminal.line(STRONG, &of_history[0].history)?;
         for life in of_history {
-            screen.gap()?;
-            screen.led_by(
+            terminal.gap()?;
+            terminal.led_by(
                 STRONG,
                 format_args!("{subject} as {}", life.identity),
                 format_args!("(measured by {} of {})", life.measured, counted(life.runs, "run")),
             )?;
-            life.span.iter().try_for_each(|[first, _]| measurement(screen, "first measured", first))?;
+            life.span.iter().try_for_each(|[first, _]| measurement(terminal, "first measured", first))?;
             for change in &life.changes {
                 let edited = if change.request_edited { "; the request was edited in between" } else { "" };
-                screen.led_by(
+                terminal.led_by(
                     if change.kind.is_more_access() { BAD } else { PLAIN },
                     lead(&change.after_at, change.kind.into()),
                     format_args!(
@@ -60,21 +60,21 @@ fn text(screen: &mut Terminal<'_>, subject: &str, lives: &[CellTimeline]) -> io:
             life.span
                 .iter()
                 .filter(|_| life.measured > 1)
-                .try_for_each(|[_, last]| measurement(screen, "last measured", last))?;
-            blindness(life).iter().try_for_each(|blind| screen.line(DOUBTFUL, format_args!("  {blind}")))?;
+                .try_for_each(|[_, last]| measurement(terminal, "last measured", last))?;
+            blindness(life).iter().try_for_each(|blind| terminal.line(DOUBTFUL, format_args!("  {blind}")))?;
         }
-        screen.gap()?;
+        terminal.gap()?;
     }
-    screen.line(
+    terminal.line(
         FAINT,
         "A change happened at some time between the two runs named. Nothing is known of the time between runs.",
     )
 }
 
-fn measurement(screen: &mut Terminal<'_>, what: &str, (run, cell): &(Run, MatrixCell)) -> io::Result<()> {
+fn measurement(terminal: &mut Terminal<'_>, what: &str, (run, cell): &(Run, MatrixCell)) -> io::Result<()> {
     let markers: String = cell.foreign_markers.iter().map(|marker| format!(", with marker {marker}")).collect();
     let seen_in = run_with_commit(&run.run_id, run.git_commit.as_deref());
-    screen.led_by(
+    terminal.led_by(
         FAINT,
         lead(&run.started_at, what),
         format_args!("{}{markers} in {seen_in}", drift::answer(cell.status, cell.access)),

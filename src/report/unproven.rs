@@ -15,10 +15,10 @@ pub fn lines(document: &RunDocument) -> Vec<String> {
     let mut by_remedy: IndexMap<&String, IndexMap<&Name, Vec<&Name>>> = IndexMap::new();
     for Unproven { cell, lacks_proof_of_life, lacks_twin } in &document.liveness.unproven {
         if *lacks_proof_of_life {
-            by_identity.entry(&cell.identity).or_default().push(&cell.check_id);
+            by_identity.entry(&cell.identity).or_default().push(&cell.subject);
         }
         if let Some(remedy) = lacks_twin {
-            by_remedy.entry(remedy).or_default().entry(&cell.check_id).or_default().push(&cell.identity);
+            by_remedy.entry(remedy).or_default().entry(&cell.subject).or_default().push(&cell.identity);
         }
     }
     let checks: HashMap<&Name, &Check> =
@@ -46,8 +46,10 @@ pub fn remedies_for(document: &RunDocument, unproven: &Unproven) -> Vec<String> 
 
 fn proof_of_life(document: &RunDocument, name: &Name) -> String {
     const PROOF: &str = r#""liveness_probe": {"method": "GET", "path": "/a/path/that/needs/its/credentials"}"#;
-    let standing = document.liveness.identities.iter().find(|standing| standing.identity == *name);
-    let cause = standing.and_then(|standing| standing.cause.as_deref()).unwrap_or("a dead credential would match too");
+    let identity_status = document.liveness.identities.iter().find(|identity_status| identity_status.identity == *name);
+    let cause = identity_status
+        .and_then(|identity_status| identity_status.cause.as_deref())
+        .unwrap_or("a dead credential would match too");
     match document.declaration.identities.get(name).filter(|identity| !identity.revoked) {
         Some(identity) => {
             format!("{cause}. Prove it at {}:{} with {PROOF}", document.declaration.file, identity.at.line)

@@ -1,7 +1,8 @@
 //! The findings and the declaration that `run --baseline` compares with.
 
+use crate::baseline::{BaselineSource, ResolvedBaseline};
 use crate::error::{Error, Result};
-use crate::execute::{BaselineSource, ResolvedBaseline, RunContext};
+use crate::execute::RunContext;
 use crate::history::{self, RunDocument, SavedRun};
 use crate::judge::Baseline;
 use crate::ledger::{RunState, Verb};
@@ -13,7 +14,7 @@ pub fn load(source: &BaselineSource, suite: &Suite, context: &RunContext<'_>) ->
         BaselineSource::reject_unfit(&document.run_id, &document.suite, document.state, suite)?;
         Ok(Baseline { run_id: document.run_id, declaration: document.declaration, findings: document.findings })
     };
-    match source.find(Verb::Run, suite, context)? {
+    match source.find(Verb::Run, suite, &context.ledger, context.provenance.commit.as_deref())? {
         ResolvedBaseline::Run(ledger, run) => of_document(history::document(&ledger, *run)?),
         ResolvedBaseline::File(_, SavedRun::Document(document)) => of_document(*document),
         ResolvedBaseline::File(path, SavedRun::Exported(file)) => {

@@ -5,11 +5,14 @@ pub mod only;
 pub mod plan;
 
 use crate::api::Operation;
+use crate::baseline::BaselineSource;
+use crate::capsule::Claim;
+use crate::coverage::Coverage;
 use crate::error::Result;
-use crate::execute::{self, BaselineSource, OpenRun, Preview, RunContext, RunHeader};
+use crate::execute::{self, OpenRun, Preview, RunContext, RunHeader};
 use crate::history::{self, Run, RunDocument};
-use crate::judge::{self, Baseline, Claim, Conclusion, Coverage, Evidence, GateFlags, Judgement};
-use crate::ledger::{Kind, Ledger, Record, Verb};
+use crate::judge::{self, Baseline, Conclusion, Evidence, GateFlags, Judgement};
+use crate::ledger::{Ledger, Verb};
 use crate::suite::{Declaration, Selection, Suite};
 
 pub struct Options {
@@ -51,19 +54,19 @@ fn record_run(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
         records: described.collect(),
         skipped: Vec::new(),
     };
-    let sent = execute::record(suite, &plan, context, header)?;
+    let open_run = execute::record(suite, &plan, context, header)?;
     drop(plan);
-    let evidence = sent.evidence()?;
+    let evidence = open_run.evidence()?;
     let judgement =
-        Judgement { unfilled, ..judge::judge(&selection, &evidence, context.prove_liveness, sent.run.day()) };
+        Judgement { unfilled, ..judge::judge(&selection, &evidence, context.prove_liveness, open_run.run.day()) };
     let conclusion =
-        conclude(&sent, judgement, &selection, &evidence, options, baseline.as_ref(), context.prove_liveness)?;
-    sent.seal(&conclusion, conclusion.gate.exit_code).map(|(ledger, run)| (ledger, run, evidence))
+        conclude(&open_run, judgement, &selection, &evidence, options, baseline.as_ref(), context.prove_liveness)?;
+    open_run.seal(&conclusion, conclusion.gate.exit_code).map(|(ledger, run)| (ledger, run, evidence))
 }
 
 /// Appends each finding and each identity's standing.
 fn conclude(
-    sent: &OpenRun,
+    open_run: &OpenRun,
     mut judgement: Judgement,
     selection: &Selection<'_>,
     evidence: &Evidence,
@@ -74,18 +77,14 @@ fn conclude(
     options.claim.iter().for_each(|claim| claim.stand_in_for_twins(&mut judgement));
     let comparison = baseline.map(|baseline| judge::compare(&mut judgement, selection, evidence, baseline));
     let known = baseline.map_or(&[][..], |baseline| &baseline.findings);
-    history::date_findings(&sent.ledger, &sent.run, &mut judgement.findings, known)?;
+    history::date_findings(&open_run.ledger, &open_run.run, &mut judgement.findings, known)?;
     for finding in &judgement.findings {
-        sent.writer.record(Record {
-            subject: Some(finding.cell.check_id.clone()),
-            identity: Some(finding.cell.identity.clone()),
-            ..Record::new(Kind::Finding, finding)
-        });
+        open_run.writer.record(finding);
     }
-    sent.record_standings(&judgement.standings);
+    open_run.record_identity_statuses(&judgement.identity_statuses);
     let gate = match &options.claim {
-        Some(claim) => claim.decide(&judgement, selection.declaration, evidence, sent.ending),
-        None => judge::decide(&judgement, comparison.as_ref(), options.gate, sent.ending),
+        Some(claim) => claim.decide(&judgement, selection.declaration, evidence, open_run.ending),
+        None => judge::decide(&judgement, comparison.as_ref(), options.gate, open_run.ending),
     };
     Ok(judgement.conclude(gate, comparison, prove_liveness).0)
 }

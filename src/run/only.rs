@@ -3,7 +3,7 @@
 use globset::Glob;
 
 use crate::error::{Error, Result};
-use crate::execute::Progress;
+use crate::progress::Progress;
 use crate::suite::{Check, Declaration, PLACEHOLDER, Selection, Suite};
 use crate::text::{Name, counted, listed};
 

@@ -1,11 +1,11 @@
 //! The order in which a run sends its checks, and the controls and proofs that go with them.
 
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use crate::execute::{Caller, Plan, Task};
 use crate::ledger::Role;
-use crate::suite::{Check, Declaration, Expectation, Group, Selection, Sequence, Step, StepRole};
+use crate::suite::{Check, Declaration, Expectation, Selection, Step, StepRole, Unit};
 use crate::text::Name;
 
 /// A read that serves everyone in it may be public and prove nothing, so several are tried.
@@ -15,10 +15,7 @@ const MAX_CONTROLS_ADDED_FOR_A_PROOF: usize = 3;
 /// sequences, which may need its name for one of theirs.
 pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
     let declaration = selection.declaration;
-    let sequences: Vec<&Sequence> = selection.all_sequences().collect();
-    let script_of: HashMap<&Name, usize> =
-        sequences.iter().enumerate().map(|(script, sequence)| (&sequence.id, script)).collect();
-    let check = |check: &&'d Check| check_task(declaration, check, Group::Check(check), prove_liveness);
+    let check = |check: &&'d Check| check_task(declaration, check, Unit::Check(check), prove_liveness);
     let mut checks: Vec<Task<'d>> = selection.checks.iter().map(check).collect();
     if prove_liveness {
         add_controls_for_proofs(selection, &mut checks);
@@ -27,20 +24,18 @@ pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
     let mut tasks = own_probes(selection, prove_liveness);
     for planned in selection.in_sending_order() {
         let task = match planned.step {
-            Some((sequence, step)) => step_task(declaration, sequence, step, prove_liveness),
+            Some(step) => step_task(declaration, planned.unit, step, prove_liveness),
             None => checks.next().expect("there is a task for each check"),
         };
-        let task = Task { script: planned.sequence().map(|id| script_of[id]), ..task };
         match planned.check.witness.as_ref().map(|id| by_id.get_or_init(|| declaration.checks_by_id())[id]) {
             Some(read) => tasks.extend(witnessed(declaration, planned.check, task, read)),
             None => tasks.push(task),
         }
     }
-    let captured_names = |sequence: &&'d Sequence| sequence.steps.iter().flat_map(|step| step.capture.keys()).collect();
-    Plan { tasks, scripts: sequences.iter().map(captured_names).collect(), repeats_proofs: prove_liveness }
+    Plan { units: selection.units().collect(), tasks, repeats_proofs: prove_liveness }
 }
 
-fn step_task<'d>(declaration: &Declaration, sequence: &'d Sequence, step: &'d Step, prove_liveness: bool) -> Task<'d> {
+fn step_task<'d>(declaration: &Declaration, unit: Unit<'d>, step: &'d Step, prove_liveness: bool) -> Task<'d> {
     let with_controls = prove_liveness && step.role == StepRole::Assert;
     Task {
         role: match step.role {
@@ -49,7 +44,7 @@ fn step_task<'d>(declaration: &Declaration, sequence: &'d Sequence, step: &'d St
             StepRole::Teardown => Role::Teardown,
         },
         extract: Some(&step.capture).filter(|captures| !captures.is_empty()),
-        ..check_task(declaration, &step.check, Group::Sequence(sequence), with_controls)
+        ..check_task(declaration, &step.check, unit, with_controls)
     }
 }
 
@@ -63,9 +58,10 @@ fn own_probes<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Vec<Task<'
     )
 }
 
-fn check_task<'d>(declaration: &Declaration, check: &'d Check, group: Group<'d>, with_controls: bool) -> Task<'d> {
+fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, with_controls: bool) -> Task<'d> {
     let mut task = Task {
-        excluded_fields: group.excluded_fields(),
+        unit: Some(unit),
+        excluded_fields: unit.excluded_fields(),
         ..Task::new(check.id.clone(), Role::Check, &check.request, Vec::with_capacity(check.expect.len()))
     };
     let with_controls = with_controls && check.request.is_read();
@@ -89,13 +85,13 @@ fn witnessed<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>, re
     let (reader, expected) = read.surest_served().expect("a witness serves someone");
     let reader = Caller { identity: position_of(declaration, reader), expected: Some(expected) };
     let reading = |after: Option<&Name>| Task {
-        script: task.script,
+        unit: task.unit,
         ..Task::new(write.witness_subject(after), Role::Witness, &read.request, vec![reader])
     };
     let mut tasks = vec![reading(None)];
     for (&caller, (name, expected)) in task.callers.iter().zip(write.in_sending_order()) {
         tasks.push(Task {
-            script: task.script,
+            unit: task.unit,
             excluded_fields: task.excluded_fields.clone(),
             ..Task::new(task.subject.clone(), task.role, task.request, vec![caller])
         });

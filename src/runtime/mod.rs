@@ -2,6 +2,7 @@
 
 pub mod loopback;
 mod signals;
+pub mod user_command;
 
 use std::io;
 

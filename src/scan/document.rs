@@ -10,6 +10,7 @@ use super::frameworks::Kind;
 use super::source::{Site, Skipped, Sources};
 use super::trace::Operation;
 use crate::exit::Exit;
+use crate::ledger::{self, Attachment};
 use crate::text::Name;
 
 pub const SCOPE: &str = "A lead is a hypothesis: prove it with `veridor run`. No lead is no proof of safety. \
@@ -116,6 +117,11 @@ pub struct Endpoint {
     pub application: String,
     /// Such as `params.id`.
     pub inputs: Vec<String>,
+}
+
+impl Attachment for [Endpoint] {
+    const KIND: ledger::Kind = ledger::Kind::Endpoints;
+    type Summary = usize;
 }
 
 impl Endpoint {

@@ -2,14 +2,36 @@
 
 use std::path::Path;
 
+use serde::Serialize;
 use serde_json::json;
 
 use super::decision::Gate;
 use super::document::{Document, Lead};
+use super::frameworks;
+use super::trace::Operation;
 use crate::error::Result;
-use crate::execute::Provenance;
-use crate::ledger::{Kind, Record, RunState, RunWriter, Start, Verb};
-use crate::suite::repository_around;
+use crate::git::{Provenance, repository_around};
+use crate::ledger::{Event, Kind, Record, RunState, RunWriter, Start, Verb};
+
+#[derive(Serialize)]
+struct LeadEvent<'l> {
+    id: &'l str,
+    file: &'l str,
+    line: u32,
+    kind: frameworks::Kind,
+    method: &'l str,
+    path: &'l str,
+    operation: Operation,
+    model: &'l str,
+    status: &'l str,
+    reason: Option<&'l str>,
+    /// The digest of what the model was shown.
+    review: Option<&'l str>,
+}
+
+impl Event for LeadEvent<'_> {
+    const KIND: Kind = Kind::Lead;
+}
 
 pub struct Recorder(RunWriter);
 
@@ -34,31 +56,28 @@ impl Recorder {
             partial: false,
             flags: json!(gate),
         };
-        let writer = RunWriter::start(
-            ledger,
-            &start,
-            vec![Record::new(Kind::Endpoints, &document.endpoints.len()).with_document(&document.endpoints)],
-        )?;
+        let writer =
+            RunWriter::start(ledger, &start, vec![Record::attaching(&document.endpoints, &document.endpoints.len())])?;
         document.run_id = Some(writer.run_id().to_owned());
         Ok(Self(writer))
     }
 
     /// As soon as its review has ended, so that a scan which is killed can be resumed.
     pub fn lead(&mut self, lead: &Lead, status: &str) -> Result<()> {
-        let detail = json!({
-            "id": lead.id,
-            "file": lead.place.file,
-            "line": lead.place.line,
-            "kind": lead.endpoint.kind,
-            "method": lead.endpoint.method,
-            "path": lead.endpoint.path,
-            "operation": lead.operation,
-            "model": lead.model,
-            "status": status,
-            "reason": lead.reason.as_ref().filter(|_| lead.review_digest.is_some()),
-            "review": lead.review_digest,
-        });
-        self.0.record(Record::new(Kind::Lead, &detail));
+        let detail = LeadEvent {
+            id: &lead.id,
+            file: &lead.place.file,
+            line: lead.place.line,
+            kind: lead.endpoint.kind,
+            method: &lead.endpoint.method,
+            path: &lead.endpoint.path,
+            operation: lead.operation,
+            model: &lead.model,
+            status,
+            reason: lead.reason.as_deref().filter(|_| lead.review_digest.is_some()),
+            review: lead.review_digest.as_deref(),
+        };
+        self.0.record(&detail);
         if lead.review_digest.is_some() { self.0.flush() } else { Ok(()) }
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::git::repository_around;
 
 const DEFAULT_FILES: [&str; 3] = ["veridor.json", "veridor.yaml", "veridor.yml"];
 
@@ -40,8 +41,4 @@ impl ConfigPath {
     pub fn default_suite_name(&self) -> String {
         Path::new(&self.file).with_extension("").to_string_lossy().into_owned()
     }
-}
-
-pub fn repository_around(directory: &Path) -> Option<PathBuf> {
-    directory.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(Path::to_owned)
 }

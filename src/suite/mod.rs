@@ -27,10 +27,10 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 pub use address::{Overrides, WrittenAddress};
-pub use config_path::{ConfigPath, repository_around};
+pub use config_path::ConfigPath;
 pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientCert, CredentialShape, Declaration, Established, Expectation,
-    FABRICATED, Fields, Grant, Identity, Injection, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe,
+    FABRICATED, Fields, Grant, Identity, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe,
     PLACEHOLDER, Payload, Request, Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
     is_reading_method, is_success,
 };
@@ -42,13 +42,14 @@ pub use ranks::Ranks;
 pub use schema::schema;
 pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
-pub use selection::{Group, Planned, Selection};
+pub use selection::{Planned, Selection, Unit};
 pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
 pub use url::{BaseUrl, IN_A_COMPONENT, in_a_path, is_loopback, is_sendable_path};
 
 use crate::error::Result;
+use crate::fs::{self, MIB};
 use crate::syntax::{self, Format};
-use crate::text::{self, MIB, Name};
+use crate::text::Name;
 use secret_extractor::SecretExtractor;
 
 const MAX_FILE_BYTES: u64 = 32 * MIB;
@@ -141,7 +142,7 @@ fn suite(validated: validate::Validated, config_path: &ConfigPath) -> Suite {
 }
 
 fn read(config_path: &ConfigPath, overrides: &Overrides, sends: bool) -> Result<validate::Validated> {
-    let mut text = text::read_file(&config_path.path, MAX_FILE_BYTES)?;
+    let mut text = fs::read_file(&config_path.path, MAX_FILE_BYTES)?;
     let environment = |name: &str| std::env::var(name).ok();
     let mut read_knowing = |discovered: &[Secret]| {
         let file = syntax::parse(&mut text, Format::of(&config_path.path))?;

@@ -32,22 +32,26 @@ impl<'d> Selection<'d> {
         self.fixtures.iter().chain(&self.sequences).copied()
     }
 
-    pub fn groups(&self) -> impl Iterator<Item = Group<'d>> {
-        self.checks.iter().copied().map(Group::Check).chain(self.all_sequences().map(Group::Sequence))
+    pub fn units(&self) -> impl Iterator<Item = Unit<'d>> {
+        self.checks.iter().copied().map(Unit::Check).chain(self.all_sequences().map(Unit::Sequence))
     }
 
     /// The checks and all steps but teardown.
     pub fn all_checks(&self) -> impl Iterator<Item = &'d Check> {
-        self.groups().flat_map(Group::checks)
+        self.units().flat_map(Unit::checks)
     }
 
     /// Every check and step, teardown too, in the order in which a run sends them.
     pub fn in_sending_order(&self) -> impl Iterator<Item = Planned<'d>> {
         let of = |sequence: &'d Sequence, steps: &'d [Step]| {
-            steps.iter().map(move |step| Planned { check: &step.check, step: Some((sequence, step)) })
+            steps.iter().map(move |step| Planned {
+                check: &step.check,
+                unit: Unit::Sequence(sequence),
+                step: Some(step),
+            })
         };
         let fixtures = self.fixtures.iter().flat_map(move |sequence| of(sequence, &sequence.steps));
-        let checks = self.checks.iter().map(|check| Planned { check, step: None });
+        let checks = self.checks.iter().map(|check| Planned { check, unit: Unit::Check(check), step: None });
         let teardowns = self.fixtures.iter().rev().flat_map(move |sequence| of(sequence, &sequence.teardown));
         let sequences = self.sequences.iter();
         let sequences = sequences.flat_map(move |it| of(it, &it.steps).chain(of(it, &it.teardown)));
@@ -70,32 +74,28 @@ impl<'d> Selection<'d> {
 
     /// The markers whose control, for some exclusion, is their owner's `marker_probe`.
     pub fn markers_relying_on_probe(&self) -> HashSet<&'d Name> {
-        self.groups().flat_map(Group::exclusions_without_receiver).map(|exclusion| exclusion.marker).collect()
+        self.units().flat_map(Unit::exclusions_without_receiver).map(|exclusion| exclusion.marker).collect()
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Planned<'d> {
     pub check: &'d Check,
+    pub unit: Unit<'d>,
     /// `None` for a check that is no step.
-    pub step: Option<(&'d Sequence, &'d Step)>,
+    pub step: Option<&'d Step>,
 }
 
-impl<'d> Planned<'d> {
-    /// The id of the sequence whose captures it can take.
-    pub fn sequence(self) -> Option<&'d Name> {
-        self.step.map(|(sequence, _)| &sequence.id).or(self.check.uses.as_ref())
-    }
-
-    /// A setup or a teardown step is none.
+impl Planned<'_> {
+    /// Returns false for a setup or a teardown step.
     pub fn is_probe(self) -> bool {
-        self.step.is_none_or(|(_, step)| step.role == StepRole::Assert)
+        self.step.is_none_or(|step| step.role == StepRole::Assert)
     }
 }
 
-/// Expectations that serve as each other's controls.
+/// What a run is made of. The expectations within one unit serve as each other's controls.
 #[derive(Clone, Copy)]
-pub enum Group<'d> {
+pub enum Unit<'d> {
     Check(&'d Check),
     Sequence(&'d Sequence),
 }
@@ -106,7 +106,15 @@ pub struct Exclusion<'d> {
     pub marker: &'d Name,
 }
 
-impl<'d> Group<'d> {
+impl<'d> Unit<'d> {
+    /// The id of the sequence whose captures its requests can take.
+    pub fn sequence(self) -> Option<&'d Name> {
+        match self {
+            Self::Check(check) => check.uses.as_ref(),
+            Self::Sequence(sequence) => Some(&sequence.id),
+        }
+    }
+
     pub fn checks(self) -> impl Iterator<Item = &'d Check> {
         let (check, steps) = match self {
             Self::Check(check) => (Some(check), &[][..]),

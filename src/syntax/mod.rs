@@ -57,7 +57,7 @@ pub fn tree<'t>(
     let (text, builder) = (&*text, Builder { arena, strictness, children: Vec::new() });
     let is_json = format == Format::Json && !text.trim().is_empty();
     let root = if is_json { json::parse(text, builder).map(Some) } else { yaml::parse(text, builder) };
-    root.map_err(|error| blame_pasted_text(error, text))
+    root.map_err(|error| explain_pasted_text(error, text))
 }
 
 pub fn parse<T: DeserializeOwned>(text: &mut str, format: Format) -> ConfigResult<T> {
@@ -69,7 +69,7 @@ pub fn parse<T: DeserializeOwned>(text: &mut str, format: Format) -> ConfigResul
         )
     })?;
     let decoded = T::deserialize(&root);
-    decoded.map_err(|error| blame_pasted_text(error, text))
+    decoded.map_err(|error| explain_pasted_text(error, text))
 }
 
 /// Reads and validates a whole file that is written for Veridor, such as a recipe. An error shows its line.
@@ -99,7 +99,7 @@ pub fn pointing_at(error: ConfigError, path: &Path, text: &str) -> Error {
 }
 
 /// Some causes are invisible on the line, and the parser names only their effect.
-fn blame_pasted_text(mut error: ConfigError, text: &str) -> ConfigError {
+fn explain_pasted_text(mut error: ConfigError, text: &str) -> ConfigError {
     let Some(at) = error.at else { return error };
     let line = line_at(text, at).unwrap_or_default();
     let remedy = if let Some(remedy) = invisible_fault(text, at.line as usize) {

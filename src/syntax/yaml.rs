@@ -8,7 +8,7 @@ use granit_parser::{ErrorKind, Event, Parser, Span, StrInput};
 use super::error::{ConfigError, ConfigResult};
 use super::position::Position;
 use super::tree::{Builder, Content, Node, Strictness};
-use crate::text::MIB;
+use crate::fs::MIB;
 
 /// What aliases may expand to, counting each value's text and `NODE_WEIGHT`.
 const MAX_WEIGHT: u64 = 256 * MIB;

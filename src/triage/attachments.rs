@@ -6,7 +6,8 @@ use std::path::{Component, Path};
 
 use super::block::Input;
 use super::{digest, tree};
-use crate::text::{MIB, shortened};
+use crate::fs::MIB;
+use crate::text::shortened;
 
 const MAX_INPUTS: usize = 256;
 /// A program may load such a file just because it lies there.

@@ -14,8 +14,8 @@ use super::recipe::Property;
 use super::sandbox::{Job, Ran, Server, Workspace};
 use super::tree::{self, Change, Snapshot};
 use crate::error::Result;
+use crate::fs::MIB;
 use crate::report::quoted;
-use crate::text::MIB;
 
 /// From the working directory.
 pub const CANARY: &str = "../canary.txt";

@@ -14,7 +14,7 @@ use super::repository::Revision;
 use super::trial::{Bench, Trial};
 use super::verdict::Facts;
 use crate::error::Result;
-use crate::execute::Progress;
+use crate::progress::Progress;
 use crate::report::terminal::short_commit;
 use crate::text::shortened;
 

@@ -44,10 +44,10 @@ pub use repository::Repository;
 pub use verdict::Verdict;
 
 use crate::error::Result;
-use crate::execute::Progress;
 use crate::exit::Exit;
 use crate::ledger::{Ledger, RunState, RunWriter};
 use crate::llm::Model;
+use crate::progress::Progress;
 use block::Block;
 use bundle::Bundle;
 use case::Case;
@@ -140,7 +140,7 @@ impl Request<'_> {
             .bundle
             .map(|directory| Bundle { document: &document, case, project, report }.write(directory))
             .transpose();
-        writer.record(record::of(&document, bundled.as_ref().ok().and_then(Option::as_deref)));
+        writer.record(&record::of(&document, bundled.as_ref().ok().and_then(Option::as_deref)));
         if let Some((manifest, directory)) = bundled?.zip(self.bundle) {
             self.progress.notice(&format!(
                 "wrote the bundle {}, whose manifest has the SHA-256 {manifest}",

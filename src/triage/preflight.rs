@@ -7,7 +7,7 @@ use super::document::Document;
 use super::project::Project;
 use super::report::{Report, Unreadable};
 use crate::error::{Error, Result};
-use crate::execute::Progress;
+use crate::progress::Progress;
 
 /// Each takes the place of the draft's.
 #[derive(clap::Args)]

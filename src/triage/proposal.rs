@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::block::{Block, Input, Step, Text};
 use super::claim::Oracle;
 use super::report::Report;
-use crate::execute::Progress;
 use crate::llm::{Failure, Message, Model, Prompt};
+use crate::progress::Progress;
 use crate::text::listed;
 
 const MAX_REPORT_LENGTH: usize = 32 * 1024;
@@ -57,7 +57,7 @@ pub fn propose(model: &Model, report: &Report, progress: &dyn Progress) -> Resul
         instructions: INSTRUCTIONS,
         messages: &[Message::user(&report.text)],
         schema: &schema(),
-        most_tokens: MAX_TOKENS,
+        max_tokens: MAX_TOKENS,
     };
     let answer = model.ask(&question).json?;
 

@@ -9,9 +9,9 @@ use super::attachments::inner_path;
 use super::policy::Policy;
 use super::sandbox::Limits;
 use crate::error::{Error, Result};
+use crate::fs::{self, MIB};
 use crate::suite::{KnownSecrets, Secret, Template};
 use crate::syntax::{ConfigError, ConfigResult, NonNull, Spanned};
-use crate::text::{self, MIB};
 
 pub const FILE_NAME: &str = "veridor.triage.yaml";
 /// Shorter values, such as an object's id, would mask half of every log.
@@ -72,13 +72,13 @@ impl Recipe {
             ));
         }
         let path = named.unwrap_or(&usual);
-        let text = text::read_file(path, MIB)?;
+        let text = fs::read_file(path, MIB)?;
         let mut recipe = crate::syntax::read_document(path, &text, |file: File| Self::validate(file, path, &text))?;
         if let Some(property) = &mut recipe.property {
             let script = inner_path(&property.written)
                 .map(|script| path.with_file_name(script))
                 .filter(|script| script.is_file());
-            property.script = script.map(|script| text::read_file(&script, MIB)).transpose()?;
+            property.script = script.map(|script| fs::read_file(&script, MIB)).transpose()?;
         }
         Ok(recipe)
     }

@@ -1,11 +1,16 @@
 //! A triage in the ledger: its verdict and digests, and none of the report's text.
 
+use serde::Serialize;
 use serde_json::json;
 
 use super::case::Case;
+use super::claim::Oracle;
+use super::comparison::Compare;
+use super::digests::Digests;
 use super::document::Document;
 use super::project::Project;
-use crate::ledger::{Kind, Record, Start, Verb};
+use super::verdict::Verdict;
+use crate::ledger::{Event, Kind, Start, Verb};
 
 pub fn start(project: &Project, case: &Case, label: Option<String>) -> Start {
     Start {
@@ -21,17 +26,37 @@ pub fn start(project: &Project, case: &Case, label: Option<String>) -> Start {
     }
 }
 
-pub fn of(document: &Document, bundle: Option<&str>) -> Record {
-    let compare =
-        document.compare.as_ref().map(|compare| json!({"commit": compare.revision.commit, "state": compare.state}));
-    let detail = json!({
-        "verdict": document.verdict,
-        "tier": document.tier,
-        "oracle": document.evidence.oracle,
-        "digests": document.digests,
-        "duplicate_of": document.duplicate_of.as_ref().map(|duplicate| &duplicate.run_id),
-        "compare": compare,
-        "bundle": bundle,
-    });
-    Record::new(Kind::Triage, &detail)
+#[derive(Serialize)]
+pub struct TriageEvent<'t> {
+    verdict: Verdict,
+    tier: Option<u8>,
+    oracle: Option<Oracle>,
+    digests: &'t Digests,
+    /// The id of that run.
+    duplicate_of: Option<&'t str>,
+    compare: Option<ComparedCommit<'t>>,
+    bundle: Option<&'t str>,
+}
+
+impl Event for TriageEvent<'_> {
+    const KIND: Kind = Kind::Triage;
+}
+
+#[derive(Serialize)]
+struct ComparedCommit<'c> {
+    commit: &'c str,
+    state: &'c Compare,
+}
+
+pub fn of<'t>(document: &'t Document, bundle: Option<&'t str>) -> TriageEvent<'t> {
+    let compare = document.compare.as_ref();
+    TriageEvent {
+        verdict: document.verdict,
+        tier: document.tier,
+        oracle: document.evidence.oracle,
+        digests: &document.digests,
+        duplicate_of: document.duplicate_of.as_ref().map(|duplicate| &*duplicate.run_id),
+        compare: compare.map(|compare| ComparedCommit { commit: &compare.revision.commit, state: &compare.state }),
+        bundle,
+    }
 }

@@ -8,7 +8,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use super::block::{Block, VERSION};
 use super::digest;
 use crate::error::{Error, Result};
-use crate::text::{self, MIB, shortened};
+use crate::fs::{self, MIB};
+use crate::text::shortened;
 
 const MAX_BYTES: u64 = MIB;
 
@@ -37,7 +38,7 @@ impl Report {
                 )
             },
         )?;
-        let text = text::read(&bytes[..], &path.display(), MAX_BYTES)?;
+        let text = fs::read(&bytes[..], &path.display(), MAX_BYTES)?;
         Ok(Self { path: path.to_owned(), bytes, text })
     }
 

@@ -1,11 +1,12 @@
 //! The maintainer's repository. Only commits are read, never the working tree.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde::Serialize;
 
 use crate::error::{Error, Result};
+use crate::git::{git, output};
 use crate::text::shortened;
 
 pub struct Repository {
@@ -114,21 +115,6 @@ impl Repository {
     fn ask(&self, arguments: &[&str]) -> std::result::Result<String, String> {
         output(self.git().args(arguments))
     }
-}
-
-/// In a hook, git's variables would name another repository.
-fn git() -> Command {
-    let mut git = Command::new("git");
-    git.stdin(Stdio::null()).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    git
-}
-
-fn output(git: &mut Command) -> std::result::Result<String, String> {
-    let output = git.output().map_err(|error| format!("git did not run: {error}"))?;
-    if output.status.success() {
-        return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
-    }
-    Err(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default().to_owned())
 }
 
 fn unreadable(commit: &str, reason: &str) -> Error {

@@ -112,7 +112,7 @@ pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<
     let (rule, cell) = (rules::text_of(finding.rule), &finding.cell);
     periods.retain(|period| period.finding_id == finding.id);
     let is_a_cell =
-        document.probes.iter().any(|probe| probe.check_id == cell.check_id && probe.identity == *finding.sender());
+        document.probes.iter().any(|probe| probe.check_id == cell.subject && probe.identity == *finding.sender());
     Ok(Page::new(
         Tab::Findings,
         cell,
@@ -128,7 +128,7 @@ pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<
                 (parts::left_out(periods.len(), PERIODS_ON_A_PAGE, "period"))
                 @if is_a_cell {
                     nav.pager aria-label="Its cell" {
-                        a.button href=(PageUrl::timeline(&run.history, run.verb, &cell.check_id, finding.sender())) { "The cell's timeline and commits" }
+                        a.button href=(PageUrl::timeline(&run.history, run.verb, &cell.subject, finding.sender())) { "The cell's timeline and commits" }
                     }
                 }
             }

@@ -7,10 +7,11 @@ use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab};
 use super::page_url::PageUrl;
 use super::request::PageRequest;
+use crate::coverage::Coverage;
 use crate::error::{Error, Result};
 use crate::history::{self, Matrix, MatrixCell, Point, Run, RunFilter, RunOutcome, RunVerdicts, TimeSpec};
-use crate::judge::{Coverage, IdentityStatus};
-use crate::ledger::{Kind, Ledger, RunState, Verb};
+use crate::judge::IdentityStatus;
+use crate::ledger::{Ledger, RunState, Verb};
 use crate::map::{BlastRadius, MapDocument};
 use crate::report::html::grid::{CellLink, Grid};
 use crate::report::html::map;
@@ -87,9 +88,9 @@ fn of_sealed_map(map: MapDocument, link: CellLink<'_>) -> Content {
 
 fn of_any_run(ledger: &Ledger, run: &Run) -> Result<Content> {
     let matrix = Matrix::of(ledger, run)?;
-    let coverage: Option<Coverage> = history::optional_document(ledger, run, Kind::Coverage)?;
-    let standings: Vec<IdentityStatus> = history::records(ledger, run, Kind::Identity)?;
-    let radii = BlastRadius::of_each(&standings, &matrix, &Name::clone);
+    let coverage: Option<Coverage> = history::optional_attachment(ledger, run)?;
+    let identity_statuses: Vec<IdentityStatus> = history::records(ledger, run)?;
+    let radii = BlastRadius::of_each(&identity_statuses, &matrix, &Name::clone);
     let outcome = html! { a href=(PageUrl::run(&run.run_id)) { (outcome_badge(run, &RunOutcome::of(ledger, run)?)) } };
     let below = html! {
         @if !radii.is_empty() { (map::blast_radius(&radii, "check")) }

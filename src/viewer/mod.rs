@@ -17,7 +17,7 @@ mod runs;
 mod sql_page;
 mod timeline;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use axum::Router;
@@ -32,13 +32,8 @@ use crate::report::html;
 use crate::runtime::loopback::Listener;
 use layout::{Page, Tab};
 use page_url::PageUrl;
-use query::Queries;
+use query::{Queries, Viewer};
 use request::PageRequest;
-
-struct Viewer {
-    ledger: PathBuf,
-    queries: Queries,
-}
 
 /// Returns only if the server fails.
 pub fn serve(listener: Listener, ledger: &Path, query_timeout: std::time::Duration) -> Error {

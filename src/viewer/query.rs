@@ -10,8 +10,8 @@ use tokio::process::Command;
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
+use crate::fs::MIB;
 use crate::history::NamedQuery;
-use crate::text::MIB;
 
 const MAX_BYTES: u64 = 64 * MIB;
 const AT_A_TIME: usize = 2;
@@ -105,4 +105,10 @@ impl Queries {
         let (cause, remedy) = complaint.split_once("\nhelp: ").unwrap_or((&complaint, "check the query"));
         Ok(Err(Error::new(cause.trim_start_matches("error: "), remedy.trim_end())))
     }
+}
+
+/// What every request to the viewer shares.
+pub struct Viewer {
+    pub ledger: std::path::PathBuf,
+    pub queries: Queries,
 }

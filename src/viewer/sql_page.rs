@@ -8,10 +8,9 @@ use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 use serde_json::{Map, Value};
 
-use super::Viewer;
 use super::layout::{Page, Tab, explained};
 use super::page_url::PageUrl;
-use super::query::{Query, Source};
+use super::query::{Query, Source, Viewer};
 use crate::error::{Error, Result};
 use crate::history::NamedQuery;
 use crate::ledger::{VIEWS, described_parameters};
@@ -19,7 +18,7 @@ use crate::report::html::parts::{self, Tone, notice};
 use crate::text::{counted, shortened};
 
 const MAX_ROWS_SHOWN: usize = 500;
-const MAX_VALUE_SHOWN_LENGTH: usize = 1_000;
+const MAX_SHOWN_VALUE_LENGTH: usize = 1_000;
 const EXAMPLE: &str = "SELECT started_at, git_commit, subject, status\nFROM matrix\nWHERE identity = 'anonymous' AND access = 'served'\nLIMIT 100";
 
 fn query_of(address: &PageUrl) -> Result<Option<Query<'_>>> {
@@ -133,7 +132,7 @@ fn rows(lines: &[u8], address: &PageUrl) -> Markup {
                 tr { @for value in row.values() { td {
                     @match value {
                         Value::Null => span.faint { "NULL" },
-                        Value::String(text) => (shortened(text, MAX_VALUE_SHOWN_LENGTH)),
+                        Value::String(text) => (shortened(text, MAX_SHOWN_VALUE_LENGTH)),
                         number => (number.to_string()),
                     }
                 } } }

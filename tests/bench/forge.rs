@@ -1,4 +1,4 @@
-//! Moves the runs of an export in time, following docs/exchange.md, since no test can wait for a year of history.
+//! Moves the runs of an export in time, following docs/ledger.md, since no test can wait for a year of history.
 
 use std::io::Write;
 

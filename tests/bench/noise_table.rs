@@ -1,4 +1,4 @@
-//! The noise study at full size, as the table of docs/noise.md.
+//! The noise study at full size, as the table of docs/performance.md.
 
 use crate::noise::{Noise, Results, Study};
 

@@ -20,13 +20,15 @@ fn essence(request: &Request) -> Request {
     Request { headers, body, ..request.clone() }
 }
 
-fn assert_curl_repeats(request: &Value, bob: &Value) {
+/// Returns what bob sent.
+fn assert_curl_repeats(request: &Value, bob: &Value) -> Request {
     let (server, project) = scene(
-        |_| Reply::status(200),
+        |_| Reply::status(200).header("Set-Cookie", "sid=literal-secret"),
         |suite| {
             suite["target"]["headers"] =
                 json!({"X-Gateway-Key": "${GATEWAY}", "Prefer": "it's $HOME `id` \"quoted\" \\ !", "X-Empty": ""});
             suite["identities"]["bob"] = bob.clone();
+            suite["identities"]["ann"]["values"] = json!({"id": 1});
             suite["checks"] =
                 json!([{"id": "odd", "request": request, "expect": {"ann": {"status": 200}, "bob": {"status": 404}}}]);
         },
@@ -36,6 +38,7 @@ fn assert_curl_repeats(request: &Value, bob: &Value) {
     project.never_shows("literal-secret");
     let summary = project.run(&["--no-prove-liveness"]).exits(1).stdout;
     let mut probes = server.take_requests();
+    probes.retain(|probe| probe.path != "/login");
     let by_bob =
         if request["method"] == "GET" || request["method"] == "HEAD" { probes.remove(1) } else { probes.remove(0) };
 
@@ -46,7 +49,7 @@ fn assert_curl_repeats(request: &Value, bob: &Value) {
         .flat_map(str::split_whitespace)
         .filter(|word| word.starts_with("VERIDOR_"))
     {
-        project.set(name, "literal-secret");
+        project.set(name, if name.ends_with("_COOKIES") { "sid=literal-secret" } else { "literal-secret" });
     }
     for shell in ["sh", "bash"] {
         let output = project.command(shell).args(["-c", line]).output().unwrap();
@@ -54,6 +57,7 @@ fn assert_curl_repeats(request: &Value, bob: &Value) {
         assert_eq!(essence(&server.take_requests()[0]), essence(&by_bob), "{line}");
     }
     assert!(!project.path("pwned").exists());
+    by_bob
 }
 
 #[test]
@@ -71,6 +75,24 @@ fn whatever_the_request() {
     ] {
         assert_curl_repeats(&request, &bob);
     }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_callers_values_keep_their_types_and_the_escape_its_text() {
+    let bob = json!({"headers": {"Authorization": "Bearer ${BOB_TOKEN}"}, "values": {"id": 7}});
+    let json = json!({"id": "{caller.id}", "text": "{caller.id} {{caller..id}} $${caller.id}"});
+    let sent = assert_curl_repeats(&json!({"method": "POST", "path": "/x", "json": json}), &bob);
+    assert_eq!(sent.body, r#"{"id":7,"text":"7 {{caller.id}} ${caller.id}"}"#);
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn a_declared_cookie_stays_beside_those_of_a_session() {
+    let login = json!([{"path": "/login", "expect_status": 200}]);
+    let bob = json!({"headers": {"Cookie": "a=literal-secret"}, "session": {"login": login}});
+    let sent = assert_curl_repeats(&json!({"method": "DELETE", "path": "/x"}), &bob);
+    assert_eq!(sent.header("cookie"), Some("a=literal-secret; sid=literal-secret"));
 }
 
 #[test]

@@ -27,52 +27,6 @@ fn requests(project: &Project, flags: &[&str]) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the descriptions in ../shared/data"]
-fn real_descriptions_give_their_operations_and_paths() {
-    for (file, operations, gets, prefix, a_path) in [
-        ("hydra-swagger-2.0.json", 52, 20, "", "/admin/clients/{id}"),
-        ("harbor-swagger-2.0.yaml", 203, 114, "/api/v2.0", "/projects/{project_name_or_id}/summary"),
-        ("openai-3.0-anchors.yaml", 23, 8, "/v1", "/files/{file_id}/content"),
-        ("oai-uspto-3.0.yaml", 3, 2, "/ds-api", "/{dataset}/{version}/fields"),
-        ("oai-tictactoe-3.1.yaml", 3, 2, "", "/board/{row}/{column}"),
-        ("museum-3.1.yaml", 8, 4, "/_mock/docs/openapi/museum-api", "/special-events/{eventId}"),
-        ("adyen-management-3.1.json", 134, 63, "/v3", "/companies/{companyId}/users"),
-        ("beacon-3.1-multifile/beacon-node-oapi.yaml", 89, 59, "", "/eth/v1/beacon/states/{state_id}/root"),
-    ] {
-        let project = Project::empty();
-        let server = Server::start(|_| Reply::status(403));
-        let description = shared("data/openapi").join(file).display().to_string();
-        project
-            .veridor(&[
-                "init",
-                "--openapi",
-                &description,
-                "--base-url",
-                &server.url,
-                "--include-writes",
-                "--output",
-                "starter.json",
-            ])
-            .exits(0);
-        project.veridor(&["plan", "--config", "starter.json"]).exits(0);
-        project.write("veridor.yaml", "identities: {a: {headers: {}}, b: {headers: {}}}");
-        let summary = project.map(&description, &["--base-url", &server.url]).document["summary"].clone();
-        assert_eq!(summary["operations"], operations, "{file}");
-        assert_eq!(
-            project.sql("SELECT count(*) FROM matrix WHERE identity = 'a' AND method = 'GET'"),
-            [gets.to_string()],
-            "{file}"
-        );
-        let paths = project.sql("SELECT DISTINCT path FROM matrix");
-        assert!(paths.contains(&format!("{prefix}{a_path}")), "{file}: {paths:?}");
-        let other_paths =
-            format!("SELECT path FROM matrix WHERE path <> '{prefix}' || substr(subject, length(method) + 2)");
-        assert_eq!(project.sql(&other_paths), [""; 0], "{file}");
-        assert!(server.requests().iter().all(|request| paths.contains(&request.path)), "{file}");
-    }
-}
-
-#[test]
 fn references_are_followed_within_a_file_and_across_files() {
     let project = project(
         "openapi: 3.1.0
@@ -188,11 +142,11 @@ fn what_is_no_description_is_named() {
 fn an_alias_bomb_and_an_oversized_file_are_refused() {
     let levels = (1..40).map(|level| format!("l{level}: &l{level} [*l{0}, *l{0}, *l{0}]\n", level - 1));
     let bomb = format!("l0: &l0 [x]\n{}paths: {{/a: {{get: {{}}}}}}", levels.collect::<String>());
-    dry_run(&project(&bomb), &[]).refuses("aliases expand past the limit of 64 MiB");
+    dry_run(&project(&bomb), &[]).refuses("with its aliases expanded, the file passes the limit of 256 MiB");
 
-    let merges = (1..12).map(|level| format!("m{level}: &m{level} {{<<: [*m{0}, *m{0}]}}\n", level - 1));
-    let bomb = format!("m0: &m0 {{get: {{}}}}\n{}paths: {{/a: *m11}}", merges.collect::<String>());
-    dry_run(&project(&bomb), &[]).refuses("merges more than 64");
+    let merges = (1..40).map(|level| format!("m{level}: &m{level} {{<<: [*m{0}, *m{0}]}}\n", level - 1));
+    let bomb = format!("m0: &m0 {{get: {{}}}}\n{}paths: {{/a: *m39}}", merges.collect::<String>());
+    dry_run(&project(&bomb), &[]).refuses("passes the limit of 256 MiB");
 
     let project = project("");
     std::fs::File::create(project.path("api")).unwrap().set_len(129 << 20).unwrap();
@@ -227,4 +181,54 @@ fn a_required_parameter_that_the_path_spells_encoded_is_sent_once() {
     let project =
         project("paths: {'/a?ids%5B%5D={id}': {get: {parameters: [{name: 'ids[]', in: query, required: true}]}}}");
     assert_eq!(requests(&project, &[]), ["GET /a?ids%5B%5D=1"]);
+}
+
+mod outside_data {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the descriptions in ../shared/data"]
+    fn real_descriptions_give_their_operations_and_paths() {
+        for (file, operations, gets, prefix, a_path) in [
+            ("hydra-swagger-2.0.json", 52, 20, "", "/admin/clients/{id}"),
+            ("harbor-swagger-2.0.yaml", 203, 114, "/api/v2.0", "/projects/{project_name_or_id}/summary"),
+            ("openai-3.0-anchors.yaml", 23, 8, "/v1", "/files/{file_id}/content"),
+            ("oai-uspto-3.0.yaml", 3, 2, "/ds-api", "/{dataset}/{version}/fields"),
+            ("oai-tictactoe-3.1.yaml", 3, 2, "", "/board/{row}/{column}"),
+            ("museum-3.1.yaml", 8, 4, "/_mock/docs/openapi/museum-api", "/special-events/{eventId}"),
+            ("adyen-management-3.1.json", 134, 63, "/v3", "/companies/{companyId}/users"),
+            ("beacon-3.1-multifile/beacon-node-oapi.yaml", 89, 59, "", "/eth/v1/beacon/states/{state_id}/root"),
+        ] {
+            let project = Project::empty();
+            let server = Server::start(|_| Reply::status(403));
+            let description = shared("data/openapi").join(file).display().to_string();
+            project
+                .veridor(&[
+                    "init",
+                    "--openapi",
+                    &description,
+                    "--base-url",
+                    &server.url,
+                    "--include-writes",
+                    "--output",
+                    "starter.json",
+                ])
+                .exits(0);
+            project.veridor(&["plan", "--config", "starter.json"]).exits(0);
+            project.write("veridor.yaml", "identities: {a: {headers: {}}, b: {headers: {}}}");
+            let summary = project.map(&description, &["--base-url", &server.url]).document["summary"].clone();
+            assert_eq!(summary["operations"], operations, "{file}");
+            assert_eq!(
+                project.sql("SELECT count(*) FROM matrix WHERE identity = 'a' AND method = 'GET'"),
+                [gets.to_string()],
+                "{file}"
+            );
+            let paths = project.sql("SELECT DISTINCT path FROM matrix");
+            assert!(paths.contains(&format!("{prefix}{a_path}")), "{file}: {paths:?}");
+            let other_paths =
+                format!("SELECT path FROM matrix WHERE path <> '{prefix}' || substr(subject, length(method) + 2)");
+            assert_eq!(project.sql(&other_paths), [""; 0], "{file}");
+            assert!(server.requests().iter().all(|request| paths.contains(&request.path)), "{file}");
+        }
+    }
 }

@@ -76,7 +76,7 @@ fn the_manuals_graphql_example_tells_refusal_crash_and_leak_apart() {
         [(error("FORBIDDEN"), 0), (error("INTERNAL"), 3), (json!({"data": {"invoice": {"note": MARKER}}}), 1)]
     {
         let server = Server::start(graphql(for_bob));
-        let project = Project::from_yaml(&server.url, &[IDENTITIES, &example("refusals-inside-200", "GraphQL")]);
+        let project = Project::from_yaml(&server.url, &[IDENTITIES, &example("resources", "GraphQL")]);
         project.run(&["--require-complete", "--read-only", "--retries", "0"]).exits(exit);
     }
 }
@@ -90,8 +90,7 @@ fn the_manuals_row_level_security_example_is_green_only_while_the_row_is_there_a
             reader if readers.contains(&reader) => json_reply(json!([{"id": 100, "note": MARKER}])),
             _ => json_reply(json!([])),
         });
-        let project =
-            Project::from_yaml(&server.url, &[IDENTITIES, &example("refusals-inside-200", "Row-level security")]);
+        let project = Project::from_yaml(&server.url, &[IDENTITIES, &example("resources", "Row-level security")]);
         project.run(&["--require-complete"]).exits(exit);
     }
 }

@@ -131,3 +131,18 @@ fn a_refusal_removes_neither_a_baseline_nor_a_file_that_is_no_result() {
     project.run(&["--json", "veridor.json"]).exits(2);
     assert!(["base.json", "notes.md", "veridor.json"].iter().all(|name| project.path(name).exists()));
 }
+
+#[test]
+fn no_command_that_sends_overwrites_another_suite_or_ledger() {
+    let (server, project) = scene(correct, unedited);
+    project.run(&["--ledger", "other.db"]).exits(0);
+    let other = suite(&server.url).to_string();
+    project.write("other.json", &other);
+    for (file, kind) in [("other.json", "configuration"), ("other.db", "ledger")] {
+        let cause = format!("would overwrite the {kind} {file}");
+        project.run(&["--json", file]).refuses(&cause);
+        project.run(&["--report", &format!("csv={file}")]).refuses(&cause);
+        project.veridor(&["mutate", "--json", file]).refuses(&cause);
+    }
+    assert_eq!(project.read("other.json"), other);
+}

@@ -66,8 +66,11 @@ fn otherwise_git_is_asked_and_the_suite_is_named_by_its_path_in_the_repository()
         .output();
     assert!(from_below.unwrap().status.success());
     git("checkout --detach");
-    project.run(&["--config", "api/authz.json"]).exits(0);
+    // Inside a git hook this names the repository that the hook is for.
+    git("init elsewhere");
     let commit = git("rev-parse HEAD");
+    project.set("GIT_DIR", "elsewhere/.git");
+    project.run(&["--config", "api/authz.json"]).exits(0);
     assert_eq!(
         project.sql("SELECT suite, git_commit, git_branch FROM runs"),
         [format!("api/authz {commit} feature/x"), format!("api/authz {commit} -")]

@@ -309,3 +309,19 @@ mod outside_data {
         }
     }
 }
+
+#[test]
+fn junit_passes_no_unproven_refusal_beside_a_dead_identity() {
+    let project = reported(
+        unproven,
+        |suite| {
+            let login = json!([{"path": "/login", "expect_status": 418}]);
+            suite["identities"]["cy"] = json!({"session": {"login": login}});
+            *expectation(suite, "cy") = json!({"access": "refused"});
+        },
+        3,
+    );
+    assert_eq!(project.read_json("json")["liveness"]["dead"], json!(["cy"]));
+    let junit = project.read("junit");
+    assert!(junit.contains("name=\"invoice as bob\">\n      <error type=\"unproven\""), "{junit}");
+}

@@ -255,7 +255,7 @@ fn every_query_in_the_cookbook_finds_rows() {
     history.run(20.0, invoice(), &[]);
     let project = history.finish();
     project.veridor(&["baseline", "accept", "git:c0", "--name", "reviewed"]).exits(0);
-    let queries = crate::docs::blocks("docs/cookbook.md", "sql");
+    let queries = crate::docs::blocks("docs/history.md", "sql");
     assert!(queries.len() >= 10);
     for query in queries {
         assert!(!project.sql(&query).is_empty(), "{query}");

@@ -21,7 +21,7 @@ fn the_schema_accepts_what_the_reader_does_and_refuses_its_typos() {
         policy(),
         format!(
             "$schema: x\n_note: y{IDENTITIES}{}",
-            example("waivers", "Waivers").replace("2027-01-31", "'2027-01-31'")
+            example("configuration", "Waivers").replace("2027-01-31", "'2027-01-31'")
         ),
     ];
     sound.extend(
@@ -29,7 +29,7 @@ fn the_schema_accepts_what_the_reader_does_and_refuses_its_typos() {
             .map(|heading| example("logins", heading)),
     );
     sound.extend([example("resources", "Writes"), example("sequences", "Sequences")]);
-    sound.push(format!("{IDENTITIES}{}", example("refusals-inside-200", "GraphQL")));
+    sound.push(format!("{IDENTITIES}{}", example("resources", "GraphQL")));
     let mistaken =
         [("allow:", "alow:"), ("expect:", "expects:"), ("teardown:", "tear_down:"), ("roles: admin", "roles: {a: b}")];
     let mistaken = mistaken.map(|(from, to)| policy().replacen(from, to, 1));

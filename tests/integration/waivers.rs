@@ -85,7 +85,7 @@ fn a_waiver_does_not_make_a_dead_identity_measured() {
 fn the_manuals_waiver_applies_and_its_keys_are_required() {
     let server = Server::start(bob_gets(Reply::status(403)));
     let checks = format!("checks: {}", check("invoice", "GET", "/invoices/1"));
-    let written = example("waivers", "Waivers").replace("2027-01-31", &day(1));
+    let written = example("configuration", "Waivers").replace("2027-01-31", &day(1));
     let run = |waivers: &str| Project::from_yaml(&server.url, &[IDENTITIES, &checks, waivers]).run(&[]);
     run(&written).exits(0).prints("The gateway answers 403");
     run(&written.replace("reason:", "_reason:")).refuses("`reason` is missing");

@@ -8,7 +8,7 @@ use strum::IntoStaticStr;
 use super::Drift;
 use super::compare::{Plan, Series};
 use super::readings::{Reading, Tracks};
-use crate::history::matrix::CellName;
+use crate::cell::Cell;
 use crate::history::runs::{HistoryKey, Run};
 use crate::observation::Access;
 use crate::text::Name;
@@ -88,7 +88,7 @@ pub fn find(tracks: &Tracks, history: &HistoryKey, drift: &mut Drift) {
 }
 
 /// Every change between consecutive readings, oldest first, where `find` gives only the net one.
-pub fn each_step(key: &CellName, readings: &VecDeque<Reading>, history: &HistoryKey) -> Vec<Change> {
+pub fn each_step(key: &Cell, readings: &VecDeque<Reading>, history: &HistoryKey) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut cell = CellDrift { key, history, changes: &mut changes, windows: Vec::new() };
     Series::of_answers(readings).steps().for_each(|step| cell.compare_answers(&step));
@@ -104,7 +104,7 @@ fn markers_in(readings: &VecDeque<Reading>) -> BTreeSet<&Name> {
 }
 
 struct CellDrift<'c> {
-    key: &'c CellName,
+    key: &'c Cell,
     history: &'c HistoryKey,
     changes: &'c mut Vec<Change>,
     windows: Vec<Window>,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Drift, HistorySummary};
 use crate::exit::Exit;
-use crate::judge::{Ending, GateReason, ReasonCode, exit_for};
+use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
 use crate::text::{counted, listed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

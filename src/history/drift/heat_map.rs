@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use super::changes::{self, Change, ChangeKind};
 use super::periods::Period;
 use super::readings::{Reading, Tracks};
+use crate::cell::Cell;
 use crate::error::Result;
 use crate::history::cell_state::{CellState, FindingMark, RunVerdicts};
-use crate::history::matrix::{CellName, MatrixCell, MatrixReader};
+use crate::history::matrix::{MatrixCell, MatrixReader};
 use crate::history::runs::{HistoryKey, Point, Run, RunFilter};
 use crate::judge::Rule;
 use crate::ledger::{Ledger, Verb};
@@ -60,11 +61,11 @@ impl Heat {
         tracks: &Tracks,
         runs: Vec<Run>,
         subject: Option<&str>,
-        long_before: &HashMap<CellName, MatrixCell>,
+        long_before: &HashMap<Cell, MatrixCell>,
     ) -> Result<Self> {
         let judged: Vec<RunVerdicts> =
             runs.iter().map(|run| RunVerdicts::read(ledger, run, subject)).collect::<Result<_>>()?;
-        let row = |(key, readings): (&CellName, &VecDeque<Reading>)| {
+        let row = |(key, readings): (&Cell, &VecDeque<Reading>)| {
             let stretches = stretches(key, readings, &judged, long_before.get(key));
             (!stretches.is_empty()).then(|| HeatRow {
                 subject: key.subject.clone(),
@@ -78,7 +79,7 @@ impl Heat {
 
 /// A map has no findings to keep an older opening in sight. So the cells of one from a month before the first, or else
 /// of the oldest, stand for how things were.
-fn map_long_before(ledger: &Ledger, first: &Run) -> Result<HashMap<CellName, MatrixCell>> {
+fn map_long_before(ledger: &Ledger, first: &Run) -> Result<HashMap<Cell, MatrixCell>> {
     const A_MONTH_IN_MS: i64 = 30 * 86_400_000;
     if first.verb != Verb::Map {
         return Ok(HashMap::new());
@@ -128,7 +129,7 @@ impl GainedAccess {
 }
 
 fn stretches(
-    key: &CellName,
+    key: &Cell,
     readings: &VecDeque<Reading>,
     judged: &[RunVerdicts],
     long_before: Option<&MatrixCell>,

@@ -17,9 +17,10 @@ pub use gate::{DriftFlags, DriftGate, FailOnDrift};
 pub use heat_map::{Heat, HeatRow, RunSpan};
 pub use timeline::{CellTimeline, timeline};
 
-use super::matrix::{CellName, Matrix};
+use super::matrix::Matrix;
 use super::runs::{HistoryKey, Point, Run};
 use super::time_spec::TimeSpec;
+use crate::cell::Cell;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::text::Name;
@@ -56,7 +57,8 @@ pub struct HistorySummary {
     pub compared_with: Option<HistoryKey>,
     pub runs: usize,
     pub cells: CellCounts,
-    pub blind: Vec<CellName>,
+    #[serde(with = "crate::cell::each_by_subject")]
+    pub blind: Vec<Cell>,
     /// Markers that cross now, in cells with no earlier scan for them.
     pub first_sightings: Vec<FirstSighting>,
     /// Those who received their own marker before and do not now, so that its absence elsewhere says nothing.
@@ -66,13 +68,14 @@ pub struct HistorySummary {
     #[serde(default)]
     pub uncompared: Uncompared,
     #[serde(skip)]
-    pub late: Vec<CellName>,
+    #[serde(with = "crate::cell::each_by_subject")]
+    pub late: Vec<Cell>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct FirstSighting {
-    #[serde(flatten)]
-    pub cell: CellName,
+    #[serde(flatten, with = "crate::cell::BySubject")]
+    pub cell: Cell,
     pub marker: Name,
 }
 

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
 use super::periods::Period;
+use crate::cell::Cell;
 use crate::error::Result;
-use crate::history::matrix::{CellName, Matrix, MatrixCell, MatrixReader};
+use crate::history::matrix::{Matrix, MatrixCell, MatrixReader};
 use crate::history::runs::{Run, RunFilter};
 use crate::ledger::{Ledger, Verb};
 use crate::text::Name;
@@ -42,7 +43,7 @@ impl Reading {
 pub struct Tracks {
     /// Oldest first, as is each cell's list.
     pub runs: VecDeque<Rc<TrackedRun>>,
-    cells: HashMap<CellName, VecDeque<Reading>>,
+    cells: HashMap<Cell, VecDeque<Reading>>,
 }
 
 impl Tracks {
@@ -55,7 +56,7 @@ impl Tracks {
         }
         let was_sent = |reading: &Reading| !reading.cell.is_skipped();
         let without_before = tracks.cells.iter().filter(|(_, readings)| readings.iter().any(was_sent));
-        let mut without_before: HashSet<CellName> = without_before.map(|(key, _)| key.clone()).collect();
+        let mut without_before: HashSet<Cell> = without_before.map(|(key, _)| key.clone()).collect();
         let earlier = RunFilter { until: period.start, ..RunFilter::of(Verb::PROBING).in_history(&period.before_from) };
         for (back, run) in (1..).zip(earlier.find(ledger, MAX_RUNS_BACK, |_| true)?) {
             if without_before.is_empty() && verbs_without_plan.is_empty() {
@@ -75,7 +76,7 @@ impl Tracks {
         Ok(tracks)
     }
 
-    pub fn sorted_cells(&self) -> Vec<(&CellName, &VecDeque<Reading>)> {
+    pub fn sorted_cells(&self) -> Vec<(&Cell, &VecDeque<Reading>)> {
         let mut cells: Vec<_> = self.cells.iter().collect();
         cells.sort_unstable_by_key(|(key, _)| *key);
         cells

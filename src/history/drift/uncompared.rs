@@ -7,23 +7,25 @@ use serde::{Deserialize, Serialize};
 
 use super::compare::{Plan, Series};
 use super::readings::{Reading, Tracks};
-use crate::api::Security;
+use crate::cell::Cell;
 use crate::error::Result;
 use crate::history::events;
-use crate::history::matrix::CellName;
 use crate::history::runs::Run;
-use crate::ledger::{Kind, Ledger, Verb};
+use crate::ledger::{Ledger, Route, Skip, Verb};
 use crate::suite::{Declaration, Ranks};
 use crate::text::Name;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Uncompared {
     /// Withheld when last measured, and now blind; measured then, and now without a value; or no longer wholly scanned.
-    pub no_longer_measured: Vec<CellName>,
+    #[serde(with = "crate::cell::each_by_subject")]
+    pub no_longer_measured: Vec<Cell>,
     /// Missing from the earlier run, served to a caller without working credentials, and not declared public.
-    pub new_and_open: Vec<CellName>,
+    #[serde(with = "crate::cell::each_by_subject")]
+    pub new_and_open: Vec<Cell>,
     /// In a map: not scanned in the earlier run, and holding the marker of someone who is not ranked below.
-    pub new_with_marker: Vec<CellName>,
+    #[serde(with = "crate::cell::each_by_subject")]
+    pub new_with_marker: Vec<Cell>,
 }
 
 pub fn find(ledger: &Ledger, tracks: &Tracks) -> Result<Uncompared> {
@@ -65,7 +67,7 @@ pub fn find(ledger: &Ledger, tracks: &Tracks) -> Result<Uncompared> {
     Ok(found)
 }
 
-fn is_no_longer_measured(cell: &CellName, readings: &VecDeque<Reading>, newest: &Reading) -> bool {
+fn is_no_longer_measured(cell: &Cell, readings: &VecDeque<Reading>, newest: &Reading) -> bool {
     let Some(before) = readings.iter().rev().skip(1).find(|reading| reading.cell.measured) else { return false };
     if !newest.cell.measured && (before.cell.access.is_withheld() || newest.cell.is_skipped()) {
         return true;
@@ -89,19 +91,7 @@ struct Declared {
     /// A map's, by subject.
     routes: HashMap<Name, Route>,
     /// A run's cells that are declared served.
-    served: HashSet<CellName>,
-}
-
-#[derive(Deserialize)]
-struct Route {
-    subject: Name,
-    security: Security,
-    skipped: Option<Skip>,
-}
-
-#[derive(Deserialize)]
-struct Skip {
-    reason: String,
+    served: HashSet<Cell>,
 }
 
 impl DeclaredByRun<'_> {
@@ -111,10 +101,10 @@ impl DeclaredByRun<'_> {
             Entry::Vacant(unread) => unread,
         };
         let declaration = events::declaration(self.ledger, run)?;
-        let routes: Vec<Route> = events::optional_document(self.ledger, run, Kind::Routes)?.unwrap_or_default();
+        let routes: Vec<Route> = events::optional_attachment(self.ledger, run)?.unwrap_or_default();
         let served = declaration.all_checks().flat_map(|check| {
             let served = check.expect.iter().filter(|(_, expected)| expected.declares_success());
-            served.map(|(identity, _)| CellName { subject: check.id.clone(), identity: identity.clone() })
+            served.map(|(identity, _)| Cell { subject: check.id.clone(), identity: identity.clone() })
         });
         Ok(unread.insert(Declared {
             served: served.collect(),
@@ -126,11 +116,14 @@ impl DeclaredByRun<'_> {
 
 impl Declared {
     fn lacks_a_value(&self, subject: &Name) -> bool {
-        self.routes.get(subject).and_then(|route| route.skipped.as_ref()).is_some_and(|skip| skip.reason == "no_value")
+        self.routes
+            .get(subject)
+            .and_then(|route| route.skipped.as_ref())
+            .is_some_and(|skip| matches!(skip, Skip::NoValue { .. }))
     }
 
     /// The cell's identity is not signed in, and neither the description nor the suite says that it need not be.
-    fn should_be_signed_in(&self, cell: &CellName) -> bool {
+    fn should_be_signed_in(&self, cell: &Cell) -> bool {
         let is_public = self.routes.get(&cell.subject).is_some_and(|route| route.security.is_declared_public());
         !self.declaration.is_signed_in(&cell.identity) && !is_public && !self.served.contains(cell)
     }

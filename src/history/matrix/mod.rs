@@ -2,14 +2,13 @@
 
 mod reader;
 
-use std::fmt;
-
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use reader::MatrixReader;
 
 use super::runs::Run;
+use crate::cell::Cell;
 use crate::error::Result;
 use crate::ledger::{Ledger, RunState};
 use crate::observation::{Access, Reason};
@@ -42,21 +41,9 @@ pub struct MatrixCell {
     pub foreign_markers: Vec<Name>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct CellName {
-    pub subject: Name,
-    pub identity: Name,
-}
-
-impl fmt::Display for CellName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} as {}", self.subject, self.identity)
-    }
-}
-
 impl MatrixCell {
-    pub fn name(&self) -> CellName {
-        CellName { subject: self.subject.clone(), identity: self.identity.clone() }
+    pub fn name(&self) -> Cell {
+        Cell { subject: self.subject.clone(), identity: self.identity.clone() }
     }
 
     pub fn unsent(subject: Name, identity: Name) -> Self {

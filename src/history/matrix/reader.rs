@@ -4,7 +4,6 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use indexmap::{IndexMap, IndexSet};
-use serde::Deserialize;
 
 use super::{Matrix, MatrixCell};
 use crate::error::Result;
@@ -12,7 +11,7 @@ use crate::history::events;
 use crate::history::runs::Run;
 use crate::judge::{IdentityStatus, Liveness};
 use crate::ledger::{
-    Kind, Ledger, RunState, ToSql, Verb, json_column, named_params, optional_word_column, word_column,
+    Ledger, Route, RunState, ToSql, Verb, json_column, named_params, optional_word_column, word_column,
 };
 use crate::observation::{Access, Reason, Sighting};
 use crate::suite::Selection;
@@ -50,7 +49,7 @@ impl<'l> MatrixReader<'l> {
             include_str!("../../../queries/internal/cells_of_run.sql"),
             named_params! {":run": run.number},
         )?;
-        let mut matrix = self.with_standings(run, cells)?;
+        let mut matrix = self.with_identity_statuses(run, cells)?;
         if run.state == RunState::Incomplete {
             // A killed run has no events for the probes it never came to, but it did plan them.
             let mut missing = self.planned_cells(run)?;
@@ -66,16 +65,17 @@ impl<'l> MatrixReader<'l> {
     pub fn read_subject(&mut self, run: &Run, subject: &str) -> Result<Option<Matrix>> {
         let sql = include_str!("../../../queries/internal/cells_of_subject.sql");
         let cells = self.recorded_cells(sql, named_params! {":run": run.number, ":subject": subject})?;
-        (!cells.is_empty()).then(|| self.with_standings(run, cells)).transpose()
+        (!cells.is_empty()).then(|| self.with_identity_statuses(run, cells)).transpose()
     }
 
     /// Whether a cell counts as measured depends on what the run concluded about its identity.
-    fn with_standings(&self, run: &Run, cells: Vec<MatrixCell>) -> Result<Matrix> {
+    fn with_identity_statuses(&self, run: &Run, cells: Vec<MatrixCell>) -> Result<Matrix> {
         let plan_summary = events::plan_summary(self.ledger, run)?;
-        let standings: Vec<IdentityStatus> = events::records(self.ledger, run, Kind::Identity)?;
-        let dead = standings.iter().filter(|standing| standing.liveness == Liveness::Dead);
-        let dead: Vec<Name> = dead.map(|standing| standing.identity.clone()).collect();
-        let lost_markers: Vec<Name> = standings.into_iter().flat_map(|standing| standing.lost_markers).collect();
+        let identity_statuses: Vec<IdentityStatus> = events::records(self.ledger, run)?;
+        let dead = identity_statuses.iter().filter(|identity_status| identity_status.liveness == Liveness::Dead);
+        let dead: Vec<Name> = dead.map(|identity_status| identity_status.identity.clone()).collect();
+        let lost_markers: Vec<Name> =
+            identity_statuses.into_iter().flat_map(|identity_status| identity_status.lost_markers).collect();
         let matrix = Matrix {
             sought: plan_summary.markers().filter(|marker| !lost_markers.contains(marker)).cloned().collect(),
             identities: plan_summary.identities.into_iter().map(|member| member.name).collect(),
@@ -125,13 +125,9 @@ impl<'l> MatrixReader<'l> {
     }
 
     fn planned_cells(&self, run: &Run) -> Result<IndexSet<(Name, Name)>> {
-        #[derive(Deserialize)]
-        struct Route {
-            subject: Name,
-        }
         let plan_summary = events::plan_summary(self.ledger, run)?;
         if run.verb == Verb::Map {
-            let routes: Vec<Route> = events::document_of(self.ledger, run, Kind::Routes)?;
+            let routes: Vec<Route> = events::attachment(self.ledger, run)?;
             let row = |route: Route| {
                 plan_summary.identities.iter().map(move |member| (route.subject.clone(), member.name.clone()))
             };

@@ -8,10 +8,11 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
 use super::jsonl;
 use crate::error::{Error, Result};
+use crate::ledger::error::failure;
 use crate::ledger::event::{AT, Content};
 use crate::ledger::snapshot::{Item, Receiver};
 use crate::ledger::tables::{Tables, TextIds};
-use crate::ledger::{Ledger, RowResult, failure, open};
+use crate::ledger::{Ledger, RowResult, open};
 
 const SQLITE_HEADER: &[u8] = b"SQLite format 3\0";
 

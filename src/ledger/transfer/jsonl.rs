@@ -10,11 +10,11 @@ use sha2::{Digest, Sha256};
 
 use super::{FORMAT, VERSION};
 use crate::error::{Error, Result};
+use crate::fs::MIB;
 use crate::ledger::Tally;
 use crate::ledger::chain::Chain;
 use crate::ledger::event::{COLUMNS, DOCUMENT, Field, Fields, Storage, starts};
 use crate::ledger::snapshot::{Item, Receiver};
-use crate::text::MIB;
 
 const MAX_LINE_LENGTH: u64 = 1024 * MIB;
 const NOT_AN_EXPORT: &str = "this is not a ledger's file or an export of one";

@@ -1,4 +1,4 @@
-//! Moves whole runs between ledgers. The format of an export is in docs/exchange.md.
+//! Moves whole runs between ledgers. The format of an export is in docs/ledger.md.
 
 mod export;
 mod import;
@@ -6,8 +6,9 @@ mod jsonl;
 
 pub use import::{Imported, import};
 
+use super::Ledger;
+use super::error::failure;
 use super::snapshot::{ReadError, Receiver, Snapshot};
-use super::{Ledger, failure};
 use crate::error::{Error, Result};
 
 const FORMAT: &str = "veridor-ledger-export";

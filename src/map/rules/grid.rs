@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::api::Effect;
 use crate::history::{Matrix, MatrixCell};
-use crate::map::route::Route;
+use crate::ledger::Route;
 use crate::observation::Access;
 use crate::suite::{Declaration, Ranks, Secret, Values};
 use crate::text::Name;
@@ -107,7 +108,7 @@ impl<'g> Grid<'g> {
 impl<'g> Row<'g> {
     fn new(route: &'g Route, cells: &'g [MatrixCell], values: &Values, ranks: &Ranks<'_>) -> Self {
         let mut access: Vec<Access> = cells.iter().map(MatrixCell::measured_access).collect();
-        if route.is_delete() {
+        if route.effect() == Effect::Delete {
             // Once somebody has deleted the object, "not found" is no refusal.
             let later =
                 ranks.sending_order(false).into_iter().skip_while(|&identity| !cells[identity].access.is_served());

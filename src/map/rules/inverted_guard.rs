@@ -1,6 +1,7 @@
 //! A lower identity is served where a higher one is refused.
 
-use super::{Explanation, Grid, Proposals};
+use super::Grid;
+use super::candidate::{Explanation, Proposals};
 use crate::observation::Access;
 
 pub const WRONG_WHEN: &str =

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
 
-use super::{Explanation, Grid, Proposals, Row};
+use super::candidate::{Explanation, Proposals};
+use super::{Grid, Row};
 use crate::suite::Template;
 use crate::text::{Name, listed};
 

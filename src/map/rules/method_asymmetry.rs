@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Explanation, Grid, Proposals, Row};
+use super::candidate::{Explanation, Proposals};
+use super::{Grid, Row};
 use crate::observation::Access;
 use crate::text::listed;
 

@@ -1,5 +1,6 @@
 //! Each rule looks for two observations that disagree. What it finds is a hypothesis: never a finding or an exit code.
 
+mod candidate;
 mod grid;
 mod inverted_guard;
 mod marker_reach;
@@ -10,25 +11,13 @@ mod unauthenticated_reach;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumIter, IntoEnumIterator};
+use strum::IntoEnumIterator;
 
-use crate::text::Name;
+pub use candidate::{Candidate, Rule, Suppressed};
 pub use grid::Grid;
-use grid::Row;
 
-/// From the strongest evidence to the weakest, which is how candidates are ranked.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Rule {
-    MarkerReach,
-    UnauthenticatedReach,
-    InvertedGuard,
-    PeerDivergence,
-    SiblingAsymmetry,
-    MethodAsymmetry,
-}
+use candidate::Proposals;
+use grid::Row;
 
 impl Rule {
     fn propose(self, grid: &Grid<'_>, proposals: &mut Proposals<'_>) {
@@ -54,67 +43,13 @@ impl Rule {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Candidate {
-    pub rule: Rule,
-    pub subject: Name,
-    /// The one that may have had too much access.
-    pub identity: Name,
-    pub message: String,
-    pub wrong_when: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub markers: Vec<Name>,
-}
-
-/// Why two observations that disagree are no candidate.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Explanation {
-    Ownership,
-    RankAboveOwner,
-    MarkerInRequest,
-    DeclaredPublic,
-    ReadOnlyAccess,
-    MethodNotAllowed,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Suppressed {
-    pub rule: Rule,
-    pub reason: Explanation,
-    pub count: usize,
-}
-
 pub fn candidates(grid: &Grid<'_>) -> (Vec<Candidate>, Vec<Suppressed>) {
     let (mut candidates, mut suppressed) = (Vec::new(), Vec::new());
     for rule in Rule::iter() {
-        let mut proposals = Proposals { rule, candidates: &mut candidates, explained: BTreeMap::new() };
+        let mut proposals =
+            Proposals { rule, wrong_when: rule.wrong_when(), candidates: &mut candidates, explained: BTreeMap::new() };
         rule.propose(grid, &mut proposals);
         suppressed.extend(proposals.explained.into_iter().map(|(reason, count)| Suppressed { rule, reason, count }));
     }
     (candidates, suppressed)
-}
-
-struct Proposals<'p> {
-    rule: Rule,
-    candidates: &'p mut Vec<Candidate>,
-    explained: BTreeMap<Explanation, usize>,
-}
-
-impl Proposals<'_> {
-    fn raise(&mut self, row: &Row<'_>, identity: usize, message: String) -> &mut Candidate {
-        self.candidates.push_mut(Candidate {
-            rule: self.rule,
-            subject: row.route.subject.clone(),
-            identity: row.cells[identity].identity.clone(),
-            message,
-            wrong_when: self.rule.wrong_when().to_owned(),
-            markers: Vec::new(),
-        })
-    }
-
-    fn explain(&mut self, explanation: Explanation) {
-        *self.explained.entry(explanation).or_default() += 1;
-    }
 }

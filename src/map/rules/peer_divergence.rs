@@ -1,6 +1,7 @@
 //! Peers are treated differently, and ownership does not explain it.
 
-use super::{Explanation, Grid, Proposals};
+use super::Grid;
+use super::candidate::{Explanation, Proposals};
 use crate::observation::Access;
 
 pub const WRONG_WHEN: &str = "the served peer owns the object and has no marker in it, or was given access to it";

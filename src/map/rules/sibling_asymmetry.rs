@@ -1,6 +1,7 @@
 //! An identity with credentials is refused on nearly all of a family and served on one.
 
-use super::{Explanation, Grid, Proposals};
+use super::Grid;
+use super::candidate::{Explanation, Proposals};
 use crate::api::Security;
 
 pub const WRONG_WHEN: &str = "this route is the family's intended exception, such as one's own profile";

@@ -1,6 +1,7 @@
 //! The anonymous caller is served where the operation asks for credentials, or where nearly all its family refuses.
 
-use super::{Explanation, Grid, Proposals};
+use super::Grid;
+use super::candidate::{Explanation, Proposals};
 use crate::api::Security;
 
 pub const WRONG_WHEN: &str = "the route is public on purpose, and its description does not say `security: []`";

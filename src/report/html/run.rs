@@ -51,7 +51,7 @@ pub fn findings(run: &RunDocument, findings: &[&Finding], link: impl Fn(&Finding
 }
 
 fn card(run: &RunDocument, declared: &Declared<'_>, finding: &Finding, link: Option<String>) -> Markup {
-    let name = cell_name(&finding.cell.check_id, &finding.cell.identity);
+    let name = cell_name(&finding.cell.subject, &finding.cell.identity);
     html! {
         article.card.finding {
             h3 {
@@ -105,8 +105,8 @@ pub fn doubts(run: &RunDocument) -> Markup {
         }
         h2 { "Identities" }
         (parts::table("Identities", &["Identity", "Credentials", "Why"], html! {
-            @for standing in &run.liveness.identities {
-                tr { th scope="row" { (standing.identity) } td { (liveness_badge(standing.liveness)) } td { @if let Some(cause) = &standing.cause { (cause) } } }
+            @for identity_status in &run.liveness.identities {
+                tr { th scope="row" { (identity_status.identity) } td { (liveness_badge(identity_status.liveness)) } td { @if let Some(cause) = &identity_status.cause { (cause) } } }
             }
         }))
     }

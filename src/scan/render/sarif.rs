@@ -1,10 +1,10 @@
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{not_analyzed, skipped};
 use crate::exit::Exit;
-use crate::report::sarif::{self, message};
+use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule, Suppression};
 use crate::scan::document::{Document, Lead, Place, SCOPE, Status};
 
 const RULE: &str = "VERIDOR-SCAN-001";
@@ -16,58 +16,47 @@ pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let decision = &document.decision;
     let unknown = not_analyzed(document)
         .map(|(endpoint, reason)| format!("{} ({}) was not analyzed: {reason}", endpoint.name(), endpoint.place));
-    let warnings = unknown
-        .chain(document.skipped_files.iter().map(skipped))
-        .map(|text| json!({"level": "warning", "message": message(&text)}));
-    let errors = decision
-        .reasons
-        .iter()
-        .filter(|_| decision.exit_code == Exit::NotMeasured)
-        .map(|text| json!({"level": "error", "message": message(text)}));
-    let run = json!({
-        "tool": {"driver": {
-            "name": "Veridor",
-            "semanticVersion": env!("CARGO_PKG_VERSION"),
-            "rules": [{
-                "id": RULE,
-                "shortDescription": {"text": TITLE},
-                "fullDescription": {"text": SCOPE},
-                "help": {"text": REMEDY},
-                "properties": {"tags": ["security", "external/cwe/cwe-639"]},
-            }],
-        }},
-        "automationDetails": {"id": "veridor/scan/"},
-        "invocations": [{
-            "executionSuccessful": decision.exit_code != Exit::NotMeasured,
-            "exitCode": decision.exit_code,
-            "toolExecutionNotifications": errors.chain(warnings).collect::<Value>(),
-        }],
-        "results": document.leads.iter().chain(&document.ignored).map(result).collect::<Value>(),
-        "properties": {"runId": document.run_id, "summary": decision.summary},
-    });
-    sarif::write_run(out, &run)
+    let warnings = unknown.chain(document.skipped_files.iter().map(skipped)).map(|text| (Level::Warning, text));
+    let was_measured = decision.exit_code != Exit::NotMeasured;
+    let errors = decision.reasons.iter().filter(|_| !was_measured).map(|text| (Level::Error, text.clone()));
+    let rule = Rule {
+        id: RULE.to_owned(),
+        summary: TITLE.to_owned(),
+        description: SCOPE.to_owned(),
+        help: REMEDY.to_owned(),
+        properties: Some(json!({"tags": ["security", "external/cwe/cwe-639"]})),
+        ..Rule::default()
+    };
+    let log = Log {
+        veridor_version: env!("CARGO_PKG_VERSION"),
+        about: None,
+        rules: vec![rule],
+        category: "veridor/scan/".to_owned(),
+        was_measured,
+        exit_code: decision.exit_code,
+        times: None,
+        notifications: errors.chain(warnings).collect(),
+        alerts: document.leads.iter().chain(&document.ignored).map(alert).collect(),
+        properties: json!({"runId": document.run_id, "summary": decision.summary}),
+    };
+    log.write(out)
 }
 
-fn location(place: &Place) -> Value {
-    json!({"artifactLocation": {"uri": sarif::uri(&place.file)}, "region": {"startLine": place.line}})
+fn location(place: &Place) -> Location<'_> {
+    Location { file: &place.file, region: Region { line: place.line, columns: None } }
 }
 
-fn result(lead: &Lead) -> Value {
-    let steps = lead
-        .path
-        .iter()
-        .map(|step| json!({"location": {"physicalLocation": location(&step.place), "message": message(&step.what)}}));
-    let suppression = lead.reason.as_ref().filter(|_| lead.status != Status::Upheld).map(|reason| {
-        json!({"kind": if lead.status == Status::Dismissed { "external" } else { "inSource" }, "justification": reason})
-    });
-    json!({
-        "ruleId": RULE,
-        "level": if lead.status == Status::Upheld { "error" } else { "warning" },
-        "message": message(&format!("{} lead: {} {}.", lead.status, lead.endpoint.name(), lead.message)),
-        "locations": [{"physicalLocation": location(&lead.place)}],
-        "codeFlows": [{"threadFlows": [{"locations": steps.collect::<Value>()}]}],
-        "partialFingerprints": {"veridorLeadId/v1": lead.id, "primaryLocationLineHash": format!("{}:1", lead.id)},
-        "suppressions": Vec::from_iter(suppression),
-        "properties": {"status": lead.status},
-    })
+fn alert(lead: &Lead) -> Alert<'_> {
+    let kind = if lead.status == Status::Dismissed { "external" } else { "inSource" };
+    let reason = lead.reason.clone().filter(|_| lead.status != Status::Upheld);
+    Alert {
+        level: if lead.status == Status::Upheld { Level::Error } else { Level::Warning },
+        text: format!("{} lead: {} {}.", lead.status, lead.endpoint.name(), lead.message),
+        location: location(&lead.place),
+        fingerprint: ("veridorLeadId/v1", &lead.id),
+        steps: lead.path.iter().map(|step| (location(&step.place), &*step.what)).collect(),
+        suppression: reason.map(|justification| Suppression { kind, status: None, justification }),
+        properties: Some(json!({"status": lead.status})),
+        ..Alert::default()
+    }
 }

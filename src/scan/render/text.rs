@@ -11,7 +11,7 @@ use crate::text::{counted, listed};
 const MAX_NOTES: usize = 5;
 
 pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
-    let (screen, learned) = (&mut Terminal(out), &document.conventions);
+    let (terminal, learned) = (&mut Terminal(out), &document.conventions);
     let mut kinds = BTreeMap::new();
     document.endpoints.iter().for_each(|endpoint| *kinds.entry(endpoint.kind).or_insert(0) += 1);
     let names = |conventions: &[Convention]| listed(conventions.iter().map(|convention| &convention.name));
@@ -23,41 +23,45 @@ pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         ("brands", names(&learned.branded_types)),
         ("tenancy", listed(&learned.tenant_columns)),
     ];
-    fields.iter().filter(|(_, text)| !text.is_empty()).try_for_each(|(label, text)| screen.field(label, text))?;
-    document.leads.iter().try_for_each(|found| lead(screen, found))?;
-    screen.gap()?;
+    fields.iter().filter(|(_, text)| !text.is_empty()).try_for_each(|(label, text)| terminal.field(label, text))?;
+    document.leads.iter().try_for_each(|found| lead(terminal, found))?;
+    terminal.gap()?;
     for (endpoint, reason) in not_analyzed(document) {
-        screen.led_by(DOUBTFUL, "not analyzed", format_args!("{} ({}): {reason}", endpoint.name(), endpoint.place))?;
+        terminal.led_by(
+            DOUBTFUL,
+            "not analyzed",
+            format_args!("{} ({}): {reason}", endpoint.name(), endpoint.place),
+        )?;
     }
-    document.skipped_files.iter().try_for_each(|file| screen.led_by(DOUBTFUL, "not read", skipped(file)))?;
-    document.notes.iter().take(MAX_NOTES).try_for_each(|note| screen.led_by(FAINT, "note", note))?;
+    document.skipped_files.iter().try_for_each(|file| terminal.led_by(DOUBTFUL, "not read", skipped(file)))?;
+    document.notes.iter().take(MAX_NOTES).try_for_each(|note| terminal.led_by(FAINT, "note", note))?;
     if let Some(more @ 1..) = document.notes.len().checked_sub(MAX_NOTES) {
-        screen.led_by(FAINT, "note", format_args!("and {more} more, which the JSON has"))?;
+        terminal.led_by(FAINT, "note", format_args!("and {more} more, which the JSON has"))?;
     }
     if let Some(review) = &document.decision.review {
-        screen
+        terminal
             .field("review", format_args!("{}: {} tokens, {} resumed", review.model, review.tokens, review.resumed))?;
     }
     let exit = document.decision.exit_code;
     let style = if exit == Exit::Passed { STRONG } else { style_of(exit) };
-    screen.led_by(style, format_args!("{} (exit {}):", headline(document), u8::from(exit)), outcome(document))?;
-    screen.line(FAINT, SCOPE)
+    terminal.led_by(style, format_args!("{} (exit {}):", headline(document), u8::from(exit)), outcome(document))?;
+    terminal.line(FAINT, SCOPE)
 }
 
-fn lead(screen: &mut Terminal<'_>, lead: &Lead) -> io::Result<()> {
+fn lead(terminal: &mut Terminal<'_>, lead: &Lead) -> io::Result<()> {
     let style = match lead.status {
         Status::Upheld => BAD,
         Status::Unverified => DOUBTFUL,
         Status::Dismissed => FAINT,
     };
-    screen.gap()?;
-    screen.led_by(
+    terminal.gap()?;
+    terminal.led_by(
         style,
         format_args!("{} lead:", lead.status),
         format_args!("{} {}", lead.endpoint.name(), lead.message),
     )?;
     lead.path.iter().enumerate().try_for_each(|(index, step)| {
-        screen.detail(if index == 0 { "path" } else { "" }, format_args!("{} {}", step.place, step.what))
+        terminal.detail(if index == 0 { "path" } else { "" }, format_args!("{} {}", step.place, step.what))
     })?;
     let details = [
         ("returns", returned(lead)),
@@ -70,5 +74,5 @@ fn lead(screen: &mut Terminal<'_>, lead: &Lead) -> io::Result<()> {
         ),
         ("reason", lead.reason.clone()),
     ];
-    details.into_iter().try_for_each(|(label, text)| text.map_or(Ok(()), |text| screen.detail(label, text)))
+    details.into_iter().try_for_each(|(label, text)| text.map_or(Ok(()), |text| terminal.detail(label, text)))
 }

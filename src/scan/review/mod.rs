@@ -12,9 +12,9 @@ use sha2::{Digest, Sha256};
 use super::document::{Document, Review, Status};
 use super::record::Recorder;
 use crate::error::Result;
-use crate::execute::Progress;
 use crate::ledger::{Ledger, word_column};
 use crate::llm::{Message, Model, Prompt};
+use crate::progress::Progress;
 use crate::text::shortened;
 use shelf::Shelf;
 
@@ -53,7 +53,7 @@ enum Unfinished {
 }
 
 fn question<'q>(messages: &'q [Message], schema: &'q Value) -> Prompt<'q> {
-    Prompt { instructions: brief::INSTRUCTIONS, messages, schema, most_tokens: MAX_TOKENS_IN_A_REPLY }
+    Prompt { instructions: brief::INSTRUCTIONS, messages, schema, max_tokens: MAX_TOKENS_IN_A_REPLY }
 }
 
 pub fn estimate(document: &Document, root: &Path) -> Estimate {
@@ -61,7 +61,7 @@ pub fn estimate(document: &Document, root: &Path) -> Estimate {
     let reserved: Vec<u64> = document
         .leads
         .iter()
-        .map(|lead| question(&[Message::user(&brief::of(lead, document, &shelf))], &schema).most_tokens_in_all())
+        .map(|lead| question(&[Message::user(&brief::of(lead, document, &shelf))], &schema).max_tokens_in_all())
         .collect();
     Estimate {
         leads: reserved.len(),
@@ -126,7 +126,7 @@ impl Reviewer<'_> {
         let (mut messages, mut shown, schema) = (vec![Message::user(brief)], brief.to_owned(), brief::schema());
         for _ in 0..MAX_TURNS {
             let question = question(&messages, &schema);
-            let reserved = question.most_tokens_in_all();
+            let reserved = question.max_tokens_in_all();
             if self.budget.is_some_and(|budget| spent.saturating_add(reserved) > budget) {
                 return Err(Unfinished::OutOfBudget);
             }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::fs;
 use crate::scan::source::{self, EXTENSIONS, MAX_FILE_BYTES};
-use crate::text::{self, shortened};
+use crate::text::shortened;
 
 pub const GUTTER: &str = " | ";
 const BESIDES_CODE: [&str; 3] = ["prisma", "sql", "md"];
@@ -36,7 +37,7 @@ impl Shelf {
     }
 
     pub fn text(&self, file: &str) -> Option<String> {
-        text::read_file(self.0.get(file.trim_start_matches("./"))?, MAX_FILE_BYTES).ok()
+        fs::read_file(self.0.get(file.trim_start_matches("./"))?, MAX_FILE_BYTES).ok()
     }
 
     pub fn lines(&self, file: &str, wanted: Range<usize>) -> String {

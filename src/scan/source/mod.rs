@@ -15,8 +15,8 @@ use serde::Serialize;
 pub use resolve::Target;
 
 use crate::error::{Error, Result};
-use crate::suite::repository_around;
-use crate::text::{self, MIB};
+use crate::fs::{self, MIB};
+use crate::git::repository_around;
 use resolve::Resolver;
 use syntax::Module;
 
@@ -102,7 +102,7 @@ fn is_code(path: &str) -> bool {
 
 fn text_of(path: &Path, file: &str) -> std::result::Result<String, Skipped> {
     let opened = std::fs::File::open(path).map_err(|error| Skipped::unreadable(file, error.kind()))?;
-    text::read(opened, &"it", MAX_FILE_BYTES)
+    fs::read(opened, &"it", MAX_FILE_BYTES)
         .map_err(|error| Skipped::whole(file, error.cause.replacen("it:", "on line ", 1)))
 }
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{EXTENSIONS, FileId};
-use crate::text::{self, MIB};
+use crate::fs::{self, MIB};
 
 const MAX_EXTENDS: usize = 8;
 
@@ -43,7 +43,7 @@ fn directories_around(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn joined(directory: &str, path: &str) -> String {
-    text::tidy_path(&format!("{directory}/{path}"))
+    crate::fs::tidy_path(&format!("{directory}/{path}"))
 }
 
 /// What stands for the `*`, if the pattern fits.
@@ -65,7 +65,7 @@ fn texts_in(value: &Value) -> Vec<&str> {
 
 fn read_json(root: &Path, path: &str) -> Value {
     let inside = root.join(path).canonicalize().ok().filter(|real| real.starts_with(root) && real.is_file());
-    let mut text = inside.and_then(|real| text::read_file(&real, MIB).ok()).unwrap_or_default();
+    let mut text = inside.and_then(|real| fs::read_file(&real, MIB).ok()).unwrap_or_default();
     let _ = json_strip_comments::strip(&mut text);
     serde_json::from_str(&text).unwrap_or_default()
 }

@@ -29,8 +29,9 @@ pub use sequence::{Sequence, Step, StepRole};
 
 use super::json_template::with_variables_renamed;
 use super::template::Template;
+use crate::fs::MIB;
 use crate::syntax::Position;
-use crate::text::{MIB, Name};
+use crate::text::Name;
 
 /// The caller that a control request is recorded as.
 pub const FABRICATED: &str = "(fabricated)";

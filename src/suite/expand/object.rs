@@ -30,15 +30,15 @@ impl<'o> Object<'o> {
             None => owners_marker.map(|marker| Spanned::new(written.owner.at, &*marker.name)),
         };
         let object = Self { written, owner, values: ObjectValues::of(written), marker };
-        let refuse = |cause, remedy| Err(ConfigError::new(written.at, cause, remedy));
+        let reject = |cause, remedy| Err(ConfigError::new(written.at, cause, remedy));
         let has_teardown = object.teardowns().next().is_some();
         match (&written.find, &written.create, has_teardown) {
-            (Some(_), Some(_), _) => refuse("an object has only one of `find` and `create`", "keep one"),
-            (_, Some(_), false) => refuse(
+            (Some(_), Some(_), _) => reject("an object has only one of `find` and `create`", "keep one"),
+            (_, Some(_), false) => reject(
                 "`create` needs a `teardown`, or every run would leave objects behind",
                 "add `teardown: {method: DELETE, path: …}`",
             ),
-            (_, None, true) => refuse("only an object with `create` is torn down", "remove `teardown`"),
+            (_, None, true) => reject("only an object with `create` is torn down", "remove `teardown`"),
             _ => Ok(object),
         }
     }

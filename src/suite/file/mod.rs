@@ -10,11 +10,11 @@ mod templates;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use check::*;
-pub use identity::*;
-pub use matrix::*;
-pub use request::*;
-pub use resource::*;
+pub use check::{Check, Expectation, Sequence, Step, Waiver};
+pub use identity::{Basic, ClientCert, Established, Identity, Injection, LoginStep, Marker, OAuth2, Session, Token};
+pub use matrix::{Coverage, Matrix, Specimen};
+pub use request::{AnswerRule, Capture, Request, Text};
+pub use resource::{Object, Operation, Resource, Teardown};
 
 use crate::syntax::{Entries, Spanned};
 

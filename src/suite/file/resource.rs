@@ -38,6 +38,7 @@ pub struct Object {
 
 /// A request, sent as the object's owner, that yields the object's values.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Origination")]
 pub struct ObjectSource {
     pub request: Spanned<Request>,
     #[serde(default, skip_serializing_if = "Entries::is_empty")]

@@ -8,7 +8,7 @@ use crate::observation::{Access, is_redirect};
 use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
-use crate::suite::selection::Group;
+use crate::suite::selection::Unit;
 use crate::suite::{AnswerRule, Expectation, Request, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::{Name, normalised};
@@ -146,7 +146,7 @@ impl<'s> CheckValidator<'s> {
                 "make this a step of the sequence that plants it, or give the identity a fixed marker",
             ));
         }
-        self.reject_uncontrolled_exclusions(Group::Check(&check))?;
+        self.reject_uncontrolled_exclusions(Unit::Check(&check))?;
         Ok(check)
     }
 
@@ -231,8 +231,8 @@ impl<'s> CheckValidator<'s> {
         }
     }
 
-    pub fn reject_uncontrolled_exclusions(&self, group: Group<'_>) -> ConfigResult<()> {
-        for exclusion in group.exclusions_without_receiver() {
+    pub fn reject_uncontrolled_exclusions(&self, unit: Unit<'_>) -> ConfigResult<()> {
+        for exclusion in unit.exclusions_without_receiver() {
             let (marker, (owner, _)) = (exclusion.marker, self.markers[&**exclusion.marker]);
             if self.identities[owner].marker_probe.is_none() {
                 return Err(ConfigError::new(
@@ -247,8 +247,8 @@ impl<'s> CheckValidator<'s> {
                 ));
             }
         }
-        for pointer in group.excluded_fields() {
-            let expectations = || group.expectations().map(|(_, _, expected)| expected);
+        for pointer in unit.excluded_fields() {
+            let expectations = || unit.expectations().map(|(_, _, expected)| expected);
             let excludes =
                 |expected: &&Expectation| expected.excludes_fields.iter().any(|excluded| excluded == pointer);
             let has_receiver = expectations().any(|expected| expected.declares_success() && !excludes(&expected));

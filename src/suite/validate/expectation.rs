@@ -74,25 +74,25 @@ impl CheckValidator<'_> {
 }
 
 fn reject_contradictions(expected: &Expectation) -> ConfigResult<()> {
-    let refuse = |cause: &str, remedy| Err(ConfigError::new(expected.at, cause, remedy));
+    let reject = |cause: &str, remedy| Err(ConfigError::new(expected.at, cause, remedy));
     if expected.status.is_empty() && expected.access.is_none() {
-        return refuse(
+        return reject(
             "this expectation has neither `status` nor `access`",
             "add `access: served`, `access: refused` or a list such as `status: [403, 404]`",
         );
     }
     let could_be_served = |status: &u16| is_success(*status) || is_redirect(*status);
     if expected.access == Some(Access::Served) && !expected.status.iter().all(could_be_served) {
-        return refuse("`access: served` contradicts a status that is not 2xx or 3xx", "keep `status` or `access`");
+        return reject("`access: served` contradicts a status that is not 2xx or 3xx", "keep `status` or `access`");
     }
     if let Some(both) = expected.allows_marker.iter().find(|name| expected.excludes_marker.contains(name)) {
-        return refuse(
+        return reject(
             &format!("the marker `{both}` is both allowed and excluded"),
             "keep `allows_marker` or `excludes_marker`",
         );
     }
     if let Some(both) = expected.contains_marker.iter().find(|name| expected.excludes_marker.contains(name)) {
-        return refuse(
+        return reject(
             &format!("the marker `{both}` is both required and excluded"),
             "keep `contains_marker` or `excludes_marker`",
         );

@@ -2,7 +2,7 @@ use super::capture::captures;
 use super::check::{CheckValidator, reason};
 use crate::suite::declaration::{Check, Sequence, Step, StepRole};
 use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
-use crate::suite::selection::Group;
+use crate::suite::selection::Unit;
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
@@ -37,7 +37,7 @@ impl CheckValidator<'_> {
             teardown.push(self.step(step, StepRole::Teardown, &id, format!("teardown-{position}"), secrets)?);
         }
         let sequence = Sequence { id, name: written.name.as_deref().map(|name| secrets.mask(name)), steps, teardown };
-        self.reject_uncontrolled_exclusions(Group::Sequence(&sequence))?;
+        self.reject_uncontrolled_exclusions(Unit::Sequence(&sequence))?;
         Ok(sequence)
     }
 

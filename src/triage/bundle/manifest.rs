@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Files, as_json};
 use crate::error::{Error, Result};
-use crate::text::{self, MIB};
+use crate::fs::{self, MIB};
 use crate::triage::{digest, tree};
 
 const NAME: &str = "manifest.json";
@@ -55,7 +55,7 @@ pub fn verify(directory: &Path) -> Result<Verification> {
     let broken =
         |fault| Ok(Verification { files: 0, manifest_digest: String::new(), faults: vec![(fault, NAME.to_owned())] });
     let Some(manifest_digest) = found.remove(NAME).flatten() else { return broken("missing") };
-    let manifest = text::read_file(&directory.join(NAME), 4 * MIB)
+    let manifest = fs::read_file(&directory.join(NAME), 4 * MIB)
         .ok()
         .and_then(|text| serde_json::from_str::<Manifest>(&text).ok());
     let Some(Manifest { schema_version, sha256, .. }) =

@@ -1,7 +1,8 @@
 //! The oracles that have no stack. Each gives `None` if it did not fire.
 
 use super::{Outcome, Reading, Scene};
-use crate::text::{shortened, tidy_path};
+use crate::fs::tidy_path;
+use crate::text::shortened;
 use crate::triage::attempt::{Attempt, CANARY, Reach};
 use crate::triage::claim::class;
 use crate::triage::sandbox::Ending;

@@ -5,9 +5,9 @@ use crate::report::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of
 use crate::triage::{Document, Verdict};
 
 pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
-    let screen = &mut Terminal(out);
-    particulars(document).iter().try_for_each(|(label, text)| screen.field(label, text))?;
-    screen.gap()?;
+    let terminal = &mut Terminal(out);
+    particulars(document).iter().try_for_each(|(label, text)| terminal.field(label, text))?;
+    terminal.gap()?;
     // These exit with 0, and are no clean bill.
     let style = if matches!(document.verdict, Verdict::Duplicate | Verdict::OutOfScope) {
         DOUBTFUL
@@ -17,13 +17,13 @@ pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let exit =
         document.run_id.as_ref().map(|_| format!(" (exit {})", u8::from(document.exit_code))).unwrap_or_default();
     let why = if document.ask_for.is_empty() { &document.why } else { "the report lacks" };
-    screen.led_by(style, format_args!("{}{exit}:", document.headline()), why)?;
-    document.ask_for.iter().try_for_each(|question| screen.line(PLAIN, format_args!("  - {question}")))?;
-    screen.gap()?;
-    screen.line(STRONG, "Not established:")?;
-    document.not_established.iter().try_for_each(|caveat| screen.line(PLAIN, format_args!("  - {caveat}")))?;
+    terminal.led_by(style, format_args!("{}{exit}:", document.headline()), why)?;
+    document.ask_for.iter().try_for_each(|question| terminal.line(PLAIN, format_args!("  - {question}")))?;
+    terminal.gap()?;
+    terminal.line(STRONG, "Not established:")?;
+    document.not_established.iter().try_for_each(|caveat| terminal.line(PLAIN, format_args!("  - {caveat}")))?;
     if document.run_id.is_some() {
-        screen.led_by(STRONG, "Next:", &document.next_action)?;
+        terminal.led_by(STRONG, "Next:", &document.next_action)?;
     }
-    screen.line(FAINT, SCOPE)
+    terminal.line(FAINT, SCOPE)
 }

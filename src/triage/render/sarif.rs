@@ -6,17 +6,16 @@ use serde_json::json;
 
 use super::SCOPE;
 use crate::exit::Exit;
-use crate::report::sarif;
+use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule};
 use crate::triage::{Document, Verdict};
 
 pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let is_settled = matches!(document.exit_code, Exit::Passed | Exit::Failed);
     let level = match document.verdict {
-        Verdict::Reproduced => "error",
-        _ if is_settled => "note",
-        _ => "warning",
+        Verdict::Reproduced => Level::Error,
+        _ if is_settled => Level::Note,
+        _ => Level::Warning,
     };
-    let rule = format!("VERIDOR-TRIAGE-{}", document.verdict);
     let claimed = document.claimed().unwrap_or_else(|| document.report.clone());
     let text = format!(
         "{}: {claimed}: {}. Not established: {}.",
@@ -30,36 +29,37 @@ pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         .first()
         .and_then(|frame| Some((frame.file.as_deref()?, frame.line.unwrap_or(1).max(1))));
     let (file, line) = top.unwrap_or((&document.report, 1));
-    let location = json!({"artifactLocation": {"uri": sarif::uri(file)}, "region": {"startLine": line}});
-    let result = json!({
-        "ruleId": rule,
-        "level": level,
-        "message": sarif::message(&text),
-        "locations": [{"physicalLocation": location}],
-        "partialFingerprints": {"veridorReport/v1": document.digests.report},
-    });
-    let run = json!({
-        "tool": {"driver": {
-            "name": "Veridor",
-            "semanticVersion": document.veridor_version,
-            "rules": [{
-                "id": rule,
-                "shortDescription": {"text": format!("A report was triaged as {}", document.verdict)},
-                "fullDescription": {"text": SCOPE},
-                "help": {"text": document.next_action},
-            }],
-        }},
-        // An upload closes the alerts of its category that it lacks, so each report has its own.
-        "automationDetails": {"id": format!("veridor/triage/{}/", &document.digests.report[..12])},
-        "invocations": [{"executionSuccessful": is_settled, "exitCode": document.exit_code}],
-        "results": Vec::from_iter((document.verdict != Verdict::NotReproduced).then_some(result)),
-        "properties": {
+    let alert = Alert {
+        level,
+        text,
+        location: Location { file, region: Region { line, columns: None } },
+        fingerprint: ("veridorReport/v1", &document.digests.report),
+        ..Alert::default()
+    };
+    let rule = Rule {
+        id: format!("VERIDOR-TRIAGE-{}", document.verdict),
+        summary: format!("A report was triaged as {}", document.verdict),
+        description: SCOPE.to_owned(),
+        help: document.next_action.to_string(),
+        ..Rule::default()
+    };
+    let log = Log {
+        veridor_version: document.veridor_version,
+        about: None,
+        rules: vec![rule],
+        category: format!("veridor/triage/{}/", &document.digests.report[..12]),
+        was_measured: is_settled,
+        exit_code: document.exit_code,
+        times: None,
+        notifications: Vec::new(),
+        alerts: Vec::from_iter((document.verdict != Verdict::NotReproduced).then_some(alert)),
+        properties: json!({
             "runId": document.run_id,
             "verdict": document.verdict,
             "tier": document.tier,
             "why": document.why,
             "notEstablished": document.not_established,
-        },
-    });
-    sarif::write_run(out, &run)
+        }),
+    };
+    log.write(out)
 }

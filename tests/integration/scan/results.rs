@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{LEAKY, scan, sources};
+use crate::support::Project;
 
 #[test]
 fn a_lead_has_its_path_fields_and_sibling_and_the_conventions_are_learned() {
@@ -84,23 +85,6 @@ fn text_in_the_source_stays_text_and_edited_checks_are_kept() {
 }
 
 #[test]
-#[ignore = "needs jsonschema"]
-fn sarif_is_valid_and_a_scan_of_nothing_is_not_successful() {
-    for (source, results, is_successful) in
-        [(&*LEAKY.replace("app.get('/vans", "// veridor-ignore: why\napp.get('/vans"), 3, true), ("", 0, false)]
-    {
-        let project = sources(&[("app.js", source)]);
-        project.write("sarif", project.veridor(&["scan", "src", "--format", "sarif"]).stdout);
-        assert_eq!(crate::report_formats::schema_errors(&project, "sarif"), "");
-        let run = &project.read_json("sarif")["runs"][0];
-        assert_eq!(
-            (run["results"].as_array().unwrap().len(), &run["invocations"][0]["executionSuccessful"]),
-            (results, &json!(is_successful))
-        );
-    }
-}
-
-#[test]
 fn a_comment_in_sql_is_no_condition_and_a_schema_is_no_table() {
     let queries = [
         "notes -- the user's own\n WHERE id = ${id}",
@@ -116,4 +100,39 @@ fn a_comment_in_sql_is_no_condition_and_a_schema_is_no_table() {
         source += &format!("  res.json(await sql`SELECT body FROM {query}`));\n");
     }
     assert_eq!(scan(&sources(&[("app.js", &source)]), &[]).exits(0).list("/leads", &["model"]), ["notes"; 5]);
+}
+
+/// A project whose file `sarif` is the scan of this source.
+fn scanned_to_sarif(source: &str) -> Project {
+    let project = sources(&[("app.js", source)]);
+    project.write("sarif", project.veridor(&["scan", "src", "--format", "sarif"]).stdout);
+    project
+}
+
+fn with_a_lead_ignored() -> String {
+    LEAKY.replace("app.get('/vans", "// veridor-ignore: why\napp.get('/vans")
+}
+
+#[test]
+fn sarif_has_every_lead_and_a_scan_of_nothing_is_not_successful() {
+    for (source, results, is_successful) in [(&*with_a_lead_ignored(), 3, true), ("", 0, false)] {
+        let run = &scanned_to_sarif(source).read_json("sarif")["runs"][0];
+        assert_eq!(
+            (run["results"].as_array().unwrap().len(), &run["invocations"][0]["executionSuccessful"]),
+            (results, &json!(is_successful))
+        );
+    }
+}
+
+mod outside_data {
+    use super::*;
+    use crate::report_formats::schema_errors;
+
+    #[test]
+    #[ignore = "needs ../shared/data and Python's jsonschema"]
+    fn sarif_is_valid() {
+        for source in [&*with_a_lead_ignored(), ""] {
+            assert_eq!(schema_errors(&scanned_to_sarif(source), "sarif"), "");
+        }
+    }
 }

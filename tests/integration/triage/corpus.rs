@@ -1,4 +1,4 @@
-//! Reports on the programs in tests/apps/triage, each with the verdict that it must get. docs/triage-verdicts.md counts them.
+//! Reports on the programs in tests/apps/triage, each with the verdict that it must get. docs/triage.md counts them.
 
 use std::collections::BTreeSet;
 
@@ -327,7 +327,7 @@ fn the_manual_counts_the_corpus_and_it_has_every_verdict_and_oracle() {
     let cases = [HEADER, QUEUE, CALC, SETTINGS, NOTES, TEMPLATE, WALLET, INVOICES].concat();
     let count = |verdict: &str| cases.iter().filter(|case| case.2 == verdict).count();
     assert_eq!(cases.iter().filter(|case| case.2 == YES).map(|case| case.0.oracle).collect::<BTreeSet<_>>().len(), 8);
-    let manual = std::fs::read_to_string(crate::support::in_repository("docs/triage-verdicts.md")).unwrap();
+    let manual = std::fs::read_to_string(crate::support::in_repository("docs/triage.md")).unwrap();
     for (verdict, cases) in [YES, NO, DOUBT, ASK, UNSAFE, "OUT_OF_SCOPE"]
         .map(|verdict| (verdict, count(verdict)))
         .into_iter()

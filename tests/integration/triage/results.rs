@@ -4,7 +4,6 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::report_formats::schema_errors;
 use crate::support::maintainer::{Claim, Maintainer, OVERFLOW, SAYS_BOOM};
 
 #[test]
@@ -125,15 +124,18 @@ fn a_comparison_says_fixed_only_of_a_later_version_where_nothing_happens() {
     }
 }
 
+const MARKUP: &str = "<img src=x> [a](b) \u{1b}[2J\n# {0}";
+const PRINTS_AN_ESCAPE: &str = "printf 'bo%s\\e[2J' om";
+
 #[test]
-#[ignore = "needs bubblewrap and jsonschema"]
-fn a_strangers_text_stays_text_and_sarif_is_valid_and_never_clean_in_doubt() {
-    let maintainer = Maintainer::of_script("printf 'bo%s\\e[2J' om", "build: []");
+#[ignore = "needs bubblewrap"]
+fn a_strangers_text_stays_text_and_sarif_is_never_clean_in_doubt() {
+    let maintainer = Maintainer::of_script(PRINTS_AN_ESCAPE, "build: []");
     let project = &maintainer.project;
     for (number, (signature, verdict, results)) in
         [("boom", "REPRODUCED", 1), ("other", "NOT_REPRODUCED", 0), ("", "NEEDS_INFO", 1)].into_iter().enumerate()
     {
-        maintainer.receive(Claim { class: "<img src=x> [a](b) \u{1b}[2J\n# {0}", signature, ..SAYS_BOOM });
+        maintainer.receive(Claim { class: MARKUP, signature, ..SAYS_BOOM });
         let [card, markdown, sarif] =
             ["card", "markdown", "sarif"].map(|format| maintainer.card(&["--output", format]).prints(verdict).stdout);
         assert!(
@@ -142,7 +144,6 @@ fn a_strangers_text_stays_text_and_sarif_is_valid_and_never_clean_in_doubt() {
         );
         assert!(markdown.contains("&lt;img src=x&gt; \\[a\\](b)") && !markdown.contains("\n# "), "{markdown}");
         project.write("sarif", &sarif);
-        assert_eq!(schema_errors(project, "sarif"), "");
         let run = &project.read_json("sarif")["runs"][0];
         assert_eq!(
             (run["results"].as_array().unwrap().len(), &run["invocations"][0]["executionSuccessful"]),
@@ -190,4 +191,20 @@ fn a_preflight_writes_the_block_that_a_triage_then_reproduces() {
     assert!(preflight(&["--ref", "fixed", "--class", "CWE-122"]).exits(1).warns("no oracle fired").stdout.is_empty());
     preflight(&["--ref", "flawed"]).exits(3).warns("`claim.class`");
     preflight(&["--output", "block.md"]).refuses("exists already");
+}
+
+mod outside_data {
+    use super::*;
+    use crate::report_formats::schema_errors;
+
+    #[test]
+    #[ignore = "needs ../shared/data, bubblewrap and Python's jsonschema"]
+    fn sarif_with_a_strangers_text_is_valid() {
+        let maintainer = Maintainer::of_script(PRINTS_AN_ESCAPE, "build: []");
+        for (signature, verdict) in [("boom", "REPRODUCED"), ("other", "NOT_REPRODUCED"), ("", "NEEDS_INFO")] {
+            maintainer.receive(Claim { class: MARKUP, signature, ..SAYS_BOOM });
+            maintainer.project.write("sarif", maintainer.card(&["--output", "sarif"]).prints(verdict).stdout);
+            assert_eq!(schema_errors(&maintainer.project, "sarif"), "");
+        }
+    }
 }

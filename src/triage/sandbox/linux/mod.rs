@@ -16,7 +16,7 @@ pub use supervisor::supervise;
 
 use super::{Ending, Job, Kind, Ran, SUPERVISOR, Sandbox, Workspace};
 use crate::error::{Error, Result};
-use crate::text::MIB;
+use crate::fs::MIB;
 use bubblewrap::Bubblewrap;
 use watchdog::Watchdog;
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Pid;
 
 use super::processes;
-use crate::text::MIB;
+use crate::fs::MIB;
 use crate::triage::sandbox::{Limit, Sandbox, Workspace};
 use crate::triage::tree;
 

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::outputs::OutputFile;
-use super::terminal;
 use crate::api::{self, Description, Placement};
+use crate::cli::terminal;
 use crate::error::Result;
+use crate::output::OutputFile;
 use crate::suite::BaseUrl;
 use crate::text::listed;
 
@@ -33,6 +33,6 @@ impl OpenApiArguments {
     }
 }
 
-pub fn files_of(api: &Description) -> impl Iterator<Item = OutputFile> {
+pub fn description_files(api: &Description) -> impl Iterator<Item = OutputFile> {
     OutputFile::each("the description", &api.files)
 }

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use super::evidence::{Answer, Evidence};
-use super::finding::{Finding, MarkerState, Rule, Verdict};
-use super::gate::{Ending, FailOn, Gate, GateFlags, GateReason, ReasonCode, decide};
-use super::liveness::Liveness;
-use super::notes::NoteCode;
-use super::{Cell, Judgement};
+use crate::cell::Cell;
 use crate::exit::Exit;
+use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
+use crate::judge::{
+    Answer, Evidence, FailOn, Finding, Gate, GateFlags, Judgement, Liveness, MarkerState, NoteCode, Rule, Verdict,
+    every_doubt,
+};
 use crate::observation::{Access, Observation};
 use crate::suite::{Check, Declaration, Expectation, FABRICATED};
 use crate::text::{Name, listed};
@@ -45,7 +45,7 @@ impl Reproduction {
 }
 
 impl Claim {
-    /// They list every doubt, and no finding.
+    /// The flags that such a run is recorded with. Under them only what was not measured fails the gate.
     pub const FLAGS: GateFlags = GateFlags { fail_on: FailOn::None, require_complete: true, ..GateFlags::DEFAULT };
 
     pub fn of(finding: &Finding) -> Self {
@@ -68,14 +68,12 @@ impl Claim {
         ending: Ending,
     ) -> Gate {
         let case = Case { claim: self, judgement, declaration, evidence };
-        let mut gate = decide(judgement, None, Self::FLAGS, ending);
+        let (exit_code, reasons) = exit_for(every_doubt(judgement, ending), ending);
+        let mut gate = Gate { fail_on: Self::FLAGS.fail_on, exit_code, reasons };
         let vacuous = judgement.notes.iter().filter(|note| note.code == NoteCode::AssertsNothing);
         if !vacuous.flat_map(|note| &note.probes).any(|cell| *cell == self.cell) {
             gate.reasons.retain(|reason| reason.code != ReasonCode::AssertsNothing);
         }
-        gate.reasons
-            .iter_mut()
-            .for_each(|reason| reason.message = reason.message.replace(" under --require-complete", ""));
         if matches!(ending, Ending::Signalled(_)) {
             return gate;
         }
@@ -105,11 +103,11 @@ struct Case<'c> {
 
 impl Case<'_> {
     fn expectation(&self, cell: &Cell) -> Option<&Expectation> {
-        self.declaration.all_checks().find(|check| check.id == cell.check_id)?.expect.get(&cell.identity)
+        self.declaration.all_checks().find(|check| check.id == cell.subject)?.expect.get(&cell.identity)
     }
 
     fn answer(&self, cell: &Cell) -> &Observation {
-        &self.evidence.answer(&cell.check_id, &cell.identity).last
+        &self.evidence.answer(&cell.subject, &cell.identity).last
     }
 
     /// A target that serves everyone the same page must confirm nothing. So a leak is shown only by its marker, and
@@ -144,19 +142,23 @@ impl Case<'_> {
 
     /// A proven refusal with another status than declared, as when a fix chose 403 over 404.
     fn is_another_refusal(&self, finding: &Finding) -> bool {
-        let standing = self.judgement.standings.iter().find(|standing| standing.identity == finding.cell.identity);
+        let identity_status = self
+            .judgement
+            .identity_statuses
+            .iter()
+            .find(|identity_status| identity_status.identity == finding.cell.identity);
         finding.verdict == Verdict::UnexpectedDenial
             && finding.marker_state != MarkerState::Unverified
             && self.answer(&finding.cell).access == Access::Refused
             && self.expectation(&finding.cell).is_some_and(|expected| !expected.declares_success())
-            && standing.is_some_and(|standing| {
-                matches!(standing.liveness, Liveness::Live | Liveness::Anonymous | Liveness::Revoked)
+            && identity_status.is_some_and(|identity_status| {
+                matches!(identity_status.liveness, Liveness::Live | Liveness::Anonymous | Liveness::Revoked)
             })
     }
 
     /// A control is no probe, so the gate does not miss its answer.
     fn unanswered_control(&self) -> Option<GateReason> {
-        let Cell { check_id, identity } = &self.claim.cell;
+        let Cell { subject: check_id, identity } = &self.claim.cell;
         let controls = self.evidence.controls(check_id);
         let is_whole = |(_, answer): &(Name, Answer)| answer.access().is_answer() && answer.last.scan_complete;
         (&**identity == FABRICATED && (controls.is_empty() || !controls.iter().all(is_whole))).then(|| GateReason {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::outputs::{self, OutputFile};
 use crate::error::Result;
 use crate::ledger::Ledger;
+use crate::output::{self, OutputFile};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Ledger")]
@@ -28,8 +28,8 @@ impl LedgerArguments {
     }
 
     pub fn make_room(&self, written: &[OutputFile]) -> Result<()> {
-        outputs::create_output_dir(&self.output_dir)?;
-        written.iter().map(|output| &output.path).chain([&self.ledger()]).try_for_each(|path| outputs::make_room(path))
+        output::create_output_dir(&self.output_dir)?;
+        written.iter().map(|output| &output.path).chain([&self.ledger()]).try_for_each(|path| output::make_room(path))
     }
 
     pub fn latest(&self) -> PathBuf {

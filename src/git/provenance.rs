@@ -1,11 +1,11 @@
 //! What the CI system or git says of the build under test: its commit, its branch, and whether it is public.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use crate::suite::{ConfigPath, repository_around};
+use super::{git, output, repository_around};
 
 #[derive(Default)]
 pub struct Provenance {
@@ -14,10 +14,11 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// Fills what the command line left open: from the CI system, else from git.
-    pub fn complete(self, config_path: &ConfigPath) -> Self {
+    /// Fills what the command line left open: from the CI system, else from the suite's repository, else from the one
+    /// around the working directory.
+    pub fn complete(self, repository_of_suite: Option<&Path>) -> Self {
         let around_working_directory = || repository_around(&std::env::current_dir().ok()?);
-        self.complete_in(config_path.repository.clone().or_else(around_working_directory).as_deref())
+        self.complete_in(repository_of_suite.map(Path::to_owned).or_else(around_working_directory).as_deref())
     }
 
     pub fn complete_in(self, repository: Option<&Path>) -> Self {
@@ -28,7 +29,7 @@ impl Provenance {
         let in_ci = [github(), gitlab()].into_iter().find(|found| found.commit.is_some() || found.branch.is_some());
         let found = match in_ci {
             Some(found) if found.commit.is_some() => found,
-            found => found.unwrap_or_default().or(repository.and_then(git).unwrap_or_default()),
+            found => found.unwrap_or_default().or(repository.and_then(checked_out).unwrap_or_default()),
         };
         self.or(found)
     }
@@ -48,9 +49,12 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn github_event() -> Value {
-    let event = variable("GITHUB_EVENT_PATH").and_then(|path| std::fs::read(path).ok());
-    event.and_then(|event| serde_json::from_slice(&event).ok()).unwrap_or_default()
+fn github_event() -> &'static Value {
+    static EVENT: LazyLock<Value> = LazyLock::new(|| {
+        let event = variable("GITHUB_EVENT_PATH").and_then(|path| std::fs::read(path).ok());
+        event.and_then(|event| serde_json::from_slice(&event).ok()).unwrap_or_default()
+    });
+    &EVENT
 }
 
 /// `GITHUB_SHA` is a merge commit that exists nowhere else on a pull request, and the default branch's newest under
@@ -92,15 +96,9 @@ fn of_fork(fork: Option<&str>, branch: Option<String>) -> Option<String> {
     branch.map(|branch| fork.map_or(branch.clone(), |fork| format!("{fork}:{branch}")))
 }
 
-fn git(repository: &Path) -> Option<Provenance> {
-    let output = Command::new("git")
-        .args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])
-        .current_dir(repository)
-        .stdin(Stdio::null())
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    let output = String::from_utf8(output.stdout).ok()?;
+fn checked_out(repository: &Path) -> Option<Provenance> {
+    let output =
+        output(git().args(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"]).current_dir(repository)).ok()?;
     let (commit, reference) = output.trim().split_once('\n')?;
     Some(Provenance {
         commit: Some(commit.to_owned()),

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::terminal;
+use crate::cli::terminal;
 use crate::error::Result;
 use crate::triage::recipe::Recipe;
 use crate::triage::sandbox::{self, Kind, Sandbox};
 use crate::triage::{Project, Repository};
 
 #[derive(clap::Args)]
-pub struct Flags {
+pub struct ProjectArguments {
     /// A clone of the project
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub repo: PathBuf,
@@ -21,7 +21,7 @@ pub struct Flags {
     pub sandbox: Kind,
 }
 
-impl Flags {
+impl ProjectArguments {
     pub fn open(&self) -> Result<Project> {
         sandbox::require_support()?;
         let repository = Repository::open(&self.repo)?;

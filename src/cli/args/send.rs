@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::location::LedgerArguments;
-use super::outputs::OutputFile;
-use super::{non_empty, seconds};
+use super::{LedgerArguments, non_empty, seconds};
 use crate::error::{Error, Result};
-use crate::execute::{Pace, Progress, Provenance, RunContext};
+use crate::execute::{Pace, RunContext};
+use crate::git::Provenance;
+use crate::output::OutputFile;
+use crate::progress::Progress;
 use crate::suite::{BaseUrl, ConfigPath, Overrides, Suite};
 use crate::text::normalised;
 

@@ -26,7 +26,7 @@ pub struct ModelArguments {
 impl ModelArguments {
     pub fn model(&self) -> Result<Option<Model>> {
         if self.model_provider == Provider::None && (self.model.is_some() || self.model_url.is_some()) {
-            super::terminal::notice("no model is asked without --model-provider");
+            crate::cli::terminal::notice("no model is asked without --model-provider");
         }
         Model::new(
             self.model_provider,

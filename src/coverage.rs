@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::api::{Operation, Router};
 use crate::error::{Error, Result};
+use crate::ledger::{Attachment, Kind};
 use crate::observation::Access;
 use crate::suite::{Check, Declaration, Expectation, StepRole, Values};
 use crate::text::Name;
@@ -26,6 +27,11 @@ pub struct Coverage {
     /// The checks that carry `_generated_by` or a placeholder, which cover nothing yet.
     pub unreviewed: Vec<Name>,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Attachment for Coverage {
+    const KIND: Kind = Kind::Coverage;
+    type Summary = CoverageState;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,9 +75,9 @@ impl Coverage {
             router.find(&check.request.method, path.expose()).filter(|_| path.expose().starts_with('/'))
         };
         // Where the base URL is not known, neither is whether it has the server's prefix.
-        let without_prefix = (!knows_base_url).then(|| Router::new(operations, |op| &op.path));
+        let without_prefix = (!knows_base_url).then(|| Router::new(operations, |op| &op.request.path));
         let routers: Vec<Router> =
-            without_prefix.into_iter().chain([Router::new(operations, |op| &op.request_path)]).collect();
+            without_prefix.into_iter().chain([Router::new(operations, |op| &op.request.request_path)]).collect();
         let matches = |router: &&Router| checks.iter().filter_map(|check| find(router, check)).count();
         let router = routers.iter().max_by_key(matches).expect("there is one at least");
 
@@ -101,7 +107,7 @@ impl Coverage {
             operations: operations.len(),
             covered: count(|asserted| asserted.denial),
             corroborated: count(|asserted| asserted.denial && asserted.success),
-            uncovered: uncovered.map(|(operation, _)| operation.name()).collect(),
+            uncovered: uncovered.map(|(operation, _)| operation.name.to_string()).collect(),
             unreviewed,
             diagnostics,
         }

@@ -3,7 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::RunContext;
 use crate::error::{Error, Result};
 use crate::history::{Reference, Run, RunFilter, SavedRun};
 use crate::ledger::{Ledger, RunState, Verb};
@@ -53,13 +52,19 @@ impl BaselineSource {
     }
 
     /// A reference prefers a run in the same environment.
-    pub fn find(&self, verb: Verb, suite: &Suite, context: &RunContext<'_>) -> Result<ResolvedBaseline> {
+    pub fn find(
+        &self,
+        verb: Verb,
+        suite: &Suite,
+        ledger: &Path,
+        commit_under_test: Option<&str>,
+    ) -> Result<ResolvedBaseline> {
         let reference = match self {
             Self::File(path) => return Ok(ResolvedBaseline::File(path.clone(), SavedRun::read(path)?)),
             Self::Run(reference) => reference,
         };
-        let (ledger, verbs) = (Ledger::open(&context.ledger)?, [verb]);
-        let is_another_commit = |run: &Run| !run.is_of_commit(context.provenance.commit.as_deref());
+        let (ledger, verbs) = (Ledger::open(ledger)?, [verb]);
+        let is_another_commit = |run: &Run| !run.is_of_commit(commit_under_test);
         for environment in [Some(&*suite.environment), None] {
             let scope = RunFilter { suite: Some(&suite.name), environment, ..RunFilter::of(&verbs) };
             if let Some(run) = reference.find(&ledger, &scope, is_another_commit)? {

@@ -1,0 +1,19 @@
+//! Reads the values that several flags take.
+
+pub fn seconds(written: &str) -> std::result::Result<std::time::Duration, String> {
+    const A_DAY: f64 = 86_400.0;
+    let seconds = written.trim().trim_end_matches('s').parse().ok().filter(|seconds| (0.0..=A_DAY).contains(seconds));
+    seconds
+        .map(std::time::Duration::from_secs_f64)
+        .ok_or_else(|| format!("write a number of seconds from 0 to {A_DAY}"))
+}
+
+/// CI passes an unset variable as an empty argument, which names nothing.
+pub fn non_empty(argument: Option<String>) -> Option<String> {
+    argument.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// A note to keep, in a command that has no suite to know secrets from.
+pub fn note(argument: Option<String>) -> Option<String> {
+    non_empty(argument).map(|text| crate::suite::KnownSecrets::default().mask(&text))
+}

@@ -1,0 +1,70 @@
+//! What a model is asked, and why it may give no usable answer.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Clone, Serialize)]
+pub struct Message {
+    role: &'static str,
+    content: String,
+}
+
+impl Message {
+    pub fn assistant(content: &str) -> Self {
+        Self { role: "assistant", content: content.to_owned() }
+    }
+
+    pub fn user(content: &str) -> Self {
+        Self { role: "user", content: content.to_owned() }
+    }
+}
+
+pub struct Prompt<'q> {
+    pub instructions: &'q str,
+    pub messages: &'q [Message],
+    /// Of the JSON object that is wanted.
+    pub schema: &'q Value,
+    /// In the answer.
+    pub max_tokens: u64,
+}
+
+impl Prompt<'_> {
+    /// Not every server holds an answer to its schema, so the model reads it too.
+    pub(super) fn system(&self) -> String {
+        format!("{}\nAnswer with one JSON object of this schema, and nothing else: {}", self.instructions, self.schema)
+    }
+
+    pub(super) fn with_system(&self) -> Vec<Message> {
+        [Message { role: "system", content: self.system() }].into_iter().chain(self.messages.iter().cloned()).collect()
+    }
+
+    /// No tokenizer makes more tokens than there are bytes, besides a few around each message.
+    pub fn max_tokens_in_all(&self) -> u64 {
+        self.with_system().iter().map(|message| message.content.len() as u64 + 16).sum::<u64>() + self.max_tokens
+    }
+}
+
+pub enum Failure {
+    /// Down, slow or busy, also after retries.
+    Unavailable(String),
+    /// Asking again would not help.
+    Refused(String),
+    /// The request left, and no whole answer came.
+    Lost(&'static str),
+    CutOff,
+    NotJson,
+}
+
+impl Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unavailable(reason) => write!(f, "it is unavailable ({reason})"),
+            Self::Refused(reason) => write!(f, "it refused ({reason})"),
+            Self::Lost(reason) => f.write_str(reason),
+            Self::CutOff => f.write_str("its reply was cut off"),
+            Self::NotJson => f.write_str("its reply is not the JSON that was asked for"),
+        }
+    }
+}

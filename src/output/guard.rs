@@ -1,0 +1,64 @@
+//! Keeps a command from overwriting the user's work. It is asked before anything is sent or written.
+
+use std::path::Path;
+
+use super::path::{OutputFile, is_same_file, is_stream};
+use crate::error::{Error, Result};
+use crate::ledger::Ledger;
+use crate::suite::{self, ConfigPath, Declaration};
+
+/// Rejects an output that would replace another output, a file that must be kept, or any ledger or suite.
+pub fn guard(outputs: &[OutputFile], kept: &[OutputFile]) -> Result<()> {
+    reject_overwrites(outputs, kept)?;
+    outputs.iter().try_for_each(reject_replacing_work)
+}
+
+/// The part of `guard` that compares paths. It is for an output that has its own rule on which files it may replace.
+pub fn reject_overwrites(outputs: &[OutputFile], kept: &[OutputFile]) -> Result<()> {
+    if let Some(output) = outputs.iter().find(|output| output.path.as_os_str() == "-") {
+        return Err(Error::new(
+            format!("{} takes a file, and the summary goes to standard output", output.what),
+            "name a file",
+        ));
+    }
+    for (index, output) in outputs.iter().enumerate().filter(|(_, output)| !is_stream(&output.path)) {
+        if let Some(other) = kept.iter().chain(&outputs[..index]).find(|other| is_same_file(&other.path, &output.path))
+        {
+            return Err(Error::new(
+                format!("{} {} would overwrite {}", output.what, output.path.display(), other.what),
+                "choose another path",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// For a starter, which its user goes on to edit.
+pub fn reject_existing(path: &Path, force: bool) -> Result<()> {
+    if path.is_file() && !force {
+        return Err(Error::new(
+            format!("{} exists already", path.display()),
+            "choose another --output, or replace it with --force",
+        ));
+    }
+    Ok(())
+}
+
+pub fn as_configuration(path: &Path) -> Option<Declaration> {
+    let offline =
+        ConfigPath::find(Some(path)).and_then(|config_path| suite::load_offline(&config_path, &Default::default()));
+    offline.ok().map(|offline| offline.declaration)
+}
+
+fn reject_replacing_work(output: &OutputFile) -> Result<()> {
+    let what = match &output.path {
+        path if !path.is_file() => return Ok(()),
+        path if Ledger::open(path).is_ok() => "ledger",
+        path if as_configuration(path).is_some() => "configuration",
+        _ => return Ok(()),
+    };
+    Err(Error::new(
+        format!("{} would overwrite the {what} {}", output.what, output.path.display()),
+        "choose another path",
+    ))
+}

@@ -1,0 +1,194 @@
+//! The one SARIF writer. `run`, `scan` and `triage` each describe their results in these types.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::exit::Exit;
+use crate::report::json;
+
+const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+/// GitHub rejects a file with more.
+const MAX_RESULTS: usize = 25_000;
+const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub struct Log<'l> {
+    pub veridor_version: &'l str,
+    /// What the tool does, in short and in full, and its tags.
+    pub about: Option<(&'l str, String, &'l [&'l str])>,
+    pub rules: Vec<Rule>,
+    /// An upload closes the alerts of its category that it lacks, so what was not tested must be in another.
+    pub category: String,
+    pub was_measured: bool,
+    pub exit_code: Exit,
+    /// When it started and ended.
+    pub times: Option<[&'l str; 2]>,
+    pub notifications: Vec<(Level, String)>,
+    /// The gravest first, since only so many are written.
+    pub alerts: Vec<Alert<'l>>,
+    pub properties: Value,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    #[default]
+    Warning,
+    Note,
+}
+
+#[derive(Default)]
+pub struct Rule {
+    pub id: String,
+    pub name: Option<&'static str>,
+    pub summary: String,
+    pub description: String,
+    pub help: String,
+    pub level: Option<Level>,
+    pub properties: Option<Value>,
+}
+
+#[derive(Default)]
+pub struct Alert<'a> {
+    /// The position of its rule in the log.
+    pub rule: usize,
+    pub level: Level,
+    pub text: String,
+    pub location: Location<'a>,
+    /// The name of a kind of id, and this alert's id of that kind.
+    pub fingerprint: (&'a str, &'a str),
+    /// The way that leads to it, each place with what happens there.
+    pub steps: Vec<(Location<'a>, &'a str)>,
+    pub suppression: Option<Suppression>,
+    /// `new`, `unchanged` or `updated`.
+    pub baseline_state: Option<&'static str>,
+    pub properties: Option<Value>,
+}
+
+#[derive(Default)]
+pub struct Location<'l> {
+    pub file: &'l str,
+    pub region: Region,
+}
+
+#[derive(Default)]
+pub struct Region {
+    pub line: u32,
+    /// The first column and the one after the last, counted in characters.
+    pub columns: Option<[u32; 2]>,
+}
+
+#[derive(Serialize)]
+pub struct Suppression {
+    /// `external` or `inSource`.
+    pub kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<&'static str>,
+    pub justification: String,
+}
+
+impl Log<'_> {
+    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+        if self.alerts.len() > MAX_RESULTS {
+            let cut = format!("only the gravest {MAX_RESULTS} of {} results are here", self.alerts.len());
+            self.notifications.push((Level::Error, cut));
+        }
+        let notifications =
+            self.notifications.iter().map(|(level, text)| json!({"level": level, "message": message(text)}));
+        let run = json!({
+            "tool": {"driver": self.driver()},
+            "automationDetails": {"id": self.category},
+            "invocations": [without_nulls(json!({
+                "executionSuccessful": self.was_measured,
+                "exitCode": self.exit_code,
+                "startTimeUtc": self.times.map(|[start, _]| start),
+                "endTimeUtc": self.times.map(|[_, end]| end),
+                "toolExecutionNotifications": notifications.collect::<Value>(),
+            }))],
+            "columnKind": "unicodeCodePoints",
+            "results": self.alerts.iter().take(MAX_RESULTS).map(|alert| self.result(alert)).collect::<Value>(),
+            "properties": self.properties,
+        });
+        json::write(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
+    }
+
+    fn driver(&self) -> Value {
+        let rule = |rule: &Rule| {
+            without_nulls(json!({
+                "id": rule.id,
+                "name": rule.name,
+                "shortDescription": {"text": rule.summary},
+                "fullDescription": {"text": rule.description},
+                "help": {"text": rule.help},
+                "defaultConfiguration": rule.level.map(|level| json!({"level": level})),
+                "properties": rule.properties,
+            }))
+        };
+        let about = self.about.as_ref();
+        without_nulls(json!({
+            "name": "Veridor",
+            "semanticVersion": self.veridor_version,
+            "shortDescription": about.map(|(summary, ..)| json!({"text": summary})),
+            "fullDescription": about.map(|(_, description, _)| json!({"text": description})),
+            "rules": self.rules.iter().map(rule).collect::<Value>(),
+            "properties": about.map(|(.., tags)| json!({"tags": tags})),
+        }))
+    }
+
+    fn result(&self, alert: &Alert<'_>) -> Value {
+        let (kind, id) = alert.fingerprint;
+        let steps = alert.steps.iter().map(
+            |(location, what)| json!({"location": {"physicalLocation": location.as_json(), "message": message(what)}}),
+        );
+        let flows = || json!([{"threadFlows": [{"locations": steps.collect::<Value>()}]}]);
+        without_nulls(json!({
+            "ruleId": self.rules[alert.rule].id,
+            "ruleIndex": alert.rule,
+            "level": alert.level,
+            "message": message(&alert.text),
+            "locations": [{"physicalLocation": alert.location.as_json()}],
+            "codeFlows": (!alert.steps.is_empty()).then(flows),
+            // GitHub tells alerts apart by the second, and one line may have several alerts.
+            "partialFingerprints": {kind: id, "primaryLocationLineHash": format!("{id}:1")},
+            "properties": alert.properties,
+            "suppressions": alert.suppression.as_ref().map(|suppression| [suppression]),
+            "baselineState": alert.baseline_state,
+        }))
+    }
+}
+
+impl Location<'_> {
+    fn as_json(&self) -> Value {
+        let region = match self.region {
+            Region { line, columns: None } => json!({"startLine": line}),
+            Region { line, columns: Some([start, end]) } => {
+                json!({"startLine": line, "startColumn": start, "endLine": line, "endColumn": end})
+            }
+        };
+        json!({"artifactLocation": {"uri": uri(self.file)}, "region": region})
+    }
+}
+
+/// In SARIF's plain text, brackets make a link and braces a placeholder.
+fn message(text: &str) -> Value {
+    let escaped = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
+    json!({"text": escaped.replace('{', "{{").replace('}', "}}")})
+}
+
+fn uri(file: &str) -> String {
+    match url::Url::from_file_path(Path::new(file)) {
+        Ok(outside_the_repository) => outside_the_repository.into(),
+        Err(()) => utf8_percent_encode(file, IN_A_PATH).to_string(),
+    }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Value::Object(keys) = &mut object {
+        keys.retain(|_, value| !value.is_null());
+    }
+    object
+}

@@ -1,0 +1,49 @@
+//! Runs a command that the user wrote into a file, with no shell and within a time limit.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its standard output is wanted. It stays in the terminal's process group, so that it can ask for a passphrase.
+    Output,
+    /// It changes something. It gets a process group of its own, so that Ctrl-C at the terminal cannot cut it short.
+    Effect,
+}
+
+/// Returns what the command printed, if that is its purpose. The error says what went wrong, and quotes no output,
+/// since that may be a secret.
+pub async fn run(words: &[&str], directory: &Path, purpose: Purpose, timeout: Duration) -> Result<Vec<u8>, String> {
+    let mut command = tokio::process::Command::new(words[0]);
+    let stdout = if purpose == Purpose::Output { Stdio::piped() } else { Stdio::null() };
+    command.args(&words[1..]).current_dir(Path::new(".").join(directory)).kill_on_drop(true);
+    command.stdin(Stdio::null()).stdout(stdout).stderr(Stdio::null());
+    #[cfg(unix)]
+    if purpose == Purpose::Effect {
+        command.process_group(0);
+    }
+    let child = command.spawn().map_err(|error| format!("could not be started: {error}"))?;
+    let mut group = ProcessGroup(child.id().filter(|_| purpose == Purpose::Effect));
+    let output = tokio::time::timeout(timeout, child.wait_with_output()).await;
+    let output =
+        output.map_err(|_| format!("ran for more than {timeout:?}"))?.map_err(|error| format!("failed: {error}"))?;
+    if !output.status.success() {
+        return Err(format!("ended with {}; run it yourself to see why", output.status));
+    }
+    // What a command that succeeded left running is its own affair, such as a server that it restarted.
+    group.0 = None;
+    Ok(output.stdout)
+}
+
+/// It is killed when dropped. Otherwise a child of an abandoned command could alter the target after the restore.
+struct ProcessGroup(Option<u32>);
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+        }
+    }
+}
