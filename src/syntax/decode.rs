@@ -1,5 +1,5 @@
-//! Reads the tree into the file's structs: the type that a key asks for decides how its value is read,
-//! so `"200"` is a number and `200` is text where those are wanted.
+//! Deserializes a tree into typed values. The type that a key asks for decides how its value is read, so `"200"` can be
+//! read as a number and `200` as text.
 
 use std::slice;
 
@@ -47,11 +47,11 @@ impl<'t> Node<'t> {
         }
     }
 
-    fn placed<T>(&self, result: ConfigResult<T>) -> ConfigResult<T> {
+    fn with_position<T>(&self, result: ConfigResult<T>) -> ConfigResult<T> {
         result.map_err(|error| error.or_at(self.at))
     }
 
-    /// An unquoted value inside `json` or `equals`. Only JSON's own spellings are typed, so `007` stays text.
+    /// Visits an unquoted value inside `json` or `equals`. Only JSON's own number syntax counts, so `007` stays text.
     fn visit_plain<'de, V: Visitor<'de>>(&self, text: &str, visitor: V) -> ConfigResult<V::Value> {
         match (text, text.parse::<serde_json::Number>()) {
             _ if self.is_null() => visitor.visit_unit(),
@@ -82,7 +82,7 @@ fn unknown_key(at: Position, name: &str, value: &Node<'_>, keys: &[&str]) -> Con
         "this number stands where a key does".clone_into(&mut error.cause);
         "several statuses go in a list, as in [403, 404]".clone_into(&mut error.remedy);
     } else if value.is_null() {
-        // It may be the second half of a password with a comma in it.
+        // The key may be the second half of a password with a comma in it, so the message must not quote it.
         "this is not a known key, and has no value".clone_into(&mut error.cause);
         error.remedy += "; inside {…}, put quotes around a value that has a comma";
     } else if name.starts_with("x-") {
@@ -91,6 +91,7 @@ fn unknown_key(at: Position, name: &str, value: &Node<'_>, keys: &[&str]) -> Con
     error
 }
 
+/// Whether a struct ignores this key, which lets users keep notes and YAML anchors in a file.
 fn is_note(key: &str) -> bool {
     key.starts_with('_') || key == "$schema"
 }
@@ -100,8 +101,8 @@ impl<'de> Deserializer<'de> for &Node<'_> {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> ConfigResult<V::Value> {
         match &self.content {
-            Content::Plain(text) => self.placed(self.visit_plain(text, visitor)),
-            Content::Quoted(text) => self.placed(visitor.visit_str(text)),
+            Content::Plain(text) => self.with_position(self.visit_plain(text, visitor)),
+            Content::Quoted(text) => self.with_position(visitor.visit_str(text)),
             Content::List(_) => self.deserialize_seq(visitor),
             Content::Map(_) => self.deserialize_map(visitor),
         }
@@ -129,7 +130,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> ConfigResult<V::Value> {
-        self.placed(visitor.visit_str(self.text("text")?))
+        self.with_position(visitor.visit_str(self.text("text")?))
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> ConfigResult<V::Value> {
@@ -141,7 +142,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         visitor.visit_some(self)
     }
 
-    /// `NonNull`.
+    /// `NonNull` deserializes through this method, which rejects a key that has no value.
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> ConfigResult<V::Value> {
         if self.is_null() {
             return Err(self.expected("its value (`{}` or `[]` for none)"));
@@ -149,7 +150,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         visitor.visit_newtype_struct(self)
     }
 
-    /// `Spanned`.
+    /// `Spanned` deserializes through this method, which yields the node's position and then its value.
     fn deserialize_tuple_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
@@ -165,18 +166,18 @@ impl<'de> Deserializer<'de> for &Node<'_> {
             _ if self.is_null() => &[][..],
             _ => slice::from_ref(self),
         };
-        self.placed(visitor.visit_seq(SeqDeserializer::new(items.iter())))
+        self.with_position(visitor.visit_seq(SeqDeserializer::new(items.iter())))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> ConfigResult<V::Value> {
-        let is_run_together = |(key, value): &&(Node<'_>, Node<'_>)| {
+        let lacks_space_after_colon = |(key, value): &&(Node<'_>, Node<'_>)| {
             value.is_null() && matches!(&key.content, Content::Plain(text) if text.contains(':'))
         };
-        if let Some((key, _)) = self.entries()?.iter().find(is_run_together) {
+        if let Some((key, _)) = self.entries()?.iter().find(lacks_space_after_colon) {
             return Err(no_space_after_colon(key.at));
         }
         let entries = self.entries()?.iter().map(|(key, value)| (key, value));
-        self.placed(visitor.visit_map(MapDeserializer::new(entries)))
+        self.with_position(visitor.visit_map(MapDeserializer::new(entries)))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -187,7 +188,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
     ) -> ConfigResult<V::Value> {
         if SHORTHAND_KEYS.contains(&keys[0]) && self.scalar().is_some() {
             let only_entry = std::iter::once((keys[0], self));
-            return self.placed(visitor.visit_map(MapDeserializer::new(only_entry)));
+            return self.with_position(visitor.visit_map(MapDeserializer::new(only_entry)));
         }
         let shape =
             |_| self.expected(&format!("a map with keys such as `{}`", keys[..keys.len().min(2)].join("` and `")));
@@ -198,7 +199,7 @@ impl<'de> Deserializer<'de> for &Node<'_> {
         if let Some((at, name, value)) = entries.clone().find(|(_, name, _)| !keys.contains(name)) {
             return Err(unknown_key(at, name, value, keys));
         }
-        self.placed(visitor.visit_map(MapDeserializer::new(entries.map(|(_, name, value)| (name, value)))))
+        self.with_position(visitor.visit_map(MapDeserializer::new(entries.map(|(_, name, value)| (name, value)))))
     }
 
     forward_to_deserialize_any! {

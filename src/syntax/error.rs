@@ -1,4 +1,4 @@
-//! Something wrong in a configuration file, and where.
+//! An error in a configuration file, with its position and its remedy.
 
 use std::fmt::{self, Display};
 
@@ -32,7 +32,7 @@ impl ConfigError {
         self
     }
 
-    /// `what` is "key", "identity" or the like.
+    /// Reports a name that is not among `known`, and suggests the nearest. `what` is a noun such as "key".
     pub fn unknown<'k>(at: Position, what: &str, written: &str, known: impl Iterator<Item = &'k str> + Clone) -> Self {
         let lower = written.trim().to_lowercase();
         let nearest = known
@@ -48,7 +48,8 @@ impl ConfigError {
     }
 }
 
-/// A key or name as a message shows it. People paste secrets into the wrong place, so it is masked too.
+/// Formats a key or name for a message. People paste secrets into the wrong place, so random-looking words are masked
+/// and anything after `:` or `=` is cut off.
 pub fn quoted(written: &str) -> String {
     const MAX_LENGTH: usize = 80;
     let head = written.split_inclusive([':', '=']).next().unwrap_or_default();
@@ -65,7 +66,7 @@ impl Display for ConfigError {
 
 impl std::error::Error for ConfigError {}
 
-/// Serde's own messages quote the value, which may be a secret.
+/// Replaces serde's own messages, because they quote the value, which may be a secret.
 impl serde::de::Error for ConfigError {
     fn custom<T: Display>(message: T) -> Self {
         Self::unplaced(message, "correct the value")

@@ -1,5 +1,5 @@
-//! Shows the user's line under an error. The file may not even parse, so nothing says which of its values
-//! are secrets: all are masked but those that plainly are not.
+//! Shows the user's line under an error. The file may not even parse, so its secrets are unknown, and every value is
+//! masked unless it is plainly harmless.
 
 use unicode_width::UnicodeWidthStr;
 
@@ -9,7 +9,7 @@ use crate::text::printable;
 const MASK: &str = "***";
 const CONTEXT_CHARACTERS: usize = 50;
 
-/// Keys whose values are the tool's own vocabulary or the user's names, never credentials.
+/// The values of these keys are Veridor's own keywords or the user's names, never credentials.
 const PUBLIC_KEYS: &[&str] = &[
     "access",
     "allow",
@@ -78,7 +78,7 @@ pub fn line_at(text: &str, at: Position) -> Option<&str> {
     text.lines().nth(at.line.checked_sub(1)? as usize)
 }
 
-/// Each token of the line, with what may be shown for it.
+/// Splits the line into tokens, and returns each as it is written and as it may be shown.
 fn masked_tokens(line: &str) -> impl Iterator<Item = (&str, &str)> {
     let mut rest = line;
     let mut public = false;

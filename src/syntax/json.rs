@@ -1,4 +1,4 @@
-//! JSON to the tree. The YAML parser could read it too, but takes four times as long.
+//! Parses JSON into a tree. The YAML parser could read JSON too, but takes four times as long.
 
 use serde::de::IgnoredAny;
 
@@ -7,7 +7,7 @@ use super::excerpt::line_at;
 use super::position::Position;
 use super::tree::{Builder, Content, Node, Strictness};
 
-/// The text's comments are blanked already.
+/// The caller must have replaced the text's comments with spaces.
 pub fn parse<'t>(text: &'t str, builder: Builder<'t>) -> ConfigResult<Node<'t>> {
     serde_json::from_str::<IgnoredAny>(text).map_err(|error| syntax_error(&error, text))?;
     let mut reader = Reader { builder, unread: text, line: 1, column: 1 };
@@ -30,7 +30,7 @@ fn invalid(at: Position, error: &serde_json::Error) -> ConfigError {
     )
 }
 
-/// Serde gives no positions, so this finds the values in text that serde has found to be valid.
+/// Builds the tree from text that serde has already validated. It exists because serde gives no positions.
 struct Reader<'t> {
     builder: Builder<'t>,
     unread: &'t str,
@@ -78,7 +78,7 @@ impl<'t> Reader<'t> {
         let (at, written) = self.take(end + 1);
         let text = match has_escapes.then(|| serde_json::from_str::<String>(written)) {
             Some(Ok(text)) => self.builder.arena.alloc_str(&text),
-            // Half of a surrogate pair is the one fault that the first pass lets through.
+            // A lone surrogate escape is the only fault that serde's validation lets through.
             Some(Err(error)) if self.builder.strictness == Strictness::Strict => return Err(invalid(at, &error)),
             _ => &written[1..end],
         };
@@ -97,7 +97,7 @@ impl<'t> Reader<'t> {
         Ok(Node { at, content: Content::Plain("null") })
     }
 
-    /// Passes white space, commas and colons, and returns the byte that follows them.
+    /// Skips white space, commas and colons, and returns the byte that follows them.
     fn skip_to_token(&mut self) -> u8 {
         for (offset, byte) in self.unread.bytes().enumerate() {
             match byte {

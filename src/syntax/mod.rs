@@ -1,4 +1,4 @@
-//! Reads JSON and YAML into one tree, and the tree into typed values that remember their position. Writes YAML.
+//! Reads JSON and YAML into one tree, and the tree into typed values that remember their position. Also writes YAML.
 
 mod decode;
 mod error;
@@ -43,7 +43,7 @@ impl Format {
     }
 }
 
-/// Returns `None` for a file that holds nothing. The comments of JSON are blanked in the text.
+/// Parses the text into a tree, or returns `None` for an empty file. Comments in JSON are overwritten with spaces.
 pub fn tree<'t>(
     text: &'t mut str,
     format: Format,
@@ -51,7 +51,7 @@ pub fn tree<'t>(
     arena: &'t Bump,
 ) -> ConfigResult<Option<Node<'t>>> {
     if format == Format::Json {
-        // What the stripper cannot handle, the parser reports with its position.
+        // If the comments cannot be stripped, the parser reports the fault with its position.
         let _ = json_strip_comments::strip(text);
     }
     let (text, builder) = (&*text, Builder { arena, strictness, children: Vec::new() });
@@ -81,7 +81,7 @@ pub fn read_document<F: DeserializeOwned, T>(
     parse(&mut text.to_owned(), Format::of(path)).and_then(validate).map_err(|error| pointing_at(error, path, text))
 }
 
-/// YAML that starts on some line of another document.
+/// Reads YAML that is embedded in another document. Errors count lines from the start of that document.
 pub fn read_part<T: DeserializeOwned>(yaml: &str, first_line: usize) -> Result<T> {
     parse(&mut ("\n".repeat(first_line.saturating_sub(1)) + yaml), Format::Yaml).map_err(|error| {
         let place = error.at.map(|at| format!("line {}: ", at.line)).unwrap_or_default();
@@ -89,7 +89,7 @@ pub fn read_part<T: DeserializeOwned>(yaml: &str, first_line: usize) -> Result<T
     })
 }
 
-/// The error as the user sees it, with its line of the file.
+/// Converts the error into the form that the user sees, with an excerpt of the offending line.
 pub fn pointing_at(error: ConfigError, path: &Path, text: &str) -> Error {
     let file = path.display().to_string();
     match error.at {
@@ -98,7 +98,7 @@ pub fn pointing_at(error: ConfigError, path: &Path, text: &str) -> Error {
     }
 }
 
-/// Some causes are invisible on the line, and the parser names only their effect.
+/// Improves the remedy when the real cause is hard to see, such as a tab or a no-break space.
 fn explain_pasted_text(mut error: ConfigError, text: &str) -> ConfigError {
     let Some(at) = error.at else { return error };
     let line = line_at(text, at).unwrap_or_default();

@@ -1,8 +1,8 @@
-//! Where in a file something is written.
+//! A position in a file.
 
 use serde::{Deserialize, Serialize};
 
-/// Line, column and width in characters; the first two count from 1.
+/// `line` and `column` count from 1. `column` and `width` are in characters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "[u32; 3]", into = "[u32; 3]")]
 pub struct Position {

@@ -1,9 +1,11 @@
+//! Tests that JSON and YAML are read into the same tree.
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::*;
 
-/// The value, or the error's cause.
+/// Returns the parsed value, or the error's cause.
 fn read(text: &str, format: Format, strictness: Strictness) -> std::result::Result<Value, String> {
     let (mut text, arena) = (text.to_owned(), Bump::new());
     let root = tree(&mut text, format, strictness, &arena).map_err(|error| error.cause)?;
@@ -31,7 +33,7 @@ fn a_position_counts_characters_and_is_the_same_in_both_formats() {
 }
 
 #[test]
-fn what_is_a_slip_in_a_suite_is_tolerated_in_a_description() {
+fn a_mistake_in_a_suite_is_tolerated_in_a_description() {
     let deep = format!("{{\"a\": {}{}, \"b\": 1}}", "[".repeat(100_000), "]".repeat(100_000));
     for (text, format, cause) in [
         ("a: 0\na: 0\nb: 1", Format::Yaml, "duplicate key"),

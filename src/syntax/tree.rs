@@ -1,4 +1,4 @@
-//! A JSON or YAML document as a tree. Both formats become this, so they cannot be read differently from here on.
+//! A JSON or YAML document as a tree. Both formats are parsed into it, so later code treats them alike.
 
 use std::collections::HashSet;
 
@@ -17,7 +17,7 @@ pub struct Node<'t> {
 pub enum Content<'t> {
     /// A scalar without quotes, which may spell a number, a boolean or null.
     Plain(&'t str),
-    /// A scalar that is text whatever it spells.
+    /// A scalar that is always text, even if it spells a number.
     Quoted(&'t str),
     List(&'t [Node<'t>]),
     /// Every key is a scalar.
@@ -39,10 +39,10 @@ impl<'t> Node<'t> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
-    /// For a file that is written for Veridor, where anything odd is probably a slip.
+    /// For a file that is written for Veridor, where anything odd is probably a mistake.
     Strict,
     /// For a file that is written for other tools too, and of which only parts are read. Repeated keys are all kept,
-    /// tags are dropped, a key that is no scalar becomes empty, and JSON that is nested too deeply becomes null.
+    /// tags are dropped, a key that is not a scalar becomes empty, and JSON that is nested too deeply becomes null.
     Lenient,
 }
 
@@ -50,7 +50,7 @@ pub enum Strictness {
 pub struct Builder<'t> {
     pub arena: &'t Bump,
     pub strictness: Strictness,
-    /// The children that have been read so far, of every list and map that is open. A map's keys and values alternate.
+    /// The children read so far of all lists and maps that are still open. A map's keys and values alternate.
     pub children: Vec<Node<'t>>,
 }
 
@@ -70,12 +70,12 @@ impl<'t> Builder<'t> {
         )
     }
 
-    /// Takes the children from this position on.
+    /// Moves the children from `first_child` onwards into a list.
     pub fn close_list(&mut self, first_child: usize) -> Content<'t> {
         Content::List(self.arena.alloc_slice_fill_iter(self.children.drain(first_child..)))
     }
 
-    /// Takes the children from this position on, and applies the merge key `<<`.
+    /// Moves the children from `first_child` onwards into a map, and applies the merge key `<<`.
     pub fn close_map(&mut self, first_child: usize) -> ConfigResult<Content<'t>> {
         let is_strict = self.strictness == Strictness::Strict;
         let (mut entries, mut merged) = (Vec::with_capacity((self.children.len() - first_child) / 2), Vec::new());

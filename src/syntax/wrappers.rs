@@ -1,4 +1,4 @@
-//! Types through which the file's structs ask the decoder for more than a plain value.
+//! Wrapper types that ask the decoder for more than a plain value, such as its position or the order of its keys.
 
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
@@ -23,7 +23,7 @@ impl<T> Spanned<T> {
         Self { at, value: value.into() }
     }
 
-    /// For a value that is yet to be written.
+    /// Wraps a value that has no position, because it was not read from a file.
     pub fn of(value: impl Into<T>) -> Self {
         Self::new(Position::default(), value)
     }
@@ -60,7 +60,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
     }
 }
 
-/// A map whose keys the user names, so that none of them is a note.
+/// A map whose keys the user chooses, in the order written. Unlike a struct, it keeps keys that start with `_`.
 #[derive(Clone)]
 pub struct Entries<T>(pub Vec<(Spanned<String>, T)>);
 
@@ -112,7 +112,7 @@ impl<K: Display, T> FromIterator<(K, T)> for Entries<T> {
     }
 }
 
-/// A list or map whose key may not be left without a value, where reading that as empty would weaken the suite.
+/// A list or map that must have a value. A blank key is rejected, because reading it as empty would weaken the suite.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct NonNull<T>(pub T);
 
@@ -127,7 +127,7 @@ impl<T> NonNull<Entries<T>> {
 #[serde(from = "NonNull<Vec<Spanned<T>>>")]
 pub struct OneOrMany<T> {
     pub items: Vec<Spanned<T>>,
-    /// Whether it is to be written without brackets.
+    /// Whether a single item is serialized without brackets.
     is_bare: bool,
 }
 

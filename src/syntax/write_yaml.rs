@@ -9,10 +9,10 @@ use serde_json::{Map, Value, json};
 
 use crate::text::printable;
 
-const WIDTH: usize = 120;
-const NOT_TEXT: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
+const MAX_LINE_WIDTH: usize = 120;
+const RESERVED_WORDS: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
 
-/// The comments on one key, and on the keys below it. An item of a list goes by its position, from 0.
+/// The comments on one key and on the keys below it. A list item is addressed by its index, from 0.
 #[derive(Default)]
 pub struct Comments {
     above: Option<String>,
@@ -41,18 +41,18 @@ impl Comments {
     }
 }
 
-/// An empty line stands between the top-level keys.
+/// Writes a map as a document, with an empty line between the top-level keys.
 pub fn yaml_document(content: &impl Serialize, comments: &Comments) -> String {
     let sections = json!(content).as_object().map(|entries| entries_of(entries, comments, 0)).unwrap_or_default();
     sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
-/// Without empty lines, and with as much on each line as fits.
+/// Writes a value without empty lines, and with as much on each line as fits.
 pub fn compact_yaml(content: &Value) -> String {
     block(content, &Comments::default(), 1).join("\n") + "\n"
 }
 
-/// The lines of each entry, without the indent that they will get.
+/// Returns the lines of each entry, not yet indented. `indent` only decides how much fits on a line.
 fn entries_of(entries: &Map<String, Value>, comments: &Comments, indent: usize) -> Vec<Vec<String>> {
     let entry = |(key, value): (&String, &Value)| {
         let comments = comments.on(key);
@@ -60,7 +60,7 @@ fn entries_of(entries: &Map<String, Value>, comments: &Comments, indent: usize) 
         let mut lines: Vec<String> = above.lines().map(|line| format!("# {}", printable(line))).collect();
         let remark = comments.beside.as_ref().map(|text| format!("  # {}", printable(text))).unwrap_or_default();
         let key = text(key);
-        let fits = |line: &String| indent > 0 && indent + key.len() + line.len() + 2 <= WIDTH;
+        let fits = |line: &String| indent > 0 && indent + key.len() + line.len() + 2 <= MAX_LINE_WIDTH;
         let nested = block(value, comments, indent + 2);
         let line = comments.below.is_empty().then(|| one_line(value));
         match line.filter(|line| nested.is_empty() || fits(line)) {
@@ -75,7 +75,7 @@ fn entries_of(entries: &Map<String, Value>, comments: &Comments, indent: usize) 
     entries.iter().map(entry).collect()
 }
 
-/// Empty for a value that has only the one-line form.
+/// Returns the lines of a value in block style. A scalar or an empty collection has none.
 fn block(value: &Value, comments: &Comments, indent: usize) -> Vec<String> {
     let item = |(position, item): (usize, &Value)| {
         let mut lines = block(item, comments.on(&position.to_string()), indent + 2);
@@ -83,12 +83,12 @@ fn block(value: &Value, comments: &Comments, indent: usize) -> Vec<String> {
             lines.push(one_line(item));
         }
         let first = lines.iter().position(|line| !line.starts_with('#')).unwrap_or(0);
-        let lead = move |number: usize| match number.cmp(&first) {
+        let prefix = move |number: usize| match number.cmp(&first) {
             Ordering::Less => "",
             Ordering::Equal => "- ",
             Ordering::Greater => "  ",
         };
-        lines.into_iter().enumerate().map(move |(number, line)| format!("{}{line}", lead(number)))
+        lines.into_iter().enumerate().map(move |(number, line)| format!("{}{line}", prefix(number)))
     };
     match value {
         Value::Object(entries) => entries_of(entries, comments, indent).concat(),
@@ -109,10 +109,10 @@ fn one_line(value: &Value) -> String {
     }
 }
 
-/// A JSON string is a YAML string too.
+/// Writes a string bare if that is safe, and otherwise as a JSON string, which is valid YAML too.
 fn text(written: &str) -> String {
     let is_plain = written.starts_with(|c: char| c.is_ascii_alphabetic() || "_/".contains(c))
         && written.chars().all(|c| c.is_ascii_alphanumeric() || "_/-.".contains(c))
-        && !NOT_TEXT.iter().any(|word| word.eq_ignore_ascii_case(written));
+        && !RESERVED_WORDS.iter().any(|word| word.eq_ignore_ascii_case(written));
     if is_plain { written.to_owned() } else { printable(&Value::from(written).to_string()).into_owned() }
 }

@@ -1,4 +1,4 @@
-//! YAML to the tree. An alias shares its anchor's nodes, and the size that aliases stand for is bounded.
+//! Parses YAML into a tree. An alias shares its anchor's nodes, and the expanded size of all aliases is limited.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -10,14 +10,14 @@ use super::position::Position;
 use super::tree::{Builder, Content, Node, Strictness};
 use crate::fs::MIB;
 
-/// What aliases may expand to, counting each value's text and `NODE_WEIGHT`.
-const MAX_WEIGHT: u64 = 256 * MIB;
+/// The limit on the expanded size of all aliases. A node weighs the length of its text plus `NODE_WEIGHT`.
+const MAX_ALIAS_WEIGHT: u64 = 256 * MIB;
 const NODE_WEIGHT: u64 = 16;
 
-/// Returns `None` for a file that holds nothing.
+/// Returns `None` for an empty file.
 pub fn parse<'t>(text: &'t str, builder: Builder<'t>) -> ConfigResult<Option<Node<'t>>> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, builder, anchors: HashMap::new(), weight: 0, from_aliases: 0, deepest: 0 };
+    let mut reader = Reader { parser, builder, anchors: HashMap::new(), weight: 0, alias_weight: 0, deepest: 0 };
     let mut root = None;
     while let Some((event, span)) = reader.next_event()? {
         if !event.is_node() {
@@ -46,9 +46,10 @@ struct Reader<'t> {
     parser: Parser<'t, StrInput<'t>>,
     builder: Builder<'t>,
     anchors: HashMap<usize, Anchored<'t>>,
-    /// The size of all that has been read, with its aliases expanded.
+    /// The weight of everything read so far, with aliases expanded.
     weight: u64,
-    from_aliases: u64,
+    /// The part of `weight` that came from aliases.
+    alias_weight: u64,
     deepest: usize,
 }
 
@@ -127,11 +128,11 @@ impl<'t> Reader<'t> {
         let anchored = anchored
             .ok_or_else(|| ConfigError::new(at, "this alias refers to the value that holds it", "remove the alias"))?;
         self.grow(at, anchored.weight, depth + anchored.height)?;
-        self.from_aliases += anchored.weight;
-        if self.from_aliases > MAX_WEIGHT {
+        self.alias_weight += anchored.weight;
+        if self.alias_weight > MAX_ALIAS_WEIGHT {
             return Err(ConfigError::new(
                 at,
-                format!("with its aliases expanded, the file passes the limit of {} MiB", MAX_WEIGHT / MIB),
+                format!("with its aliases expanded, the file passes the limit of {} MiB", MAX_ALIAS_WEIGHT / MIB),
                 "use fewer aliases of aliases, or split the file",
             ));
         }
