@@ -1,4 +1,5 @@
-//! From a Swagger 2.0 or OpenAPI 3.x description to its operations. It opens no socket, and drops no route in silence.
+//! Reads the operations of a Swagger 2.0 or OpenAPI 3.x description. This module never uses the network, and reports
+//! any route that it cannot read.
 
 mod node;
 mod operation;
@@ -24,18 +25,17 @@ use node::Node;
 use operation::{METHODS, RequestTemplate};
 use references::{Fields, Resolver, first_of_each, text_at};
 
-const OTHER_KEYS_OF_A_PATH: [&str; 6] =
-    ["summary", "description", "servers", "parameters", "additionalOperations", "tags"];
+const NON_METHOD_KEYS: [&str; 6] = ["summary", "description", "servers", "parameters", "additionalOperations", "tags"];
 const MAX_OPERATIONS: usize = 1_000_000;
 
 pub struct Description {
-    /// In the order written.
+    /// The operations, in the order written.
     pub operations: Vec<Operation>,
     pub schemes: Vec<Scheme>,
-    /// Each set of schemes that a `security` accepts.
+    /// Each combination of schemes that some `security` key accepts.
     pub requirements: IndexSet<Vec<String>>,
     pub files: Vec<PathBuf>,
-    /// What may be a route, and is not among the operations.
+    /// Entries that may be routes but could not be read as operations.
     pub doubts: IndexSet<String>,
 }
 
@@ -51,11 +51,11 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
         entries.iter().filter(|(key, _)| key == "paths" || key == "x-ms-paths").map(|(_, map)| map.clone()).collect();
     let fields = first_of_each(entries);
     check_version(&root, &fields)?;
-    let general = security::requirements(&fields);
-    let is_public = Security::of(general.as_deref()) == Security::Public;
+    let top_level_requirements = security::requirements(&fields);
+    let is_public = Security::of(top_level_requirements.as_deref()) == Security::Public;
     let mut reader = Reader {
         unstated_security: if is_public { Security::PublicByDefault } else { Security::Unstated },
-        requirements: general.into_iter().flatten().collect(),
+        requirements: top_level_requirements.into_iter().flatten().collect(),
         resolver,
         placement,
         operations: IndexMap::new(),
@@ -98,10 +98,10 @@ fn is_extension(key: &str) -> bool {
 struct Reader<'t> {
     resolver: Resolver<'t>,
     placement: Placement<'t>,
-    /// By name, each with its prefix.
+    /// Each operation with its server's path prefix, by the operation's name.
     operations: IndexMap<String, (String, Operation)>,
     requirements: IndexSet<Vec<String>>,
-    /// That of an operation with no `security` of its own.
+    /// The security of an operation that has no `security` key of its own.
     unstated_security: Security,
     doubts: IndexSet<String>,
 }
@@ -111,15 +111,17 @@ impl<'t> Reader<'t> {
         let mut fields = self.resolver.fields(item, &format!("the path item {route}"))?;
         let prefix = self.placement.prefix_in(&fields, &mut self.resolver)?.unwrap_or_else(|| prefix.to_owned());
         let shared_query = self.query_parameters(&fields, route)?;
-        if let Some(further) = fields.shift_remove("additionalOperations") {
-            for (method, operation) in self.resolver.fields(&further, &format!("`additionalOperations` of {route}"))? {
+        if let Some(additional) = fields.shift_remove("additionalOperations") {
+            for (method, operation) in
+                self.resolver.fields(&additional, &format!("`additionalOperations` of {route}"))?
+            {
                 self.operation(&method, route, &operation, &prefix, shared_query.clone())?;
             }
         }
         for (key, operation) in &fields {
             if METHODS.iter().any(|method| method.eq_ignore_ascii_case(key)) {
                 self.operation(key, route, operation, &prefix, shared_query.clone())?;
-            } else if key.ends_with("any-method") || !(is_extension(key) || OTHER_KEYS_OF_A_PATH.contains(&&**key)) {
+            } else if key.ends_with("any-method") || !(is_extension(key) || NON_METHOD_KEYS.contains(&&**key)) {
                 self.doubts.insert(format!("`{key}` under {route}"));
             }
         }
@@ -148,7 +150,7 @@ impl<'t> Reader<'t> {
         query.extend(self.query_parameters(&fields, &name)?);
         let prefix = self.placement.prefix_in(&fields, &mut self.resolver)?.unwrap_or_else(|| prefix.to_owned());
         let requirements = security::requirements(&fields);
-        // A fragment is a way to describe one route twice.
+        // Descriptions add a fragment in order to list one route twice. It is not part of the path.
         let whole_path = format!("{prefix}{}", path.split('#').next().unwrap_or_default());
         let operation = Operation {
             name: name.as_str().into(),
@@ -170,7 +172,7 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
-    /// Each with whether it is required. Path parameters are read from the path itself.
+    /// Returns each query parameter with whether it is required. Path parameters are read from the path itself.
     fn query_parameters(&mut self, fields: &Fields<'t>, owner: &str) -> Result<IndexMap<String, bool>> {
         let mut query = IndexMap::new();
         let Some(list) = fields.get("parameters") else { return Ok(query) };

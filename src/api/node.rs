@@ -21,7 +21,7 @@ pub struct Node<'t> {
 }
 
 impl<'t> Node<'t> {
-    /// The content decides between JSON and YAML, because a download is often saved under any name.
+    /// Parses a whole file. Its content decides between JSON and YAML, because a download may be saved under any name.
     pub fn root(path: &Path, text: &'t mut str, arena: &'t Bump) -> Result<Self> {
         let start = Position { line: 1, column: 1, width: 1 };
         if text.trim_start().starts_with('<') && !text.trim_start().starts_with("<<") {
@@ -47,7 +47,7 @@ impl<'t> Node<'t> {
         error_at(self.path(), self.value.at, cause, remedy)
     }
 
-    /// A string, a number or a boolean, as it is written.
+    /// Returns a string, a number or a boolean as it is written.
     pub fn text(&self) -> Option<String> {
         self.value.scalar().filter(|_| !self.is_null()).map(str::to_owned)
     }
@@ -60,7 +60,7 @@ impl<'t> Node<'t> {
         self.value.scalar().is_some_and(|text| text.eq_ignore_ascii_case("true") || text == "yes")
     }
 
-    /// Returns `None` if it is no list.
+    /// Returns `None` if the value is not a list. Null counts as an empty list.
     pub fn items(&self) -> Option<Vec<Self>> {
         match self.value.content {
             Content::List(items) => Some(items.iter().map(|item| self.in_same_file(item)).collect()),
@@ -68,7 +68,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// In the order written, with any repeated keys. Returns `None` if it is no map.
+    /// Returns the entries in the order written, repeated keys included, or `None` if the value is not a map.
     pub fn entries(&self) -> Option<Vec<(String, Self)>> {
         let entry = |(key, value): &'t (syntax::Node<'t>, syntax::Node<'t>)| {
             (key.scalar().unwrap_or_default().to_owned(), self.in_same_file(value))
@@ -79,7 +79,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// A number that tells this map from every other. A map that is quick to search has none.
+    /// Returns a cache key that is unique to this map, or `None` if the map is too small to be worth caching.
     pub fn id_of_large_map(&self) -> Option<usize> {
         const MIN_ENTRIES: usize = 16;
         match self.value.content {

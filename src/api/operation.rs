@@ -1,4 +1,4 @@
-//! One thing that an API can be asked to do: its name, its request and its effect.
+//! An operation of an API: its name, its request and its effect.
 
 use serde::Serialize;
 use url::form_urlencoded;
@@ -8,10 +8,10 @@ use crate::text::Name;
 
 pub const METHODS: [&str; 9] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY"];
 
-/// The ledger stores its request and its security. The name and the effect follow from the request.
+/// The ledger stores only `request` and `security`, because the name and the effect follow from the request.
 #[derive(Clone, Debug, Serialize)]
 pub struct Operation {
-    /// Such as `GET /pets/{id}`.
+    /// The method and the path, such as `GET /pets/{id}`.
     #[serde(skip)]
     pub name: Name,
     #[serde(flatten)]
@@ -43,13 +43,13 @@ impl Effect {
 /// A request with a `{name}` for each value that is yet to be chosen.
 #[derive(Clone, Debug, Serialize)]
 pub struct RequestTemplate {
-    /// In upper case.
+    /// The method, in upper case.
     pub method: String,
-    /// As the description writes it, which names the operation in every environment.
+    /// The path as the description writes it. It names the operation in every environment.
     pub path: String,
-    /// With the prefix of its server.
+    /// The server's path prefix followed by `path`.
     pub whole_path: String,
-    /// What follows the base URL.
+    /// The path to append to the base URL: `whole_path`, without the start that the base URL already has.
     pub request_path: String,
     /// The base URL's path followed by `request_path`.
     #[serde(skip)]
@@ -58,7 +58,7 @@ pub struct RequestTemplate {
     pub required_query: Vec<String>,
 }
 
-/// `method` is in upper case.
+/// `method` must be in upper case.
 pub fn is_sendable_method(method: &str) -> bool {
     !matches!(method, "" | "CONNECT") && method.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-')
 }
@@ -69,7 +69,7 @@ pub enum Piece<'p> {
     Parameter(&'p str),
 }
 
-/// Cuts a path at each `{name}`.
+/// Splits a path into literal text and `{name}` parameters.
 pub fn pieces(path: &str) -> impl Iterator<Item = Piece<'_>> {
     let cut = path.split_inclusive('}').flat_map(|part| {
         match part.strip_suffix('}').and_then(|part| part.rsplit_once('{')) {
@@ -96,11 +96,11 @@ impl RequestTemplate {
         [&self.path, &self.whole_path, &self.request_path, &self.url_path]
     }
 
-    /// The request's path and required query, as a configuration would write them, with this text for each parameter.
+    /// Returns the path and the required query as a suite would write them. `text_for` gives each parameter's value.
     pub fn path_with(&self, text_for: impl Fn(&str) -> String) -> String {
         let piece = |piece| match piece {
             Piece::Parameter(name) => text_for(name),
-            // These would start a reference.
+            // Unescaped, these characters would start a template reference.
             Piece::Literal(text) if text.ends_with('$') || text.contains(['{', '}']) => {
                 text.replace('$', "%24").replace('{', "%7B").replace('}', "%7D")
             }
@@ -115,13 +115,13 @@ impl RequestTemplate {
         path
     }
 
-    /// Some descriptions write a query into the path itself.
+    /// Returns the required query parameters, except those that the description writes into the path itself.
     fn query_to_add(&self) -> impl Iterator<Item = &str> {
         let is_written = |name: &&str| decoded_pairs(query_of(&self.request_path)).any(|(written, _)| written == *name);
         self.required_query.iter().map(String::as_str).filter(move |name| !is_written(name))
     }
 
-    /// Those that need a value before it can be sent.
+    /// Returns the names of the parameters that need a value before the request can be sent.
     pub fn parameters(&self) -> impl Iterator<Item = &str> {
         let in_path = pieces(&self.request_path).filter_map(|piece| match piece {
             Piece::Parameter(name) => Some(name),

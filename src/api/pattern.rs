@@ -1,4 +1,4 @@
-//! `METHOD /prefix`, as `--include` and `ignore` take it.
+//! A `METHOD /prefix` pattern that selects operations, as `--include` and `ignore` take it.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,7 @@ use super::{Operation, is_sendable_method};
 
 #[derive(Clone, Debug)]
 pub struct Pattern {
-    /// `None` for any.
+    /// `None` matches every method.
     method: Option<String>,
     prefix: String,
 }
@@ -29,10 +29,10 @@ impl FromStr for Pattern {
 }
 
 impl Pattern {
-    /// The path may be written with or without its server's prefix, and with its parameters or their values.
+    /// The pattern's path may include or omit the server's prefix, and may have parameter names or their values.
     pub fn matches(&self, operation: &Operation, filled_path: Option<&str>) -> bool {
         let (spellings, below_base) = (operation.request.spellings(), &*operation.request.request_path);
-        // The filled path follows the base URL, so it gets each other spelling's start in place of its own.
+        // `filled_path` is relative to the base URL, so it is rewritten to start as each spelling does.
         let filled = filled_path.into_iter().flat_map(|filled| {
             spellings.map(|spelling| match (spelling.strip_suffix(below_base), below_base.strip_suffix(spelling)) {
                 (Some(start), _) => [start, filled].concat(),

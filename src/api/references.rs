@@ -1,4 +1,4 @@
-//! Follows `$ref`, within a file and to other local files. Never over the network.
+//! Follows `$ref` within a file and to other local files, but never over the network.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -55,7 +55,8 @@ impl<'t> Resolver<'t> {
         self.files.into_keys().collect()
     }
 
-    /// A map's own entries, and then those of the map that it refers to. `what` is such as "the path item /pets".
+    /// Returns a map's own entries, followed by those of the map that its `$ref` points to. `what` names the map in
+    /// errors, as in "the path item /pets".
     pub fn entries(&mut self, node: &Node<'t>, what: &str) -> Result<Vec<(String, Node<'t>)>> {
         self.hops = 0;
         let (mut entries, mut next) = (Vec::new(), Some(node.clone()));
@@ -70,12 +71,12 @@ impl<'t> Resolver<'t> {
         Ok(entries)
     }
 
-    /// The first of each key, so that a key beside a `$ref` wins.
+    /// Like `entries`, but keeps only the first value of each key, so that a key beside a `$ref` wins.
     pub fn fields(&mut self, node: &Node<'t>, what: &str) -> Result<Fields<'t>> {
         self.entries(node, what).map(first_of_each)
     }
 
-    /// A list, or a `$ref` to one.
+    /// Returns the items of a list, following any `$ref`.
     pub fn items(&mut self, node: &Node<'t>, what: &str) -> Result<Vec<Node<'t>>> {
         self.hops = 0;
         let mut current = node.clone();
@@ -160,7 +161,7 @@ pub fn text_at(fields: &Fields<'_>, key: &str) -> Option<String> {
     fields.get(key)?.text()
 }
 
-/// For the parts that hide no route, where whatever cannot be read counts as absent.
+/// Reads a map without following `$ref`, and treats any other value as empty. Use it only where no route can be lost.
 pub fn plain_fields<'t>(node: &Node<'t>) -> Fields<'t> {
     first_of_each(node.entries().unwrap_or_default())
 }

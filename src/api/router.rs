@@ -10,11 +10,12 @@ use super::{Operation, Piece, pieces};
 
 #[derive(Default)]
 pub struct Router {
-    /// The first level is the method.
+    /// The children for literal segments. At the root, the keys are methods.
     literals: HashMap<String, Router>,
-    /// Each as the text around its parameters; the one with the most text first.
+    /// The children for segments with parameters, each under the literal text around those parameters. The template
+    /// with the most literal text comes first.
     templates: Vec<(Vec<String>, Router)>,
-    /// Each with the literal query that its path has, as in `/rpc?action=list`.
+    /// The index of each operation that ends here, with the literal query in its path, as in `/rpc?action=list`.
     operations: Vec<(Vec<Pair>, usize)>,
 }
 
@@ -30,7 +31,7 @@ impl Router {
         router
     }
 
-    /// Its position among the operations. A trailing slash matters only where the description has both forms.
+    /// Returns the index of the matching operation. A trailing slash matters only where the description has both forms.
     pub fn find(&self, method: &str, path: &str) -> Option<usize> {
         let mut segments: Vec<String> = segments(method, path).map(decoded).collect();
         let query: Vec<Pair> = decoded_pairs(query_of(path)).collect();
@@ -73,7 +74,7 @@ impl Router {
     }
 }
 
-/// A parameter's name may hold a `/` or a `?`, as in `{name=projects/*}`.
+/// Replaces each parameter with `{}`, because its name may hold a `/` or a `?`, as in `{name=projects/*}`.
 fn without_names(path: &str) -> String {
     let text = |piece| match piece {
         Piece::Literal(text) => text,
@@ -82,7 +83,7 @@ fn without_names(path: &str) -> String {
     pieces(path).map(text).collect()
 }
 
-/// Past this many, the rest of a path counts as one segment, which bounds the depth of the tree.
+/// Beyond this many segments, the rest of a path counts as one. This bounds the depth of the tree.
 const MAX_SEGMENTS: usize = 256;
 
 fn segments<'p>(method: &'p str, path: &'p str) -> impl Iterator<Item = &'p str> {
@@ -94,7 +95,7 @@ fn decoded(segment: &str) -> String {
     percent_decode_str(segment).decode_utf8_lossy().into_owned()
 }
 
-/// Each parameter takes at least one character.
+/// Whether the segment matches a template. Each parameter must take at least one character.
 fn fits(around: &[String], segment: &str) -> bool {
     let [first, between @ .., last] = around else { return false };
     let inside = segment.strip_prefix(&**first).and_then(|rest| rest.strip_suffix(&**last));

@@ -1,16 +1,17 @@
-//! What a description says about credentials. None of it can hide a route, so what cannot be read counts as absent.
+//! Reads what a description says about credentials. No route is lost by it, so anything unreadable counts as absent.
 
 use serde::{Deserialize, Serialize};
 
 use super::node::Node;
 use super::references::{Fields, Resolver, plain_fields, text_at};
 
-/// An operation's own `security`. A general one that asks for credentials is left out: it is often on public routes too.
+/// What an operation's own `security` key says. A top-level `security` that requires credentials is ignored, because
+/// descriptions often leave it on public routes too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Security {
     Unstated,
-    /// It has none of its own, and the description's general one asks for no credentials.
+    /// The operation has no `security` of its own, and the top-level one requires no credentials.
     PublicByDefault,
     Public,
     Required,
@@ -24,7 +25,7 @@ pub struct Scheme {
 
 #[derive(PartialEq, Eq)]
 pub enum SchemeKind {
-    /// With its word, such as `Bearer`.
+    /// Holds the scheme word, such as `Bearer`.
     Http(String),
     Basic,
     Header(String),
@@ -35,7 +36,7 @@ pub enum SchemeKind {
     ClientCertificate,
 }
 
-/// The alternatives, each with the schemes that it needs together.
+/// Returns the alternatives under `security`. Each lists the schemes that it needs together.
 pub fn requirements(fields: &Fields) -> Option<Vec<Vec<String>>> {
     let alternatives = fields.get("security")?.items()?;
     Some(alternatives.iter().map(|alternative| plain_fields(alternative).into_keys().collect()).collect())

@@ -1,4 +1,4 @@
-//! The prefix under which an operation is served. Of a server's URL, only the path is ever used.
+//! Works out the path prefix under which an operation is served. Only the path of a server's URL is ever used.
 
 use url::Url;
 
@@ -17,8 +17,8 @@ pub struct Placement<'p> {
 }
 
 impl Placement<'_> {
-    /// From `servers` or `basePath`, if this level of the description has either. Of several servers, the one that the
-    /// base URL looks like is taken, else the first.
+    /// Returns the prefix from `servers` or `basePath`, if this level of the description has either. Among several
+    /// servers, the one most like the base URL is chosen, or else the first.
     pub(super) fn prefix_in<'t>(&self, fields: &Fields<'t>, resolver: &mut Resolver<'t>) -> Result<Option<String>> {
         let Some((source, prefix)) = self.source_and_prefix(fields, resolver)? else { return Ok(None) };
         match source.filter(|_| prefix.len() > MAX_PREFIX_LENGTH) {
@@ -43,35 +43,35 @@ impl Placement<'_> {
         for server in resolver.items(servers, "`servers`")? {
             urls.extend(self.url_of(&resolver.fields(&server, "a server")?));
         }
-        let likeness = |url: &&String| {
+        let similarity = |url: &&String| {
             let same_origin =
                 Url::parse(url).ok().zip(self.base_url).is_some_and(|(url, base)| url.origin() == base.origin());
-            (overlap(self.own_prefix(), &path_of(url)), same_origin)
+            (overlap(self.base_url_path(), &path_of(url)), same_origin)
         };
-        Ok(urls.iter().rev().max_by_key(likeness).map(|url| (Some(servers), path_of(url))))
+        Ok(urls.iter().rev().max_by_key(similarity).map(|url| (Some(servers), path_of(url))))
     }
 
-    /// Takes from each operation's whole path what the base URL has already.
+    /// Sets each operation's `request_path` and `url_path`, so that the base URL's path is not repeated.
     pub(super) fn place(&self, operations: Vec<(String, Operation)>) -> Vec<Operation> {
-        let own = self.own_prefix();
-        let repeats_own = |operation: &Operation| starts_with_segments(&operation.request.whole_path, own);
-        // The prefix may be written into the paths, where a few such as /health may lack it.
+        let base = self.base_url_path();
+        let repeats_base = |operation: &Operation| starts_with_segments(&operation.request.whole_path, base);
+        // A description may write the base URL's path into its own paths, except for a few such as /health.
         let is_in_the_paths =
-            operations.iter().filter(|(_, operation)| repeats_own(operation)).count() * 2 >= operations.len();
+            operations.iter().filter(|(_, operation)| repeats_base(operation)).count() * 2 >= operations.len();
         let placed = |(prefix, mut operation): (String, Operation)| {
-            let doubled = match overlap(own, &prefix) {
-                0 if is_in_the_paths && repeats_own(&operation) => own.len(),
+            let doubled = match overlap(base, &prefix) {
+                0 if is_in_the_paths && repeats_base(&operation) => base.len(),
                 shared => shared,
             };
             let request = &mut operation.request;
             request.request_path = request.whole_path[doubled..].to_owned();
-            request.url_path = [own, &request.request_path].concat();
+            request.url_path = [base, &request.request_path].concat();
             operation
         };
         operations.into_iter().map(placed).collect()
     }
 
-    /// A variable takes the choice that the base URL has made, else its default.
+    /// Returns a server's URL. Each variable takes the value that appears in the base URL, or else its default.
     fn url_of(&self, server: &Fields) -> Option<String> {
         let mut url = text_at(server, "url")?;
         for (name, variable) in server.get("variables").map(plain_fields).unwrap_or_default() {
@@ -80,7 +80,7 @@ impl Placement<'_> {
                 variable.get("enum").and_then(Node::items).iter().flatten().filter_map(Node::text).collect();
             let chosen = choices
                 .iter()
-                .find(|choice| !choice.is_empty() && self.own_prefix().split('/').any(|segment| segment == *choice));
+                .find(|choice| !choice.is_empty() && self.base_url_path().split('/').any(|segment| segment == *choice));
             if let Some(value) =
                 chosen.cloned().or_else(|| text_at(&variable, "default")).or_else(|| choices.first().cloned())
             {
@@ -91,7 +91,7 @@ impl Placement<'_> {
         Some(url)
     }
 
-    fn own_prefix(&self) -> &str {
+    fn base_url_path(&self) -> &str {
         self.base_url.map_or("", |url| url.path().trim_end_matches('/'))
     }
 }
@@ -106,14 +106,14 @@ fn path_of(url: &str) -> String {
     normalised(if is_host { path } else { rest })
 }
 
-/// Empty, or with a slash before each segment and none after the last.
+/// Returns the path with one slash before each segment and none after the last. It may be empty.
 fn normalised(path: &str) -> String {
     path.trim().split('/').filter(|segment| !matches!(*segment, "" | ".")).flat_map(|segment| ["/", segment]).collect()
 }
 
-/// The length of the longest end of the base URL's path that `prefix` starts with.
-fn overlap(own: &str, prefix: &str) -> usize {
-    let mut ends = own.match_indices('/').map(|(start, _)| &own[start..]);
+/// Returns the length of the longest suffix of the base URL's path that `prefix` starts with.
+fn overlap(base: &str, prefix: &str) -> usize {
+    let mut ends = base.match_indices('/').map(|(start, _)| &base[start..]);
     ends.find(|end| starts_with_segments(prefix, end)).map_or(0, str::len)
 }
 
