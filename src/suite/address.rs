@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::url::BaseUrl;
 use crate::text::Name;
 
-/// What the command line sets in place of the file.
+/// The command-line options that override the file's target.
 #[derive(Default)]
 pub struct Overrides {
     pub base_url: Option<BaseUrl>,

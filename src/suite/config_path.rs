@@ -1,4 +1,4 @@
-//! Where a configuration file lies, which names it in reports and in history.
+//! The location of a configuration file, which also names the suite in reports and in history.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ pub struct ConfigPath {
     pub path: PathBuf,
     pub directory: PathBuf,
     pub repository: Option<PathBuf>,
-    /// Relative to the repository, else to the working directory, else absolute; with forward slashes.
+    /// The path with forward slashes: relative to the repository, or else to the working directory, or else absolute.
     pub file: String,
 }
 

@@ -1,8 +1,8 @@
 //! Which names hold credentials, and which parts of a header are secret.
 
-const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "token", "key", "secret", "session"];
-/// These count anywhere in a name.
-const FURTHER_WORDS: [&str; 11] = [
+const CREDENTIAL_HEADER_SUBSTRINGS: [&str; 6] = ["auth", "cookie", "token", "key", "secret", "session"];
+/// These words mark a credential anywhere in a parameter's or a field's name.
+const CREDENTIAL_SUBSTRINGS: [&str; 11] = [
     "passw",
     "passcode",
     "passphrase",
@@ -15,8 +15,8 @@ const FURTHER_WORDS: [&str; 11] = [
     "client_assertion",
     "saml",
 ];
-/// These count only as whole words, since `sig` is in `design` and `pin` in `shipping`.
-const SHORT_WORDS: [&str; 12] =
+/// These mark a credential only as whole words, since `sig` is in `design` and `pin` in `shipping`.
+const CREDENTIAL_WHOLE_WORDS: [&str; 12] =
     ["cert", "sig", "pw", "pass", "cred", "creds", "otp", "totp", "pin", "sid", "csrf", "xsrf"];
 const SCHEMES: [&str; 3] = ["bearer", "basic", "token"];
 
@@ -41,10 +41,10 @@ const HARMLESS_HEADER_PREFIXES: [&str; 5] = ["accept", "content-", "if-", "sec-f
 
 pub fn is_credential_header(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+    CREDENTIAL_HEADER_SUBSTRINGS.iter().any(|word| name.contains(word))
 }
 
-/// The value of any other header is a secret, since gateways take their keys under every kind of name.
+/// Only well-known headers are harmless. Any other value is kept secret, since gateways take keys under any name.
 pub fn is_harmless_header(name: &str) -> bool {
     let lower = name.trim().to_ascii_lowercase();
     let is_known = HARMLESS_HEADERS.contains(&lower.as_str())
@@ -53,15 +53,15 @@ pub fn is_harmless_header(name: &str) -> bool {
     is_known && !is_credential_like(name)
 }
 
-/// For query parameters, form fields, JSON keys, GraphQL arguments and values.
+/// Whether the name of a query parameter, form field, JSON key, GraphQL argument or value suggests a credential.
 pub fn is_credential_like(name: &str) -> bool {
     let lower = name.to_ascii_lowercase().replace("authori", "auth").replace("author", "").replace("keyword", "");
     is_credential_header(&lower)
-        || FURTHER_WORDS.iter().any(|word| lower.contains(word))
-        || words_of(name).any(|word| SHORT_WORDS.iter().any(|short| short.eq_ignore_ascii_case(word)))
+        || CREDENTIAL_SUBSTRINGS.iter().any(|word| lower.contains(word))
+        || words_of(name).any(|word| CREDENTIAL_WHOLE_WORDS.iter().any(|short| short.eq_ignore_ascii_case(word)))
 }
 
-/// Under these names even a number or a plain word is a secret. Under the others it need not be, as in `max_tokens`.
+/// Whether even a number or a plain word is a secret under this name. That holds for `pin`, but not for `max_tokens`.
 pub fn is_password_like(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     ["passw", "passcode", "passphrase", "pwd", "secret"].iter().any(|word| lower.contains(word))
@@ -70,7 +70,7 @@ pub fn is_password_like(name: &str) -> bool {
         })
 }
 
-/// Such as `sort_key` and `auth_type`, in which the word of a credential means something else.
+/// Whether the name is one like `sort_key` or `auth_type`, which has a credential's word in it but names an option.
 pub fn names_a_setting(name: &str) -> bool {
     const WORDS: [&str; 14] = [
         "type",
@@ -91,20 +91,21 @@ pub fn names_a_setting(name: &str) -> bool {
     words_of(name).any(|word| WORDS.iter().any(|known| known.eq_ignore_ascii_case(word)))
 }
 
-/// Such as `X-Org-Id`. Its value may look random, and recur in paths that must keep their names in history.
+/// Whether the name is one like `X-Org-Id`. Such a value may look random, but masking it would rename the paths that
+/// repeat it, and so break their history.
 pub fn names_an_id(name: &str) -> bool {
     const WORDS: [&str; 7] = ["id", "tenant", "org", "organization", "workspace", "account", "project"];
     let is_known = |last: &str| WORDS.iter().any(|known| known.eq_ignore_ascii_case(last));
     words_of(name).last().is_some_and(is_known) && !is_credential_like(name)
 }
 
-/// A token against cross-site request forgery.
+/// Whether the name suggests a token against cross-site request forgery.
 pub fn is_csrf_like(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
     ["csrf", "xsrf", "authenticity", "verificationtoken", "nonce"].iter().any(|word| lower.contains(word))
 }
 
-/// Cuts `X-Amz-Sig`, `user_pw` and `userPin` into their words.
+/// Splits a name such as `X-Amz-Sig`, `user_pw` or `userPin` into its words.
 fn words_of(name: &str) -> impl Iterator<Item = &str> {
     let words = name.as_bytes().chunk_by(|a, b| {
         a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
@@ -123,8 +124,8 @@ pub fn split_scheme<'v>(header: &str, value: &'v str) -> (&'v str, &'v str) {
     if is_scheme { value.split_at(value.len() - rest.trim_start().len()) } else { ("", value) }
 }
 
-/// Cuts a credential header's value into (public, secret) pairs that together spell it:
-/// the scheme word and the token, or each cookie's name and value.
+/// Splits a credential header's value into (public, secret) pairs: the scheme word and the token, or each cookie's name
+/// and value. Joined in order, the pairs give the whole value again.
 pub fn pieces<'v>(header: &str, value: &'v str) -> Vec<(&'v str, &'v str)> {
     if !header.eq_ignore_ascii_case("cookie") {
         return vec![split_scheme(header, value)];

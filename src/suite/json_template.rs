@@ -1,4 +1,4 @@
-//! The templates inside a declared JSON value: its keys and its strings. Whatever reads or fills them comes here.
+//! Walks the templates inside a declared JSON value: its keys and its strings.
 
 use std::convert::Infallible;
 
@@ -7,12 +7,12 @@ use serde_json::{Number, Value};
 
 use super::template::Template;
 
-/// What is found in a JSON value, besides lists, maps, booleans and null.
+/// A key, string or number in a JSON value.
 #[derive(Clone, Copy)]
 pub enum Leaf<'v> {
     Key(&'v str),
     Text(&'v str),
-    /// A GraphQL query. Its braces select fields, and a value that goes into it must not end a string there.
+    /// A GraphQL query. Its braces are syntax, and a value that is inserted must not be able to end a string in it.
     GraphQl(&'v str),
     Number(&'v Number),
 }
@@ -36,13 +36,13 @@ impl<'v> Leaf<'v> {
 /// GraphQL over HTTP puts its query under this name, in JSON as in a form.
 pub const GRAPHQL_KEY: &str = "query";
 
-/// Whether a raw body holds GraphQL, by its own key or by the type that a header gives it.
+/// Whether a raw body holds GraphQL, judged by a `"query"` key in it or by a header that mentions GraphQL.
 pub fn is_graphql_body<'h>(body: &str, mut header_values: impl Iterator<Item = &'h str>) -> bool {
     body.contains(&format!("\"{GRAPHQL_KEY}\"")) || header_values.any(|value| value.contains("graphql"))
 }
 
-/// Rebuilds the value with what `replace` gives for each leaf, in the order written. `replace` is also given the keys
-/// above the leaf, as they have been replaced, and must give text for a key.
+/// Rebuilds the value with each leaf replaced, in the order written. `replace` also receives the keys above the leaf,
+/// already replaced. For a key, it must return a string.
 pub fn try_map_json<'v, E>(
     value: &'v Value,
     mut replace: impl FnMut(Leaf<'v>, &[String]) -> Result<Value, E>,
@@ -58,7 +58,7 @@ pub fn map_json_templates<'v>(value: &'v Value, mut replace: impl FnMut(&'v str,
     mapped
 }
 
-/// A part of a declaration as JSON, with each variable renamed for which `rename` gives a name.
+/// Returns a part of a declaration as JSON, with its variables renamed. A name stays if `rename` returns `None`.
 pub fn with_variables_renamed(part: &impl Serialize, rename: impl Fn(&str) -> Option<String>) -> Value {
     let part = serde_json::to_value(part).expect("a declaration is plain data");
     map_json_templates(&part, |written, _| Template::with_variables_renamed(written, &rename))

@@ -1,4 +1,4 @@
-//! The secrets that must not recur in any text that is shown or stored.
+//! Finds and masks known secrets in any text that is shown or stored.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -18,20 +18,20 @@ const MASK: &str = "***";
 
 #[derive(Default)]
 pub struct KnownSecrets {
-    secrets: Vec<Known>,
-    /// With the position in `secrets` of each of its patterns.
+    secrets: Vec<KnownSecret>,
+    /// The matcher, built on first use, and for each of its patterns the index of the secret that the pattern spells.
     finder: OnceLock<(AhoCorasick, Vec<usize>)>,
 }
 
-pub struct Known {
+pub struct KnownSecret {
     pub value: Secret,
-    /// What a configuration writes for it, if it has a name.
+    /// The `${NAME}` reference that stands for the secret, if it has one.
     pub reference: Option<Template>,
 }
 
 impl KnownSecrets {
     pub fn add(&mut self, value: Secret, reference: Option<Template>) {
-        self.secrets.push(Known { value, reference });
+        self.secrets.push(KnownSecret { value, reference });
         self.finder.take();
     }
 
@@ -39,8 +39,8 @@ impl KnownSecrets {
         !self.secrets.is_empty() && self.finder().0.is_match(text)
     }
 
-    /// Where these secrets are, and any other that the text gives away by name or shape. In order, and apart.
-    pub fn find(&self, text: &str) -> Vec<(Range<usize>, Option<&Known>)> {
+    /// Finds the known secrets, and others that the text reveals by name or shape. The ranges are sorted and disjoint.
+    pub fn find(&self, text: &str) -> Vec<(Range<usize>, Option<&KnownSecret>)> {
         let mut found = self.find_known(text);
         found.extend(secrets_in(text).into_iter().map(|range| (range, None)));
         found.sort_by_key(|(range, _)| range.start);
@@ -54,19 +54,19 @@ impl KnownSecrets {
         found
     }
 
-    /// For text that is shown but never sent.
+    /// Masks everything that `find` finds. Use it for text that is shown but never sent.
     pub fn mask(&self, text: &str) -> String {
         masked(text, self.find(text))
     }
 
-    /// For evidence such as a log, in which what only looks like a secret may be the very thing to show.
+    /// Masks only known secrets. Use it for evidence such as a log, where text that only looks secret may matter.
     pub fn mask_known(&self, text: &str) -> String {
         masked(text, self.find_known(text))
     }
 
-    fn find_known(&self, text: &str) -> Vec<(Range<usize>, Option<&Known>)> {
-        let (finder, owners) = self.finder();
-        finder.find_iter(text).map(|hit| (hit.range(), Some(&self.secrets[owners[hit.pattern()]]))).collect()
+    fn find_known(&self, text: &str) -> Vec<(Range<usize>, Option<&KnownSecret>)> {
+        let (finder, secret_of_pattern) = self.finder();
+        finder.find_iter(text).map(|hit| (hit.range(), Some(&self.secrets[secret_of_pattern[hit.pattern()]]))).collect()
     }
 
     fn finder(&self) -> &(AhoCorasick, Vec<usize>) {
@@ -74,15 +74,15 @@ impl KnownSecrets {
             let spelt = self.secrets.iter().enumerate().flat_map(|(position, known)| {
                 spellings(known.value.expose()).into_iter().map(move |spelling| (spelling, position))
             });
-            let (patterns, owners): (Vec<String>, _) = spelt.unzip();
+            let (patterns, secret_of_pattern): (Vec<String>, _) = spelt.unzip();
             let mut builder = AhoCorasick::builder();
             let finder = builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(patterns);
-            (finder.expect("the file's size limit bounds the automaton"), owners)
+            (finder.expect("the file's size limit bounds the automaton"), secret_of_pattern)
         })
     }
 }
 
-fn masked(text: &str, secrets: Vec<(Range<usize>, Option<&Known>)>) -> String {
+fn masked(text: &str, secrets: Vec<(Range<usize>, Option<&KnownSecret>)>) -> String {
     let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
     for (range, known) in secrets {
         let reference = known.and_then(|known| known.reference.as_ref());
@@ -92,7 +92,7 @@ fn masked(text: &str, secrets: Vec<(Range<usize>, Option<&Known>)>) -> String {
     masked + &text[copied..]
 }
 
-/// As it is, escaped for a URL or for JSON, and inside base64.
+/// Returns the secret as it is, escaped for a URL, escaped for JSON, and as it appears inside base64.
 fn spellings(secret: &str) -> IndexSet<String> {
     let in_json = serde_json::Value::from(secret).to_string();
     let mut spellings = IndexSet::from([
@@ -100,8 +100,8 @@ fn spellings(secret: &str) -> IndexSet<String> {
         utf8_percent_encode(secret, IN_A_COMPONENT).to_string(),
         in_json[1..in_json.len() - 1].to_owned(),
     ]);
-    // Base64 takes three bytes at a time, so what stands before the secret gives one of three spellings. The characters
-    // at either end also depend on its neighbours, and are left out.
+    // Base64 encodes three bytes at a time, so the secret has three spellings, depending on its offset. The characters
+    // at either end also depend on the neighbouring bytes, so they are left out.
     for (before, shared) in [(0, 0), (1, 2), (2, 3)] {
         let shifted = [&[0; 2][..before], secret.as_bytes()].concat();
         for encoded in [STANDARD_NO_PAD.encode(&shifted), URL_SAFE_NO_PAD.encode(&shifted)] {

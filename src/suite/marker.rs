@@ -1,4 +1,4 @@
-//! What makes a string fit to be a marker.
+//! Generates markers, and checks that a string is fit to be one.
 
 use std::collections::HashSet;
 
@@ -7,7 +7,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use crate::syntax::{ConfigError, ConfigResult};
 
 const MIN_LENGTH: usize = 16;
-const MIN_DISTINCT: usize = 10;
+const MIN_DISTINCT_CHARACTERS: usize = 10;
 const MIN_NATURAL_LENGTH: usize = 8;
 const MAX_LENGTH: usize = 1024;
 
@@ -27,8 +27,8 @@ pub fn check_marker(value: &str, natural: bool) -> ConfigResult<()> {
         return Ok(());
     } else if !value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
         "a marker may hold only letters, digits, `-`, `_` and `.`".to_owned()
-    } else if length < MIN_LENGTH || value.chars().collect::<HashSet<_>>().len() < MIN_DISTINCT {
-        format!("a marker needs at least {MIN_LENGTH} characters, {MIN_DISTINCT} of them distinct")
+    } else if length < MIN_LENGTH || value.chars().collect::<HashSet<_>>().len() < MIN_DISTINCT_CHARACTERS {
+        format!("a marker needs at least {MIN_LENGTH} characters, {MIN_DISTINCT_CHARACTERS} of them distinct")
     } else {
         return Ok(());
     };

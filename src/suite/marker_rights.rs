@@ -1,4 +1,4 @@
-//! What a whole suite says about who may receive which marker, beyond each expectation by itself.
+//! Works out from the whole suite, not from one expectation alone, who may receive which marker.
 
 use foldhash::{HashMap, HashSet};
 
@@ -8,7 +8,7 @@ use crate::text::Name;
 
 pub struct MarkerRights<'d> {
     declaration: &'d Declaration,
-    /// Each identity with a marker that is its own, or that it must or may receive somewhere.
+    /// The (identity, marker) pairs in which the identity owns the marker, or must or may receive it somewhere.
     granted: HashSet<(&'d Name, &'d Name)>,
     /// By identity: the markers that the suite withholds from it somewhere and grants it nowhere.
     withheld: HashMap<&'d Name, Vec<Withheld<'d>>>,
@@ -17,7 +17,7 @@ pub struct MarkerRights<'d> {
 #[derive(Clone, Copy)]
 pub struct Withheld<'d> {
     pub marker: &'d Name,
-    /// The first check that excludes it or, failing that, refuses the identity an answer that holds it.
+    /// The first check that excludes the marker or, if none does, that refuses the identity an answer with the marker.
     pub by: &'d Name,
     pub is_excluded: bool,
 }
@@ -33,11 +33,11 @@ impl<'d> MarkerRights<'d> {
         let mut withheld: HashMap<&Name, Vec<Withheld<'d>>> = HashMap::default();
         for check in declaration.all_checks() {
             for (identity, expected) in &check.expect {
-                let is_open = |new: &Withheld<'d>| {
+                let is_permitted = |new: &Withheld<'d>| {
                     granted.contains(&(identity, new.marker))
                         || (!new.is_excluded && shared.contains(&(identity, new.marker)))
                 };
-                for new in withheld_in(check, expected).filter(|new| !is_open(new)) {
+                for new in withheld_in(check, expected).filter(|new| !is_permitted(new)) {
                     let known = withheld.entry(identity).or_default();
                     match known.iter_mut().find(|known| known.marker == new.marker) {
                         Some(known) if new.is_excluded && !known.is_excluded => *known = new,
@@ -54,13 +54,13 @@ impl<'d> MarkerRights<'d> {
         self.granted.contains(&(identity, marker))
     }
 
-    /// The markers that the identity must not get back from this request, whatever it is declared to get there.
+    /// Returns the markers that the identity must not get back from this request, whatever its expectation there.
     pub fn withheld_from(&self, identity: &Name, request: &Request) -> impl Iterator<Item = Withheld<'d>> {
         let withheld = self.withheld.get(identity).into_iter().flatten().copied();
         withheld.filter(move |withheld| !self.is_carried(withheld.marker, request))
     }
 
-    /// The markers that this check withholds from someone, and that nobody without a real credential should get.
+    /// Returns the markers that this check withholds from someone, and so from any caller without a real credential.
     pub fn withheld_by<'c>(&self, check: &'c Check) -> Vec<&'c Name>
     where
         'd: 'c,
@@ -73,13 +73,13 @@ impl<'d> MarkerRights<'d> {
         markers.filter(is_withheld).filter(|marker| !self.is_carried(marker, &check.request)).collect()
     }
 
-    /// A marker that the request itself holds may come back as an echo.
+    /// Whether the request itself contains the marker, which may then come back as an echo.
     fn is_carried(&self, marker: &Name, request: &Request) -> bool {
-        let is_it = |name: &str| {
+        let refers_to_marker = |name: &str| {
             name.strip_prefix(MARKER_PREFIX) == Some(marker)
                 || self.declaration.marker(marker).is_some_and(|it| it.value.variables().any(|own| own == name))
         };
-        request.parts().iter().any(|part| matches!(part, Part::Variable(name) if is_it(name)))
+        request.parts().iter().any(|part| matches!(part, Part::Variable(name) if refers_to_marker(name)))
     }
 }
 
@@ -94,7 +94,8 @@ fn withheld_in<'d>(check: &'d Check, expected: &'d Expectation) -> impl Iterator
     })
 }
 
-/// A check that refuses one signed-in caller and serves another lets that one have the object, markers included.
+/// Returns the (identity, marker) pairs that a check shares on purpose. A check that refuses one signed-in caller and
+/// serves another lets the second have the object, markers included.
 fn shared_by<'d>(check: &'d Check, declaration: &Declaration) -> impl Iterator<Item = (&'d Name, &'d Name)> + use<'d> {
     let is_restricted = check.expect.iter().any(|(name, it)| !it.declares_success() && declaration.is_signed_in(name));
     let served = check.expect.iter().filter(move |(_, expected)| is_restricted && expected.must_be_served());

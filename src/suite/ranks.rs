@@ -1,4 +1,4 @@
-//! Who is above whom. Nothing is assumed: an identity that `matrix` does not rank is above and below nobody.
+//! Ranks identities by privilege. An identity that `matrix` does not rank is neither above nor below any other.
 
 use super::declaration::{Declaration, Identity};
 use crate::text::Name;

@@ -18,13 +18,13 @@ pub fn name(written: &Text, what: &str) -> ConfigResult<Name> {
     }
 }
 
-/// One of the declared identities or origins.
+/// Looks up a name among the declared identities, origins or sequences.
 pub fn declared<'d, T>(written: &Text, what: &str, known: &'d IndexMap<Name, T>) -> ConfigResult<(&'d Name, &'d T)> {
     let found = known.get_key_value(&name(written, &format!("the {what}'s name"))?);
     found.ok_or_else(|| ConfigError::unknown(written.at, what, written, known.keys().map(|name| &**name)))
 }
 
-/// A word from a closed set, in any letter case.
+/// Parses one of `words`, in any letter case.
 pub fn keyword<T: FromStr>(written: &Text, what: &str, words: &[&'static str]) -> ConfigResult<T> {
     let word = written.trim().to_lowercase();
     let parsed = word.parse().ok().filter(|_| words.contains(&word.as_str()));
@@ -68,7 +68,7 @@ pub fn json_pointer(written: &Text) -> ConfigResult<String> {
     ))
 }
 
-/// An identity's or an object's `values`.
+/// Validates the `values` of an identity or an object.
 pub fn check_values(written: &Entries<Spanned<Value>>) -> ConfigResult<()> {
     let is_fit =
         |value: &Value| value.is_i64() || value.is_u64() || value.as_str().is_some_and(|text| !text.trim().is_empty());

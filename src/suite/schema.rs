@@ -41,7 +41,7 @@ pub fn schema() -> Value {
     schema.to_value()
 }
 
-/// An optional key may be left out, but not left blank.
+/// Removes null from the schema's types, because an optional key may be left out but not left blank.
 fn drop_null(schema: &mut Schema) {
     if let Some(Value::Array(types)) = schema.get("type") {
         let only = types[0].clone();
@@ -52,6 +52,7 @@ fn drop_null(schema: &mut Schema) {
     }
 }
 
+/// Widens the schema to the shorthands that the decoder accepts, such as a single item in place of a list.
 struct Lenient;
 
 impl Transform for Lenient {

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::json_template::map_json_templates;
 use super::template::{Part, Template};
 
-/// Stands in, while a file is checked, for what is unset or known only when a request is sent.
+/// During validation, this text stands in for a value that is unset, or known only when a request is sent.
 pub const UNFILLED: &str = "unfilled";
 
-/// Has no `Debug`, `Display` or `Serialize`, so it cannot reach a message or a file by accident.
+/// A secret has no `Debug`, `Display` or `Serialize`, so it cannot reach a message or a file by accident.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 
@@ -26,7 +26,7 @@ impl Secret {
 #[derive(Default)]
 pub struct Values {
     by_name: HashMap<String, Secret>,
-    /// Those that were written as numbers, and go back into JSON as such.
+    /// The names of the values that were written as numbers, and so go back into JSON as numbers.
     numbers: HashSet<String>,
 }
 
@@ -39,7 +39,7 @@ impl Values {
         self.numbers.insert(name.to_owned());
     }
 
-    /// Whether the text is just a reference to one.
+    /// Whether the text consists of one reference to a value that was written as a number.
     pub fn is_number(&self, written: &str) -> bool {
         written
             .strip_prefix("${")

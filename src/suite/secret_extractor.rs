@@ -7,26 +7,17 @@ use indexmap::{IndexMap, IndexSet};
 use super::known_secrets::KnownSecrets;
 use super::secret::{Secret, Values};
 use super::secret_text::{MIN_KNOWN_SECRET_LENGTH, is_recognisable};
-use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
+use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, TemplateScope, is_variable_name};
 use crate::syntax::{ConfigError, ConfigResult, Position};
 
 pub type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
 
-/// Whose secret a literal is and what it is, which name its reference.
+/// The parts of the name that a literal secret's reference gets, as in `VERIDOR_<OWNER>_<WHAT>`.
 #[derive(Clone, Copy)]
 pub struct SecretName<'l> {
     pub owner: &'l str,
     pub what: &'l str,
     pub at: Position,
-}
-
-/// What the text being read may refer to, besides the environment and markers.
-#[derive(Default)]
-pub struct TemplateScope {
-    pub caller: bool,
-    /// A sequence's captures, which hide environment variables of their names even before they are assigned.
-    pub hiding: HashSet<String>,
-    pub assigned: HashSet<String>,
 }
 
 pub struct SecretExtractor<'e> {
@@ -35,20 +26,20 @@ pub struct SecretExtractor<'e> {
     environment: Environment<'e>,
     values: Values,
     unset: IndexMap<String, Position>,
-    /// The first secret that is written `$NAME`, as a shell would take it, where the environment has that name.
+    /// The first secret that is written as `$NAME`, without braces, although the environment has a variable `NAME`.
     unbraced: Option<(String, Position)>,
     concealed: IndexMap<String, u32>,
     /// The `VERIDOR_…` names that the file itself reads from the environment.
     reserved: HashSet<&'e str>,
-    /// The `{caller.NAME}` that stand where a secret does.
+    /// The names in each `{caller.NAME}` that is used where a secret belongs.
     secret_caller_values: HashSet<String>,
-    /// The markers and credentials of identities, and what an earlier reading of the file discovered.
+    /// The markers and credentials of identities, and the secrets that an earlier pass over the file discovered.
     known: KnownSecrets,
-    /// The other secrets met so far. Text before them may repeat them, so they are known only in a second reading.
+    /// The other secrets found so far. Earlier text may repeat them, and only a second pass can hide them there.
     discovered: IndexSet<String>,
 }
 
-/// What a vault holds once the file is read.
+/// What the extractor has collected once the whole file is read.
 pub struct ExtractedSecrets {
     pub values: Values,
     /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
@@ -93,7 +84,7 @@ impl<'e> SecretExtractor<'e> {
         for part in template.parts() {
             match part {
                 Part::Variable(name) => self.look_up(name, at)?,
-                Part::Caller(_) if !self.scope.caller => {
+                Part::Caller(_) if !self.scope.allows_caller => {
                     return Err(ConfigError::new(
                         at,
                         "`{caller.…}` is filled only in a request",
@@ -106,11 +97,11 @@ impl<'e> SecretExtractor<'e> {
         Ok(template)
     }
 
-    /// One value of a request. If it is no secret itself, only the secrets in it are hidden.
-    pub fn field(&mut self, written: &str, is_secret: bool, label: SecretName<'_>) -> ConfigResult<Template> {
-        let template = self.template(written, label.at)?;
-        let template = self.conceal_tracked(template, label);
-        Ok(if is_secret { self.conceal(&template, label) } else { template })
+    /// Parses one value of a request. It is concealed whole if `is_secret`, and otherwise only the secrets in it are.
+    pub fn field(&mut self, written: &str, is_secret: bool, secret_name: SecretName<'_>) -> ConfigResult<Template> {
+        let template = self.template(written, secret_name.at)?;
+        let template = self.conceal_recognised(template, secret_name);
+        Ok(if is_secret { self.conceal(&template, secret_name) } else { template })
     }
 
     fn look_up(&mut self, name: &str, at: Position) -> ConfigResult<()> {
@@ -122,7 +113,8 @@ impl<'e> SecretExtractor<'e> {
                 Err(ConfigError::unknown(at, "marker", marker, known))
             };
         }
-        if let Some(capture) = name.strip_prefix(CAPTURE_PREFIX).or(self.scope.hiding.contains(name).then_some(name)) {
+        if let Some(capture) = name.strip_prefix(CAPTURE_PREFIX).or(self.scope.shadowing.contains(name).then_some(name))
+        {
             return if self.scope.assigned.contains(capture) {
                 Ok(())
             } else {
@@ -142,16 +134,16 @@ impl<'e> SecretExtractor<'e> {
         Ok(())
     }
 
-    /// Makes `${marker:NAME}` stand for it, and hides it wherever else it is written out.
+    /// Makes `${marker:NAME}` refer to the marker, and hides the marker's value wherever else it is written out.
     pub fn declare_marker(&mut self, name: &str, reference: &Template) {
         self.marker_names.push(name.to_owned());
         if let Some(value) = self.resolve(reference) {
             self.values.insert(&format!("{MARKER_PREFIX}{name}"), value);
         }
-        self.track(reference);
+        self.remember(reference);
     }
 
-    /// `None` when a name in it is unset, which `finish` reports.
+    /// Fills the template, or returns `None` if a variable in it is unset. `finish` reports unset variables.
     pub fn resolve(&self, template: &Template) -> Option<Secret> {
         let all_set = template.variables().all(|name| !self.unset.contains_key(name));
         all_set.then(|| self.values.fill(template))
@@ -161,8 +153,8 @@ impl<'e> SecretExtractor<'e> {
         &self.values
     }
 
-    /// Moves every literal of the template into the vault, except the `name=` and punctuation around references.
-    pub fn conceal(&mut self, template: &Template, label: SecretName<'_>) -> Template {
+    /// Replaces each literal of the template with a reference, except the `name=` and punctuation around references.
+    pub fn conceal(&mut self, template: &Template, secret_name: SecretName<'_>) -> Template {
         let has_variables = template.parts().any(|part| !matches!(part, Part::Literal(_)));
         let mut concealed = Template::default();
         let mut literal = String::new();
@@ -171,16 +163,16 @@ impl<'e> SecretExtractor<'e> {
                 literal.push_str(text);
                 continue;
             }
-            if literal.is_empty() || (has_variables && is_glue(&literal)) {
+            if literal.is_empty() || (has_variables && only_joins_references(&literal)) {
                 concealed.push(Part::Literal(&literal));
             } else {
-                concealed.push(Part::Variable(&self.store(&literal, label)));
+                concealed.push(Part::Variable(&self.store(&literal, secret_name)));
             }
             literal.clear();
             match part {
                 Some(Part::Caller(name)) => _ = self.secret_caller_values.insert(name.to_owned()),
                 Some(Part::Variable(name)) => {
-                    self.values.get(name).cloned().inspect(|value| self.discover(label.what, value.expose()));
+                    self.values.get(name).cloned().inspect(|value| self.discover(secret_name.what, value.expose()));
                 }
                 _ => {}
             }
@@ -191,8 +183,8 @@ impl<'e> SecretExtractor<'e> {
         concealed
     }
 
-    pub fn conceal_number(&mut self, number: &serde_json::Number, label: SecretName<'_>) -> Template {
-        let name = self.store(&number.to_string(), label);
+    pub fn conceal_number(&mut self, number: &serde_json::Number, secret_name: SecretName<'_>) -> Template {
+        let name = self.store(&number.to_string(), secret_name);
         self.values.mark_as_number(&name);
         Template::variable(&name)
     }
@@ -201,21 +193,21 @@ impl<'e> SecretExtractor<'e> {
         self.secret_caller_values.contains(name)
     }
 
-    fn track(&mut self, reference: &Template) {
+    fn remember(&mut self, reference: &Template) {
         if let Some(value) = self.resolve(reference) {
             self.known.add(value, Some(reference.clone()));
         }
     }
 
-    pub fn track_credential(&mut self, template: &Template) {
+    pub fn remember_credential(&mut self, template: &Template) {
         for name in template.variables() {
             if self.values.get(name).is_some_and(|value| value.expose().len() >= MIN_KNOWN_SECRET_LENGTH) {
-                self.track(&Template::variable(name));
+                self.remember(&Template::variable(name));
             }
         }
     }
 
-    /// Notes a secret that stands under this name, so that it is hidden wherever it recurs.
+    /// Remembers a secret found under this name, if it is distinctive enough to be hidden wherever it recurs.
     pub fn discover(&mut self, name: &str, secret: &str) {
         if is_recognisable(name, secret) {
             self.discovered.insert(secret.to_owned());
@@ -226,8 +218,8 @@ impl<'e> SecretExtractor<'e> {
         self.discovered.insert(secret.to_owned());
     }
 
-    /// Replaces the secrets that are known, or that the text gives away, where they are written out.
-    pub fn conceal_tracked(&mut self, template: Template, label: SecretName<'_>) -> Template {
+    /// Replaces with references the known secrets in the template, and those that it reveals by name or shape.
+    pub fn conceal_recognised(&mut self, template: Template, secret_name: SecretName<'_>) -> Template {
         let mut concealed = Template::default();
         for part in template.parts() {
             let Part::Literal(text) = part else {
@@ -246,7 +238,7 @@ impl<'e> SecretExtractor<'e> {
                 concealed.push(Part::Literal(kept));
                 match reference.filter(|_| secret.len() == range.len()) {
                     Some(reference) => concealed.append(&reference),
-                    None => concealed.push(Part::Variable(&self.store(secret, label))),
+                    None => concealed.push(Part::Variable(&self.store(secret, secret_name))),
                 }
                 copied = range.end;
             }
@@ -255,7 +247,7 @@ impl<'e> SecretExtractor<'e> {
         concealed
     }
 
-    /// For names and other text that is shown but never sent.
+    /// Masks the secrets in a name, or in other text that is shown but never sent.
     pub fn mask(&self, text: &str) -> String {
         self.known.mask(text)
     }
@@ -264,7 +256,7 @@ impl<'e> SecretExtractor<'e> {
         self.known.occur_in(text)
     }
 
-    /// The value, if the environment has every name in it. Unlike `template`, it does not make them required.
+    /// Fills the text if the environment has all its variables. Unlike `template`, this does not make them required.
     pub fn peek(&self, written: &str) -> Option<String> {
         let part = |part| match part {
             Part::Literal(text) => Some(text.to_owned()),
@@ -296,13 +288,13 @@ impl<'e> SecretExtractor<'e> {
         ))
     }
 
-    fn store(&mut self, secret: &str, label: SecretName<'_>) -> String {
+    fn store(&mut self, secret: &str, secret_name: SecretName<'_>) -> String {
         let is_set = |name: &&str| is_variable_name(name) && (self.environment)(name).is_some();
         if let Some(name) = secret.trim().strip_prefix('$').filter(is_set) {
-            self.unbraced.get_or_insert((name.to_owned(), label.at));
+            self.unbraced.get_or_insert((name.to_owned(), secret_name.at));
         }
-        self.discover(label.what, secret);
-        let stem = reference_name(label.owner, label.what);
+        self.discover(secret_name.what, secret);
+        let stem = reference_name(secret_name.owner, secret_name.what);
         let mut name = stem.clone();
         let mut ordinal = 1;
         while self.concealed.contains_key(&name) || self.reserved.contains(name.as_str()) {
@@ -311,19 +303,19 @@ impl<'e> SecretExtractor<'e> {
             name = format!("{stem}_{ordinal}");
         }
         self.values.insert(&name, Secret::new(secret.to_owned()));
-        self.concealed.insert(name.clone(), label.at.line);
+        self.concealed.insert(name.clone(), secret_name.at.line);
         name
     }
 }
 
-/// Such as `VERIDOR_BOB_AUTHORIZATION`.
+/// Returns a variable name such as `VERIDOR_BOB_AUTHORIZATION`.
 pub fn reference_name(owner: &str, what: &str) -> String {
     let words = format!("VERIDOR {owner} {what}").to_ascii_uppercase();
     words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
-/// Such as `, user="` in `Token token="${TOKEN}", user="${USER}"`.
-fn is_glue(literal: &str) -> bool {
+/// Whether a literal only joins references, as `", user="` does in `Token token="${TOKEN}", user="${USER}"`.
+fn only_joins_references(literal: &str) -> bool {
     let word = literal.trim_matches([' ', ',', ';', ':', '"']);
     word.is_empty()
         || word

@@ -1,4 +1,4 @@
-//! Finds the secrets that give themselves away in a text: by the name before them, or by their shape.
+//! Finds secrets in a text by the name before them or by their shape.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ pub const MIN_KNOWN_SECRET_LENGTH: usize = 12;
 const MIN_RANDOM_RUN_LENGTH: usize = 16;
 const MIN_SHAPED_TOKEN_LENGTH: usize = 20;
 
-/// With these the tokens of widely used services begin. `eyJ` begins a JWT.
+/// The prefixes of the tokens of widely used services. `eyJ` begins a JWT.
 const TOKEN_PREFIXES: [&str; 32] = [
     "eyJ",
     "ghp_",
@@ -45,7 +45,7 @@ const TOKEN_PREFIXES: [&str; 32] = [
     "sb_secret_",
 ];
 
-/// In the order of the text. They may overlap.
+/// Returns the ranges of the secrets, sorted by their start. They may overlap.
 pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
     let mut found: Vec<_> = named_secrets(text).chain(shaped_secrets(text)).chain(private_key(text)).collect();
     found.sort_by_key(|range| range.start);
@@ -60,11 +60,11 @@ pub fn is_recognisable(name: &str, value: &str) -> bool {
             || (is_password_like(name) && value.len() >= MIN_RANDOM_RUN_LENGTH))
 }
 
-/// `key=theme`, `max_tokens=100` and `auth_type=oauth2` hold no secret, though their names could.
+/// Whether the value is a secret under this name. `key=theme`, `max_tokens=100` and `auth_type=oauth2` are not.
 pub fn is_secret_by_name(name: &str, value: &str) -> bool {
     let is_plain = (value.len() < MIN_KNOWN_SECRET_LENGTH && !has_letters_and_digits(value))
         || (names_a_setting(name) && !has_random_run(value));
-    // An authorization code or a sign-on ticket goes by a name that many harmless values have too.
+    // Many harmless values are also named `code` or `ticket`, so only a random-looking one counts.
     let is_one_time_code = ["code", "ticket"].contains(&name) && has_random_run(value);
     is_one_time_code || (is_credential_like(name) && (is_password_like(name) || !is_plain))
 }
@@ -73,13 +73,13 @@ fn has_letters_and_digits(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_alphabetic()) && text.contains(|c: char| c.is_ascii_digit())
 }
 
-/// A UUID has none, so the id of a tenant or an object is not taken for a secret.
+/// Whether the value has a long run of letters and digits. A UUID has none, so ids are not taken for secrets.
 fn has_random_run(value: &str) -> bool {
     let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
     runs.any(|run| run.len() >= MIN_RANDOM_RUN_LENGTH && has_letters_and_digits(run))
 }
 
-/// `name=value` as in a URL, and `name: "value"` as in GraphQL or JSON.
+/// Finds secrets written `name=value`, as in a URL, or `name: "value"`, as in GraphQL or JSON.
 fn named_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices(['=', ':']).filter_map(|(offset, sign)| {
         let before = text[..offset].trim_end_matches(['"', '\'', ' ']);
@@ -106,7 +106,8 @@ fn quoted_value(text: &str) -> Option<Range<usize>> {
     ends.find(|end| !is_escaped(*end)).map(|end| start..end)
 }
 
-/// A number under a password's name, the strings in a list or an object, or a variable's default after its type.
+/// Finds a GraphQL value that does not start with a quote: a number under a password's name, the strings in a list or
+/// an object, or a variable's default after its type.
 fn graphql_value(name: &str, text: &str) -> Option<Range<usize>> {
     let start = text.len() - text.trim_start().len();
     let end_of = |is_part: fn(char) -> bool| text.len() - text[start..].trim_start_matches(is_part).len();
@@ -130,7 +131,7 @@ fn bare_value(text: &str) -> Option<Range<usize>> {
     Some(0..text.find(|c: char| c.is_whitespace() || "&;,\"'<>()@#".contains(c)).unwrap_or(text.len()))
 }
 
-/// The text follows a scheme's colon, as `//user:password@host` does.
+/// Finds the password in `//user:password@host`. `text` starts after the scheme's colon.
 fn password_in_url(text: &str) -> Option<Range<usize>> {
     let authority = text.strip_prefix("//")?.split(|c: char| c.is_whitespace() || "/?#\"'".contains(c)).next()?;
     let (user_and_password, _) = authority.rsplit_once('@')?;
@@ -142,7 +143,7 @@ fn shaped_secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_in_a_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
     let mut start = 0;
     text.as_bytes().chunk_by(move |a, b| is_in_a_token(a) == is_in_a_token(b)).filter_map(move |word| {
-        // The two digits of a percent-escape are no part of the word after it.
+        // The two digits of a percent-escape do not belong to the word after it.
         let escape = if text.as_bytes()[..start].ends_with(b"%") { word.len().min(2) } else { 0 };
         let range = start + escape..start + word.len();
         start = range.end;

@@ -11,7 +11,7 @@ pub struct Selection<'d> {
     pub checks: Vec<&'d Check>,
     /// The sequences that selected checks use: their steps come before the checks, their teardown after.
     pub fixtures: Vec<&'d Sequence>,
-    /// The others, each of which runs by itself.
+    /// The other selected sequences, each of which runs by itself.
     pub sequences: Vec<&'d Sequence>,
 }
 
@@ -72,7 +72,7 @@ impl<'d> Selection<'d> {
         self.declaration.identities.iter().filter(move |(name, _)| calling.contains(name))
     }
 
-    /// The markers whose control, for some exclusion, is their owner's `marker_probe`.
+    /// Returns the markers that some exclusion can prove only through their owner's `marker_probe`.
     pub fn markers_relying_on_probe(&self) -> HashSet<&'d Name> {
         self.units().flat_map(Unit::exclusions_without_receiver).map(|exclusion| exclusion.marker).collect()
     }
@@ -82,7 +82,7 @@ impl<'d> Selection<'d> {
 pub struct Planned<'d> {
     pub check: &'d Check,
     pub unit: Unit<'d>,
-    /// `None` for a check that is no step.
+    /// `None` for a check that is not a step of a sequence.
     pub step: Option<&'d Step>,
 }
 
@@ -93,7 +93,7 @@ impl Planned<'_> {
     }
 }
 
-/// What a run is made of. The expectations within one unit serve as each other's controls.
+/// One check or one sequence. The expectations within a unit serve as each other's positive controls.
 #[derive(Clone, Copy)]
 pub enum Unit<'d> {
     Check(&'d Check),
@@ -107,7 +107,7 @@ pub struct Exclusion<'d> {
 }
 
 impl<'d> Unit<'d> {
-    /// The id of the sequence whose captures its requests can take.
+    /// Returns the id of the sequence whose captures the unit's requests can use.
     pub fn sequence(self) -> Option<&'d Name> {
         match self {
             Self::Check(check) => check.uses.as_ref(),
@@ -123,7 +123,7 @@ impl<'d> Unit<'d> {
         check.into_iter().chain(steps.iter().map(|step| &step.check))
     }
 
-    /// Whether that one of its `checks` is a setup step.
+    /// Whether the item at this position in `checks` is a setup step.
     pub fn is_setup(self, position: usize) -> bool {
         matches!(self, Self::Sequence(sequence) if sequence.steps[position].role == StepRole::Setup)
     }
@@ -132,7 +132,7 @@ impl<'d> Unit<'d> {
         self.checks().flat_map(|check| check.expect.iter().map(move |(identity, expected)| (check, identity, expected)))
     }
 
-    /// Those with no `contains_marker` beside them, which rely on their owner's `marker_probe`.
+    /// Returns the exclusions whose marker nobody in the unit must receive. They rely on the owner's `marker_probe`.
     pub fn exclusions_without_receiver(self) -> impl Iterator<Item = Exclusion<'d>> {
         let received: HashSet<&Name> =
             self.expectations().flat_map(|(_, _, expected)| &expected.contains_marker).collect();
@@ -142,7 +142,8 @@ impl<'d> Unit<'d> {
         exclusions.filter(move |exclusion| !received.contains(exclusion.marker))
     }
 
-    /// Every answer in the group is asked for these, so that one can be the control of another.
+    /// Returns the fields that anyone in the unit must not receive. Every answer is searched for all of them, so that
+    /// one answer can be the positive control of another.
     pub fn excluded_fields(self) -> Vec<&'d str> {
         let pointers = self.expectations().flat_map(|(_, _, expected)| &expected.excludes_fields);
         pointers.map(String::as_str).collect::<IndexSet<_>>().into_iter().collect()

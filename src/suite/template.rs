@@ -1,5 +1,7 @@
 //! Text with `${NAME}` and `{caller.NAME}` references, kept as written until a request is sent.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 pub const CAPTURE_PREFIX: &str = "capture.";
@@ -15,10 +17,21 @@ pub struct Template(String);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part<'t> {
     Literal(&'t str),
-    /// From the environment, unless it names a capture or a marker.
+    /// An environment variable, unless the name is that of a capture or a marker.
     Variable(&'t str),
     /// One of the sending identity's `values`.
     Caller(&'t str),
+}
+
+/// What the template being read may refer to, besides the environment and markers.
+#[derive(Default)]
+pub struct TemplateScope {
+    /// Whether `{caller.NAME}` is allowed.
+    pub allows_caller: bool,
+    /// The names of a sequence's captures. They shadow environment variables even before they are assigned.
+    pub shadowing: HashSet<String>,
+    /// The captures that earlier steps have assigned.
+    pub assigned: HashSet<String>,
 }
 
 #[derive(Debug)]
@@ -33,7 +46,7 @@ impl Template {
         Ok(Self(written.to_owned()))
     }
 
-    /// For the strings inside a declared JSON value, which were checked when the file was loaded.
+    /// Splits text that was validated when the file was loaded, such as a string inside a declared JSON value.
     pub fn parts_of(written: &str) -> impl Iterator<Item = Part<'_>> {
         let mut rest = written;
         std::iter::from_fn(move || {
@@ -84,7 +97,7 @@ impl Template {
         self.0.push_str(&other.0);
     }
 
-    /// The text with each variable renamed for which `rename` gives a name.
+    /// Returns the text with its variables renamed. A name stays if `rename` returns `None`.
     pub fn with_variables_renamed(written: &str, mut rename: impl FnMut(&str) -> Option<String>) -> String {
         let mut renamed = Self::default();
         for part in Self::parts_of(written) {

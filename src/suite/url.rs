@@ -1,4 +1,4 @@
-//! Base URLs and request paths. A URL parser repairs what it is given, so anything it would repair is refused:
+//! Base URLs and request paths. A URL parser repairs what it is given, so anything that it would repair is rejected:
 //! the path that is sent must be the path that was declared.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -8,7 +8,7 @@ use super::secret::UNFILLED;
 use super::template::{Part, Template};
 use crate::syntax::{ConfigError, ConfigResult};
 
-/// What is percent-encoded in a value that must stay one path segment or one query value.
+/// The characters to percent-encode in a value that must stay one path segment or one query value.
 pub const IN_A_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// An http or https URL, without user information, query or trailing slash.
@@ -52,15 +52,16 @@ impl BaseUrl {
         &self.0
     }
 
-    /// Where this origin is once the base URL has moved. It moves too if it is a part of the same deployment: on the
-    /// old base URL's port, and its host, a subdomain of that, or loopback like it. `None` if there is no such place.
+    /// Returns where this origin is after the base URL moves from `from` to `to`. The origin moves too if it belongs to
+    /// the same deployment: it has the old port, and the old host, a subdomain of it, or another loopback name. Returns
+    /// `None` if the origin is a subdomain and the new host is an IP address that is not loopback.
     pub fn moved(&self, from: &Self, to: &Self) -> Option<Self> {
         let [host, old_host, new_host] = [self, from, to].map(|base| base.0.host_str().unwrap_or_default());
         let is_local = is_loopback(&self.0) && is_loopback(&from.0);
         let below = |parent: &str| host.strip_suffix(parent)?.strip_suffix('.');
         let subdomain = below(old_host).or_else(|| below("localhost").filter(|_| is_local));
-        let is_beside = host == old_host || subdomain.is_some() || is_local;
-        if !is_beside || self.0.port_or_known_default() != from.0.port_or_known_default() {
+        let is_same_deployment = host == old_host || subdomain.is_some() || is_local;
+        if !is_same_deployment || self.0.port_or_known_default() != from.0.port_or_known_default() {
             return Some(self.clone());
         }
         let host = match (subdomain, to.0.domain()) {
@@ -84,7 +85,7 @@ impl BaseUrl {
         Some(Self(url))
     }
 
-    /// `path` has passed `check_path`, and is empty or starts with a slash.
+    /// `path` must have passed `check_path`, and must be empty or start with a slash.
     pub fn join(&self, path: &str) -> Url {
         let (route, query) = path.split_once('?').map_or((path, None), |(route, query)| (route, Some(query)));
         let mut url = self.0.clone();
@@ -94,7 +95,7 @@ impl BaseUrl {
     }
 }
 
-/// For a login at an identity provider, which may have a query.
+/// Validates the URL of a login at an identity provider. Unlike a base URL, it may have a query.
 pub fn check_whole_url(written: &str) -> ConfigResult<()> {
     let (base, _query) = written.split_once('?').unwrap_or((written, ""));
     if BaseUrl::parse(base)?.0.authority().contains(UNFILLED) {

@@ -16,22 +16,22 @@ pub struct Check {
     pub name: Option<String>,
     pub request: Request,
     pub expect: IndexMap<Name, Expectation>,
-    /// The sequence whose captures it takes. It runs between that sequence's steps and its teardown.
+    /// The sequence whose captures this check uses. The check runs between that sequence's steps and its teardown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub uses: Option<Name>,
     /// For a write: the read that is repeated around each refusal, to show whether the object is intact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Name>,
-    /// Why its refusals may pass without a twin.
+    /// The user's reason why this check's refusals may pass without a twin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accept_unproven: Option<String>,
-    /// It comes from an operation of a resource.
+    /// Whether the check was expanded from an operation of a resource.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub expanded: bool,
-    /// It carries `_generated_by`: a guess that nobody has reviewed.
+    /// Whether the check has `_generated_by`, which marks a guess that nobody has reviewed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub generated: bool,
-    /// The values of its object that were filled into its path, as they are written there.
+    /// The object's values that were filled into the path, spelled as they are there.
     #[serde(skip)]
     pub object_ids: Vec<String>,
 }
@@ -41,7 +41,7 @@ impl Check {
         values.fill(&self.request.path).expose().contains(PLACEHOLDER)
     }
 
-    /// Of those declared served, the first of the most entitled.
+    /// Returns the most entitled identity that is declared served. In a tie, the first one wins.
     pub fn surest_served(&self) -> Option<(&Name, &Expectation)> {
         let served = self.expect.iter().filter(|(_, expected)| expected.declares_success());
         served.rev().max_by_key(|(_, expected)| expected.entitlement())
@@ -50,16 +50,16 @@ impl Check {
     pub fn in_sending_order(&self) -> Vec<(&Name, &Expectation)> {
         let mut senders: Vec<_> = self.expect.iter().collect();
         if self.request.is_read() {
-            // A shared cache then holds the owner's answer when the outsider asks.
+            // The owner goes first, so that a shared cache holds the owner's answer when an outsider asks.
             senders.sort_by_key(|(_, expected)| Reverse(expected.entitlement()));
         } else {
-            // The owner's DELETE must not be the cause of the outsider's 404.
+            // The owner goes last, so that the owner's DELETE cannot be the cause of an outsider's 404.
             senders.sort_by_key(|(_, expected)| expected.entitlement());
         }
         senders
     }
 
-    /// The subject of its witness's read: before anyone has sent the write, or after this identity has.
+    /// Returns the subject under which the witness read is recorded: before any write, or after this identity's.
     pub fn witness_subject(&self, after: Option<&Name>) -> Name {
         after.map_or_else(|| format!("{} (before)", self.id), |writer| format!("{} (after {writer})", self.id)).into()
     }

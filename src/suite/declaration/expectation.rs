@@ -14,14 +14,14 @@ use crate::text::Name;
 pub struct Expectation {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub status: Vec<u16>,
-    /// `Served` or `Refused`.
+    /// Either `Served` or `Refused`, if it is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub access: Option<Access>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub contains_marker: Vec<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excludes_marker: Vec<Name>,
-    /// It may receive these, and need not.
+    /// Markers that the identity may receive, but does not have to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allows_marker: Vec<Name>,
     /// JSON pointers, each with the value that must be there.
@@ -66,7 +66,7 @@ impl Expectation {
         self.declares_success() && !self.declares_refusal()
     }
 
-    /// Whether a dead credential could satisfy it, so that it means something only from a live identity.
+    /// Whether a dead credential could satisfy this expectation. If so, it means something only for a live identity.
     pub fn withholds(&self) -> bool {
         self.declares_refusal() || self.excludes_something()
     }
@@ -83,8 +83,8 @@ impl Expectation {
         self.contains_marker.iter().chain(&self.excludes_marker)
     }
 
-    /// Orders the identities of a check from surely refused to surely served.
-    /// A redirect lies between: it is how many forms say "done".
+    /// Ranks an expectation from surely refused (0) to surely served (4). A redirect ranks above a refusal, because
+    /// many forms report success with one.
     pub fn entitlement(&self) -> u8 {
         let redirects = self.status.iter().copied().any(is_redirect);
         match (self.declares_success(), self.declares_refusal()) {

@@ -1,4 +1,4 @@
-//! Who sends, and with which credentials.
+//! An identity: a named caller, with its credentials and markers.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -26,10 +26,10 @@ pub struct Identity {
     pub login: Option<Login>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_cert: Option<ClientCert>,
-    /// Its credentials must no longer work.
+    /// Whether the target is expected to refuse these credentials everywhere.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub revoked: bool,
-    /// In lower case, with those that `basic` and the login set.
+    /// The names of the credential headers in lower case, including those that `basic` and the login set.
     pub credential_headers: Vec<String>,
     /// `None` for an anonymous caller.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -80,12 +80,12 @@ impl Identity {
         self.credential_headers.iter().any(|known| known.eq_ignore_ascii_case(name))
     }
 
-    /// Its logins and its own probes.
+    /// Returns the requests of the identity's login, and its own probes.
     pub fn requests(&self) -> impl Iterator<Item = &Request> {
         self.login.iter().flat_map(Login::requests).chain(self.own_probes().map(|(_, request)| request))
     }
 
-    /// The requests declared on the identity itself, the better proof of life first.
+    /// Returns the probes declared on the identity. The liveness probe comes first, as the better proof of life.
     pub fn own_probes(&self) -> impl Iterator<Item = (OwnProbe, &Request)> {
         [(OwnProbe::LivenessProbe, &self.liveness_probe), (OwnProbe::MarkerProbe, &self.marker_probe)]
             .into_iter()
@@ -118,7 +118,7 @@ pub struct Marker {
     pub value: Template,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub natural: bool,
-    /// Made afresh for each run, for sequences to plant.
+    /// Whether the marker is generated for each run, for sequences to plant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub auto: bool,
 }

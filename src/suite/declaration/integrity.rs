@@ -1,4 +1,5 @@
-//! A declaration that is read back, from a file that anyone may have edited. Its names must still lead somewhere.
+//! Checks a stored declaration as it is deserialized. Anyone may have edited the file, so every name that the
+//! declaration refers to must be shown to exist.
 
 use std::collections::HashSet;
 
@@ -15,13 +16,14 @@ impl Serialize for Declaration {
 impl<'de> Deserialize<'de> for Declaration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut declaration = Self::deserialize(deserializer)?;
-        declaration.checks.iter_mut().filter(|check| check.expanded).for_each(allow_what_a_resource_shows);
+        declaration.checks.iter_mut().filter(|check| check.expanded).for_each(fill_in_allowed_markers);
         contradiction(&declaration).map_or(Ok(declaration), |fault| Err(de::Error::custom(fault)))
     }
 }
 
-/// Format 1 has no `allows_marker`. There, whoever did not exclude the marker of a resource's object might see it.
-fn allow_what_a_resource_shows(check: &mut Check) {
+/// Fills in `allows_marker`, which format 1 lacks. In that format, every identity that did not exclude the marker of a
+/// resource's object was allowed to see it.
+fn fill_in_allowed_markers(check: &mut Check) {
     let marker = check.expect.values().flat_map(|expected| &expected.contains_marker).next().cloned();
     for viewer in check.expect.values_mut().filter(|expected| expected.markers().next().is_none()) {
         viewer.allows_marker = Vec::from_iter(marker.clone());

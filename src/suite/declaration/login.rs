@@ -15,7 +15,7 @@ pub enum Login {
 }
 
 impl Login {
-    /// The header that carries the bearer token, and the scheme word before it.
+    /// Returns the header that carries the bearer token, and the scheme word that goes before the token.
     pub fn bearer_header(&self) -> Option<(&str, &'static str)> {
         let header = match self {
             Self::Session(_) => return None,
@@ -40,7 +40,7 @@ pub struct Session {
     pub establishes: Option<Established>,
     pub capture: Captures,
     pub inject: Vec<Injection>,
-    /// It logs in afresh before each check and sequence.
+    /// Whether the identity logs in again before each check and sequence.
     pub each_check: bool,
 }
 
@@ -88,14 +88,14 @@ pub enum InjectionPlace {
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct OAuth2 {
-    /// The token request, less its form and its client authentication.
+    /// The token request, without its form and its client authentication.
     pub endpoint: Request,
     pub grant: Grant,
     pub client_id: Option<Template>,
     pub client_secret: Option<Template>,
-    /// Sent with the declared grant only: `scope`, and `username` and `password` or `refresh_token`.
+    /// Fields that are sent only with the declared grant: `scope`, and `username` and `password` or `refresh_token`.
     pub grant_fields: Fields,
-    /// Sent with renewals too: `audience` and `params`.
+    /// Fields that are sent with renewals too: `audience` and `params`.
     pub params: Fields,
 }
 

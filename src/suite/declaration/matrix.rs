@@ -1,4 +1,4 @@
-//! What `map` and `coverage` are told besides the API's description.
+//! The `matrix` block: what `map` and `coverage` need besides the API's description.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use crate::text::Name;
 /// What `veridor init` writes where only the user knows the value.
 pub const PLACEHOLDER: &str = "REPLACE_ME";
 
-/// `None` for a value that is still a placeholder.
+/// Parameter values by name. A value that is still a placeholder is `None`.
 pub type Parameters = IndexMap<String, Option<Template>>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Matrix {
     pub peer_groups: IndexMap<Name, Vec<Name>>,
     pub privilege_order: Vec<Name>,
     pub unauthenticated: Option<Name>,
-    /// A pattern may hold a value, so only its effect is recorded.
+    /// The patterns are not stored, because one may contain a value that is secret.
     #[serde(skip)]
     pub ignore: Vec<Pattern>,
 }

@@ -1,4 +1,4 @@
-//! The validated declaration, before substitution. It holds no secret, and the ledger stores it as it is.
+//! The validated suite, with its references still unfilled. It holds no secret, so the ledger stores it as it is.
 
 mod capture;
 mod check;
@@ -39,7 +39,7 @@ pub const FABRICATED: &str = "(fabricated)";
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(remote = "Self")]
 pub struct Declaration {
-    /// Relative to the repository, else to the working directory.
+    /// The path of the suite's file, relative to the repository or else to the working directory.
     pub file: String,
     pub target: Target,
     pub identities: IndexMap<Name, Identity>,
@@ -55,13 +55,13 @@ pub struct Declaration {
     /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub concealed: IndexMap<String, u32>,
-    /// Where requests hold one secret under several of those names: the first name for each of the others.
+    /// When requests hold the same secret under several `VERIDOR_…` names, maps each later name to the first.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub aliases: IndexMap<String, String>,
 }
 
 impl Declaration {
-    /// The checks, and the steps of sequences as checks of one identity.
+    /// Returns the checks and the steps of sequences, without teardown. A step is a check with one identity.
     pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
         self.checks.iter().chain(self.sequences.iter().flat_map(|sequence| &sequence.steps).map(|step| &step.check))
     }
@@ -74,12 +74,12 @@ impl Declaration {
         self.all_checks().chain(self.teardowns())
     }
 
-    /// Whether they were written alike, though each has its own names for its secrets.
+    /// Whether two requests were written alike. Equal secrets count as equal even if they got different names.
     pub fn is_same_request(&self, one: &Request, other: &Request) -> bool {
         one == other || (!self.aliases.is_empty() && self.without_aliases(one) == self.without_aliases(other))
     }
 
-    /// A part of the declaration as JSON, with one name for each secret.
+    /// Returns a part of the declaration as JSON, with each secret under its first name.
     pub fn without_aliases(&self, part: &impl Serialize) -> Value {
         with_variables_renamed(part, |name| self.aliases.get(name).cloned())
     }
@@ -96,7 +96,7 @@ impl Declaration {
         request.served_when.as_ref().unwrap_or(&self.target.served_when)
     }
 
-    /// Changes when the request, or the way its answer is read, is edited.
+    /// Returns a hash that changes when the request, or the rules that classify its answer, are edited.
     pub fn request_version(&self, request: &Request) -> u32 {
         let content = (request, self.denied_when(request), self.served_when(request));
         let digest = Sha256::digest(serde_json::to_vec(&content).expect("a request is plain data"));
@@ -127,7 +127,7 @@ impl Declaration {
         every_check(&mut self.checks, &mut self.sequences).find(|it| it.id == *check)?.expect.get_mut(identity)
     }
 
-    /// So that moving a line changes nothing in an exported baseline.
+    /// Clears all line numbers, so that moving a line changes nothing in an exported baseline.
     pub fn forget_positions(&mut self) {
         let checks = every_check(&mut self.checks, &mut self.sequences);
         let positions = checks.flat_map(|check| check.expect.values_mut()).map(|expected| &mut expected.at);
@@ -136,7 +136,7 @@ impl Declaration {
         self.concealed.clear();
     }
 
-    /// So that every request goes to the base URL.
+    /// Clears all origins, so that every request goes to the base URL.
     pub fn forget_origins(&mut self) {
         self.target.origins.clear();
         every_check(&mut self.checks, &mut self.sequences).for_each(|check| check.request.origin = None);
@@ -153,7 +153,8 @@ impl Declaration {
         }
     }
 
-    /// Where these identities send these requests and their own, besides `target`. A URL of a login stays as written.
+    /// Returns the origins other than `target` that these requests reach, counting their senders' logins and own
+    /// probes. The origin of a login's absolute URL is returned as written.
     pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>, target: &str) -> Vec<String> {
         let (mut senders, mut origins) = (IndexSet::new(), IndexSet::new());
         let mut note = |request: &'r Request, identity: &'r Identity| {

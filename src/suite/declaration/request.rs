@@ -1,4 +1,4 @@
-//! A request, and how its answer is read.
+//! A request, and the rules that classify its answer.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -9,14 +9,14 @@ use crate::suite::json_template::{Leaf, json_leaves};
 use crate::suite::template::{Part, Template};
 use crate::text::Name;
 
-/// Names to values, in the order written: headers or form fields.
+/// Headers or form fields by name, in the order written.
 pub type Fields = IndexMap<String, Template>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub method: Name,
     pub path: Template,
-    /// `path` is a whole URL, as a login at an identity provider has.
+    /// Whether `path` is a whole URL, as it is for a login at an identity provider.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub absolute: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -27,7 +27,7 @@ pub struct Request {
     pub payload: Option<Box<Payload>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub safe: bool,
-    /// It has `paged: false`.
+    /// Whether the request has `paged: false`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unpaged: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// Its answer is read by status alone.
+    /// Returns a GET of the base URL, whose answer is classified by its status alone.
     pub fn get_base_url() -> Self {
         Self {
             method: "GET".into(),
@@ -53,7 +53,7 @@ impl Request {
         }
     }
 
-    /// The parts of every template in it.
+    /// Returns the parts of the templates in the path, the headers and the payload.
     pub fn parts(&self) -> Vec<Part<'_>> {
         let mut parts: Vec<_> = self.path.parts().chain(self.headers.values().flat_map(Template::parts)).collect();
         match self.payload.as_deref() {
@@ -84,7 +84,7 @@ pub fn is_reading_method(method: &str) -> bool {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Payload {
-    /// Its keys and strings are templates.
+    /// The value's keys and strings are templates.
     Json(Value),
     Form(Fields),
     Body(Template),

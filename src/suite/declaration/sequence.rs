@@ -1,4 +1,4 @@
-//! Requests that share state: each step is a check of one identity.
+//! A sequence: requests that are sent in order and share captures. Each step is a check with one identity.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ impl Sequence {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Step {
     pub role: StepRole,
-    /// Its id is `SEQUENCE#ID`.
+    /// The check's id has the form `SEQUENCE#STEP`.
     pub check: Check,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub capture: Captures,

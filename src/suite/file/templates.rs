@@ -1,4 +1,4 @@
-//! Visits the text of a file that is filled in when a request is sent. Names and ids are only shown, and are passed by.
+//! Visits every template in a file. Names and ids are skipped, because they are shown but never filled in.
 
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ struct Visitor<'v> {
     replace: &'v mut dyn FnMut(&str, &[String]) -> String,
 }
 
-/// A request's keys are spread into other structs too, so they are named by field and not by type.
+/// Visits a request's keys. This is a macro because other structs have the same fields, through `with_request_keys`.
 macro_rules! visit_request_keys {
     ($visitor:expr, $request:expr) => {{
         $visitor.texts([("path", &mut $request.path), ("body", &mut $request.body)]);

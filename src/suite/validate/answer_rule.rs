@@ -1,3 +1,5 @@
+//! Validates the entries of `denied_when` and `served_when`.
+
 use super::payload;
 use crate::suite::declaration::{AnswerRule, JsonTest};
 use crate::suite::file::{self, Text};
@@ -9,25 +11,25 @@ use crate::syntax::{ConfigError, ConfigResult, Spanned};
 pub fn rules(
     written: &[Spanned<file::AnswerRule>],
     owner: &str,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Vec<AnswerRule>> {
-    let scope = std::mem::take(&mut secrets.scope);
-    let rules = written.iter().map(|entry| rule(entry, owner, secrets)).collect();
-    secrets.scope = scope;
+    let scope = std::mem::take(&mut extractor.scope);
+    let rules = written.iter().map(|entry| rule(entry, owner, extractor)).collect();
+    extractor.scope = scope;
     rules
 }
 
 fn rule(
     written: &Spanned<file::AnswerRule>,
     owner: &str,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<AnswerRule> {
-    let label = SecretName { owner, what: "answer", at: written.at };
+    let secret_name = SecretName { owner, what: "answer", at: written.at };
     let json = match (&written.json_pointer, &written.equals, written.present) {
         (None, None, None) => None,
         (Some(pointer), Some(value), None) => Some((
             json_pointer(pointer)?,
-            JsonTest::Equals(payload::json(value, SecretName { what: pointer, ..label }, secrets)?),
+            JsonTest::Equals(payload::json(value, SecretName { what: pointer, ..secret_name }, extractor)?),
         )),
         (Some(pointer), None, Some(present)) => Some((json_pointer(pointer)?, JsonTest::Present(present))),
         _ => {
@@ -38,7 +40,8 @@ fn rule(
             ));
         }
     };
-    let mut text = |value: &Option<Text>| value.as_ref().map(|text| non_empty(text, label, secrets)).transpose();
+    let mut text =
+        |value: &Option<Text>| value.as_ref().map(|text| non_empty(text, secret_name, extractor)).transpose();
     let rule = AnswerRule {
         status: written.status.as_ref().map_or(Ok(Vec::new()), |list| scalars::statuses(&list.items))?,
         location: text(&written.location)?,
@@ -55,7 +58,11 @@ fn rule(
     Ok(rule)
 }
 
-fn non_empty(written: &Text, label: SecretName<'_>, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Template> {
+fn non_empty(
+    written: &Text,
+    secret_name: SecretName<'_>,
+    extractor: &mut SecretExtractor<'_>,
+) -> ConfigResult<Template> {
     if written.is_empty() {
         return Err(ConfigError::new(
             written.at,
@@ -63,6 +70,6 @@ fn non_empty(written: &Text, label: SecretName<'_>, secrets: &mut SecretExtracto
             r#"write the text to look for; an empty body is {json_pointer: "", equals: ""}"#,
         ));
     }
-    let template = secrets.template(written, written.at)?;
-    Ok(secrets.conceal_tracked(template, label))
+    let template = extractor.template(written, written.at)?;
+    Ok(extractor.conceal_recognised(template, secret_name))
 }

@@ -1,3 +1,5 @@
+//! Validates the `capture` entries of a step or a login.
+
 use serde_json_path::JsonPath;
 
 use crate::suite::declaration::{Capture, Captures};
@@ -8,19 +10,19 @@ use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 
 const SOURCES: [&str; 5] = ["cookie", "header", "html_meta", "html_input", "json_pointer"];
 
-/// From here on, text may refer to them.
+/// Validates the captures and adds them to the scope, so that later templates may refer to them.
 pub fn captures(
     written: &Entries<Spanned<file::Capture>>,
     owner: &str,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Captures> {
     let mut captures = Captures::new();
     for (name, source) in &written.0 {
         if !is_variable_name(name) {
             return Err(ConfigError::new(name.at, "a capture's name has only letters, digits and `_`", "rename it"));
         }
-        captures.insert(name.value.clone(), capture(source, owner, secrets)?);
-        if !secrets.scope.assigned.insert(name.value.clone()) {
+        captures.insert(name.value.clone(), capture(source, owner, extractor)?);
+        if !extractor.scope.assigned.insert(name.value.clone()) {
             return Err(ConfigError::new(
                 name.at,
                 format!("the capture {} is assigned twice", quoted(name)),
@@ -31,11 +33,15 @@ pub fn captures(
     Ok(captures)
 }
 
-fn capture(written: &Spanned<file::Capture>, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
+fn capture(
+    written: &Spanned<file::Capture>,
+    owner: &str,
+    extractor: &mut SecretExtractor<'_>,
+) -> ConfigResult<Capture> {
     let source = written.from.as_ref().map(|from| scalars::keyword::<String>(from, "source", &SOURCES)).transpose()?;
     let name = written.name.as_ref().map(|name| name.trim().to_owned());
     Ok(match (&written.json_path, source.as_deref(), name, &written.pointer) {
-        (Some(path), None, None, None) => json_path(path, owner, secrets)?,
+        (Some(path), None, None, None) => json_path(path, owner, extractor)?,
         (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(scalars::json_pointer(pointer)?),
         (None, Some("cookie"), Some(name), None) => Capture::Cookie(name),
         (None, Some("header"), Some(name), None) => Capture::Header(name),
@@ -51,13 +57,13 @@ fn capture(written: &Spanned<file::Capture>, owner: &str, secrets: &mut SecretEx
     })
 }
 
-fn json_path(written: &file::Text, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
-    // Only what is known now may stand in it, so that the path checked here is the one that runs.
-    let scope = std::mem::take(&mut secrets.scope);
-    let template = secrets.template(written.trim(), written.at);
-    secrets.scope = scope;
-    let template = secrets.conceal_tracked(template?, SecretName { owner, what: "capture", at: written.at });
-    if secrets.resolve(&template).is_some_and(|path| JsonPath::parse(path.expose()).is_err()) {
+fn json_path(written: &file::Text, owner: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
+    // A JSONPath may not use captures or caller values, so that the path checked here is the one that runs.
+    let scope = std::mem::take(&mut extractor.scope);
+    let template = extractor.template(written.trim(), written.at);
+    extractor.scope = scope;
+    let template = extractor.conceal_recognised(template?, SecretName { owner, what: "capture", at: written.at });
+    if extractor.resolve(&template).is_some_and(|path| JsonPath::parse(path.expose()).is_err()) {
         return Err(ConfigError::new(
             written.at,
             "this is not a JSONPath (RFC 9535)",

@@ -1,3 +1,5 @@
+//! Validates checks, and gives every check, sequence and step a unique id.
+
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
@@ -7,13 +9,14 @@ use super::{request, witness};
 use crate::observation::{Access, is_redirect};
 use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
-use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
+use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
+use crate::suite::template::TemplateScope;
 use crate::suite::{AnswerRule, Expectation, Request, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::{Name, normalised};
 
-/// What checks and sequences are read against.
+/// Validates checks and sequences against the identities and the target.
 pub struct CheckValidator<'s> {
     pub identities: &'s IndexMap<Name, Identity>,
     /// Each marker with its owner, by the marker's name.
@@ -21,7 +24,7 @@ pub struct CheckValidator<'s> {
     target: &'s Target,
     context: &'s FileContext<'s>,
     taken_ids: HashMap<Name, Position>,
-    /// By the id as it was written.
+    /// Maps each id that contained a secret to its masked form.
     masked_ids: HashMap<Name, Name>,
 }
 
@@ -43,14 +46,14 @@ impl<'s> CheckValidator<'s> {
         }
     }
 
-    /// The reads of resources go before the first write that was written by hand, and their writes last.
+    /// Validates and orders all checks. Reads from resources go before the first listed write, and their writes last.
     pub fn checks(
         &mut self,
         listed: Vec<file::Check>,
         allows_one_identity: bool,
         expanded: Vec<file::Check>,
         sequences: &[Sequence],
-        secrets: &mut SecretExtractor<'_>,
+        extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Vec<Check>> {
         let sequences: IndexMap<Name, &Sequence> =
             sequences.iter().map(|sequence| (sequence.id.clone(), sequence)).collect();
@@ -60,7 +63,7 @@ impl<'s> CheckValidator<'s> {
             if !allows_one_identity {
                 self.add_revoked_identities(&mut written);
             }
-            let check = self.listed_check(&written, &sequences, secrets)?;
+            let check = self.listed_check(&written, &sequences, extractor)?;
             if check.expect.len() < if allows_one_identity { 1 } else { 2 } {
                 return Err(ConfigError::new(
                     written.expect.at,
@@ -72,7 +75,7 @@ impl<'s> CheckValidator<'s> {
             checks.push(check);
         }
         let expanded = expanded.into_iter().map(|written| {
-            let check = Check { expanded: true, ..self.listed_check(&written, &sequences, secrets)? };
+            let check = Check { expanded: true, ..self.listed_check(&written, &sequences, extractor)? };
             witnesses.extend(written.witness.map(|read| (check.id.clone(), read)));
             Ok(check)
         });
@@ -83,7 +86,7 @@ impl<'s> CheckValidator<'s> {
         checks.extend(writes);
         let named =
             witnesses.into_iter().map(|(write, read)| Ok((write, Spanned::new(read.at, self.id_written_as(&read)?))));
-        witness::assign(&mut checks, &named.collect::<ConfigResult<_>>()?, secrets.values())?;
+        witness::assign(&mut checks, &named.collect::<ConfigResult<_>>()?, extractor.values())?;
         Ok(checks)
     }
 
@@ -106,7 +109,7 @@ impl<'s> CheckValidator<'s> {
         }
     }
 
-    /// The id that a check or sequence got, which differs from what was written if that held a secret.
+    /// Returns the final id of a check or sequence. It differs from the written id if that contained a secret.
     pub fn id_written_as(&self, written: &Text) -> ConfigResult<Name> {
         let id = scalars::name(written, "the id")?;
         Ok(self.masked_ids.get(&id).cloned().unwrap_or(id))
@@ -116,7 +119,7 @@ impl<'s> CheckValidator<'s> {
         &mut self,
         written: &file::Check,
         sequences: &IndexMap<Name, &Sequence>,
-        secrets: &mut SecretExtractor<'_>,
+        extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Check> {
         let used =
             |id: &Text| scalars::declared(&Spanned::new(id.at, &*self.id_written_as(id)?), "sequence", sequences);
@@ -127,16 +130,16 @@ impl<'s> CheckValidator<'s> {
                 .flat_map(|step| step.capture.keys().cloned())
                 .collect()
         };
-        secrets.scope = TemplateScope { caller: true, hiding: captures(), assigned: captures() };
-        let id = self.new_id(&written.id, "", secrets)?;
+        extractor.scope = TemplateScope { allows_caller: true, shadowing: captures(), assigned: captures() };
+        let id = self.new_id(&written.id, "", extractor)?;
         let expect = written.expect.0.iter().map(|(identity, expected)| (identity, expected));
         let check = Check {
-            name: written.name.as_deref().map(|name| secrets.mask(name)),
+            name: written.name.as_deref().map(|name| extractor.mask(name)),
             uses: uses.map(|(id, _)| id.clone()),
-            accept_unproven: reason(&written.accept_unproven, secrets)?,
+            accept_unproven: reason(&written.accept_unproven, extractor)?,
             generated: written.generated_by.is_some(),
             object_ids: written.object_ids.clone(),
-            ..self.check(id, &written.request, expect, secrets)?
+            ..self.check(id, &written.request, expect, extractor)?
         };
         let markers = check.expect.values().flat_map(|expected| expected.markers().map(|marker| (expected.at, marker)));
         if let Some((at, marker)) = { markers }.find(|(_, marker)| uses.is_none() && self.markers[&***marker].1.auto) {
@@ -150,12 +153,12 @@ impl<'s> CheckValidator<'s> {
         Ok(check)
     }
 
-    pub fn new_id(&mut self, written: &Text, prefix: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
+    pub fn new_id(&mut self, written: &Text, prefix: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
         let own = scalars::name(written, "the id")?;
-        let masked = secrets.mask(&own);
+        let masked = extractor.mask(&own);
         let mut id: Name = [prefix, &masked].concat().into();
         if masked != *own {
-            // Ids that differ only in a secret stay apart.
+            // Ids that differ only in a secret are numbered, so that they stay distinct.
             let mut numbered = (2..).map(|ordinal| Name::from(format!("{prefix}{masked} ({ordinal})")));
             let is_duplicate = prefix.is_empty() && self.masked_ids.contains_key(&own);
             while self.taken_ids.contains_key(&id) && !is_duplicate {
@@ -178,14 +181,14 @@ impl<'s> CheckValidator<'s> {
         id: Name,
         written: &Spanned<file::Request>,
         expectations: impl Iterator<Item = (&'w Text, &'w file::Expectation)>,
-        secrets: &mut SecretExtractor<'_>,
+        extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Check> {
         request::reject_credentials(written, self.identities)?;
-        let request = request::request(written, &id, self.context, secrets)?;
+        let request = request::request(written, &id, self.context, extractor)?;
         let mut expect = IndexMap::with_capacity(expectations.size_hint().0);
         for (key, expected) in expectations {
             let (name, identity) = scalars::declared(key, "identity", self.identities)?;
-            let expected = self.expectation(expected, &id, key.at, secrets)?;
+            let expected = self.expectation(expected, &id, key.at, extractor)?;
             if identity.revoked && expected.must_be_served() {
                 return Err(ConfigError::new(
                     key.at,
@@ -196,7 +199,7 @@ impl<'s> CheckValidator<'s> {
             request::reject_missing_caller_values(request.parts(), name, identity, written.at)?;
             let other_headers = self.target.headers.values().chain(plain_headers(identity));
             let sought = expected.markers().map(|name| (name, &self.markers[&**name].1.value));
-            request::reject_echo(&request, other_headers, sought, written.at, secrets)?;
+            request::reject_echo(&request, other_headers, sought, written.at, extractor)?;
             if expect.insert(name.clone(), expected).is_some() {
                 return Err(ConfigError::new(key.at, format!("duplicate key {}", quoted(key)), "keep one of the two"));
             }
@@ -216,8 +219,8 @@ impl<'s> CheckValidator<'s> {
         })
     }
 
-    /// Where the request's `served_when` names a redirect, and one signed-in caller expects a redirect while another is
-    /// refused and nobody is declared served, that redirect can only mean being served.
+    /// Marks an expected redirect as served when it can mean nothing else: the request's `served_when` names a
+    /// redirect, nobody is declared served, and one signed-in caller expects a redirect while another is refused.
     fn declare_the_redirect_served(&self, request: &Request, expect: &mut IndexMap<Name, Expectation>) {
         if !request.served_when.iter().flatten().any(AnswerRule::names_a_redirect) {
             return;
@@ -264,8 +267,8 @@ impl<'s> CheckValidator<'s> {
     }
 }
 
-/// The text of `accept_unproven`.
-pub fn reason(written: &Option<Text>, secrets: &SecretExtractor<'_>) -> ConfigResult<Option<String>> {
+/// Validates the text of `accept_unproven`, and masks any secret in it.
+pub fn reason(written: &Option<Text>, extractor: &SecretExtractor<'_>) -> ConfigResult<Option<String>> {
     let Some(written) = written else { return Ok(None) };
     if ["", "true", "false", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(written.trim())) {
         return Err(ConfigError::new(
@@ -274,5 +277,5 @@ pub fn reason(written: &Option<Text>, secrets: &SecretExtractor<'_>) -> ConfigRe
             "say why nobody can be served this request, or remove the key",
         ));
     }
-    Ok(Some(secrets.mask(written.trim())))
+    Ok(Some(extractor.mask(written.trim())))
 }

@@ -1,4 +1,4 @@
-//! Where the file lies, and whether its requests are to be sent.
+//! The context that validation needs throughout a file, and the lookup of local files that a suite names.
 
 use std::path::Path;
 
@@ -11,22 +11,22 @@ use crate::suite::url::BaseUrl;
 use crate::syntax::{ConfigError, ConfigResult, quoted};
 use crate::text::Name;
 
-/// What every part of the file is read against.
+/// The facts that every part of the file is validated against.
 pub struct FileContext<'s> {
     pub directory: &'s Path,
     pub origins: &'s IndexMap<Name, Option<BaseUrl>>,
-    /// A command that sends nothing needs neither variables nor key files.
+    /// Whether the command sends requests. One that does not needs neither variables nor key files.
     pub sends: bool,
 }
 
-/// A relative path starts at the configuration file.
+/// Validates the path of a local file. A relative path starts at the configuration file's directory.
 pub fn local_file(
     written: &Text,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Template> {
-    let template = secrets.template(written.trim(), written.at)?;
-    let Some(path) = secrets.resolve(&template) else {
+    let template = extractor.template(written.trim(), written.at)?;
+    let Some(path) = extractor.resolve(&template) else {
         return Ok(template);
     };
     if context.sends && !context.directory.join(path.expose()).is_file() {

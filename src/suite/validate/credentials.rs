@@ -1,4 +1,4 @@
-//! How an identity signs in, which of its headers are credentials, and what shape they have.
+//! Validates an identity's credentials, and works out which of its headers are credentials and what shape they have.
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -12,15 +12,15 @@ use crate::suite::secret_extractor::SecretExtractor;
 use crate::syntax::{ConfigError, ConfigResult, Entries, Position, Spanned, quoted};
 use crate::text::Name;
 
-/// It has no shape, markers, probes or values yet.
+/// Builds an identity from its credentials. The caller adds its shape, markers, probes and values.
 pub fn identity_with_credentials(
     name: &Name,
     at: Position,
     written: &file::Identity,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Identity> {
-    let login = login::login(written, name, context, secrets)?;
+    let login = login::login(written, name, context, extractor)?;
     let has_others = written.basic.is_some() || written.client_cert.is_some() || !written.query.0.is_empty();
     if written.headers.is_none() && !has_others && login.is_none() {
         return Err(ConfigError::new(
@@ -32,7 +32,7 @@ pub fn identity_with_credentials(
     let no_headers = Entries::default();
     let headers = written.headers.as_ref().map_or(&no_headers, |headers| &headers.0);
     headers::check_names(headers)?;
-    let mut file = |path| local_file(path, context, secrets);
+    let mut file = |path| local_file(path, context, extractor);
     let client_cert = written
         .client_cert
         .as_ref()
@@ -40,9 +40,9 @@ pub fn identity_with_credentials(
     let mut identity = Identity {
         headers: IndexMap::new(),
         client_cert: client_cert.transpose()?,
-        query: query(name, &written.query, secrets)?,
+        query: query(name, &written.query, extractor)?,
         revoked: written.revoked,
-        basic: written.basic.as_ref().map(|pair| basic(name, pair, secrets)).transpose()?,
+        basic: written.basic.as_ref().map(|pair| basic(name, pair, extractor)).transpose()?,
         credential_headers: credential_headers(written, headers, login.as_ref(), at)?,
         login,
         shape: None,
@@ -66,14 +66,14 @@ pub fn identity_with_credentials(
             ));
         }
         let template = if is_credential || !is_harmless_header(header) {
-            headers::value_of(header, value, name, true, secrets)?
+            headers::value_of(header, value, name, true, extractor)?
         } else {
-            let template = secrets.template(value.trim_matches(' '), value.at)?;
-            headers::reject_invisible(&template, value, &format!("the header {}", quoted(header)), secrets)?;
+            let template = extractor.template(value.trim_matches(' '), value.at)?;
+            headers::reject_invisible(&template, value, &format!("the header {}", quoted(header)), extractor)?;
             template
         };
         if is_credential {
-            secrets.track_credential(&template);
+            extractor.remember_credential(&template);
         }
         identity.headers.insert(header.to_owned(), template);
     }
@@ -132,7 +132,7 @@ fn credential_headers(
     Ok(names.into_iter().collect())
 }
 
-fn query(owner: &str, written: &Entries<Text>, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Fields> {
+fn query(owner: &str, written: &Entries<Text>, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Fields> {
     let parameter = |(name, value): &(Text, Text)| {
         if name.trim().is_empty() || value.trim().is_empty() {
             return Err(ConfigError::new(
@@ -141,27 +141,28 @@ fn query(owner: &str, written: &Entries<Text>, secrets: &mut SecretExtractor<'_>
                 "write it like query: {api_key: \"${API_KEY}\"}; an anonymous caller needs `headers: {}`",
             ));
         }
-        let value = login::secret(&Spanned::new(value.at, value.trim()), owner, name.trim(), secrets)?;
-        secrets.track_credential(&value);
+        let value = login::secret(&Spanned::new(value.at, value.trim()), owner, name.trim(), extractor)?;
+        extractor.remember_credential(&value);
         Ok((name.trim().to_owned(), value))
     };
     written.0.iter().map(parameter).collect()
 }
 
-fn basic(owner: &str, written: &Spanned<file::Basic>, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Basic> {
-    let username = login::secret(&written.username, owner, "username", secrets)?;
-    if secrets.values().fill(&username).expose().contains(':') {
+fn basic(owner: &str, written: &Spanned<file::Basic>, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Basic> {
+    let username = login::secret(&written.username, owner, "username", extractor)?;
+    if extractor.values().fill(&username).expose().contains(':') {
         return Err(ConfigError::new(
             written.username.at,
             "the username has a colon, where HTTP basic authentication would cut it",
             "put what follows the colon in `password`",
         ));
     }
-    Ok(Basic { username, password: login::secret(&written.password, owner, "password", secrets)? })
+    Ok(Basic { username, password: login::secret(&written.password, owner, "password", extractor)? })
 }
 
-/// The header names, scheme words, cookie names and parameter names of the identity's credentials, and where it sends them.
-pub fn shape(identity: &Identity, secrets: &SecretExtractor<'_>) -> Option<Vec<String>> {
+/// Returns what a fabricated credential must imitate: the header names, scheme words, cookie names and parameter names
+/// of the identity's credentials, and its origin. Returns `None` for an anonymous caller.
+pub fn shape(identity: &Identity, extractor: &SecretExtractor<'_>) -> Option<Vec<String>> {
     let part = |name: &str, public: &str| format!("{name} {}", public.trim_matches([' ', ';'])).to_ascii_lowercase();
     let mut shape = Vec::from_iter(identity.basic.as_ref().map(|_| part("authorization", "basic")));
     shape.extend(identity.client_cert.as_ref().map(|_| part("client certificate", "")));
@@ -175,7 +176,9 @@ pub fn shape(identity: &Identity, secrets: &SecretExtractor<'_>) -> Option<Vec<S
     }
     for (name, template) in identity.headers.iter().filter(|(name, _)| identity.is_credential_header(name)) {
         shape.extend(
-            pieces(name, secrets.values().fill(template).expose().trim()).iter().map(|(public, _)| part(name, public)),
+            pieces(name, extractor.values().fill(template).expose().trim())
+                .iter()
+                .map(|(public, _)| part(name, public)),
         );
     }
     if shape.is_empty() {

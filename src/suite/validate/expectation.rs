@@ -1,3 +1,5 @@
+//! Validates what one identity is expected to get from a request.
+
 use super::check::CheckValidator;
 use super::payload;
 use crate::observation::{Access, is_redirect};
@@ -14,17 +16,17 @@ impl CheckValidator<'_> {
         written: &file::Expectation,
         owner: &str,
         at: Position,
-        secrets: &mut SecretExtractor<'_>,
+        extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Expectation> {
         let mut markers =
-            |names: &[Text]| names.iter().map(|name| self.marker(name, secrets)).collect::<ConfigResult<Vec<_>>>();
+            |names: &[Text]| names.iter().map(|name| self.marker(name, extractor)).collect::<ConfigResult<Vec<_>>>();
         let (contains_marker, excludes_marker) =
             (markers(&written.contains_marker.items)?, markers(&written.excludes_marker.items)?);
         let allows_marker = markers(&written.allows_marker.items)?;
         let fields = written.contains_fields.0.0.iter().map(|(pointer, value)| {
             Ok((
                 scalars::json_pointer(pointer)?,
-                payload::json(value, SecretName { owner, what: pointer, at: value.at }, secrets)?,
+                payload::json(value, SecretName { owner, what: pointer, at: value.at }, extractor)?,
             ))
         });
         let expectation = Expectation {
@@ -50,12 +52,12 @@ impl CheckValidator<'_> {
         Ok(expectation)
     }
 
-    fn marker(&self, written: &Text, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
+    fn marker(&self, written: &Text, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
         let name = scalars::name(written, "the marker's name")?;
         if let Some((_, marker)) = self.markers.get(&*name) {
             return Ok(marker.name.clone());
         }
-        if secrets.holds_a_known_secret(&name) || name.starts_with("${") {
+        if extractor.holds_a_known_secret(&name) || name.starts_with("${") {
             return Err(ConfigError::new(
                 written.at,
                 "this is a marker's value, where its name belongs",

@@ -1,3 +1,5 @@
+//! Validates headers, and replaces the secrets in their values with references.
+
 use crate::suite::credential::{is_harmless_header, pieces};
 use crate::suite::declaration::Fields;
 use crate::suite::file::Text;
@@ -7,11 +9,11 @@ use crate::syntax::{ConfigError, ConfigResult, Entries, quoted};
 
 const SET_BY_THE_CLIENT: [&str; 3] = ["host", "content-length", "transfer-encoding"];
 
-/// The headers of the target or of a request.
-pub fn shared(written: &Entries<Text>, owner: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Fields> {
+/// Validates the headers of the target or of a request, which all identities share.
+pub fn shared(written: &Entries<Text>, owner: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Fields> {
     check_names(written)?;
     let header = |(name, value): &(Text, Text)| {
-        let template = value_of(name, value, owner, !is_harmless_header(name), secrets)?;
+        let template = value_of(name, value, owner, !is_harmless_header(name), extractor)?;
         Ok((name.trim().to_owned(), template))
     };
     written.0.iter().map(header).collect()
@@ -56,19 +58,19 @@ pub fn value_of(
     value: &Text,
     owner: &str,
     is_secret: bool,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Template> {
     let written = value.trim_matches(' ');
-    let template = secrets.template(written, value.at)?;
-    reject_invisible(&template, value, &format!("the header {}", quoted(name)), secrets)?;
-    let label = SecretName { owner, what: name, at: value.at };
+    let template = extractor.template(written, value.at)?;
+    reject_invisible(&template, value, &format!("the header {}", quoted(name)), extractor)?;
+    let secret_name = SecretName { owner, what: name, at: value.at };
     if !is_secret {
-        return Ok(secrets.conceal_tracked(template, label));
+        return Ok(extractor.conceal_recognised(template, secret_name));
     }
     let mut concealed = Template::default();
     for (public, secret) in pieces(name.trim(), written) {
-        let secret = secrets.template(secret, value.at)?;
-        let secret = secrets.conceal(&secret, label);
+        let secret = extractor.template(secret, value.at)?;
+        let secret = extractor.conceal(&secret, secret_name);
         Template::parts_of(public).chain(secret.parts()).for_each(|part| concealed.push(part));
     }
     Ok(concealed)
@@ -78,14 +80,14 @@ pub fn reject_invisible(
     template: &Template,
     written: &Text,
     what: &str,
-    secrets: &SecretExtractor<'_>,
+    extractor: &SecretExtractor<'_>,
 ) -> ConfigResult<()> {
     for part in template.parts() {
         let (text, source) = match part {
             Part::Literal(text) => (text, String::new()),
             Part::Caller(_) => continue,
             Part::Variable(name) => {
-                let value = secrets.values().get(name).map_or("", |value| value.expose());
+                let value = extractor.values().get(name).map_or("", |value| value.expose());
                 (value, format!(", from ${{{name}}}"))
             }
         };

@@ -1,3 +1,5 @@
+//! Validates the identities, with their values and their own probes.
+
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
@@ -5,8 +7,8 @@ use super::context::FileContext;
 use super::credentials::{identity_with_credentials, shape};
 use super::{markers, payload, request};
 use crate::suite::declaration::{CredentialShape, FABRICATED, Identity, OwnProbe, Request};
-use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
-use crate::suite::template::Template;
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::template::{Template, TemplateScope};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
@@ -14,7 +16,7 @@ use crate::text::Name;
 pub fn identities(
     written: &Entries<file::Identity>,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<IndexMap<Name, Identity>> {
     let mut identities = IndexMap::new();
     let mut shapes = IndexSet::new();
@@ -28,24 +30,24 @@ pub fn identities(
                 "rename this identity",
             ));
         }
-        let mut identity = identity_with_credentials(&name, key.at, body, context, secrets)?;
-        identity.shape = shape(&identity, secrets).map(|shape| CredentialShape(shapes.insert_full(shape).0));
+        let mut identity = identity_with_credentials(&name, key.at, body, context, extractor)?;
+        identity.shape = shape(&identity, extractor).map(|shape| CredentialShape(shapes.insert_full(shape).0));
         reject_misplaced_revocation(&name, &identity, body)?;
-        identity.markers = markers::markers(&name, body, &mut marker_positions, secrets)?;
+        identity.markers = markers::markers(&name, body, &mut marker_positions, extractor)?;
         identities.insert(name, identity);
     }
-    markers::reject_overlapping_markers(&identities, &marker_positions, secrets)?;
+    markers::reject_overlapping_markers(&identities, &marker_positions, extractor)?;
 
-    // Only now is every secret known that other text must not repeat.
+    // This is a second loop because text can be checked for repeated secrets only once all of them are known.
     for (index, (_, body)) in written.0.iter().enumerate() {
         let (name, identity) = identities.get_index_mut(index).expect("one for each entry");
         let name = name.clone();
-        conceal_plain_text(&name, identity, body, secrets)?;
-        secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
-        let mut probe = |kind, written| own_probe(kind, written, &name, &identities, context, secrets);
+        conceal_headers_and_values(&name, identity, body, extractor)?;
+        extractor.scope = TemplateScope { allows_caller: true, ..TemplateScope::default() };
+        let mut probe = |kind, written| own_probe(kind, written, &name, &identities, context, extractor);
         let probes =
             (probe(OwnProbe::MarkerProbe, &body.marker_probe)?, probe(OwnProbe::LivenessProbe, &body.liveness_probe)?);
-        secrets.scope = TemplateScope::default();
+        extractor.scope = TemplateScope::default();
         let identity = &mut identities[index];
         (identity.marker_probe, identity.liveness_probe) = probes;
         for request in identity.requests() {
@@ -73,33 +75,35 @@ fn reject_misplaced_revocation(name: &Name, identity: &Identity, written: &file:
     }
 }
 
-fn conceal_plain_text(
+fn conceal_headers_and_values(
     owner: &str,
     identity: &mut Identity,
     written: &file::Identity,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<()> {
     for (what, value) in &mut identity.headers {
-        *value = secrets.conceal_tracked(std::mem::take(value), SecretName { owner, what, at: identity.at });
+        *value = extractor.conceal_recognised(std::mem::take(value), SecretName { owner, what, at: identity.at });
     }
     scalars::check_values(&written.values)?;
     for (what, value) in &written.values.0 {
         identity
             .values
-            .insert(what.trim().to_owned(), payload::json(value, SecretName { owner, what, at: value.at }, secrets)?);
+            .insert(what.trim().to_owned(), payload::json(value, SecretName { owner, what, at: value.at }, extractor)?);
     }
     Ok(())
 }
 
-/// Whatever its own name, a value is a secret if some request puts it where one goes. So this comes after them all.
-pub fn conceal_values_by_use(identities: &mut IndexMap<Name, Identity>, secrets: &mut SecretExtractor<'_>) {
+/// Conceals each of an identity's `values` that some request uses where a secret belongs, whatever its name. This must
+/// run after all requests are validated.
+pub fn conceal_values_by_use(identities: &mut IndexMap<Name, Identity>, extractor: &mut SecretExtractor<'_>) {
     for (owner, identity) in identities {
         for (what, value) in &mut identity.values {
-            let label = SecretName { owner, what, at: identity.at };
+            let secret_name = SecretName { owner, what, at: identity.at };
             let concealed = match &*value {
-                _ if !secrets.is_secret_caller_value(what) => continue,
-                Value::Number(number) => secrets.conceal_number(number, label),
-                text => secrets.conceal(&Template::parse(text.as_str().unwrap_or_default()).unwrap_or_default(), label),
+                _ if !extractor.is_secret_caller_value(what) => continue,
+                Value::Number(number) => extractor.conceal_number(number, secret_name),
+                text => extractor
+                    .conceal(&Template::parse(text.as_str().unwrap_or_default()).unwrap_or_default(), secret_name),
             };
             *value = concealed.as_written().into();
         }
@@ -116,7 +120,7 @@ fn own_probe(
     owner: &Name,
     identities: &IndexMap<Name, Identity>,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Option<Request>> {
     let Some(written) = written else { return Ok(None) };
     let identity = &identities[owner];
@@ -128,10 +132,10 @@ fn own_probe(
         ));
     }
     request::reject_credentials(written, identities)?;
-    let request = request::request(written, owner, context, secrets)?;
+    let request = request::request(written, owner, context, extractor)?;
     let sought =
         identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe).map(|marker| (&marker.name, &marker.value));
-    request::reject_echo(&request, plain_headers(identity), sought, written.at, secrets)?;
+    request::reject_echo(&request, plain_headers(identity), sought, written.at, extractor)?;
     if !request.is_read() {
         return Err(ConfigError::new(
             written.at,

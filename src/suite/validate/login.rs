@@ -1,3 +1,5 @@
+//! Validates an identity's `session`, `oauth2` or `token`.
+
 use strum::VariantNames;
 
 use super::capture::captures;
@@ -8,21 +10,21 @@ use crate::suite::declaration::{
 };
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
-use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
-use crate::suite::template::Template;
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::template::{Template, TemplateScope};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
 pub fn login(
     written: &file::Identity,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Option<Login>> {
     let login = match (&written.session, &written.oauth2, &written.token) {
         (None, None, None) => return Ok(None),
-        (Some(written), None, None) => Login::Session(session(written, owner, context, secrets)?),
-        (None, Some(written), None) => Login::Oauth2(oauth2(written, owner, context, secrets)?.into()),
-        (None, None, Some(written)) => Login::Token(token(written, owner, context, secrets)?),
+        (Some(written), None, None) => Login::Session(session(written, owner, context, extractor)?),
+        (None, Some(written), None) => Login::Oauth2(oauth2(written, owner, context, extractor)?.into()),
+        (None, None, Some(written)) => Login::Token(token(written, owner, context, extractor)?),
         (_, Some(Spanned { at, .. }), _) | (_, _, Some(Spanned { at, .. })) => {
             return Err(ConfigError::new(
                 *at,
@@ -31,7 +33,7 @@ pub fn login(
             ));
         }
     };
-    secrets.scope = TemplateScope::default();
+    extractor.scope = TemplateScope::default();
     Ok(Some(login))
 }
 
@@ -39,22 +41,22 @@ fn session(
     written: &Spanned<file::Session>,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Session> {
     if written.login.is_empty() {
         return Err(ConfigError::new(written.at, "this session has no login steps", "add them under `login`"));
     }
-    secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
-    let capture = captures(&written.capture, owner, secrets)?;
+    extractor.scope = TemplateScope { allows_caller: true, ..TemplateScope::default() };
+    let capture = captures(&written.capture, owner, extractor)?;
     let steps =
-        written.login.iter().map(|step| login_step(step, owner, context, secrets)).collect::<ConfigResult<_>>()?;
+        written.login.iter().map(|step| login_step(step, owner, context, extractor)).collect::<ConfigResult<_>>()?;
     let establishes = written.establishes.as_ref().map(|written| match (&written.cookie, &written.capture) {
         (Some(cookie), None) => Ok(Established::Cookie(cookie.trim().to_owned())),
-        (None, Some(name)) if secrets.scope.assigned.contains(&name.value) => {
+        (None, Some(name)) if extractor.scope.assigned.contains(&name.value) => {
             Ok(Established::Capture(name.value.clone()))
         }
         (None, Some(name)) => {
-            Err(ConfigError::unknown(name.at, "capture", name, secrets.scope.assigned.iter().map(String::as_str)))
+            Err(ConfigError::unknown(name.at, "capture", name, extractor.scope.assigned.iter().map(String::as_str)))
         }
         _ => Err(ConfigError::new(
             written.at,
@@ -75,7 +77,7 @@ fn session(
         steps,
         establishes,
         capture,
-        inject: written.inject.iter().map(|entry| injection(entry, owner, secrets)).collect::<ConfigResult<_>>()?,
+        inject: written.inject.iter().map(|entry| injection(entry, owner, extractor)).collect::<ConfigResult<_>>()?,
         each_check: when.transpose()?.is_some_and(|when| when == "check"),
     })
 }
@@ -84,7 +86,7 @@ fn login_step(
     written: &Spanned<file::LoginStep>,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<LoginStep> {
     let expect_status = scalars::statuses(&written.expect_status.items)?;
     if expect_status.is_empty() {
@@ -99,15 +101,15 @@ fn login_step(
         written.url.as_ref(),
         owner,
         context,
-        secrets,
+        extractor,
     )?;
-    Ok(LoginStep { request, expect_status, capture: captures(&written.capture, owner, secrets)? })
+    Ok(LoginStep { request, expect_status, capture: captures(&written.capture, owner, extractor)? })
 }
 
 fn injection(
     written: &Spanned<file::Injection>,
     owner: &str,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Injection> {
     let (place, name) = match (&written.header, &written.form_field, &written.json_field) {
         (Some(name), None, None) => (InjectionPlace::Header, name),
@@ -127,7 +129,7 @@ fn injection(
     Ok(Injection {
         place,
         name: name.trim().to_owned(),
-        value: headers::value_of(name, &written.value.value, owner, true, secrets)?,
+        value: headers::value_of(name, &written.value.value, owner, true, extractor)?,
     })
 }
 
@@ -135,7 +137,7 @@ fn oauth2(
     written: &Spanned<file::OAuth2>,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<OAuth2> {
     let grant: Grant = scalars::keyword(&written.grant, "grant", Grant::VARIANTS)?;
     let mut grant_fields = Fields::new();
@@ -146,7 +148,7 @@ fn oauth2(
     ] {
         let its_name: &str = its_grant.into();
         match (value, grant == its_grant) {
-            (Some(value), true) => _ = grant_fields.insert(key.to_owned(), secret(value, owner, key, secrets)?),
+            (Some(value), true) => _ = grant_fields.insert(key.to_owned(), secret(value, owner, key, extractor)?),
             (None, false) => {}
             (None, true) => {
                 return Err(ConfigError::new(
@@ -166,12 +168,12 @@ fn oauth2(
     }
     if let Some(first) = written.scope.first() {
         let scopes: Vec<&str> = written.scope.iter().map(|scope| scope.trim()).collect();
-        grant_fields.insert("scope".to_owned(), secrets.template(&scopes.join(" "), first.at)?);
+        grant_fields.insert("scope".to_owned(), extractor.template(&scopes.join(" "), first.at)?);
     }
     let audience = written.audience.iter().map(|value| ("audience", value));
     let params = audience.chain(written.params.0.iter().map(|(key, value)| (key.as_str(), value)));
     let params = params
-        .map(|(key, value)| Ok((key.to_owned(), secret(value, owner, key, secrets)?)))
+        .map(|(key, value)| Ok((key.to_owned(), secret(value, owner, key, extractor)?)))
         .collect::<ConfigResult<_>>()?;
     if written.client_id.is_none() && (written.client_secret.is_some() || grant == Grant::ClientCredentials) {
         return Err(ConfigError::new(written.at, "the key `client_id` is missing here", "add `client_id`"));
@@ -186,7 +188,7 @@ fn oauth2(
         ..Default::default()
     };
     let mut client =
-        |key, value: &Option<Text>| value.as_ref().map(|value| secret(value, owner, key, secrets)).transpose();
+        |key, value: &Option<Text>| value.as_ref().map(|value| secret(value, owner, key, extractor)).transpose();
     Ok(OAuth2 {
         client_id: client("client_id", &written.client_id)?,
         client_secret: client("client_secret", &written.client_secret)?,
@@ -195,7 +197,7 @@ fn oauth2(
             Some(url).filter(|_| !on_target),
             owner,
             context,
-            secrets,
+            extractor,
         )?,
         grant,
         grant_fields,
@@ -207,10 +209,10 @@ fn token(
     written: &Spanned<file::Token>,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Token> {
     let source = match (&written.file, written.command.as_ref().map(|command| &command.items[..])) {
-        (Some(file), None) => TokenSource::File(local_file(file, context, secrets)?),
+        (Some(file), None) => TokenSource::File(local_file(file, context, extractor)?),
         (None, Some([line])) if line.trim().contains(' ') => {
             return Err(ConfigError::new(
                 line.at,
@@ -219,10 +221,10 @@ fn token(
             ));
         }
         (None, Some([program, arguments @ ..])) => {
-            let mut command = vec![secrets.template(program, program.at)?];
+            let mut command = vec![extractor.template(program, program.at)?];
             for argument in arguments {
-                let template = secrets.template(argument, argument.at)?;
-                command.push(secrets.conceal(&template, SecretName { owner, what: "argument", at: argument.at }));
+                let template = extractor.template(argument, argument.at)?;
+                command.push(extractor.conceal(&template, SecretName { owner, what: "argument", at: argument.at }));
             }
             TokenSource::Command(command)
         }
@@ -242,12 +244,12 @@ fn token(
     })
 }
 
-pub fn secret(written: &Text, owner: &str, what: &str, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Template> {
-    let template = secrets.template(written, written.at)?;
-    headers::reject_invisible(&template, written, &format!("`{what}`"), secrets)?;
-    let concealed = secrets.conceal(&template, SecretName { owner, what, at: written.at });
+pub fn secret(written: &Text, owner: &str, what: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Template> {
+    let template = extractor.template(written, written.at)?;
+    headers::reject_invisible(&template, written, &format!("`{what}`"), extractor)?;
+    let concealed = extractor.conceal(&template, SecretName { owner, what, at: written.at });
     if crate::suite::credential::is_credential_like(what) {
-        secrets.track_credential(&concealed);
+        extractor.remember_credential(&concealed);
     }
     Ok(concealed)
 }

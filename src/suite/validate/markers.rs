@@ -1,3 +1,5 @@
+//! Validates the markers of identities.
+
 use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
 
@@ -9,12 +11,12 @@ use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position, quoted};
 use crate::text::Name;
 
-/// Adds where each is written to `positions`.
+/// Validates an identity's markers, and appends the position of each to `positions`.
 pub fn markers(
     owner: &Name,
     written: &file::Identity,
     positions: &mut Vec<Position>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Vec<Marker>> {
     let mut named = Vec::from_iter(written.marker.as_ref().map(|marker| (owner.clone(), "marker".to_owned(), marker)));
     for (key, marker) in &written.markers.0 {
@@ -24,12 +26,12 @@ pub fn markers(
     let mut markers = Vec::new();
     for (name, what, marker) in named {
         let (at, auto) = (marker.value.at, marker.value.trim().eq_ignore_ascii_case("auto"));
-        let template = secrets.template(&if auto { new_marker() } else { marker.value.trim().to_owned() }, at)?;
-        if let Some(value) = secrets.resolve(&template) {
+        let template = extractor.template(&if auto { new_marker() } else { marker.value.trim().to_owned() }, at)?;
+        if let Some(value) = extractor.resolve(&template) {
             check_marker(value.expose(), marker.natural).map_err(|error| error.or_at(at))?;
         }
-        let value = secrets.conceal(&template, SecretName { owner, what: &what, at });
-        secrets.declare_marker(&name, &value);
+        let value = extractor.conceal(&template, SecretName { owner, what: &what, at });
+        extractor.declare_marker(&name, &value);
         positions.push(at);
         markers.push(Marker { name, value, natural: marker.natural, auto });
     }
@@ -39,11 +41,11 @@ pub fn markers(
 pub fn reject_overlapping_markers(
     identities: &IndexMap<Name, Identity>,
     positions: &[Position],
-    secrets: &SecretExtractor<'_>,
+    extractor: &SecretExtractor<'_>,
 ) -> ConfigResult<()> {
     let mut markers: IndexMap<&Name, (Position, Secret)> = IndexMap::new();
     for (marker, &at) in identities.values().flat_map(|identity| &identity.markers).zip(positions) {
-        let Some(value) = secrets.resolve(&marker.value) else { continue };
+        let Some(value) = extractor.resolve(&marker.value) else { continue };
         let folded = Secret::new(value.expose().to_lowercase());
         if markers.insert(&marker.name, (at, folded)).is_some() {
             return Err(ConfigError::new(

@@ -1,3 +1,5 @@
+//! Validates the `matrix` and `coverage` blocks.
+
 use indexmap::IndexMap;
 
 use crate::api::{Piece, pieces};
@@ -5,7 +7,8 @@ use crate::suite::credential::is_credential_like;
 use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen, is_success};
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
-use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::template::TemplateScope;
 use crate::suite::url::{in_a_path, is_sendable_path};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
@@ -15,12 +18,12 @@ type Identities = IndexMap<Name, Identity>;
 pub fn matrix(
     written: &file::Matrix,
     identities: &Identities,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Matrix> {
-    secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
+    extractor.scope = TemplateScope { allows_caller: true, ..TemplateScope::default() };
     written.marker_owner.iter().try_for_each(|owner| scalars::declared(owner, "identity", identities).map(drop))?;
     let routes = written.specimens.0.iter().map(|(route, _)| route);
-    if let Some(text) = routes.chain(&written.ignore).find(|text| secrets.holds_a_known_secret(text)) {
+    if let Some(text) = routes.chain(&written.ignore).find(|text| extractor.holds_a_known_secret(text)) {
         return Err(ConfigError::new(
             text.at,
             "this path holds a marker or a credential",
@@ -28,7 +31,7 @@ pub fn matrix(
         ));
     }
     let specimens_of_route = |(route, listed): &(Text, Vec<Spanned<file::Specimen>>)| {
-        Ok((route.trim().to_owned(), specimens(listed, identities, secrets)?))
+        Ok((route.trim().to_owned(), specimens(listed, identities, extractor)?))
     };
     let peer_group = |(group, members): &(Text, Vec<Text>)| {
         if members.len() < 2 {
@@ -44,7 +47,7 @@ pub fn matrix(
         |text: &Text| text.parse().map_err(|remedy| ConfigError::new(text.at, "this is not `METHOD /prefix`", remedy));
     Ok(Matrix {
         specimens: written.specimens.0.iter().map(specimens_of_route).collect::<ConfigResult<_>>()?,
-        values: parameters(&written.values, identities, secrets)?,
+        values: parameters(&written.values, identities, extractor)?,
         peer_groups: written.peer_groups.0.iter().map(peer_group).collect::<ConfigResult<_>>()?,
         privilege_order: distinct_identities(&written.privilege_order, identities)?,
         unauthenticated: written.unauthenticated.as_ref().map(|name| anonymous(name, identities)).transpose()?,
@@ -52,7 +55,7 @@ pub fn matrix(
     })
 }
 
-/// Fills `{name}` in a check's path, so that an id is written once. A generated check may lack a value.
+/// Fills each `{name}` in a check's path from `matrix.values`. A generated check gets a placeholder if that has none.
 pub fn fill_path(check: &mut file::Check, written: &file::Matrix) {
     let is_generated = check.generated_by.is_some();
     let Some(path) = check.request.value.path.as_mut().filter(|_| is_generated || !written.values.0.is_empty()) else {
@@ -97,13 +100,13 @@ pub fn denial_statuses(written: &file::Coverage) -> ConfigResult<Option<Vec<u16>
 fn specimens(
     written: &[Spanned<file::Specimen>],
     identities: &Identities,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Vec<Specimen>> {
     let mut specimens = IndexMap::new();
     for (position, specimen) in (1..).zip(written) {
         let label = specimen.label.clone().unwrap_or(Spanned::new(specimen.at, format!("{position}")));
-        let name: Name = secrets.mask(&scalars::name(&label, "the label")?).into();
-        if specimens.insert(name, parameters(&specimen.values, identities, secrets)?).is_some() {
+        let name: Name = extractor.mask(&scalars::name(&label, "the label")?).into();
+        if specimens.insert(name, parameters(&specimen.values, identities, extractor)?).is_some() {
             return Err(ConfigError::new(
                 label.at,
                 format!("two specimens of this route are labelled {}", quoted(&label)),
@@ -117,16 +120,17 @@ fn specimens(
 fn parameters(
     written: &Entries<Text>,
     identities: &Identities,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Parameters> {
     let parameter = |(name, value): &(Text, Text)| {
         let (name, text) = (parameter_name(name), value.trim());
         if text.contains(PLACEHOLDER) {
             return Ok((name.to_owned(), None));
         }
-        let label = SecretName { owner: "matrix", what: name, at: value.at };
-        let template = secrets.field(text, is_credential_like(name), label)?;
-        if text.is_empty() || !is_sendable_path(&format!("/{}", in_a_path(secrets.values().fill(&template).expose()))) {
+        let secret_name = SecretName { owner: "matrix", what: name, at: value.at };
+        let template = extractor.field(text, is_credential_like(name), secret_name)?;
+        if text.is_empty() || !is_sendable_path(&format!("/{}", in_a_path(extractor.values().fill(&template).expose())))
+        {
             return Err(ConfigError::new(
                 value.at,
                 "this value is empty, too long or has a dot segment, so another route would be reached",

@@ -1,4 +1,4 @@
-//! From the file as written to a declaration that is safe to send and to store.
+//! Turns the file as written into a declaration that is safe to send and to store.
 
 mod answer_rule;
 mod capture;
@@ -44,7 +44,7 @@ pub struct Validated {
     pub declaration: Declaration,
     pub values: Values,
     pub known: KnownSecrets,
-    /// The secrets that were met outside the identities, and that earlier text may repeat.
+    /// The secrets that were recognised along the way. Text earlier in the file may still repeat them.
     pub discovered: Vec<Secret>,
     pub origins: IndexMap<Name, BaseUrl>,
     /// The base URL and the environment's name. They may be unknown only when nothing is to be sent.
@@ -66,34 +66,38 @@ pub fn validate(
     config_path: &ConfigPath,
     overrides: &Overrides,
     sends: bool,
-    mut secrets: SecretExtractor<'_>,
+    mut extractor: SecretExtractor<'_>,
 ) -> ConfigResult<Validated> {
     check_version_and_size(&file)?;
-    let origins = target::origins(&file.target, overrides, &mut secrets)?;
+    let origins = target::origins(&file.target, overrides, &mut extractor)?;
     let context = FileContext { directory: &config_path.directory, origins: &origins, sends };
-    let mut identities = identity::identities(&file.identities, &context, &mut secrets)?;
-    let address = target::address(&file.target, overrides, sends, &mut secrets)?;
+    let mut identities = identity::identities(&file.identities, &context, &mut extractor)?;
+    let address = target::address(&file.target, overrides, sends, &mut extractor)?;
     let written_address = target::written_address(&file.target, overrides);
-    let target = target::target(std::mem::take(&mut file.target), &context, &mut secrets)?;
-    values::conceal_secret_values(&mut file, &mut secrets)?;
+    let target = target::target(std::mem::take(&mut file.target), &context, &mut extractor)?;
+    values::conceal_secret_values(&mut file, &mut extractor)?;
     let expanded = expand(&file.resources, &identities)?;
 
-    let mut scope = check::CheckValidator::new(&identities, &target, &context);
+    let mut validator = check::CheckValidator::new(&identities, &target, &context);
     let sequences = file.sequences.iter().chain(&expanded.sequences);
     let sequences: Vec<_> =
-        sequences.map(|sequence| scope.sequence(sequence, &mut secrets)).collect::<ConfigResult<_>>()?;
-    let matrix = matrix::matrix(&file.matrix, &identities, &mut secrets)?;
+        sequences.map(|sequence| validator.sequence(sequence, &mut extractor)).collect::<ConfigResult<_>>()?;
+    let matrix = matrix::matrix(&file.matrix, &identities, &mut extractor)?;
     file.checks.iter_mut().for_each(|check| matrix::fill_path(check, &file.matrix));
-    let checks = scope.checks(file.checks, file.allows_one_identity, expanded.checks, &sequences, &mut secrets)?;
-    secrets.scope = Default::default();
-    let waivers =
-        file.waivers.iter().map(|written| waiver::waiver(written, &scope, &secrets)).collect::<ConfigResult<_>>()?;
-    identity::conceal_values_by_use(&mut identities, &mut secrets);
+    let checks =
+        validator.checks(file.checks, file.allows_one_identity, expanded.checks, &sequences, &mut extractor)?;
+    extractor.scope = Default::default();
+    let waivers = file
+        .waivers
+        .iter()
+        .map(|written| waiver::waiver(written, &validator, &extractor))
+        .collect::<ConfigResult<_>>()?;
+    identity::conceal_values_by_use(&mut identities, &mut extractor);
     let name = match &file.name {
-        Some(written) => secrets.mask(&name(written, "the suite's name")?),
+        Some(written) => extractor.mask(&name(written, "the suite's name")?),
         None => config_path.default_suite_name(),
     };
-    let ExtractedSecrets { values, concealed, known, discovered } = secrets.finish(context.sends)?;
+    let ExtractedSecrets { values, concealed, known, discovered } = extractor.finish(context.sends)?;
     let mut declaration = Declaration {
         file: config_path.file.clone(),
         target,

@@ -1,4 +1,4 @@
-//! A request's path, with the secrets in it moved to the vault.
+//! Validates a request's path, and replaces the secrets in it with references.
 
 use percent_encoding::percent_decode_str;
 
@@ -15,22 +15,22 @@ pub fn path(
     written: &Text,
     is_whole_url: bool,
     owner: &str,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Template> {
     let text = written.trim_matches(' ');
     if text.is_empty() {
         return Err(ConfigError::new(written.at, "the path is empty", "write / for the base URL itself"));
     }
-    let template = secrets.template(text, written.at)?;
+    let template = extractor.template(text, written.at)?;
     let mut path = Template::default();
-    if let Some(filled) = secrets.resolve(&template) {
+    if let Some(filled) = extractor.resolve(&template) {
         let check = if is_whole_url { check_whole_url } else { check_path };
         check(filled.expose()).map_err(|error| error.or_at(written.at))?;
         if !is_whole_url && !filled.expose().starts_with('/') {
             path.push(Part::Literal("/"));
         }
     }
-    let label = SecretName { owner, what: "path", at: written.at };
+    let secret_name = SecretName { owner, what: "path", at: written.at };
     let (route, query) = text.split_once('?').map_or((text, None), |(route, query)| (route, Some(query)));
     if let Some(placeholder) = placeholders(route).next() {
         return Err(ConfigError::new(
@@ -40,22 +40,22 @@ pub fn path(
         ));
     }
     for piece in route.split_inclusive(['/', ';']) {
-        // Such as `;jsessionid=…`.
+        // A segment may carry a credential as a parameter, such as `;jsessionid=…`.
         let secret_from =
             piece.find('=').filter(|equals| is_credential_like(&piece[..*equals])).map(|equals| equals + 1);
         let (public, rest) = piece.split_at(secret_from.unwrap_or(piece.len()));
         let (secret, separator) = rest.split_at(rest.trim_end_matches(['/', ';']).len());
         for (text, is_secret) in [(public, false), (secret, true), (separator, false)] {
             if !text.is_empty() {
-                path.append(&secrets.field(text, is_secret, label)?);
+                path.append(&extractor.field(text, is_secret, secret_name)?);
             }
         }
     }
     for (index, parameter) in query.iter().flat_map(|query| query.split('&')).enumerate() {
         let (name, value) = parameter.split_at(parameter.find('=').map_or(parameter.len(), |equals| equals + 1));
-        let label = SecretName { what: name, ..label };
-        let value = secrets.field(value, is_secret_parameter(name, value), label)?;
-        let name = secrets.field(name, false, SecretName { what: "path", ..label })?;
+        let secret_name = SecretName { what: name, ..secret_name };
+        let value = extractor.field(value, is_secret_parameter(name, value), secret_name)?;
+        let name = extractor.field(name, false, SecretName { what: "path", ..secret_name })?;
         path.push(Part::Literal(if index == 0 { "?" } else { "&" }));
         path.append(&name);
         path.append(&value);

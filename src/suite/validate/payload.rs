@@ -1,4 +1,4 @@
-//! A request's `json`, `form` or `body`, with the secrets in it moved to the vault.
+//! Validates a request's `json`, `form` or `body`, and replaces the secrets in it with references.
 
 use serde_json::Value;
 
@@ -14,9 +14,9 @@ pub fn payload(
     written: &Spanned<file::Request>,
     is_secret: bool,
     owner: &str,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Option<Payload>> {
-    let label = |what, at| SecretName { owner, what, at };
+    let secret_name = |what, at| SecretName { owner, what, at };
     let payload = match (&written.json, &written.form, &written.body) {
         (None, None, None) => return Ok(None),
         (Some(value), None, None)
@@ -30,18 +30,20 @@ pub fn payload(
                 "remove the outer quotes, or send the text as it is with `body`",
             ));
         }
-        (Some(value), None, None) => Payload::Json(json_under(value, is_secret, label("json", value.at), secrets)?),
+        (Some(value), None, None) => {
+            Payload::Json(json_under(value, is_secret, secret_name("json", value.at), extractor)?)
+        }
         (None, Some(form), None) => {
             let mut fields = Fields::new();
             for (name, value) in &form.0 {
                 let is_secret = is_secret || is_credential_like(name) || is_secret_by_name(name, value);
-                let value = secrets.field(value, is_secret, label(name, value.at))?;
+                let value = extractor.field(value, is_secret, secret_name(name, value.at))?;
                 fields.insert(name.value.clone(), value);
             }
             Payload::Form(fields)
         }
         (None, None, Some(body)) => {
-            Payload::Body(secrets.field(body, is_secret || names_a_credential(body), label("body", body.at))?)
+            Payload::Body(extractor.field(body, is_secret || names_a_credential(body), secret_name("body", body.at))?)
         }
         _ => {
             return Err(ConfigError::new(
@@ -54,7 +56,7 @@ pub fn payload(
     Ok(Some(payload))
 }
 
-/// Text whose format is unknown is kept secret as a whole if any `name=` or `name:` in it looks like a credential's.
+/// Whether any `name=` or `name:` in the text suggests a credential. A raw body is then kept secret as a whole.
 fn names_a_credential(text: &str) -> bool {
     let named = text.split_inclusive(['=', ':', '>']).filter(|piece| piece.ends_with(['=', ':', '>']));
     let mut names = named
@@ -62,26 +64,30 @@ fn names_a_credential(text: &str) -> bool {
     names.any(is_credential_like)
 }
 
-/// `label.what` is the name that the value stands under.
-pub fn json(written: &Value, label: SecretName<'_>, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Value> {
-    json_under(written, is_credential_like(label.what), label, secrets)
+/// Conceals the secrets in a JSON value. `secret_name.what` is the key under which the value is written.
+pub fn json(written: &Value, secret_name: SecretName<'_>, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Value> {
+    json_under(written, is_credential_like(secret_name.what), secret_name, extractor)
 }
 
 fn json_under(
     written: &Value,
     is_secret: bool,
-    label: SecretName<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    secret_name: SecretName<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Value> {
     try_map_json(written, |leaf, keys| {
-        let label = SecretName { what: keys.last().map_or(label.what, |key| key), ..label };
+        let secret_name = SecretName { what: keys.last().map_or(secret_name.what, |key| key), ..secret_name };
         let template = match leaf {
-            Leaf::Key(key) => secrets.field(key, false, label)?,
+            Leaf::Key(key) => extractor.field(key, false, secret_name)?,
             Leaf::Text(text) | Leaf::GraphQl(text) => {
                 let is_below_a_credential = is_secret || keys.iter().any(|key| is_credential_like(key));
-                secrets.field(text, is_below_a_credential || is_secret_by_name(label.what, text), label)?
+                extractor.field(
+                    text,
+                    is_below_a_credential || is_secret_by_name(secret_name.what, text),
+                    secret_name,
+                )?
             }
-            Leaf::Number(number) if is_password_like(label.what) => secrets.conceal_number(number, label),
+            Leaf::Number(number) if is_password_like(secret_name.what) => extractor.conceal_number(number, secret_name),
             Leaf::Number(_) => return Ok(leaf.unchanged()),
         };
         Ok(template.as_written().into())

@@ -1,3 +1,5 @@
+//! Validates a request, and rejects one that would defeat its own check.
+
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
@@ -14,35 +16,35 @@ use crate::suite::template::{Part, Template};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::Name;
 
-/// `owner` names the references that stand for the request's secrets.
+/// `owner` goes into the names of the references that replace the request's secrets.
 pub fn request(
     written: &Spanned<file::Request>,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Request> {
     let text = written
         .path
         .as_ref()
         .ok_or_else(|| ConfigError::new(written.at, "the key `path` is missing here", "add `path`"))?;
     let mut rules =
-        |rules: &Option<Vec<_>>| rules.as_ref().map(|rules| answer_rule::rules(rules, owner, secrets)).transpose();
+        |rules: &Option<Vec<_>>| rules.as_ref().map(|rules| answer_rule::rules(rules, owner, extractor)).transpose();
     let (denied_when, served_when) = (rules(&written.denied_when)?, rules(&written.served_when)?);
     Ok(Request {
-        path: path(text, false, owner, secrets)?,
+        path: path(text, false, owner, extractor)?,
         denied_when,
         served_when,
-        ..without_path(written, false, owner, context, secrets)?
+        ..request_without_path(written, false, owner, context, extractor)?
     })
 }
 
-/// All its payload is secret, and only its status says how it went.
+/// Validates a login's request. Its whole payload is secret, and its answer is classified by status alone.
 pub fn login_request(
     written: &Spanned<file::Request>,
     url: Option<&Text>,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Request> {
     let ((Some(text), None) | (None, Some(text))) = (written.path.as_ref(), url) else {
         return Err(ConfigError::new(
@@ -52,24 +54,24 @@ pub fn login_request(
         ));
     };
     Ok(Request {
-        path: path(text, url.is_some(), owner, secrets)?,
+        path: path(text, url.is_some(), owner, extractor)?,
         absolute: url.is_some(),
-        ..without_path(written, true, owner, context, secrets)?
+        ..request_without_path(written, true, owner, context, extractor)?
     })
 }
 
-fn without_path(
+fn request_without_path(
     written: &Spanned<file::Request>,
     is_secret: bool,
     owner: &str,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Request> {
     Ok(Request {
         method: written.method.as_ref().map_or(Ok("GET".into()), method)?,
         origin: origin(&written.origin, context)?,
-        headers: headers::shared(&written.headers, owner, secrets)?,
-        payload: payload(written, is_secret, owner, secrets)?.map(Box::new),
+        headers: headers::shared(&written.headers, owner, extractor)?,
+        payload: payload(written, is_secret, owner, extractor)?.map(Box::new),
         safe: written.safe,
         unpaged: written.paged == Some(false),
         ..Request::get_base_url()
@@ -137,19 +139,19 @@ fn method(written: &Text) -> ConfigResult<Name> {
     Ok(method.into())
 }
 
-/// Refuses a request that sends a marker which its answer is then searched for.
+/// Rejects a request that sends a marker which its answer is then searched for.
 pub fn reject_echo<'m>(
     request: &Request,
     other_headers: impl Iterator<Item = &'m Template>,
     sought: impl Iterator<Item = (&'m Name, &'m Template)>,
     at: Position,
-    secrets: &SecretExtractor<'_>,
+    extractor: &SecretExtractor<'_>,
 ) -> ConfigResult<()> {
     let mut sought = sought.peekable();
     if sought.peek().is_none() {
         return Ok(());
     }
-    let values = secrets.values();
+    let values = extractor.values();
     let mut sent = percent_decode_str(values.fill(&request.path).expose()).decode_utf8_lossy().into_owned();
     let mut add = |template: &Template| sent.extend(["\n", values.fill(template).expose()]);
     request.headers.values().for_each(&mut add);
@@ -162,7 +164,7 @@ pub fn reject_echo<'m>(
     }
     let sent = sent.to_lowercase();
     for (name, value) in sought {
-        if secrets.resolve(value).is_some_and(|marker| sent.contains(&marker.expose().to_lowercase())) {
+        if extractor.resolve(value).is_some_and(|marker| sent.contains(&marker.expose().to_lowercase())) {
             return Err(ConfigError::new(
                 at,
                 format!("this request carries the marker `{name}` that it then looks for, and an echo proves nothing"),

@@ -1,28 +1,35 @@
+//! Validates a sequence, its steps and its teardown.
+
 use super::capture::captures;
 use super::check::{CheckValidator, reason};
 use crate::suite::declaration::{Check, Sequence, Step, StepRole};
-use crate::suite::secret_extractor::{SecretExtractor, TemplateScope};
+use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
+use crate::suite::template::TemplateScope;
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
-/// The object is gone, whether by this request or before it.
-const CLEAN_AFTER_TEARDOWN: [u64; 6] = [200, 201, 202, 204, 404, 410];
+/// The statuses that a teardown step accepts by default. Each means that the object is gone, now or already.
+const DEFAULT_TEARDOWN_STATUSES: [u64; 6] = [200, 201, 202, 204, 404, 410];
 
 impl CheckValidator<'_> {
-    pub fn sequence(&mut self, written: &file::Sequence, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Sequence> {
+    pub fn sequence(
+        &mut self,
+        written: &file::Sequence,
+        extractor: &mut SecretExtractor<'_>,
+    ) -> ConfigResult<Sequence> {
         if written.steps.is_empty() {
             return Err(ConfigError::new(written.id.at, "this sequence has no steps", "add them under `steps`"));
         }
-        let id = self.new_id(&written.id, "", secrets)?;
-        let hiding =
+        let id = self.new_id(&written.id, "", extractor)?;
+        let shadowing =
             written.steps.iter().flat_map(|step| &step.capture.0).map(|(name, _)| name.value.clone()).collect();
-        secrets.scope = TemplateScope { caller: true, hiding, assigned: Default::default() };
+        extractor.scope = TemplateScope { allows_caller: true, shadowing, assigned: Default::default() };
         let mut steps = Vec::new();
         for (position, step) in (1..).zip(&written.steps) {
             let role =
                 step.role.as_ref().map(|role| scalars::keyword(role, "role", &["setup", "assert"])).transpose()?;
-            steps.push(self.step(step, role.unwrap_or(StepRole::Assert), &id, position.to_string(), secrets)?);
+            steps.push(self.step(step, role.unwrap_or(StepRole::Assert), &id, position.to_string(), extractor)?);
         }
         let mut teardown = Vec::new();
         for (position, step) in (1..).zip(&written.teardown) {
@@ -34,9 +41,9 @@ impl CheckValidator<'_> {
                     "capture it in one of the `steps`",
                 ));
             }
-            teardown.push(self.step(step, StepRole::Teardown, &id, format!("teardown-{position}"), secrets)?);
+            teardown.push(self.step(step, StepRole::Teardown, &id, format!("teardown-{position}"), extractor)?);
         }
-        let sequence = Sequence { id, name: written.name.as_deref().map(|name| secrets.mask(name)), steps, teardown };
+        let sequence = Sequence { id, name: written.name.as_deref().map(|name| extractor.mask(name)), steps, teardown };
         self.reject_uncontrolled_exclusions(Unit::Sequence(&sequence))?;
         Ok(sequence)
     }
@@ -47,18 +54,21 @@ impl CheckValidator<'_> {
         role: StepRole,
         sequence: &str,
         default_id: String,
-        secrets: &mut SecretExtractor<'_>,
+        extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Step> {
         let at = written.identity.at;
-        let id =
-            self.new_id(&written.id.clone().unwrap_or(Spanned::new(at, default_id)), &format!("{sequence}#"), secrets)?;
+        let id = self.new_id(
+            &written.id.clone().unwrap_or(Spanned::new(at, default_id)),
+            &format!("{sequence}#"),
+            extractor,
+        )?;
         let expected = match (&written.expect, role) {
             (Some(expected), _) => expected.clone(),
             (None, StepRole::Setup) => {
                 file::Expectation { access: Some(Spanned::new(at, "served")), ..Default::default() }
             }
             (None, StepRole::Teardown) => {
-                let status = CLEAN_AFTER_TEARDOWN.iter().map(|&status| Spanned::new(at, status)).collect();
+                let status = DEFAULT_TEARDOWN_STATUSES.iter().map(|&status| Spanned::new(at, status)).collect();
                 file::Expectation { status, ..Default::default() }
             }
             (None, StepRole::Assert) => {
@@ -66,9 +76,9 @@ impl CheckValidator<'_> {
             }
         };
         let check = Check {
-            accept_unproven: reason(&written.accept_unproven, secrets)?,
-            ..self.check(id, &written.request, std::iter::once((&written.identity, &expected)), secrets)?
+            accept_unproven: reason(&written.accept_unproven, extractor)?,
+            ..self.check(id, &written.request, std::iter::once((&written.identity, &expected)), extractor)?
         };
-        Ok(Step { role, capture: captures(&written.capture, &check.id, secrets)?, check })
+        Ok(Step { role, capture: captures(&written.capture, &check.id, extractor)?, check })
     }
 }

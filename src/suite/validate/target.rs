@@ -1,3 +1,5 @@
+//! Validates the `target` block, and applies the command line's overrides to it.
+
 use indexmap::IndexMap;
 
 use super::context::{FileContext, local_file};
@@ -13,26 +15,26 @@ use crate::text::Name;
 const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
 const MAX_PAGES: u64 = 100_000;
 
-/// Where each origin is in this run. One that reads an unset name is unknown.
+/// Returns each origin's URL for this run, or `None` for one that uses an unset variable.
 pub fn origins(
     written: &file::Target,
     overrides: &Overrides,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<IndexMap<Name, Option<BaseUrl>>> {
-    let written_base = written.base_url.as_ref().and_then(|text| BaseUrl::parse(&secrets.peek(text)?).ok());
+    let written_base = written.base_url.as_ref().and_then(|text| BaseUrl::parse(&extractor.peek(text)?).ok());
     let mut origins = IndexMap::new();
     for (name, text) in &written.origins.0 {
         let name = scalars::name(name, "the origin's name")?;
         let url = match (overrides.origins.get(&name), written_base.as_ref().zip(overrides.base_url.as_ref())) {
             (Some(given), _) => Some(given.clone()),
-            (None, None) => url_of(text, secrets)?,
+            (None, None) => url_of(text, extractor)?,
             (None, Some((from, to))) => {
-                let stranded = || {
+                let cannot_move = || {
                     let cause =
                         format!("the origin `{name}` cannot follow --base-url, since an address has no subdomains");
                     ConfigError::new(text.at, cause, format!("pass --origin {name}=URL too"))
                 };
-                url_of(text, secrets)?.map(|url| url.moved(from, to).ok_or_else(stranded)).transpose()?
+                url_of(text, extractor)?.map(|url| url.moved(from, to).ok_or_else(cannot_move)).transpose()?
             }
         };
         origins.insert(name, url);
@@ -44,20 +46,20 @@ pub fn origins(
     Ok(origins)
 }
 
-fn url_of(text: &Text, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Option<BaseUrl>> {
-    public_value(text, secrets)?.map(|url| BaseUrl::parse(&url).map_err(|error| error.or_at(text.at))).transpose()
+fn url_of(text: &Text, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Option<BaseUrl>> {
+    public_value(text, extractor)?.map(|url| BaseUrl::parse(&url).map_err(|error| error.or_at(text.at))).transpose()
 }
 
-/// The base URL and the environment's name; `None` when they read an unset name.
+/// Returns the base URL and the environment's name, or `None` if either is unknown, as when a variable is unset.
 pub fn address(
     written: &file::Target,
     overrides: &Overrides,
     sends: bool,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Option<(BaseUrl, String)>> {
     let base_url = match (&overrides.base_url, &written.base_url) {
         (Some(base_url), _) => Some(base_url.clone()),
-        (None, Some(text)) => url_of(text, secrets)?,
+        (None, Some(text)) => url_of(text, extractor)?,
         (None, None) if !sends => None,
         (None, None) => {
             return Err(ConfigError::unplaced(
@@ -70,7 +72,7 @@ pub fn address(
         (Some(environment), _) => Some(environment.clone()),
         (None, Some(text)) => {
             scalars::name(text, "the environment's name")?;
-            public_value(text, secrets)?.map(|name| name.trim().to_owned())
+            public_value(text, extractor)?.map(|name| name.trim().to_owned())
         }
         (None, None) => base_url.as_ref().map(|url| url.as_str().to_owned()),
     };
@@ -90,15 +92,15 @@ pub fn written_address(written: &file::Target, overrides: &Overrides) -> Written
 }
 
 /// A target's URLs and its environment's name are the only values from the environment that are shown and stored.
-fn public_value(text: &Text, secrets: &mut SecretExtractor<'_>) -> ConfigResult<Option<String>> {
-    let template = secrets.template(text, text.at)?;
-    Ok(secrets.resolve(&template).map(|value| value.expose().to_owned()))
+fn public_value(text: &Text, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Option<String>> {
+    let template = extractor.template(text, text.at)?;
+    Ok(extractor.resolve(&template).map(|value| value.expose().to_owned()))
 }
 
 pub fn target(
     written: file::Target,
     context: &FileContext<'_>,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Target> {
     if let Some(cap) = written.max_pages.as_ref().filter(|cap| !(1..=MAX_PAGES).contains(&cap.value)) {
         return Err(ConfigError::new(
@@ -114,9 +116,9 @@ pub fn target(
             "write a number of bytes above 0, or remove the key",
         ));
     }
-    let headers = headers::shared(&written.headers, "target", secrets)?;
+    let headers = headers::shared(&written.headers, "target", extractor)?;
     let shown = |((name, url), (_, text)): ((&Name, &Option<BaseUrl>), &(Text, Text))| {
-        (name.clone(), secrets.mask(url.as_ref().map_or(text, BaseUrl::as_str)))
+        (name.clone(), extractor.mask(url.as_ref().map_or(text, BaseUrl::as_str)))
     };
     Ok(Target {
         headers,
@@ -125,10 +127,10 @@ pub fn target(
         teardown_timeout_seconds: scalars::seconds(&written.teardown_timeout_seconds)?,
         max_body_bytes: written.max_body_bytes.map_or(Target::DEFAULT_MAX_BODY_BYTES, |cap| cap.value),
         max_pages: written.max_pages.map(|cap| cap.value),
-        ca_file: written.ca_file.map(|path| local_file(&path, context, secrets)).transpose()?,
+        ca_file: written.ca_file.map(|path| local_file(&path, context, extractor)).transpose()?,
         bypass_cache: written.bypass_cache.unwrap_or(true),
         digests: written.digests.unwrap_or(true),
-        denied_when: answer_rule::rules(&written.denied_when, "target", secrets)?,
-        served_when: answer_rule::rules(&written.served_when, "target", secrets)?,
+        denied_when: answer_rule::rules(&written.denied_when, "target", extractor)?,
+        served_when: answer_rule::rules(&written.served_when, "target", extractor)?,
     })
 }

@@ -1,25 +1,26 @@
-//! The `values` of objects and of `matrix`. They are copied into requests, so the secrets among them are hidden first.
+//! Conceals the secrets among the `values` of objects and of `matrix`, before those values are copied into requests.
 
 use serde_json::Value;
 
 use crate::suite::declaration::PLACEHOLDER;
 use crate::suite::file::File;
-use crate::suite::secret_extractor::{SecretExtractor, SecretName, TemplateScope};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::secret_text::is_secret_by_name;
+use crate::suite::template::TemplateScope;
 use crate::suite::url::in_a_path;
 use crate::syntax::{ConfigResult, Position};
 
-pub fn conceal_secret_values(file: &mut File, secrets: &mut SecretExtractor<'_>) -> ConfigResult<()> {
-    secrets.scope = TemplateScope { caller: true, ..TemplateScope::default() };
+pub fn conceal_secret_values(file: &mut File, extractor: &mut SecretExtractor<'_>) -> ConfigResult<()> {
+    extractor.scope = TemplateScope { allows_caller: true, ..TemplateScope::default() };
     for (name, value) in &mut file.matrix.values.0 {
-        conceal("matrix", name, &mut value.value, value.at, secrets)?;
+        conceal("matrix", name, &mut value.value, value.at, extractor)?;
     }
     let objects = file.resources.0.iter_mut().flat_map(|(_, resource)| &mut resource.objects);
     for object in objects.flat_map(|objects| &mut objects.value) {
         let object = &mut object.value;
         for (name, value) in &mut object.values.0 {
             if let Value::String(text) = &mut value.value {
-                conceal(&secrets.mask(&object.label), name, text, value.at, secrets)?;
+                conceal(&extractor.mask(&object.label), name, text, value.at, extractor)?;
             }
         }
     }
@@ -31,17 +32,18 @@ fn conceal(
     name: &str,
     value: &mut String,
     at: Position,
-    secrets: &mut SecretExtractor<'_>,
+    extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<()> {
     let (what, written) = (name.trim(), value.trim());
     if !is_secret_by_name(what, written) || written.contains(PLACEHOLDER) {
         return Ok(());
     }
-    // A reference goes into a path as it is, so a value that needs encoding is hidden only once it is in its places.
+    // A reference is filled into a path without encoding. A value that needs encoding therefore stays literal here, and
+    // is concealed later in each place that it is copied to.
     if in_a_path(written) == written {
-        *value = secrets.field(written, true, SecretName { owner, what, at })?.as_written().to_owned();
+        *value = extractor.field(written, true, SecretName { owner, what, at })?.as_written().to_owned();
     } else {
-        secrets.discover_however_short(written);
+        extractor.discover_however_short(written);
     }
     Ok(())
 }

@@ -1,3 +1,5 @@
+//! Validates a waiver.
+
 use super::check::CheckValidator;
 use crate::suite::declaration::Waiver;
 use crate::suite::secret_extractor::SecretExtractor;
@@ -9,8 +11,8 @@ const VERDICTS: [&str; 4] = ["vulnerable", "unexpected_denial", "unexpected_stat
 
 pub fn waiver(
     written: &Spanned<file::Waiver>,
-    scope: &CheckValidator<'_>,
-    secrets: &SecretExtractor<'_>,
+    validator: &CheckValidator<'_>,
+    extractor: &SecretExtractor<'_>,
 ) -> ConfigResult<Waiver> {
     let expires = text::date(written.expires.trim()).ok_or_else(|| {
         ConfigError::new(
@@ -27,11 +29,11 @@ pub fn waiver(
         ));
     }
     Ok(Waiver {
-        check: secrets.mask(&scope.id_written_as(&written.check)?).into(),
+        check: extractor.mask(&validator.id_written_as(&written.check)?).into(),
         identity: scalars::name(&written.identity, "the identity's name")?,
         verdict: scalars::keyword(&written.verdict, "verdict", &VERDICTS)?,
         leak: written.leak,
-        reason: secrets.mask(written.reason.trim()),
+        reason: extractor.mask(written.reason.trim()),
         expires,
         at: written.at,
     })

@@ -1,4 +1,4 @@
-//! A check or a sequence, as a file writes it.
+//! Converts a declared check or sequence back into the file's types.
 
 use super::request::{captures, statuses};
 use crate::suite::declaration::{Check, Expectation, Sequence, Step, StepRole};

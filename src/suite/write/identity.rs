@@ -1,4 +1,4 @@
-//! An identity and its login, as a file writes them.
+//! Converts a declared identity and its login back into the file's types.
 
 use super::request::{captures, fields, statuses, text};
 use crate::suite::credential::is_credential_header;
@@ -52,12 +52,12 @@ impl file::Identity {
     }
 }
 
-/// Returns `None` if the headers' names tell which of them are credentials.
+/// Returns the `credential_headers` to write, or `None` if the headers' names already imply them.
 fn unusual_credential_headers(identity: &Identity) -> Option<OneOrMany<String>> {
     let headers = || identity.headers.keys();
-    let are_told_by_name = headers().all(|name| identity.is_credential_header(name) == is_credential_header(name));
+    let are_implied_by_name = headers().all(|name| identity.is_credential_header(name) == is_credential_header(name));
     let listed: OneOrMany<_> = headers().filter(|name| identity.is_credential_header(name)).map(Spanned::of).collect();
-    let is_default = are_told_by_name && (!listed.is_empty() || identity.headers.is_empty());
+    let is_default = are_implied_by_name && (!listed.is_empty() || identity.headers.is_empty());
     (!is_default).then_some(listed)
 }
 
@@ -118,7 +118,7 @@ fn oauth2(oauth2: &OAuth2) -> file::OAuth2 {
         client_id: oauth2.client_id.as_ref().map(text),
         client_secret: oauth2.client_secret.as_ref().map(text),
         scope: Vec::from_iter(field("scope")),
-        // The declaration keeps it among the `params`.
+        // The declaration keeps the audience among the `params`.
         audience: None,
         username: field("username"),
         password: field("password"),

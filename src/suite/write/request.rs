@@ -1,4 +1,4 @@
-//! A request, its answer rules and its captures, as a file writes them.
+//! Converts a declared request, its answer rules and its captures back into the file's types.
 
 use crate::suite::declaration::{AnswerRule, Capture, Captures, Fields, JsonTest, Payload, Request};
 use crate::suite::file::{self, Text};

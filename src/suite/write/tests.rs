@@ -1,3 +1,5 @@
+//! Tests that a suite survives being written and read again, and that every template in it is visited.
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -6,7 +8,7 @@ use crate::suite::file::{self, File};
 use crate::suite::{ConfigPath, Declaration, Embedded, Overrides, Template, WrittenAddress};
 use crate::syntax::{self, Comments, Entries, Format, Spanned};
 
-/// It has every key that a declaration keeps, and a variable of its own in every template.
+/// This suite has every key that a declaration keeps, and a different variable in every template.
 const SUITE: &str = r#"
 target:
   origins: {eu: "http://eu.test"}
