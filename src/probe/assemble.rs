@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::fill::Place;
 use crate::suite::{Identity, InjectionPlace, Login, Payload, Request, Session, Target, Template};
 
-/// Gives the text that goes into a request: real values for sending, or shell variables for `curl`.
+/// Supplies the text that goes into a request: real values for sending, or shell variables for `curl`.
 pub trait RequestValues {
     type Error;
 
@@ -16,7 +16,7 @@ pub trait RequestValues {
 
     fn json(&self, declared: &Value) -> Result<Value, Self::Error>;
 
-    /// Like `text`, for a template that takes what the login captured.
+    /// Like `text`, but for a template that uses what the login captured.
     fn injected(&self, template: &Template, place: Place) -> Result<String, Self::Error>;
 
     /// The session's cookies, each as `name=value`.
@@ -25,7 +25,7 @@ pub trait RequestValues {
     fn bearer_token(&self) -> Result<String, Self::Error>;
 }
 
-/// Names and values in the order in which each name was first put. It has no `Debug`, since it holds credentials.
+/// Header names and values, in the order of first insertion. There is no `Debug`, since the values hold credentials.
 #[derive(Default)]
 pub struct Headers<'h>(pub Vec<(Cow<'h, str>, Cow<'h, str>)>);
 
@@ -62,7 +62,7 @@ impl<'h> Headers<'h> {
         }
     }
 
-    /// A copy that shares the text.
+    /// Returns a copy that borrows the text, with room for a request's own headers.
     pub fn borrowed(&self) -> Headers<'_> {
         let mut shared = Vec::with_capacity(self.0.len() + 4);
         shared.extend(self.0.iter().map(|(name, value)| (Cow::from(&**name), Cow::from(&**value))));
@@ -81,12 +81,12 @@ pub enum Content {
 pub struct Assembled<'a> {
     pub headers: Headers<'a>,
     pub content: Content,
-    /// True if the request has a payload and a value of the session went nowhere, so that the target would refuse it.
+    /// Whether the payload had no place for a value that the session injects, so that the target would refuse it.
     pub lacks_an_injection: bool,
 }
 
-/// Adds to the sender's headers those of its login, the payload's type, and last the request's own, which win.
-/// A step of the login itself gets only the cookies.
+/// Adds to the sender's headers those of its login, then the content type, and last the request's own, which win. A
+/// step of the login itself gets the session's cookies, but no injected value or token.
 pub fn assemble<'a, V: RequestValues>(
     request: &'a Request,
     sender_headers: Headers<'a>,
@@ -133,7 +133,8 @@ impl<'a> Assembled<'a> {
         }
     }
 
-    /// A field goes into a payload of its kind, and makes one for a write that has none.
+    /// Adds the session's injected values. A field goes into a payload of its own kind, which is created for a write
+    /// that has none.
     fn inject<V: RequestValues>(
         &mut self,
         session: &'a Session,

@@ -18,10 +18,10 @@ use crate::observation::Reason;
 
 const MAX_STACKED_CODINGS: usize = 3;
 
-/// It outlives the read, so what was seen before a timeout still counts.
+/// The state of a body being read. It outlives the read, so markers seen before a timeout still count.
 pub struct Body<'s> {
     decoded: Decoded<'s>,
-    /// A body that claims an encoding it does not have still shows its markers here.
+    /// Scans the raw bytes too, to find markers in a body that claims an encoding it does not have.
     undecoded: MarkerScan<'s>,
     pub trailers: HeaderMap,
 }
@@ -30,7 +30,7 @@ pub struct Body<'s> {
 pub enum Keep {
     No,
     Yes,
-    /// Only what may say that a list goes on.
+    /// Keeps only the parts that may show that a list has more pages.
     JsonOutline(JsonOutline),
 }
 
@@ -113,8 +113,8 @@ impl<'s> Body<'s> {
         result
     }
 
-    /// What followed the declared end shows that the length was too small. Many servers add a line break, or send a
-    /// body where there can be none, and that says nothing against the answer.
+    /// Scans bytes that followed the declared end of the body, and fails because the declared length was too small. Two
+    /// common server habits are not failures: a trailing line break, and a body where none is allowed.
     pub fn take_surplus(&mut self, surplus: &[u8], has_no_body: bool) -> Result<(), Reason> {
         if surplus.trim_ascii().is_empty() {
             return Ok(());
@@ -158,7 +158,7 @@ impl Decoded<'_> {
     }
 }
 
-/// In the order they were applied.
+/// Returns the content and transfer codings, in the order in which they were applied.
 fn codings(headers: &HeaderMap) -> Vec<String> {
     let mut codings = Vec::new();
     for value in headers.get_all(CONTENT_ENCODING).iter().chain(headers.get_all(TRANSFER_ENCODING)) {
@@ -172,8 +172,8 @@ fn codings(headers: &HeaderMap) -> Vec<String> {
 type Reader<'r> = Pin<Box<dyn AsyncBufRead + 'r>>;
 
 fn decoder<'r>(received: impl AsyncBufRead + 'r, codings: &[String], first_byte: u8) -> Option<Reader<'r>> {
-    /// A bomb decodes without ever waiting, which would starve the deadline and the other probes. Every layer yields,
-    /// since an outer one may take in gigabytes and put out nothing.
+    /// A compression bomb decodes without ever waiting, which would starve the deadline and the other probes. Every
+    /// layer yields, since an outer one may take in gigabytes and put out nothing.
     fn buffered<'r>(decoder: impl AsyncRead + 'r) -> Reader<'r> {
         let yielding = async |chunk| {
             tokio::task::yield_now().await;

@@ -1,4 +1,4 @@
-//! Gives a response its one access value.
+//! Classifies a response as served, refused, other or unknown.
 
 use url::{Position, Url};
 
@@ -18,11 +18,11 @@ pub struct Rules<'s> {
     served_when: &'s [AnswerRule],
 }
 
-/// Ordered so that a rule's fit is the least of its parts'.
+/// Whether a rule matches. The variants are ordered so that a rule's fit is the minimum over its parts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Fit {
     No,
-    /// The missing part of the body would decide.
+    /// The body is incomplete, and the missing part would decide.
     Undecided,
     Yes,
 }
@@ -116,7 +116,7 @@ impl<'s> Rules<'s> {
         text.min(structure)
     }
 
-    /// The prefix may be a path, a path below the base URL's own, or a whole URL.
+    /// Whether a redirect matches the prefix, which may be a path, a path below the base URL's own, or a whole URL.
     fn leads_to(&self, location: &Url, prefix: &str) -> bool {
         let path = &location[Position::BeforePath..];
         let below_base = path.strip_prefix(self.suite.base_url.path_prefix()).unwrap_or(path);
@@ -126,7 +126,7 @@ impl<'s> Rules<'s> {
     }
 }
 
-/// The number of the first entry that fits, or else the best fit among them.
+/// Returns the number of the first entry that fits, counted from 1, or else the best fit among them.
 fn first_fit(fits: impl Iterator<Item = Fit>) -> Result<usize, Fit> {
     let mut best = Fit::No;
     for (index, fit) in fits.enumerate() {
@@ -142,7 +142,7 @@ fn fits_status(rule: &AnswerRule, status: u16) -> bool {
     rule.status.is_empty() || rule.status.contains(&status)
 }
 
-/// The statuses that say nothing about who may do what.
+/// Returns a reason if the status says nothing about who may do what.
 fn non_answer(status: u16) -> Option<Reason> {
     match status {
         407 => Some(Reason::ProxyAuthentication),

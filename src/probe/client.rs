@@ -20,9 +20,9 @@ pub struct Clients {
     http1: Http1Pool,
     /// The hosts and ports that plain HTTP reaches without a proxy.
     http1_origins: BTreeSet<String>,
-    /// By that identity, and by whether the client may use a proxy.
+    /// Keyed by the index of the identity with a certificate, if any, and by whether the client may use a proxy.
     clients: HashMap<(Option<usize>, bool), reqwest::Client>,
-    /// Without their credentials.
+    /// The proxies in use, without their credentials.
     pub proxies: BTreeSet<String>,
 }
 
@@ -50,7 +50,7 @@ impl Clients {
         })
     }
 
-    /// Sends it once, and gives `read` the answer. Returns any bytes that are known to have followed its end.
+    /// Sends the request once, and passes the response to `read`. Returns any bytes seen after its end.
     pub async fn exchange(
         &self,
         identity: Option<usize>,
@@ -69,7 +69,7 @@ impl Clients {
     }
 }
 
-/// For a server that is no target, such as a model's.
+/// Builds a client for a server that is not a target, such as a language model's.
 pub fn client_for(url: &Url) -> Result<reqwest::Client> {
     let tls = Trust::new(Vec::new(), url.scheme() == "https")?.config(None, &Default::default())?;
     build(tls, !is_loopback(url), std::slice::from_ref(url))
@@ -79,7 +79,7 @@ fn is_http1(url: &Url) -> bool {
     url.scheme() == "http" && proxy_for(url).is_none()
 }
 
-/// The base URL, the origins, and the identity providers.
+/// Returns every URL that a run may connect to: the base URL, the origins, and the identity providers.
 fn destinations(suite: &Suite) -> Vec<Url> {
     let logins = suite.declaration.identities.values().flat_map(|identity| &identity.login).flat_map(Login::requests);
     let providers = logins

@@ -1,4 +1,4 @@
-//! What both HTTP clients need to know about making a connection.
+//! The connection details that the reqwest client and the HTTP/1.1 pool share.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -7,7 +7,7 @@ use crate::observation::Reason;
 /// RFC 6761 makes `acme.localhost` loopback, but many resolvers would ask the network.
 pub const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
-/// Only a code is kept, because the messages quote the URL and its query.
+/// Recognises a TLS or DNS failure. Only a code is returned, because the messages quote the URL and its query.
 pub fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Option<Reason> {
     let mut cause = Some(error);
     while let Some(current) = cause {

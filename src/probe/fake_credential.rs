@@ -8,15 +8,15 @@ use rand::seq::IndexedRandom;
 
 use crate::suite::credential::pieces;
 
-/// With fewer random characters, a made-up token could be somebody's.
-const MIN_RANDOM: usize = 16;
+/// With fewer random characters than this, a made-up token could match a real one.
+const MIN_RANDOM_CHARACTERS: usize = 16;
 
 pub fn fabricate(header: &str, real: &str) -> String {
     let piece = |(public, secret): (&str, &str)| {
         let made_up = if secret.is_empty() {
             String::new()
         } else if public.trim().eq_ignore_ascii_case("basic") {
-            // A made-up user name, so that no real account collects failed logins.
+            // The user name is made up too, so that no real account collects failed logins.
             STANDARD.encode(format!("veridor-{}:{}", random(8), random(24)))
         } else {
             made_up(Some(secret))
@@ -26,7 +26,7 @@ pub fn fabricate(header: &str, real: &str) -> String {
     pieces(header, real).into_iter().map(piece).collect()
 }
 
-/// Like `real`, if there is one to go by.
+/// Returns a random token, shaped like `real` if that is given.
 pub fn made_up(real: Option<&str>) -> String {
     real.and_then(like_jwt).unwrap_or_else(|| like_token(real.unwrap_or_default()))
 }
@@ -55,7 +55,7 @@ fn like_token(real: &str) -> String {
         })
         .collect();
     let randomised = real.chars().filter(char::is_ascii_alphanumeric).count();
-    made_up.push_str(&random(MIN_RANDOM.saturating_sub(randomised)));
+    made_up.push_str(&random(MIN_RANDOM_CHARACTERS.saturating_sub(randomised)));
     made_up
 }
 

@@ -1,5 +1,5 @@
-//! Fills templates when a request is sent. What the user's environment holds goes in as it is; what a target
-//! handed out is escaped for its place, or refused where no escape would be safe.
+//! Fills templates when a request is sent. A value from the user's environment goes in as it is. A value from a target
+//! is escaped for its place, or rejected where no escape would be safe.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,7 @@ use crate::suite::{CAPTURE_PREFIX, IN_A_COMPONENT, Identity, Leaf, Part, Secret,
 #[derive(Clone)]
 pub struct Captured {
     pub text: Secret,
-    /// It goes back into JSON as a number, where it is the whole value.
+    /// Whether the value goes into JSON as a number when its reference is the whole string.
     pub is_number: bool,
 }
 
@@ -22,7 +22,7 @@ impl Captured {
     }
 }
 
-/// `None` for a capture that is declared and has no value yet. It hides a variable of its name all the same.
+/// A capture that is declared but has no value yet is `None`. It still shadows an environment variable of its name.
 pub type CapturedValues = HashMap<String, Option<Captured>>;
 
 #[derive(Clone, Copy)]
@@ -80,7 +80,7 @@ impl Filler<'_> {
         Ok(number.and_then(|number| number.text.expose().parse().ok()))
     }
 
-    /// The value of a capture or of `{caller.NAME}`; `None` for any other part.
+    /// Returns the value of a capture or of `{caller.NAME}`, and `None` for any other part.
     fn inserted(&self, part: Part<'_>) -> Result<Option<Captured>, Reason> {
         let value = match part {
             Part::Literal(_) => return Ok(None),

@@ -1,7 +1,7 @@
 //! Plain HTTP/1.1 with no proxy, on connections that the caller drives itself.
 //!
-//! With no TLS front end to mend its framing, a target can send more than its `Content-Length`. reqwest drops those
-//! bytes unseen, and a marker may be among them. This way is also faster.
+//! Without a TLS front end to correct its framing, a target can send more than its `Content-Length`. reqwest drops
+//! those bytes unseen, and a marker may be among them. Driving the connection directly is also faster.
 
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -26,59 +26,59 @@ use crate::suite::is_loopback;
 
 #[derive(Default)]
 pub struct Http1Pool {
-    /// By host and port.
+    /// The idle connections, by host and port.
     idle: RefCell<HashMap<String, Vec<Connection>>>,
 }
 
 struct Connection {
     sender: SendRequest<Body>,
-    /// `None` once it has ended.
-    connection: Option<Box<HyperConnection<TokioIo<TcpStream>, Body>>>,
-    /// What had arrived by then, and was part of no answer.
+    /// `None` once the connection has ended.
+    driver: Option<Box<HyperConnection<TokioIo<TcpStream>, Body>>>,
+    /// Bytes received after the end of the response, such as those beyond its declared Content-Length.
     surplus: Bytes,
 }
 
 impl Http1Pool {
-    /// Returns the bytes that came with the answer, and after its end.
+    /// Sends the request and passes the response to `read`. Returns any bytes that arrived after the response's end.
     pub async fn exchange(
         &self,
         mut outgoing: reqwest::Request,
         read: impl AsyncFnOnce(&Url, Response<Body>) -> Result<(), Reason>,
     ) -> Result<Bytes, Reason> {
-        let request = on_the_wire(&mut outgoing).ok_or(Reason::UnsafeValue)?;
+        let request = to_hyper_request(&mut outgoing).ok_or(Reason::UnsafeValue)?;
         let url = outgoing.url();
-        // The answers in hand are read first, so that the next requests leave together and wake the target once.
+        // Yielding lets waiting responses be read first, so the next requests leave together and wake the target once.
         tokio::task::yield_now().await;
-        let mut link = match poll_fn(|context| Poll::Ready(self.take_idle(url.authority(), context))).await {
-            Some(link) => link,
+        let mut connection = match poll_fn(|context| Poll::Ready(self.take_idle(url.authority(), context))).await {
+            Some(connection) => connection,
             None => Box::pin(Connection::open(url)).await?,
         };
-        let response = link.sender.send_request(request);
+        let response = connection.sender.send_request(request);
         let mut reading =
             pin!(async { read(url, response.await.map_err(|_| Reason::Connection)?.map(Body::wrap)).await });
         poll_fn(|context| {
-            link.drive(context);
-            reading.as_mut().poll(context).map(|result| result.inspect(|()| link.drive(context)))
+            connection.drive(context);
+            reading.as_mut().poll(context).map(|result| result.inspect(|()| connection.drive(context)))
         })
         .await?;
-        if link.connection.is_none() {
-            return Ok(link.surplus);
+        if connection.driver.is_none() {
+            return Ok(connection.surplus);
         }
         let mut idle = self.idle.borrow_mut();
         match idle.get_mut(url.authority()) {
-            Some(links) => links.push(link),
-            None => _ = idle.insert(url.authority().to_owned(), vec![link]),
+            Some(connections) => connections.push(connection),
+            None => _ = idle.insert(url.authority().to_owned(), vec![connection]),
         }
         Ok(Bytes::new())
     }
 
-    /// Those that the target closed or wrote to meanwhile are dropped.
+    /// Returns a reusable connection. Any that the target closed or wrote to while it was idle is dropped.
     fn take_idle(&self, authority: &str, context: &mut Context<'_>) -> Option<Connection> {
         let mut idle = self.idle.borrow_mut();
-        let links = idle.get_mut(authority)?;
-        std::iter::from_fn(|| links.pop()).find_map(|mut link| {
-            link.drive(context);
-            link.sender.is_ready().then_some(link)
+        let connections = idle.get_mut(authority)?;
+        std::iter::from_fn(|| connections.pop()).find_map(|mut connection| {
+            connection.drive(context);
+            connection.sender.is_ready().then_some(connection)
         })
     }
 }
@@ -102,21 +102,20 @@ impl Connection {
             connect(url.authority().to_owned()).await
         };
         let handshake = Builder::new().title_case_headers(true).handshake(stream?);
-        let (sender, connection) = handshake.await.map_err(|_| Reason::Connection)?;
-        Ok(Self { sender, connection: Some(Box::new(connection)), surplus: Bytes::new() })
+        let (sender, driver) = handshake.await.map_err(|_| Reason::Connection)?;
+        Ok(Self { sender, driver: Some(Box::new(driver)), surplus: Bytes::new() })
     }
 
-    /// Taking an ended connection apart also fails the request that waits on it.
+    /// Polls the connection. One that has ended is taken apart, which also fails any request still waiting on it.
     fn drive(&mut self, context: &mut Context<'_>) {
-        if let Some(ended) = self.connection.take_if(|connection| connection.poll_without_shutdown(context).is_ready())
-        {
+        if let Some(ended) = self.driver.take_if(|driver| driver.poll_without_shutdown(context).is_ready()) {
             self.surplus = ended.into_parts().read_buf;
         }
     }
 }
 
-/// With the headers that reqwest would add.
-fn on_the_wire(outgoing: &mut reqwest::Request) -> Option<Request<Body>> {
+/// Converts the request for hyper, and adds the headers that reqwest would add.
+fn to_hyper_request(outgoing: &mut reqwest::Request) -> Option<Request<Body>> {
     let mut request = Request::new(outgoing.body_mut().take().unwrap_or_default());
     *request.method_mut() = outgoing.method().clone();
     *request.uri_mut() = outgoing.url()[Position::BeforePath..Position::AfterQuery].parse().ok()?;

@@ -1,22 +1,23 @@
-//! Shortens JSON as it streams past, to what can say whether a list goes on. So a large answer is not held in memory.
+//! Reduces streamed JSON to the parts that show whether a list has more pages, so a large answer is not held in memory.
 
-/// A longer string is dropped, and each row of a longer array becomes `0`. An address or a list of links is shorter.
-const MAX_KEPT: usize = 16 * 1024;
+/// A string or an array longer than this is shortened: the string to `"0"`, and each row of the array to `0`. A next
+/// page's address or a list of links is always shorter.
+const MAX_KEPT_BYTES: usize = 16 * 1024;
 
 #[derive(Default)]
 pub struct JsonOutline {
-    /// An array at the top says nothing by itself, so it is counted only beside a total in a header.
+    /// Whether a top-level array is outlined. Its length is useful only when a header states the total.
     counts_a_bare_array: bool,
     has_ended: bool,
     depth: usize,
     is_in_a_string: bool,
     is_escaped: bool,
-    /// The string, or the outermost array, that is open.
+    /// The string, or the outermost array, that is being read.
     open: Option<Open>,
 }
 
 struct Open {
-    /// In the outline, just after its first character.
+    /// The offset in the outline just after the opening quote or bracket.
     start: usize,
     depth: usize,
     commas: usize,
@@ -29,9 +30,9 @@ impl JsonOutline {
     }
 
     pub fn feed(&mut self, mut chunk: &[u8], outline: &mut Vec<u8>) {
-        while let Some((&byte, rest)) = self.without_filler(chunk).split_first().filter(|_| !self.has_ended) {
+        while let Some((&byte, rest)) = self.skip_dropped_bytes(chunk).split_first().filter(|_| !self.has_ended) {
             chunk = rest;
-            // A byte order mark and white space may come before the first sign.
+            // A byte order mark and white space may come before the opening bracket.
             if self.depth == 0 && !(byte == b'{' || (byte == b'[' && self.counts_a_bare_array)) {
                 self.has_ended = byte.is_ascii_graphic();
             } else {
@@ -40,16 +41,16 @@ impl JsonOutline {
         }
     }
 
-    /// Most of a large answer is dropped, and there only the next sign of syntax matters.
-    fn without_filler<'c>(&self, chunk: &'c [u8]) -> &'c [u8] {
-        let sign = match &self.open {
+    /// Inside a value that is being dropped, skips to the next byte that matters to the syntax.
+    fn skip_dropped_bytes<'c>(&self, chunk: &'c [u8]) -> &'c [u8] {
+        let next_syntax = match &self.open {
             Some(open) if open.is_too_long && !self.is_escaped => match self.is_in_a_string {
                 true => memchr::memchr2(b'"', b'\\', chunk),
                 false => chunk.iter().position(|byte| matches!(byte, b'"' | b'{' | b'}' | b'[' | b']' | b',')),
             },
             _ => Some(0),
         };
-        &chunk[sign.unwrap_or(chunk.len())..]
+        &chunk[next_syntax.unwrap_or(chunk.len())..]
     }
 
     fn take(&mut self, byte: u8, outline: &mut Vec<u8>) {
@@ -71,7 +72,7 @@ impl JsonOutline {
         };
         let is_a_string = outline[open.start - 1] == b'"';
         open.commas += usize::from(byte == b',' && is_syntax && self.depth == open.depth);
-        open.is_too_long |= outline.len() - open.start > MAX_KEPT;
+        open.is_too_long |= outline.len() - open.start > MAX_KEPT_BYTES;
         if (is_a_string && !self.is_in_a_string) || self.depth < open.depth {
             if open.is_too_long {
                 outline.truncate(open.start);
@@ -104,7 +105,7 @@ mod tests {
 
     #[test]
     fn long_rows_keep_their_number_and_a_long_string_only_its_place() {
-        let long = r#"a,\"]"#.repeat(MAX_KEPT);
+        let long = r#"a,\"]"#.repeat(MAX_KEPT_BYTES);
         let json = format!(r#"{{"rows": [{{"a": "{long}", "b": [1, 2]}}, 7, "x"], "text": "{long}", "total": 4}}"#);
         assert_eq!(outline(&json, false), r#"{"rows": [0,0,0], "text": "0", "total": 4}"#);
     }

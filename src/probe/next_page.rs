@@ -1,4 +1,4 @@
-//! Whether an answer is only one page of a list, and where the next one is.
+//! Works out whether an answer is only one page of a list, and where the next page is.
 
 use std::borrow::Cow;
 
@@ -9,8 +9,9 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use url::Url;
 
-/// The keys are compared in lower case and without punctuation, so `hasMore` and `has_more` are one.
-const FLAGS: [&str; 9] = [
+/// Keys that are true when more pages follow. All keys here are compared in lower case and without punctuation, so
+/// `hasMore` and `has_more` are the same.
+const HAS_MORE_KEYS: [&str; 9] = [
     "hasmore",
     "hasnext",
     "hasnextpage",
@@ -21,26 +22,27 @@ const FLAGS: [&str; 9] = [
     "istruncated",
     "moreresults",
 ];
-const FLAGS_OF_THE_END: [&str; 4] = ["last", "islast", "lastpage", "islastpage"];
-/// After `next`, these name what is null or empty on the last page.
-const AFTER_NEXT: [&str; 10] = ["url", "uri", "href", "link", "page", "cursor", "token", "offset", "marker", "key"];
-/// These may be there on the last page too.
-const CURSORS: [&str; 6] = ["cursor", "endcursor", "after", "continue", "continuation", "lastevaluatedkey"];
-/// After `total`, these say that rows are counted.
-const AFTER_TOTAL: [&str; 11] =
+const IS_LAST_KEYS: [&str; 4] = ["last", "islast", "lastpage", "islastpage"];
+/// Endings of `next…` keys that are null or empty on the last page.
+const NEXT_SUFFIXES: [&str; 10] = ["url", "uri", "href", "link", "page", "cursor", "token", "offset", "marker", "key"];
+/// Keys of cursors, which may have a value on the last page too.
+const CURSOR_KEYS: [&str; 6] = ["cursor", "endcursor", "after", "continue", "continuation", "lastevaluatedkey"];
+/// Endings of `total…` keys that count rows.
+const TOTAL_SUFFIXES: [&str; 11] =
     ["count", "items", "elements", "results", "entries", "records", "size", "docs", "rows", "hits", "matches"];
-const TOTALS: [&str; 4] = ["odatacount", "numfound", "recordsfiltered", "resultcount"];
-const PAGE_COUNTS: [&str; 3] = ["totalpages", "pagecount", "lastpage"];
-/// Beside one of these, a bare `total`, `count` or `pages` is about a list.
-const OF_A_PAGE: [&str; 7] = ["page", "limit", "offset", "skip", "perpage", "pagesize", "currentpage"];
-/// Beside one of these, a bare `total` is a sum of money.
-const OF_A_SUM: [&str; 7] = ["currency", "subtotal", "tax", "vat", "amount", "discount", "shipping"];
-/// The keys that hold a list's rows, and those that hold what is said about the list.
-const ROWS: [&str; 15] = [
+const TOTAL_KEYS: [&str; 4] = ["odatacount", "numfound", "recordsfiltered", "resultcount"];
+const PAGE_COUNT_KEYS: [&str; 3] = ["totalpages", "pagecount", "lastpage"];
+/// Beside one of these keys, a bare `total`, `count` or `pages` is about a list.
+const PAGING_KEYS: [&str; 7] = ["page", "limit", "offset", "skip", "perpage", "pagesize", "currentpage"];
+/// Beside one of these keys, a bare `total` is a sum of money.
+const MONEY_KEYS: [&str; 7] = ["currency", "subtotal", "tax", "vat", "amount", "discount", "shipping"];
+/// Keys that usually hold a list's rows.
+const ROW_KEYS: [&str; 15] = [
     "items", "results", "data", "rows", "records", "entries", "entry", "content", "hits", "docs", "list", "value",
     "values", "nodes", "edges",
 ];
-const ABOUT_THE_LIST: [&str; 7] = ["meta", "metadata", "pagination", "paging", "page", "pageinfo", "info"];
+/// Keys that hold facts about the list, such as its total.
+const METADATA_KEYS: [&str; 7] = ["meta", "metadata", "pagination", "paging", "page", "pageinfo", "info"];
 const PAGE_PARAMETERS: [&str; 4] = ["page", "pagenumber", "pageno", "pageindex"];
 /// GraphQL puts `pageInfo` a few objects down.
 const MAX_DEPTH: usize = 6;
@@ -48,93 +50,95 @@ const MAX_DEPTH: usize = 6;
 #[derive(Debug, PartialEq)]
 pub enum NextPage {
     At(Url),
-    /// The list goes on, and gives no address on this origin.
+    /// The list has more pages, but gives no address for the next one on this origin.
     Unknown,
 }
 
-/// With such a header, the rows of a bare JSON array have to be counted.
+/// Whether a header states a total or a page count. If so, the rows of a bare JSON array have to be counted.
 pub fn states_a_total(headers: &HeaderMap) -> bool {
-    let signs = Signs::in_headers(headers);
-    signs.total.is_some() || signs.has_several_pages
+    let hints = PagingHints::in_headers(headers);
+    hints.total.is_some() || hints.has_several_pages
 }
 
-/// `None` on the last page, and for an answer that is no list. Totals are compared only with the first page's rows.
+/// Returns `None` for the last page, and for an answer that is not a list. Totals are compared only with the first
+/// page's rows.
 pub fn next_page(url: &Url, headers: &HeaderMap, body: &[u8], is_first: bool) -> Option<NextPage> {
-    let (mut signs, mut lists) = (Signs::in_headers(headers), Vec::new());
-    let is_said_in_a_header = signs.has_more == Some(true) || signs.has_next == Some(true);
-    let has_several_pages = is_first && signs.has_several_pages;
+    let (mut hints, mut lists) = (PagingHints::in_headers(headers), Vec::new());
+    let is_said_in_a_header = hints.has_more == Some(true) || hints.has_next == Some(true);
+    let has_several_pages = is_first && hints.has_several_pages;
     if let Ok(json) = serde_json::from_str::<&RawValue>(&encoding_rs::UTF_8.decode(body).0) {
-        signs.rows = length_of(json).map(|rows| (true, rows));
-        signs.read_object(json, 0, Relation::HoldsIt, &mut lists);
+        hints.rows = length_of(json).map(|rows| (true, rows));
+        hints.read_object(json, 0, Relation::HoldsRows, &mut lists);
     }
-    lists.push(signs);
-    let in_the_body = lists.iter().filter(|list| list.has_more != Some(false)).find_map(Signs::address_of_a_page);
+    lists.push(hints);
+    let in_the_body = lists.iter().filter(|list| list.has_more != Some(false)).find_map(PagingHints::address_of_a_page);
     if let Some(address) = linked_address(headers).or(in_the_body) {
         let is_safe =
             |next: &Url| next.origin() == url.origin() && next.username().is_empty() && next.password().is_none();
         return Some(url.join(&address).ok().filter(is_safe).map_or(NextPage::Unknown, NextPage::At));
     }
-    let goes_on = is_said_in_a_header || has_several_pages || lists.iter().any(|list| list.goes_on(is_first));
-    let may_go_on = goes_on || (!is_first && lists.iter().any(Signs::may_go_on));
+    let has_more_pages =
+        is_said_in_a_header || has_several_pages || lists.iter().any(|list| list.has_more_pages(is_first));
+    let may_have_more_pages = has_more_pages || (!is_first && lists.iter().any(PagingHints::may_have_more_pages));
     match page_after(url) {
-        Some(next) => may_go_on.then_some(NextPage::At(next)),
-        None => goes_on.then_some(NextPage::Unknown),
+        Some(next) => may_have_more_pages.then_some(NextPage::At(next)),
+        None => has_more_pages.then_some(NextPage::Unknown),
     }
 }
 
-/// Where the declared path gives a page's number, that is how the list is paged.
+/// Returns the URL with its page number increased by one, if its query has a page number.
 fn page_after(url: &Url) -> Option<Url> {
     let mut pairs: Vec<(String, String)> = url.query_pairs().into_owned().collect();
-    let (_, number) = pairs.iter_mut().find(|(name, _)| PAGE_PARAMETERS.contains(&&*plain(name)))?;
+    let (_, number) = pairs.iter_mut().find(|(name, _)| PAGE_PARAMETERS.contains(&&*normalised_key(name)))?;
     *number = number.parse::<u32>().ok()?.checked_add(1)?.to_string();
     let mut next = url.clone();
     next.query_pairs_mut().clear().extend_pairs(pairs);
     Some(next)
 }
 
-/// What is said about one list, in the object that holds its rows and in those beside them.
+/// What an answer says about the paging of one list, in the object that holds the rows and in the objects beside it.
 #[derive(Default)]
-struct Signs {
-    /// Whether they are under a key that rows usually have, and how many there are. `None` where there is no array.
+struct PagingHints {
+    /// Whether the rows are under one of `ROW_KEYS`, and how many there are. `None` if there is no array.
     rows: Option<(bool, u64)>,
     address: Option<String>,
-    /// What a flag says, which outranks all else.
+    /// The value of a flag such as `has_more`, which outranks every other hint.
     has_more: Option<bool>,
     /// Whether a key such as `next` has a value, which outranks what a cursor or a total suggests.
     has_next: Option<bool>,
     has_cursor: bool,
     has_several_pages: bool,
     total: Option<u64>,
-    /// It is one thing with an id. Its `total` is a sum of money as likely as a number of rows, and its `next` a sibling.
+    /// Whether the object is one entity with an id, whose `total` may be a sum of money and whose `next` a sibling.
     is_entity: bool,
 }
 
-/// How an object stands to the list that is being read.
+/// How a JSON object relates to the list that is being read.
 #[derive(Clone, Copy, PartialEq)]
 enum Relation {
-    HoldsIt,
-    DescribesIt,
+    HoldsRows,
+    DescribesList,
     Unrelated,
 }
 
-impl Signs {
+impl PagingHints {
     /// A `Content-Range` in rows, as PostgREST sends it, ends with the total.
     fn in_headers(headers: &HeaderMap) -> Self {
-        let mut signs = Self::default();
+        let mut hints = Self::default();
         for (name, value) in headers {
             let (name, value) = (name.as_str(), value.to_str().unwrap_or_default().trim());
             if name == CONTENT_RANGE && !value.starts_with("bytes") {
-                signs.total = value.rsplit('/').next().and_then(|total| total.parse().ok());
+                hints.total = value.rsplit('/').next().and_then(|total| total.parse().ok());
             } else if name.starts_with("x-") || name.starts_with("total") || name.starts_with("pagination-") {
                 let key = ["x-", "wp-", "ms-", "pagination-"].iter().fold(name, |key, it| key.trim_start_matches(it));
-                signs.read_entry(&plain(key), value, key == "total");
+                hints.read_entry(&normalised_key(key), value, key == "total");
             }
         }
-        signs.has_next = signs.has_next.max(headers.contains_key("x-ms-continuation").then_some(true));
-        signs
+        hints.has_next = hints.has_next.max(headers.contains_key("x-ms-continuation").then_some(true));
+        hints
     }
 
-    fn goes_on(&self, is_first: bool) -> bool {
+    fn has_more_pages(&self, is_first: bool) -> bool {
         let Some((_, rows)) = self.rows else { return self.has_more == Some(true) && !self.is_entity };
         let is_hinted_at = || {
             (self.has_cursor && self.total != Some(0))
@@ -143,29 +147,31 @@ impl Signs {
         self.has_more.or(self.has_next).unwrap_or_else(is_hinted_at)
     }
 
-    /// For a later page, whose rows a total cannot be compared with: it is not empty, and does not say that it is the last.
-    fn may_go_on(&self) -> bool {
+    /// Whether another page may follow a later page, whose rows cannot be compared with the total. That is assumed if
+    /// the page is not empty and does not say that it is the last.
+    fn may_have_more_pages(&self) -> bool {
         let is_counted = self.total.is_some() || self.has_several_pages;
         is_counted && self.rows.is_some_and(|(_, rows)| rows > 0) && self.has_more.or(self.has_next).is_none()
     }
 
-    /// The address of a page has a query or lies beside rows, unlike that of a sibling or of a screen to go to.
+    /// Returns the address if it looks like a page's: it lies beside rows, and in an entity it also has a query. Any
+    /// other `next` is probably a sibling, or a screen to go to.
     fn address_of_a_page(&self) -> Option<String> {
         let is_a_list = self.rows.is_some() || self.has_more == Some(true);
         self.address.clone().filter(|address| is_a_list && (!self.is_entity || address.contains('?')))
     }
 
-    /// An object below with rows of its own goes into `lists`. One without them speaks of this list.
+    /// Reads the hints in an object. A nested object with rows of its own is a separate list, and is added to `lists`.
     fn read_object(&mut self, json: &RawValue, depth: usize, relation: Relation, lists: &mut Vec<Self>) {
         let Ok(entries) = serde_json::from_str::<IndexMap<Cow<'_, str>, &RawValue>>(json.get()) else { return };
-        let has_any = |keys: &[&str]| entries.keys().any(|key| keys.contains(&&*plain(key)));
+        let has_any = |keys: &[&str]| entries.keys().any(|key| keys.contains(&&*normalised_key(key)));
         let has_id = has_any(&["id", "uuid"])
-            || (!has_any(&ROWS) && entries.keys().any(|key| key.ends_with("_id") || key.ends_with("Id")));
-        let is_paged = has_any(&OF_A_PAGE);
-        self.is_entity |= has_id && !is_paged && relation == Relation::HoldsIt;
-        let counts_rows = relation != Relation::Unrelated && !self.is_entity && !has_any(&OF_A_SUM);
+            || (!has_any(&ROW_KEYS) && entries.keys().any(|key| key.ends_with("_id") || key.ends_with("Id")));
+        let is_paged = has_any(&PAGING_KEYS);
+        self.is_entity |= has_id && !is_paged && relation == Relation::HoldsRows;
+        let counts_rows = relation != Relation::Unrelated && !self.is_entity && !has_any(&MONEY_KEYS);
         for (key, value) in &entries {
-            let key = plain(key);
+            let key = normalised_key(key);
             let is_bare_count = counts_rows && (key != "pages" || is_paged);
             self.read_entry(&key, value.get().trim_matches('"'), is_bare_count);
             if is_next(&key) {
@@ -173,15 +179,15 @@ impl Signs {
             }
             match value.get().as_bytes()[0] {
                 b'[' if matches!(&*key, "link" | "links") => self.read_links(value),
-                b'[' => self.rows = self.rows.max(length_of(value).map(|rows| (ROWS.contains(&&*key), rows))),
+                b'[' => self.rows = self.rows.max(length_of(value).map(|rows| (ROW_KEYS.contains(&&*key), rows))),
                 b'{' if depth == MAX_DEPTH => {}
-                b'{' if ABOUT_THE_LIST.contains(&&*key) => {
-                    self.read_object(value, depth + 1, Relation::DescribesIt, lists)
+                b'{' if METADATA_KEYS.contains(&&*key) => {
+                    self.read_object(value, depth + 1, Relation::DescribesList, lists)
                 }
                 b'{' if holds_rows(value) && !matches!(&*key, "embedded" | "links") => {
                     let mut inner = Self::default();
-                    inner.read_object(value, depth + 1, Relation::HoldsIt, lists);
-                    // What is said beside it, as in `meta`, is said about its rows.
+                    inner.read_object(value, depth + 1, Relation::HoldsRows, lists);
+                    // Hints beside the nested list, as in `meta`, describe that list's rows.
                     self.rows = self.rows.max(inner.rows.filter(|_| !inner.is_entity).map(|(_, rows)| (false, rows)));
                     lists.push(inner);
                 }
@@ -196,18 +202,18 @@ impl Signs {
         let is_blank = matches!(value, "null" | "" | "false" | "0" | "{}");
         let (flag, number) =
             (matches!(value, "true" | "1" | "false" | "0").then_some(!is_blank), value.parse::<u64>().ok());
-        if FLAGS.contains(&key) {
+        if HAS_MORE_KEYS.contains(&key) {
             self.has_more = self.has_more.max(flag);
-        } else if FLAGS_OF_THE_END.contains(&key) && !self.is_entity {
+        } else if IS_LAST_KEYS.contains(&key) && !self.is_entity {
             self.has_more = self.has_more.max(value.parse().ok().map(|is_last: bool| !is_last));
         } else if is_next(key) && !(self.is_entity && key == "next") {
             self.has_next = self.has_next.max(Some(!is_blank));
         }
-        self.has_cursor |= !is_blank && !self.is_entity && CURSORS.contains(&key);
-        let counts_pages = PAGE_COUNTS.contains(&key) || (is_bare_count && key == "pages");
+        self.has_cursor |= !is_blank && !self.is_entity && CURSOR_KEYS.contains(&key);
+        let counts_pages = PAGE_COUNT_KEYS.contains(&key) || (is_bare_count && key == "pages");
         self.has_several_pages |= counts_pages && !self.is_entity && number > Some(1);
-        let counts_rows = TOTALS.contains(&key)
-            || key.strip_prefix("total").is_some_and(|what| AFTER_TOTAL.contains(&what) && !self.is_entity)
+        let counts_rows = TOTAL_KEYS.contains(&key)
+            || key.strip_prefix("total").is_some_and(|what| TOTAL_SUFFIXES.contains(&what) && !self.is_entity)
             || (is_bare_count && matches!(key, "total" | "count"));
         self.total = self.total.max(number.filter(|_| counts_rows));
     }
@@ -219,8 +225,8 @@ impl Signs {
     }
 }
 
-/// In lower case, without punctuation, and without a vocabulary's prefix such as `hydra:`.
-fn plain(key: &str) -> String {
+/// Returns the key in lower case, without punctuation, and without a vocabulary's prefix such as `hydra:`.
+fn normalised_key(key: &str) -> String {
     let key = key.rsplit(':').next().unwrap_or(key);
     key.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
@@ -228,10 +234,10 @@ fn plain(key: &str) -> String {
 fn is_next(key: &str) -> bool {
     let what = key.trim_start_matches("odata").strip_prefix("next");
     key == "continuationtoken"
-        || what.is_some_and(|what| what.is_empty() || AFTER_NEXT.iter().any(|it| what.ends_with(it)))
+        || what.is_some_and(|what| what.is_empty() || NEXT_SUFFIXES.iter().any(|it| what.ends_with(it)))
 }
 
-/// Whether an object has an array or an id, so that its keys speak of no list outside it.
+/// Whether an object has an array or an id. If so, its keys describe no list outside it.
 fn holds_rows(object: &RawValue) -> bool {
     let entries = serde_json::from_str::<IndexMap<Cow<'_, str>, &RawValue>>(object.get()).unwrap_or_default();
     entries.iter().any(|(key, value)| (value.get().starts_with('[') && !key.contains("link")) || key == "id")
@@ -245,7 +251,7 @@ struct Link {
     href: Option<String>,
 }
 
-/// Anything else under such a key is a cursor, and nothing says in which parameter that goes.
+/// Returns the URL under a `next` key. Any other value is a cursor, and nothing says which parameter would take it.
 fn address_in(value: &RawValue) -> Option<String> {
     let text = serde_json::from_str(value.get()).ok().or_else(|| serde_json::from_str::<Link>(value.get()).ok()?.href);
     text.filter(|text: &String| text.starts_with('/') || text.contains("://") || text.contains('?'))
@@ -255,7 +261,7 @@ fn length_of(json: &RawValue) -> Option<u64> {
     serde_json::from_str::<Vec<IgnoredAny>>(json.get()).ok().map(|rows| rows.len() as u64)
 }
 
-/// RFC 8288: `<address>; rel="next"`, among other links and parameters.
+/// Returns the address from an RFC 8288 `Link` header, written `<address>; rel="next"` among other links.
 fn linked_address(headers: &HeaderMap) -> Option<String> {
     let is_next = |parameter: &str| {
         parameter.split_once('=').is_some_and(|(name, relations)| {

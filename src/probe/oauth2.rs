@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::fill::{Captured, CapturedValues};
 use crate::suite::{CAPTURE_PREFIX, Capture, Captures, Grant, OAuth2, Payload, Request, Secret, Template, Values};
 
-/// Section 5.2. Only these are ever shown, because anything else in a reply is body text.
+/// The error codes of section 5.2. Only these are ever shown, because any other text in a reply may be secret.
 const ERROR_CODES: [&str; 6] = [
     "invalid_request",
     "invalid_client",
@@ -31,7 +31,7 @@ pub struct Issued {
 }
 
 impl TokenRequest {
-    /// With a refresh token that the provider issued, it renews (section 6); otherwise it uses the declared grant.
+    /// Builds a renewal (section 6) if the provider has issued a refresh token, and otherwise uses the declared grant.
     pub fn new(oauth2: &OAuth2, issued_refresh_token: Option<&Secret>, values: &Values) -> Self {
         let mut request = oauth2.endpoint.clone();
         let mut captured = CapturedValues::new();
@@ -48,7 +48,7 @@ impl TokenRequest {
             issued_refresh_token.map(|token| ("refresh_token".to_owned(), hold("_refresh", token.expose().to_owned()))),
         );
         match (&oauth2.client_id, &oauth2.client_secret) {
-            // Section 2.3.1: each is form-encoded before the two are joined.
+            // Section 2.3.1: the id and the secret are each form-encoded before they are joined.
             (Some(id), Some(secret)) => {
                 let encode = |template| {
                     url::form_urlencoded::byte_serialize(values.fill(template).expose().as_bytes()).collect::<String>()

@@ -11,11 +11,11 @@ use crate::suite::{Captures, Expectation, Request};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sender {
     Identity(usize),
-    /// That identity, at this step of its login.
+    /// The identity, and the index of the login step that it is sending.
     LoggingIn(usize, usize),
-    /// That identity's headers, with a made-up credential in place of the real one.
+    /// The identity's headers, with a made-up credential in place of the real one.
     FabricatedLike(usize),
-    /// That identity's headers, without its credentials.
+    /// The identity's headers, without its credentials.
     Stripped(usize),
     /// Only the target's headers.
     Nobody,
@@ -31,7 +31,7 @@ impl Sender {
         }
     }
 
-    /// The identity whose real credentials it carries.
+    /// Returns the identity if the request carries its real credentials.
     pub(super) fn authenticated(self) -> Option<usize> {
         self.identity().filter(|_| !matches!(self, Self::FabricatedLike(_) | Self::Stripped(_)))
     }
@@ -50,12 +50,12 @@ pub struct ProbeRequest<'s> {
     pub page: Page<'s>,
 }
 
-/// Which page of a list a request is for, where the pages after it matter.
+/// Which page of a list a request asks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Page<'p> {
-    /// Nobody asks whether the answer goes on.
+    /// The caller does not need to know whether more pages follow.
     Only,
     First,
-    /// It is sent there, in place of the request's own path.
+    /// The request goes to this URL in place of its own path.
     Later(&'p Url),
 }

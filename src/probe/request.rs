@@ -105,7 +105,7 @@ fn url(request: &Request, filler: Filler<'_>, below_base: impl FnOnce(&str) -> U
     if request.absolute { path.parse().map_err(|_| Reason::UnsafeValue) } else { Ok(below_base(&path)) }
 }
 
-/// A next page's address may have them already.
+/// Adds the credentials to the query, unless a next page's address has them already.
 fn put_query(url: &mut Url, credentials: &[(String, Secret)]) {
     for (name, value) in credentials {
         if !url.query_pairs().any(|(known, _)| known == *name) {
@@ -126,7 +126,7 @@ fn encode(
         Content::Json(value) => value.to_string(),
         Content::Form(fields) => url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish(),
     };
-    // There is room for those below, and for `Host` and `Accept`.
+    // The capacity leaves room for the headers added below, and for `Host` and `Accept`.
     let mut headers = HeaderMap::with_capacity(assembled.headers.0.len() + 6);
     for (name, value) in &assembled.headers.0 {
         let name = HeaderName::from_bytes(name.as_bytes()).expect("header names are checked on loading");

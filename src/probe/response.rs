@@ -1,4 +1,4 @@
-//! A response while it is being read. It never leaves `probe`.
+//! Reads fields and captures from a response. The response itself never leaves `probe`.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -19,17 +19,17 @@ use crate::suite::{Capture, Expectation, Values};
 pub struct Received<'r> {
     pub status: u16,
     pub location: Option<&'r Url>,
-    /// Kept only when something is captured from them.
+    /// Empty unless a session, a capture or the search for a next page needs the headers.
     pub headers: &'r HeaderMap,
-    /// As much as arrived, when anything asked for it.
+    /// As much of the body as arrived. It is empty if nothing needs to read it.
     pub body: &'r [u8],
-    /// Why the body is not whole.
+    /// Why the body is incomplete.
     pub failure: Option<Reason>,
     pub json: OnceCell<Option<Value>>,
 }
 
 impl Received<'_> {
-    /// `None` unless the body is whole and is JSON. An empty body reads as `""`.
+    /// Returns `None` unless the body is complete and is JSON. An empty body reads as `""`.
     pub fn json(&self) -> Option<&Value> {
         let parse = || {
             let (text, _, _) = encoding_rs::UTF_8.decode(self.body);
@@ -38,7 +38,7 @@ impl Received<'_> {
         self.json.get_or_init(|| self.failure.is_none().then(parse).flatten()).as_ref()
     }
 
-    /// `None` when the body cannot say: it is not whole, or it was served as something other than JSON.
+    /// Tests the declared fields. Returns `None` if the body is incomplete, or was served as something other than JSON.
     pub fn fields(
         &self,
         access: Access,
@@ -61,7 +61,7 @@ impl Received<'_> {
         })
     }
 
-    /// `None` when the value is absent or empty, or when a JSONPath selects several.
+    /// Returns `None` when the value is absent or empty, or when a JSONPath selects several different values.
     pub fn capture(&self, capture: &Capture, values: &Values) -> Option<Captured> {
         let captured = match capture {
             Capture::JsonPointer(pointer) => scalar(self.json()?.pointer(pointer)?)?,
@@ -81,7 +81,7 @@ impl Received<'_> {
         Some(captured).filter(|captured| !captured.text.expose().trim().is_empty())
     }
 
-    /// Of the first element with this tag and name. What is inside comments and scripts is no element.
+    /// Returns an attribute of the first element with this tag and name. Comments and scripts are not searched.
     fn attribute(&self, tag: &[u8], name: &str, attribute: &[u8]) -> Option<String> {
         let mut emitter = DefaultEmitter::default();
         emitter.naively_switch_states(true);
@@ -101,7 +101,7 @@ pub fn set_cookies(headers: &HeaderMap) -> impl Iterator<Item = RawCookie<'stati
     lines.filter_map(|line| RawCookie::parse(line).ok())
 }
 
-/// Decoded, as a page's script decodes a CSRF cookie before it copies it into a header.
+/// Percent-decodes a cookie's value, as a page's script does before it copies a CSRF cookie into a header.
 pub fn cookie_value(raw: &str) -> Captured {
     Captured::text(percent_decode_str(raw.trim_matches('"')).decode_utf8_lossy().into_owned())
 }
@@ -122,7 +122,7 @@ pub fn same_json(left: &Value, right: &Value) -> bool {
     }
 }
 
-/// The header gives seconds or a date.
+/// Reads `Retry-After`, which gives either seconds or a date.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     if let Ok(seconds) = value.parse() {

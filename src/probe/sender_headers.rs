@@ -19,8 +19,8 @@ pub struct SenderHeaders<'s> {
 
 type Query = Vec<(String, Secret)>;
 
-/// From a header's name and its real credential to what is sent in its place, if anything.
-type Credential = fn(&str, String) -> Option<String>;
+/// Given a header's name and its real credential, returns the value to send, or `None` to leave the header out.
+type ReplaceCredential = fn(&str, String) -> Option<String>;
 
 impl<'s> SenderHeaders<'s> {
     pub fn new(suite: &'s Suite) -> Self {
@@ -62,7 +62,7 @@ impl<'s> SenderHeaders<'s> {
     }
 }
 
-fn headers<'s>(suite: &'s Suite, identity: Option<&'s Identity>, credential: Credential) -> Headers<'s> {
+fn headers<'s>(suite: &'s Suite, identity: Option<&'s Identity>, credential: ReplaceCredential) -> Headers<'s> {
     let fill = |template: &Template| suite.values.fill(template).expose().to_owned();
     let mut headers = SenderHeaders::bare().with_sender(&suite.declaration.target, identity, fill, credential);
     if let Some(basic) = identity.and_then(|identity| identity.basic.as_ref()) {

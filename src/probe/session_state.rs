@@ -1,4 +1,4 @@
-//! What one identity's login has obtained. Each identity has its own, and a control never uses one.
+//! What one identity's login has obtained: cookies, captures and a token. A control never sends these real values.
 
 use cookie_store::CookieStore;
 use url::Url;
@@ -22,7 +22,8 @@ pub struct SessionValues {
 }
 
 impl SessionState {
-    /// Cookies, and captures from headers, follow every answer. The body's are taken during the login.
+    /// Updates the session from an answer. Cookies and header captures follow every answer, but captures from a body
+    /// are taken only during the login.
     pub fn update(
         &mut self,
         session: &Session,
@@ -42,11 +43,11 @@ impl SessionState {
         }
     }
 
-    /// Cookies are read now, so that rotation works. Without a URL, any cookie of the name counts.
+    /// Returns the current values, so that a rotated cookie is picked up. Without a URL, all unexpired cookies count.
     pub fn values_for(&self, session: &Session, url: Option<&Url>) -> SessionValues {
         let pair = |cookie: &cookie_store::Cookie<'_>| (cookie.name().to_owned(), cookie.value().to_owned());
         let mut cookies = url.map_or_else(|| self.jar.iter_unexpired().collect(), |url| self.jar.matches(url));
-        // The longer path first, as RFC 6265 asks; the store's own order is arbitrary.
+        // RFC 6265 puts the cookie with the longer path first. The store's own order is arbitrary.
         cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name().to_owned()));
         let cookies: Vec<_> = cookies.into_iter().map(pair).collect();
         let value = |(name, capture): (&String, &Capture)| {
@@ -74,7 +75,7 @@ impl SessionValues {
         }
     }
 
-    /// The same shape with nothing real in it. Other cookies are left out, since "remember me" would sign it in.
+    /// Returns made-up values of the same shape. Other cookies are dropped, as "remember me" would sign the caller in.
     pub fn fabricated(&self, session: &Session) -> Self {
         let real_cookie =
             |wanted: &str| self.cookies.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str());

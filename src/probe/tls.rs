@@ -18,30 +18,30 @@ use crate::text::Name;
 pub struct Trust {
     provider: Arc<CryptoProvider>,
     /// `None` when nothing is reached over https.
-    verifier: Option<Arc<OrSelfSigned>>,
+    verifier: Option<Arc<SystemOrSelfSigned>>,
 }
 
 impl Trust {
     pub fn of(suite: &Suite, uses_https: bool) -> Result<Self> {
         let ca_file = suite.declaration.target.ca_file.as_ref().filter(|_| uses_https);
-        let own = ca_file.map(|file| certificates(file, "`target.ca_file`", &suite.values)).transpose()?;
-        Self::new(own.unwrap_or_default(), uses_https)
+        let extra_roots = ca_file.map(|file| certificates(file, "`target.ca_file`", &suite.values)).transpose()?;
+        Self::new(extra_roots.unwrap_or_default(), uses_https)
     }
 
-    /// Loading the system's roots takes time, and fails on a machine that has none; so only for https.
-    pub fn new(own: Vec<CertificateDer<'static>>, uses_https: bool) -> Result<Self> {
+    /// Loads the system's roots only for https, because that takes time and fails on a machine that has none.
+    pub fn new(extra_roots: Vec<CertificateDer<'static>>, uses_https: bool) -> Result<Self> {
         #[allow(deprecated, reason = "the alternative adds post-quantum key exchange, and minutes to every build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         if !uses_https {
             return Ok(Self { provider, verifier: None });
         }
-        let system = Verifier::new_with_extra_roots(own.clone(), provider.clone()).map_err(|error| {
+        let system = Verifier::new_with_extra_roots(extra_roots.clone(), provider.clone()).map_err(|error| {
             Error::new(
                 format!("cannot load the certificates to trust: {error}"),
                 "point `target.ca_file` at a PEM certificate, or install the system's CA certificates",
             )
         })?;
-        Ok(Self { provider, verifier: Some(Arc::new(OrSelfSigned { system, own })) })
+        Ok(Self { provider, verifier: Some(Arc::new(SystemOrSelfSigned { system, extra_roots })) })
     }
 
     pub fn config(&self, holder: Option<(&Name, &ClientCert)>, values: &Values) -> Result<ClientConfig> {
@@ -93,15 +93,15 @@ fn certificates(file: &Template, what: &str, values: &Values) -> Result<Vec<Cert
     })
 }
 
-/// `openssl req -x509` marks its self-signed certificate as an authority, which webpki refuses from a server.
-/// Such a certificate is accepted when it is, byte for byte, one of those in `ca_file`.
+/// `openssl req -x509` marks its self-signed certificate as an authority, which webpki rejects from a server. This
+/// verifier accepts such a certificate when it is, byte for byte, one of those in `ca_file`.
 #[derive(Debug)]
-struct OrSelfSigned {
+struct SystemOrSelfSigned {
     system: Verifier,
-    own: Vec<CertificateDer<'static>>,
+    extra_roots: Vec<CertificateDer<'static>>,
 }
 
-impl ServerCertVerifier for OrSelfSigned {
+impl ServerCertVerifier for SystemOrSelfSigned {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer<'_>,
@@ -111,9 +111,9 @@ impl ServerCertVerifier for OrSelfSigned {
         now: UnixTime,
     ) -> std::result::Result<ServerCertVerified, rustls::Error> {
         match self.system.verify_server_cert(presented, intermediates, name, ocsp, now) {
-            // webpki checks the dates before it gets to this objection.
-            Err(rustls::Error::InvalidCertificate(CertificateError::Other(objection)))
-                if format!("{objection:?}").contains("CaUsedAsEndEntity") && self.own.contains(presented) =>
+            // webpki checks the dates before it raises this error, so an expired certificate is still rejected.
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(error)))
+                if format!("{error:?}").contains("CaUsedAsEndEntity") && self.extra_roots.contains(presented) =>
             {
                 rustls::client::verify_server_name(&ParsedCertificate::try_from(presented)?, name)?;
                 Ok(ServerCertVerified::assertion())

@@ -1,5 +1,5 @@
-//! A marker inside base64, found without decoding: at each of three alignments its bytes fix a run of whole
-//! characters, and some bits of the character on either side.
+//! Finds a marker inside base64 without decoding it. At each of three alignments, the marker's bytes determine a run of
+//! whole characters, and some bits of the character on either side.
 
 use std::ops::Range;
 
@@ -15,7 +15,8 @@ pub struct Needle {
     after: Option<Edge>,
 }
 
-/// Without the edges, two markers that differ only in their first or last character would be confused.
+/// The bits that a marker determines in a character next to the core. Without them, two markers that differ only in
+/// their first or last character would be confused.
 #[derive(PartialEq)]
 struct Edge {
     mask: u8,
@@ -65,7 +66,7 @@ fn sextet(character: u8) -> Option<u8> {
     })
 }
 
-/// Removes line breaks, also as JSON escapes them, since many encoders wrap base64 at 60 or 76 characters.
+/// Removes line breaks, raw or JSON-escaped, since many encoders wrap base64 at 60 or 76 characters.
 #[derive(Default)]
 pub struct Unwrapper {
     after_backslash: bool,

@@ -83,7 +83,7 @@ impl MarkerScanner {
 
 pub struct MarkerScan<'s> {
     scanner: &'s MarkerScanner,
-    /// The end of what came before, long enough to hold any match that the next chunk completes.
+    /// The tail of the earlier chunks, long enough to hold any match that the next chunk completes.
     text: Vec<u8>,
     unwrapped: Vec<u8>,
     unwrapper: base64::Unwrapper,

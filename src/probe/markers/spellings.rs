@@ -7,7 +7,7 @@ use percent_encoding::utf8_percent_encode;
 
 use crate::suite::IN_A_COMPONENT;
 
-/// For a planted marker all but UTF-16 coincide; a natural one such as `zoë@acme.test` gets escaped on its way.
+/// Returns every spelling to search for. Escaping changes only natural markers, such as `zoë@acme.test`.
 pub fn of(marker: &str) -> BTreeSet<Vec<u8>> {
     let forms = [
         marker.to_owned(),

@@ -1,3 +1,5 @@
+//! Tests that markers are found in every encoding, however the body is split into chunks.
+
 use ::base64::Engine;
 use ::base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use proptest::prelude::*;
@@ -5,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-/// The first three differ only at their ends, which is where base64 blurs them.
+/// The first three markers differ only at their ends, where base64 mixes them with neighbouring bytes.
 const MARKERS: [&str; 4] = [
     "vdr-Xk7Qm2Ls9Rt4Vb8Nc3Zp6Wf1",
     "vdr-Xk7Qm2Ls9Rt4Vb8Nc3Zp6Wf2",

@@ -1,0 +1,228 @@
+//! Sends one request, and turns the response into an observation.
+
+use std::cell::{OnceCell, RefCell};
+use std::time::{Duration, Instant};
+
+use hyper::Response;
+use hyper::ext::ReasonPhrase;
+use reqwest::header::{HeaderMap, LOCATION};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use super::body::{Body, Keep};
+use super::classify::Rules;
+use super::client::Clients;
+use super::fill::{CapturedValues, Filler};
+use super::json_outline::JsonOutline;
+use super::markers::MarkerScanner;
+use super::next_page::{self, NextPage};
+use super::probe_request::{Page, ProbeRequest, Sender};
+use super::request;
+use super::response::{Received, retry_after};
+use super::sender_headers::SenderHeaders;
+use super::session_state::SessionState;
+use crate::error::Result;
+use crate::observation::{Channel, Observation, Reason};
+use crate::suite::{Captures, Secret, Session, Suite, is_success};
+
+pub struct Prober<'s> {
+    suite: &'s Suite,
+    clients: Clients,
+    sender_headers: SenderHeaders<'s>,
+    sessions: Vec<RefCell<SessionState>>,
+    scanner: MarkerScanner,
+    records_digests: bool,
+}
+
+pub struct Outcome {
+    pub observation: Observation,
+    pub retry_after: Option<Duration>,
+    /// One entry for each name in `ProbeRequest::extract`, if there was an answer.
+    pub captured: CapturedValues,
+    pub next_page: Option<NextPage>,
+}
+
+impl Outcome {
+    pub fn unanswered(reason: Reason) -> Self {
+        Self {
+            observation: Observation::unanswered(reason),
+            retry_after: None,
+            captured: CapturedValues::new(),
+            next_page: None,
+        }
+    }
+}
+
+/// What is known once the status line and headers have arrived.
+struct Head {
+    status: u16,
+    location: Option<Url>,
+    retry_after: Option<Duration>,
+    markers: Vec<usize>,
+    /// The URL and the headers, kept only when a session, a capture or the search for a next page needs them.
+    headers: Option<(Url, HeaderMap)>,
+}
+
+impl<'s> Prober<'s> {
+    pub fn new(suite: &'s Suite, may_record_digests: bool) -> Result<Self> {
+        Ok(Self {
+            suite,
+            clients: Clients::new(suite)?,
+            sender_headers: SenderHeaders::new(suite),
+            sessions: suite.declaration.identities.values().map(|_| RefCell::default()).collect(),
+            scanner: MarkerScanner::for_suite(suite),
+            records_digests: may_record_digests && suite.declaration.target.digests,
+        })
+    }
+
+    /// Returns the proxies that the environment sets for this suite's hosts.
+    pub fn proxies(&self) -> impl Iterator<Item = &String> {
+        self.clients.proxies.iter()
+    }
+
+    /// Drops the identity's cookies, captures and token.
+    pub fn sign_out(&self, identity: usize) {
+        self.sessions[identity].take();
+    }
+
+    pub fn sign_in(&self, identity: usize, bearer: Secret) {
+        self.sessions[identity].borrow_mut().bearer = Some(bearer);
+    }
+
+    /// Returns the first of these captures that the identity's session lacks.
+    pub fn missing_capture<'c>(
+        &self,
+        identity: usize,
+        session: &Session,
+        captures: &'c Captures,
+    ) -> Option<&'c String> {
+        let captured = self.sessions[identity].borrow().values_for(session, None).captured;
+        captures.keys().find(|name| captured.get(*name).is_none_or(Option::is_none))
+    }
+
+    pub fn is_established(&self, identity: usize, session: &Session) -> bool {
+        self.sessions[identity].borrow().values_for(session, None).is_established(session)
+    }
+
+    /// Sends the request once. A marker seen before a timeout or an interruption is still reported.
+    pub async fn send(&self, probe: &ProbeRequest<'_>, interrupt: &CancellationToken) -> Outcome {
+        let outgoing = {
+            let state = probe.sender.identity().map(|identity| self.sessions[identity].borrow());
+            request::build(self.suite, &self.sender_headers, state.as_deref(), probe)
+        };
+        let outgoing = match outgoing {
+            Ok(outgoing) => outgoing,
+            Err(reason) => return Outcome::unanswered(reason),
+        };
+        let rules = Rules::new(self.suite, probe.request);
+        // A digest would let someone confirm a guess at a token or a captured value.
+        let yields_secrets = probe.extract.is_some() || matches!(probe.sender, Sender::LoggingIn(..));
+        let started = Instant::now();
+        let mut head = None;
+        let cap = self.suite.declaration.target.max_body_bytes;
+        let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
+        let read = async |url: &Url, response: Response<reqwest::Body>| {
+            let may_have_more_pages = probe.page != Page::Only && response.status().is_success();
+            let keeps_headers = yields_secrets || may_have_more_pages || self.session_of(probe).is_some();
+            let status = head.insert(self.head(url, &response, keeps_headers)).status;
+            let is_needed = yields_secrets || reads_fields(probe) || rules.need_body(status);
+            let keep = match may_have_more_pages {
+                _ if is_needed => Keep::Yes,
+                true => Keep::JsonOutline(JsonOutline::new(next_page::states_a_total(response.headers()))),
+                false => Keep::No,
+            };
+            body.read(response, keep).await
+        };
+        let exchange = self.clients.exchange(probe.sender.authenticated(), outgoing, read);
+        // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
+        let ended = match tokio::time::timeout(probe.timeout, interrupt.run_until_cancelled(exchange)).await {
+            Ok(ended) => ended.unwrap_or(Err(Reason::Interrupted)),
+            Err(_) => Err(Reason::Timeout),
+        };
+        let has_no_body =
+            &*probe.request.method == "HEAD" || head.as_ref().is_some_and(|head| matches!(head.status, 204 | 304));
+        let failure = ended.and_then(|surplus| body.take_surplus(&surplus, has_no_body)).err();
+        let duration_us = Some(started.elapsed().as_micros() as u64);
+        let mut outcome = match head {
+            Some(head) => self.read(probe, &rules, head, body, failure),
+            None => Outcome::unanswered(failure.unwrap_or(Reason::Connection)),
+        };
+        outcome.observation.duration_us = duration_us;
+        outcome
+    }
+
+    fn session_of(&self, probe: &ProbeRequest<'_>) -> Option<(usize, &Session)> {
+        let identity = probe.sender.authenticated()?;
+        Some((identity, self.suite.declaration.identities[identity].session()?))
+    }
+
+    fn head(&self, url: &Url, response: &Response<reqwest::Body>, keep_headers: bool) -> Head {
+        let headers = response.headers();
+        let location = headers.get(LOCATION).filter(|_| response.status().is_redirection());
+        Head {
+            status: response.status().as_u16(),
+            location: location.and_then(|to| url.join(&String::from_utf8_lossy(to.as_bytes())).ok()),
+            retry_after: retry_after(headers),
+            markers: self.scanner.in_headers(response.extensions().get().map_or(&[], ReasonPhrase::as_bytes), headers),
+            headers: keep_headers.then(|| (url.clone(), headers.clone())),
+        }
+    }
+
+    fn read(
+        &self,
+        probe: &ProbeRequest<'_>,
+        rules: &Rules<'_>,
+        head: Head,
+        body: Body<'_>,
+        failure: Option<Reason>,
+    ) -> Outcome {
+        let values = &self.suite.values;
+        let (url, headers) = head.headers.unzip();
+        let received = Received {
+            status: head.status,
+            location: head.location.as_ref(),
+            headers: &headers.unwrap_or_default(),
+            body: body.kept(),
+            failure,
+            json: OnceCell::new(),
+        };
+        if let Some(((identity, session), url)) = self.session_of(probe).zip(url.as_ref()) {
+            let login_step = if let Sender::LoggingIn(_, step) = probe.sender { Some(step) } else { None };
+            self.sessions[identity].borrow_mut().update(session, url, &received, login_step, values);
+        }
+        let reading = rules.read(&received);
+        let caller = probe.sender.identity().map(|identity| &self.suite.declaration.identities[identity]);
+        let filler = Filler { values, captured: probe.captured, caller };
+        let fields =
+            reads_fields(probe).then(|| received.fields(reading.access, probe.excluded_fields, probe.expected, filler));
+        let captured = probe
+            .extract
+            .into_iter()
+            .flatten()
+            .map(|(name, capture)| (name.clone(), received.capture(capture, values)))
+            .collect();
+        let next_page = url
+            .filter(|_| probe.page != Page::Only && reading.access.is_answer() && is_success(received.status))
+            .and_then(|url| next_page::next_page(&url, received.headers, received.body, probe.page == Page::First));
+        let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
+        let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();
+        sightings.extend(self.scanner.sightings(in_headers, Channel::Header));
+        let observation = Observation {
+            status: Some(head.status),
+            access: reading.access,
+            reason: reading.reason,
+            matched_rule: reading.matched_rule,
+            duration_us: None,
+            size: Some(body.size()),
+            sha256: body.digest().filter(|_| failure.is_none()),
+            scan_complete: failure.is_none(),
+            sightings,
+            fields: fields.flatten().map(Box::new),
+        };
+        Outcome { observation, retry_after: head.retry_after, captured, next_page }
+    }
+}
+
+fn reads_fields(probe: &ProbeRequest<'_>) -> bool {
+    !probe.excluded_fields.is_empty() || probe.expected.is_some_and(|expected| !expected.contains_fields.is_empty())
+}
