@@ -1,4 +1,4 @@
-//! The unit that every verdict, finding and change is about.
+//! A cell: the unit that every verdict, finding and change is about.
 
 use std::fmt;
 
@@ -26,7 +26,7 @@ impl fmt::Display for Cell {
     }
 }
 
-/// A run's JSON calls the subject `check_id`. Drift is about maps too, and its JSON says `subject`.
+/// Serializes a cell with the key `subject`, for drift, which covers maps too. A run's JSON uses `check_id`.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Cell")]
 pub struct BySubject {
@@ -34,7 +34,7 @@ pub struct BySubject {
     identity: Name,
 }
 
-/// `BySubject` for a list of cells.
+/// Serializes a list of cells as `BySubject` does.
 pub mod each_by_subject {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 

@@ -1,4 +1,4 @@
-//! On which of an API's operations the declaration asserts a denial. It never says that one is enforced.
+//! Works out on which of an API's operations the suite asserts a denial. Coverage never says that one is enforced.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,9 +19,9 @@ pub struct Coverage {
     pub interpretation: String,
     pub state: CoverageState,
     pub operations: usize,
-    /// `None` when coverage is undefined.
+    /// The number of operations with an asserted denial, or `None` when coverage is undefined.
     pub covered: Option<usize>,
-    /// Covered, with someone declared served too.
+    /// The number of covered operations on which someone is also declared served.
     pub corroborated: Option<usize>,
     pub uncovered: Vec<String>,
     /// The checks that carry `_generated_by` or a placeholder, which cover nothing yet.
@@ -74,7 +74,7 @@ impl Coverage {
             let path = values.fill(&check.request.path);
             router.find(&check.request.method, path.expose()).filter(|_| path.expose().starts_with('/'))
         };
-        // Where the base URL is not known, neither is whether it has the server's prefix.
+        // Without a base URL, the paths may or may not include the server's prefix, so both forms are tried.
         let without_prefix = (!knows_base_url).then(|| Router::new(operations, |op| &op.request.path));
         let routers: Vec<Router> =
             without_prefix.into_iter().chain([Router::new(operations, |op| &op.request.request_path)]).collect();
@@ -156,7 +156,8 @@ impl Asserted {
     }
 }
 
-/// For a caller with credentials, 401 beside a denial counts, as it does inside `access: refused`.
+/// Whether the expectation asserts a denial. For a caller with credentials, a list of denial statuses may also have
+/// 401, as `access: refused` does.
 fn is_denial(expected: &Expectation, has_credentials: bool, denials: &[u16]) -> bool {
     let is_refusal = has_credentials && expected.access == Some(Access::Refused);
     let tolerated = |status: &u16| denials.contains(status) || (has_credentials && *status == UNAUTHENTICATED);

@@ -1,4 +1,4 @@
-//! The one error type: a refusal that ends the command with exit 2.
+//! Veridor's one error type. An error ends the command with exit code 2.
 
 use std::fmt::Display;
 use std::io;
@@ -19,7 +19,7 @@ impl Error {
     }
 }
 
-/// A reader that closed the pipe has seen enough, which is no error.
+/// Checks the result of writing output. A closed pipe is not an error, because the reader has seen enough.
 pub fn printed(result: io::Result<()>) -> Result<()> {
     match result {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

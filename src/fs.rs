@@ -14,7 +14,7 @@ pub fn read_file(path: &Path, limit: u64) -> Result<String> {
     read(file, &path.display(), limit)
 }
 
-/// Whatever the line ends were, they are `\n` in the result.
+/// Reads text of at most `limit` bytes, and converts all line ends to `\n`.
 pub fn read(source: impl Read, name: &dyn Display, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
     source.take(limit + 1).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
@@ -40,7 +40,7 @@ fn unreadable(name: &dyn Display, error: &std::io::Error) -> Error {
     Error::new(format!("cannot read {name}: {error}"), "check the path and its permissions")
 }
 
-/// Without its empty and `.` parts, and with each `..` applied that can be. No file is looked at.
+/// Removes empty and `.` parts, and applies each `..` where it can. The file system is not consulted.
 pub fn tidy_path(path: &str) -> String {
     let mut parts = Vec::new();
     for part in path.split('/').filter(|part| !["", "."].contains(part)) {
@@ -51,8 +51,8 @@ pub fn tidy_path(path: &str) -> String {
     parts.join("/")
 }
 
-/// Opens a file for writing that only its owner may read, because a digest in it lets someone confirm a guess at a
-/// body. The caller says whether the file may exist already.
+/// Returns options for writing a file that only its owner may read, because a digest in the file lets someone confirm a
+/// guess at a body. The caller sets whether the file may exist already.
 pub fn private_options() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.write(true);

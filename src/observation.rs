@@ -1,4 +1,4 @@
-//! What one request drew. No field here could hold a body, a header or a secret.
+//! What was observed of one request's answer. No field here can hold a body, a header or a secret.
 
 use std::fmt;
 
@@ -26,9 +26,9 @@ pub struct Observation {
 /// The JSON pointers, among those asked for, whose test held.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FieldReadings {
-    /// Of `excludes_fields`: there, and not null.
+    /// The pointers from `excludes_fields` whose value is present and not null.
     pub present: Vec<String>,
-    /// Of `contains_fields`.
+    /// The pointers from `contains_fields` whose value equals the declared one.
     pub equal: Vec<String>,
 }
 
@@ -67,17 +67,17 @@ impl Observation {
         )
     }
 
-    /// It was sent and not answered, for a cause that may pass.
+    /// Whether the request was sent and got no usable answer, for a cause that may be temporary.
     pub fn is_worth_retrying(&self) -> bool {
         !self.access.is_answer() && self.was_sent() && self.reason != Some(Reason::BodyTooLarge)
     }
 
-    /// Whether the target said the same in both, as far as that is recorded.
+    /// Whether both answers have the same status and matched the same rule.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.status, self.matched_rule) == (other.status, other.matched_rule)
     }
 
-    /// A status with which a target rejects a request for what it holds, whoever sends it.
+    /// Whether the status says that the request's content is invalid, whoever sends it.
     pub fn is_invalid_request(&self) -> bool {
         matches!(self.status, Some(400 | 415 | 422))
     }
@@ -110,7 +110,7 @@ pub enum Access {
 }
 
 impl Access {
-    /// What an answer's status says by itself.
+    /// Classifies an answer by its status alone.
     pub fn of_status(status: u16) -> Self {
         match status {
             200..300 => Self::Served,
@@ -127,7 +127,7 @@ impl Access {
         self == Self::Served
     }
 
-    /// Answered, and not served.
+    /// Whether the target answered, but did not serve the request.
     pub fn is_withheld(self) -> bool {
         matches!(self, Self::Refused | Self::Other)
     }
@@ -229,7 +229,7 @@ pub enum Channel {
     Header,
 }
 
-/// `404 refused`, or why there is no answer.
+/// Shows text such as `404 refused`, or the reason why there is no answer.
 impl fmt::Display for Observation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.status, self.access) {

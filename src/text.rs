@@ -10,8 +10,8 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 /// The name of a check, identity or marker: cloned into every event, so cheap to clone.
 pub type Name = Arc<str>;
 
-/// For a file that did not parse at this line, counted from 1: the remedy for a cause that is hard to see, and of
-/// which a parser names only the effect.
+/// Returns a remedy if a file failed to parse for a cause that is hard to see, such as a no-break space. `line` is
+/// where the parser stopped, counted from 1.
 pub fn invisible_fault(text: &str, line: usize) -> Option<&'static str> {
     let numbered = |number: usize| number.checked_sub(1).and_then(|index| text.lines().nth(index)).unwrap_or_default();
     let (line, line_before) = (numbered(line), numbered(line.saturating_sub(1)));
@@ -60,18 +60,18 @@ pub fn shortened(text: &str, max_characters: usize) -> Cow<'_, str> {
     }
 }
 
-/// Names that look the same are the same, however their accents were encoded.
+/// Trims a name and normalises it to NFC, so that names that look the same compare equal.
 pub fn normalised(name: &str) -> Name {
     ComposingNormalizerBorrowed::new_nfc().normalize(name.trim()).into()
 }
 
-/// `1 probe`, `2 probes`.
+/// Returns text such as `1 probe` or `2 probes`.
 pub fn counted(count: usize, noun: &str) -> String {
     let plural = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{plural}")
 }
 
-/// The first few items and how many more there are.
+/// Lists the first few items, and says how many more there are.
 pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
@@ -82,7 +82,7 @@ pub fn listed<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
-/// `2027-01-31`. The year has four digits, since chrono would read 27-01-31 as the year 27.
+/// Parses a date such as `2027-01-31`. The year must have four digits, since chrono would read 27-01-31 as the year 27.
 pub fn date(written: &str) -> Option<NaiveDate> {
     let has_its_century = written.bytes().take_while(u8::is_ascii_digit).count() == 4;
     NaiveDate::parse_from_str(written, "%Y-%m-%d").ok().filter(|_| has_its_century)

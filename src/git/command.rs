@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// In a hook, git's variables would name another repository.
+/// Returns a git command without git's own variables, which inside a hook would point at another repository.
 pub fn git() -> Command {
     let mut git = Command::new("git");
     git.stdin(Stdio::null()).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
     git
 }
 
-/// The error is the first line of what git complained of.
+/// Runs the command and returns its standard output. The error is the first line of its standard error.
 pub fn output(git: &mut Command) -> Result<String, String> {
     let output = git.output().map_err(|error| format!("git did not run: {error}"))?;
     if output.status.success() {

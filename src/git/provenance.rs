@@ -14,8 +14,8 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// Fills what the command line left open: from the CI system, else from the suite's repository, else from the one
-    /// around the working directory.
+    /// Fills in what the command line did not give: from the CI system, or else from the suite's repository, or else
+    /// from the repository around the working directory.
     pub fn complete(self, repository_of_suite: Option<&Path>) -> Self {
         let around_working_directory = || repository_around(&std::env::current_dir().ok()?);
         self.complete_in(repository_of_suite.map(Path::to_owned).or_else(around_working_directory).as_deref())
@@ -57,8 +57,9 @@ fn github_event() -> &'static Value {
     &EVENT
 }
 
-/// `GITHUB_SHA` is a merge commit that exists nowhere else on a pull request, and the default branch's newest under
-/// `workflow_run`. A fork's `main` must not pass for this repository's.
+/// Prefers the event's commit to `GITHUB_SHA`. On a pull request that variable names a temporary merge commit, and
+/// under `workflow_run` the default branch's newest commit. A fork's branch is prefixed with its owner, so that its
+/// `main` cannot pass for this repository's.
 fn github() -> Provenance {
     let event = github_event();
     let text = |value: &Value| value.as_str().map(str::to_owned);
@@ -67,7 +68,7 @@ fn github() -> Provenance {
         let is_own = head == base || *head == event["repository"]["full_name"];
         let fork = head.as_str().filter(|_| !is_own).and_then(|name| name.split('/').next());
         let branch = text(&trigger["head_branch"]).filter(|_| trigger["event"] != "release");
-        return Provenance { commit: text(&trigger["head_sha"]), branch: of_fork(fork, branch) };
+        return Provenance { commit: text(&trigger["head_sha"]), branch: with_fork_prefix(fork, branch) };
     }
     let (head, base) = (&event["pull_request"]["head"], &event["pull_request"]["base"]);
     let fork_branch = text(&head["label"]).filter(|_| head["repo"]["full_name"] != base["repo"]["full_name"]);
@@ -88,11 +89,11 @@ fn gitlab() -> Provenance {
         .find_map(variable);
     Provenance {
         commit: variable("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA").or_else(|| variable("CI_COMMIT_SHA")),
-        branch: of_fork(fork.as_deref(), branch.filter(|_| variable("CI_COMMIT_TAG").is_none())),
+        branch: with_fork_prefix(fork.as_deref(), branch.filter(|_| variable("CI_COMMIT_TAG").is_none())),
     }
 }
 
-fn of_fork(fork: Option<&str>, branch: Option<String>) -> Option<String> {
+fn with_fork_prefix(fork: Option<&str>, branch: Option<String>) -> Option<String> {
     branch.map(|branch| fork.map_or(branch.clone(), |fork| format!("{fork}:{branch}")))
 }
 
