@@ -1,4 +1,4 @@
-//! Chains one run's events and stores them, a batch to a transaction.
+//! Adds a run's events to its hash chain and stores them, with one transaction for each batch.
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, TransactionBehavior};

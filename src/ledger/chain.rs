@@ -1,5 +1,5 @@
-//! The SHA-256 chain over a run's events. It covers content only, with no local ids and no absent fields,
-//! so a run can move between ledgers and a later column changes no old hash.
+//! The SHA-256 chain over a run's events. The chain leaves out local ids and absent fields, so a run can move between
+//! ledgers, and adding a column changes no old hash.
 
 use rusqlite::types::ValueRef;
 use sha2::{Digest, Sha256};
@@ -7,8 +7,9 @@ use sha2::{Digest, Sha256};
 use super::event::{COLUMNS, Content};
 
 const ENCODING: &[u8] = b"veridor-event-1";
-/// Each link is computed from the whole hash before it; a quarter of it is enough to locate damage among probes.
-const STORED_FOR_A_PROBE: usize = 8;
+/// A probe stores only this much of its hash, which is enough to locate damage. The next link is still computed from
+/// the whole hash.
+const PROBE_HASH_BYTES: usize = 8;
 
 #[derive(Default)]
 pub struct Chain {
@@ -17,7 +18,7 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Returns what the event's `hash` column holds.
+    /// Adds an event to the chain, and returns the value for its `hash` column.
     pub fn link(&mut self, columns: &Content<'_>) -> &[u8] {
         self.encoded.clear();
         self.encoded.extend_from_slice(ENCODING);
@@ -37,6 +38,6 @@ impl Chain {
         }
         self.head = Sha256::digest(&self.encoded).into();
         let is_probe = columns[0] == ValueRef::Text(b"probe");
-        if is_probe { &self.head[..STORED_FOR_A_PROBE] } else { &self.head }
+        if is_probe { &self.head[..PROBE_HASH_BYTES] } else { &self.head }
     }
 }

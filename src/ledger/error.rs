@@ -1,4 +1,4 @@
-//! What a failure of SQLite means to the user.
+//! Turns an SQLite error into a message and a remedy for the user.
 
 use std::path::Path;
 

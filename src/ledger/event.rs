@@ -27,7 +27,7 @@ pub enum Role {
     Teardown,
     Mutant,
     Wait,
-    /// A later page of a list. The probe's own event follows, and has what all its pages showed.
+    /// A later page of a list. The probe's own event comes after its pages and combines what they showed.
     Page,
     /// The owner's read around a write that must be refused.
     Witness,
@@ -37,9 +37,9 @@ pub enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum ResendReason {
-    /// It proved an identity live, and shows whether it still is.
+    /// The request that proved an identity live is repeated, to see whether the identity still is.
     Repeat,
-    /// A check's request, whose object a write may have removed by now.
+    /// The same as `Repeat`, but the request belongs to a check whose object a write may have removed by now.
     RepeatAfterWrite,
     /// The identity was found dead and logged in again. This answer replaces the earlier ones.
     AfterLogin,
@@ -54,7 +54,7 @@ pub struct ProbeEvent {
     pub stands_for: Option<Name>,
     pub occasion: Option<ResendReason>,
     pub method: Name,
-    /// As declared, before substitution.
+    /// The path as it was declared, with its variables not filled in.
     pub path: Name,
     pub request_version: u32,
     pub attempt: u32,
@@ -64,13 +64,13 @@ pub struct ProbeEvent {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Storage {
     Inline,
-    /// An id in `texts`.
+    /// The column holds an id in the `texts` table.
     Interned,
-    /// An id in `documents`.
+    /// The column holds an id in the `documents` table.
     Document,
 }
 
-/// The columns that the chain covers, in the order it covers them. A later column goes at the end.
+/// The columns that the chain covers, in the order in which they are hashed. Add a new column at the end.
 pub(super) const COLUMNS: [(&str, Storage); 23] = {
     use Storage::{Document, Inline, Interned};
     [
@@ -104,7 +104,7 @@ pub(super) const AT: usize = 1;
 pub(super) const DETAIL: usize = 21;
 pub(super) const DOCUMENT: usize = 22;
 
-/// An event as the chain covers it: with text in place of its id, and a document's digest in place of the document.
+/// An event in the form that is hashed. Interned columns hold their text, and the document column holds a digest.
 pub(super) type Content<'c> = [ValueRef<'c>; COLUMNS.len()];
 
 /// Whether this is the first event of the run with that id.
@@ -148,7 +148,7 @@ fn integer(value: Option<impl TryInto<i64>>) -> Field<'static> {
 
 impl ProbeEvent {
     pub(super) fn fields(&self, at: i64) -> Fields<'_> {
-        let seen = &self.observation;
+        let observation = &self.observation;
         [
             word(Some(Kind::Probe)),
             Field::Integer(at),
@@ -161,16 +161,16 @@ impl ProbeEvent {
             text(Some(&*self.path)),
             integer(Some(self.request_version)),
             integer(Some(self.attempt)),
-            integer(seen.status),
-            word(Some(seen.access)),
-            word(seen.reason),
-            text(seen.matched_rule.as_ref().map(to_json)),
-            integer(seen.duration_us),
-            integer(seen.size),
-            seen.sha256.as_ref().map_or(Field::Absent, |digest| Field::Bytes(digest)),
-            integer(Some(seen.scan_complete)),
-            text((!seen.sightings.is_empty()).then(|| to_json(&seen.sightings))),
-            text(seen.fields.as_ref().map(to_json)),
+            integer(observation.status),
+            word(Some(observation.access)),
+            word(observation.reason),
+            text(observation.matched_rule.as_ref().map(to_json)),
+            integer(observation.duration_us),
+            integer(observation.size),
+            observation.sha256.as_ref().map_or(Field::Absent, |digest| Field::Bytes(digest)),
+            integer(Some(observation.scan_complete)),
+            text((!observation.sightings.is_empty()).then(|| to_json(&observation.sightings))),
+            text(observation.fields.as_ref().map(to_json)),
             Field::Absent,
             Field::Absent,
         ]
@@ -191,14 +191,14 @@ impl Record {
     }
 }
 
-/// A column that holds JSON; NULL reads as JSON's null.
+/// Reads a column that holds JSON. SQL's NULL is read as JSON's null.
 pub fn json_column<T: DeserializeOwned>(row: &Row<'_>, index: usize) -> RowResult<T> {
     let json = row.get_ref(index)?.as_str_or_null()?.unwrap_or("null");
     serde_json::from_str(json)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
 }
 
-/// A column that holds the name of an enum's variant.
+/// Reads a column that holds the name of an enum's variant.
 pub fn word_column<T: FromStr<Err = strum::ParseError>>(row: &Row<'_>, index: usize) -> RowResult<T> {
     let word = row.get_ref(index)?.as_str()?;
     word.parse()

@@ -1,4 +1,4 @@
-//! The only code that touches SQLite. It never sees a body or a secret.
+//! The SQLite file that holds all runs. No other module touches SQLite, and this one never sees a body or a secret.
 
 mod appender;
 mod chain;
@@ -56,7 +56,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Never creates a ledger.
+    /// Opens an existing ledger. A missing file is an error, and is not created.
     pub fn open(path: &Path) -> Result<Self> {
         Ok(Self { connection: open::for_reading(path)?, path: path.to_owned() })
     }
@@ -65,7 +65,7 @@ impl Ledger {
         self.path
     }
 
-    /// Streams the rows of one of the queries in `queries/internal/`, until `visit` has seen enough.
+    /// Streams the rows of one of the queries in `queries/internal/`, until `visit` returns `Break`.
     pub fn until(
         &self,
         sql: &str,

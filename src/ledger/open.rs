@@ -35,56 +35,58 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
     if !matches!(schema(&connection, path)?, Schema::Current) {
         migrate(&mut connection, path)?;
     }
-    // In WAL mode this survives a crash of the process; the checkpoint at the seal makes it survive power loss.
+    // In WAL mode, NORMAL survives a crash of the process. The checkpoint at the seal protects against power loss.
     connection.pragma_update(None, "synchronous", "NORMAL").map_err(fail)?;
     // The triggers give each insert a journal of its own, which would otherwise spill to a file.
     connection.pragma_update(None, "temp_store", "MEMORY").map_err(fail)?;
     Ok(connection)
 }
 
-/// CI caches copy the one file, so it must hold everything. A passive checkpoint waits for no reader.
+/// Moves the write-ahead log into the main file, because CI caches copy only that file. The checkpoint is passive, so
+/// it does not wait for readers.
 pub fn checkpoint(connection: &Connection) -> rusqlite::Result<()> {
     connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
 }
 
 fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
-    let cannot = |error: &dyn std::fmt::Display| {
+    let setup_error = |error: &dyn std::fmt::Display| {
         Error::new(
             format!("cannot set up the ledger {}: {error}", path.display()),
             "check the directory's permissions and free space, or pass another --ledger",
         )
     };
-    // refinery takes no lock. The database cannot be the lock file: closing it would drop SQLite's own locks.
-    let lock = fs::private_options().create(true).open(beside(path, ".lock")).map_err(|error| cannot(&error))?;
-    lock.lock().map_err(|error| cannot(&error))?;
+    // refinery takes no lock, so we take one. Locking the database file itself would not do, because closing that
+    // handle would drop SQLite's own locks.
+    let lock = fs::private_options().create(true).open(beside(path, ".lock")).map_err(|error| setup_error(&error))?;
+    lock.lock().map_err(|error| setup_error(&error))?;
     connection.pragma_update(None, "journal_mode", "WAL").map_err(|error| failure(path, &error))?;
-    embedded::migrations::runner().set_grouped(true).run(connection).map_err(|error| cannot(&error))?;
+    embedded::migrations::runner().set_grouped(true).run(connection).map_err(|error| setup_error(&error))?;
     Ok(())
 }
 
 pub fn for_reading(path: &Path) -> Result<Connection> {
-    let absent = || {
+    let no_ledger = || {
         Error::new(
             format!("there is no ledger at {}", path.display()),
             "`veridor run` or `veridor ledger import` starts one; name another with --ledger or --output-dir",
         )
     };
     if !path.is_file() {
-        return Err(absent());
+        return Err(no_ledger());
     }
     let fail = |error| failure(path, &error);
     let connection = connect_to_read(path).map_err(fail)?;
     match schema(&connection, path)? {
         Schema::Current => {}
-        Schema::Absent => return Err(absent()),
+        Schema::Absent => return Err(no_ledger()),
         Schema::Older => add_current_views(&connection).map_err(fail)?,
     }
     connection.pragma_update(None, "query_only", true).map_err(fail)?;
     Ok(connection)
 }
 
-/// Temporary views hide the file's views of the same names, and last as long as the connection. That is all that an
-/// older ledger needs, since no migration has changed a table.
+/// Lets a reader use an older ledger without migrating it. Temporary views hide the file's views of the same names for
+/// as long as the connection lasts. That is enough, since no migration has changed a table.
 fn add_current_views(connection: &Connection) -> RowResult<()> {
     let current = blank(Target::Latest);
     let mut select = current.prepare("SELECT sql FROM sqlite_schema WHERE type = 'view'")?;
@@ -94,7 +96,7 @@ fn add_current_views(connection: &Connection) -> RowResult<()> {
     Ok(())
 }
 
-/// As when the file was cut short.
+/// Whether SQLite reports the file as corrupt, as it does for a truncated one.
 pub fn is_corrupt(path: &Path) -> bool {
     let read = connect_to_read(path)
         .and_then(|connection| connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(())));
@@ -120,8 +122,8 @@ fn connect_to_read(path: &Path) -> rusqlite::Result<Connection> {
     if beside(path, "-wal").exists() {
         return connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY);
     }
-    // A read-only connection would leave -wal and -shm files behind, and an immutable one would not notice
-    // a run that starts meanwhile; so those are only for a disk where nothing can be written.
+    // A read-only connection would leave -wal and -shm files behind, and an immutable one would not notice a run that
+    // starts meanwhile. So try read-write first, and fall back on immutable if nothing can be written.
     let shared = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(|connection| {
         if connection.is_readonly(rusqlite::MAIN_DB)? {
             return Err(rusqlite::Error::InvalidQuery);
@@ -137,10 +139,11 @@ fn connect_to_read(path: &Path) -> rusqlite::Result<Connection> {
 }
 
 fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
-    // A leading `./` keeps a file named `:memory:` or `file:…` a file.
+    // The leading `./` stops SQLite from giving a special meaning to names such as `:memory:` and `file:…`.
     let connection = Connection::open_with_flags(Path::new(".").join(path), flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    // Otherwise a query near the partial index on `kind` is planned again each time that its parameters are bound.
+    // Without this setting, SQLite plans a query that could use the partial index on `kind` again each time that its
+    // parameters are bound.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)
 }

@@ -1,4 +1,4 @@
-//! Every event but a probe. These are rare, so their content is JSON, and each kind is tied to the type of its content.
+//! The events that are not probes. They are rare, so their content is JSON, with a Rust type for each kind.
 
 use serde::Serialize;
 use strum::IntoStaticStr;
@@ -27,7 +27,7 @@ pub enum Kind {
     Seal,
 }
 
-/// The content of one kind of event. It is written with `Record::of`, and read back by its type alone.
+/// The content of one kind of event. `Record::of` writes it, and a reader selects it by naming the type.
 pub trait Event: Serialize {
     const KIND: Kind;
 
@@ -42,7 +42,7 @@ pub trait Event: Serialize {
     }
 }
 
-/// Large content that many runs repeat, and that is therefore stored once. Its event holds only a summary.
+/// Large content that many runs repeat, and that is therefore stored once. The event itself holds only a summary.
 pub trait Attachment: Serialize {
     const KIND: Kind;
     type Summary: Serialize;

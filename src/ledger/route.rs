@@ -36,7 +36,7 @@ impl Route {
         Effect::of_method(&self.request.method)
     }
 
-    /// This is narrower than the request's `is_read`, since a map sends no other method unless it is told to.
+    /// This is narrower than `Request::is_read`, because a map sends only GET and HEAD unless the user allows more.
     pub fn is_get_or_head(&self) -> bool {
         self.effect() == Effect::Read
     }

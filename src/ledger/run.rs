@@ -39,7 +39,7 @@ pub struct Start {
     pub git_branch: Option<String>,
     pub label: Option<String>,
     pub partial: bool,
-    /// The verb's own flags.
+    /// The command-line flags that are particular to this verb.
     pub flags: serde_json::Value,
 }
 
@@ -56,11 +56,12 @@ impl Event for Started<'_> {
     const KIND: Kind = Kind::Start;
 }
 
-/// The part of the plan that views need, small enough to read for every run. The declaration goes with it.
+/// The part of the plan that the views need, small enough to read for every run. The full declaration is attached to
+/// the same event.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PlanSummary {
     pub identities: Vec<IdentitySummary>,
-    /// The subjects of a partial run.
+    /// The subjects that a partial run selected, or `None` for a whole run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selected: Option<Vec<Name>>,
 }
@@ -76,7 +77,7 @@ impl Attachment for Declaration {
 
 impl PlanSummary {
     pub fn markers(&self) -> impl Iterator<Item = &Name> {
-        self.identities.iter().flat_map(|member| &member.markers)
+        self.identities.iter().flat_map(|identity| &identity.markers)
     }
 }
 
@@ -85,7 +86,7 @@ pub struct IdentitySummary {
     pub name: Name,
     pub tenant: Option<Name>,
     pub roles: Vec<Name>,
-    /// The names of its markers: every answer was scanned for them.
+    /// The names of the identity's markers. Every answer in the run was scanned for them.
     pub markers: Vec<Name>,
 }
 
@@ -99,9 +100,9 @@ impl Attachment for [Operation] {
 #[strum(serialize_all = "snake_case")]
 pub enum RunState {
     Finished,
-    /// Sealed after a signal.
+    /// The run was sealed after a signal stopped it.
     Interrupted,
-    /// Never sealed: still going, or killed.
+    /// The run has no seal, because it is still going or was killed.
     Incomplete,
 }
 

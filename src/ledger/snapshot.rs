@@ -1,4 +1,4 @@
-//! Reads stored runs back as content, and checks each against its chain on the way.
+//! Streams stored runs out of the ledger, and checks each one against its hash chain on the way.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
@@ -13,14 +13,14 @@ use super::event::{AT, COLUMNS, Content, DOCUMENT, Storage, starts};
 use super::tables::INDEXED;
 use crate::error::Error;
 
-/// What passes from one ledger to another, directly or through an export.
+/// One item in a stream of runs that goes to another ledger or to an export.
 pub enum Item<'i> {
     Run {
         run_id: &'i str,
         events: i64,
         last_hash: &'i [u8],
     },
-    /// It comes once, before the first event that refers to it.
+    /// A document is sent once, before the first event that refers to it.
     Document(&'i [u8]),
     Event {
         content: &'i Content<'i>,
@@ -31,7 +31,7 @@ pub enum Item<'i> {
 pub type Receiver<'r> = &'r mut dyn FnMut(Item<'_>) -> crate::error::Result<()>;
 
 pub enum ReadError {
-    /// Names the first thing that is wrong.
+    /// The text describes the first fault that was found.
     Damaged(String),
     Unreadable(rusqlite::Error),
     Receiver(Error),
@@ -54,11 +54,12 @@ pub struct IndexedRun {
     agrees_with_start: bool,
 }
 
-/// The ledger at one moment, since a run may be appending.
+/// A read transaction, which gives a consistent view of the ledger while a run may be appending.
 pub struct Snapshot<'s> {
     pub transaction: Transaction<'s>,
     texts: HashMap<i64, Vec<u8>>,
-    /// Of each document as it is now, once it has been passed on.
+    /// The digest of each document that has been streamed, by its id. Digests are computed afresh, so that an edited
+    /// document breaks the chain.
     digests: HashMap<i64, [u8; 32]>,
 }
 
@@ -71,7 +72,7 @@ impl<'s> Snapshot<'s> {
         Ok(Self { transaction, texts, digests: HashMap::new() })
     }
 
-    /// Oldest first.
+    /// Returns every run in the index, oldest first.
     pub fn runs(&self) -> RowResult<Vec<IndexedRun>> {
         let run = |row: &Row<'_>| {
             Ok(IndexedRun {

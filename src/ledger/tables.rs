@@ -8,10 +8,10 @@ use sha2::{Digest, Sha256};
 use super::RowResult;
 use super::event::{COLUMNS, Content, Storage};
 
-/// What the index of runs copies from each run's first event.
+/// The columns that `run_index` copies from each run's first event.
 pub const INDEXED: &str = "verb, suite, environment, git_branch, git_commit";
 
-/// Kept from one transaction to the next, and so to be dropped if one fails.
+/// A cache of the ids in the `texts` table. The cache outlives a transaction, so it must be dropped if one fails.
 pub type TextIds = HashMap<Box<[u8]>, i64>;
 
 pub struct Tables<'t> {
@@ -27,7 +27,7 @@ impl<'t> Tables<'t> {
         Ok(Self { connection, insert: connection.prepare_cached(&sql)?, text_ids })
     }
 
-    /// Returns its number in this ledger.
+    /// Returns the run's number in this ledger.
     pub fn add_run(&self, run_id: &str, started_at: i64) -> RowResult<i64> {
         let sql = "INSERT INTO run_index (run_id, started_at, events) VALUES (?, ?, 0) RETURNING run";
         self.connection.query_row(sql, params![run_id, started_at], |row| row.get(0))
@@ -40,7 +40,7 @@ impl<'t> Tables<'t> {
             .map(drop)
     }
 
-    /// Returns the digest by which an event refers to it.
+    /// Stores the document unless it is there already, and returns the digest by which an event refers to it.
     pub fn add_document(&self, json: &[u8]) -> RowResult<[u8; 32]> {
         let digest: [u8; 32] = Sha256::digest(json).into();
         if self.document_id(&digest).optional()?.is_none() {

@@ -20,18 +20,18 @@ const SCHEMA_PRAGMAS: [&str; 5] = ["table_info", "table_xinfo", "table_list", "i
 
 pub struct Query<'q> {
     pub sql: &'q str,
-    /// By name, without the leading `:`.
+    /// The parameters' values by name, without the leading `:`.
     pub parameters: &'q [(String, Value)],
     /// Time spent waiting for the reader of the output does not count.
     pub timeout: Duration,
 }
 
-/// The parameters that a query documents, each on a line that starts `-- :NAME`. One that is not given is NULL.
+/// The names of the parameters that a query documents. Such a parameter is NULL if the user gives it no value.
 pub fn optional_parameters(sql: &str) -> impl Iterator<Item = &str> {
     described_parameters(sql).map(|(name, _)| name)
 }
 
-/// Each with the rest of its line.
+/// The name and description of each parameter that a query documents on a line that starts with `-- :NAME`.
 pub fn described_parameters(sql: &str) -> impl Iterator<Item = (&str, &str)> {
     sql.lines().filter_map(|line| {
         let described = line.trim_start().strip_prefix("--")?.trim_start().strip_prefix(':')?.trim_start();
@@ -46,7 +46,7 @@ pub trait RowSink {
 }
 
 impl Ledger {
-    /// For a query from `queries/internal/` whose rows are printed as they are.
+    /// Runs a query from `queries/internal/` whose rows are printed as they are.
     pub fn stream<const N: usize>(
         self,
         sql: &str,
@@ -57,7 +57,7 @@ impl Ledger {
         self.query(&Query { sql, parameters: &parameters, timeout: Duration::from_secs(600) }, sink)
     }
 
-    /// Consumes the connection, because the guards stay on it.
+    /// Consumes the ledger, because the authorizer and the time limit stay on its connection.
     pub fn query(mut self, query: &Query<'_>, sink: &mut dyn RowSink) -> Result<()> {
         if query.sql.contains('\0') {
             return Err(Error::new("the query has a NUL byte, where SQLite would stop reading", "save it as UTF-8"));
@@ -67,12 +67,12 @@ impl Ledger {
         let watched = deadline.clone();
         let overdue = move || watched.lock().is_ok_and(|deadline| Instant::now() > *deadline);
         self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0).map_err(reject)?;
-        self.connection.authorizer(Some(only_reading)).map_err(reject)?;
+        self.connection.authorizer(Some(allow_only_reading)).map_err(reject)?;
         self.connection.progress_handler(STEPS_BETWEEN_DEADLINE_CHECKS, Some(overdue)).map_err(reject)?;
 
         let mut statement = self.connection.prepare(query.sql).map_err(reject)?;
         if !statement.readonly() || statement.column_count() == 0 {
-            return Err(read_only());
+            return Err(read_only_error());
         }
         bind(&mut statement, query)?;
         let width = statement.column_count();
@@ -90,7 +90,7 @@ impl Ledger {
     }
 }
 
-fn only_reading(context: AuthContext<'_>) -> Authorization {
+fn allow_only_reading(context: AuthContext<'_>) -> Authorization {
     match context.action {
         AuthAction::Select | AuthAction::Read { .. } | AuthAction::Recursive => Authorization::Allow,
         AuthAction::Function { function_name } if function_name != "load_extension" => Authorization::Allow,
@@ -130,7 +130,7 @@ fn bind(statement: &mut rusqlite::Statement<'_>, query: &Query<'_>) -> Result<()
     Ok(())
 }
 
-fn read_only() -> Error {
+fn read_only_error() -> Error {
     Error::new(
         "the ledger is read-only here, and this statement is not a query",
         "write one SELECT; to keep its rows, redirect the output with --format csv or json",
@@ -147,7 +147,7 @@ fn query_error(error: &rusqlite::Error, timeout: Duration) -> Error {
         other => (other.sqlite_error_code(), other.to_string()),
     };
     match code {
-        Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly) => read_only(),
+        Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly) => read_only_error(),
         Some(ErrorCode::OperationInterrupted) => Error::new(
             format!("the query ran for more than {}", humantime::format_duration(timeout)),
             "narrow it, for one by run_id, or raise --timeout",

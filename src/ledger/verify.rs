@@ -12,23 +12,23 @@ use crate::error::Result;
 
 pub enum Verification {
     Sound(Tally),
-    /// Names the first thing that is wrong.
+    /// The text describes the first fault that was found.
     Damaged(String),
 }
 
 impl Ledger {
     pub fn verify(path: &Path) -> Result<Verification> {
-        let (first, second) = match (Self::open(path), open::for_reading(path)) {
-            (Ok(first), Ok(second)) => (first, second),
+        let (ledger, second_connection) = match (Self::open(path), open::for_reading(path)) {
+            (Ok(ledger), Ok(second_connection)) => (ledger, second_connection),
             (Err(error), _) | (_, Err(error)) if open::is_corrupt(path) => {
                 return Ok(Verification::Damaged(error.cause));
             }
             (Err(error), _) | (_, Err(error)) => return Err(error),
         };
-        // SQLite's own check takes about as long as the chains.
+        // SQLite's integrity check takes about as long as checking the chains, so the two run in parallel.
         let (chains, integrity) = std::thread::scope(|scope| {
-            let integrity = scope.spawn(move || check_integrity(&second));
-            (check_chains(&first.connection), integrity.join().expect("a panic ends the process"))
+            let integrity = scope.spawn(move || check_integrity(&second_connection));
+            (check_chains(&ledger.connection), integrity.join().expect("a panic ends the process"))
         });
         match integrity.and(chains) {
             Ok(tally) => Ok(Verification::Sound(tally)),
@@ -55,7 +55,8 @@ fn check_chains(connection: &Connection) -> std::result::Result<Tally, ReadError
     Ok(Tally { runs: runs.len(), events: runs.iter().map(|run| run.events as usize).sum() })
 }
 
-/// A changed view would misreport sound events. What the user has added is left alone.
+/// Checks the views, indexes and triggers, since a changed view would misreport sound events. Objects that the user
+/// added are ignored.
 fn check_schema(connection: &Connection) -> std::result::Result<(), ReadError> {
     let definitions = |connection: &Connection| {
         let mut select = connection

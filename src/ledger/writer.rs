@@ -18,7 +18,7 @@ use crate::exit::Exit;
 
 /// With the time to write a batch, this keeps what `kill -9` can lose under 250 ms.
 const BATCH_INTERVAL: Duration = Duration::from_millis(50);
-const MAX_EVENTS_IN_A_BATCH: usize = 4_096;
+const MAX_BATCH_EVENTS: usize = 4_096;
 
 enum Entry {
     Probe(ProbeEvent),
@@ -28,16 +28,16 @@ enum Entry {
 #[allow(clippy::large_enum_variant, reason = "nearly every message is a probe, which boxing would allocate")]
 enum Message {
     Append(i64, Entry),
-    /// Answered once everything sent before it is stored.
+    /// The writer thread replies once all earlier messages are stored.
     Flush(Sender<()>),
 }
 
 pub struct RunWriter {
     run_id: String,
     started_at: i64,
-    /// By how much its start was put off, to follow the ledger's newest run.
+    /// How far the run's start time was moved forward, so that it comes after the ledger's newest run.
     pub ahead_of_the_clock: Duration,
-    /// Event times count on from the start, so they never run backwards with the clock.
+    /// Event times are measured from this instant, so they never run backwards when the system clock does.
     clock: Instant,
     messages: Sender<Message>,
     thread: Option<JoinHandle<Result<()>>>,
@@ -47,12 +47,14 @@ pub struct RunWriter {
 pub struct AppendFailed;
 
 impl RunWriter {
-    /// The start and the records that open the run are stored when this returns, so a ledger that cannot be written stops a run unsent.
+    /// Stores the start event and the opening records before it returns. If the ledger cannot be written, the run
+    /// therefore fails before it sends anything.
     pub fn start(path: &Path, start: &Start, opening: Vec<Record>) -> Result<Self> {
         let connection = open::for_writing(path)?;
-        let (by_the_clock, newest) = (Utc::now(), newest_start(&connection).map_err(|error| failure(path, &error))?);
-        // History is ordered by time, so after the clock stepped back, an opening would read as a closing.
-        let now = newest.map_or(by_the_clock, |newest| by_the_clock.max(newest + TimeDelta::milliseconds(1)));
+        let (clock_time, newest) = (Utc::now(), newest_start(&connection).map_err(|error| failure(path, &error))?);
+        // History is ordered by time. If the clock stepped back and runs were stored out of order, a boundary that
+        // opened would seem to have closed.
+        let now = newest.map_or(clock_time, |newest| clock_time.max(newest + TimeDelta::milliseconds(1)));
         let run_id = format!("{}-{}", now.format("%Y%m%dT%H%M%SZ"), hex::encode(rand::random::<[u8; 3]>()));
         let appender = Appender::new(run_id.clone(), now.timestamp_millis());
         let (messages, inbox) = mpsc::channel();
@@ -61,7 +63,7 @@ impl RunWriter {
             thread::spawn(move || write_batches(connection, appender, &inbox).map_err(|error| failure(&path, &error)));
         let mut writer = Self {
             run_id,
-            ahead_of_the_clock: (now - by_the_clock).to_std().unwrap_or_default(),
+            ahead_of_the_clock: (now - clock_time).to_std().unwrap_or_default(),
             started_at: now.timestamp_millis(),
             clock: Instant::now(),
             messages,
@@ -83,7 +85,7 @@ impl RunWriter {
         self.append(Entry::Probe(event))
     }
 
-    /// A failure surfaces when the run is sealed.
+    /// Queues an event. A failure to store it is reported by the next `flush` or by `seal`.
     pub fn record(&self, event: &impl Event) {
         let _ = self.append(Entry::Record(Record::of(event)));
     }
@@ -121,16 +123,17 @@ fn join(thread: JoinHandle<Result<()>>) -> Result<()> {
     thread.join().expect("a panic ends the process")
 }
 
-/// Sleeps between batches rather than waiting on the channel, so that a probe never pays for waking it.
+/// The writer thread's loop. It sleeps between batches instead of waiting on the channel, so that sending a probe never
+/// pays for waking the thread.
 fn write_batches(mut connection: Connection, mut appender: Appender, inbox: &Receiver<Message>) -> RowResult<()> {
     let mut batch = Vec::new();
     loop {
-        let pause = loop {
+        let batch_end = loop {
             match inbox.try_recv() {
                 Ok(Message::Append(at, event)) => batch.push((at, event)),
                 other => break Some(other),
             }
-            if batch.len() == MAX_EVENTS_IN_A_BATCH {
+            if batch.len() == MAX_BATCH_EVENTS {
                 break None;
             }
         };
@@ -142,7 +145,7 @@ fn write_batches(mut connection: Connection, mut appender: Appender, inbox: &Rec
             appender.append(&mut connection, fields)?;
             batch.clear();
         }
-        match pause {
+        match batch_end {
             Some(Ok(Message::Flush(reply))) => _ = reply.send(()),
             Some(Err(TryRecvError::Empty)) => thread::park_timeout(BATCH_INTERVAL),
             Some(Err(TryRecvError::Disconnected)) => return open::checkpoint(&connection),

@@ -13,32 +13,32 @@ use crate::ledger::{Ledger, Tally};
 use crate::text::printable;
 
 impl Ledger {
-    /// The outer error is the ledger's, and the inner one the output's.
+    /// The outer error is a failure to read the ledger, and the inner one is a failure to write to `out`.
     pub fn export(&self, is_wanted: &dyn Fn(&str) -> bool, out: &mut dyn Write) -> Result<io::Result<Tally>> {
-        let mut lines = Lines { out, line: String::new(), run_id: String::new(), tally: Tally::default() };
+        let mut lines = LineWriter { out, line: String::new(), run_id: String::new(), tally: Tally::default() };
         let mut written = lines.object(&json!({"format": FORMAT, "schema_version": VERSION}));
-        let passed = self.stream_runs(is_wanted, &mut |item| {
+        let streamed = self.stream_runs(is_wanted, &mut |item| {
             if written.is_ok() {
                 written = lines.item(item);
             }
             written.as_ref().map_err(|error| Error::new(error, "")).copied()
         });
         if written.is_ok() {
-            passed?;
+            streamed?;
         }
         let Tally { runs, events } = lines.tally;
         Ok(written.and_then(|()| lines.object(&json!({"runs": runs, "events": events}))).map(|()| lines.tally))
     }
 }
 
-struct Lines<'l> {
+struct LineWriter<'l> {
     out: &'l mut dyn Write,
     line: String,
     run_id: String,
     tally: Tally,
 }
 
-impl Lines<'_> {
+impl LineWriter<'_> {
     fn item(&mut self, item: Item<'_>) -> io::Result<()> {
         match item {
             Item::Run { run_id, events, last_hash } => {
@@ -55,7 +55,7 @@ impl Lines<'_> {
         writeln!(self.out, "{}", printable(&object.to_string()))
     }
 
-    /// Spelt out, because nearly every line is one of these.
+    /// Builds the JSON by hand for speed, because nearly every line of an export is an event.
     fn event(&mut self, content: &Content<'_>) -> io::Result<()> {
         let line = &mut self.line;
         line.clear();

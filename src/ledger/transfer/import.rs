@@ -1,4 +1,4 @@
-//! Adds the runs of exports and of other ledgers: all of them, or none.
+//! Imports runs from exports and from other ledgers. Either all the runs are added, or none is.
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
@@ -19,13 +19,13 @@ const SQLITE_HEADER: &[u8] = b"SQLite format 3\0";
 #[derive(Clone, Copy, Default)]
 pub struct Imported {
     pub new_runs: usize,
-    /// Those that this ledger had only the start of.
+    /// Runs of which this ledger had only the first events.
     pub extended_runs: usize,
     pub known_runs: usize,
     pub events: usize,
 }
 
-/// `prepare` makes room for the ledger, once every source has been verified.
+/// Verifies every source, then calls `prepare` to create the ledger's directory, and then imports the runs.
 pub fn import(path: &Path, sources: &[PathBuf], prepare: impl FnOnce() -> Result<()>) -> Result<Imported> {
     let sources = sources.iter().map(|source| Source::find(source)).collect::<Result<Vec<_>>>()?;
     sources.iter().try_for_each(|source| source.stream_runs(&mut |_| Ok(())))?;
@@ -40,8 +40,8 @@ pub fn import(path: &Path, sources: &[PathBuf], prepare: impl FnOnce() -> Result
         Importer { connection: &transaction, tables, run: IncomingRun::default(), imported: Imported::default() };
     for source in &sources {
         source.stream_runs(&mut |item| match importer.receive(item).map_err(fail)? {
-            Fit::Fits => Ok(()),
-            Fit::Conflicts => Err(Error::new(
+            Outcome::Accepted => Ok(()),
+            Outcome::Conflict => Err(Error::new(
                 format!(
                     "run {} in {} differs from the run of that id that is here already",
                     importer.run.run_id,
@@ -58,7 +58,8 @@ pub fn import(path: &Path, sources: &[PathBuf], prepare: impl FnOnce() -> Result
     Ok(imported)
 }
 
-/// Each is read twice, and opened only meanwhile, since there may be thousands.
+/// A source is read once to verify it and once to import it. There may be thousands, so each is open only while it is
+/// being read.
 enum Source {
     Ledger(PathBuf),
     Export(PathBuf),
@@ -116,18 +117,19 @@ struct IncomingRun {
     run_id: String,
     events: i64,
     position: i64,
-    /// Its number in this ledger, and how many of its events were here before.
+    /// The run's number in this ledger.
     number: i64,
+    /// How many of the run's events this ledger held before the import.
     stored: i64,
 }
 
-enum Fit {
-    Fits,
-    Conflicts,
+enum Outcome {
+    Accepted,
+    Conflict,
 }
 
 impl Importer<'_> {
-    fn receive(&mut self, item: Item<'_>) -> RowResult<Fit> {
+    fn receive(&mut self, item: Item<'_>) -> RowResult<Outcome> {
         match item {
             Item::Run { run_id, events, .. } => {
                 let mut select =
@@ -144,20 +146,20 @@ impl Importer<'_> {
             Item::Document(json) => _ = self.tables.add_document(json)?,
             Item::Event { content, hash } => return self.event(content, hash),
         }
-        Ok(Fit::Fits)
+        Ok(Outcome::Accepted)
     }
 
-    fn event(&mut self, content: &Content<'_>, hash: &[u8]) -> RowResult<Fit> {
+    fn event(&mut self, content: &Content<'_>, hash: &[u8]) -> RowResult<Outcome> {
         let run = &mut self.run;
         let position = run.position;
         run.position += 1;
         if position < run.stored {
-            // The chain makes the last event that both have stand for all before it.
+            // Each hash covers all earlier events, so it is enough to compare the last event that both copies have.
             let is_last_shared = run.position == run.stored.min(run.events);
             let sql = "SELECT hash = ? AND (kind <> 'seal' OR ?) FROM events WHERE id = ?";
             let parameters = (hash, run.events <= run.stored, run.number << 32 | position);
-            let fits = !is_last_shared || self.connection.query_row(sql, parameters, |row| row.get(0))?;
-            return Ok(if fits { Fit::Fits } else { Fit::Conflicts });
+            let hashes_agree = !is_last_shared || self.connection.query_row(sql, parameters, |row| row.get(0))?;
+            return Ok(if hashes_agree { Outcome::Accepted } else { Outcome::Conflict });
         }
         if position == 0 {
             run.number = self.tables.add_run(&run.run_id, content[AT].as_i64()?)?;
@@ -167,6 +169,6 @@ impl Importer<'_> {
         if run.position == run.events {
             self.tables.count_events(run.number, run.events)?;
         }
-        Ok(Fit::Fits)
+        Ok(Outcome::Accepted)
     }
 }

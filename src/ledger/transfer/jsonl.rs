@@ -1,4 +1,4 @@
-//! Reads an export, and checks each run against its chain and the whole against its last line.
+//! Reads an export. Each run is checked against its hash chain, and the totals against the export's last line.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -19,7 +19,7 @@ use crate::ledger::snapshot::{Item, Receiver};
 const MAX_LINE_LENGTH: u64 = 1024 * MIB;
 const NOT_AN_EXPORT: &str = "this is not a ledger's file or an export of one";
 const EDITED: &str = "this line is not as it was exported";
-const CUT: &str = "the export is cut short here";
+const CUT_SHORT: &str = "the export is cut short here";
 
 type Object<'l> = BTreeMap<&'l str, &'l RawValue>;
 
@@ -63,18 +63,18 @@ pub fn stream_runs(source: impl Read, name: &str, receive: Receiver<'_>) -> Resu
     })
 }
 
-/// Several exports may follow each other, as after `cat`.
+/// The state of reading one file, which may hold several exports joined with `cat`.
 #[derive(Default)]
 struct Reader {
     whole_exports: usize,
-    /// What has come since the first line of the present export.
+    /// The runs and events read so far in the current export, or `None` between exports.
     tally: Option<Tally>,
-    run: Option<OpenRun>,
-    /// Each with whether an event has referred to it.
+    run: Option<CurrentRun>,
+    /// Maps each document's digest to whether an event has referred to it yet.
     documents: HashMap<[u8; 32], bool>,
 }
 
-struct OpenRun {
+struct CurrentRun {
     run_id: String,
     events: i64,
     last_hash: Vec<u8>,
@@ -89,10 +89,10 @@ impl Reader {
         }
         let object = serde_json::from_slice::<Object<'_>>(line);
         let Some(tally) = &mut self.tally else { return self.first_line(&object.unwrap_or_default()) };
-        let object = object.map_err(|error| if error.is_eof() { CUT } else { EDITED })?;
+        let object = object.map_err(|error| if error.is_eof() { CUT_SHORT } else { EDITED })?;
         let keys: Vec<&str> = object.keys().copied().take(4).collect();
         match (&mut self.run, &keys[..]) {
-            (_, ["format", "schema_version"]) => Err(CUT.into()),
+            (_, ["format", "schema_version"]) => Err(CUT_SHORT.into()),
             (Some(_), ["json"]) => {
                 let json = text(object["json"]).ok_or(EDITED)?;
                 if self.documents.insert(Sha256::digest(&*json).into(), false).is_some() {
@@ -110,7 +110,8 @@ impl Reader {
                 format!("run {} lacks {} of its events", run.run_id, run.events - run.position).into(),
             )),
             (None, ["events", "last_hash", "run_id"]) => {
-                let OpenRun { run_id, events, last_hash, .. } = self.run.insert(OpenRun::read(&object).ok_or(EDITED)?);
+                let CurrentRun { run_id, events, last_hash, .. } =
+                    self.run.insert(CurrentRun::read(&object).ok_or(EDITED)?);
                 tally.runs += 1;
                 receive(Item::Run { run_id, events: *events, last_hash }).map_err(Fault::Other)
             }
@@ -146,14 +147,14 @@ impl Reader {
 
     fn finish(&self) -> std::result::Result<(), Fault> {
         match (self.tally, self.whole_exports) {
-            (Some(_), _) => Err(CUT.into()),
+            (Some(_), _) => Err(CUT_SHORT.into()),
             (None, 0) => Err("the file is empty".into()),
             (None, _) => Ok(()),
         }
     }
 }
 
-impl OpenRun {
+impl CurrentRun {
     fn read(object: &Object<'_>) -> Option<Self> {
         Some(Self {
             run_id: text(object["run_id"])?.into_owned(),
@@ -193,15 +194,15 @@ impl OpenRun {
     }
 }
 
-/// `digests` is room for the two columns that are bytes.
+/// Reads an event's columns from its line. `digests` is the storage that the two binary columns borrow.
 fn fields<'f>(object: &Object<'f>, digests: &'f mut [[u8; 32]; 2]) -> Option<Fields<'f>> {
     let mut fields = COLUMNS.map(|_| Field::Absent);
-    let mut room = digests.iter_mut();
+    let mut free_digests = digests.iter_mut();
     for (field, (name, storage)) in fields.iter_mut().zip(COLUMNS) {
         let Some(value) = object.get(name) else { continue };
         *field = match (text(value), storage) {
             (Some(hex), _) if name == "sha256" || storage == Storage::Document => {
-                let digest = room.next()?;
+                let digest = free_digests.next()?;
                 hex::decode_to_slice(&*hex, digest).ok()?;
                 Field::Bytes(digest)
             }

@@ -12,13 +12,13 @@ use super::snapshot::{ReadError, Receiver, Snapshot};
 use crate::error::{Error, Result};
 
 const FORMAT: &str = "veridor-ledger-export";
-/// Version 2 has new words for roles and reasons, and the same lines.
+/// Version 2 added names for roles and reasons. Its lines have the same form as those of version 1.
 const VERSION: i64 = 2;
 
 impl Ledger {
-    /// The wanted runs, oldest first. One that is damaged is an error.
+    /// Streams the wanted runs, oldest first, and fails at the first damaged one.
     fn stream_runs(&self, is_wanted: &dyn Fn(&str) -> bool, receive: Receiver<'_>) -> Result<()> {
-        let mut stream_runs = || {
+        let mut read = || {
             let mut snapshot = Snapshot::of(&self.connection)?;
             let runs = snapshot.runs()?;
             if runs.iter().all(|run| is_wanted(&run.run_id)) {
@@ -26,7 +26,7 @@ impl Ledger {
             }
             runs.iter().filter(|run| is_wanted(&run.run_id)).try_for_each(|run| snapshot.stream_run(run, receive))
         };
-        stream_runs().map_err(|halt| match halt {
+        read().map_err(|error| match error {
             ReadError::Damaged(fault) => Error::new(
                 format!("the ledger {} is damaged: {fault}", self.path.display()),
                 "restore it from a copy, or export the runs before and after that one with --until and --since",
