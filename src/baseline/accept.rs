@@ -1,19 +1,19 @@
-//! `veridor baseline accept`: a name for a run, recorded as a run of its own.
+//! `veridor baseline accept` gives a run a name. The acceptance is recorded as a run of its own.
 
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::history::{Acceptance, Matrix, Reference, Run, RunFilter};
 use crate::ledger::{Ledger, Record, RunState, RunWriter, Start, Verb};
 
-/// `find` gives the run, once the name is known to be fit. Returns that run.
-pub fn accept(name: &str, reason: Option<&str>, find: impl FnOnce() -> Result<(Ledger, Run)>) -> Result<Run> {
+/// Names the run that `find_run` returns, and returns that run. `find_run` is called only if the name is valid.
+pub fn accept(name: &str, reason: Option<&str>, find_run: impl FnOnce() -> Result<(Ledger, Run)>) -> Result<Run> {
     if !Reference::could_name_a_baseline(name) {
         return Err(Error::new(
             format!("the name `{name}` could be taken for a file, a time or another way to name a run"),
             "use letters, digits, `-`, `_` and `.`, as in `reviewed` or `v2.1`",
         ));
     }
-    let (ledger, run) = find()?;
+    let (ledger, run) = find_run()?;
     let acceptance = Record::of(&Acceptance { name, run_id: &run.run_id, reason });
     let start = Start {
         verb: Verb::Baseline,

@@ -19,7 +19,8 @@ pub enum ResolvedBaseline {
 }
 
 impl BaselineSource {
-    /// A baseline's name has no slash and no `.json`, so a file that is missing is reported as one.
+    /// Decides whether the text is a path or a reference. A baseline's name has no slash and no `.json`, so text that
+    /// has either is a path even if the file is missing.
     pub fn parse(written: &str) -> Self {
         let path = Path::new(written);
         let is_path = (path.exists() && !path.is_dir()) || !Reference::could_name_a_baseline(written);
@@ -51,7 +52,7 @@ impl BaselineSource {
         )
     }
 
-    /// A reference prefers a run in the same environment.
+    /// Reads the file or looks up the run. A run in the suite's environment is preferred to one in another.
     pub fn find(
         &self,
         verb: Verb,
@@ -80,21 +81,23 @@ impl BaselineSource {
                 format!("`veridor log --verb {verb}` lists those; `veridor baseline accept ID --name NAME` names one"),
             ));
         }
-        let passes_over = matches!(reference, Reference::Branch(_) | Reference::Commit(_) | Reference::Environment(_));
+        let skips_own_commit =
+            matches!(reference, Reference::Branch(_) | Reference::Commit(_) | Reference::Environment(_));
         Err(Error::new(
             format!(
                 "--baseline {reference} matches no finished {verb} of the suite `{}`{}",
                 suite.name,
-                if passes_over { " from another commit than the one under test" } else { "" }
+                if skips_own_commit { " from another commit than the one under test" } else { "" }
             ),
             "`veridor log` lists the runs, and `veridor baseline list` their names",
         ))
     }
 
-    pub fn reject_unfit(name: &str, its_suite: &str, state: RunState, suite: &Suite) -> Result<()> {
-        if its_suite != suite.name {
+    /// Rejects a baseline that belongs to another suite or did not finish.
+    pub fn reject_unfit(name: &str, baseline_suite: &str, state: RunState, suite: &Suite) -> Result<()> {
+        if baseline_suite != suite.name {
             return Err(Error::new(
-                format!("the baseline {name} is a run of the suite `{its_suite}`, not of `{}`", suite.name),
+                format!("the baseline {name} is a run of the suite `{baseline_suite}`, not of `{}`", suite.name),
                 "name a run of this suite; if the file was moved or renamed, keep its history with `name`",
             ));
         }

@@ -1,4 +1,4 @@
-//! The findings and the declaration that `run --baseline` compares with.
+//! Loads the findings and the declaration that `run --baseline` compares with.
 
 use crate::baseline::{BaselineSource, ResolvedBaseline};
 use crate::error::{Error, Result};
