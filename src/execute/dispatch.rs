@@ -1,4 +1,4 @@
-//! Sends one request as one sender. It tries again when that is safe, and records every attempt.
+//! Sends one request as one sender, retries when that is safe, and records every attempt.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
@@ -13,7 +13,7 @@ use crate::suite::{FABRICATED, Request, Suite};
 use crate::text::Name;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-const MAX_WAIT: Duration = Duration::from_secs(30);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How the events of one request are labelled.
@@ -22,9 +22,9 @@ pub struct EventLabel {
     pub subject: Name,
     pub role: Role,
     pub occasion: Option<ResendReason>,
-    /// Teardown, and the logins it needs, go out even after the run has stopped.
+    /// True for teardown and the logins it needs, which are sent even after the run has stopped.
     pub is_cleanup: bool,
-    /// The number of its first attempt, which a second round carries on from the first.
+    /// The number given to the first attempt. A second round continues the numbering of the first.
     pub first_attempt: u32,
     path: Name,
     request_version: u32,
@@ -70,7 +70,7 @@ impl<'e> Dispatcher<'e> {
         }
     }
 
-    /// A shipment that reads nothing from its answer.
+    /// Builds a plain `ProbeRequest`, which captures nothing from its answer and follows no pages.
     pub fn probe<'s>(&self, request: &'s Request, sender: Sender, captured: &'s CapturedValues) -> ProbeRequest<'s> {
         let timeout = Duration::from_secs_f64(self.suite.declaration.target.timeout_seconds);
         ProbeRequest {
@@ -89,23 +89,24 @@ impl<'e> Dispatcher<'e> {
         self.has_had_an_answer.get()
     }
 
-    /// `admit` is asked before each attempt, and what it returns is held while the request is under way.
-    pub async fn deliver<CredentialGuard>(
+    /// Sends the request, with retries. `acquire` is called before each attempt, and the guard that it returns is held
+    /// while the request is under way. If `acquire` fails, the attempt is recorded as unanswered.
+    pub async fn deliver<Guard>(
         &self,
         label: &EventLabel,
         probe: &ProbeRequest<'_>,
-        admit: impl AsyncFn() -> Result<CredentialGuard, Reason>,
+        acquire: impl AsyncFn() -> Result<Guard, Reason>,
     ) -> Outcome {
-        self.deliver_unless(label, probe, &admit, |_| false).await.0
+        self.deliver_unless(label, probe, &acquire, |_| false).await.0
     }
 
-    /// An answer that `is_held_back` is not recorded. It comes back with the number of its attempt, for the caller to
-    /// complete and record.
-    pub async fn deliver_unless<CredentialGuard>(
+    /// Does what `deliver` does, except that an answer for which `is_held_back` is true is not recorded. Such an answer
+    /// is returned with the number of its attempt, so that the caller can complete and record it.
+    pub async fn deliver_unless<Guard>(
         &self,
         label: &EventLabel,
         probe: &ProbeRequest<'_>,
-        admit: &impl AsyncFn() -> Result<CredentialGuard, Reason>,
+        acquire: &impl AsyncFn() -> Result<Guard, Reason>,
         is_held_back: impl Fn(&Outcome) -> bool,
     ) -> (Outcome, Option<u32>) {
         let stop = self.stop.before_sending(label.is_cleanup);
@@ -115,11 +116,11 @@ impl<'e> Dispatcher<'e> {
         let retries = if probe.request.is_read() { self.pace.retries } else { 0 };
         let mut retried = 0;
         loop {
-            let pass = if stop.is_cancelled() { Err(Reason::NotSent) } else { admit().await };
-            if pass.is_ok() {
+            let guard = if stop.is_cancelled() { Err(Reason::NotSent) } else { acquire().await };
+            if guard.is_ok() {
                 self.pacer.wait_for_turn(stop).await;
             }
-            let mut outcome = match pass {
+            let mut outcome = match guard {
                 Ok(_) if stop.is_cancelled() => Outcome::unanswered(Reason::NotSent),
                 Ok(_held) => self.prober.send(probe, interrupt).await,
                 Err(reason) => Outcome::unanswered(reason),
@@ -136,7 +137,7 @@ impl<'e> Dispatcher<'e> {
             }
             self.record(label, probe, attempt, outcome.observation.clone());
             let is_final = retried == retries || !outcome.observation.is_worth_retrying();
-            let wait = outcome.retry_after.unwrap_or(FIRST_BACKOFF * 2u32.pow(retried.min(15))).min(MAX_WAIT);
+            let wait = outcome.retry_after.unwrap_or(FIRST_BACKOFF * 2u32.pow(retried.min(15))).min(MAX_BACKOFF);
             if is_final || stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
                 return (outcome, None);
             }
@@ -144,11 +145,11 @@ impl<'e> Dispatcher<'e> {
         }
     }
 
-    /// Asks for the base URL, without credentials, until something other than a gateway answers.
-    pub async fn wait_for_target(&self, patience: Duration) -> bool {
-        let (request, nothing) = (Request::get_base_url(), CapturedValues::new());
+    /// Polls the base URL without credentials until the answer is not a gateway error. Returns whether that happened.
+    pub async fn wait_for_target(&self, max_wait: Duration) -> bool {
+        let (request, no_captures) = (Request::get_base_url(), CapturedValues::new());
         let label = self.label("(wait-for-target)".into(), Role::Wait, &request);
-        let probe = self.probe(&request, Sender::Nobody, &nothing);
+        let probe = self.probe(&request, Sender::Nobody, &no_captures);
         let started = Instant::now();
         let mut attempt = 1;
         loop {
@@ -156,7 +157,7 @@ impl<'e> Dispatcher<'e> {
             let observation = self.prober.send(&probe, self.stop.in_flight(false)).await.observation;
             let is_up = observation.status.is_some_and(|status| !matches!(status, 502..=504));
             self.record(&label, &probe, attempt, observation);
-            if is_up || started.elapsed() >= patience || !self.stop.pause(POLL_INTERVAL).await {
+            if is_up || started.elapsed() >= max_wait || !self.stop.pause(POLL_INTERVAL).await {
                 return is_up;
             }
             attempt += 1;
@@ -182,7 +183,7 @@ impl<'e> Dispatcher<'e> {
             observation,
         };
         if self.writer.probe(event).is_err() {
-            // What cannot be recorded is not sent.
+            // The ledger has failed, and no request may be sent without being recorded.
             self.stop.stop();
         }
     }

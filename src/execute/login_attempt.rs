@@ -14,15 +14,17 @@ const RENEWAL_MARGIN: Duration = Duration::from_secs(30);
 pub enum Failure {
     /// The run stopped first, which says nothing about the login.
     Stopped,
-    /// The target looked at the credentials, and said no.
-    Rejected(String),
-    Because(String),
+    /// The target checked the credentials and refused them.
+    Refused(String),
+    /// The login failed for another reason, such as a timeout or a server error.
+    Other(String),
 }
 
 impl Failure {
-    /// A login form says no with its own page or a redirect as often as with an error.
+    /// Statuses from 200 to 403 count as a refusal, because a login form often answers a wrong password with its own
+    /// page or a redirect.
     fn of(status: Option<u16>, cause: String) -> Self {
-        if matches!(status, Some(200..=403)) { Self::Rejected(cause) } else { Self::Because(cause) }
+        if matches!(status, Some(200..=403)) { Self::Refused(cause) } else { Self::Other(cause) }
     }
 }
 
@@ -33,8 +35,8 @@ pub struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    /// Returns for how long the credentials may be used, if that is known.
-    pub async fn make(&self, login: &Login, refresh_token: &mut Option<Secret>) -> Result<Option<Duration>, Failure> {
+    /// Logs in, and returns how long the credentials may be used, if that is known.
+    pub async fn log_in(&self, login: &Login, refresh_token: &mut Option<Secret>) -> Result<Option<Duration>, Failure> {
         match login {
             Login::Session(session) => self.session(session).await.map(|()| None),
             Login::Oauth2(oauth2) => self.oauth2(oauth2, refresh_token).await,
@@ -45,13 +47,16 @@ impl Attempt<'_> {
     async fn session(&self, session: &Session) -> Result<(), Failure> {
         let prober = self.dispatcher.prober;
         for (index, step) in session.steps.iter().enumerate() {
-            let nothing = CapturedValues::new();
+            let no_captures = CapturedValues::new();
             let answer = self
-                .send(index, self.dispatcher.probe(&step.request, Sender::LoggingIn(self.identity, index), &nothing))
+                .send(
+                    index,
+                    self.dispatcher.probe(&step.request, Sender::LoggingIn(self.identity, index), &no_captures),
+                )
                 .await?
                 .observation;
             let failed = |what: String| {
-                let cause = format!("step {} ({}) {what}", index + 1, described(&step.request));
+                let cause = format!("step {} ({}) {what}", index + 1, method_and_path(&step.request));
                 Err(Failure::of(answer.status.filter(|_| index + 1 == session.steps.len()), cause))
             };
             if !answer.status.is_some_and(|status| step.expect_status.contains(&status)) {
@@ -73,13 +78,13 @@ impl Attempt<'_> {
             (_, Some(Established::Capture(name))) => format!("no captured `{name}`"),
             (_, None) => "no cookie".to_owned(),
         };
-        Err(Failure::Rejected(format!("after step {}, the last, there is {lacking}", session.steps.len())))
+        Err(Failure::Refused(format!("after step {}, the last, there is {lacking}", session.steps.len())))
     }
 
     /// Renews with the newest refresh token, and falls back on the declared grant if the provider refuses that.
     async fn oauth2(&self, oauth2: &OAuth2, refresh_token: &mut Option<Secret>) -> Result<Option<Duration>, Failure> {
         let issued = match self.request_token(oauth2, refresh_token.as_ref()).await {
-            Err(Failure::Because(_) | Failure::Rejected(_))
+            Err(Failure::Other(_) | Failure::Refused(_))
                 if refresh_token.is_some() && oauth2.grant != Grant::RefreshToken =>
             {
                 *refresh_token = None;
@@ -93,16 +98,17 @@ impl Attempt<'_> {
     }
 
     async fn request_token(&self, oauth2: &OAuth2, refresh_token: Option<&Secret>) -> Result<Issued, Failure> {
-        let asking = TokenRequest::new(oauth2, refresh_token, &self.dispatcher.suite.values);
-        let probe = self.dispatcher.probe(&asking.request, Sender::LoggingIn(self.identity, 0), &asking.captured);
-        let outcome = self.send(0, ProbeRequest { extract: Some(&asking.extract), ..probe }).await?;
+        let token_request = TokenRequest::new(oauth2, refresh_token, &self.dispatcher.suite.values);
+        let probe =
+            self.dispatcher.probe(&token_request.request, Sender::LoggingIn(self.identity, 0), &token_request.captured);
+        let outcome = self.send(0, ProbeRequest { extract: Some(&token_request.extract), ..probe }).await?;
         let issued = match outcome.observation.status {
             Some(status) => Issued::read(status, &outcome.captured),
             None => Err(outcome.observation.to_string()),
         };
         let status = outcome.observation.status.filter(|status| *status >= 400);
         issued.map_err(|cause| {
-            Failure::of(status, format!("the token request ({}): {cause}", described(&oauth2.endpoint)))
+            Failure::of(status, format!("the token request ({}): {cause}", method_and_path(&oauth2.endpoint)))
         })
     }
 
@@ -115,13 +121,13 @@ impl Attempt<'_> {
             .run_until_cancelled(reading)
             .await
             .ok_or(Failure::Stopped)?;
-        self.sign_in(read.map_err(Failure::Because)?)?;
+        self.sign_in(read.map_err(Failure::Other)?)?;
         Ok(token.ttl_seconds.map(Duration::from_secs_f64))
     }
 
     fn sign_in(&self, token: Secret) -> Result<(), Failure> {
         if token.expose().is_empty() || token.expose().contains(char::is_control) {
-            return Err(Failure::Because("the token is empty, or is more than one line".to_owned()));
+            return Err(Failure::Other("the token is empty, or is more than one line".to_owned()));
         }
         self.dispatcher.prober.sign_in(self.identity, token);
         Ok(())
@@ -137,6 +143,6 @@ impl Attempt<'_> {
     }
 }
 
-fn described(request: &Request) -> String {
+fn method_and_path(request: &Request) -> String {
     format!("{} {}", request.method, request.path.as_written())
 }

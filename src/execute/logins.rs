@@ -1,4 +1,4 @@
-//! Logs each identity in when it first has something to send, and again when its token is due.
+//! Logs each identity in when it first has something to send, and again when its token is about to expire.
 
 use std::time::Instant;
 
@@ -13,9 +13,9 @@ use crate::suite::{Login, Secret};
 /// The requests that share one login under `reestablish: check`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LoginScope {
-    /// By its position in the plan.
+    /// One task, given by its position in the plan.
     Task(usize),
-    /// By the position of its first task.
+    /// One sequence, given by the position of its first task.
     Sequence(usize),
     /// The repeats that prove an identity live.
     Repeat,
@@ -35,17 +35,18 @@ enum Phase {
         renew_at: Option<Instant>,
         login_scope: LoginScope,
     },
-    /// Never tried again: a wrong password would lock the account.
+    /// The login failed. It is not tried again, because repeating a wrong password could lock the account.
     Failed,
     /// A revoked identity's login was refused, as it should be.
     LockedOut,
 }
 
-/// Held while a request is under way. A renewal waits for every holder, because it may revoke the old token.
-/// A session is held alone, because each answer may replace its cookie and so void a request beside it.
+/// Keeps an identity's credentials unchanged while a request is under way. A renewal waits for every guard, because it
+/// may revoke the old token. A session's guard is exclusive, because any answer may replace the cookie and so
+/// invalidate a concurrent request.
 pub struct CredentialGuard<'l> {
     _shared: Option<RwLockReadGuard<'l, State>>,
-    _alone: Option<RwLockWriteGuard<'l, State>>,
+    _exclusive: Option<RwLockWriteGuard<'l, State>>,
 }
 
 pub struct Logins<'l> {
@@ -61,14 +62,15 @@ impl<'l> Logins<'l> {
         }
     }
 
-    pub async fn admit(
+    /// Logs the identity in if that is needed, and returns a guard to hold while its request is under way.
+    pub async fn acquire(
         &self,
         identity: usize,
         login_scope: LoginScope,
         is_cleanup: bool,
     ) -> Result<CredentialGuard<'_>, Reason> {
         let Some(login) = &self.dispatcher.suite.declaration.identities[identity].login else {
-            return Ok(CredentialGuard { _shared: None, _alone: None });
+            return Ok(CredentialGuard { _shared: None, _exclusive: None });
         };
         let is_session = matches!(login, Login::Session(_));
         let is_ready = |state: &State| match (&state.phase, login) {
@@ -80,7 +82,7 @@ impl<'l> Logins<'l> {
             _ => false,
         };
         if !is_session && let Some(state) = Some(self.states[identity].read().await).filter(|state| is_ready(state)) {
-            return Ok(CredentialGuard { _shared: Some(state), _alone: None });
+            return Ok(CredentialGuard { _shared: Some(state), _exclusive: None });
         }
         let mut state = self.states[identity].write().await;
         if !is_ready(&state) {
@@ -93,22 +95,22 @@ impl<'l> Logins<'l> {
             .await?;
         }
         Ok(if is_session {
-            CredentialGuard { _shared: None, _alone: Some(state) }
+            CredentialGuard { _shared: None, _exclusive: Some(state) }
         } else {
-            CredentialGuard { _shared: Some(state.downgrade()), _alone: None }
+            CredentialGuard { _shared: Some(state.downgrade()), _exclusive: None }
         })
     }
 
-    /// Whether it is revoked and cannot log in. Its requests then go out without credentials.
+    /// Whether the identity is revoked and its login was refused. Its requests then go out without credentials.
     pub async fn is_locked_out(&self, identity: usize, login_scope: LoginScope) -> bool {
         let declared = &self.dispatcher.suite.declaration.identities[identity];
         declared.revoked
             && declared.login.is_some()
-            && Box::pin(self.admit(identity, login_scope, false)).await.map(drop).is_ok()
+            && Box::pin(self.acquire(identity, login_scope, false)).await.map(drop).is_ok()
             && matches!(self.states[identity].read().await.phase, Phase::LockedOut)
     }
 
-    /// Its next request logs in afresh.
+    /// Makes the identity log in again before its next request.
     pub async fn sign_out(&self, identity: usize) {
         let mut state = self.states[identity].write().await;
         if !matches!(state.phase, Phase::Failed) {
@@ -130,16 +132,16 @@ impl<'l> Logins<'l> {
         dispatcher.prober.sign_out(identity);
         state.phase = Phase::SignedOut;
         let started = Instant::now();
-        match attempt.make(login, &mut state.refresh_token).await {
+        match attempt.log_in(login, &mut state.refresh_token).await {
             Ok(valid_for) => {
                 state.phase =
                     Phase::SignedIn { renew_at: valid_for.and_then(|span| started.checked_add(span)), login_scope }
             }
             Err(Failure::Stopped) => return Err(Reason::NotSent),
-            Err(Failure::Rejected(_)) if dispatcher.suite.declaration.identities[identity].revoked => {
+            Err(Failure::Refused(_)) if dispatcher.suite.declaration.identities[identity].revoked => {
                 state.phase = Phase::LockedOut
             }
-            Err(Failure::Because(cause) | Failure::Rejected(cause)) => {
+            Err(Failure::Other(cause) | Failure::Refused(cause)) => {
                 state.phase = Phase::Failed;
                 let identity = dispatcher.name_of(identity).clone();
                 dispatcher.writer.record(&LoginFailure { identity, cause });

@@ -1,4 +1,5 @@
-//! Sends a plan and records it: order, retries, logins, controls, proofs of life and teardown. It makes no finding.
+//! Sends a plan and records the answers. This module handles order, retries, logins, controls, proofs of life and
+//! teardown. Judging the answers is left to `judge`.
 
 mod dispatch;
 mod liveness;

@@ -14,7 +14,7 @@ pub struct Pace {
     pub wait_for_target: Option<Duration>,
 }
 
-/// Keeps requests `Pace::interval` apart, whatever they are for. A pause earns no burst.
+/// Keeps all requests at least `Pace::interval` apart. Idle time is not saved up for a later burst.
 pub struct Pacer {
     interval: Option<Duration>,
     next_turn: Cell<Instant>,

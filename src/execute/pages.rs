@@ -1,4 +1,4 @@
-//! Reads a list to its last page, as far as the markers that are sought in it require.
+//! Follows the pages of a list until the last one, or until every marker that is sought has been seen.
 
 use std::collections::HashSet;
 
@@ -12,9 +12,10 @@ use crate::text::Name;
 /// The markers that a later page could hold.
 #[derive(Default)]
 pub struct Sought<'s> {
-    /// Those that the probe requires or excludes. While one is unseen, a page that cannot be read leaves it undecided.
+    /// The markers that the probe requires or excludes. If one is still unseen when a page cannot be read, the scan is
+    /// incomplete.
     pub declared: Vec<&'s Name>,
-    /// Those that would be a leak although the probe does not mention them.
+    /// The markers that would be a leak although the probe does not mention them.
     pub withheld: Vec<&'s Name>,
 }
 
@@ -24,52 +25,56 @@ impl Sought<'_> {
     }
 }
 
-/// Each later page is an event of its own. The probe's event comes last, with what was sought and found on any page.
-pub async fn deliver<'s, CredentialGuard>(
+/// Sends the request and follows its pages. Each later page is recorded as an event of its own. The probe's event comes
+/// last, and includes the sought markers that any page held.
+pub async fn deliver<'s, Guard>(
     dispatcher: &Dispatcher<'_>,
     label: &EventLabel,
     probe: &ProbeRequest<'_>,
-    admit: impl AsyncFn() -> Result<CredentialGuard, Reason>,
+    acquire: impl AsyncFn() -> Result<Guard, Reason>,
     sought: impl Fn() -> Sought<'s>,
 ) -> Outcome {
-    let goes_on = |outcome: &Outcome| outcome.next_page.is_some() && outcome.observation.scan_complete;
-    let (mut outcome, held_back) = dispatcher.deliver_unless(label, probe, &admit, goes_on).await;
+    let has_more_pages = |outcome: &Outcome| outcome.next_page.is_some() && outcome.observation.scan_complete;
+    let (mut outcome, held_back) = dispatcher.deliver_unless(label, probe, &acquire, has_more_pages).await;
     if let Some(attempt) = held_back {
-        let (sought, whole) = (sought(), &mut outcome.observation);
-        let ended = Box::pin(read_on(dispatcher, label, probe, &admit, &sought, outcome.next_page.take(), whole)).await;
-        if let Some(reason) = ended.err().filter(|_| !sought.declared.iter().all(|marker| whole.saw(marker))) {
-            (whole.scan_complete, whole.reason) = (false, whole.reason.or(Some(reason)));
+        let (sought, combined) = (sought(), &mut outcome.observation);
+        let ended =
+            Box::pin(read_later_pages(dispatcher, label, probe, &acquire, &sought, outcome.next_page.take(), combined))
+                .await;
+        if let Some(reason) = ended.err().filter(|_| !sought.declared.iter().all(|marker| combined.saw(marker))) {
+            (combined.scan_complete, combined.reason) = (false, combined.reason.or(Some(reason)));
         }
-        dispatcher.record(label, probe, attempt, whole.clone());
+        dispatcher.record(label, probe, attempt, combined.clone());
     }
     outcome
 }
 
-async fn read_on<CredentialGuard>(
+async fn read_later_pages<Guard>(
     dispatcher: &Dispatcher<'_>,
     label: &EventLabel,
     first: &ProbeRequest<'_>,
-    admit: &impl AsyncFn() -> Result<CredentialGuard, Reason>,
+    acquire: &impl AsyncFn() -> Result<Guard, Reason>,
     sought: &Sought<'_>,
     mut next: Option<NextPage>,
-    whole: &mut Observation,
+    combined: &mut Observation,
 ) -> Result<(), Reason> {
     let max_pages = dispatcher.suite.declaration.target.max_pages.unwrap_or(Target::DEFAULT_MAX_PAGES);
     let (mut label, mut visited) = (label.clone(), HashSet::new());
     (label.role, label.first_attempt) = (Role::Page, 1);
-    while let Some(page) = next.filter(|_| !sought.all().all(|marker| whole.saw(marker))) {
+    while let Some(page) = next.filter(|_| !sought.all().all(|marker| combined.saw(marker))) {
         let url = match page {
             NextPage::At(_) if visited.len() as u64 + 1 >= max_pages => return Err(Reason::TooManyPages),
             NextPage::At(url) if visited.insert(url.clone()) => url,
             NextPage::At(_) | NextPage::Unknown => return Err(Reason::NextPageUnknown),
         };
         let later = ProbeRequest { page: Page::Later(&url), extract: None, ..*first };
-        let Outcome { observation: seen, next_page, .. } = dispatcher.deliver(&label, &later, admit).await;
-        // Any other marker moves between pages as the list grows, and would show as drift.
-        let is_new = |marker: &Name| sought.all().any(|wanted| *wanted == marker) && !whole.saw(marker);
+        let Outcome { observation: seen, next_page, .. } = dispatcher.deliver(&label, &later, acquire).await;
+        // Only sought markers are kept. Others move between pages as the list grows, and would show up as drift.
+        let is_new = |marker: &Name| sought.all().any(|wanted| *wanted == marker) && !combined.saw(marker);
         let new: Vec<_> = seen.sightings.iter().filter(|sighting| is_new(&sighting.marker)).cloned().collect();
-        whole.sightings.extend(new);
-        // A list that has run out may look like a refusal, as `[]` does under row-level security.
+        combined.sightings.extend(new);
+        // Any success status will do, because an empty last page may be classed as a refusal, as `[]` is under
+        // row-level security.
         if !seen.scan_complete || !seen.access.is_answer() || !seen.status.is_some_and(is_success) {
             return Err(Reason::NextPageFailed);
         }

@@ -1,4 +1,4 @@
-//! What a verb asks to have sent. Identities are given by their position in the declaration.
+//! The requests that a command wants sent. Identities are given by their position in the declaration.
 
 use crate::ledger::Role;
 use crate::observation::Access;
@@ -21,20 +21,20 @@ pub struct Task<'d> {
     pub role: Role,
     pub request: &'d Request,
     pub callers: Vec<Caller<'d>>,
-    /// The identities whose credentials are imitated, one for each shape.
+    /// The identities whose credentials a control imitates, one for each credential shape.
     pub controls: Vec<usize>,
-    /// `None` for an identity's own probe and for a map's.
+    /// The check or sequence that the task belongs to. An identity's own probe and a map's request have none.
     pub unit: Option<Unit<'d>>,
     pub extract: Option<&'d Captures>,
     pub excluded_fields: Vec<&'d str>,
-    /// Variables that are escaped for their place, as a capture is.
+    /// Values that must be escaped for their place in the request, as captured values are.
     pub escaped: Option<&'d CapturedValues>,
     pub follow_ups: Vec<FollowUp<'d>>,
-    /// For a `marker_probe`: the markers that it is sent to find.
+    /// The markers that this task is sent to find, if it is a `marker_probe`.
     pub own_markers: Vec<&'d Name>,
 }
 
-/// A variation on a task's read, sent after it if one identity's answer calls for that.
+/// A variant of a task's read. It is sent after the task if `if_access` accepts the answer that its sender got.
 pub struct FollowUp<'d> {
     pub subject: Name,
     pub request: &'d Request,
@@ -68,8 +68,8 @@ impl<'d> Task<'d> {
         }
     }
 
-    /// The requests declared on the identities themselves: those that prove one live, each with its control, and the
-    /// marker probes that are wanted for their marker.
+    /// Returns the tasks for the requests that identities declare themselves. A request that proves an identity live
+    /// comes with a control. A marker probe is also included if it is a marker's positive control.
     pub fn own_probes(
         declaration: &'d Declaration,
         needs_proof: impl Fn(&Name) -> bool,
@@ -79,7 +79,8 @@ impl<'d> Task<'d> {
         for (index, (name, identity)) in declaration.identities.iter().enumerate() {
             for (kind, request) in identity.own_probes() {
                 let is_for_markers = kind == OwnProbe::MarkerProbe;
-                // An identity may sign in by a value in its paths, which counts as no credential.
+                // A liveness probe is sent even without credentials, since an identity may sign in by a value in its
+                // paths.
                 let proves = needs_proof(name) && (identity.has_credentials() || !is_for_markers);
                 if proves || (is_for_markers && controls_a_marker(identity)) {
                     let caller = Caller { identity: index, expected: None };
@@ -95,7 +96,7 @@ impl<'d> Task<'d> {
         tasks
     }
 
-    /// Whether a dead credential could pass for this caller's ordinary answer.
+    /// Whether the caller may be refused something here, so that a dead credential could go unnoticed.
     pub fn may_withhold_from(&self, caller: &Caller<'_>) -> bool {
         match self.role {
             Role::MapProbe => true,
@@ -104,7 +105,7 @@ impl<'d> Task<'d> {
         }
     }
 
-    /// The id of the sequence that it is a step of, or whose captures it uses.
+    /// The id of the sequence that this task is a step of, or whose captures it uses.
     pub fn sequence(&self) -> Option<&'d Name> {
         self.unit?.sequence()
     }
@@ -117,14 +118,16 @@ impl<'d> Task<'d> {
         matches!(self.role, Role::Setup | Role::Assert | Role::Teardown)
     }
 
-    /// It changes nothing and no later request depends on it, so it may run beside others and be sent again.
+    /// Whether the task changes nothing and no later request depends on it. Such a task may run beside others and be
+    /// sent again.
     pub fn is_independent_read(&self) -> bool {
         self.request.is_read() && !self.is_step() && self.role != Role::Witness
     }
 }
 
 impl<'d> Plan<'d> {
-    /// The tasks of a stage may run side by side: the own probes, consecutive reads, or one write or step.
+    /// Splits the plan into stages, whose tasks may run concurrently. A stage is the identities' own probes, a series
+    /// of reads, or a single write or step.
     pub fn stages(&self) -> impl Iterator<Item = &[Task<'d>]> {
         self.tasks.chunk_by(|a, b| a.role == b.role && a.is_independent_read() && b.is_independent_read())
     }
@@ -137,7 +140,7 @@ impl<'d> Plan<'d> {
         self.tasks.iter().map(|task| task.controls.len()).sum()
     }
 
-    /// Without logins, retries and repeats.
+    /// Counts the planned requests, without logins, retries and repeats.
     pub fn requests(&self) -> usize {
         self.controls() + self.tasks.iter().map(|task| task.callers.len() + task.follow_ups.len()).sum::<usize>()
     }

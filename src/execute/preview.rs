@@ -9,7 +9,7 @@ use crate::suite::{Declaration, Login, Request, TokenSource};
 use crate::text::{Name, counted, listed};
 
 pub struct Preview<'d> {
-    /// With controls, proofs and one login for each identity; without retries and repeats.
+    /// This count includes controls, proofs and one login for each identity, but no retries or repeats.
     pub requests: usize,
     pub controls: usize,
     pub writes: Vec<PlannedWrite<'d>>,
@@ -42,7 +42,7 @@ impl<'d> Preview<'d> {
             request,
             senders: vec![name],
         });
-        // A write with a witness is a task for each of its senders.
+        // A write that has a witness is planned as one task for each sender, so those tasks are merged again here.
         let tasks: Vec<_> = plan.writes().collect();
         let writes = tasks.chunk_by(|a, b| a.subject == b.subject).map(|tasks| PlannedWrite {
             subject: tasks[0].subject.clone(),
@@ -63,14 +63,14 @@ impl<'d> Preview<'d> {
         self.writes.iter().map(|write| write.senders.len()).sum()
     }
 
-    /// Each distinct method and path.
+    /// Lists the method and path of each distinct write.
     pub fn described_writes(&self) -> String {
         let described =
             self.writes.iter().map(|write| format!("{} {}", write.request.method, write.request.path.as_written()));
         listed(described.collect::<indexmap::IndexSet<_>>())
     }
 
-    /// Says what is about to be sent that the user may not expect.
+    /// Tells the user about proxies, writes and controls, which they may not expect, before anything is sent.
     pub fn announce<'p>(&self, proxies: impl Iterator<Item = &'p String>, progress: &dyn Progress) {
         for proxy in proxies {
             progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));

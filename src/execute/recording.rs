@@ -1,4 +1,4 @@
-//! A run from its first event to its seal, whatever its verb.
+//! Records a run from its first event to its seal, for every command that sends requests.
 
 use std::path::PathBuf;
 
@@ -24,7 +24,7 @@ use crate::runtime::{self, Signals};
 use crate::suite::Suite;
 use crate::text::Name;
 
-/// What the command line says to every verb that sends.
+/// The options that all commands that send requests have in common.
 pub struct RunContext<'l> {
     pub ledger: PathBuf,
     pub provenance: Provenance,
@@ -33,14 +33,14 @@ pub struct RunContext<'l> {
     pub prove_liveness: bool,
     pub pace: Pace,
     pub progress: &'l dyn Progress,
-    /// Makes room for the outputs. It is called once nothing else can refuse the run.
+    /// Creates the directories for the outputs. This is called last, so that a rejected run leaves nothing behind.
     pub prepare: &'l dyn Fn() -> Result<()>,
 }
 
-/// What the verb itself records before the first request.
+/// What a command wants recorded before the first request.
 pub struct RunHeader {
     pub verb: Verb,
-    /// The subjects of a partial run.
+    /// The subjects that a partial run selected, or `None` for a whole run.
     pub selected: Option<Vec<Name>>,
     pub flags: Value,
     pub records: Vec<Record>,
@@ -50,12 +50,13 @@ pub struct RunHeader {
 /// A run whose requests are all stored, and that awaits its judgements.
 pub struct OpenRun {
     pub ledger: Ledger,
-    /// In the state that its seal will give it.
+    /// The run, whose `state` is already what the seal will record.
     pub run: Run,
     pub ending: Ending,
     pub writer: RunWriter,
 }
 
+/// Starts a run in the ledger and sends the plan. The caller judges the answers and seals the run.
 pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: RunHeader) -> Result<OpenRun> {
     let preview = Preview::of(plan, &suite.declaration);
     if !context.allow_commands {
@@ -77,7 +78,7 @@ pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: 
     OpenRun::of(writer, context, ending)
 }
 
-/// A run that has nothing to send, and only judgements to record.
+/// Opens a run that sends nothing and only records judgements.
 pub fn record_unsent(suite: &Suite, context: &RunContext<'_>, header: RunHeader, ending: Ending) -> Result<OpenRun> {
     (context.prepare)()?;
     OpenRun::of(open(suite, context, header)?, context, ending)
@@ -97,7 +98,7 @@ fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Resul
     Ok(writer)
 }
 
-/// The records of a run that was given an API's description.
+/// Returns the records that a run stores when it was given an API description.
 pub fn described(operations: &[Operation], coverage: &Coverage) -> [Record; 2] {
     [Record::attaching(operations, &operations.len()), Record::attaching(coverage, &coverage.state)]
 }
@@ -109,7 +110,7 @@ impl OpenRun {
         Ok(Self { run: Run { state, ..find_run(&ledger, writer.run_id())? }, ledger, ending, writer })
     }
 
-    /// The probes as the ledger holds them.
+    /// Reads the run's probes back from the ledger.
     pub fn evidence(&self) -> Result<Evidence> {
         history::evidence(&self.ledger, &self.run)
     }
@@ -154,11 +155,11 @@ fn start(suite: &Suite, context: &RunContext<'_>, header: &RunHeader) -> Start {
 }
 
 fn plan_summary(suite: &Suite, selected: Option<Vec<Name>>) -> PlanSummary {
-    let members = suite.declaration.identities.iter().map(|(name, identity)| IdentitySummary {
+    let identities = suite.declaration.identities.iter().map(|(name, identity)| IdentitySummary {
         name: name.clone(),
         tenant: identity.tenant.clone(),
         roles: identity.roles.clone(),
         markers: identity.markers.iter().map(|marker| marker.name.clone()).collect(),
     });
-    PlanSummary { identities: members.collect(), selected }
+    PlanSummary { identities: identities.collect(), selected }
 }

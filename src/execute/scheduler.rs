@@ -1,5 +1,5 @@
-//! Takes a plan from its first task to its last. After a stop it goes on, recording what is not sent,
-//! which is how teardown comes to run on every path.
+//! Runs a plan's tasks in order. After a stop, the scheduler still visits the remaining tasks and records them as not
+//! sent, so teardown runs however the run ends.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -28,10 +28,10 @@ pub struct Scheduler<'d> {
     sequence_starts: HashMap<&'d Name, usize>,
 }
 
-/// What a task drew: an answer for each of its callers, and then for each of its controls.
+/// The answers to one task: one for each of its callers, and then one for each of its controls.
 struct Answers {
     task: usize,
-    drawn: Vec<Observation>,
+    observations: Vec<Observation>,
 }
 
 impl<'d> Scheduler<'d> {
@@ -64,8 +64,8 @@ impl<'d> Scheduler<'d> {
 
     async fn run_stages(&self) {
         let dispatcher = self.dispatcher;
-        if let Some(patience) = dispatcher.pace.wait_for_target
-            && !dispatcher.wait_for_target(patience).await
+        if let Some(max_wait) = dispatcher.pace.wait_for_target
+            && !dispatcher.wait_for_target(max_wait).await
         {
             dispatcher.progress.notice("the target did not answer within --wait-for-target");
         }
@@ -74,7 +74,7 @@ impl<'d> Scheduler<'d> {
         let mut liveness = LivenessTracker::new(self.plan, &dispatcher.suite.declaration);
         let (mut next, mut waiting) = (0, Vec::new());
         for stage in self.plan.stages() {
-            let tasks = stream::iter(next..next + stage.len()).map(async |index| match self.ask(index).await {
+            let tasks = stream::iter(next..next + stage.len()).map(async |index| match self.send_task(index).await {
                 answers if self.has_gaps(&answers) => Err(answers),
                 answers => Ok((index, self.finish(answers).await)),
             });
@@ -106,7 +106,7 @@ impl<'d> Scheduler<'d> {
         }
     }
 
-    /// Each sender of a task, in the order of sending.
+    /// Returns the task's callers and then its controls, in the order in which they send.
     fn sendings(&self, index: usize) -> impl Iterator<Item = Sending<'d>> {
         let (task, login_scope) = (&self.plan.tasks[index], self.login_scope_of(index));
         let callers = task.callers.iter().map(move |&caller| Sending::by(caller, login_scope));
@@ -119,20 +119,21 @@ impl<'d> Scheduler<'d> {
         sequence.map_or(LoginScope::Task(index), |id| LoginScope::Sequence(self.sequence_starts[id]))
     }
 
-    async fn ask(&self, index: usize) -> Answers {
+    async fn send_task(&self, index: usize) -> Answers {
         let task = &self.plan.tasks[index];
         let mut label = self.dispatcher.label(task.subject.clone(), task.role, task.request);
-        let mut drawn = Vec::with_capacity(task.callers.len() + task.controls.len());
+        let mut observations = Vec::with_capacity(task.callers.len() + task.controls.len());
         for sending in self.sendings(index) {
             label.role = sending.caller.map_or(Role::Control, |_| task.role);
-            drawn.push(self.sender.send(task, &label, sending).await);
+            observations.push(self.sender.send(task, &label, sending).await);
             self.dispatcher.progress.request_done();
         }
-        if drawn[..task.callers.len()].iter().any(Observation::was_sent) {
-            let mut accesses = self.sendings(index).zip(&drawn).map(|(sending, answer)| self.access(sending, answer));
+        if observations[..task.callers.len()].iter().any(Observation::was_sent) {
+            let mut accesses =
+                self.sendings(index).zip(&observations).map(|(sending, answer)| self.access(sending, answer));
             self.dispatcher.stop.note_request(accesses.any(Access::is_answer));
         }
-        Answers { task: index, drawn }
+        Answers { task: index, observations }
     }
 
     fn access(&self, sending: Sending<'_>, answer: &Observation) -> Access {
@@ -141,26 +142,27 @@ impl<'d> Scheduler<'d> {
         imitated.map_or(answer.access, |imitated| control_access(answer, &identities[imitated]))
     }
 
+    /// Whether this request went unanswered in a way that a second round may mend.
     fn is_gap(&self, sending: Sending<'_>, answer: &Observation) -> bool {
         self.access(sending, answer) == answer.access
-            && self.second_round.is_for(answer, sending.caller.and_then(|caller| caller.expected))
+            && self.second_round.applies_to(answer, sending.caller.and_then(|caller| caller.expected))
     }
 
     fn has_gaps(&self, answers: &Answers) -> bool {
         let task = &self.plan.tasks[answers.task];
-        let mut drawn = self.sendings(answers.task).zip(&answers.drawn);
+        let mut observations = self.sendings(answers.task).zip(&answers.observations);
         task.request.is_read()
             && task.role != Role::Teardown
-            && drawn.any(|(sending, answer)| self.is_gap(sending, answer))
+            && observations.any(|(sending, answer)| self.is_gap(sending, answer))
     }
 
-    /// Returns whether it filled any.
+    /// Sends the unanswered reads again, and returns whether any of them was answered this time.
     async fn fill_gaps(&self, waiting: &mut [Answers]) -> bool {
         let fill = async |answers: &mut Answers| {
             let (task, mut filled) = (&self.plan.tasks[answers.task], false);
             let mut label =
                 self.second_round.label(&self.dispatcher.label(task.subject.clone(), task.role, task.request));
-            for (sending, answer) in self.sendings(answers.task).zip(&mut answers.drawn) {
+            for (sending, answer) in self.sendings(answers.task).zip(&mut answers.observations) {
                 if self.is_gap(sending, answer) && !self.dispatcher.stop.has_stopped() {
                     label.role = sending.caller.map_or(Role::Control, |_| task.role);
                     *answer = self.sender.send(task, &label, sending).await;
@@ -173,12 +175,12 @@ impl<'d> Scheduler<'d> {
         rounds.fold(false, async |any, filled| any || filled).await
     }
 
-    /// Sends what the answers call for, and says what they show of each identity that is signed in.
-    async fn finish(&self, Answers { task: index, mut drawn }: Answers) -> Vec<CallerResult<'d>> {
+    /// Sends the task's follow-ups. Returns the result of each signed-in caller, with whether it proves life.
+    async fn finish(&self, Answers { task: index, mut observations }: Answers) -> Vec<CallerResult<'d>> {
         let (task, dispatcher) = (&self.plan.tasks[index], self.dispatcher);
         let identities = &dispatcher.suite.declaration.identities;
-        let controls = drawn.split_off(task.callers.len());
-        let results = task.callers.iter().zip(drawn);
+        let controls = observations.split_off(task.callers.len());
+        let results = task.callers.iter().zip(observations);
         let mut results: Vec<_> =
             results.map(|(&caller, answer)| CallerResult { caller, answer, proves_life: false }).collect();
         results.iter().for_each(|result| self.sender.note_step(task, result.caller, &result.answer));
@@ -207,8 +209,8 @@ impl<'d> Scheduler<'d> {
         results
     }
 
-    /// For a read that the next step depends on, so that its second round cannot wait.
-    async fn send_patiently(&self, task: &Task<'_>, label: &EventLabel, sending: Sending<'_>) -> Observation {
+    /// Sends a read that later work depends on. If it goes unanswered, its second round follows straight away.
+    async fn send_with_second_round(&self, task: &Task<'_>, label: &EventLabel, sending: Sending<'_>) -> Observation {
         let mut answer = self.sender.send(task, label, sending).await;
         if self.is_gap(sending, &answer) {
             let again = async || {
@@ -220,7 +222,8 @@ impl<'d> Scheduler<'d> {
         answer
     }
 
-    /// A map declares nothing, so only its answers show where a control is needed.
+    /// Sends controls on the reads that could prove an identity live. A map has no expectations, so only its answers
+    /// show where a control is needed.
     async fn seek_proofs(&self, liveness: &mut LivenessTracker<'d>) {
         let identities = &self.dispatcher.suite.declaration.identities;
         let mut sent: HashMap<_, Access> = HashMap::new();
@@ -229,8 +232,11 @@ impl<'d> Scheduler<'d> {
                 let (task, identity) = (&self.plan.tasks[index], &identities[caller.identity]);
                 if let Entry::Vacant(unsent) = sent.entry((index, identity.shape)) {
                     let label = self.dispatcher.label(task.subject.clone(), Role::Control, task.request);
-                    let answer =
-                        self.send_patiently(task, &label, Sending::imitating(caller.identity, LoginScope::Repeat));
+                    let answer = self.send_with_second_round(
+                        task,
+                        &label,
+                        Sending::imitating(caller.identity, LoginScope::Repeat),
+                    );
                     unsent.insert(control_access(&answer.await, identity));
                 }
                 if sent[&(index, identity.shape)].is_withheld() {
@@ -264,6 +270,6 @@ impl<'d> Scheduler<'d> {
         let mut label = self.dispatcher.label(task.subject.clone(), role, task.request);
         label.occasion = Some(occasion);
         let login_scope = if role == Role::Proof { LoginScope::Repeat } else { LoginScope::Task(index) };
-        self.send_patiently(task, &label, Sending::by(caller, login_scope)).await
+        self.send_with_second_round(task, &label, Sending::by(caller, login_scope)).await
     }
 }

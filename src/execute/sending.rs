@@ -15,7 +15,7 @@ use crate::probe::{Captured, CapturedValues, Page, ProbeRequest, Sender};
 use crate::suite::{MarkerRights, Unit};
 use crate::text::Name;
 
-/// The state of one sequence.
+/// What the steps of one sequence have done so far.
 struct SequenceState {
     captured: CapturedValues,
     has_sent: bool,
@@ -45,7 +45,7 @@ pub struct TaskSender<'t> {
     dispatcher: &'t Dispatcher<'t>,
     pub logins: Logins<'t>,
     rights: MarkerRights<'t>,
-    /// By the sequence's id.
+    /// The state of each sequence, by the sequence's id.
     sequences: HashMap<&'t Name, RefCell<SequenceState>>,
 }
 
@@ -93,23 +93,23 @@ impl<'t> TaskSender<'t> {
             page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Only },
             ..plain
         };
-        let admit = async || match (obstacle, caller) {
+        let acquire = async || match (obstacle, caller) {
             (Some(reason), _) => Err(reason),
-            (None, Some(caller)) => self.logins.admit(caller.identity, login_scope, label.is_cleanup).await.map(Some),
+            (None, Some(caller)) => self.logins.acquire(caller.identity, login_scope, label.is_cleanup).await.map(Some),
             (None, None) => Ok(None),
         };
-        let outcome = pages::deliver(self.dispatcher, label, &probe, admit, || self.sought(task, caller)).await;
+        let outcome = pages::deliver(self.dispatcher, label, &probe, acquire, || self.sought(task, caller)).await;
         if let Some((sequence, expected)) = sequence.filter(|_| task.is_step()).zip(probe.expected) {
             let mut sequence = sequence.borrow_mut();
             sequence.has_sent |= outcome.observation.was_sent();
             // An error's body may name something that this step did not create, which teardown must not remove.
-            let was_rejected = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
-            sequence.captured.extend(outcome.captured.into_iter().filter(|_| !was_rejected));
+            let has_failed = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
+            sequence.captured.extend(outcome.captured.into_iter().filter(|_| !has_failed));
         }
         outcome.observation
     }
 
-    /// Takes a step's last answer. After a setup step that failed, the rest of its sequence is not sent.
+    /// Notes a step's final answer. If a setup step failed, the rest of its sequence is not sent.
     pub fn note_step(&self, task: &Task<'_>, caller: Caller<'_>, answer: &Observation) {
         if let Some((sequence, expected)) =
             self.state_for(task).zip(caller.expected).filter(|_| task.role == Role::Setup)
@@ -118,7 +118,8 @@ impl<'t> TaskSender<'t> {
         }
     }
 
-    /// It is recorded with the task's own request, since its own may hold the value of a variable.
+    /// Sends a follow-up. The event is labelled with the task's request, because the follow-up's own path may hold the
+    /// value of a variable.
     pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, login_scope: LoginScope) {
         let mut captured = self.state_for(task).map(|sequence| sequence.borrow().captured.clone()).unwrap_or_default();
         if let Some((name, alter)) = follow_up.altered_capture
@@ -144,7 +145,8 @@ impl<'t> TaskSender<'t> {
 
     fn sought<'s>(&'s self, task: &'s Task<'_>, caller: Option<Caller<'s>>) -> Sought<'s> {
         let Some(Caller { identity, expected }) = caller else {
-            let excluded = task.callers.iter().flat_map(|caller| caller.expected).flat_map(|it| &it.excludes_marker);
+            let excluded =
+                task.callers.iter().flat_map(|caller| caller.expected).flat_map(|expected| &expected.excludes_marker);
             return Sought { withheld: excluded.collect(), ..Sought::default() };
         };
         let withheld = self.rights.withheld_from(self.dispatcher.name_of(identity), task.request);
@@ -153,14 +155,15 @@ impl<'t> TaskSender<'t> {
             Some(expected) if task.role == Role::Witness => {
                 Sought { declared: expected.contains_marker.iter().collect(), ..Sought::default() }
             }
-            Some(expected) => {
-                Sought { declared: expected.markers().collect(), withheld: withheld.map(|it| it.marker).collect() }
-            }
+            Some(expected) => Sought {
+                declared: expected.markers().collect(),
+                withheld: withheld.map(|withheld| withheld.marker).collect(),
+            },
         }
     }
 }
 
-/// A repeat that only proves life, and a map's cell, which declares nothing, stay on the first page.
+/// Whether later pages should be followed. They are not for a repeat that only proves life, or for a map's cell.
 fn may_be_a_list(task: &Task<'_>, label: &EventLabel, caller: Option<Caller<'_>>) -> bool {
     let is_a_repeat = label.role == Role::Proof && label.occasion.is_some();
     let may_be_served = match caller {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-const MAX_UNANSWERED_IN_A_ROW: u32 = 10;
+const MAX_CONSECUTIVE_UNANSWERED: u32 = 10;
 
-/// Three degrees of stopping, of which each implies the one before.
+/// Three degrees of stopping. Each degree includes the one before it.
 pub struct Stop {
     /// Requests in flight may finish, and only teardown is still sent.
     stopped: CancellationToken,
@@ -15,14 +15,14 @@ pub struct Stop {
     interrupted: CancellationToken,
     /// A second signal has come. Teardown is given up too.
     abandoned: CancellationToken,
-    unanswered_in_a_row: Cell<u32>,
+    consecutive_unanswered: Cell<u32>,
 }
 
 impl Stop {
     pub fn new() -> Self {
         let abandoned = CancellationToken::new();
         let interrupted = abandoned.child_token();
-        Self { stopped: interrupted.child_token(), interrupted, abandoned, unanswered_in_a_row: Cell::new(0) }
+        Self { stopped: interrupted.child_token(), interrupted, abandoned, consecutive_unanswered: Cell::new(0) }
     }
 
     pub fn stop(&self) {
@@ -34,9 +34,9 @@ impl Stop {
     }
 
     pub fn note_request(&self, somebody_was_answered: bool) {
-        let streak = if somebody_was_answered { 0 } else { self.unanswered_in_a_row.get() + 1 };
-        self.unanswered_in_a_row.set(streak);
-        if streak >= MAX_UNANSWERED_IN_A_ROW {
+        let streak = if somebody_was_answered { 0 } else { self.consecutive_unanswered.get() + 1 };
+        self.consecutive_unanswered.set(streak);
+        if streak >= MAX_CONSECUTIVE_UNANSWERED {
             self.stop();
         }
     }
@@ -45,12 +45,12 @@ impl Stop {
         self.stopped.is_cancelled()
     }
 
-    /// The token is cancelled once such a request may no longer be sent.
+    /// Returns a token that is cancelled once this kind of request may no longer be sent.
     pub fn before_sending(&self, is_cleanup: bool) -> &CancellationToken {
         if is_cleanup { &self.abandoned } else { &self.stopped }
     }
 
-    /// The token is cancelled once the answer to such a request is no longer waited for.
+    /// Returns a token that is cancelled once this kind of request should be abandoned in flight.
     pub fn in_flight(&self, is_needed_for_cleanup: bool) -> &CancellationToken {
         if is_needed_for_cleanup { &self.abandoned } else { &self.interrupted }
     }
