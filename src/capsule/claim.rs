@@ -45,7 +45,7 @@ impl Reproduction {
 }
 
 impl Claim {
-    /// The flags that such a run is recorded with. Under them only what was not measured fails the gate.
+    /// The gate flags with which a verification is recorded. Under them, only unmeasured probes fail the gate.
     pub const FLAGS: GateFlags = GateFlags { fail_on: FailOn::None, require_complete: true, ..GateFlags::DEFAULT };
 
     pub fn of(finding: &Finding) -> Self {
@@ -53,13 +53,13 @@ impl Claim {
         Self { cell, verdict, rule, leak, declared, seen }
     }
 
-    /// The claimed request was served when it was recorded, which makes that its twin.
+    /// Drops the need for twins. The claimed request was served when it was recorded, which shows that it works.
     pub fn stand_in_for_twins(&self, judgement: &mut Judgement) {
         judgement.unproven.retain(|unproven| unproven.lacks_proof_of_life);
         judgement.unproven.iter_mut().for_each(|unproven| unproven.lacks_twin = None);
     }
 
-    /// Exit 1 if it is reproduced, 0 if all was measured and it is not, and 2 in any doubt.
+    /// Returns exit 1 if the claim is reproduced, 0 if everything was measured and it is not, and 2 in any doubt.
     pub fn decide(
         &self,
         judgement: &Judgement,
@@ -67,7 +67,7 @@ impl Claim {
         evidence: &Evidence,
         ending: Ending,
     ) -> Gate {
-        let case = Case { claim: self, judgement, declaration, evidence };
+        let verification = Verification { claim: self, judgement, declaration, evidence };
         let (exit_code, reasons) = exit_for(every_doubt(judgement, ending), ending);
         let mut gate = Gate { fail_on: Self::FLAGS.fail_on, exit_code, reasons };
         let vacuous = judgement.notes.iter().filter(|note| note.code == NoteCode::AssertsNothing);
@@ -77,9 +77,12 @@ impl Claim {
         if matches!(ending, Ending::Signalled(_)) {
             return gate;
         }
-        // A claim of too much access stands by itself. One of too little could as well be a wrong target or dead credentials.
-        let stands = self.verdict == Verdict::Vulnerable || gate.reasons.is_empty();
-        if let Some(finding) = judgement.findings.iter().find(|finding| stands && case.is_shown_by(finding)) {
+        // Too much access proves itself, whatever else is in doubt. Too little access could also come from a wrong
+        // target or dead credentials, so it counts only in a run without doubts.
+        let is_conclusive = self.verdict == Verdict::Vulnerable || gate.reasons.is_empty();
+        if let Some(finding) =
+            judgement.findings.iter().find(|finding| is_conclusive && verification.is_shown_by(finding))
+        {
             let message =
                 format!("{} is {} ({}): {}", finding.cell, finding.verdict, finding.evidence_grade, finding.message);
             return Gate {
@@ -88,20 +91,23 @@ impl Claim {
                 ..gate
             };
         }
-        gate.reasons
-            .extend([case.other_findings(), case.unanswered_control(), case.absent_object()].into_iter().flatten());
+        gate.reasons.extend(
+            [verification.other_findings(), verification.unanswered_control(), verification.missing_object()]
+                .into_iter()
+                .flatten(),
+        );
         Gate { exit_code: if gate.reasons.is_empty() { Exit::Passed } else { Exit::Error }, ..gate }
     }
 }
 
-struct Case<'c> {
+struct Verification<'c> {
     claim: &'c Claim,
     judgement: &'c Judgement,
     declaration: &'c Declaration,
     evidence: &'c Evidence,
 }
 
-impl Case<'_> {
+impl Verification<'_> {
     fn expectation(&self, cell: &Cell) -> Option<&Expectation> {
         self.declaration.all_checks().find(|check| check.id == cell.subject)?.expect.get(&cell.identity)
     }
@@ -110,8 +116,9 @@ impl Case<'_> {
         &self.evidence.answer(&cell.subject, &cell.identity).last
     }
 
-    /// A target that serves everyone the same page must confirm nothing. So a leak is shown only by its marker, and
-    /// other access only if nobody who is declared served got something else than the object.
+    /// Whether this finding reproduces the claim. A target that serves everyone the same page must confirm nothing. So
+    /// a claimed leak needs its marker, and other access counts only if no served identity lacked the markers or fields
+    /// that it should get.
     fn is_shown_by(&self, finding: &Finding) -> bool {
         let got_something_else = |other: &Finding| {
             other.verdict != Verdict::Vulnerable
@@ -140,7 +147,7 @@ impl Case<'_> {
         })
     }
 
-    /// A proven refusal with another status than declared, as when a fix chose 403 over 404.
+    /// Whether the finding is a proven refusal with another status than declared, as when a fix chose 403 over 404.
     fn is_another_refusal(&self, finding: &Finding) -> bool {
         let identity_status = self
             .judgement
@@ -156,7 +163,7 @@ impl Case<'_> {
             })
     }
 
-    /// A control is no probe, so the gate does not miss its answer.
+    /// The gate looks only at probes, so a claim about a control needs its own check that the control was answered.
     fn unanswered_control(&self) -> Option<GateReason> {
         let Cell { subject: check_id, identity } = &self.claim.cell;
         let controls = self.evidence.controls(check_id);
@@ -167,7 +174,7 @@ impl Case<'_> {
         })
     }
 
-    fn absent_object(&self) -> Option<GateReason> {
+    fn missing_object(&self) -> Option<GateReason> {
         let is_served =
             |check: &Check| check.expect.keys().any(|name| self.evidence.answer(&check.id, name).access().is_served());
         let is_not_found = matches!(self.answer(&self.claim.cell).status, Some(404 | 410));

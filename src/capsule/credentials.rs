@@ -1,4 +1,5 @@
-//! A capsule may not read a file, run a command or log in elsewhere, so what those would get becomes a variable.
+//! Replaces the logins that a capsule cannot perform with variables. A capsule may not read a file, run a command or
+//! log in at another origin.
 
 use crate::error::{Error, Result};
 use crate::suite::credential::split_scheme;
@@ -12,15 +13,15 @@ pub fn make_portable(name: &str, identity: &mut Identity) -> Result<()> {
         ));
     }
     let own_origin = identity.origin.clone();
-    let is_local = |login: &mut Login| {
+    let is_unportable = |login: &mut Login| {
         let is_elsewhere = login.requests().iter().any(|request| {
             request.absolute || request.origin.as_ref().is_some_and(|origin| Some(origin) != own_origin.as_ref())
         });
         is_elsewhere || matches!(login, Login::Token(_))
     };
-    let Some(login) = identity.login.take_if(is_local) else { return Ok(()) };
+    let Some(login) = identity.login.take_if(is_unportable) else { return Ok(()) };
     let headers = match &login {
-        Login::Session(session) => of_session(name, session)?,
+        Login::Session(session) => session_headers(name, session)?,
         _ => Vec::from_iter(login.bearer_header().map(|(header, scheme)| (header.to_owned(), scheme.to_owned()))),
     };
     for (header, public) in headers {
@@ -36,14 +37,14 @@ pub fn make_portable(name: &str, identity: &mut Identity) -> Result<()> {
     Ok(())
 }
 
-/// Each header with the text before its secret.
-fn of_session(name: &str, session: &Session) -> Result<Vec<(String, String)>> {
+/// Returns the name of each header that carries the session, with the text that comes before its secret.
+fn session_headers(name: &str, session: &Session) -> Result<Vec<(String, String)>> {
     let mut headers = match &session.establishes {
         Some(Established::Cookie(cookie)) if session.inject.is_empty() => {
             vec![("Cookie".to_owned(), format!("{cookie}="))]
         }
         Some(Established::Capture(_)) => Vec::new(),
-        // An injected token is usually checked against a cookie of its own.
+        // A target usually checks an injected token against a cookie, so the cookie is needed too.
         _ => vec![("Cookie".to_owned(), String::new())],
     };
     for injection in &session.inject {

@@ -1,25 +1,25 @@
 //! One finding as a file that someone else can run. See docs/capsules.md.
 
-mod admit;
 mod claim;
 mod credentials;
-mod project;
+mod from_run;
+mod load;
 mod traffic;
 mod variables;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use admit::{Admitted, variables_of};
 pub use claim::{Claim, Reproduction};
-pub use project::{FindingSelector, project};
+pub use from_run::{FindingSelector, from_run};
+pub use load::{LoadedCapsule, variables_of};
 
 use variables::Variable;
 
 const FORMAT: &str = "veridor-capsule";
 const VERSION: u32 = 1;
 
-/// The last four keys are those of a configuration.
+/// The file's content. `target`, `identities`, `checks` and `sequences` have the same form as in a suite.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Capsule {
@@ -28,7 +28,7 @@ pub struct Capsule {
     #[serde(default)]
     how_to_run: String,
     pub claim: Claim,
-    /// The run that it came from. Nothing depends on it.
+    /// Describes the run that the capsule came from, for its reader. Veridor never uses it.
     #[serde(default)]
     recorded: Value,
     pub variables: Vec<Variable>,

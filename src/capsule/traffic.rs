@@ -14,7 +14,7 @@ pub fn leaves_its_target(declaration: &Declaration) -> bool {
     !declaration.target.origins.is_empty() || requests(declaration).any(|(request, _)| request.absolute)
 }
 
-/// Such as `POST /invoices`. A stranger's word that a request is `safe` does not count.
+/// Lists the requests that could write, such as `POST /invoices`. A capsule's own `safe: true` is not trusted.
 pub fn possible_writes(declaration: &Declaration) -> IndexSet<String> {
     let is_a_write = |request: &Request| !is_reading_method(&request.method);
     let all = || requests(declaration).map(|(request, _)| request);
@@ -23,7 +23,7 @@ pub fn possible_writes(declaration: &Declaration) -> IndexSet<String> {
     writes.map(|request| format!("{} {}", request.method, request.path.as_written())).collect()
 }
 
-/// Each with how many identities send it.
+/// Returns each request with the number of identities that send it.
 fn requests(declaration: &Declaration) -> impl Iterator<Item = (&Request, usize)> {
     let of_checks = declaration.checks_and_teardowns().map(|check| (&check.request, check.expect.len()));
     of_checks
@@ -43,14 +43,15 @@ fn may_override_method(declaration: &Declaration) -> bool {
                 .map(|entry| &entry.name),
         )
         .chain(declaration.target.headers.keys());
-    let names_it = |name: &str| percent_decode_str(name).decode_utf8_lossy().to_ascii_lowercase().contains("method");
+    let mentions_method =
+        |name: &str| percent_decode_str(name).decode_utf8_lossy().to_ascii_lowercase().contains("method");
     let has_parameter = |request: &Request| {
         let query = request.path.as_written().split_once('?').map_or("", |(_, query)| query);
-        // A name that is filled in later could spell it too.
+        // A name that is filled in later could turn out to be `_method` too.
         let mut names = query.split(['&', ';']).filter_map(|parameter| parameter.split('=').next());
-        request.payload.is_some() || names.any(|name| names_it(name) || name.contains('{'))
+        request.payload.is_some() || names.any(|name| mentions_method(name) || name.contains('{'))
     };
-    headers.into_iter().any(|header| names_it(header))
+    headers.into_iter().any(|header| mentions_method(header))
         || requests(declaration).any(|(request, _)| has_parameter(request))
 }
 

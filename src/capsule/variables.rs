@@ -12,7 +12,7 @@ use crate::suite::{Part, Selection, Template, is_variable_name};
 use crate::text::{Name, printable, shortened};
 
 const PREFIX: &str = "VERIDOR_";
-/// Veridor's own setting, which is nothing to send.
+/// This variable configures Veridor itself, so a capsule may not read it.
 const RESERVED: &str = "VERIDOR_LEDGER";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Variable {
     pub name: String,
     pub identity: Option<Name>,
     pub kind: Kind,
-    /// Such as `headers.Authorization: Bearer …`.
+    /// Where the variable is used, such as `headers.Authorization: Bearer …`.
     #[serde(default)]
     pub used_in: String,
 }
@@ -35,7 +35,7 @@ pub enum Kind {
 }
 
 impl Variable {
-    /// Such as `VERIDOR_BOB_TOKEN: a credential of bob (headers.Authorization: Bearer …)`.
+    /// Returns a line such as `VERIDOR_BOB_TOKEN: a credential of bob (headers.Authorization: Bearer …)`.
     pub fn described(&self) -> String {
         let whose = self.identity.as_ref().map(|identity| format!(" of {identity}")).unwrap_or_default();
         printable(&shortened(&format!("{}: a {}{whose} ({})", self.name, self.kind, self.used_in), 200)).into_owned()
@@ -46,6 +46,7 @@ pub fn may_be_read(name: &str) -> bool {
     name.starts_with(PREFIX) && name != RESERVED
 }
 
+/// Renames the variables in the suite's templates, and returns those that the capsule's recipient must set.
 pub fn rename(suite: &mut File, selection: &Selection<'_>) -> Vec<Variable> {
     let mut taken = HashSet::new();
     suite.map_templates(|written, _| {
@@ -72,14 +73,14 @@ pub fn rename(suite: &mut File, selection: &Selection<'_>) -> Vec<Variable> {
 
 struct Renamer<'r> {
     selection: &'r Selection<'r>,
-    /// Every name that the capsule's templates had.
+    /// The variable names that the templates had before renaming, which a new name must not collide with.
     taken: HashSet<String>,
-    /// By their names in the declaration.
+    /// The variables found so far, by their names in the declaration.
     variables: IndexMap<String, Variable>,
 }
 
 impl Renamer<'_> {
-    /// Notes where a variable is used, and returns its new name. `path` has the keys that lead to its template.
+    /// Notes where a variable is used, and returns its new name. `path` is the keys that lead to the template.
     fn variable(&mut self, name: &str, written: &str, path: &[String]) -> &str {
         let owner = self
             .selection

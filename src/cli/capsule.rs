@@ -37,13 +37,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let ledger = arguments.location.open()?;
     let scope = RunFilter { suite: arguments.suite.as_deref(), ..RunFilter::of(&[Verb::Run]) };
     let run = Reference::parse(&arguments.reference).resolve(&ledger, &scope)?;
-    let wanted = FindingSelector {
+    let selector = FindingSelector {
         check: arguments.check.as_deref().map(normalised),
         identity: arguments.identity.as_deref().map(normalised),
     };
-    let capsule = capsule::project(&ledger, &run, &wanted)?;
-    let output = OutputFile::given([("--output", &arguments.output)]);
-    output::deliver(output.first(), &arguments.location.ledger_files(), |out| report::json::write(out, &capsule))?;
+    let capsule = capsule::from_run(&ledger, &run, &selector)?;
+    let destination = OutputFile::given([("--output", &arguments.output)]);
+    output::deliver(destination.first(), &arguments.location.ledger_files(), |out| report::json::write(out, &capsule))?;
     terminal::notice(&format!("the capsule claims that {} is {}", capsule.claim.cell, capsule.claim.verdict));
     capsule
         .variables

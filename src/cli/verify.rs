@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::terminal::{self, ProgressBar};
-use crate::capsule::{Admitted, Claim};
+use crate::capsule::{Claim, LoadedCapsule};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output::{self, OutputFile};
@@ -49,9 +49,9 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
 
 fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments) -> Result<Exit> {
     let given = arguments.suite.overrides(arguments.sending.env.clone())?;
-    let Admitted { config_path, suite, claim } = Admitted::read(path, given, ca_file)?;
+    let LoadedCapsule { config_path, suite, claim } = LoadedCapsule::read(path, given, ca_file)?;
     let (sending, reports) = (&arguments.sending, arguments.reports.named());
-    let written: Vec<OutputFile> = reports.iter().map(|(_, output)| output.clone()).collect();
+    let written: Vec<OutputFile> = reports.iter().map(|(_, file)| file.clone()).collect();
     let mut kept = sending.kept_files(&config_path, &suite, None);
     kept.extend(OutputFile::each("the latest run's document", [sending.location.latest()]));
     output::guard(&written, &kept)?;
@@ -65,8 +65,8 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
         claim: Some(claim.clone()),
     };
     let document = {
-        let (progress, make_room) = (Shortening(ProgressBar::new()), || sending.location.make_room(&written));
-        // The repository around the capsule says nothing about the target.
+        let (progress, make_room) = (ShortenedProgress(ProgressBar::new()), || sending.location.make_room(&written));
+        // Git is not asked for the commit, because the repository around the capsule says nothing about the target.
         run::run(
             suite,
             options,
@@ -74,8 +74,8 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
         )?
     };
     let printed = terminal::print(|out| report::capsule::write(out, &claim, &document));
-    for (format, output) in reports {
-        output::write(&output.path, |out| match format {
+    for (format, file) in reports {
+        output::write(&file.path, |out| match format {
             report::RunFormat::Json => report::capsule::json(out, &claim, &document),
             _ => format.write(out, &document),
         })?;
@@ -83,9 +83,10 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
     printed.map(|()| document.gate.exit_code)
 }
 
-struct Shortening(ProgressBar);
+/// Shortens notices, which may quote a stranger's text from the capsule.
+struct ShortenedProgress(ProgressBar);
 
-impl Progress for Shortening {
+impl Progress for ShortenedProgress {
     fn notice(&self, message: &str) {
         self.0.notice(&shortened(message, 400));
     }

@@ -1,4 +1,5 @@
-//! A capsule comes from a stranger. Whatever it could do besides asking its target is refused before anything is sent.
+//! Loads a capsule for `veridor verify`. A capsule comes from a stranger, so it is rejected before anything is sent if
+//! it could do more than send requests to its target.
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -20,24 +21,24 @@ use crate::text::{self, listed, shortened};
 const MAX_BYTES: u64 = MIB;
 const UNTRUSTED: &str = "a capsule that `veridor capsule` wrote has none; read this one, and ask its sender";
 
-pub struct Admitted {
+pub struct LoadedCapsule {
     pub config_path: ConfigPath,
     pub suite: Suite,
     pub claim: Claim,
 }
 
-impl Admitted {
-    /// `given` and `ca_file` are the user's own choices.
+impl LoadedCapsule {
+    /// Reads and checks a capsule. `given` and `ca_file` come from the user's command line, so they are trusted.
     pub fn read(path: &Path, given: Overrides, ca_file: Option<&Path>) -> Result<Self> {
-        let admit =
-            || Capsule::parse(fs::read_file(path, MAX_BYTES))?.admit(ConfigPath::find(Some(path))?, given, ca_file);
-        admit().map_err(|error: Error| {
+        let load =
+            || Capsule::parse(fs::read_file(path, MAX_BYTES))?.load(ConfigPath::find(Some(path))?, given, ca_file);
+        load().map_err(|error: Error| {
             Error::new(format!("{}: {}", path.display(), shortened(&error.cause, 400)), shortened(&error.remedy, 1_000))
         })
     }
 }
 
-/// What a capsule needs in its environment, unless it would be refused anyway.
+/// Returns the environment variables that a capsule needs, or an error if `verify` would reject it anyway.
 pub fn variables_of(name: &str, content: &[u8]) -> Result<Vec<variables::Variable>> {
     let capsule = Capsule::parse(fs::read(content, &name, MAX_BYTES))?;
     capsule
@@ -47,7 +48,7 @@ pub fn variables_of(name: &str, content: &[u8]) -> Result<Vec<variables::Variabl
 }
 
 impl Capsule {
-    /// It takes the outcome of reading, so that a file that cannot be read gets the same advice.
+    /// Takes the result of reading the file, so that an unreadable file gets the same advice as a malformed one.
     fn parse(text: Result<String>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Kind {
@@ -71,7 +72,7 @@ impl Capsule {
         }
     }
 
-    /// What `verify` would refuse whoever ran it.
+    /// Applies the checks that do not depend on the user's flags or environment, and returns the declaration.
     pub(super) fn check(&self, config_path: &ConfigPath) -> Result<Declaration> {
         let forbidden = RefCell::new(IndexSet::new());
         let note = |name: &str| {
@@ -88,7 +89,7 @@ impl Capsule {
         let forbidden = listed(forbidden.take());
         let runs_or_reads =
             declaration.identities.values().any(|identity| matches!(identity.login, Some(Login::Token(_))));
-        for (is_refused, what) in [
+        for (is_forbidden, what) in [
             (!forbidden.is_empty(), format!("reads environment variables other than VERIDOR_*: {forbidden}")),
             (
                 runs_or_reads || declaration.local_files().next().is_some(),
@@ -96,7 +97,7 @@ impl Capsule {
             ),
             (leaves_its_target(&declaration), "sends to another origin than its target".to_owned()),
         ] {
-            if is_refused {
+            if is_forbidden {
                 return Err(Error::new(format!("the capsule {what}"), UNTRUSTED));
             }
         }
@@ -114,7 +115,7 @@ impl Capsule {
         Ok(declaration)
     }
 
-    fn admit(self, config_path: ConfigPath, given: Overrides, ca_file: Option<&Path>) -> Result<Admitted> {
+    fn load(self, config_path: ConfigPath, given: Overrides, ca_file: Option<&Path>) -> Result<LoadedCapsule> {
         let declaration = self.check(&config_path)?;
         let base_url = given.base_url.map_or_else(|| self.own_target(&declaration), Ok)?;
         let read = |name: &str| {
@@ -133,10 +134,11 @@ impl Capsule {
             let lines = unset.iter().map(|variable| format!("\n{}", variable.described()));
             Error { remedy: error.remedy + &lines.collect::<String>(), ..error }
         })?;
-        Ok(Admitted { config_path, suite, claim: self.claim })
+        Ok(LoadedCapsule { config_path, suite, claim: self.claim })
     }
 
-    /// Without `--base-url`, the sender chose the target.
+    /// Returns the target that the capsule names, for use without `--base-url`. A stranger chose that target, so it
+    /// must be loopback and the capsule may send it no writes.
     fn own_target(&self, declaration: &Declaration) -> Result<BaseUrl> {
         const REMEDY: &str = "read the capsule, then name a target that you may test with --base-url";
         let written = self.target.get("base_url").and_then(Value::as_str).unwrap_or_default();
@@ -156,7 +158,8 @@ impl Capsule {
         }
     }
 
-    /// The base URL and the environment's name are shown and stored, so the capsule may not fill them from a variable.
+    /// Returns the capsule as the JSON of a suite. The base URL and the environment's name are left out, because they
+    /// are printed and stored, and a capsule could fill them from a secret variable.
     fn configuration(&self, ca_file: Option<&Path>) -> String {
         let mut target = self.target.clone();
         target.retain(|key, _| !matches!(&**key, "base_url" | "environment" | "<<"));

@@ -1,4 +1,4 @@
-//! From a run in the ledger to a capsule, with only what one finding needs.
+//! Builds a capsule from a run in the ledger, keeping only what one finding needs.
 
 use std::collections::HashSet;
 
@@ -23,17 +23,17 @@ pub struct FindingSelector {
     pub identity: Option<Name>,
 }
 
-pub fn project(ledger: &Ledger, run: &Run, wanted: &FindingSelector) -> Result<Capsule> {
+pub fn from_run(ledger: &Ledger, run: &Run, selector: &FindingSelector) -> Result<Capsule> {
     let findings: Vec<Finding> = history::records(ledger, run)?;
     let (mut declaration, evidence) = (history::declaration(ledger, run)?, history::evidence(ledger, run)?);
-    let finding = choose(&findings, &declaration, wanted, run)?;
+    let finding = selected_finding(&findings, &declaration, selector, run)?;
     exclude_what_leaked(&mut declaration, finding, &evidence);
     let mut unit = vec![unit_of(&declaration, &finding.cell.subject).clone()];
     unit.extend(add_proof_of_object(&mut declaration, &unit[0], &evidence));
     let (identities, markers) =
         identities_and_markers_needed(&Selection::new(&declaration, Some(&unit)), finding, &evidence);
-    let mut members = declaration.identities.iter_mut().filter(|(name, _)| identities.contains(*name));
-    members.try_for_each(|(name, identity)| credentials::make_portable(name, identity))?;
+    let mut needed_identities = declaration.identities.iter_mut().filter(|(name, _)| identities.contains(*name));
+    needed_identities.try_for_each(|(name, identity)| credentials::make_portable(name, identity))?;
     trim_identities(&mut declaration, &unit, &identities, &markers, &evidence);
 
     let origin = only_origin(&Selection::new(&declaration, Some(&unit)))?;
@@ -74,34 +74,34 @@ pub fn project(ledger: &Ledger, run: &Run, wanted: &FindingSelector) -> Result<C
     Ok(capsule)
 }
 
-/// Of several on one check, the gravest.
-fn choose<'f>(
+/// Returns the finding that the user selected. If several on one check match, it returns the gravest.
+fn selected_finding<'f>(
     findings: &'f [Finding],
     declaration: &Declaration,
-    wanted: &FindingSelector,
+    selector: &FindingSelector,
     run: &Run,
 ) -> Result<&'f Finding> {
     let decided = || findings.iter().filter(|finding| finding.verdict != Verdict::Inconclusive);
     let unit = |finding: &Finding| unit_of(declaration, &finding.cell.subject).clone();
     let fits = |finding: &&Finding| {
-        wanted.check.as_ref().is_none_or(|id| [&*finding.cell.subject, &unit(finding), &finding.id].contains(&&**id))
-            && wanted.identity.as_ref().is_none_or(|identity| *identity == finding.cell.identity)
+        selector.check.as_ref().is_none_or(|id| [&*finding.cell.subject, &unit(finding), &finding.id].contains(&&**id))
+            && selector.identity.as_ref().is_none_or(|identity| *identity == finding.cell.identity)
     };
-    let those = listed(decided().map(|finding| &finding.cell));
+    let available = listed(decided().map(|finding| &finding.cell));
     let Some(gravest) =
         decided().filter(fits).min_by_key(|finding| (finding.verdict, !finding.leak, finding.evidence_grade))
     else {
-        let remedy = if those.is_empty() {
+        let remedy = if available.is_empty() {
             "name a run that has one; `veridor log` counts them".to_owned()
         } else {
-            format!("its findings are on {those}")
+            format!("its findings are on {available}")
         };
         return Err(Error::new(format!("run {} has no such finding, or only an inconclusive one", run.run_id), remedy));
     };
     if decided().filter(fits).any(|finding| unit(finding) != unit(gravest)) {
         return Err(Error::new(
             format!("run {} has findings on several checks", run.run_id),
-            format!("choose with --check: {those}"),
+            format!("choose with --check: {available}"),
         ));
     }
     Ok(gravest)
@@ -115,8 +115,9 @@ fn unit_of<'d>(declaration: &'d Declaration, id: &'d Name) -> &'d Name {
         .map_or(id, |sequence| &sequence.id)
 }
 
-/// Where a check serves nobody, "not found" could mean that the receiver lacks the object. This puts its witness before
-/// it, or else a read of the same path, sent by one who was served. It returns that read's id.
+/// Adds a read which shows that the object exists, and returns the read's id. If a check serves nobody, "not found"
+/// could otherwise mean that the recipient's target lacks the object. The read is the check's witness, or else a read
+/// of the same path by an identity that was served. It is placed before the check.
 fn add_proof_of_object(declaration: &mut Declaration, id: &Name, evidence: &Evidence) -> Option<Name> {
     let claimed = declaration.checks.iter().find(|check| check.id == *id)?;
     let place = |check: &Check| (check.request.path.clone(), check.request.origin.clone(), check.uses.clone());
@@ -140,18 +141,19 @@ fn add_proof_of_object(declaration: &mut Declaration, id: &Name, evidence: &Evid
     Some(declaration.checks[0].id.clone())
 }
 
-/// A capsule lacks the other checks that withheld a leaked marker, so its own check must exclude that.
+/// Adds the leaked markers to the claimed check's exclusions. In the suite, other checks may have withheld those
+/// markers, and the capsule does not include them.
 fn exclude_what_leaked(declaration: &mut Declaration, finding: &Finding, evidence: &Evidence) {
     let leaked = declaration.markers().filter(|(_, marker)| finding.exposed.iter().any(|name| *name == *marker.name));
     let leaked: Vec<(Name, Name)> = leaked.map(|(owner, marker)| (owner.clone(), marker.name.clone())).collect();
     for (owner, marker) in leaked.into_iter().filter(|_| finding.stands_for.is_none()) {
         let claimed = declaration.expectation_mut(&finding.cell.subject, &finding.cell.identity);
-        let Some(claimed) = claimed.filter(|it| !it.excludes_marker.contains(&marker)) else { continue };
+        let Some(claimed) = claimed.filter(|expected| !expected.excludes_marker.contains(&marker)) else { continue };
         claimed.excludes_marker.push(marker.clone());
-        let shows_it = |check: &&Check| {
+        let shows_marker = |check: &&Check| {
             check.uses.is_none() && check.request.is_read() && evidence.answer(&check.id, &owner).saw(&marker)
         };
-        let control = declaration.checks.iter().find(shows_it).map(|check| check.request.clone());
+        let control = declaration.checks.iter().find(shows_marker).map(|check| check.request.clone());
         let identity = &mut declaration.identities[&owner];
         identity.marker_probe = identity.marker_probe.take().or(control);
     }
@@ -173,7 +175,7 @@ fn identities_and_markers_needed(
     let asserted = checks
         .iter()
         .flat_map(|check| check.expect.values())
-        .flat_map(|it| it.markers().chain(&it.allows_marker).cloned());
+        .flat_map(|expected| expected.markers().chain(&expected.allows_marker).cloned());
     let written = json!(checks).to_string();
     let is_used = |marker: &&Marker| {
         let mut references =
@@ -190,7 +192,8 @@ fn identities_and_markers_needed(
     (checks.iter().flat_map(|check| check.expect.keys()).chain(owners).cloned().collect(), markers)
 }
 
-/// Keeps each marker's control, and gives each identity the request that proved it live.
+/// Removes the identities, markers and values that the capsule does not need. Each marker keeps its positive control,
+/// and each identity is given the request that proved it live.
 fn trim_identities(
     declaration: &mut Declaration,
     unit: &[Name],
@@ -212,8 +215,8 @@ fn trim_identities(
     for (identity, proof) in declaration.identities.values_mut().zip(proofs) {
         identity.markers.retain(|marker| markers.contains(&marker.name));
         let is_control = identity.markers.iter().any(|marker| relying_on_probe.contains(&marker.name));
-        let spare = identity.marker_probe.take_if(|_| !is_control).filter(|_| identity.shape.is_some());
-        identity.liveness_probe = identity.liveness_probe.take().or(spare).or(proof);
+        let spare_probe = identity.marker_probe.take_if(|_| !is_control).filter(|_| identity.shape.is_some());
+        identity.liveness_probe = identity.liveness_probe.take().or(spare_probe).or(proof);
         let own_requests = json!([identity.login, identity.liveness_probe, identity.marker_probe]).to_string();
         identity
             .values
@@ -223,7 +226,8 @@ fn trim_identities(
     declaration.identities.retain(|name, _| needed.contains(name));
 }
 
-/// `None` for the base URL. Dropping an origin could make a flaw look fixed, so a capsule is for one.
+/// Returns the one origin that all requests go to, or `None` if that is the base URL. Several origins are an error,
+/// because merging them into one target could make a flaw look fixed.
 fn only_origin<'d>(selection: &Selection<'d>) -> Result<Option<&'d Name>> {
     let identities = &selection.declaration.identities;
     let sent = with_teardown(selection)
