@@ -1,4 +1,4 @@
-//! Keeps a command from overwriting the user's work. It is asked before anything is sent or written.
+//! Keeps a command from overwriting the user's work. Commands call these checks before they send or write anything.
 
 use std::path::Path;
 
@@ -13,7 +13,8 @@ pub fn guard(outputs: &[OutputFile], kept: &[OutputFile]) -> Result<()> {
     outputs.iter().try_for_each(reject_replacing_work)
 }
 
-/// The part of `guard` that compares paths. It is for an output that has its own rule on which files it may replace.
+/// The part of `guard` that compares paths. Call it alone for an output that has its own rule on which files it may
+/// replace.
 pub fn reject_overwrites(outputs: &[OutputFile], kept: &[OutputFile]) -> Result<()> {
     if let Some(output) = outputs.iter().find(|output| output.path.as_os_str() == "-") {
         return Err(Error::new(
@@ -33,7 +34,7 @@ pub fn reject_overwrites(outputs: &[OutputFile], kept: &[OutputFile]) -> Result<
     Ok(())
 }
 
-/// For a starter, which its user goes on to edit.
+/// Rejects a path that exists, unless `force` is set. This protects a generated suite that the user has edited.
 pub fn reject_existing(path: &Path, force: bool) -> Result<()> {
     if path.is_file() && !force {
         return Err(Error::new(
@@ -44,6 +45,7 @@ pub fn reject_existing(path: &Path, force: bool) -> Result<()> {
     Ok(())
 }
 
+/// Returns the file's declaration if the file is a valid suite.
 pub fn as_configuration(path: &Path) -> Option<Declaration> {
     let offline =
         ConfigPath::find(Some(path)).and_then(|config_path| suite::load_offline(&config_path, &Default::default()));

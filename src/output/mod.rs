@@ -1,9 +1,11 @@
-//! The files that commands write: which may be replaced, and how.
+//! Writes the output files of commands, and checks first that they replace nothing of the user's.
 
 mod guard;
 mod path;
+mod result_files;
 mod write;
 
 pub use guard::{as_configuration, guard, reject_existing, reject_overwrites};
 pub use path::{OutputFile, is_same_file};
+pub use result_files::ResultFiles;
 pub use write::{create_output_dir, deliver, deliver_with, make_room, write};

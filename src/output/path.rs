@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-/// A path, and what the user knows it as.
+/// A path, with the name that messages give it, such as `--json` or `the ledger`.
 #[derive(Clone)]
 pub struct OutputFile {
     pub what: &'static str,
@@ -15,17 +15,18 @@ impl OutputFile {
         paths.into_iter().map(move |path| Self { what, path: path.into() })
     }
 
-    /// Each flag that was given a path.
+    /// Returns a file for each flag that was given a path.
     pub fn given<const N: usize>(flags: [(&'static str, &Option<PathBuf>); N]) -> Vec<Self> {
         flags.into_iter().flat_map(|(flag, path)| Self::each(flag, path)).collect()
     }
 }
 
-/// Also for paths that do not exist yet.
+/// Whether both paths lead to the same file, which need not exist yet.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     resolved(a) == resolved(b)
 }
 
+/// Makes the path absolute, and follows symbolic links in the part of it that exists.
 pub fn resolved(path: &Path) -> PathBuf {
     let mut resolved = std::env::current_dir().unwrap_or_default();
     for component in path.components() {
@@ -38,7 +39,7 @@ pub fn resolved(path: &Path) -> PathBuf {
     resolved
 }
 
-/// Such as /dev/stdout or a named pipe, which are written to rather than replaced.
+/// Whether the path is a device or a named pipe, such as /dev/stdout. These are written to, never replaced.
 pub fn is_stream(path: &Path) -> bool {
     path.starts_with("/dev") || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }

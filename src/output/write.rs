@@ -1,4 +1,4 @@
-//! Writes a file so that it is replaced whole.
+//! Writes output files atomically.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
@@ -8,7 +8,8 @@ use super::guard::guard;
 use super::path::{OutputFile, is_stream, resolved};
 use crate::error::{Error, Result, printed};
 
-/// A new output directory ignores itself in git. One that exists may hold the user's own files.
+/// Creates the directory with a `.gitignore` that ignores all of it. An existing directory is left alone, because it
+/// may hold the user's own files.
 pub fn create_output_dir(directory: &Path) -> Result<()> {
     if directory.is_dir() {
         return Ok(());
@@ -18,7 +19,7 @@ pub fn create_output_dir(directory: &Path) -> Result<()> {
         .map_err(|error| unwritable(directory, &error))
 }
 
-/// Creates the file's directory and tries it out, leaving the file itself untouched.
+/// Creates the file's directory and checks that it is writable. The file itself is not touched.
 pub fn make_room(path: &Path) -> Result<()> {
     let attempt = || {
         if path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
@@ -35,7 +36,7 @@ pub fn write(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>)
     write_with(File::options().write(true), path, render)
 }
 
-/// Readers, and runs beside this one, see the old file or the new one, never a part.
+/// Writes to a temporary file and renames it, so that other processes never see a partly written file.
 fn write_with(
     options: &mut OpenOptions,
     path: &Path,
@@ -46,15 +47,16 @@ fn write_with(
             return render(&mut File::options().append(true).open(path)?);
         }
         let target = resolved(path);
-        let mut draft =
+        let mut temporary =
             tempfile::Builder::new().make_in(directory_of(&target), |path| options.create_new(true).open(path))?;
-        render(&mut draft)?;
-        draft.persist(&target).map(drop).map_err(io::Error::from)
+        render(&mut temporary)?;
+        temporary.persist(&target).map(drop).map_err(io::Error::from)
     };
     attempt().map_err(|error| unwritable(path, &error))
 }
 
-/// To the file, which may not be one to keep or any configuration; with none, or `-`, to standard output.
+/// Checks the output with `guard` and writes it. If there is no output file, or its path is `-`, the text goes to
+/// standard output.
 pub fn deliver(
     output: Option<&OutputFile>,
     kept: &[OutputFile],
@@ -63,7 +65,7 @@ pub fn deliver(
     deliver_with(File::options().write(true), output, kept, render)
 }
 
-/// The same, with the options that a new file is opened with.
+/// Does what `deliver` does, and opens the new file with `options`.
 pub fn deliver_with(
     options: &mut OpenOptions,
     output: Option<&OutputFile>,
@@ -71,7 +73,7 @@ pub fn deliver_with(
     render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let Some(output) = output.filter(|output| output.path.as_os_str() != "-") else {
-        // Not through the terminal's stream, which would take a while to search a large output for colours.
+        // This bypasses `anstream`, which would be slow to search a large output for colour codes.
         let mut out = io::BufWriter::new(io::stdout().lock());
         return printed(render(&mut out).and_then(|()| out.flush()));
     };
