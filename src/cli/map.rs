@@ -132,7 +132,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     );
     output::reject_overwrites(&written, &kept)?;
     arguments.promote.iter().try_for_each(|path| generate::reject_promoting_over_edits(path))?;
-    output::guard(&Vec::from_iter(written.iter().filter(|output| output.what != "--promote").cloned()), &[])?;
+    output::guard(&Vec::from_iter(written.iter().filter(|file| file.what != "--promote").cloned()), &[])?;
 
     let (ledger, run) = {
         let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
@@ -187,14 +187,14 @@ fn write_files(
 }
 
 fn promote(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
-    let mut draft = generate::promoted(map, suite, path);
-    output::write(path, |out| draft.write(out, path))?;
+    let mut generated = generate::promoted(map, suite, path);
+    output::write(path, |out| generated.write(out, path))?;
     let shown = path.display();
-    terminal::notice(&match draft.file.checks.len() {
+    terminal::notice(&match generated.file.checks.len() {
         0 => format!("there is no candidate, so {shown} has no checks"),
         stubs => format!("wrote {}; review them, then: veridor run --config {shown}", counted(stubs, "check stub")),
     });
-    generate::before_running(&draft.variables(), map, &suite.values).iter().for_each(|step| terminal::notice(step));
+    generate::before_running(&generated.variables(), map, &suite.values).iter().for_each(|step| terminal::notice(step));
     Ok(())
 }
 
@@ -210,7 +210,7 @@ fn dry_run(
     let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
     let map_plan = MapPlan::new(&declaration, &values, &api.operations, filter)?;
     map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
-    let cost = limits.cost(&map_plan.plan(!arguments.sending.no_prove_liveness), &declaration);
+    let cost = limits.cost(&map_plan.to_execution_plan(!arguments.sending.no_prove_liveness), &declaration);
     terminal::print(|out| report::map::plan(out, &declaration, &map_plan.routes, &cost, limits.rate))?;
     limits.reject_target(base_url.as_ref(), &origins, &declaration)?;
     limits.reject_excess(&cost).map(|()| Exit::Passed)

@@ -1,4 +1,4 @@
-//! Why a map would make a poor baseline, besides what would make any run one.
+//! The reasons why a map would make a poor baseline, beyond those that apply to any run.
 
 use std::collections::HashSet;
 
@@ -12,14 +12,16 @@ use crate::text::{Name, counted, listed};
 pub const FOUND_NOTHING: &str =
     "every identity with credentials drew 404 everywhere; check the base URL, --base-path and matrix.values";
 
-/// A path that does not exist is refused to everyone, and would pass for a closed boundary.
+/// Whether signed-in identities got only 404. Wrong paths are refused to everyone, and would look like closed
+/// boundaries.
 pub fn found_nothing(matrix: &Matrix, declaration: &Declaration) -> bool {
     let signed_in = matrix.cells.iter().filter(|cell| cell.measured && declaration.is_signed_in(&cell.identity));
     let mut statuses = signed_in.map(|cell| cell.status).peekable();
     statuses.peek().is_some() && statuses.all(|status| status == Some(404))
 }
 
-/// Drift sees only what moves, so a baseline needs closed boundaries, and markers that could be seen to cross them.
+/// Lists the map's weaknesses as a baseline. Drift shows only changes, so a baseline needs boundaries that are closed,
+/// and markers that would show if one opened.
 pub fn weaknesses(
     matrix: &Matrix,
     declaration: &Declaration,
@@ -33,9 +35,10 @@ pub fn weaknesses(
         weaknesses.push("no identity was proven live, so a dead credential passes for a closed boundary".to_owned());
     }
     let is_boundary = |row: &[MatrixCell]| {
-        let drew = |access| row.iter().filter(move |cell| cell.measured_access() == access);
+        let cells_with = |access| row.iter().filter(move |cell| cell.measured_access() == access);
         let has_credentials = |cell: &MatrixCell| declaration.is_signed_in(&cell.identity);
-        drew(Access::Served).next().is_some() && drew(Access::Refused).chain(drew(Access::Other)).any(has_credentials)
+        cells_with(Access::Served).next().is_some()
+            && cells_with(Access::Refused).chain(cells_with(Access::Other)).any(has_credentials)
     };
     if found_nothing(matrix, declaration) {
         weaknesses.push(FOUND_NOTHING.to_owned());

@@ -1,4 +1,4 @@
-//! How much each identity reaches. It is a lower bound, and counts operations, never objects.
+//! Counts the operations that each identity reaches. The count is a lower bound, and says nothing about objects.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use crate::history::{Matrix, MatrixCell};
 use crate::judge::{IdentityStatus, Liveness};
 use crate::text::Name;
 
-/// In operations. One counts as reached if any of its specimens was served.
+/// Every count is of operations. An operation counts as reached if any of its specimens was served.
 #[derive(Serialize)]
 pub struct BlastRadius {
     pub identity: Name,
@@ -27,25 +27,27 @@ impl BlastRadius {
         operation_of: &dyn Fn(&Name) -> Name,
     ) -> Vec<Self> {
         let of_one = |identity_status: &IdentityStatus| {
-            let own = |wanted: fn(&MatrixCell) -> bool| {
-                operations(matrix, operation_of, &|cell| cell.identity == identity_status.identity && wanted(cell))
+            let count = |wanted: fn(&MatrixCell) -> bool| {
+                count_operations(matrix, operation_of, &|cell| {
+                    cell.identity == identity_status.identity && wanted(cell)
+                })
             };
-            let measured = own(|cell| cell.measured);
+            let measured = count(|cell| cell.measured);
             Self {
                 identity: identity_status.identity.clone(),
                 liveness: identity_status.liveness,
-                reached: (measured > 0).then(|| own(|cell| cell.measured_access().is_served())),
+                reached: (measured > 0).then(|| count(|cell| cell.measured_access().is_served())),
                 measured,
-                unmeasured: own(|cell| !cell.is_skipped()) - measured,
-                with_foreign_markers: own(|cell| !cell.foreign_markers.is_empty()),
+                unmeasured: count(|cell| !cell.is_skipped()) - measured,
+                with_foreign_markers: count(|cell| !cell.foreign_markers.is_empty()),
             }
         };
         identity_statuses.iter().map(of_one).collect()
     }
 }
 
-/// How many operations have such a cell.
-pub fn operations(
+/// Counts the operations that have at least one cell for which `wanted` is true.
+pub fn count_operations(
     matrix: &Matrix,
     operation_of: &dyn Fn(&Name) -> Name,
     wanted: &dyn Fn(&MatrixCell) -> bool,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::baseline_warnings::weaknesses;
-use super::blast_radius::{BlastRadius, operations};
+use super::blast_radius::{BlastRadius, count_operations};
 use super::gate::Gate;
 use super::rules::{Candidate, Suppressed};
 use crate::coverage::Coverage;
@@ -21,7 +21,7 @@ use crate::text::Name;
 const INTERPRETATION: &str = "A candidate is a hypothesis, never a finding. A blast radius counts operations, not \
     objects, and is a lower bound: a map sees only the routes described and the values given.";
 
-/// What a map concluded, besides its candidates and the standing of each identity.
+/// What a map concluded, besides its candidates and the status of each identity.
 #[derive(Serialize, Deserialize)]
 pub struct Conclusion {
     pub suppressed: Vec<Suppressed>,
@@ -38,7 +38,7 @@ pub struct MapDocument {
     schema_version: u32,
     pub run_id: String,
     pub target: String,
-    /// The other origins that were sent to.
+    /// The origins other than the target that received requests.
     pub origins: Vec<String>,
     pub interpretation: &'static str,
     pub suite: String,
@@ -56,7 +56,7 @@ pub struct MapDocument {
     pub conclusion: Conclusion,
     pub blast_radius: Vec<BlastRadius>,
     identities: Vec<IdentityStatus>,
-    /// Why its matrix would make a poor baseline.
+    /// The reasons why this map would make a poor baseline.
     pub warnings: Vec<String>,
     pub coverage: Coverage,
     skipped: Vec<SkippedRoute>,
@@ -90,12 +90,12 @@ fn cells_only<S: serde::Serializer>(matrix: &Matrix, serializer: S) -> std::resu
 }
 
 impl MapDocument {
-    /// Nobody takes a map that failed its gate for a baseline, unless they write it as one.
+    /// A map that failed its gate is unlikely to become a baseline, so its warnings are shown only with `--matrix`.
     pub fn may_be_taken_for_a_baseline(&self) -> bool {
         self.conclusion.gate.exit_code != Exit::Failed
     }
 
-    /// A map that was not measured would wipe out what the earlier baseline knows.
+    /// A map with a blind spot must not replace a baseline file, whose measured cells would be lost.
     pub fn may_replace_a_baseline(&self) -> bool {
         self.conclusion.gate.measured
     }
@@ -110,7 +110,7 @@ impl MapDocument {
         let operation_of: HashMap<&Name, &Name> =
             routes.iter().map(|route| (&route.subject, &route.operation)).collect();
         let operation_of = |subject: &Name| operation_of[subject].clone();
-        let operations_sent = operations(&matrix, &operation_of, &|cell| !cell.is_skipped());
+        let operations_sent = count_operations(&matrix, &operation_of, &|cell| !cell.is_skipped());
         let cells = |wanted: fn(&MatrixCell) -> bool| matrix.cells.iter().filter(|cell| wanted(cell)).count();
         let skipped =
             |route: &Route| Some(SkippedRoute { subject: route.subject.clone(), why: route.skipped.clone()? });

@@ -1,4 +1,4 @@
-//! A map's exit code. It is given no candidate, so none can reach it.
+//! Decides a map's exit code. Candidates never affect the exit code.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ pub struct Gate {
     pub fail_on_drift: FailOnDrift,
     pub exit_code: Exit,
     pub reasons: Vec<GateReason>,
-    /// False if it has a blind spot of its own, whatever its baseline.
+    /// False if the map has a blind spot, whatever the comparison with its baseline shows.
     pub measured: bool,
 }
 
@@ -64,14 +64,14 @@ impl Gate {
         }
         let blind_spots = measured.blind_spots(flags);
         let is_measured = blind_spots.is_empty();
-        // A blind spot leaves cells unmeasured by itself, and names the cause.
+        // A blind spot already explains the unmeasured cells, so they need no reason of their own.
         reasons.retain(|(code, _)| is_measured || flags.require_complete || *code != ReasonCode::Inconclusive);
         reasons.extend(blind_spots);
         let (exit_code, reasons) = exit_for(reasons, measured.ending);
         Self { fail_on_drift: flags.fail_on_drift, exit_code, reasons, measured: is_measured }
     }
 
-    /// With every reason, so that a drift report does not read as passed when the map did not.
+    /// Returns this gate for a drift report. All reasons are kept, so that the report cannot pass when the map failed.
     pub fn for_drift(&self) -> DriftGate {
         DriftGate::of(self.fail_on_drift, self.exit_code, &self.reasons)
     }

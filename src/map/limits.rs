@@ -1,4 +1,4 @@
-//! A map sends requests that nobody wrote out, so it goes slowly, within a budget, and only where it was told to.
+//! Limits a map's rate, size and targets, because a map sends requests that nobody has reviewed.
 
 use std::net::IpAddr;
 use std::time::Duration;
@@ -12,10 +12,10 @@ use crate::suite::{BaseUrl, Declaration, is_loopback};
 use crate::text::Name;
 
 pub const MAX_REQUESTS: u32 = 20_000;
-const FASTEST_OFF_LOOPBACK: f64 = 10.0;
+const MAX_REMOTE_RATE: f64 = 10.0;
 
 pub struct SendLimits {
-    /// Requests a second.
+    /// The rate, in requests a second.
     pub rate: f64,
     pub max_requests: u32,
     pub acknowledgements: Vec<String>,
@@ -57,7 +57,8 @@ impl SendLimits {
         ))
     }
 
-    /// An identity with an `origin` sends its requests there, so that is a target too.
+    /// Rejects a public host that the user has not acknowledged, and a high rate for any host but loopback. The origins
+    /// of identities are checked too, since their requests go there.
     pub fn reject_target(
         &self,
         base_url: Option<&BaseUrl>,
@@ -67,16 +68,16 @@ impl SendLimits {
         let used = declaration.identities.values().filter_map(|identity| origins.get(identity.origin.as_ref()?));
         for url in base_url.into_iter().chain(used).map(BaseUrl::url).filter(|url| !is_loopback(url)) {
             let host = url.host_str().unwrap_or_default();
-            if !is_private(url) && !self.acknowledgements.iter().any(|said| acknowledges(said, url)) {
+            if !is_private(url) && !self.acknowledgements.iter().any(|sentence| acknowledges(sentence, url)) {
                 return Err(Error::new(
                     format!("{host} is not loopback or a private address, and a map goes only where you may test"),
                     format!("if you may, pass --acknowledge-target \"{AUTHORIZED} {host}\""),
                 ));
             }
-            if self.rate > FASTEST_OFF_LOOPBACK {
+            if self.rate > MAX_REMOTE_RATE {
                 return Err(Error::new(
                     format!("--rate {} is too high for {host}, which is not loopback", self.rate),
-                    format!("pass {FASTEST_OFF_LOOPBACK} at most"),
+                    format!("pass {MAX_REMOTE_RATE} at most"),
                 ));
             }
         }
@@ -86,13 +87,14 @@ impl SendLimits {
 
 const AUTHORIZED: &str = "I am authorized to test";
 
-fn acknowledges(said: &str, url: &Url) -> bool {
-    let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
+fn acknowledges(sentence: &str, url: &Url) -> bool {
+    let sentence = sentence.split_whitespace().collect::<Vec<_>>().join(" ");
     let hosts = [url.host_str().unwrap_or_default(), url.authority()];
-    hosts.iter().any(|host| said.eq_ignore_ascii_case(&format!("{AUTHORIZED} {host}")))
+    hosts.iter().any(|host| sentence.eq_ignore_ascii_case(&format!("{AUTHORIZED} {host}")))
 }
 
-/// A name could resolve to anything, and a link-local address may be a cloud's metadata service.
+/// Only a literal private address counts. A name could resolve to anything, and a link-local address may be a cloud's
+/// metadata service.
 fn is_private(url: &Url) -> bool {
     let address = match url.host() {
         Some(Host::Ipv4(address)) => IpAddr::from(address),

@@ -1,4 +1,5 @@
-//! `veridor map`: every operation as every identity, with nothing declared. It proposes; `run` gates.
+//! `veridor map` sends every operation as every identity, without expectations. It proposes candidates, which `veridor
+//! run` can then test as checks.
 
 mod baseline_warnings;
 mod blast_radius;
@@ -42,10 +43,10 @@ pub fn map(
     options: &Options<'_>,
     context: &RunContext<'_>,
 ) -> Result<(Ledger, Run)> {
-    let plan = map_plan.plan(context.prove_liveness);
+    let plan = map_plan.to_execution_plan(context.prove_liveness);
     options.limits.reject_target(Some(&suite.base_url), &suite.origins, &suite.declaration)?;
     options.limits.reject_excess(&options.limits.cost(&plan, &suite.declaration))?;
-    let before = options.baseline.map(|source| before(source, suite, options.gate, context)).transpose()?;
+    let before = options.baseline.map(|source| load_baseline(source, suite, options.gate, context)).transpose()?;
 
     let coverage = Coverage::of(&suite.declaration, &suite.values, options.operations, true);
     let mut records = Vec::from(execute::described(options.operations, &coverage));
@@ -66,14 +67,15 @@ pub fn map(
     open_run.seal(&conclusion, conclusion.gate.exit_code)
 }
 
-fn before(source: &BaselineSource, suite: &Suite, gate: DriftFlags, context: &RunContext<'_>) -> Result<Before> {
+fn load_baseline(source: &BaselineSource, suite: &Suite, gate: DriftFlags, context: &RunContext<'_>) -> Result<Before> {
     if gate.fail_on_drift != FailOnDrift::None {
         source.reject_latest()?;
     }
     match source.find(Verb::Map, suite, &context.ledger, context.provenance.commit.as_deref())? {
         ResolvedBaseline::Run(_, run) => Ok(Before::Run(*run)),
         ResolvedBaseline::File(path, SavedRun::Exported(file)) if file.verb == Verb::Map => {
-            // The default name follows the configuration's place, which may differ on another machine.
+            // A different name is only a warning, because a suite's default name comes from its file's path, which may
+            // differ on another machine.
             if file.suite != suite.name {
                 context
                     .progress
@@ -88,7 +90,7 @@ fn before(source: &BaselineSource, suite: &Suite, gate: DriftFlags, context: &Ru
     }
 }
 
-/// Appends each identity's standing and each candidate.
+/// Records each identity's status and each candidate, and decides the gate.
 fn conclude(
     open_run: &mut OpenRun,
     suite: &Suite,
@@ -101,7 +103,7 @@ fn conclude(
     let identity_statuses =
         judge::map_identity_statuses(&suite.declaration, subjects, &open_run.evidence()?, prove_liveness);
     open_run.record_identity_statuses(&identity_statuses);
-    // The matrix reads from the ledger who was dead.
+    // `Matrix::of` reads the statuses from the ledger to learn which identities were dead.
     open_run.writer.flush()?;
     let matrix = Matrix::of(&open_run.ledger, &open_run.run)?;
     let (candidates, suppressed) =

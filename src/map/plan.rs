@@ -22,12 +22,12 @@ pub struct RouteFilter {
 
 pub struct MapPlan<'s> {
     declaration: &'s Declaration,
-    /// In the order of sending.
+    /// The routes in the order of sending, including the skipped ones.
     pub routes: Vec<Route>,
     pub is_partial: bool,
-    /// What the user wrote that had no effect, and is probably a slip.
+    /// Warnings about settings that had no effect, and are probably mistakes.
     pub notices: Vec<String>,
-    /// A value from the environment must stay one segment, like one written in the file.
+    /// The environment variables in `matrix` values. They are escaped so that each stays within one path segment.
     escaped: CapturedValues,
 }
 
@@ -66,13 +66,14 @@ impl<'s> MapPlan<'s> {
             }
         }
         let examples = || format!("the operations are {}", listed(operations.iter().map(|operation| &*operation.name)));
-        if let Some(idle) = include.idle().next() {
-            return Err(Error::new(format!("--include {idle} matches no operation"), examples()));
+        if let Some(pattern) = include.unmatched().next() {
+            return Err(Error::new(format!("--include {pattern} matches no operation"), examples()));
         }
         if routes.iter().all(|route| route.skipped == Some(Skip::Ignored)) {
             return Err(Error::new("every operation is ignored, so there is nothing to map", examples()));
         }
-        // A DELETE must not be the cause of a later 404, nor remove the parent of what is yet to be deleted.
+        // DELETEs go last, so that they cause no later 404, and deepest first, so that children go before their
+        // parents.
         let depth = |route: &Route| route.request.path.as_written().trim_end_matches('/').matches('/').count();
         routes.sort_by_key(|route| {
             (!route.is_get_or_head(), (route.effect() == Effect::Delete).then(|| Reverse(depth(route))))
@@ -90,7 +91,7 @@ impl<'s> MapPlan<'s> {
         self.routes.iter().filter(|route| route.skipped.is_none())
     }
 
-    pub fn plan(&self, prove_liveness: bool) -> Plan<'_> {
+    pub fn to_execution_plan(&self, prove_liveness: bool) -> Plan<'_> {
         let ranks = Ranks::of(self.declaration);
         let cells = self.sent().map(|route| {
             let callers = ranks
@@ -143,7 +144,7 @@ fn notices(
     };
     let unbraced = filled().filter(|(_, value)| is_shell_syntax(value)).map(|(name, _)| name);
     let notices = [
-        ("these ignore no operation", listed(ignore.idle())),
+        ("these ignore no operation", listed(ignore.unmatched())),
         ("no operation has the method", listed(unused_methods)),
         ("these keys of matrix.specimens are the path of no operation", listed(specimens.unused())),
         ("no operation has a parameter named", listed(unused_values)),
@@ -152,7 +153,7 @@ fn notices(
     notices.into_iter().filter(|(_, names)| !names.is_empty()).map(|(what, names)| format!("{what}: {names}")).collect()
 }
 
-/// Each with whether it has matched yet.
+/// A list of patterns, each with whether it has matched anything yet.
 struct Patterns<'p>(Vec<(&'p Pattern, bool)>);
 
 impl<'p> Patterns<'p> {
@@ -165,7 +166,7 @@ impl<'p> Patterns<'p> {
         matching.map(|(_, has_matched)| *has_matched = true).count() > 0
     }
 
-    fn idle(&self) -> impl Iterator<Item = &'p Pattern> {
+    fn unmatched(&self) -> impl Iterator<Item = &'p Pattern> {
         self.0.iter().filter(|(_, has_matched)| !has_matched).map(|(pattern, _)| *pattern)
     }
 }

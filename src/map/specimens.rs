@@ -1,4 +1,4 @@
-//! From operations and the `matrix` block to requests. An id is never invented: without a value, a route is skipped.
+//! Turns operations and the `matrix` block into requests. No id is invented, so a route that lacks a value is skipped.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,10 +9,10 @@ use crate::ledger::{Route, Skip};
 use crate::suite::{Matrix, Request, Specimen, Template, in_a_path, is_sendable_path};
 use crate::text::normalised;
 
-/// Finds the specimens of each operation, and remembers which keys found none.
+/// Finds the specimens of each operation, and remembers which keys of `matrix.specimens` were used.
 pub struct Specimens<'m> {
     matrix: &'m Matrix,
-    /// The key `GET /pets/{id}` is under `GET` and `/pets/{id}`, and a bare path under no method.
+    /// The keys of `matrix.specimens`, by method and path. The method is empty for a key that is only a path.
     keys: HashMap<(String, &'m str), &'m String>,
     used: HashSet<&'m String>,
 }

@@ -1,4 +1,4 @@
-//! What a rule proposes, and what explains a proposal away.
+//! The candidates that rules propose, and the reasons for which a rule drops one.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::grid::Row;
 use crate::ledger::{Event, Kind};
 use crate::text::Name;
 
-/// From the strongest evidence to the weakest, which is how candidates are ranked.
+/// The rules are ordered from the strongest evidence to the weakest, and candidates are ranked in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -26,7 +26,7 @@ pub enum Rule {
 pub struct Candidate {
     pub rule: Rule,
     pub subject: Name,
-    /// The one that may have had too much access.
+    /// The identity that may have had too much access.
     pub identity: Name,
     pub message: String,
     pub wrong_when: String,
@@ -46,7 +46,7 @@ impl Event for Candidate {
     }
 }
 
-/// Why two observations that disagree are no candidate.
+/// Why two observations that disagree do not make a candidate.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -66,7 +66,7 @@ pub struct Suppressed {
     pub count: usize,
 }
 
-/// Collects what one rule makes of the grid.
+/// Collects the candidates that one rule raises, and counts the ones that it explains away.
 pub struct Proposals<'p> {
     pub rule: Rule,
     pub wrong_when: &'static str,

@@ -25,16 +25,16 @@ pub struct Grid<'g> {
 
 pub struct Row<'g> {
     pub route: &'g Route,
-    /// With its values, and without its query or a trailing slash. It may hold a secret.
+    /// The path with its values filled in, and without its query or a trailing slash. It may hold a secret.
     pub path: Secret,
     pub cells: &'g [MatrixCell],
     pub access: Vec<Access>,
 }
 
-/// A method and a parent path.
+/// A family is the routes that share a method and a parent path.
 type FamilyKey = (Name, String);
 
-/// By operation, so that the specimens of one route are not each other's siblings.
+/// A family's counts for each identity. They count operations, so that two specimens of one are not siblings.
 #[derive(Default)]
 struct Family<'g> {
     operations: HashMap<&'g Name, Vec<Siblings>>,
@@ -76,19 +76,19 @@ impl<'g> Grid<'g> {
         self.declaration.identities[identity].has_credentials()
     }
 
-    /// Every cell that was served.
+    /// Returns the row and the identity of every cell that was served.
     pub fn served(&self) -> impl Iterator<Item = (&Row<'g>, usize)> {
-        self.rows.iter().flat_map(|row| row.drawing(Access::is_served).map(move |identity| (row, identity)))
+        self.rows.iter().flat_map(|row| row.identities_with(Access::is_served).map(move |identity| (row, identity)))
     }
 
-    /// It received its own marker on this path or on a prefix of it.
+    /// Whether the identity received its own marker on the row's path or on a prefix of it.
     pub fn owns(&self, identity: usize, row: &Row<'_>) -> bool {
         let path = row.path.expose();
         let mut prefixes = path.match_indices('/').skip(1).map(|(end, _)| &path[..end]).chain([path]);
         prefixes.any(|prefix| self.own_paths[identity].contains(prefix))
     }
 
-    /// The other operations of the row's family, if nearly all of them refuse this identity.
+    /// Returns the counts for the other operations of the row's family, if nearly all of them refuse this identity.
     pub fn refusing_siblings(&self, identity: usize, row: &Row<'_>) -> Option<Siblings> {
         let family = &self.families[&row.family()];
         let (all, own) = (family.total[identity], family.operations[&row.route.operation][identity]);
@@ -97,7 +97,7 @@ impl<'g> Grid<'g> {
             .then_some(others)
     }
 
-    /// Such as `ann (404), bob (403)`.
+    /// Lists the identities with their statuses, such as `ann (404), bob (403)`.
     pub fn with_statuses(&self, row: &Row<'_>, identities: &[usize]) -> String {
         crate::text::listed(
             identities.iter().map(|&identity| format!("{} ({})", self.name(identity), row.status(identity))),
@@ -109,7 +109,7 @@ impl<'g> Row<'g> {
     fn new(route: &'g Route, cells: &'g [MatrixCell], values: &Values, ranks: &Ranks<'_>) -> Self {
         let mut access: Vec<Access> = cells.iter().map(MatrixCell::measured_access).collect();
         if route.effect() == Effect::Delete {
-            // Once somebody has deleted the object, "not found" is no refusal.
+            // Once somebody has deleted the object, "not found" is not evidence of a refusal.
             let later =
                 ranks.sending_order(false).into_iter().skip_while(|&identity| !cells[identity].access.is_served());
             later
@@ -121,7 +121,7 @@ impl<'g> Row<'g> {
         Self { route, path: Secret::new(path.to_owned()), cells, access }
     }
 
-    pub fn drawing(&self, wanted: impl Fn(Access) -> bool) -> impl Iterator<Item = usize> {
+    pub fn identities_with(&self, wanted: impl Fn(Access) -> bool) -> impl Iterator<Item = usize> {
         (0..self.access.len()).filter(move |&identity| wanted(self.access[identity]))
     }
 
@@ -141,7 +141,7 @@ impl<'g> Family<'g> {
         let nobody = vec![Siblings::default(); row.access.len()];
         self.total.resize(nobody.len(), Siblings::default());
         let operation = self.operations.entry(&row.route.operation).or_insert(nobody);
-        for identity in row.drawing(Access::is_answer) {
+        for identity in row.identities_with(Access::is_answer) {
             let (own, total) = (&mut operation[identity], &mut self.total[identity]);
             let refuses = row.access[identity] == Access::Refused && own.refused == own.answered;
             let now = Siblings { answered: 1, refused: refuses.into() };

@@ -1,7 +1,7 @@
-//! A lower identity is served where a higher one is refused.
+//! The rule that an identity is served where one of higher rank is refused.
 
-use super::Grid;
 use super::candidate::{Explanation, Proposals};
+use super::grid::Grid;
 use crate::observation::Access;
 
 pub const WRONG_WHEN: &str =
@@ -9,7 +9,7 @@ pub const WRONG_WHEN: &str =
 
 pub fn propose(grid: &Grid<'_>, proposals: &mut Proposals<'_>) {
     for (row, lower) in grid.served() {
-        let refused = row.drawing(|access| access == Access::Refused);
+        let refused = row.identities_with(|access| access == Access::Refused);
         let higher: Vec<usize> = refused.filter(|&other| grid.ranks.is_above(other, lower)).collect();
         if higher.is_empty() {
             continue;

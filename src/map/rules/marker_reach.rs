@@ -1,11 +1,11 @@
-//! An identity received another's marker.
+//! The rule that an identity received another identity's marker.
 
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
 
 use super::candidate::{Explanation, Proposals};
-use super::{Grid, Row};
+use super::grid::{Grid, Row};
 use crate::suite::Template;
 use crate::text::{Name, listed};
 
@@ -37,7 +37,7 @@ pub fn propose(grid: &Grid<'_>, proposals: &mut Proposals<'_>) {
     }
 }
 
-/// An echo proves nothing.
+/// Whether the marker was in the request's path, in which case the answer may only be echoing it.
 fn was_sent(marker: &Template, row: &Row<'_>, grid: &Grid<'_>) -> bool {
     let path =
         percent_decode_str(grid.values.fill(&row.route.request.path).expose()).decode_utf8_lossy().to_lowercase();

@@ -1,9 +1,9 @@
-//! An identity is refused one method and served another on the same object.
+//! The rule that an identity is refused one method and served another on the same object.
 
 use std::collections::HashMap;
 
 use super::candidate::{Explanation, Proposals};
-use super::{Grid, Row};
+use super::grid::{Grid, Row};
 use crate::observation::Access;
 use crate::text::listed;
 

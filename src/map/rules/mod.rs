@@ -1,4 +1,5 @@
-//! Each rule looks for two observations that disagree. What it finds is a hypothesis: never a finding or an exit code.
+//! Each rule looks for two observations that disagree. The result is a candidate, which is never a finding and never
+//! affects the exit code.
 
 mod candidate;
 mod grid;
@@ -17,7 +18,6 @@ pub use candidate::{Candidate, Rule, Suppressed};
 pub use grid::Grid;
 
 use candidate::Proposals;
-use grid::Row;
 
 impl Rule {
     fn propose(self, grid: &Grid<'_>, proposals: &mut Proposals<'_>) {

@@ -1,7 +1,7 @@
-//! An identity with credentials is refused on nearly all of a family and served on one.
+//! The rule that an identity with credentials is served on one route and refused on nearly all its siblings.
 
-use super::Grid;
 use super::candidate::{Explanation, Proposals};
+use super::grid::Grid;
 use crate::api::Security;
 
 pub const WRONG_WHEN: &str = "this route is the family's intended exception, such as one's own profile";

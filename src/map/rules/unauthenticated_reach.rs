@@ -1,7 +1,8 @@
-//! The anonymous caller is served where the operation asks for credentials, or where nearly all its family refuses.
+//! The rule that an anonymous caller is served although the operation asks for credentials, or although nearly all its
+//! siblings refuse.
 
-use super::Grid;
 use super::candidate::{Explanation, Proposals};
+use super::grid::Grid;
 use crate::api::Security;
 
 pub const WRONG_WHEN: &str = "the route is public on purpose, and its description does not say `security: []`";
