@@ -1,4 +1,4 @@
-//! The score, the exit code, and one sealed mutation run as `--json` writes it.
+//! The result of `veridor mutate`: its score, its exit code, and the document that `--json` writes.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -28,7 +28,7 @@ impl Event for Conclusion {
 }
 
 impl Conclusion {
-    /// `obstacles` are the reasons for which no score means anything.
+    /// `obstacles` are the problems that make any score meaningless, such as a suite that fails to begin with.
     pub fn of(
         mutants: &[Mutant],
         mut obstacles: Vec<(ReasonCode, String)>,
@@ -66,7 +66,7 @@ impl Conclusion {
         }
     }
 
-    /// `None` if every mutant was killed.
+    /// Returns why the run did not pass, or `None` if it passed.
     pub fn explanation(&self) -> Option<String> {
         let reasons: Vec<&str> = self.reasons.iter().map(|reason| &*reason.message).collect();
         (!reasons.is_empty()).then(|| reasons.join("; "))
@@ -78,22 +78,22 @@ pub struct MutationDocument {
     schema_version: u32,
     pub run_id: String,
     pub target: String,
-    /// The other origins that were sent to.
+    /// The origins other than the target that received requests.
     #[serde(skip)]
     pub origins: Vec<String>,
     pub suite: String,
     pub interpretation: &'static str,
-    /// Killed, over all but the `not_applicable`. `None` if there are none.
+    /// The share of applicable mutants that were killed, or `None` if no mutant applies.
     pub score: Option<f64>,
     pub summary: IndexMap<String, usize>,
     #[serde(flatten)]
     pub conclusion: Conclusion,
-    /// Survivors first.
+    /// All the mutants, with the survivors first.
     pub mutants: Vec<Mutant>,
 }
 
 impl MutationDocument {
-    /// Those that apply and were not killed.
+    /// Returns the mutants that apply and were not killed.
     pub fn troubled(&self) -> Vec<&Mutant> {
         self.mutants.iter().filter(|mutant| mutant.result.outcome < Outcome::Killed).collect()
     }

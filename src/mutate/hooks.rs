@@ -11,7 +11,7 @@ use crate::runtime::user_command::{self, Purpose};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
-const USUAL_TIMEOUT_SECONDS: f64 = 60.0;
+const DEFAULT_TIMEOUT_SECONDS: f64 = 60.0;
 
 #[derive(Deserialize)]
 struct File {
@@ -30,7 +30,7 @@ struct WrittenHook {
 
 pub struct Hook {
     pub name: String,
-    /// The guard that it takes away, in the user's words.
+    /// The guard that the hook removes, in the user's words.
     pub removes: String,
     pub apply_command: Vec<String>,
     pub restore_command: Vec<String>,
@@ -61,8 +61,8 @@ impl Hook {
         if written.name.trim().is_empty() {
             return Err(ConfigError::new(written.name.at, "the hook's name is empty", "name it for the report"));
         }
-        let is_sane = |seconds: f64| seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS;
-        if let Some(timeout) = written.timeout_seconds.as_ref().filter(|timeout| !is_sane(timeout.value)) {
+        let is_in_range = |seconds: f64| seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS;
+        if let Some(timeout) = written.timeout_seconds.as_ref().filter(|timeout| !is_in_range(timeout.value)) {
             let remedy = format!("write a number above 0 and at most {MAX_TIMEOUT_SECONDS}");
             return Err(ConfigError::new(timeout.at, "`timeout_seconds` is out of range", remedy));
         }
@@ -71,11 +71,11 @@ impl Hook {
             removes: written.removes,
             apply_command: command(written.apply_command)?,
             restore_command: command(written.restore_command)?,
-            timeout_seconds: written.timeout_seconds.map_or(USUAL_TIMEOUT_SECONDS, |timeout| timeout.value),
+            timeout_seconds: written.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |timeout| timeout.value),
         })
     }
 
-    /// The error says what went wrong.
+    /// Runs one of the hook's commands. The error completes a sentence that starts with the command's name.
     pub async fn run(&self, command: &[String]) -> std::result::Result<(), String> {
         let words: Vec<&str> = command.iter().map(String::as_str).collect();
         let timeout = Duration::from_secs_f64(self.timeout_seconds);

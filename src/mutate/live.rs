@@ -28,13 +28,13 @@ pub fn with_hooks(
     let selected = options.select(suite, context)?;
     let selection = Selection::new(&suite.declaration, selected.as_deref());
     let plan = plan::plan(&selection, true);
-    options.refuse(&plan, suite, 1 + 2 * hooks.len())?;
+    options.check_limits(&plan, suite, 1 + 2 * hooks.len())?;
     let runtime = runtime::start()?;
     let signals = Signals::catch(&runtime)?;
-    // A closed terminal must not end it between an apply and its restore. It goes on, as under nohup.
+    // Ignore SIGHUP, as nohup does, so that closing the terminal cannot leave a hook applied.
     #[cfg(unix)]
     let _hangups = runtime.block_on(async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup()) });
-    let mut series = Series {
+    let mut runner = HookRunner {
         suite,
         selected: &selected,
         selection: &selection,
@@ -46,21 +46,21 @@ pub fn with_hooks(
     };
 
     let (mut mutants, mut obstacles) = (Vec::new(), Vec::new());
-    let (before, ending) = series.observe("before")?;
+    let (before, ending) = runner.observe("before")?;
     obstacles.extend(why_not_wholly_green(&before, ending).map(not_green));
     for hook in hooks {
-        if !obstacles.is_empty() || series.poll_signal().is_some() {
+        if !obstacles.is_empty() || runner.poll_signal().is_some() {
             break;
         }
-        let mutant = series.weaken_and_observe(hook);
-        if let Err(fault) = series.restore(hook) {
+        let mutant = runner.weaken_and_observe(hook);
+        if let Err(fault) = runner.restore(hook) {
             let message = format!("THE TARGET MAY STILL BE ALTERED by the hook {}: {fault}", hook.name);
             context.progress.notice(&message);
             obstacles.push((ReasonCode::RestoreFailed, message));
         }
         mutants.push(mutant?);
     }
-    let ending = series.poll_signal().map_or(Ending::Completed, Ending::Signalled);
+    let ending = runner.poll_signal().map_or(Ending::Completed, Ending::Signalled);
     obstacles.extend(judge::cut_short_or_dead(&[], ending));
     let conclusion = Conclusion::of(&mutants, obstacles, Vec::new(), false, ending);
     let open_run =
@@ -72,7 +72,7 @@ fn mutant_of(hook: &Hook, result: MutantResult) -> Mutant {
     Mutant { operator: Operator::Hook, check_id: None, identity: None, hook: Some(hook.name.clone()), result }
 }
 
-/// From what the suite found while the hook was applied.
+/// Decides the hook's outcome from what the suite found while the hook was applied.
 fn judge_hook(hook: &Hook, judgement: &Judgement, ending: Ending) -> Mutant {
     let killer = judgement.findings.iter().find(|finding| finding.verdict == Verdict::Vulnerable && !finding.waived);
     if let Some(Cell { subject: check_id, identity }) = killer.map(|finding| finding.cell.clone()) {
@@ -94,25 +94,25 @@ fn unmeasured(judgement: &Judgement) -> Option<String> {
     Some(format!("{} drew {}", lost.cell, lost.seen))
 }
 
-/// The probe that went unanswered may be the very one that a hook opens.
+/// This also counts unanswered probes, since such a probe may be the very one that a hook opens.
 fn why_not_wholly_green(judgement: &Judgement, ending: Ending) -> Option<String> {
     why_not_green(judgement, ending).or_else(|| unmeasured(judgement))
 }
 
-/// Each sending of the suite is a run of its own in the ledger.
-struct Series<'s> {
+/// Runs the suite before, during and after each hook. Each time is a run of its own in the ledger.
+struct HookRunner<'s> {
     suite: &'s Suite,
     selected: &'s Option<Vec<Name>>,
     selection: &'s Selection<'s>,
     plan: &'s Plan<'s>,
     context: &'s RunContext<'s>,
     runtime: Runtime,
-    /// Caught from first to last, so that no signal can end the process between an apply and its restore.
+    /// Signals are caught throughout, so that none can end the process between an apply and its restore.
     signals: Signals,
     signal: Option<Signal>,
 }
 
-impl Series<'_> {
+impl HookRunner<'_> {
     fn observe(&mut self, moment: &str) -> Result<(Judgement, Ending)> {
         let flags = serde_json::json!({"tier": 2, "observation": moment});
         let open_run = execute::record(self.suite, self.plan, self.context, header(self.selected.clone(), flags))?;
@@ -125,11 +125,12 @@ impl Series<'_> {
         Ok((judgement, ending))
     }
 
-    /// The first signal that has arrived so far.
+    /// Returns the first signal that has arrived, if any has.
     fn poll_signal(&mut self) -> Option<Signal> {
-        const A_LOOK: Duration = Duration::from_millis(1);
+        const POLL_TIMEOUT: Duration = Duration::from_millis(1);
         if self.signal.is_none() {
-            self.signal = self.runtime.block_on(async { tokio::time::timeout(A_LOOK, self.signals.next()).await.ok() });
+            self.signal =
+                self.runtime.block_on(async { tokio::time::timeout(POLL_TIMEOUT, self.signals.next()).await.ok() });
         }
         self.signal
     }
@@ -153,7 +154,8 @@ impl Series<'_> {
         Ok(judge_hook(hook, &judgement, ending))
     }
 
-    /// A restore that reports success and does nothing would get the next hook killed for this one's flaw.
+    /// Runs the restore command, and then the suite to check that it worked. Otherwise a flaw that this hook left
+    /// behind would count as killing the next one.
     fn restore(&mut self, hook: &Hook) -> std::result::Result<(), String> {
         self.context.progress.notice(&format!("restoring after the hook {}", hook.name));
         self.runtime

@@ -1,4 +1,5 @@
-//! `veridor mutate`: would the suite notice a regression? It makes no finding, and is no part of the target's history.
+//! `veridor mutate` tests whether the suite would notice a regression. Its runs produce no findings, and are not part
+//! of the target's history.
 
 mod document;
 mod hooks;
@@ -38,8 +39,8 @@ impl Options {
         Ok(only::without_unfilled(suite, only::select(&suite.declaration, &self.only)?, false, context.progress)?.0)
     }
 
-    /// For a plan that is sent so many times.
-    fn refuse(&self, plan: &Plan<'_>, suite: &Suite, times: usize) -> Result<()> {
+    /// Rejects a plan that exceeds `--max-requests` when it is sent `times` times, or that breaks `--read-only`.
+    fn check_limits(&self, plan: &Plan<'_>, suite: &Suite, times: usize) -> Result<()> {
         let preview = Preview::of(plan, &suite.declaration);
         if preview.requests * times > self.max_requests {
             return Err(Error::new(
@@ -59,13 +60,13 @@ fn header(selected: Option<Vec<Name>>, flags: serde_json::Value) -> RunHeader {
     RunHeader { verb: Verb::Mutate, selected, flags, records: Vec::new(), skipped: Vec::new() }
 }
 
-/// Records each identity's standing, and warns of what a teardown left behind.
+/// Records each identity's status, and warns of what a teardown left behind.
 fn record_judgement(open_run: &OpenRun, judgement: &Judgement, context: &RunContext<'_>) {
     open_run.record_identity_statuses(&judgement.identity_statuses);
     judgement.unclean_teardowns.iter().for_each(|unclean| context.progress.notice(&unclean.teardown_warning()));
 }
 
-/// As `run` would decide with no baseline. What is unmeasured passes here, since the mutants say why it is.
+/// Decides as `run` would without a baseline. Unmeasured probes pass, since their mutants report them.
 fn default_gate(judgement: &Judgement, ending: Ending) -> Gate {
     judge::decide(judgement, None, GateFlags { allow_unmeasured: true, ..GateFlags::DEFAULT }, ending)
 }

@@ -1,4 +1,4 @@
-//! One perturbation, and whether the suite noticed it.
+//! A mutant is one deliberate fault, recorded with whether the suite noticed it.
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
@@ -24,7 +24,7 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// Those that were named, or else all of tier 1 that can be tried.
+    /// Returns the operators that the user named, or else every tier 1 operator that can be tried.
     pub fn chosen(named: &[Self], may_send: bool) -> Result<Vec<Self>> {
         let is_possible = |operator: &Self| may_send || !operator.needs_a_request();
         if let Some(operator) = named.iter().find(|operator| !is_possible(operator)) {
@@ -41,19 +41,19 @@ impl Operator {
         matches!(self, Self::StripCredential | Self::ShamCredential | Self::Hook)
     }
 
-    /// What its request on a check is recorded as.
+    /// Returns the subject under which this operator's extra request for a check is recorded.
     pub fn subject(self, check_id: &str) -> Name {
         format!("{check_id} ({self})").into()
     }
 }
 
-/// In the order of the report.
+/// The variants are in the order in which the report lists them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     Survived,
-    /// A worse credential was served where the real one was refused.
+    /// A missing or fabricated credential was served where the real one was refused.
     Aberrant,
     Errored,
     Killed,
@@ -63,7 +63,7 @@ pub enum Outcome {
 #[derive(Serialize, Deserialize)]
 pub struct Mutant {
     pub operator: Operator,
-    /// For a hook, those of the finding that killed it.
+    /// For a hook, `check_id` and `identity` name the finding that killed it.
     pub check_id: Option<Name>,
     pub identity: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

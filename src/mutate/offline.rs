@@ -1,4 +1,4 @@
-//! Tier 1: observes the suite once, or takes a recorded run, and tries each operator on that.
+//! Tier 1 runs the suite once, or takes a recorded run, and tries each operator on the answers.
 
 use std::collections::HashSet;
 
@@ -20,14 +20,14 @@ use crate::run::{only, plan};
 use crate::suite::{BaseUrl, Selection, Suite, Values, WrittenAddress};
 use crate::text::{Name, listed};
 
-/// Observes once, with the reads that the operators need.
+/// Runs the suite once, with the extra reads that the operators need.
 pub fn mutate(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Result<MutationDocument> {
     let selected = options.select(suite, context)?;
     let selection = Selection::new(&suite.declaration, selected.as_deref());
     let requests = Requests::new(&selection, &options.operators, &suite.values);
     let mut plan = plan::plan(&selection, true);
     requests.add_to(&mut plan);
-    options.refuse(&plan, suite, 1)?;
+    options.check_limits(&plan, suite, 1)?;
     let open_run = execute::record(suite, &plan, context, header(selected.clone(), serde_json::json!({"tier": 1})))?;
     let (evidence, day) = (open_run.evidence()?, open_run.run.day());
     conclude(open_run, &selection, evidence, day, Some(&requests), options, context)
@@ -58,13 +58,13 @@ pub fn from_run(
         (history::evidence(&ledger, observed)?, history::only_record(&ledger, observed)?);
     drop(ledger);
     let selected = match (only::select(&suite.declaration, &options.only)?, plan_summary.selected) {
-        (Some(wanted), Some(open_run)) if wanted.iter().any(|id| !open_run.contains(id)) => {
+        (Some(wanted), Some(sent)) if wanted.iter().any(|id| !sent.contains(id)) => {
             return Err(Error::new(
-                format!("run {} sent only {}", observed.run_id, listed(open_run)),
+                format!("run {} sent only {}", observed.run_id, listed(sent)),
                 "name a whole run, or narrow --only",
             ));
         }
-        (wanted, open_run) => wanted.or(open_run),
+        (wanted, sent) => wanted.or(sent),
     };
     let selection = Selection::new(&suite.declaration, selected.as_deref());
     let flags = serde_json::json!({"tier": 1, "from_run": observed.run_id});
@@ -83,7 +83,7 @@ fn conclude(
 ) -> Result<MutationDocument> {
     let judgement = judge::judge(selection, &evidence, true, day);
     record_judgement(&open_run, &judgement, context);
-    // An unanswered probe spoils only its own mutants, and they say so. A finding spoils them all.
+    // An unanswered probe spoils only its own mutants, which report that. A finding spoils all the mutants.
     let gate = default_gate(&judgement, open_run.ending);
     let (mutants, not_evaluable) = if gate.reasons.iter().all(|reason| reason.code == ReasonCode::IdentityUnanswered) {
         let check_judge = CheckJudge::new(selection, &evidence, true, day);

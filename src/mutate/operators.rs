@@ -1,4 +1,5 @@
-//! Each operator of tier 1 perturbs the declaration or the answers of one observation, and `run`'s own judge decides.
+//! The operators of tier 1. Each alters the declaration or the answers of one run, and asks the judge of `veridor run`
+//! whether it notices.
 
 use std::collections::HashSet;
 
@@ -28,7 +29,7 @@ struct Probe<'p> {
 
 impl<'l> MutantRunner<'l> {
     pub fn mutants(&mut self, operators: &[Operator]) -> Vec<Mutant> {
-        let served = self.selection.all_checks().filter(|check| self.lets_someone_in(check));
+        let served = self.selection.all_checks().filter(|check| self.anyone_succeeded(check));
         let served_routes: HashSet<&str> = served.map(|check| check.request.route()).collect();
         let mut mutants = Vec::new();
         for unit in self.selection.units() {
@@ -42,12 +43,13 @@ impl<'l> MutantRunner<'l> {
                         result,
                     };
                     if operator == Operator::PositiveControl {
-                        let trial = self.positive_control(unit, check, &served_routes);
-                        mutants.extend(trial.map(|trial| mutant(check.surest_served().map(|(name, _)| name), trial)));
+                        let result = self.positive_control(unit, check, &served_routes);
+                        mutants
+                            .extend(result.map(|result| mutant(check.surest_served().map(|(name, _)| name), result)));
                     }
                     for (identity, expected) in &check.expect {
                         mutants.extend(
-                            self.trial(operator, Probe { unit, check, identity, expected })
+                            self.apply(operator, Probe { unit, check, identity, expected })
                                 .map(|result| mutant(Some(identity), result)),
                         );
                     }
@@ -57,11 +59,12 @@ impl<'l> MutantRunner<'l> {
         mutants
     }
 
-    /// `None` if the operator is not about this probe. Where that depends on an answer that did not come, the declaration says.
-    fn trial(&mut self, operator: Operator, probe: Probe<'l>) -> Option<MutantResult> {
+    /// Returns `None` if the operator does not concern this probe. If that depends on an answer that did not come, the
+    /// expectation decides.
+    fn apply(&mut self, operator: Operator, probe: Probe<'l>) -> Option<MutantResult> {
         let (access, expected) = (self.answer(probe).access(), probe.expected);
         let is_refused = if access.is_answer() { access.is_withheld() } else { expected.declares_refusal() };
-        let is_about_it = match operator {
+        let applies = match operator {
             Operator::InvertDenial => is_refused,
             Operator::InvertAllow => !is_refused,
             Operator::DropMarker => !expected.excludes_marker.is_empty(),
@@ -72,7 +75,7 @@ impl<'l> MutantRunner<'l> {
             Operator::SimulateLeak => expected.withholds(),
             Operator::PositiveControl | Operator::Hook => false,
         };
-        is_about_it.then(|| match operator {
+        applies.then(|| match operator {
             _ if !access.is_answer() => {
                 MutantResult::errored(format!("the probe itself drew {}", self.answer(probe).last))
             }
@@ -115,17 +118,17 @@ impl<'l> MutantRunner<'l> {
         MutantResult::new(
             Outcome::Survived,
             format!("`{}` accepts both success and refusal, so either answer matches", probe.expected),
-            self.narrowed(probe),
+            self.advice_to_narrow(probe),
         )
     }
 
-    fn narrowed(&self, probe: Probe<'_>) -> String {
+    fn advice_to_narrow(&self, probe: Probe<'_>) -> String {
         let is_served = self.answer(probe).access().is_served();
         let kept = probe.expected.status.iter().filter(|status| (200..300).contains(*status) == is_served);
         format!("keep one kind: `status: [{}]` for {}, if what it gets today is right", listed(kept), probe.identity)
     }
 
-    /// In a sequence, any step's answer is a control for the others.
+    /// Kills the mutant if some answer held each excluded marker. In a sequence, the answer to any step counts.
     fn drop_marker(&self, probe: Probe<'_>) -> MutantResult {
         let answers =
             || probe.unit.expectations().map(|(check, identity, _)| self.evidence.answer(&check.id, identity));
@@ -137,8 +140,8 @@ impl<'l> MutantRunner<'l> {
             .collect();
         match answers().find(|answer| !answer.last.scan_complete) {
             _ if unseen.is_empty() => MutantResult::KILLED,
-            Some(lost) => {
-                MutantResult::errored(format!("an answer that might have held the marker drew {}", lost.last))
+            Some(unanswered) => {
+                MutantResult::errored(format!("an answer that might have held the marker drew {}", unanswered.last))
             }
             None => MutantResult::new(
                 Outcome::Survived,
@@ -187,8 +190,9 @@ impl<'l> MutantRunner<'l> {
         }
     }
 
-    /// A form says "done" with a redirect, which counts if someone else got another answer.
-    fn lets_someone_in(&self, check: &Check) -> bool {
+    /// Whether any identity succeeded. A redirect after a write counts if another identity was refused, because that is
+    /// how a form reports success.
+    fn anyone_succeeded(&self, check: &Check) -> bool {
         let answers = || check.expect.keys().map(|identity| &self.evidence.answer(&check.id, identity).last);
         let is_done = |answer: &Observation| {
             answer.access == Access::Other
@@ -198,11 +202,11 @@ impl<'l> MutantRunner<'l> {
         answers().any(|answer| answer.access.is_served() || (!check.request.is_read() && is_done(answer)))
     }
 
-    /// `None` if it needs a request, and none was sent.
+    /// Returns `None` if the test needs an extra request, and this run sends none.
     fn positive_control(&self, unit: Unit<'_>, check: &Check, served_routes: &HashSet<&str>) -> Option<MutantResult> {
-        if !self.lets_someone_in(check) {
-            let trial = self.nobody_served(unit, check, served_routes);
-            return Some(trial).filter(|trial| self.requests.is_some() || trial.outcome != Outcome::NotApplicable);
+        if !self.anyone_succeeded(check) {
+            let result = self.nobody_served(unit, check, served_routes);
+            return Some(result).filter(|result| self.requests.is_some() || result.outcome != Outcome::NotApplicable);
         }
         let own = check.surest_served().map(|(name, _)| (name, self.evidence.answer(&check.id, name).access()));
         let requests = self.requests?;
@@ -212,9 +216,10 @@ impl<'l> MutantRunner<'l> {
                 MutantResult::not_applicable("the request has no id to replace")
             }
             Some((_, Access::Unknown)) => MutantResult::errored("the probe itself went unanswered"),
-            Some((name, Access::Served)) => {
-                absent_object(name, &self.evidence.answer(&Operator::PositiveControl.subject(&check.id), name).last)
-            }
+            Some((name, Access::Served)) => missing_object_result(
+                name,
+                &self.evidence.answer(&Operator::PositiveControl.subject(&check.id), name).last,
+            ),
             _ => MutantResult::not_applicable("nobody who is declared served was served on this request"),
         })
     }
@@ -223,7 +228,7 @@ impl<'l> MutantRunner<'l> {
         let answers = || check.expect.keys().map(|identity| &self.evidence.answer(&check.id, identity).last);
         let cannot_add_the_owner = !check.request.is_read() || matches!(unit, Unit::Sequence(_));
         match answers().find(|answer| !answer.access.is_answer()) {
-            Some(lost) => MutantResult::errored(format!("a probe that might have been served drew {lost}")),
+            Some(unanswered) => MutantResult::errored(format!("a probe that might have been served drew {unanswered}")),
             None if answers().all(|answer| answer.status == Some(405)) => MutantResult::new(
                 Outcome::Survived,
                 "everyone gets 405, so the route may have no such method",
@@ -266,7 +271,9 @@ impl<'l> MutantRunner<'l> {
                 .iter()
                 .find(|(_, expected, answer)| expected.declares_success() && !answer.access().is_answer())
             {
-                Some((owner, _, lost)) => MutantResult::errored(format!("the probe of {owner} drew {}", lost.last)),
+                Some((owner, _, unanswered)) => {
+                    MutantResult::errored(format!("the probe of {owner} drew {}", unanswered.last))
+                }
                 None => MutantResult::not_applicable("nobody got an answer to this request that would be a leak"),
             };
         };
@@ -290,7 +297,7 @@ impl<'l> MutantRunner<'l> {
             None => MutantResult::new(
                 Outcome::Survived,
                 format!("{given}, and `{}` would still match", probe.expected),
-                self.narrowed(probe),
+                self.advice_to_narrow(probe),
             ),
         }
     }
@@ -304,7 +311,7 @@ fn dead_credential_would_pass(identity: &Name, why: &str) -> MutantResult {
     )
 }
 
-fn absent_object(identity: &Name, answer: &Observation) -> MutantResult {
+fn missing_object_result(identity: &Name, answer: &Observation) -> MutantResult {
     match answer.access {
         Access::Served => MutantResult::new(
             Outcome::Survived,

@@ -1,8 +1,8 @@
-//! The reads that mutants add to a run's plan. They go right after their check, while its object exists.
+//! The reads that mutants add to a run's plan. Each is sent right after its check, while the object still exists.
 
 use std::collections::HashMap;
 
-use super::missing_id::{AbsentObject, absent_like};
+use super::missing_id::{MissingObject, missing_id_like};
 use super::mutant::Operator;
 use crate::execute::{Alteration, FollowUp, Plan};
 use crate::observation::Access;
@@ -13,8 +13,8 @@ use crate::text::Name;
 pub struct Requests<'r> {
     selection: &'r Selection<'r>,
     operators: &'r [Operator],
-    /// By the check's id.
-    absent: HashMap<&'r Name, AbsentObject<'r>>,
+    /// The request for an object that cannot exist, by the check's id.
+    missing_objects: HashMap<&'r Name, MissingObject<'r>>,
 }
 
 impl<'r> Requests<'r> {
@@ -27,18 +27,18 @@ impl<'r> Requests<'r> {
         let of_steps = selection
             .all_sequences()
             .flat_map(|sequence| sequence.steps.iter().map(move |step| (&step.check, Some(&sequence.id))));
-        let absent =
+        let missing_objects =
             of_checks.chain(of_steps).filter(|(check, _)| check.request.is_read()).filter_map(|(check, sequence)| {
-                Some((&check.id, AbsentObject::of(check, sequence.map_or(&[], |id| &captures[id]), values)?))
+                Some((&check.id, MissingObject::of(check, sequence.map_or(&[], |id| &captures[id]), values)?))
             });
-        Self { selection, operators, absent: absent.collect() }
+        Self { selection, operators, missing_objects: missing_objects.collect() }
     }
 
     pub fn has_an_id_to_replace(&self, check: &Check) -> bool {
-        self.absent.contains_key(&check.id)
+        self.missing_objects.contains_key(&check.id)
     }
 
-    /// The plan's controls are the sham credentials already.
+    /// Adds the reads as follow-ups. `sham-credential` needs none, because it uses the plan's controls.
     pub fn add_to(&'r self, plan: &mut Plan<'r>) {
         let identities = &self.selection.declaration.identities;
         let checks: HashMap<&Name, &Check> = self.selection.all_checks().map(|check| (&check.id, check)).collect();
@@ -63,14 +63,14 @@ impl<'r> Requests<'r> {
                     .collect();
             }
             if self.operators.contains(&Operator::PositiveControl)
-                && let Some((absent, sender)) = self
-                    .absent
+                && let Some((missing, sender)) = self
+                    .missing_objects
                     .get(&check.id)
                     .zip(check.surest_served().and_then(|(name, _)| identities.get_index_of(name)))
             {
                 task.follow_ups.push(FollowUp {
-                    request: &absent.request,
-                    altered_capture: absent.capture.map(|name| (name, absent_like as Alteration)),
+                    request: &missing.request,
+                    altered_capture: missing.capture.map(|name| (name, missing_id_like as Alteration)),
                     ..follow_up(Operator::PositiveControl, Sender::Identity(sender), Access::is_served)
                 });
             }
