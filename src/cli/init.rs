@@ -40,12 +40,12 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let Arguments { output, purpose, .. } = arguments;
+    let Arguments { output: path, purpose, .. } = arguments;
     let base_url = arguments.base_url.as_deref().map(BaseUrl::parse).transpose()?;
     let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
-    let written: Vec<OutputFile> = OutputFile::each("--output", [output]).collect();
+    let written: Vec<OutputFile> = OutputFile::each("--output", [path]).collect();
     output::reject_overwrites(&written, &description_files(&api).collect::<Vec<_>>())?;
-    output::reject_existing(output, arguments.force)?;
+    output::reject_existing(path, arguments.force)?;
     let starter = Starter {
         api: &api,
         purpose: *purpose,
@@ -53,15 +53,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         include: &arguments.include,
         with_writes: arguments.include_writes,
     };
-    let mut draft = starter.draft()?;
-    output::make_room(output)?;
-    output::write(output, |out| draft.write(out, output))?;
+    let mut generated = starter.generate()?;
+    output::make_room(path)?;
+    output::write(path, |out| generated.write(out, path))?;
 
     let mut description_flags = vec!["--openapi".to_owned(), arguments.openapi.display().to_string()];
     description_flags.extend(arguments.description.flags());
-    let (checks, variables) = (draft.file.checks.len(), draft.variables());
-    terminal::print(|out| {
-        NextSteps { checks, variables, purpose: *purpose, path: output, description_flags }.write(out)
-    })?;
+    let (checks, variables) = (generated.file.checks.len(), generated.variables());
+    terminal::print(|out| NextSteps { checks, variables, purpose: *purpose, path, description_flags }.write(out))?;
     Ok(Exit::Passed)
 }

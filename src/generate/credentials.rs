@@ -1,4 +1,4 @@
-//! An identity's credentials, shaped by a description's security schemes.
+//! Generates an identity's credentials from a description's security schemes.
 
 use indexmap::IndexMap;
 
@@ -30,14 +30,14 @@ fn effort(scheme: &Scheme) -> usize {
     }
 }
 
-/// With no scheme to go by, a bearer token is the likeliest.
+/// Returns an identity whose credentials are variables. Without a scheme, a bearer token is the best guess.
 pub fn for_identity(name: &str, schemes: &[&Scheme]) -> file::Identity {
     let variable = |what: &str| {
         let name = format!("{name}_{what}").to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         Text::of(Template::variable(&name).as_written())
     };
     let led_by = |lead: &str, what: &str| Text::of([Template::literal(lead).as_written(), &variable(what)].concat());
-    // A description's own token URL is a host that the user has not chosen.
+    // The token URL is a variable, because the description's own URL names a host that the user has not chosen.
     let oauth2 = |grant: &str| file::OAuth2 {
         token_url: Text::of("${TOKEN_URL}"),
         grant: Text::of(grant),
@@ -89,7 +89,8 @@ fn is_authorization(header: &str) -> bool {
     header.eq_ignore_ascii_case("authorization")
 }
 
-/// An API key has no field for its scheme word, so descriptions say it in prose: `prefixed with "Token"`.
+/// Finds the word that goes before a token. An API key scheme has no field for it, so descriptions say it in prose, as
+/// in `prefixed with "Token"`.
 fn word_before_token(description: &str) -> Option<&str> {
     let quoted = description.split(['"', '`']).skip(1).step_by(2).map(str::trim);
     let mut words = quoted

@@ -30,7 +30,7 @@ impl GeneratedSuite {
         write_for_path(out, path, &self.file, &self.comments)
     }
 
-    /// The environment variables that it reads.
+    /// Returns the environment variables that the suite reads.
     pub fn variables(&mut self) -> Vec<String> {
         let mut names = IndexSet::new();
         self.file.map_templates(|written, _| {
@@ -47,7 +47,7 @@ impl GeneratedSuite {
     }
 }
 
-/// Writes JSON, which has no comments, if the path is named so, and else YAML.
+/// Writes JSON if the path's extension asks for it, and YAML otherwise. Only YAML keeps the comments.
 pub fn write_for_path(
     out: &mut dyn Write,
     path: &Path,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-/// Ids such as `get-repos-owner-repo`, each different.
+/// Hands out unique ids such as `get-repos-owner-repo`.
 #[derive(Default)]
 pub struct Ids {
     taken: HashSet<String>,

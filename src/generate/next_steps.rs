@@ -1,4 +1,4 @@
-//! What to do with a starter.
+//! The instructions that `veridor init` prints after it has written a starter suite.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -15,7 +15,7 @@ pub struct NextSteps<'n> {
     pub variables: Vec<String>,
     pub purpose: Purpose,
     pub path: &'n Path,
-    /// Those by which `veridor map` finds the same description.
+    /// The flags with which `veridor map` reads the same description.
     pub description_flags: Vec<String>,
 }
 
@@ -35,22 +35,22 @@ impl NextSteps<'_> {
         Ok(())
     }
 
-    /// Each with the command to type, if there is one.
+    /// Returns each step's text, and the command to type if there is one.
     fn steps(&self, path: &str) -> [(String, Option<String>); 5] {
-        let typing = |text: &str, command: String| (text.to_owned(), Some(command));
+        let with_command = |text: &str, command: String| (text.to_owned(), Some(command));
         let flags: Vec<String> = self.description_flags.iter().map(|word| quoted(word)).collect();
         let map = format!("veridor map --config {path} {}", flags.join(" "));
         let (output_of_map, last) = match self.purpose {
             Purpose::Run => (
                 "--promote candidates.yaml",
-                typing(
+                with_command(
                     "Correct each check and delete its _generated_by, or delete the check. Then:",
                     format!("veridor run --config {path}"),
                 ),
             ),
             Purpose::Drift => (
                 "--matrix veridor.baseline.json",
-                typing(
+                with_command(
                     "Review and commit that baseline. In CI:",
                     format!("{map} --baseline veridor.baseline.json --fail-on-drift"),
                 ),
@@ -61,13 +61,13 @@ impl NextSteps<'_> {
         );
         let variables: Vec<String> = self.variables.iter().map(|name| format!("{name}=…")).collect();
         [
-            typing(
+            with_command(
                 "Put a marker into a private object of one test account, the owner:",
                 "veridor new-marker".to_owned(),
             ),
             (fill, None),
-            typing("Set the variables that the file reads:", format!("export {}", variables.join(" "))),
-            typing(
+            with_command("Set the variables that the file reads:", format!("export {}", variables.join(" "))),
+            with_command(
                 "See who reaches what. It sends 2 requests a second; --dry-run says for how long, and --rate 10 is quicker:",
                 format!("{map} {output_of_map}"),
             ),

@@ -1,5 +1,5 @@
-//! `veridor map --promote`: the candidates as a suite. Each check declares the policy under which its candidate
-//! would be a flaw, so it fails until the target or the check is corrected.
+//! `veridor map --promote` writes a map's candidates as a suite. Each check declares the policy under which its
+//! candidate would be a flaw, so the check fails until either it or the target is corrected.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -45,7 +45,8 @@ pub fn promoted(map: &MapDocument, original: &Suite, path: &Path) -> GeneratedSu
         };
         suite.add_check(check, reasons.collect::<Vec<_>>().join("\n"));
     }
-    let identities = declaration.identities.iter().map(|(name, it)| (name, file::Identity::of(name, it, relocated)));
+    let identities =
+        declaration.identities.iter().map(|(name, identity)| (name, file::Identity::of(name, identity, relocated)));
     suite.file.generated_by = Some(BY_PROMOTE.to_owned());
     suite.file.target = file::Target::of(&declaration.target, address, relocated);
     suite.file.identities.value = identities.collect();
@@ -94,7 +95,7 @@ fn expectations(
     for cell in row {
         let own = || candidates.iter().filter(|candidate| candidate.identity == cell.identity);
         let crossed: Vec<Name> = own().flat_map(|candidate| candidate.markers.clone()).collect();
-        // A list may be put right by leaving a row out, or by refusing it.
+        // A list that leaks can be fixed by leaving a row out or by refusing the request, so both are accepted.
         let is_leaky_list = cell.access.is_served()
             && (cell.own_marker || !route.operation.trim_end_matches('/').ends_with('}'))
             && own().all(|candidate| !candidate.markers.is_empty());
@@ -111,7 +112,7 @@ fn expectations(
         expected.excludes_marker = crossed;
         expect.insert(&cell.identity, expected);
     }
-    // An exclusion needs a control: the owner's receiving the marker here, or else its marker_probe.
+    // An excluded marker needs a positive control. Either its owner receives it here, or has a `marker_probe`.
     for ((owner, identity), cell) in declaration.identities.iter().zip(row) {
         let is_excluded = |marker: &Name| candidates.iter().any(|candidate| candidate.markers.contains(marker));
         let excluded: Vec<Name> =
@@ -122,7 +123,7 @@ fn expectations(
             (expected.access, expected.contains_marker) = (Some(Access::Served), excluded);
         }
     }
-    // A check compares two identities at least.
+    // A check needs at least two identities.
     if let Some(unmeasured) = row.iter().find(|cell| !expect.contains_key(&cell.identity)).filter(|_| expect.len() < 2)
     {
         expect.insert(&unmeasured.identity, with_access(Access::Served));
@@ -130,7 +131,7 @@ fn expectations(
     expect.iter().map(|(identity, expected)| (identity, expected.into())).collect()
 }
 
-/// A file is replaced only while it is nothing but guesses.
+/// Rejects an existing file, unless `--promote` wrote it and all its checks are still unreviewed.
 pub fn reject_promoting_over_edits(path: &Path) -> Result<()> {
     if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() > 0) {
         return Ok(());
@@ -148,7 +149,7 @@ pub fn reject_promoting_over_edits(path: &Path) -> Result<()> {
     ))
 }
 
-/// Gives the path of a certificate or token file as a suite at `path` must write it.
+/// Returns a function that rewrites the path of a certificate or token file for a suite that lies at `path`.
 fn relocation(path: &Path, suite: &Suite) -> impl Fn(&Template) -> String {
     let beside_configuration = output::is_same_file(path.parent().unwrap_or(path), &suite.directory);
     let as_template =

@@ -1,4 +1,4 @@
-//! `veridor init`: a first configuration, from a description alone.
+//! `veridor init` generates a first suite from an API description alone.
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -11,8 +11,8 @@ use crate::suite::{BaseUrl, PLACEHOLDER, is_sendable_path};
 use crate::syntax::{Comments, Entries, NonNull, OneOrMany, Spanned};
 use crate::text::{counted, listed};
 
-const NAMES_OF_THE_CALLER: [&str; 8] = ["me", "user", "whoami", "userinfo", "self", "current", "profile", "account"];
-const NAMES_OF_A_LOGOUT: [&str; 2] = ["logout", "signout"];
+const CURRENT_USER_SEGMENTS: [&str; 8] = ["me", "user", "whoami", "userinfo", "self", "current", "profile", "account"];
+const LOGOUT_SEGMENTS: [&str; 2] = ["logout", "signout"];
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Purpose {
@@ -32,7 +32,7 @@ pub struct Starter<'s> {
 }
 
 impl Starter<'_> {
-    pub fn draft(&self) -> Result<GeneratedSuite> {
+    pub fn generate(&self) -> Result<GeneratedSuite> {
         let operations = self.chosen()?;
         let mut comments = Comments::default();
         comments.above(&["target"], "A starter from `veridor init`. Each ${NAME} is read from the environment.");
@@ -61,15 +61,15 @@ impl Starter<'_> {
     fn chosen(&self) -> Result<Vec<&Operation>> {
         let all = &self.api.operations;
         let examples = || format!("the operations are {}", listed(all.iter().map(|operation| &*operation.name)));
-        if let Some(idle) =
+        if let Some(unmatched) =
             self.include.iter().find(|pattern| !all.iter().any(|operation| pattern.matches(operation, None)))
         {
-            return Err(Error::new(format!("--include {idle} matches no operation"), examples()));
+            return Err(Error::new(format!("--include {unmatched} matches no operation"), examples()));
         }
         let is_chosen = |operation: &&Operation| {
             (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(operation, None)))
                 && (self.with_writes || operation.effect == Effect::Read)
-                && !is_named(operation, &NAMES_OF_A_LOGOUT)
+                && !is_named(operation, &LOGOUT_SEGMENTS)
                 && is_sendable_path(&operation.request.path_with(|_| PLACEHOLDER.to_owned()))
         };
         Ok(all.iter().filter(is_chosen).collect())
@@ -96,7 +96,7 @@ impl Starter<'_> {
             operation.request.method == "GET"
                 && operation.security != Security::Public
                 && operation.request.parameters().next().is_none()
-                && is_named(operation, &NAMES_OF_THE_CALLER)
+                && is_named(operation, &CURRENT_USER_SEGMENTS)
         };
         let proof =
             self.api.operations.iter().filter(is_about_the_caller).min_by_key(|operation| operation.request.path.len());
@@ -140,7 +140,7 @@ impl Starter<'_> {
         comments
             .beside(&["matrix", "privilege_order"], "lowest first, and peers share a rank; an admin goes at the end");
         comments.beside(&["matrix", "ignore"], "these look as if they would end a session");
-        let logouts = self.api.operations.iter().filter(|operation| is_named(operation, &NAMES_OF_A_LOGOUT));
+        let logouts = self.api.operations.iter().filter(|operation| is_named(operation, &LOGOUT_SEGMENTS));
         let logouts = logouts.map(|operation| &*operation.name).filter(|name| name.parse::<Pattern>().is_ok());
         file::Matrix {
             values: uses.keys().map(|name| (name, Text::of(PLACEHOLDER))).collect(),
@@ -152,18 +152,20 @@ impl Starter<'_> {
     }
 }
 
-/// The reads of one object; failing those, the reads below one; failing those, the lists. Where the marker is excluded
-/// once, every other check finds it too.
+/// Chooses the checks that assert the marker. These are the reads of one object or, if there are none, the reads below
+/// one object, or else the lists. A few are enough, because once a marker is excluded for an identity, every check
+/// looks for it.
 fn likeliest_to_show_the_marker(operations: &[&Operation]) -> impl Fn(&Operation) -> bool {
     let is_candidate = |operation: &Operation| {
-        operation.request.method == "GET" && !is_for_admins(operation) && !is_named(operation, &NAMES_OF_THE_CALLER)
+        operation.request.method == "GET" && !is_for_admins(operation) && !is_named(operation, &CURRENT_USER_SEGMENTS)
     };
     let kinds: [fn(&Operation) -> bool; 3] = [
         |read| read.request.path.trim_end_matches('/').ends_with('}'),
         |read| read.request.path.contains('{'),
         |_| true,
     ];
-    let kind = kinds.into_iter().find(|is_of_kind| operations.iter().any(|it| is_candidate(it) && is_of_kind(it)));
+    let kind =
+        kinds.into_iter().find(|is_of_kind| operations.iter().any(|read| is_candidate(read) && is_of_kind(read)));
     move |operation| is_candidate(operation) && kind.is_some_and(|is_of_kind| is_of_kind(operation))
 }
 
@@ -171,7 +173,8 @@ fn is_for_admins(operation: &Operation) -> bool {
     operation.request.path.split('/').any(|segment| segment.eq_ignore_ascii_case("admin"))
 }
 
-/// A path with a parameter is taken for the owner's object, and one without for the caller's own or for an admin's.
+/// Guesses a check. A path with a parameter is taken for the owner's object, and one without for the caller's own data.
+/// A path with an `admin` segment is expected to refuse everyone.
 fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::Check {
     let access = |is_served: bool| expecting(if is_served { Access::Served } else { Access::Refused });
     let mut owner = access(!is_for_admins(operation));
@@ -192,7 +195,7 @@ fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::
 }
 
 fn path_of(operation: &Operation) -> String {
-    // The value of such a name would be read as the identity's own.
+    // A name such as `caller.id` would be read as a value of the identity, so a placeholder stands in for it.
     let text_for = |name: &str| {
         if name.starts_with("caller.") || name.contains(['{', '}']) {
             PLACEHOLDER.to_owned()
