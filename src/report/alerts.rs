@@ -21,7 +21,8 @@ impl Alert<'_> {
     }
 }
 
-/// The gravest first. Most viewers show only alerts, so a run that was not measured always has one that says so.
+/// Returns the run's alerts, gravest first. Most viewers show only alerts, so a run that was not measured always gets
+/// an alert that says so.
 pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
     const TOP: Position = Position { line: 1, column: 1, width: 1 };
     let declared = Declared::of(document);
@@ -55,7 +56,7 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
     alerts
 }
 
-/// For the formats that take only a path inside the repository.
+/// Returns the suite's path for formats that take only a relative one. An absolute path is cut to its file name.
 pub fn relative_file(document: &RunDocument) -> &str {
     let file = &document.declaration.file;
     if std::path::Path::new(file).is_absolute() { file.rsplit('/').next().unwrap_or(file) } else { file }

@@ -1,4 +1,4 @@
-//! A baseline file with one cell on each line, so that a boundary that moved is one line of a diff.
+//! Writes a baseline file with one cell on each line, so that a boundary that moved is one line of a diff.
 
 use std::io::{self, Write};
 

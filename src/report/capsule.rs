@@ -1,4 +1,4 @@
-//! What `veridor verify` found. All the text in it is a stranger's, so each line is escaped and shortened.
+//! Reports what `veridor verify` found. A stranger wrote the capsule's text, so each line is escaped and shortened.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! Coverage, for a person and as a badge.
+//! Writes coverage as text for a terminal and as a badge.
 
 use std::io::{self, Write};
 
@@ -68,17 +68,17 @@ pub(super) fn headline(coverage: &Coverage) -> String {
     }
 }
 
-/// Rounded down, so that 100% means all.
+/// Rounds down, so that 100% means every operation.
 fn percent(covered: usize, coverage: &Coverage) -> usize {
     covered * 100 / coverage.operations
 }
 
-/// The JSON that a shields.io endpoint badge reads.
+/// Writes the JSON that a shields.io endpoint badge reads.
 pub fn badge(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
     let (message, color) = match (coverage.state, coverage.covered) {
         (CoverageState::Unreviewed, _) => ("unreviewed".to_owned(), "lightgrey"),
         (_, None) => ("unknown".to_owned(), "lightgrey"),
-        // Never green: a badge of what is declared must not read as a test that passed.
+        // The badge is never green, because it counts what is declared and must not look like a test that passed.
         (_, Some(covered)) => (format!("{}% ({covered}/{})", percent(covered, coverage), coverage.operations), "blue"),
     };
     super::json::write(

@@ -1,4 +1,5 @@
-//! A run as CSV, with a row for each probe. Each row says how the gate ended, so that no part of it reads as passed.
+//! Writes a run as CSV, with a row for each probe. Every row repeats the gate's outcome, so that an excerpt of a failed
+//! run cannot look like a pass.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, BufWriter, Write};

@@ -18,14 +18,14 @@ pub fn gravest_first(document: &RunDocument) -> Vec<&Finding> {
     findings
 }
 
-/// All but the inconclusive ones, the gravest first.
+/// Returns all the findings except the inconclusive ones, gravest first.
 pub fn decided(document: &RunDocument) -> Vec<&Finding> {
     let mut findings = gravest_first(document);
     findings.retain(|finding| finding.verdict != Verdict::Inconclusive);
     findings
 }
 
-/// By what was seen and the message, since an outage makes many alike.
+/// Groups the inconclusive findings by what was seen and by message, since an outage produces many that are alike.
 pub fn inconclusive_by_cause(document: &RunDocument) -> IndexMap<(&str, &str), Vec<&Cell>> {
     let mut by_cause: IndexMap<(&str, &str), Vec<&Cell>> = IndexMap::new();
     for finding in document.findings.iter().filter(|finding| finding.verdict == Verdict::Inconclusive) {
@@ -34,7 +34,8 @@ pub fn inconclusive_by_cause(document: &RunDocument) -> IndexMap<(&str, &str), V
     by_cause
 }
 
-/// A finding also carries a waiver that names it and does not hold.
+/// Returns the finding's waiver only if it applies. A finding also carries a waiver that names it but does not apply,
+/// such as an expired one.
 pub fn waiver_in_force(finding: &Finding) -> Option<&Waiver> {
     finding.waiver.as_ref().filter(|_| finding.waived)
 }
@@ -62,12 +63,12 @@ impl<'d> Declared<'d> {
         self.check(&finding.cell.subject)?.name.as_deref()
     }
 
-    /// Its cell, and its check's name in brackets if it has one.
+    /// Returns the finding's cell, followed by the check's name in brackets if it has one.
     pub fn title(&self, finding: &Finding) -> String {
         self.name(finding).map_or(finding.cell.to_string(), |name| format!("{} ({name})", finding.cell))
     }
 
-    /// Of the expectation that was not met or, for a request that has none, of its sender.
+    /// Returns the position of the expectation that was not met or, if the request has none, of its sender.
     pub fn position(&self, finding: &Finding) -> Option<Position> {
         match self.check(&finding.cell.subject) {
             Some(check) => Some(check.expect.get(finding.sender())?.at),
@@ -75,7 +76,7 @@ impl<'d> Declared<'d> {
         }
     }
 
-    /// Such as `veridor.yaml:12`.
+    /// Returns the finding's place in the suite, such as `veridor.yaml:12`.
     pub fn file_and_line(&self, finding: &Finding) -> Option<String> {
         self.position(finding).map(|at| format!("{}:{}", self.document.declaration.file, at.line))
     }

@@ -36,7 +36,7 @@ pub fn sast(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
 
 fn vulnerability(document: &RunDocument, alert: &Alert<'_>) -> Value {
     let (rule, id) = (text_of(alert.rule), fingerprint(document, alert));
-    // GitLab merges findings of one line that share any identifier but a CWE, so the rule cannot be one.
+    // GitLab merges findings on one line that share any identifier except a CWE, so the rule is not used as one.
     let own = json!({"type": "veridor_finding", "name": format!("{} {}", alert.rule, alert.id), "value": id});
     let weaknesses = rule.tags.iter().filter_map(|tag| tag.strip_prefix("external/cwe/cwe-")).map(|number| {
         json!({"type": "cwe", "name": format!("CWE-{number}"), "value": number, "url": format!("https://cwe.mitre.org/data/definitions/{number}.html")})
@@ -70,18 +70,18 @@ pub fn code_quality(out: &mut dyn Write, document: &RunDocument) -> io::Result<(
 fn described(alert: &Alert<'_>) -> String {
     match alert.finding.and_then(waiver_in_force) {
         Some(waiver) => format!("Waived through {} ({}): {}", waiver.expires, waiver.reason, alert.text),
-        // A name at the start of a line could begin a heading or a list.
+        // The word `Check` comes first, because a name at the start of a line could begin a Markdown heading or list.
         None if alert.finding.is_some() => format!("Check {}", alert.text),
         None => alert.text.clone(),
     }
 }
 
-/// A pipeline's reports are merged, and two suites may have a check of one name.
+/// Includes the suite's name, because GitLab merges a pipeline's reports and two suites may use the same check id.
 fn fingerprint(document: &RunDocument, alert: &Alert<'_>) -> String {
     hex::encode(&Sha256::digest(format!("{} {}", alert.id, document.suite))[..16])
 }
 
-/// For SAST and for Code Quality.
+/// Returns the alert's severity in the SAST report and in the Code Quality report.
 fn severities(alert: &Alert<'_>) -> (&'static str, &'static str) {
     match alert.rule.verdict() {
         _ if alert.is_waived() => ("Info", "info"),

@@ -13,7 +13,7 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     buffered.flush()
 }
 
-/// Serde writes whole characters, and a `BufWriter` never cuts what it was given in one piece.
+/// Each write can be escaped alone, because serde writes whole characters and a `BufWriter` never splits a write.
 struct Escaping<'w>(&'w mut dyn Write);
 
 impl Write for Escaping<'_> {

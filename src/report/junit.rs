@@ -15,7 +15,7 @@ use crate::text::printable;
 struct Case {
     class: String,
     name: String,
-    /// The element, its type and its text; `None` for a case that passed.
+    /// The outcome's element, type and text, or `None` for a case that passed.
     outcome: Option<(Element, String, String)>,
 }
 
@@ -53,7 +53,7 @@ pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
         write!(out, r#"    <testcase classname="{}" name="{}""#, escaped(&case.class), escaped(&case.name))?;
         match &case.outcome {
             None => writeln!(out, "/>")?,
-            // Jenkins shows the attribute and GitLab the text.
+            // The text is written twice, because Jenkins shows the attribute and GitLab shows the content.
             Some((element, kind, text)) => writeln!(
                 out,
                 ">\n      <{element} type=\"{kind}\" message=\"{0}\">{0}</{element}>\n    </testcase>",
@@ -70,12 +70,13 @@ fn cases(document: &RunDocument) -> Vec<Case> {
     let witnesses =
         document.findings.iter().flat_map(|finding| finding.witnesses.iter().map(move |read| (read, finding)));
     let findings: HashMap<&Cell, &Finding> = witnesses.chain(own_cells).collect();
-    // Beside a cause such as a dead identity, the gate does not name the unproven refusals, and they have not passed.
+    // Unproven refusals are errors whenever something was not measured, even if the gate names only another cause, such
+    // as a dead identity.
     let needs_proof = !document.gate.reasons.iter().all(GateReason::is_failure);
     let unproven = document.liveness.unproven.iter().filter(|_| needs_proof);
     let unproven: HashMap<&Cell, &Unproven> = unproven.map(|unproven| (&unproven.cell, unproven)).collect();
 
-    // A control or a setup step is no probe, and has a case only if it leaked.
+    // Controls and setup steps are not among the probes, so they get a case only if they leaked.
     let probes = document.probes.iter().map(|probe| Cell::new(&probe.check_id, &probe.identity));
     let cells: indexmap::IndexSet<Cell> =
         probes.chain(document.findings.iter().map(|finding| finding.cell.clone())).collect();

@@ -1,4 +1,4 @@
-//! A map and the plan of one, for a person at a terminal or reading a CI log.
+//! Writes a map, or its dry run, for a person at a terminal or reading a CI log.
 
 use std::io::{self, Write};
 
@@ -20,7 +20,7 @@ const MAX_CANDIDATES_SHOWN: usize = 30;
 pub fn write(out: &mut dyn Write, map: &MapDocument) -> io::Result<()> {
     let (terminal, summary) = (&mut Terminal(out), &map.summary);
     let mut sent = map.matrix.rows().filter(|row| !row[0].is_skipped());
-    // A gate's log is read for what moved.
+    // A gated map leaves out the grid, because its reader wants to see what changed.
     if summary.operations_sent > 0 && map.conclusion.gate.fail_on_drift == FailOnDrift::None {
         matrix::grid(terminal.0, &map.matrix, sent.by_ref().take(MAX_ROWS_SHOWN), Format::Table)?;
         match sent.count() {

@@ -9,7 +9,7 @@ use crate::ledger::{RowSink, ValueRef};
 
 pub(super) const LEGEND: &str = "+NAME: the answer held that identity's marker. ?: not measured.";
 
-/// A baseline file has no run.
+/// `run` is `None` if the matrix comes from a baseline file.
 pub fn write(out: &mut dyn Write, run: Option<&Run>, matrix: &Matrix, format: Format) -> io::Result<()> {
     let heading = run.map_or("A baseline file".to_owned(), |run| {
         format!("{} {}, {}, started {}", run.verb, run.run_id, run.state, run.started_at)
@@ -52,7 +52,7 @@ pub(super) fn grid<'m>(
     writer.finish()
 }
 
-/// Such as `200 served +ann`.
+/// Returns a cell's text, such as `200 served +ann`.
 fn text(cell: &MatrixCell) -> String {
     let answer = match (cell.status, cell.reason) {
         _ if cell.is_skipped() => "skipped".to_owned(),

@@ -1,4 +1,4 @@
-//! One file per output format. They render what history projected, and judge nothing.
+//! The output formats, one to a file. They render results that were read from the ledger, and judge nothing.
 
 mod alerts;
 pub mod baseline;
@@ -10,6 +10,7 @@ pub mod diff;
 pub mod drift;
 mod findings;
 mod gitlab;
+mod header;
 pub mod html;
 pub mod json;
 mod junit;
@@ -20,7 +21,6 @@ pub mod mutation;
 pub mod plan;
 pub mod rows;
 pub mod rules;
-mod run_header;
 mod run_notes;
 pub mod sarif;
 pub mod summary;

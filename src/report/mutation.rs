@@ -39,7 +39,7 @@ pub fn write(out: &mut dyn Write, document: &MutationDocument) -> io::Result<()>
     terminal.line(FAINT, document.interpretation)
 }
 
-/// Rounded down, so that 1.00 means all.
+/// Rounds down, so that 1.00 means every mutant was killed.
 pub fn score(document: &MutationDocument) -> String {
     document.score.map_or("unknown".to_owned(), |score| format!("{:.2}", (score * 100.0 + 1e-9).floor() / 100.0))
 }

@@ -1,4 +1,4 @@
-//! What a suite expands to, identity by check.
+//! Shows what a suite expands to, with a row for each check and a column for each identity.
 
 use std::io::{self, Write};
 
@@ -53,7 +53,8 @@ fn table(out: &mut dyn Write, declaration: &Declaration, format: Format) -> io::
     writer.finish()
 }
 
-/// Such as `served +ann` or `404 -ann -/salary`: what must and must not be in the answer.
+/// Returns an expectation in short, such as `served +ann` or `404 -ann -/salary`. A `+` marks what must be in the
+/// answer, and a `-` what must not.
 fn cell(check: &Check, identity: &str) -> Option<String> {
     let expected = check.expect.get(identity)?;
     let statuses = expected.status.iter().map(u16::to_string).collect::<Vec<_>>().join("/");

@@ -1,4 +1,4 @@
-//! Rows in each of the five formats, streamed.
+//! Streams rows as a table, CSV, JSON, JSON Lines or Markdown.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -10,7 +10,7 @@ use crate::ledger::{RowSink, ValueRef};
 use crate::text::{printable, printable_except};
 
 /// A table's columns are sized on this many rows, so that it streams too.
-const ROWS_MEASURED: usize = 1_000;
+const SIZING_ROWS: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -28,7 +28,7 @@ pub struct RowWriter<'w> {
     format: Format,
     columns: Vec<String>,
     rows: usize,
-    /// A table's first rows, until its widths are known.
+    /// A table's first rows, which are held back until the column widths are known.
     held: Vec<Vec<String>>,
     widths: Vec<usize>,
 }
@@ -110,13 +110,13 @@ impl RowSink for RowWriter<'_> {
                     return self.table_line(&cells);
                 }
                 self.held.push(cells);
-                if self.rows == ROWS_MEASURED { self.release_table() } else { Ok(()) }
+                if self.rows == SIZING_ROWS { self.release_table() } else { Ok(()) }
             }
         }
     }
 }
 
-/// Two columns of one name would overwrite each other in a JSON object.
+/// Numbers repeated column names, which would otherwise overwrite each other in a JSON object.
 fn distinct(names: &[&str]) -> Vec<String> {
     let mut taken = HashSet::new();
     let name = |name: &&str| {
@@ -146,7 +146,7 @@ fn json_value(value: ValueRef<'_>) -> serde_json::Value {
     }
 }
 
-/// A spreadsheet runs text that starts like a formula, unless an apostrophe leads it.
+/// Puts an apostrophe before text that starts like a formula, which a spreadsheet would otherwise run.
 fn csv_field(value: ValueRef<'_>) -> String {
     let text = text_of(value);
     let like_a_formula = matches!(value, ValueRef::Text(_))

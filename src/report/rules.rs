@@ -8,7 +8,7 @@ pub struct RuleText {
     pub description: &'static str,
     pub help: &'static str,
     pub tags: &'static [&'static str],
-    /// On the CVSS scale, by which code scanning sorts alerts.
+    /// The severity on the CVSS scale, by which code scanning sorts alerts.
     pub security_severity: &'static str,
 }
 

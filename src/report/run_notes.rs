@@ -4,7 +4,7 @@ use crate::history::RunDocument;
 use crate::judge::{Note, NoteCode, WaiverState};
 use crate::text::{counted, listed};
 
-/// Why the gate ended as it did. One that passed says what it let through.
+/// Says why the gate ended as it did. For a gate that passed, the text says what was let through.
 pub fn outcome(document: &RunDocument) -> String {
     let gate = &document.gate;
     if !gate.reasons.is_empty() {
@@ -31,7 +31,7 @@ pub fn outcome(document: &RunDocument) -> String {
     text
 }
 
-/// Each with its label, for the formats that show them as one list.
+/// Returns every note with its label, for the formats that show them as one list.
 pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
     let mut items = Vec::from_iter(diff(document).map(|diff| ("Diff", diff)));
     if let Some(baseline) = &document.baseline {
@@ -52,7 +52,7 @@ pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
     items
 }
 
-/// Each check whose refusals `accept_unproven` let pass, with its reason.
+/// Lists each check whose refusals `accept_unproven` let pass, with its reason.
 pub fn accepted(document: &RunDocument) -> Option<String> {
     let by_check = document.accepted_unproven.chunk_by(|a, b| a.cell.subject == b.cell.subject);
     let checks = listed(by_check.map(|accepted| format!("{} ({})", accepted[0].cell.subject, accepted[0].reason)));
@@ -86,7 +86,7 @@ pub fn note(note: &Note) -> String {
     format!("{places}: {}", note.message)
 }
 
-/// `2 new, 1 resolved`, without the zeros.
+/// Lists the counts that are not zero, such as `2 new, 1 resolved`.
 pub fn counts<T: std::fmt::Display>(counts: impl IntoIterator<Item = (usize, T)>) -> Option<String> {
     let parts: Vec<String> =
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();

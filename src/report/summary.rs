@@ -14,7 +14,7 @@ use crate::judge::{Finding, Grade, Resolution, Verdict};
 use crate::text::listed;
 
 const MAX_FINDINGS_SHOWN: usize = 50;
-const MAX_LINES_IN_A_LIST: usize = 20;
+const MAX_LIST_LINES: usize = 20;
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     let terminal = &mut Terminal(out);
@@ -122,37 +122,37 @@ fn finding(
 
 fn inconclusive(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let by_cause = inconclusive_by_cause(document);
-    for ((seen, message), cells) in by_cause.iter().take(MAX_LINES_IN_A_LIST) {
+    for ((seen, message), cells) in by_cause.iter().take(MAX_LIST_LINES) {
         terminal.gap()?;
         terminal.led_by(DOUBTFUL, Verdict::Inconclusive, listed(cells))?;
         terminal.detail("seen", format_args!("{seen}: {message}"))?;
     }
-    more(terminal, by_cause.len(), MAX_LINES_IN_A_LIST)
+    more(terminal, by_cause.len(), MAX_LIST_LINES)
 }
 
 fn since_baseline(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let Some(baseline) = &document.baseline else { return Ok(()) };
-    for fate in [Resolution::Resolved, Resolution::NotMeasured, Resolution::Redeclared] {
+    for resolution in [Resolution::Resolved, Resolution::NotMeasured, Resolution::Redeclared] {
         let gone: Vec<_> = baseline
             .gone
             .iter()
-            .filter(|gone| gone.fate == fate)
+            .filter(|gone| gone.fate == resolution)
             .map(|gone| format!("{} (was {})", gone.cell, gone.verdict))
             .collect();
         if !gone.is_empty() {
-            terminal.field(&fate.to_string(), listed(gone))?;
+            terminal.field(&resolution.to_string(), listed(gone))?;
         }
     }
-    for loosening in baseline.loosened.iter().take(MAX_LINES_IN_A_LIST) {
+    for loosening in baseline.loosened.iter().take(MAX_LIST_LINES) {
         terminal.field("loosened", &loosening.message)?;
     }
-    more(terminal, baseline.loosened.len(), MAX_LINES_IN_A_LIST)
+    more(terminal, baseline.loosened.len(), MAX_LIST_LINES)
 }
 
 fn unproven(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {
     let lines = super::unproven::lines(document);
-    lines.iter().take(MAX_LINES_IN_A_LIST).try_for_each(|line| terminal.field("unproven", line))?;
-    more(terminal, lines.len(), MAX_LINES_IN_A_LIST)?;
+    lines.iter().take(MAX_LIST_LINES).try_for_each(|line| terminal.field("unproven", line))?;
+    more(terminal, lines.len(), MAX_LIST_LINES)?;
     run_notes::accepted(document).iter().try_for_each(|accepted| terminal.field("accepted", accepted))
 }
 

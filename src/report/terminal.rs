@@ -1,11 +1,11 @@
-//! Lines for a terminal. Everything goes through `printable`, so a user's text stays text.
+//! Writes lines for a terminal. All text goes through `printable`, so a user's text cannot inject control codes.
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use super::run_header::ReportHeader;
+use super::header::ReportHeader;
 use crate::exit::Exit;
 use crate::text::{listed, printable};
 
@@ -36,8 +36,8 @@ impl Terminal<'_> {
     }
 
     /// `only_a_part` is what to say if the run was partial.
-    pub(super) fn target(&mut self, setting: &ReportHeader<'_>, only_a_part: &str) -> io::Result<()> {
-        let ReportHeader { target, origins, suite, environment, branch, commit, partial, .. } = *setting;
+    pub(super) fn target(&mut self, header: &ReportHeader<'_>, only_a_part: &str) -> io::Result<()> {
+        let ReportHeader { target, origins, suite, environment, branch, commit, partial, .. } = *header;
         let context = [
             Some(format!("suite {suite}")),
             partial.then(|| only_a_part.to_owned()),
@@ -84,7 +84,7 @@ pub fn short_commit(commit: &str) -> &str {
     if is_hash { &commit[..12] } else { commit }
 }
 
-/// `20270105T101500Z-3fa9c1 (commit 1a2b3c4d5e6f)`.
+/// Returns text such as `20270105T101500Z-3fa9c1 (commit 1a2b3c4d5e6f)`.
 pub fn run_with_commit(run_id: &str, commit: Option<&str>) -> String {
     commit.map_or(run_id.to_owned(), |commit| format!("{run_id} (commit {})", short_commit(commit)))
 }

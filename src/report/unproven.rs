@@ -1,4 +1,4 @@
-//! Why probes are unproven, and the lines that would prove them.
+//! Explains why probes are unproven, and what to add to the suite to prove them.
 
 use std::collections::HashMap;
 
@@ -24,7 +24,8 @@ pub fn lines(document: &RunDocument) -> Vec<String> {
     let checks: HashMap<&Name, &Check> =
         if by_remedy.is_empty() { HashMap::new() } else { document.declaration.checks_by_id() };
     let refusals = |(id, identities): (&&Name, &Vec<&Name>)| {
-        let line = checks.get(*id).and_then(|check| check.expect.get(identities[0])).map_or(0, |it| it.at.line);
+        let line =
+            checks.get(*id).and_then(|check| check.expect.get(identities[0])).map_or(0, |expected| expected.at.line);
         format!(
             "{id} as {} ({}:{line})",
             identities.iter().map(|name| &***name).collect::<Vec<_>>().join(" and "),

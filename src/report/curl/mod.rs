@@ -18,13 +18,13 @@ const IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').ad
 
 pub struct Curl {
     pub command: String,
-    /// The variables in it that the run's environment did not hold, each with what it stands for.
+    /// The command's variables that the run's environment did not hold, each with what it stands for.
     to_set: IndexMap<String, String>,
     variables: Vec<String>,
 }
 
 impl Curl {
-    /// `fabricated` replaces the identity's credentials as a control does.
+    /// If `fabricated` is true, the identity's credentials are replaced with made-up ones, as in a control.
     pub fn new(declaration: &Declaration, base_url: &str, check: &Check, sender: &Name, fabricated: bool) -> Self {
         let identity = &declaration.identities[sender];
         let values = ShellValues::new(declaration, check, sender, fabricated);
@@ -59,7 +59,8 @@ impl Curl {
         curl
     }
 
-    /// Such as `VERIDOR_BOB_TOKEN to its token`. `None` if the run's environment is enough.
+    /// Lists the variables to set, such as `VERIDOR_BOB_TOKEN to its token`. Returns `None` if the run's environment
+    /// has them all.
     pub fn to_set_first(&self) -> Option<String> {
         (!self.to_set.is_empty()).then(|| listed(self.to_set.iter().map(|(name, value)| format!("{name} to {value}"))))
     }
@@ -125,7 +126,7 @@ impl Curl {
         }
     }
 
-    /// A line break cannot stand in a one-line command, so `printf` spells it.
+    /// Pipes the body in from `printf`, because a one-line command cannot hold a line break.
     fn piped_body(&mut self, body: Word) {
         let mut format = String::new();
         let mut arguments = String::new();

@@ -1,5 +1,5 @@
-//! The values of one identity's request, with a shell variable for everything that only the run knew.
-//! Each is given as a template's text.
+//! Supplies the values of one identity's request as template text, with a shell variable for everything that only the
+//! run knew.
 
 use std::cell::RefCell;
 use std::convert::Infallible;
@@ -40,7 +40,7 @@ impl<'r> ShellValues<'r> {
         }
     }
 
-    /// `None` for a variable of the user's own.
+    /// Says what a variable stands for, or returns `None` if it is one of the user's own.
     pub fn meaning_of(&self, variable: &str) -> Option<String> {
         if let Some(line) = self.declaration.concealed.get(variable) {
             let is_auto = self
@@ -66,7 +66,7 @@ impl<'r> ShellValues<'r> {
         Template::parse(&format!("{username}:{password}")).ok()
     }
 
-    /// With the identity's credentials in its query.
+    /// Returns the request's path, with the identity's query credentials added.
     pub fn path(&self) -> Template {
         let mut path = self.resolved(self.check.request.path.as_written(), Place::Url);
         for (name, value) in &self.identity.query {
@@ -90,7 +90,7 @@ impl<'r> ShellValues<'r> {
         headers
     }
 
-    /// A variable for something that the identity's login obtained.
+    /// Returns a variable that stands for something that the identity's login obtained.
     fn obtained(&self, what: &str, meaning: &str) -> Template {
         if self.fabricated {
             return Template::literal(MADE_UP);
@@ -100,7 +100,7 @@ impl<'r> ShellValues<'r> {
         Template::variable(&name)
     }
 
-    /// Puts in the caller's values and the references of markers.
+    /// Fills in the caller's values, and replaces each reference to a marker with the marker's own template.
     fn resolved(&self, written: &str, place: Place) -> Template {
         let mut resolved = Template::default();
         for part in Template::parts_of(written) {

@@ -42,7 +42,8 @@ impl Word {
         self.0.iter().any(|piece| matches!(piece, Piece::Variable(_)))
     }
 
-    /// Double quotes read best, but only single quotes keep every character literal.
+    /// Uses double quotes around a word with variables if that is safe, since they read best. Otherwise the text goes
+    /// in single quotes, which keep every character literal.
     pub fn quoted(&self) -> String {
         let in_one_pair = self.has_variables() && !self.has(|c| "\"$`\\!".contains(c));
         let piece = |piece: &Piece| match (piece, in_one_pair) {
@@ -56,7 +57,7 @@ impl Word {
     }
 }
 
-/// For a command that is shown to be typed.
+/// Quotes an argument, if it needs that, for a command that the user is told to type.
 pub fn quoted(text: &str) -> String {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     if is_plain { text.to_owned() } else { Word::default().text(text).quoted() }

@@ -1,4 +1,4 @@
-//! One run's cells, identity by request.
+//! Draws one run's matrix, with a row for each request and a column for each identity.
 
 use maud::{Markup, html};
 
@@ -12,7 +12,7 @@ pub type CellLink<'l> = &'l dyn Fn(&str, &str) -> String;
 pub struct Grid<'g> {
     pub matrix: &'g Matrix,
     pub judged: &'g RunVerdicts,
-    /// From a subject and an identity.
+    /// Gives the address of a cell's page from its subject and identity.
     pub link: Option<CellLink<'g>>,
 }
 
@@ -21,7 +21,7 @@ impl<'g> Grid<'g> {
         self.judged.cell_state(cell, !self.matrix.sought.is_empty())
     }
 
-    /// Rows with a finding, then those with a doubt, then those where a marker crossed; the skipped ones last.
+    /// Sorts the rows. Findings come first, then doubts, then rows where a marker crossed, and skipped rows last.
     pub fn gravest_first(&self) -> Vec<&'g [MatrixCell]> {
         let mut rows: Vec<&[MatrixCell]> = self.matrix.rows().collect();
         let rank = |cell| {
@@ -90,16 +90,16 @@ pub fn meaning(cell_state: CellState) -> &'static str {
     }
 }
 
-pub fn legend(shades: &[CellState], with_markers: bool) -> Markup {
+pub fn legend(states: &[CellState], with_markers: bool) -> Markup {
     html! {
         ul.legend aria-label="Legend" {
-            @for &cell_state in shades { li.(class(cell_state)) { i {} (meaning(cell_state)) } }
+            @for &cell_state in states { li.(class(cell_state)) { i {} (meaning(cell_state)) } }
             @if with_markers { li { span.marker { "+name" } "Held that other identity's marker" } }
         }
     }
 }
 
-/// Such as `200 served`, with the markers of others that the answer held.
+/// Draws a label such as `200 served`, followed by any markers of other identities that the answer held.
 pub fn chip(cell: &MatrixCell, cell_state: CellState, finding: Option<&FindingMark>) -> Markup {
     let word = match cell_state {
         _ if finding.is_some_and(|finding| finding.is_fabricated) => format!("{}, {FABRICATED_LEAK}", cell.access),

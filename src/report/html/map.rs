@@ -1,4 +1,4 @@
-//! What goes with a matrix: a map's outcome, blast radius, candidates and coverage.
+//! The sections of a map's page: its outcome, blast radius, candidates and coverage.
 
 use maud::{Markup, html};
 
@@ -10,7 +10,7 @@ use crate::exit::Exit;
 use crate::history::drift::FailOnDrift;
 use crate::map::{BlastRadius, MapDocument};
 use crate::report::coverage::headline;
-use crate::report::run_header::ReportHeader;
+use crate::report::header::ReportHeader;
 use crate::text::{counted, listed};
 
 const MAX_UNCOVERED: usize = 500;
@@ -40,7 +40,7 @@ pub fn outcome(map: &MapDocument) -> Markup {
 }
 
 pub fn blast_radius(radii: &[BlastRadius], noun: &str) -> Markup {
-    let most = radii.iter().map(|radius| radius.measured + radius.unmeasured).max().unwrap_or_default();
+    let scale = radii.iter().map(|radius| radius.measured + radius.unmeasured).max().unwrap_or_default();
     html! {
         section {
             h2 #blast-radius { "Blast radius" }
@@ -51,7 +51,7 @@ pub fn blast_radius(radii: &[BlastRadius], noun: &str) -> Markup {
                         td { (liveness_badge(radius.liveness)) }
                         td.nowrap {
                             @if let Some(reached) = radius.reached {
-                                progress value=(reached) max=(most) aria-hidden="true" {} " " (counted(reached, noun))
+                                progress value=(reached) max=(scale) aria-hidden="true" {} " " (counted(reached, noun))
                             } @else { (badge(Tone::Doubtful, "Unknown")) }
                         }
                         td { (radius.with_foreign_markers) }
@@ -63,7 +63,7 @@ pub fn blast_radius(radii: &[BlastRadius], noun: &str) -> Markup {
     }
 }
 
-pub fn candidates(map: &MapDocument, most: usize, link: Option<CellLink<'_>>) -> Markup {
+pub fn candidates(map: &MapDocument, limit: usize, link: Option<CellLink<'_>>) -> Markup {
     let suppressed =
         map.conclusion.suppressed.iter().map(|each| format!("{} {} by {}", each.count, each.rule, each.reason));
     let suppressed = listed(suppressed);
@@ -76,7 +76,7 @@ pub fn candidates(map: &MapDocument, most: usize, link: Option<CellLink<'_>>) ->
             }
             @if !map.candidates.is_empty() {
                 (parts::table("Candidates", &["Rule", "Cell", "Why"], html! {
-                    @for candidate in map.candidates.iter().take(most) {
+                    @for candidate in map.candidates.iter().take(limit) {
                         @let name = cell_name(&candidate.subject, &candidate.identity);
                         tr {
                             td title={ "Wrong if " (candidate.wrong_when) } { (badge(Tone::Doubtful, &worded(candidate.rule))) }
@@ -86,7 +86,7 @@ pub fn candidates(map: &MapDocument, most: usize, link: Option<CellLink<'_>>) ->
                     }
                 }))
             }
-            (parts::left_out(map.candidates.len(), most, "candidate"))
+            (parts::left_out(map.candidates.len(), limit, "candidate"))
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::text::printable_except;
 use grid::Grid;
 
 pub const STYLE: &str = include_str!("style.css");
-/// A browser grows slow with more.
+/// Pages are cut off at these sizes, because a browser grows slow with more.
 const MAX_FINDINGS: usize = 1_000;
 const MAX_CELLS: usize = 20_000;
 
@@ -35,7 +35,7 @@ pub fn document(title: &str, head: &Markup, body: &Markup) -> String {
             body { (body) }
         }
     };
-    // Escaping leaves the characters that reorder text, with which one name could pass for another.
+    // HTML escaping leaves bidirectional control characters alone, and those could make one name look like another.
     printable_except(&page.into_string(), &['\n', '\t']).into_owned()
 }
 
@@ -56,25 +56,25 @@ pub fn run_page(out: &mut dyn Write, run: &RunDocument) -> io::Result<()> {
     standalone(out, &format!("Run {}", run.run_id), &body)
 }
 
-pub fn map_page(out: &mut dyn Write, map: &MapDocument, judged: &RunVerdicts) -> io::Result<()> {
+pub fn map_page(out: &mut dyn Write, map: &MapDocument, verdicts: &RunVerdicts) -> io::Result<()> {
     let body = html! {
         (map::overview(map))
         (map::blast_radius(&map.blast_radius, "operation"))
         (map::candidates(map, MAX_FINDINGS, None))
         (map::coverage(&map.coverage))
         h2 { "Matrix" }
-        (whole_grid(&map.matrix, judged))
+        (whole_grid(&map.matrix, verdicts))
         p.scope { (map.interpretation) }
     };
     standalone(out, &format!("Map {}", map.run_id), &body)
 }
 
-fn whole_grid(matrix: &Matrix, judged: &RunVerdicts) -> Markup {
-    let grid = Grid { matrix, judged, link: None };
-    let (rows, most) = (grid.gravest_first(), MAX_CELLS / matrix.identities.len().max(1));
+fn whole_grid(matrix: &Matrix, verdicts: &RunVerdicts) -> Markup {
+    let grid = Grid { matrix, judged: verdicts, link: None };
+    let (rows, max_rows) = (grid.gravest_first(), MAX_CELLS / matrix.identities.len().max(1));
     html! {
-        (grid.table(&rows[..rows.len().min(most)]))
-        (parts::left_out(rows.len(), most, "row"))
+        (grid.table(&rows[..rows.len().min(max_rows)]))
+        (parts::left_out(rows.len(), max_rows, "row"))
     }
 }
 

@@ -1,10 +1,10 @@
-//! Small pieces of a page. Whatever has a colour has a sign and a word too.
+//! Small pieces of a page. Colour never carries a meaning alone, but always comes with a sign and a word.
 
 use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
 use crate::exit::Exit;
-use crate::report::run_header::ReportHeader;
+use crate::report::header::ReportHeader;
 use crate::report::terminal::short_commit;
 use crate::text::counted;
 
@@ -22,7 +22,7 @@ impl Tone {
         self.into()
     }
 
-    /// For a number of things that are of this tone, if there are any.
+    /// Returns this tone if the count is above zero, and `Plain` otherwise.
     pub fn if_any(self, count: usize) -> Self {
         if count > 0 { self } else { Self::Plain }
     }
@@ -32,7 +32,7 @@ pub fn badge(tone: Tone, word: &str) -> Markup {
     html! { span.badge.(tone.class()) { (word) } }
 }
 
-/// A gate that passed with something unmeasured or tolerated does not look like one that passed clean.
+/// Returns the tone and the words for an exit code. A pass with gaps or tolerated findings must not look clean.
 pub fn gate_outcome(exit: Exit, findings: usize, has_gaps: bool) -> (Tone, &'static str) {
     match exit {
         Exit::Passed if has_gaps => (Tone::Doubtful, "Passed, with gaps"),
@@ -72,7 +72,7 @@ pub fn cell_name(subject: &str, identity: &str) -> Markup {
     html! { span.subject { (subject) } " " span.faint { "as" } " " span.identity { (identity) } }
 }
 
-/// A message written for a terminal, with its backticks as code.
+/// Renders a message that was written for a terminal, showing the text between backticks as code.
 pub fn prose(text: &str) -> Markup {
     let is_paired = text.matches('`').count().is_multiple_of(2);
     html! {
@@ -116,7 +116,7 @@ pub fn left_out(total: usize, shown: usize, noun: &str) -> Markup {
     }
 }
 
-/// It scrolls sideways by itself on a narrow screen, also from the keyboard.
+/// Draws a table that scrolls sideways on a narrow screen, and can be scrolled from the keyboard.
 pub fn table(label: &str, columns: &[&str], rows: Markup) -> Markup {
     html! {
         div.scroll role="region" aria-label=(label) tabindex="0" {
@@ -134,7 +134,7 @@ pub fn capitalised(words: impl ToString) -> String {
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
-/// Such as `Unexpected denial` for `unexpected_denial`.
+/// Turns a keyword such as `unexpected_denial` into `Unexpected denial`.
 pub fn worded(keyword: impl ToString) -> String {
     capitalised(keyword.to_string().replace('_', " "))
 }

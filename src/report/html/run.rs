@@ -7,7 +7,7 @@ use crate::history::RunDocument;
 use crate::judge::{Finding, Grade, Liveness, Verdict};
 use crate::report::curl::Curl;
 use crate::report::findings::{Declared, inconclusive_by_cause, waiver_in_force};
-use crate::report::run_header::ReportHeader;
+use crate::report::header::ReportHeader;
 use crate::report::run_notes;
 use crate::text::listed;
 
@@ -85,9 +85,9 @@ fn command(curl: &Curl) -> Markup {
     }
 }
 
-/// What was not measured or not proven, and the standing of each identity.
+/// Shows what was not measured or not proven, and the status of each identity.
 pub fn doubts(run: &RunDocument) -> Markup {
-    let (by_cause, remarks) = (inconclusive_by_cause(run), run_notes::all(run));
+    let (by_cause, notes) = (inconclusive_by_cause(run), run_notes::all(run));
     html! {
         @if !by_cause.is_empty() {
             h2 { "Not measured" }
@@ -98,10 +98,10 @@ pub fn doubts(run: &RunDocument) -> Markup {
             }))
             (parts::left_out(by_cause.len(), MAX_LINES, "cause"))
         }
-        @if !remarks.is_empty() {
+        @if !notes.is_empty() {
             h2 { "Notes" }
-            dl.card.notes { @for (label, text) in remarks.iter().take(MAX_LINES) { (fact(label, text)) } }
-            (parts::left_out(remarks.len(), MAX_LINES, "note"))
+            dl.card.notes { @for (label, text) in notes.iter().take(MAX_LINES) { (fact(label, text)) } }
+            (parts::left_out(notes.len(), MAX_LINES, "note"))
         }
         h2 { "Identities" }
         (parts::table("Identities", &["Identity", "Credentials", "Why"], html! {

@@ -1,4 +1,4 @@
-//! A drift, and a map with its drift.
+//! Writes the Markdown reports of `veridor drift` and `veridor map`.
 
 use std::io::{self, Write};
 

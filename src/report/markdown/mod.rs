@@ -1,4 +1,4 @@
-//! Markdown for a job summary: the outcome first, and within GitHub's limit of 1 MiB.
+//! Markdown for a CI job summary. The outcome comes first, and the text stays within GitHub's limit of 1 MiB.
 
 mod drift;
 mod run;
@@ -13,7 +13,7 @@ use crate::exit::Exit;
 use crate::text::{counted, shortened};
 
 /// The rest of the 1 MiB is room for the lines that say what was cut, and for a second report in the same summary.
-const BUDGET: usize = 900 * 1024;
+const MAX_PAGE_BYTES: usize = 900 * 1024;
 const MAX_TEXT_LENGTH: usize = 1_000;
 
 #[derive(Default)]
@@ -24,17 +24,17 @@ impl Page {
         self.0 += &format!("## Veridor {what}: {word} (exit {})\n", u8::from(exit));
     }
 
-    /// It starts with a word of Veridor's own, so that it cannot begin a heading or a list.
+    /// The text must start with a word of Veridor's own, so that a user's text cannot begin a heading or a list.
     pub fn paragraph(&mut self, plain: &str) {
         self.0 += &format!("\n{}\n", text(plain));
     }
 
-    /// As many as fit, and then how many did not.
+    /// Adds as many lines as fit the budget, and then says how many were left out.
     fn lines(&mut self, opening: &str, lines: impl ExactSizeIterator<Item = String>, noun: &str) {
         let (total, mut shown) = (lines.len(), 0);
         self.0 += if total > 0 { opening } else { "" };
         for line in lines {
-            if self.0.len() + line.len() > BUDGET {
+            if self.0.len() + line.len() > MAX_PAGE_BYTES {
                 break;
             }
             self.0 += &line;

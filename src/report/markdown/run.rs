@@ -1,4 +1,4 @@
-//! A run: its outcome, a table of its findings, and the commands that repeat them.
+//! Writes a run as Markdown: its outcome, a table of its findings, and the commands that repeat them.
 
 use std::io::{self, Write};
 

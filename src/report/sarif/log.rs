@@ -11,23 +11,24 @@ use crate::exit::Exit;
 use crate::report::json;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// GitHub rejects a file with more.
+/// GitHub rejects a file with more results than this.
 const MAX_RESULTS: usize = 25_000;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub struct Log<'l> {
     pub veridor_version: &'l str,
-    /// What the tool does, in short and in full, and its tags.
+    /// The tool's short description, full description and tags.
     pub about: Option<(&'l str, String, &'l [&'l str])>,
     pub rules: Vec<Rule>,
-    /// An upload closes the alerts of its category that it lacks, so what was not tested must be in another.
+    /// Code scanning closes the alerts of this category that an upload lacks. A run that tests something else must
+    /// therefore use another category.
     pub category: String,
     pub was_measured: bool,
     pub exit_code: Exit,
-    /// When it started and ended.
+    /// The times at which the run started and ended.
     pub times: Option<[&'l str; 2]>,
     pub notifications: Vec<(Level, String)>,
-    /// The gravest first, since only so many are written.
+    /// The gravest alerts must come first, since only `MAX_RESULTS` are written.
     pub alerts: Vec<Alert<'l>>,
     pub properties: Value,
 }
@@ -54,17 +55,17 @@ pub struct Rule {
 
 #[derive(Default)]
 pub struct Alert<'a> {
-    /// The position of its rule in the log.
+    /// The index of the alert's rule in `Log::rules`.
     pub rule: usize,
     pub level: Level,
     pub text: String,
     pub location: Location<'a>,
-    /// The name of a kind of id, and this alert's id of that kind.
+    /// The key and the value of the alert's entry in `partialFingerprints`.
     pub fingerprint: (&'a str, &'a str),
-    /// The way that leads to it, each place with what happens there.
+    /// The code flow that leads to the alert. Each step is a location and what happens there.
     pub steps: Vec<(Location<'a>, &'a str)>,
     pub suppression: Option<Suppression>,
-    /// `new`, `unchanged` or `updated`.
+    /// One of `new`, `unchanged` and `updated`, if the run had a baseline.
     pub baseline_state: Option<&'static str>,
     pub properties: Option<Value>,
 }
@@ -84,7 +85,7 @@ pub struct Region {
 
 #[derive(Serialize)]
 pub struct Suppression {
-    /// `external` or `inSource`.
+    /// Either `external` or `inSource`.
     pub kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<&'static str>,
@@ -152,7 +153,8 @@ impl Log<'_> {
             "message": message(&alert.text),
             "locations": [{"physicalLocation": alert.location.as_json()}],
             "codeFlows": (!alert.steps.is_empty()).then(flows),
-            // GitHub tells alerts apart by the second, and one line may have several alerts.
+            // GitHub tells alerts apart by `primaryLocationLineHash`. It holds the id, since a line may have several
+            // alerts.
             "partialFingerprints": {kind: id, "primaryLocationLineHash": format!("{id}:1")},
             "properties": alert.properties,
             "suppressions": alert.suppression.as_ref().map(|suppression| [suppression]),
@@ -173,7 +175,7 @@ impl Location<'_> {
     }
 }
 
-/// In SARIF's plain text, brackets make a link and braces a placeholder.
+/// Escapes brackets and braces, which SARIF's plain text would read as a link and a placeholder.
 fn message(text: &str) -> Value {
     let escaped = text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]");
     json!({"text": escaped.replace('{', "{{").replace('}', "}}")})

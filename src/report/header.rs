@@ -6,7 +6,7 @@ use crate::map::MapDocument;
 pub struct ReportHeader<'s> {
     pub started_at: &'s str,
     pub target: &'s str,
-    /// The other origins that were sent to.
+    /// The origins other than the target that received requests.
     pub origins: &'s [String],
     pub suite: &'s str,
     pub environment: &'s str,
