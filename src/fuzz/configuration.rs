@@ -1,4 +1,4 @@
-//! Suites, policy words, recipes and API descriptions.
+//! Fuzzes suites, policy words, recipes and API descriptions.
 
 use std::path::Path;
 
@@ -44,19 +44,19 @@ fn suites() -> Vec<String> {
     pages.into_iter().flat_map(examples).map(completed).chain(fixtures).collect()
 }
 
-const WORDS_OF_A_SUITE: &str = "${X}|$${|${capture.jwt}|${marker:ann}|{caller.id}|{id}|$|auto|owner|tenant:admin|\
+const SUITE_WORDS: &str = "${X}|$${|${capture.jwt}|${marker:ann}|{caller.id}|{id}|$|auto|owner|tenant:admin|\
     identity:bob|anyone|?token=x|;session=y|POST|HEAD|safe: true|uses: own-role|REPLACE_ME|_generated_by: x|\
     revoked: true|accept_unproven: x|witness: x|allows_marker: ann|query: {k: v}|[]|{}";
 
 #[test]
-fn a_suite_is_refused_or_can_be_planned_and_stored() {
+fn a_suite_is_rejected_or_can_be_planned_and_stored() {
     let samples = suites();
     let check = |text: &str| {
         let name = if text.starts_with('{') { "veridor.json" } else { "veridor.yaml" };
-        let outline =
+        let offline =
             with_file(name, text, |path| suite::load_offline(&ConfigPath::find(Some(path))?, &Overrides::default()));
-        let Ok(outline) = outline else { return false };
-        let declaration = &outline.declaration;
+        let Ok(offline) = offline else { return false };
+        let declaration = &offline.declaration;
         for format in [Format::Table, Format::Json] {
             report::plan::write(&mut Vec::new(), declaration, &run::preview(declaration), format).unwrap();
         }
@@ -64,7 +64,7 @@ fn a_suite_is_refused_or_can_be_planned_and_stored() {
         assert_eq!(serde_json::to_string(&serde_json::from_str::<Declaration>(&stored).unwrap()).unwrap(), stored);
         true
     };
-    fuzz(1_000, |random| damaged(&samples, WORDS_OF_A_SUITE, random), check);
+    fuzz(1_000, |random| damaged(&samples, SUITE_WORDS, random), check);
 }
 
 #[test]
@@ -74,18 +74,18 @@ fn no_value_of_a_variable_reaches_a_declaration_or_an_error() {
     let check = |json: &str| {
         let loaded = load(json.to_owned());
         let shown = match &loaded {
-            // A target's URLs are the one place where a value is kept.
+            // The target is left out, because its URLs are the one place where a variable's value is kept.
             Ok(declaration) => json!([declaration.identities, declaration.checks, declaration.sequences]).to_string(),
             Err(error) => format!("{error:?}"),
         };
         assert!(!shown.contains(SECRET), "{shown}");
         loaded.is_ok()
     };
-    fuzz(1_000, |random| damaged(&samples, WORDS_OF_A_SUITE, random), check);
+    fuzz(1_000, |random| damaged(&samples, SUITE_WORDS, random), check);
 }
 
 #[test]
-fn a_policy_word_is_refused_or_names_exactly_those_that_the_manual_says() {
+fn a_policy_word_is_rejected_or_names_exactly_those_that_the_manual_says() {
     let meanings = [
         ("owner", "ann"),
         ("tenant", "ann ada"),
@@ -115,7 +115,7 @@ fn a_policy_word_is_refused_or_names_exactly_those_that_the_manual_says() {
 }
 
 #[test]
-fn a_recipe_is_refused_with_a_remedy_or_read() {
+fn a_recipe_is_rejected_with_a_remedy_or_read() {
     let mut samples =
         ["header", "invoices", "wallet"].map(|name| read(&format!("tests/apps/triage/{name}/veridor.triage.yaml")));
     samples[0] += "limits: {run_seconds: 5, memory_mib: 64, disk_mib: 64}\n";
@@ -133,9 +133,9 @@ fn each_operation_of_a_description_has_a_path_that_leads_to_an_operation() {
     let base_url = "http://127.0.0.1/gateway/api".parse().unwrap();
     let check = |text: &str| {
         let placement = Placement { base_url: Some(&base_url), base_path: None };
-        let Ok(inventory) = with_file("api", text, |path| api::read(path, placement)) else { return false };
-        let router = Router::new(&inventory.operations, |operation| &operation.request.request_path);
-        for operation in &inventory.operations {
+        let Ok(description) = with_file("api", text, |path| api::read(path, placement)) else { return false };
+        let router = Router::new(&description.operations, |operation| &operation.request.request_path);
+        for operation in &description.operations {
             let path = operation.request.path_with(|_| "7".to_owned());
             assert!(router.find(&operation.request.method, &path).is_some(), "{path}");
         }

@@ -1,10 +1,11 @@
-//! The lines of an export.
+//! Fuzzes the import of ledger exports.
 
 use super::fuzzer::{damaged, fuzz};
 use super::read;
 use crate::ledger::{self, Ledger};
 
-/// What a new ledger exports after importing this; `None` if it is refused, which must leave no ledger.
+/// Imports the text into a new ledger and exports it again. Returns `None` if the import is rejected, which must leave
+/// no ledger behind.
 fn through_a_ledger(export: &str, is_wanted: &dyn Fn(&str) -> bool) -> Option<String> {
     let directory = tempfile::tempdir().unwrap();
     let (source, path) = (directory.path().join("export.jsonl"), directory.path().join("ledger.db"));
@@ -19,7 +20,7 @@ fn through_a_ledger(export: &str, is_wanted: &dyn Fn(&str) -> bool) -> Option<St
 }
 
 #[test]
-fn a_damaged_export_is_refused_or_holds_the_same_runs() {
+fn a_damaged_export_is_rejected_or_holds_the_same_runs() {
     let whole = read("fixtures/formats/1/export.jsonl");
     let first_run = whole.lines().nth(1).unwrap();
     let samples = [through_a_ledger(&whole, &|run_id| first_run.contains(run_id)).unwrap()];

@@ -1,4 +1,4 @@
-//! The project's own parsers on damaged input. None may panic, and each keeps the promise that its test names.
+//! Feeds damaged input to Veridor's own parsers. None may panic, and each must keep the promise that its test names.
 
 mod configuration;
 mod exports;

@@ -1,4 +1,4 @@
-//! References, times and templates.
+//! Fuzzes run references, times and templates.
 
 use chrono::{DateTime, Datelike, Utc};
 
