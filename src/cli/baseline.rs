@@ -69,7 +69,7 @@ pub fn main(command: Command) -> Result<Exit> {
             let ledger = scope.location.open()?;
             terminal::print_rows(format, |sink| history::list_baselines(ledger, scope.suite, all, sink))?;
         }
-        Command::Export { reference, output, scope } => export(&reference, &output, &scope)?,
+        Command::Export { reference, output: path, scope } => export(&reference, &path, &scope)?,
     }
     Ok(Exit::Passed)
 }
@@ -80,14 +80,14 @@ fn accept(reference: &str, name: &str, reason: Option<String>, scope: &Scope) ->
     terminal::print(|out| writeln!(out, "{}", printable(&message)))
 }
 
-fn export(reference: &str, output: &Option<PathBuf>, scope: &Scope) -> Result<()> {
+fn export(reference: &str, path: &Option<PathBuf>, scope: &Scope) -> Result<()> {
     let (ledger, run) = scope.finished_run(reference)?;
-    let (file, output) = (BaselineFile::of(&ledger, &run)?, OutputFile::given([("--output", output)]));
-    output::deliver(output.first(), &scope.location.ledger_files(), |out| report::baseline::write(out, &file))
+    let (file, destination) = (BaselineFile::of(&ledger, &run)?, OutputFile::given([("--output", path)]));
+    output::deliver(destination.first(), &scope.location.ledger_files(), |out| report::baseline::write(out, &file))
 }
 
 impl Scope {
-    /// Warns if it makes a poor baseline.
+    /// Finds the run, and warns if it would make a poor baseline.
     fn finished_run(&self, reference: &str) -> Result<(Ledger, Run)> {
         let ledger = self.location.open()?;
         let (run, weaknesses) = baseline::finished_run(&ledger, reference, self.suite.as_deref())?;

@@ -15,7 +15,8 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments, veridor: &Command) -> Result<Exit> {
-    // The generator would offer hidden commands too, and panics if it cannot write.
+    // The generator would offer hidden commands too, so they are left out. It writes to a buffer, because it panics if
+    // a write fails.
     let offered = veridor.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut public = Command::new("veridor").version(env!("CARGO_PKG_VERSION")).subcommands(offered);
     let mut script = Vec::new();

@@ -40,9 +40,9 @@ impl CoverageOutputs {
         OutputFile::given([("--coverage", &self.coverage), ("--badge", &self.badge)])
     }
 
-    /// An undefined coverage is written before it is refused, so that an old badge does not stay up.
+    /// An undefined coverage is written before it is rejected, so that an old badge does not stay up.
     pub fn write(&self, coverage: &Coverage) -> Result<()> {
-        self.named().iter().try_for_each(|output| output::make_room(&output.path))?;
+        self.named().iter().try_for_each(|file| output::make_room(&file.path))?;
         self.coverage.iter().try_for_each(|path| output::write(path, |out| report::json::write(out, coverage)))?;
         self.badge.iter().try_for_each(|path| output::write(path, |out| report::coverage::badge(out, coverage)))?;
         if self.allow_no_matches { Ok(()) } else { coverage.reject_undefined() }

@@ -1,10 +1,11 @@
-//! The layout of `--help`. clap lists commands under one heading, and has no example for a command that only holds others.
+//! Lays out `--help`. By itself, clap lists all commands under one heading, and shows no example for a command that
+//! only holds subcommands.
 
 use std::fmt::Write;
 
 use clap::Command;
 
-/// Each heading with the first command under it.
+/// The first command of each group, and the group's heading.
 const GROUPS: [(&str, &str); 6] = [
     ("run", "Gate, and ask history"),
     ("demo", "Get started"),
@@ -54,7 +55,7 @@ fn with_examples_of_its_commands(command: Command) -> Command {
 mod tests {
     use super::*;
 
-    /// The arguments of the line's `veridor`, without what a shell would take for itself.
+    /// Splits an example into the arguments of its `veridor` command, without redirections and other shell syntax.
     fn arguments(line: &str) -> Vec<String> {
         let from_veridor = &line[line.find("veridor ").expect(line)..];
         let words = shlex::split(from_veridor.trim_end_matches([')', '&'])).expect(line);

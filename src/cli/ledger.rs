@@ -41,7 +41,7 @@ pub enum Command {
 pub fn main(command: &Command) -> Result<Exit> {
     match command {
         Command::Verify(location) => verify(location),
-        Command::Export { output, period, location } => export(output, period, location),
+        Command::Export { output: path, period, location } => export(path, period, location),
         Command::Import { files, location } => import(files, location),
     }
 }
@@ -55,12 +55,12 @@ fn verify(location: &LedgerArguments) -> Result<Exit> {
     Ok(exit)
 }
 
-fn export(output: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerArguments) -> Result<Exit> {
+fn export(path: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerArguments) -> Result<Exit> {
     let ledger = location.open()?;
     let chosen = period.selector().filter(&ledger, Verb::ALL)?.find(&ledger, usize::MAX, |_| true)?;
     let wanted: HashSet<String> =
         chosen.into_iter().map(|run| run.run_id).chain(history::runs_of_baselines(&ledger)?).collect();
-    // An error of the ledger's must end the writing too, or a part of an export would replace the file.
+    // A ledger error must also fail the write, or a partial export would replace the file.
     let mut outcome = Ok(None);
     let render = |out: &mut dyn Write| {
         let mut out = BufWriter::with_capacity(256 * 1024, out);
@@ -73,8 +73,8 @@ fn export(output: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerA
         }
         out.flush()
     };
-    let (output, kept) = (OutputFile::given([("--output", output)]), location.ledger_files());
-    let written = output::deliver_with(&mut fs::private_options(), output.first(), &kept, render);
+    let (destination, kept) = (OutputFile::given([("--output", path)]), location.ledger_files());
+    let written = output::deliver_with(&mut fs::private_options(), destination.first(), &kept, render);
     let tally = outcome?;
     written?;
     tally.inspect(|tally| terminal::notice(&format!("exported {tally}")));

@@ -24,7 +24,7 @@ pub struct Arguments {
     location: LedgerArguments,
 }
 
-/// A misspelt one is refused, since it would read as a quiet period.
+/// Rejects an unknown verb, whose empty log would look like a period without runs.
 fn verb(written: &str) -> std::result::Result<Verb, String> {
     written.parse().map_err(|_| format!("write one of {}", listed(Verb::ALL)))
 }

@@ -22,23 +22,23 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let Some(report) = arguments.name.as_deref().map(NamedQuery::named).transpose()? else {
+    let Some(query) = arguments.name.as_deref().map(NamedQuery::named).transpose()? else {
         return list(&arguments.console);
     };
     if arguments.show {
-        return terminal::print(|out| out.write_all(report.sql.as_bytes())).map(|()| Exit::Passed);
+        return terminal::print(|out| out.write_all(query.sql.as_bytes())).map(|()| Exit::Passed);
     }
     let ledger = arguments.console.location.open()?;
-    let parameters = report.bind(arguments.period.selector(), &arguments.console.param, &ledger)?;
-    arguments.console.print(ledger, report.sql, &parameters)
+    let parameters = query.bind(arguments.period.selector(), &arguments.console.param, &ledger)?;
+    arguments.console.print(ledger, query.sql, &parameters)
 }
 
 fn list(console: &Console) -> Result<Exit> {
     terminal::print_rows(console.format, |sink| {
         printed(sink.columns(&["name", "answers", "parameters"]))?;
-        NamedQuery::ALL.iter().try_for_each(|report| {
-            let parameters = report.parameters().join(", ");
-            printed(sink.row(&[report.name, report.summary(), &parameters].map(ValueRef::from)))
+        NamedQuery::ALL.iter().try_for_each(|query| {
+            let parameters = query.parameters().join(", ");
+            printed(sink.row(&[query.name, query.summary(), &parameters].map(ValueRef::from)))
         })
     })?;
     Ok(Exit::Passed)

@@ -87,14 +87,14 @@ fn format_for(extension: &str) -> Option<RunFormat> {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let by_extension = || format_for(arguments.output.as_ref()?.extension()?.to_str()?);
     let format = arguments.format.or_else(by_extension).unwrap_or(RunFormat::Markdown);
-    let output = OutputFile::given([("--output", &arguments.output)]);
+    let destination = OutputFile::given([("--output", &arguments.output)]);
     let mut kept = OutputFile::given([
         ("the file that it is made from", &arguments.from_run),
         ("the file that it is made from", &arguments.from_drift),
     ]);
     kept.extend(arguments.location.ledger_files());
     let deliver = |render: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>| {
-        output::deliver(output.first(), &kept, render).map(|()| Exit::Passed)
+        output::deliver(destination.first(), &kept, render).map(|()| Exit::Passed)
     };
     let only_as = |what: &str, formats: &str| {
         Error::new(format!("{what} has no findings to put in that format"), format!("pass --format {formats}"))
@@ -135,8 +135,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         RunFormat::Markdown => deliver(&|out| report::markdown::map(out, &map)),
         RunFormat::Json => deliver(&|out| report::json::write(out, &map)),
         RunFormat::Html => {
-            let judged = RunVerdicts::read(&ledger, &run, None)?;
-            deliver(&|out| report::html::map_page(out, &map, &judged))
+            let verdicts = RunVerdicts::read(&ledger, &run, None)?;
+            deliver(&|out| report::html::map_page(out, &map, &verdicts))
         }
         _ => Err(only_as("a map", "markdown, html or json")),
     }

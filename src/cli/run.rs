@@ -80,12 +80,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         return Err(BaselineSource::moves_with_every_run(&path.to_string_lossy()));
     }
     let mut reports = arguments.reports.named();
-    reports.retain(|(format, output)| *format != RunFormat::Json || !output::is_same_file(&output.path, &latest));
+    reports.retain(|(format, file)| *format != RunFormat::Json || !output::is_same_file(&file.path, &latest));
     reports.insert(0, (RunFormat::Json, OutputFile { what: "the run document", path: latest }));
-    let written: Vec<OutputFile> = reports.iter().map(|(_, output)| output.clone()).collect();
+    let written: Vec<OutputFile> = reports.iter().map(|(_, file)| file.clone()).collect();
     let mut kept = sending.kept_files(&config_path, &suite, baseline_file);
     kept.extend(api.iter().flat_map(description_files));
-    // The run document is Veridor's own file, and too large to be read on every run just to see that it is no suite.
+    // The run document skips the rest of `guard`. It is Veridor's own file, and too large to parse on every run just to
+    // see that it is not a suite.
     output::reject_overwrites(&written[..1], &kept)?;
     kept.push(written[0].clone());
     output::guard(&[&written[1..], &arguments.coverage.named()].concat(), &kept)?;
@@ -127,8 +128,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         terminal::notice(&unclean.teardown_warning());
     }
     let printed = terminal::print(|out| report::summary::write(out, &document));
-    for (format, output) in reports {
-        output::write(&output.path, |out| format.write(out, &document))?;
+    for (format, file) in reports {
+        output::write(&file.path, |out| format.write(out, &document))?;
     }
     let exit = document.gate.exit_code;
     // The process is about to end, and freeing a large document piece by piece would hold that up.

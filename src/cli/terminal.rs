@@ -11,7 +11,7 @@ use crate::progress::Progress;
 use crate::report::rows::{Format, RowWriter};
 use crate::text::{printable, printable_except};
 
-/// Colours are dropped when stdout is no terminal, or `NO_COLOR` is set.
+/// Colours are dropped when stdout is not a terminal, or `NO_COLOR` is set.
 fn stdout() -> impl Write {
     BufWriter::new(anstream::stdout().lock())
 }

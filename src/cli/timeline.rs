@@ -30,10 +30,10 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (ledger, selector) = (arguments.location.open()?, arguments.period.selector());
     let (subject, identity) = (normalised(&arguments.subject), arguments.identity.as_deref().map(normalised));
-    let lives = drift::timeline(&ledger, &subject, identity.as_deref(), &selector.filter(&ledger, Verb::PROBING)?)?;
+    let timelines = drift::timeline(&ledger, &subject, identity.as_deref(), &selector.filter(&ledger, Verb::PROBING)?)?;
     if !matches!(arguments.format, Format::Table | Format::Markdown) {
-        report::timeline::caveats(&lives).for_each(|caveat| terminal::notice(&caveat));
+        report::timeline::caveats(&timelines).for_each(|caveat| terminal::notice(&caveat));
     }
-    terminal::print(|out| report::timeline::write(out, &subject, &lives, arguments.format))?;
+    terminal::print(|out| report::timeline::write(out, &subject, &timelines, arguments.format))?;
     Ok(Exit::Passed)
 }

@@ -1,4 +1,4 @@
-//! Where the ledger and the latest run document lie.
+//! The arguments that locate the ledger and the latest run document.
 
 use std::path::PathBuf;
 
@@ -29,7 +29,7 @@ impl LedgerArguments {
 
     pub fn make_room(&self, written: &[OutputFile]) -> Result<()> {
         output::create_output_dir(&self.output_dir)?;
-        written.iter().map(|output| &output.path).chain([&self.ledger()]).try_for_each(|path| output::make_room(path))
+        written.iter().map(|file| &file.path).chain([&self.ledger()]).try_for_each(|path| output::make_room(path))
     }
 
     pub fn latest(&self) -> PathBuf {

@@ -27,7 +27,7 @@ impl OpenApiArguments {
         Ok(api)
     }
 
-    /// As another command would be given them.
+    /// Returns these arguments as they would be typed for another command.
     pub fn flags(&self) -> impl Iterator<Item = String> {
         self.base_path.iter().flat_map(|prefix| ["--base-path".to_owned(), prefix.clone()])
     }

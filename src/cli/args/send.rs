@@ -32,7 +32,7 @@ impl SuiteArguments {
         Ok(self.base_url.as_deref().map(BaseUrl::parse).transpose()?)
     }
 
-    /// For a command that needs no configuration.
+    /// Returns the suite's name if `--config` was given, for a command that works without a suite.
     pub fn name_if_given(&self) -> Result<Option<String>> {
         let name = |path| Ok(crate::suite::load_offline(&ConfigPath::find(Some(path))?, &Overrides::default())?.name);
         self.config.as_deref().map(name).transpose()
@@ -86,7 +86,7 @@ pub struct SendArguments {
 }
 
 impl SendArguments {
-    /// `prepare` is `LedgerArguments::make_room` for the command's outputs.
+    /// `prepare` should call `LedgerArguments::make_room` with the command's outputs.
     pub fn context<'l>(
         &self,
         provenance: Provenance,
@@ -107,7 +107,7 @@ impl SendArguments {
         }
     }
 
-    /// As far as the command line gives it.
+    /// Returns the commit and the branch that the command line gives, without asking git or the CI system.
     pub fn provenance(&self) -> Provenance {
         Provenance { commit: non_empty(self.commit.clone()), branch: non_empty(self.branch.clone()) }
     }

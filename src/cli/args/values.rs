@@ -8,12 +8,12 @@ pub fn seconds(written: &str) -> std::result::Result<std::time::Duration, String
         .ok_or_else(|| format!("write a number of seconds from 0 to {A_DAY}"))
 }
 
-/// CI passes an unset variable as an empty argument, which names nothing.
+/// Treats a blank argument as absent, because CI passes an unset variable as an empty argument.
 pub fn non_empty(argument: Option<String>) -> Option<String> {
     argument.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// A note to keep, in a command that has no suite to know secrets from.
+/// Masks anything that looks like a secret in a note, for a command that has no suite to tell it the real secrets.
 pub fn note(argument: Option<String>) -> Option<String> {
     non_empty(argument).map(|text| crate::suite::KnownSecrets::default().mask(&text))
 }
