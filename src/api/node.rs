@@ -1,10 +1,12 @@
 //! A value in a description, together with the file that holds it.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bumpalo::Bump;
+use foldhash::HashMap;
 
 use crate::error::{Error, Result};
 use crate::syntax::{self, Content, Format, Position, Strictness};
@@ -12,6 +14,9 @@ use crate::syntax::{self, Content, Format, Position, Strictness};
 struct File<'t> {
     path: PathBuf,
     root: &'t syntax::Node<'t>,
+    arena: &'t Bump,
+    /// The JSON lists and maps that have been asked for, by the address of their text, so that each is built once.
+    built: RefCell<HashMap<usize, Content<'t>>>,
 }
 
 #[derive(Clone)]
@@ -32,7 +37,7 @@ impl<'t> Node<'t> {
         let root = syntax::tree(text, if is_json { Format::Json } else { Format::Yaml }, Strictness::Lenient, arena)
             .map_err(|error| error_at(path, error.at.unwrap_or(start), error.cause, error.remedy))?;
         let root = &*arena.alloc(root.unwrap_or(syntax::Node { at: start, content: Content::Plain("") }));
-        Ok(Self { file: Rc::new(File { path: path.to_owned(), root }), value: root })
+        Ok(Self { file: Rc::new(File { path: path.to_owned(), root, arena, built: RefCell::default() }), value: root })
     }
 
     pub fn path(&self) -> &Path {
@@ -62,7 +67,7 @@ impl<'t> Node<'t> {
 
     /// Returns `None` if the value is not a list. Null counts as an empty list.
     pub fn items(&self) -> Option<Vec<Self>> {
-        match self.value.content {
+        match self.content() {
             Content::List(items) => Some(items.iter().map(|item| self.in_same_file(item)).collect()),
             _ => self.is_null().then(Vec::new),
         }
@@ -73,7 +78,7 @@ impl<'t> Node<'t> {
         let entry = |(key, value): &'t (syntax::Node<'t>, syntax::Node<'t>)| {
             (key.scalar().unwrap_or_default().to_owned(), self.in_same_file(value))
         };
-        match self.value.content {
+        match self.content() {
             Content::Map(entries) => Some(entries.iter().map(entry).collect()),
             _ => self.is_null().then(Vec::new),
         }
@@ -82,10 +87,16 @@ impl<'t> Node<'t> {
     /// Returns a cache key that is unique to this map, or `None` if the map is too small to be worth caching.
     pub fn id_of_large_map(&self) -> Option<usize> {
         const MIN_ENTRIES: usize = 16;
-        match self.value.content {
+        match self.content() {
             Content::Map(entries) if entries.len() >= MIN_ENTRIES => Some(entries.as_ptr().addr()),
             _ => None,
         }
+    }
+
+    fn content(&self) -> Content<'t> {
+        let Content::Unread(text) = self.value.content else { return self.value.content };
+        let build = || syntax::read_level(self.value, self.file.arena);
+        *self.file.built.borrow_mut().entry(text.as_ptr().addr()).or_insert_with(build)
     }
 
     fn in_same_file(&self, value: &'t syntax::Node<'t>) -> Self {

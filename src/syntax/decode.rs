@@ -3,11 +3,13 @@
 
 use std::slice;
 
+use bumpalo::Bump;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{DeserializeSeed, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
 
 use super::error::{ConfigError, ConfigResult};
+use super::json::read_level;
 use super::position::Position;
 use super::tree::{Content, Node};
 
@@ -22,7 +24,7 @@ impl<'t> Node<'t> {
         let found = match self.content {
             Content::Plain(_) | Content::Quoted(_) => "another value",
             Content::List(_) => "a list",
-            Content::Map(_) => "a map",
+            Content::Map(_) | Content::Unread(_) => "a map",
         };
         let is_text_with_a_colon = wanted == "text" && matches!(self.content, Content::Map(_));
         let hint = if is_text_with_a_colon { ", in quotes if it holds `: ` or starts with `{`" } else { "" };
@@ -105,6 +107,10 @@ impl<'de> Deserializer<'de> for &Node<'_> {
             Content::Quoted(text) => self.with_position(visitor.visit_str(text)),
             Content::List(_) => self.deserialize_seq(visitor),
             Content::Map(_) => self.deserialize_map(visitor),
+            Content::Unread(_) => {
+                let arena = Bump::new();
+                (&Node { content: read_level(self, &arena), ..*self }).deserialize_any(visitor)
+            }
         }
     }
 

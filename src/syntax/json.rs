@@ -1,5 +1,6 @@
 //! Parses JSON into a tree. The YAML parser could read JSON too, but takes four times as long.
 
+use bumpalo::Bump;
 use serde::de::IgnoredAny;
 
 use super::error::{ConfigError, ConfigResult};
@@ -13,6 +14,14 @@ pub fn parse<'t>(text: &'t str, builder: Builder<'t>) -> ConfigResult<Node<'t>> 
     let mut reader = Reader { builder, unread: text, line: 1, column: 1 };
     reader.skip_to_token();
     reader.node(0)
+}
+
+/// Builds the items or entries of a node that is `Content::Unread`. Any other node's content is returned as it is.
+pub fn read_level<'t>(node: &Node<'t>, arena: &'t Bump) -> Content<'t> {
+    let Content::Unread(unread) = node.content else { return node.content };
+    let Position { line, column, .. } = node.at;
+    let mut reader = Reader { builder: Builder::new(arena, Strictness::Lenient), unread, line, column };
+    reader.node(0).expect("valid JSON is never rejected by a lenient reader").content
 }
 
 fn syntax_error(error: &serde_json::Error, text: &str) -> ConfigError {
@@ -43,7 +52,8 @@ impl<'t> Reader<'t> {
     fn node(&mut self, depth: usize) -> ConfigResult<Node<'t>> {
         let bytes = self.unread.as_bytes();
         match bytes[0] {
-            b'{' | b'[' if depth >= self.builder.max_depth() => self.too_deep(),
+            b'{' | b'[' if depth > 0 && self.builder.strictness == Strictness::Lenient => Ok(self.unread_collection()),
+            b'{' | b'[' if depth >= self.builder.max_depth() => Err(self.builder.too_deep(self.position(1))),
             b'{' | b'[' => self.collection(depth),
             b'"' => self.string(),
             _ => {
@@ -85,16 +95,19 @@ impl<'t> Reader<'t> {
         Ok(Node { at, content: Content::Quoted(text) })
     }
 
-    fn too_deep(&mut self) -> ConfigResult<Node<'t>> {
-        let at = Position { line: self.line, column: self.column, width: 1 };
-        if self.builder.strictness == Strictness::Strict {
-            return Err(self.builder.too_deep(at));
-        }
+    fn unread_collection(&mut self) -> Node<'t> {
         let mut values = serde_json::Deserializer::from_str(self.unread).into_iter::<IgnoredAny>();
         values.next();
-        let (_, skipped) = self.take(values.byte_offset());
-        self.line += skipped.matches('\n').count() as u32;
-        Ok(Node { at, content: Content::Plain("null") })
+        let (at, (text, rest)) = (self.position(1), self.unread.split_at(values.byte_offset()));
+        let last_line = text.rsplit('\n').next().unwrap_or_default();
+        self.line += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u32;
+        self.column = if self.line == at.line { at.column } else { 1 } + last_line.chars().count() as u32;
+        self.unread = rest;
+        Node { at, content: Content::Unread(text) }
+    }
+
+    fn position(&self, width: usize) -> Position {
+        Position { line: self.line, column: self.column, width: width as u32 }
     }
 
     /// Skips white space, commas and colons, and returns the byte that follows them.
@@ -115,7 +128,7 @@ impl<'t> Reader<'t> {
     fn take(&mut self, length: usize) -> (Position, &'t str) {
         let taken;
         (taken, self.unread) = self.unread.split_at(length);
-        let at = Position { line: self.line, column: self.column, width: taken.chars().count() as u32 };
+        let at = self.position(taken.chars().count());
         self.column += at.width;
         (at, taken)
     }

@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub use decode::SHORTHAND_KEYS;
 pub use error::{ConfigError, ConfigResult, quoted};
+pub use json::read_level;
 pub use position::Position;
 pub use tree::{Content, Node, Strictness};
 pub use wrappers::{Entries, NonNull, OneOrMany, Spanned};
@@ -54,7 +55,7 @@ pub fn tree<'t>(
         // If the comments cannot be stripped, the parser reports the fault with its position.
         let _ = json_strip_comments::strip(text);
     }
-    let (text, builder) = (&*text, Builder { arena, strictness, children: Vec::new() });
+    let (text, builder) = (&*text, Builder::new(arena, strictness));
     let is_json = format == Format::Json && !text.trim().is_empty();
     let root = if is_json { json::parse(text, builder).map(Some) } else { yaml::parse(text, builder) };
     root.map_err(|error| explain_pasted_text(error, text))

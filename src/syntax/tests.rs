@@ -34,14 +34,12 @@ fn a_position_counts_characters_and_is_the_same_in_both_formats() {
 
 #[test]
 fn a_mistake_in_a_suite_is_tolerated_in_a_description() {
-    let deep = format!("{{\"a\": {}{}, \"b\": 1}}", "[".repeat(100_000), "]".repeat(100_000));
     for (text, format, cause) in [
         ("a: 0\na: 0\nb: 1", Format::Yaml, "duplicate key"),
         ("a: !Ref x\nb: 1", Format::Yaml, "YAML tag"),
         ("a: {{name}}\nb: 1", Format::Yaml, "a key must be text"),
         ("a: {<<: text}\nb: 1", Format::Yaml, "merges maps only"),
         (r#"{"a": "\ud800", "b": 1}"#, Format::Json, "not valid JSON"),
-        (&deep, Format::Json, "deeper than the limit"),
     ] {
         assert!(read(text, format, Strictness::Strict).unwrap_err().contains(cause), "{cause}");
         assert_eq!(read(text, format, Strictness::Lenient).unwrap()["b"], 1, "{cause}");
@@ -52,4 +50,27 @@ fn a_mistake_in_a_suite_is_tolerated_in_a_description() {
 fn a_maps_own_keys_win_over_merged_ones_and_the_first_merged_over_the_next() {
     let text = "a: &a {x: 1, y: 1}\nb: &b {y: 2, z: 2}\nc: {<<: [*a, *b], x: 3}";
     assert_eq!(read(text, Format::Yaml, Strictness::Strict).unwrap()["c"], json!({"x": 3, "y": 1, "z": 2}));
+}
+
+#[test]
+fn a_merge_source_that_is_no_map_loses_none_of_the_others() {
+    let merged = |other: &str| {
+        read(&format!("a: &a {{x: 1}}\nb: {{<<: [*a, {other}]}}"), Format::Yaml, Strictness::Lenient).unwrap()["b"]
+            .take()
+    };
+    assert_eq!([merged("~"), merged("text")], [json!({"x": 1}), json!({"<<": "text", "x": 1})]);
+}
+
+#[test]
+fn lenient_json_is_built_only_as_far_as_it_is_read() {
+    let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
+    let text = format!("{{\"a\": [{}\n {deep}], \"b\": {{\n\"c\": 1}}}}", "0,".repeat(100_000));
+    assert!(read(&text, Format::Json, Strictness::Strict).unwrap_err().contains("deeper than the limit"));
+
+    let (mut text, arena) = (text, Bump::new());
+    let root = tree(&mut text, Format::Json, Strictness::Lenient, &arena).unwrap().unwrap();
+    let Content::Map([_, (_, b)]) = root.content else { panic!("the root has two entries") };
+    let Content::Map([(_, c)]) = read_level(b, &arena) else { panic!("b has one entry") };
+    assert_eq!([b.at, c.at].map(<[u32; 3]>::from), [[2, 200_010, 1], [3, 6, 1]]);
+    assert!(arena.allocated_bytes() < 4_096);
 }

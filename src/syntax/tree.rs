@@ -22,13 +22,15 @@ pub enum Content<'t> {
     List(&'t [Node<'t>]),
     /// Every key is a scalar.
     Map(&'t [(Node<'t>, Node<'t>)]),
+    /// The text of a JSON list or map in a lenient tree. `read_level` builds it, so that what nobody asks for costs no memory.
+    Unread(&'t str),
 }
 
 impl<'t> Node<'t> {
     pub fn scalar(&self) -> Option<&'t str> {
         match self.content {
             Content::Plain(text) | Content::Quoted(text) => Some(text),
-            Content::List(_) | Content::Map(_) => None,
+            Content::List(_) | Content::Map(_) | Content::Unread(_) => None,
         }
     }
 
@@ -42,7 +44,7 @@ pub enum Strictness {
     /// For a file that is written for Veridor, where anything odd is probably a mistake.
     Strict,
     /// For a file that is written for other tools too, and of which only parts are read. Repeated keys are all kept,
-    /// tags are dropped, a key that is not a scalar becomes empty, and JSON that is nested too deeply becomes null.
+    /// tags are dropped, a key that is not a scalar becomes empty, and JSON is built one level at a time.
     Lenient,
 }
 
@@ -55,6 +57,10 @@ pub struct Builder<'t> {
 }
 
 impl<'t> Builder<'t> {
+    pub fn new(arena: &'t Bump, strictness: Strictness) -> Self {
+        Self { arena, strictness, children: Vec::new() }
+    }
+
     pub fn max_depth(&self) -> usize {
         match self.strictness {
             Strictness::Strict => 64,
@@ -63,11 +69,11 @@ impl<'t> Builder<'t> {
     }
 
     pub fn too_deep(&self, at: Position) -> ConfigError {
-        ConfigError::new(
-            at,
-            format!("the nesting is deeper than the limit of {}", self.max_depth()),
-            "flatten it, or send a deep document as text with `body`",
-        )
+        let remedy = match self.strictness {
+            Strictness::Strict => "flatten it, or send a deep document as text with `body`",
+            Strictness::Lenient => "flatten it, or save the file as JSON",
+        };
+        ConfigError::new(at, format!("the nesting is deeper than the limit of {}", self.max_depth()), remedy)
     }
 
     /// Moves the children from `first_child` onwards into a list.
@@ -81,11 +87,20 @@ impl<'t> Builder<'t> {
         let (mut entries, mut merged) = (Vec::with_capacity((self.children.len() - first_child) / 2), Vec::new());
         for &[key, value] in self.children[first_child..].as_chunks().0 {
             match key.content {
-                Content::Plain("<<") => match merged_maps(value) {
-                    Ok(maps) => merged.extend(maps),
-                    Err(error) if is_strict => return Err(error),
-                    Err(_) => entries.push((key, value)),
-                },
+                Content::Plain("<<") => {
+                    let sources = if let Content::List(maps) = value.content { maps } else { &[value] };
+                    for source in sources {
+                        match source.content {
+                            Content::Map(inherited) => merged.push(inherited),
+                            _ if is_strict => {
+                                let remedy = "point it at the anchor of a map";
+                                return Err(ConfigError::new(source.at, "`<<` merges maps only", remedy));
+                            }
+                            // It stays as an entry, so that the tree's reader can report it.
+                            _ => entries.extend((!source.is_null()).then_some((key, *source))),
+                        }
+                    }
+                }
                 Content::Plain(_) | Content::Quoted(_) => entries.push((key, value)),
                 _ if is_strict => {
                     let remedy = "put quotes around a key or value that starts with `{` or `[`";
@@ -104,16 +119,6 @@ impl<'t> Builder<'t> {
         }
         Ok(Content::Map(self.arena.alloc_slice_copy(&entries)))
     }
-}
-
-/// The value of `<<` is one map or a list of them.
-fn merged_maps<'t>(value: Node<'t>) -> ConfigResult<Vec<&'t [(Node<'t>, Node<'t>)]>> {
-    let sources = if let Content::List(sources) = value.content { sources } else { std::slice::from_ref(&value) };
-    let entries = |source: &Node<'t>| match source.content {
-        Content::Map(entries) => Ok(entries),
-        _ => Err(ConfigError::new(source.at, "`<<` merges maps only", "point it at the anchor of a map")),
-    };
-    sources.iter().map(entries).collect()
 }
 
 fn reject_duplicates(entries: &[(Node<'_>, Node<'_>)]) -> ConfigResult<()> {

@@ -10,14 +10,14 @@ use super::position::Position;
 use super::tree::{Builder, Content, Node, Strictness};
 use crate::fs::MIB;
 
-/// The limit on the expanded size of all aliases. A node weighs the length of its text plus `NODE_WEIGHT`.
-const MAX_ALIAS_WEIGHT: u64 = 256 * MIB;
+/// The limit on the size of a file with its aliases expanded. A node weighs the length of its text plus `NODE_WEIGHT`.
+const MAX_WEIGHT: u64 = 256 * MIB;
 const NODE_WEIGHT: u64 = 16;
 
 /// Returns `None` for an empty file.
 pub fn parse<'t>(text: &'t str, builder: Builder<'t>) -> ConfigResult<Option<Node<'t>>> {
     let parser = Parser::new_from_str(text);
-    let mut reader = Reader { parser, builder, anchors: HashMap::new(), weight: 0, alias_weight: 0, deepest: 0 };
+    let mut reader = Reader { parser, builder, anchors: HashMap::new(), weight: 0, deepest: 0 };
     let mut root = None;
     while let Some((event, span)) = reader.next_event()? {
         if !event.is_node() {
@@ -48,8 +48,6 @@ struct Reader<'t> {
     anchors: HashMap<usize, Anchored<'t>>,
     /// The weight of everything read so far, with aliases expanded.
     weight: u64,
-    /// The part of `weight` that came from aliases.
-    alias_weight: u64,
     deepest: usize,
 }
 
@@ -128,20 +126,19 @@ impl<'t> Reader<'t> {
         let anchored = anchored
             .ok_or_else(|| ConfigError::new(at, "this alias refers to the value that holds it", "remove the alias"))?;
         self.grow(at, anchored.weight, depth + anchored.height)?;
-        self.alias_weight += anchored.weight;
-        if self.alias_weight > MAX_ALIAS_WEIGHT {
-            return Err(ConfigError::new(
-                at,
-                format!("with its aliases expanded, the file passes the limit of {} MiB", MAX_ALIAS_WEIGHT / MIB),
-                "use fewer aliases of aliases, or split the file",
-            ));
-        }
         Ok(anchored.content)
     }
 
     fn grow(&mut self, at: Position, weight: u64, depth: usize) -> ConfigResult<()> {
         self.weight += weight + NODE_WEIGHT;
         self.deepest = self.deepest.max(depth);
+        if self.weight > MAX_WEIGHT {
+            return Err(ConfigError::new(
+                at,
+                format!("with its aliases expanded, the file passes the limit of {} MiB", MAX_WEIGHT / MIB),
+                "use fewer aliases of aliases, or split the file",
+            ));
+        }
         if depth > self.builder.max_depth() { Err(self.builder.too_deep(at)) } else { Ok(()) }
     }
 }

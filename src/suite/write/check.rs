@@ -28,7 +28,9 @@ impl From<&Sequence> for file::Sequence {
         let step = |step: &Step| {
             let (identity, expected) = step.sender();
             file::Step {
-                id: Some(Spanned::of(&step.check.id[sequence.id.len() + 1..])),
+                id: Some(Spanned::of(
+                    step.check.id.strip_prefix(&format!("{}#", sequence.id)).unwrap_or(&step.check.id),
+                )),
                 role: match step.role {
                     StepRole::Setup => Some(Spanned::of("setup")),
                     StepRole::Assert => Some(Spanned::of("assert")),

@@ -14,7 +14,7 @@ pub type Relocate<'r> = &'r dyn Fn(&Template) -> String;
 
 impl file::Identity {
     pub fn of(name: &str, identity: &Identity, relocate: Relocate<'_>) -> Self {
-        let suffix = |marker: &Marker| marker.name[name.len()..].strip_prefix('.').map(str::to_owned);
+        let suffix = |marker: &Marker| marker.name.strip_prefix(name)?.strip_prefix('.').map(str::to_owned);
         let has_other_credentials = identity.basic.is_some()
             || identity.login.is_some()
             || identity.client_cert.is_some()
