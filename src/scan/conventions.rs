@@ -1,4 +1,4 @@
-//! How this repository knows its caller and guards its rows, as the trace saw it done.
+//! Counts the session helpers, guards and other conventions that the traces saw the repository use.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::source::{Site, Sources};
 use crate::text::Name;
 
-/// Functions or types by name and place, with how often each was met.
+/// Counts how often each function or type was met, by its name and place.
 #[derive(Default)]
 pub struct Tally(BTreeMap<(Name, Site), usize>);
 
@@ -28,7 +28,7 @@ pub struct Convention {
     pub line: u32,
 }
 
-/// The most used come first.
+/// In each list, the most used come first.
 #[derive(Serialize)]
 pub struct Learned {
     pub session_helpers: Vec<Convention>,

@@ -1,4 +1,4 @@
-//! The one decision from which the summary, the report and the exit code come.
+//! Decides a scan's exit code. The summary and every format report this one decision.
 
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// A gate on leads says nothing of the source that was not analyzed, so it does not pass over that.
+    /// A gate on leads cannot vouch for source that was not analyzed, so by default it requires a complete scan.
     pub fn new(fail_on: FailOn, require_complete: bool, allow_unmeasured: bool) -> Self {
         Self { fail_on, require_complete: require_complete || (fail_on != FailOn::None && !allow_unmeasured) }
     }

@@ -1,4 +1,4 @@
-//! What a scan found. Its JSON is this, and every other format is made from it.
+//! The result of a scan. It is serialized as the JSON output, and every other format is rendered from it.
 
 use std::collections::BTreeMap;
 
@@ -25,13 +25,13 @@ pub struct Document {
     pub files_read: usize,
     pub endpoints: Vec<Endpoint>,
     pub leads: Vec<Lead>,
-    /// The leads that a comment sets aside.
+    /// The leads that a `veridor-ignore` comment sets aside.
     pub ignored: Vec<Lead>,
     pub conventions: Learned,
     pub skipped_files: Vec<Skipped>,
     pub notes: Vec<String>,
     pub scope: &'static str,
-    /// For each model, where it is written.
+    /// For each database model, the places that write to it.
     #[serde(skip)]
     pub writers: BTreeMap<Name, Vec<Place>>,
     #[serde(skip)]
@@ -55,7 +55,7 @@ pub struct Summary {
 pub struct Review {
     pub model: String,
     pub tokens: u64,
-    /// The leads whose finished review was taken from the ledger.
+    /// The number of leads whose finished review was taken from the ledger.
     pub resumed: usize,
     /// Why leads were left unverified.
     pub unfinished: Option<String>,
@@ -111,11 +111,11 @@ pub struct Endpoint {
     pub place: Place,
     pub bucket: Bucket,
     pub reason: Option<String>,
-    /// The path under which plain HTTP reaches it.
+    /// The path at which plain HTTP reaches the endpoint.
     pub url: Option<String>,
-    /// The directory of its package.
+    /// The directory of the endpoint's package.
     pub application: String,
-    /// Such as `params.id`.
+    /// The caller's values that the endpoint reads, such as `params.id`.
     pub inputs: Vec<String>,
 }
 
@@ -145,28 +145,28 @@ pub enum Status {
 
 #[derive(Clone, Serialize)]
 pub struct Lead {
-    /// It stays the same when lines move.
+    /// The id stays the same when lines move.
     pub id: String,
-    /// Of the read or write.
+    /// The place of the read or write.
     #[serde(flatten)]
     pub place: Place,
     pub status: Status,
-    /// The model's, or the comment's.
+    /// The reason that the reviewing model or a `veridor-ignore` comment gave.
     pub reason: Option<String>,
     pub message: String,
     pub endpoint: Endpoint,
     pub operation: Operation,
     pub model: Name,
     pub columns: Vec<Name>,
-    /// The caller's values, such as `params.id`.
+    /// The caller's values that select the row, such as `params.id`.
     pub keys: Vec<String>,
-    /// Those that a read returns; empty for all.
+    /// The columns that a read returns. Empty means all of them.
     pub fields: Vec<Name>,
     pub path: Vec<Step>,
-    /// The endpoint's other untied reads and writes with those keys.
+    /// The endpoint's other untied reads and writes with the same keys.
     pub also: Vec<Place>,
     pub sibling: Option<Sibling>,
-    /// Of what a model is shown, so that a review can be resumed.
+    /// The digest of what the reviewing model was shown, by which a review is resumed.
     #[serde(skip)]
     pub review_digest: Option<String>,
 }
@@ -178,7 +178,7 @@ pub struct Step {
     pub what: String,
 }
 
-/// An endpoint that does guard the same model.
+/// Another endpoint that does guard the same database model.
 #[derive(Clone, Serialize)]
 pub struct Sibling {
     pub endpoint: String,

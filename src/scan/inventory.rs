@@ -1,4 +1,4 @@
-//! From the traces to the document: each endpoint in its bucket, and what could not be read.
+//! Builds the document from the traces, and puts each endpoint in its bucket.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::text::Name;
 
 const MAX_REASONS: usize = 3;
 
-/// Without its decision, which follows any review.
+/// The document's decision is made later, after any review.
 pub fn document(machine: &Machine<'_>, found: &[Found]) -> Document {
     let sources = machine.sources;
     let endpoints: Vec<Endpoint> = found.iter().map(|found| endpoint(found, sources)).collect();
@@ -53,7 +53,7 @@ fn endpoint(found: &Found, sources: &Sources) -> Endpoint {
     }
 }
 
-/// What may be a store keeps an endpoint from being excluded. What surely is one keeps it from being analyzed.
+/// A possible gap keeps an endpoint from being excluded. A certain gap also keeps it from counting as analyzed.
 fn bucket_of(trace: &Trace) -> (Bucket, Option<String>) {
     let has_input = trace.takes_input || !trace.accesses.is_empty();
     let is_known = !trace.models.is_empty() && has_input;

@@ -1,4 +1,4 @@
-//! From the accesses that were left exposed to leads: one for each endpoint and key.
+//! Turns exposed accesses into leads: one for each endpoint and key.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,7 +17,7 @@ pub struct Leads<'l> {
     found: &'l [Found],
     endpoints: &'l [Endpoint],
     models: HashSet<String>,
-    /// By model: the endpoints that reach it by a key, and leave nothing exposed.
+    /// For each database model, the endpoints that reach it by a key and expose nothing.
     guarded: HashMap<&'l Name, Vec<(&'l Endpoint, Operation)>>,
 }
 
@@ -35,7 +35,7 @@ impl<'l> Leads<'l> {
         Self { sources, found, endpoints, models, guarded }
     }
 
-    /// Writes come first. One that a comment sets aside has its reason.
+    /// Deletes and updates come first. A lead that a comment sets aside has that comment's `reason`.
     pub fn all(&self) -> Vec<Lead> {
         let mut leads: Vec<Lead> = self
             .found
@@ -47,7 +47,7 @@ impl<'l> Leads<'l> {
         leads
     }
 
-    /// An id of something outside the database, such as a payment's, refers to no row.
+    /// An inserted id may name something outside the database, such as a payment, and then it is not a lead.
     fn names_a_row(&self, access: &Access) -> bool {
         let is_a_reference =
             |column: &Name| self.models.contains(&words::stem(column)) || words::is_an_owner(&words::stem(column));
@@ -105,7 +105,7 @@ impl<'l> Leads<'l> {
         }
     }
 
-    /// One with the same operation is the best, and then one in the same file.
+    /// Prefers a sibling with the same operation, and then one in the same file.
     fn sibling(&self, access: &Access, endpoint: &Endpoint) -> Option<Sibling> {
         let (other, _) = self.guarded.get(&access.model)?.iter().min_by_key(|(other, operation)| {
             (*operation != access.operation, other.place.file != endpoint.place.file)
@@ -113,7 +113,7 @@ impl<'l> Leads<'l> {
         Some(Sibling { endpoint: other.name(), place: other.place.clone() })
     }
 
-    /// A comment on that line, or on the one above.
+    /// The reason of a `veridor-ignore` comment on this line or the line above.
     fn excuse(&self, site: Site) -> Option<String> {
         let mut comments = self.sources.files[site.file].module.ignores.iter();
         comments

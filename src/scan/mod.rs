@@ -34,8 +34,8 @@ use crate::error::{Error, Result};
 use machine::Machine;
 use source::Sources;
 
-/// The parser recurses once for each level of nesting, of which a file can hold as many as it has bytes.
-/// Only what is used of it takes memory.
+/// The parser recurses once for each level of nesting, and a file can have as many levels as bytes. Only the part of
+/// the stack that is used takes memory.
 const STACK_BYTES: usize = 2_047 * source::MAX_FILE_BYTES as usize;
 
 pub fn scan(root: &Path) -> Result<Document> {
@@ -44,7 +44,8 @@ pub fn scan(root: &Path) -> Result<Document> {
         let mut machine = Machine::new(&sources);
         let found = machine.endpoints();
         let document = inventory::document(&machine, &found);
-        // Its values refer to each other in circles, and the process is about to end.
+        // The interpreter's values hold reference cycles, and the process is about to end, so freeing them is wasted
+        // time.
         std::mem::forget(machine);
         document
     };

@@ -1,4 +1,4 @@
-//! A scan in the ledger: its endpoints and leads by name and place, and none of the source's text.
+//! Records a scan's endpoints and leads in the ledger, by name and place. No source text is stored.
 
 use std::path::Path;
 
@@ -62,7 +62,7 @@ impl Recorder {
         Ok(Self(writer))
     }
 
-    /// As soon as its review has ended, so that a scan which is killed can be resumed.
+    /// A reviewed lead is flushed at once, so that a scan that is killed can be resumed.
     pub fn lead(&mut self, lead: &Lead, status: &str) -> Result<()> {
         let detail = LeadEvent {
             id: &lead.id,

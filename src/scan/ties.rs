@@ -1,15 +1,15 @@
-//! Which of the caller's values are known, on some path through the code, to be tied to the caller.
+//! Tracks which keys the checks on a path through the code have tied to the caller.
 
-/// One bit for each of a request's keys, or of its reads.
+/// A set with one bit for each of a request's keys, or for each of its reads.
 pub type Bits = u128;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Ties {
-    /// Tied on every way here.
+    /// The keys that are tied on every path to this point.
     everywhere: Bits,
-    /// Tied, or shown to name a public row, on every way here.
+    /// The keys that are tied, or shown to name a public row, on every path to this point.
     or_public: Bits,
-    /// Tied by a real check on some way here.
+    /// The keys that a real check has tied on at least one path to this point.
     somewhere: Bits,
 }
 
@@ -22,17 +22,17 @@ impl Ties {
         Self { everywhere: keys, or_public: keys, somewhere: keys }
     }
 
-    /// A key that is absent, or a known constant, names nothing of the caller's choice.
+    /// A key that is absent, or equal to a constant, needs no check because it names no row of the caller's choice.
     pub const fn vacuous(keys: Bits) -> Self {
         Self { somewhere: 0, ..Self::checked(keys) }
     }
 
-    /// Alone this is a test of state. It excuses a read only as the other half of "the caller's, or public".
+    /// A test that a row is public ties nothing alone. It excuses a read only as half of "the caller's, or public".
     pub const fn public(keys: Bits) -> Self {
         Self { or_public: keys, ..Self::NONE }
     }
 
-    /// Both hold.
+    /// What is known when both sets of checks hold.
     pub fn and(self, other: Self) -> Self {
         Self {
             everywhere: self.everywhere | other.everywhere,
@@ -41,7 +41,7 @@ impl Ties {
         }
     }
 
-    /// One of the two holds.
+    /// What is known when only one of the two is sure to hold, as after two branches join.
     pub fn or(self, other: Self) -> Self {
         let or_public = self.or_public & other.or_public;
         Self {

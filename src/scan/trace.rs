@@ -1,4 +1,4 @@
-//! What following one endpoint found.
+//! What following an endpoint through the source found: its inputs, its queries and its gaps.
 
 use std::rc::Rc;
 
@@ -17,21 +17,22 @@ pub enum Operation {
     Delete,
     Update,
     Read,
-    /// Of a row that refers to one which the caller names.
+    /// The write of a row that refers to another row, which the caller names.
     Insert,
 }
 
-/// A read or write that is keyed by a value of the caller's.
+/// A read or write whose rows are selected by a key.
 pub struct Access {
     pub site: Site,
+    /// The calls that led to the access, each with the name of the function that it entered.
     pub path: Vec<(Site, Rc<Function>)>,
     pub operation: Operation,
     pub model: Name,
     pub columns: Vec<Name>,
-    /// Empty for all of them.
+    /// The columns that a read returns. Empty means all of them.
     pub fields: Vec<Name>,
     pub keys: Bits,
-    /// A write that ran untied, or an untied read whose content reached the answer.
+    /// True for an untied write, and for an untied read whose content reached the response.
     pub is_exposed: bool,
 }
 
@@ -39,7 +40,7 @@ pub struct Access {
 #[derive(PartialEq)]
 pub struct Gap {
     pub reason: String,
-    /// If not, the endpoint still counts as analyzed where it reaches a known store.
+    /// If this is false, an endpoint that reaches a known store still counts as analyzed.
     pub surely_matters: bool,
 }
 
@@ -55,7 +56,7 @@ impl Gap {
 
 #[derive(Default)]
 pub struct Trace {
-    /// The caller's values, such as `params.id`.
+    /// The caller's values, such as `params.id`. A key's index is its bit.
     pub keys: IndexSet<String>,
     pub takes_input: bool,
     pub models: IndexSet<Name>,
@@ -63,17 +64,18 @@ pub struct Trace {
     pub accesses: Vec<Access>,
     /// Whether any key was ever tied by a real check.
     pub checks_its_keys: bool,
-    /// The places in `accesses` of the reads that a value may hold.
+    /// The indices in `accesses` of the untied reads. A read's index here is its bit.
     pub reads: Vec<usize>,
     pub gaps: Vec<Gap>,
-    /// It hands the request to a router whose routes are endpoints themselves.
+    /// Whether the handler passes the request to a router whose routes are endpoints themselves.
     pub delegates: bool,
+    /// The id of the tRPC router that the handler serves.
     pub procedures: Option<Rc<Procedures>>,
-    /// What held at each call of the present middleware's `next`.
+    /// The checks that held at each call of the current middleware's `next`.
     pub passes: Vec<Ties>,
-    /// The texts that the request's method was compared with.
+    /// The strings that the request's method was compared with.
     pub methods: IndexSet<Name>,
-    /// Those that Next.js's middleware sets from the session.
+    /// The headers that a middleware set from the session.
     pub trusted_headers: Vec<String>,
 }
 
@@ -93,7 +95,7 @@ impl Trace {
         })
     }
 
-    /// The bit that stands for an untied read.
+    /// Records an untied read, and returns the bit that stands for it.
     pub fn read(&mut self, access: Access) -> Bits {
         let is_same =
             |known: &Access| (known.site, known.keys, &known.model) == (access.site, access.keys, &access.model);

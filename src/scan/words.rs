@@ -1,4 +1,4 @@
-//! What the usual names mean. Where the source of a value cannot be followed, its name is all there is to go by.
+//! Guesses what a function, column or role is from its name, for use where there is no source to follow.
 
 /// `getUserID` and `get_user_id` are both `get`, `user`, `id`.
 fn words(name: &str) -> impl Iterator<Item = &str> {
@@ -14,7 +14,7 @@ fn has(name: &str, vocabulary: &str) -> bool {
     words(name).any(|word| is(word, vocabulary))
 }
 
-/// Whether the whole name is one of the vocabulary's, which spaces divide.
+/// Whether the whole name is in the space-separated vocabulary, ignoring case.
 pub fn is(name: &str, vocabulary: &str) -> bool {
     vocabulary.split(' ').any(|known| known.eq_ignore_ascii_case(name))
 }
@@ -28,7 +28,7 @@ pub fn is_privileged(role: &str) -> bool {
         && !is_of_a_tenant(role)
 }
 
-/// A role in one of these gives no right to every row.
+/// A role within a tenant gives no right to other tenants' rows.
 pub fn is_of_a_tenant(name: &str) -> bool {
     has(name, "member members membership memberships space team org organization workspace tenant project group")
 }
@@ -51,12 +51,12 @@ pub fn is_a_secret(variable: &str) -> bool {
     has(variable, "secret key token password")
 }
 
-/// Such a header chooses no row.
+/// A transport header never selects a row.
 pub fn is_about_transport(header: &str) -> bool {
     has(header, "forwarded ip agent accept content origin referer host language digest request locale country")
 }
 
-/// A condition on such a column filters rows, and neither names one nor says whose it is.
+/// A condition on a state column filters rows, but neither names a row nor says whose it is.
 pub fn is_a_state(column: &str) -> bool {
     const STATES: &str = "status state type kind category tag locale language role visibility priority currency at \
         date time archived deleted active enabled published public completed done";
@@ -81,13 +81,13 @@ pub fn is_an_owner(stem: &str) -> bool {
     is(stem, "user owner author tenant org organization team workspace account parent")
 }
 
-/// What it returns is vouched for, whatever it was given.
+/// A verifier's result is trusted, whatever its arguments were.
 pub fn verifies(function: &str) -> bool {
     has(function, "verify unseal decrypt")
         || is(function, "constructEvent constructEventAsync validateSession getUser getClaims authenticateRequest")
 }
 
-/// Given a request or nothing, it says who is calling.
+/// Whether the function, given a request or nothing, says who is calling.
 pub fn gives_the_session(function: &str) -> bool {
     has(function, "session auth user token viewer principal identity claims")
         && !has(function, "create sign generate set agent")
@@ -97,7 +97,7 @@ pub fn reads_a_body(function: &str) -> bool {
     has(function, "parse body form json query data multipart")
 }
 
-/// Given the caller and an object, it says whether that is allowed. `Some(false)` if true means forbidden.
+/// If the function decides access, returns the result that means "allowed".
 pub fn decides_access(function: &str) -> Option<bool> {
     if has(function, "cannot denied forbidden") {
         return Some(false);
@@ -109,7 +109,7 @@ pub fn decides_access(function: &str) -> Option<bool> {
     .then_some(true)
 }
 
-/// The methods of a policy library, whose object was built for the caller.
+/// Whether this is a method of a policy library, whose object was built for the caller.
 pub fn asks_a_policy(method: &str) -> bool {
     is(method, "can cannot enforce isAllowed throwUnlessCan")
 }
@@ -135,7 +135,7 @@ pub fn is_a_store(package: &str) -> bool {
     has(package, STORES)
 }
 
-/// A global of JavaScript or its runtimes.
+/// Whether the name is a global of JavaScript or its runtimes.
 pub fn is_of_the_language(name: &str) -> bool {
     const GLOBALS: &str = "require process console Object Array String Number Boolean BigInt Symbol Date Math JSON \
         Promise RegExp Map Set WeakMap WeakSet Reflect Proxy Intl Error TypeError RangeError NaN Infinity isNaN \
@@ -147,7 +147,7 @@ pub fn is_of_the_language(name: &str) -> bool {
     GLOBALS.split(' ').any(|global| global == name)
 }
 
-/// What is given to it reaches no store.
+/// Whether the package is known not to pass its arguments to a store.
 pub fn is_harmless(package: &str) -> bool {
     const HARMLESS: &str = "global next react zod yup joi valibot validator crypto path url util buffer stream lodash \
         dayjs moment luxon date uuid nanoid slugify pino winston debug sentry posthog bcrypt bcryptjs argon2 \

@@ -1,4 +1,4 @@
-//! Middleware, and then a handler. The next one runs once, under what held at every call of `next`.
+//! Runs middleware and then a handler. Each step runs once, under the checks that held at every call of `next`.
 
 use crate::scan::machine::value::{Shape, Value};
 use crate::scan::machine::{Flow, Machine};
@@ -7,7 +7,7 @@ use crate::scan::trace::Gap;
 
 const MAX_DEPTH: usize = 8;
 
-/// A middleware or a handler, with what it is given.
+/// A middleware or a handler, with its arguments.
 pub struct Link {
     step: Value,
     arguments: Vec<Value>,
@@ -19,7 +19,7 @@ impl Link {
     }
 }
 
-/// What a list or a package's wrapper holds, in order.
+/// Flattens lists and packages' wrappers into the functions that they hold, in order.
 pub fn unwrapped(handlers: &[Value]) -> Vec<Value> {
     unwrapped_in(handlers, &[])
 }
@@ -41,7 +41,7 @@ fn unwrapped_in(handlers: &[Value], around: &[&Shape]) -> Vec<Value> {
 }
 
 impl Machine<'_> {
-    /// Returns what the handler does.
+    /// Returns the handler's result.
     pub(super) fn run_chain(&mut self, chain: &[Link]) -> Value {
         let Some((handler, middleware)) = chain.split_last() else { return Value::unknown() };
         let outer = std::mem::take(&mut self.trace.passes);
@@ -69,7 +69,7 @@ impl Machine<'_> {
                 }
             });
         } else if was_live {
-            // It ends every request, or calls `next` in a way that was not seen. The handler is looked at all the same.
+            // The middleware ends every request, or calls `next` in a way that was not seen. Trace the handler anyway.
             self.flow = Flow::Live;
         }
         self.site = site;
@@ -96,7 +96,7 @@ impl Machine<'_> {
         self.awaited(&result)
     }
 
-    /// What a handler returns goes to the caller.
+    /// Runs a handler whose return value is sent to the caller.
     pub(super) fn answer(&mut self, handler: &Value, arguments: &[Value]) {
         let result = self.run_handler(handler, arguments);
         self.disclose(&result);

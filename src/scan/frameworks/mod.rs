@@ -1,4 +1,4 @@
-//! Where each framework keeps its endpoints, and what it hands to a handler.
+//! Finds each framework's endpoints, and calls their handlers with what the framework would pass.
 
 mod chain;
 mod natives;
@@ -20,9 +20,9 @@ use super::machine::value::Value;
 use super::source::{FileId, Site};
 use super::trace::{Gap, Trace};
 
-/// The name of the value that stands for a request's method while a handler's methods are found out.
+/// The name of the opaque value that stands for a request's method while a handler's methods are discovered.
 pub const METHOD: &str = "the method";
-/// For a handler that takes every method.
+/// The method of an endpoint whose handler takes every method.
 pub const ANY_METHOD: &str = "ALL";
 pub const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -38,25 +38,24 @@ pub enum Kind {
     Hono,
 }
 
-/// What the modules made as they loaded.
+/// The routers and routes that the modules created as they loaded.
 #[derive(Default)]
 pub struct Registry {
     routers: Vec<Rc<Router>>,
     layers_traced: usize,
     procedures: Vec<Rc<Procedures>>,
-    /// Routes on routers that are not known.
+    /// The routes that were put on unknown routers.
     strays: Vec<Found>,
-    /// Whether tRPC's input travels as `{"json": …}`.
+    /// Whether tRPC's input is wrapped in `{"json": …}`.
     pub uses_superjson: bool,
 }
 
-/// An endpoint, traced.
 pub struct Found {
     pub kind: Kind,
     pub method: String,
-    /// As OpenAPI writes it; for an action or a procedure, its name.
+    /// The path in OpenAPI's notation, or the name of an action or a procedure.
     pub path: String,
-    /// Where it can be asked over plain HTTP, if that is known.
+    /// The path at which plain HTTP reaches the endpoint, if that is known.
     pub url: Option<String>,
     pub site: Site,
     pub trace: Trace,
@@ -89,7 +88,7 @@ impl Machine<'_> {
         found
     }
 
-    /// A call of a package that makes a router or a procedure, or that ends a request.
+    /// Handles a package's call that creates a router or a procedure, or that reads or ends a request.
     pub fn call_of_a_framework(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         (self.call_about_routers(callee, arguments))
             .or_else(|| self.call_about_procedures(callee, arguments))

@@ -1,4 +1,4 @@
-//! The objects that a framework gives a handler, and their functions.
+//! Models the request, response and context objects that a framework passes to a handler.
 
 use std::rc::Rc;
 
@@ -9,17 +9,18 @@ use crate::scan::machine::opaque::{GLOBAL, Opaque};
 use crate::scan::machine::value::{Shape, Value, argument};
 use crate::scan::words;
 
+/// A function that the interpreter implements itself.
 pub enum Native {
-    /// Passes the request on. What it is given as `ctx` is added to that context.
+    /// Passes the request on. A `ctx` in its argument is added to the given context.
     Next(Option<Rc<Object>>),
-    /// Any method of Express's `res`, which chains, or of Hono's `c`.
+    /// Any method of Express's `res`, which chains, or of Hono's `c`, which does not.
     Respond {
         chains: bool,
     },
     Get(Rc<Object>),
     Set(Rc<Object>),
     Clone,
-    /// A promise's, with all that it was resolved to.
+    /// A promise's `resolve`. The cell collects every value that it is called with.
     Resolve(Rc<Cell>),
     /// Hands the request to a router.
     Delegate(Option<Rc<Procedures>>),
@@ -29,7 +30,7 @@ pub fn response(name: &str, content: &Opaque) -> Value {
     Opaque { owner: "Response".into(), rows: content.rows, is_an_object: true, ..Opaque::named(name) }.into()
 }
 
-/// What the server put there is trusted, unless the trace sees it come from the caller.
+/// Fields other than these were put there by the server, so they are trusted unless seen to come from the caller.
 pub fn context<'n>(fields: impl IntoIterator<Item = (&'n str, Value)>) -> Object {
     Object::of(fields, Some(Opaque::session("").into()))
 }
@@ -40,12 +41,12 @@ fn of_a_request(mut object: Object) -> Value {
 }
 
 impl Machine<'_> {
-    /// Each field with the part of the request that it gives.
+    /// Takes pairs of a field's name and the part of the request that the field gives.
     fn inputs<'n>(&mut self, fields: &[(&'n str, &str)]) -> Vec<(&'n str, Value)> {
         fields.iter().map(|(field, part)| (*field, self.input(part).into())).collect()
     }
 
-    /// `pathname` is given where the code may branch on it.
+    /// A Fetch API `Request`. Pass `pathname` where the code may branch on it.
     pub(super) fn fetch_request(&mut self, method: Value, pathname: Option<&str>) -> Value {
         let mut fields = self.inputs(&[
             ("json", "body"),
@@ -64,7 +65,7 @@ impl Machine<'_> {
         of_a_request(context(fields))
     }
 
-    /// Express's, or that of `pages/api`.
+    /// The `req` and `res` of Express and of `pages/api`.
     pub(super) fn node_arguments(&mut self, method: Value) -> Vec<Value> {
         let mut fields = self.inputs(&[
             ("params", "params"),
@@ -137,7 +138,7 @@ impl Machine<'_> {
                 if let Some((context, added)) = context.as_ref().zip(first.own("ctx")) {
                     self.spread(context, &added);
                 }
-                // Express takes any argument for an error.
+                // Express treats any argument of `next` as an error.
                 let passes = self.is_live() && (context.is_some() || first.shapes().any(Shape::is_nothing));
                 self.trace.passes.extend(passes.then_some(self.ties));
                 response("next", &Opaque::default())

@@ -1,4 +1,4 @@
-//! Next.js: route handlers, `pages/api`, server actions, and the middleware in front of them.
+//! Finds the endpoints of Next.js (route handlers, `pages/api`, server actions) and runs the middleware before them.
 
 use super::chain::{Link, unwrapped};
 use super::{ANY_METHOD, Found, Kind, METHOD, METHODS, Native};
@@ -10,7 +10,7 @@ use crate::scan::source::{FileId, Site};
 use crate::scan::ties::Ties;
 use crate::scan::trace::Trace;
 
-/// Where a file lies in an application.
+/// The position of a route's file in its application.
 struct Place<'p> {
     kind: Kind,
     /// The directory that holds `app` or `pages`.
@@ -50,7 +50,7 @@ impl<'p> Place<'p> {
     }
 }
 
-/// Its fixed start decides, or the exclusions of the usual `/((?!api|…).*)`.
+/// Approximates a `matcher` by its literal prefix, and by the exclusions of the usual `/((?!api|…).*)`.
 fn matches(matcher: &str, path: &str) -> bool {
     let start = matcher.split([':', '(', '*']).next().unwrap_or_default();
     let excluded = matcher.split_once("(?!").and_then(|(_, rest)| rest.split(')').next()).unwrap_or_default();
@@ -134,7 +134,7 @@ impl Machine<'_> {
         found
     }
 
-    /// One handler takes every method, so it is first run to see which ones it tells apart.
+    /// One handler takes every method, so a first run discovers which methods it tells apart.
     fn pages_handlers(&mut self, file: FileId, place: &Place<'_>) -> Vec<Found> {
         let Some(handler) = self.export(file, &"default".into()).filter(|handler| handler.object().is_none()) else {
             return Vec::new();
@@ -159,7 +159,7 @@ impl Machine<'_> {
             .iter()
             .map(|method| Found::at(Kind::PagesApi, method, &path, site, trace(Value::of_text(method))))
             .collect();
-        // What it does for any other method, unless that is only to refuse it.
+        // Other methods are an endpoint too, if they reach a query that no named method does.
         let otherwise = trace(Value::of_text(ANY_METHOD));
         let is_listed =
             |site: Site| found.iter().flat_map(|named| &named.trace.accesses).any(|access| access.site == site);
@@ -169,7 +169,7 @@ impl Machine<'_> {
         found
     }
 
-    /// Without a `matcher`, middleware is in front of every path.
+    /// Without a `matcher`, middleware runs for every path.
     fn is_matched(&mut self, middleware: FileId, path: &str) -> bool {
         let configuration = self.export(middleware, &"config".into());
         let Some(matcher) = configuration.and_then(|configuration| configuration.own("matcher")) else { return true };
@@ -178,7 +178,7 @@ impl Machine<'_> {
         sources.any(|source| source.text().is_some_and(|source| matches(source, path)))
     }
 
-    /// The application's `middleware.ts` or `proxy.ts`, if it is in front of this path.
+    /// Runs the application's `middleware.ts` or `proxy.ts`, if it applies to this path.
     fn pass_the_middleware(&mut self, place: &Place<'_>, method: &str) {
         let Some(file) = self.file_named(&place.root, &["middleware", "proxy"]) else { return };
         if !self.is_matched(file, &place.path()) {
@@ -196,7 +196,7 @@ impl Machine<'_> {
             _ => true,
         };
         let ties = self.awaited(&result).filter(lets_it_through).ties();
-        // What it does on every request says nothing about this endpoint.
+        // The middleware's own queries happen on every request, so they say nothing about this endpoint.
         self.trace = Trace { trusted_headers: std::mem::take(&mut self.trace.trusted_headers), ..Trace::default() };
         (self.site, self.flow, self.ties) =
             (site, Flow::Live, if ties.is_some_and(Ties::is_privileged) { Ties::ALL } else { Ties::NONE });

@@ -1,4 +1,4 @@
-//! tRPC's procedures and routers, and the actions that a client such as next-safe-action builds the same way.
+//! Finds tRPC's procedures, and the server actions that a library such as next-safe-action builds in the same way.
 
 use std::rc::Rc;
 
@@ -19,12 +19,12 @@ const MAX_MEMBERS: usize = 20_000;
 pub struct Procedure {
     /// `query`, `mutation` or `action`.
     kind: Name,
-    /// Its middleware, and last its resolver.
+    /// The procedure's middleware, followed by its resolver.
     steps: Vec<Value>,
     site: Site,
 }
 
-/// A tRPC router. What was merged into it has no name.
+/// A tRPC router. A router that was merged into it is a member with an empty name.
 pub struct Procedures {
     members: Vec<(Name, Value)>,
     site: Site,
@@ -34,13 +34,14 @@ fn routers_in(value: &Value) -> impl Iterator<Item = &Rc<Procedures>> {
     value.shapes().filter_map(|shape| if let Shape::Procedures(router) = shape { Some(router) } else { None })
 }
 
+/// The routers that were found inside another, and the number of members seen so far.
 #[derive(Default)]
 struct Passed {
     routers: Vec<*const Procedures>,
     members: usize,
 }
 
-/// Each procedure, or what stands in the place of one, by its dotted name. What lies past a limit is such a leaf.
+/// Lists a router's procedures by their dotted names. An unknown member, or a router past a limit, is listed too.
 fn leaves(name: &str, value: &Value, around: &[&Shape], site: Site, passed: &mut Passed) -> Vec<(String, Shape, Site)> {
     let mut of = |shape: &Shape| {
         let may_open = around.is_empty() || (around.len() < MAX_DEPTH && passed.members < MAX_MEMBERS);
@@ -112,7 +113,7 @@ impl Machine<'_> {
         self.run_chain(&Link::each(procedure.steps.clone(), &[options]))
     }
 
-    /// `mounts` are the endpoints that may serve a router.
+    /// `mounts` are the HTTP endpoints, any of which may serve a router.
     pub(super) fn procedure_endpoints(&mut self, mounts: &[Found]) -> Vec<Found> {
         let (routers, mut passed) = (std::mem::take(&mut self.registry.procedures), Passed::default());
         let all: Vec<_> = routers

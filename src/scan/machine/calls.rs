@@ -1,4 +1,4 @@
-//! Calling the project's own functions, and waiting for them.
+//! Calls the project's own functions, and awaits promises.
 
 use std::rc::Rc;
 
@@ -41,7 +41,7 @@ impl Machine<'_> {
         }
     }
 
-    /// A case that is nothing would have thrown, or under `?.` gives nothing.
+    /// Forks on the cases of a callee. A nullish case would throw, or under `?.` give `undefined`, so it is not called.
     fn each_way(&mut self, value: &Value, mut take: impl FnMut(&mut Self, &Shape) -> Value) -> Value {
         let site = self.site;
         let (nothings, somethings): (Vec<_>, Vec<_>) = value.cases().iter().partition(|case| case.shape.is_nothing());
@@ -169,8 +169,9 @@ impl Machine<'_> {
         result
     }
 
+    /// Records the function as a guard or a session helper, if this call behaved like one.
     fn learn_from(&mut self, closure: &Closure, arguments: &[Value], result: &Value) {
-        // With no caller, it is an endpoint's handler or its middleware.
+        // A function that no other function called is an endpoint's handler or its middleware.
         if self.is_loading() || self.frames.is_empty() {
             return;
         }
@@ -209,7 +210,7 @@ impl Machine<'_> {
         })
     }
 
-    /// `then`, `catch` or `finally`. A `catch` may follow a failure that established nothing.
+    /// Follows `then`, `catch` or `finally`. A rejection handler may run before the promise has checked anything.
     fn continued(&mut self, promise: &Value, method: &str, arguments: &[Value]) -> Value {
         let (before, callback) = (self.ties, arguments.first().filter(|_| method != "finally"));
         let rescue = if method == "catch" { callback } else { arguments.get(1) };

@@ -1,4 +1,4 @@
-//! The methods of lists and texts, also where the list is rows or the caller's.
+//! The methods of lists and strings. A list may also be opaque, as a query's rows or the caller's input are.
 
 use std::rc::Rc;
 
@@ -29,7 +29,8 @@ impl Machine<'_> {
         if let Some(Shape::List(list)) = list.only() { list.items() } else { vec![self.item_of(list)] }
     }
 
-    /// A short list is gone through item by item, as a table of routes must be. Otherwise one turn stands for all.
+    /// The items for which a loop's body runs. A short list is unrolled, so that each entry in a table of routes is
+    /// seen. For any other list, one merged item stands for all.
     pub fn turns(&self, list: &Value) -> Vec<Value> {
         let (items, most) = (self.items_of(list), if self.is_loading() { MAX_TURNS } else { MAX_TURNS_IN_A_REQUEST });
         if (1..=most).contains(&items.len()) { items } else { vec![self.item_of(list)] }
@@ -45,7 +46,7 @@ impl Machine<'_> {
         }
     }
 
-    /// `None` for a method that only computes something from its receiver and arguments.
+    /// Returns `None` for a method that is not modelled, whose result merely derives from its receiver and arguments.
     pub fn call_builtin(&mut self, receiver: &Shape, method: &str, arguments: &[Value]) -> Option<Value> {
         let (whole, first) = (Value::from(receiver.clone()), argument(arguments, 0));
         Some(match (receiver, method, first.text()) {
@@ -112,7 +113,7 @@ impl Machine<'_> {
             "filter" => Value::of_list(passing().collect()),
             "find" | "findLast" => Value::any_of([Value::any_of(passing()).when_true(), Value::undefined()]),
             "findIndex" => Opaque { if_true: all.when(true).unwrap_or_default(), ..Opaque::named("indexOf") }.into(),
-            // A list of constants is all there, so one way of the test is certain.
+            // Every item of a list of constants is known, so the test has only one outcome.
             _ if matches!(list.only(), Some(Shape::List(_)))
                 && items.iter().all(|item| item.text().is_some())
                 && results.iter().all(|result| result.only().is_some_and(Shape::is_constant)) =>

@@ -1,4 +1,4 @@
-//! What a comparison establishes. This is where a row or a key is tied to the caller after the fetch.
+//! Works out what a comparison establishes. This is where a check in the code ties a key or a row to the caller.
 
 use super::Machine;
 use super::opaque::{Opaque, Trust};
@@ -16,7 +16,7 @@ impl Machine<'_> {
         for (a, b) in left.cases().iter().flat_map(|a| right.cases().iter().map(move |b| (a, b))) {
             let ties = a.ties.and(b.ties);
             let result = match comparison {
-                // What `user?.id` gives without a user equals no one's id.
+                // Without a user, `user?.id` is `undefined`, which equals nobody's id.
                 Comparison::Same | Comparison::Equal
                     if !seeks_nothing && (a.shape.is_nothing() || b.shape.is_nothing()) =>
                 {
@@ -63,7 +63,7 @@ impl Machine<'_> {
         let Shape::Text(text) = constant else {
             return match constant.when(true) {
                 Some(_) if matches!(constant, Shape::Bool(_)) => itself.as_a_test(true),
-                // One particular account, as the first is in many applications.
+                // Many applications treat one fixed account, often the first, as the administrator.
                 Some(_) if opaque.trust == Trust::Session && opaque.keys == 0 && &*opaque.name == "id" => {
                     Value::proof_of(Ties::ALL)
                 }
@@ -86,7 +86,7 @@ impl Machine<'_> {
     }
 }
 
-/// What follows if `value` equals `other`.
+/// The checks that hold if `value` equals `other`.
 fn tie(value: &Opaque, other: &Opaque, ties: Ties) -> Ties {
     let is_a_role = value.trust == Trust::Session
         && value.keys == 0
@@ -105,7 +105,7 @@ fn tie(value: &Opaque, other: &Opaque, ties: Ties) -> Ties {
     }
 }
 
-/// Only whether there are any matters: `n > 0`, `n < 1` and their like.
+/// An ordering matters only where it tests whether there are any rows, as `n > 0` and `n < 1` do.
 fn ordered(low: &Shape, high: &Shape, is_strict: bool) -> Value {
     let (least_above, most_below) = if is_strict { (0.0, 1.0) } else { (1.0, 0.0) };
     match (low, high) {
@@ -130,7 +130,7 @@ fn has_key(object: &Shape, key: &Shape) -> Value {
     }
 }
 
-/// A guard often returns either the response that refuses, or what it has checked.
+/// Decides `instanceof Response`, since a guard often returns either a denial or the thing that it has checked.
 fn is_an_instance(value: &Shape, class: &Shape) -> Value {
     let is_of_responses = matches!(class, Shape::Opaque(class) if class.name.ends_with("Response"));
     match value {

@@ -1,3 +1,5 @@
+//! Evaluates expressions.
+
 use std::rc::Rc;
 
 use super::Machine;
@@ -14,11 +16,11 @@ const MAX_PARTS: usize = 256;
 impl Machine<'_> {
     pub fn evaluate(&mut self, expression: &Expression, scope: &Rc<Scope>) -> Value {
         let value = self.step(|this| this.compute(expression, scope));
-        // With no shape at all, a test of it would end both of its branches.
+        // A test of a value without a shape would rule out both branches.
         value.filter(|value| !value.cases().is_empty()).unwrap_or_else(Value::unknown)
     }
 
-    /// A spread list gives its items, and anything else itself.
+    /// A spread contributes its items, and any other expression contributes its value.
     pub fn evaluate_all(&mut self, expressions: &[Expression], scope: &Rc<Scope>) -> Vec<Value> {
         let mut values = Vec::with_capacity(expressions.len());
         for expression in expressions {
@@ -97,7 +99,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The left side is the result if it tests as `stops_at`.
+    /// The left operand is the result if it tests as `stops_at`.
     fn short_circuit(&mut self, operands: &[Expression; 2], stops_at: bool, scope: &Rc<Scope>) -> Value {
         let left = self.evaluate(&operands[0], scope);
         self.branch(&left, |this, truth| match (truth == stops_at, truth) {
@@ -109,7 +111,7 @@ impl Machine<'_> {
         })
     }
 
-    /// A brand vouches for a value whose origin is not known. It cannot vouch for what the caller is seen to choose.
+    /// A cast to a branded type makes a value of unknown origin trusted, but never a value that the caller chose.
     fn branded(&mut self, value: Value, name: &Name) -> Value {
         if !self.conventions.is_a_brand(name) {
             return value;
@@ -146,7 +148,7 @@ fn type_of(shape: &Shape) -> Value {
     })
 }
 
-/// Where the first part is one of several texts, so is the result: SQL grows that way, a condition at a time.
+/// The result has one case for each case of the first part, because code often builds SQL one condition at a time.
 pub fn concatenated(mut parts: Vec<Value>) -> Value {
     parts.retain(|part| part.text().is_none_or(|text| !text.is_empty()));
     let Some((first, rest)) = parts.split_first() else { return Value::of_text("") };

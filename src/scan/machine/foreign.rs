@@ -1,4 +1,4 @@
-//! Calls into what has no source here: the language's own functions, packages, and objects that came from them.
+//! Dispatches calls of functions whose source is not in the project: globals, packages, and objects from either.
 
 use std::rc::Rc;
 

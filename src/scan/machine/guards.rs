@@ -1,4 +1,4 @@
-//! A package's session helpers, verifiers and policies, known by their names and by what they are given.
+//! Recognizes a package's session helpers, verifiers and access policies by their names and arguments.
 
 use super::Machine;
 use super::opaque::{Opaque, Trust};
@@ -13,7 +13,7 @@ impl Machine<'_> {
             return None;
         }
         let (name, given) = (&*callee.name, self.taint_of_all(arguments));
-        // Without a row, `verify` is given a token and its key, not a password and its hash.
+        // When no row is involved, `verify` checks a token against a key, and not a password against a hash.
         if let [a, b] = arguments
             && words::compares_secrets(name)
             && (given.rows != 0 || name != "verify")
@@ -51,7 +51,7 @@ impl Machine<'_> {
         knows_the_caller.then(|| Value::proof_of(decided).as_a_test(allows))
     }
 
-    /// Whether the middleware that this call makes lets only the privileged through.
+    /// Whether this call creates a middleware that admits only privileged callers.
     pub(super) fn demands_a_privilege(&self, callee: &Opaque, arguments: &[Value]) -> bool {
         let has_fixed_credentials = words::is(&callee.name, "bearerAuth basicAuth")
             && arguments

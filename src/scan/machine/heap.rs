@@ -1,4 +1,4 @@
-//! What a program can change: variables, objects and lists.
+//! Operations on what a program can change: variables, objects and lists.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -10,12 +10,13 @@ use super::value::{Shape, Value};
 use crate::scan::source::FileId;
 use crate::text::Name;
 
-/// Orders what is created, so that a branch can tell its own from what was there before.
+/// A counter that orders creations, so that a branch can tell its own cells from those that existed before it.
 pub fn now() -> u64 {
     static CLOCK: AtomicU64 = AtomicU64::new(0);
     CLOCK.fetch_add(1, Ordering::Relaxed)
 }
 
+/// A variable or a field.
 pub struct Cell {
     pub value: RefCell<Value>,
     pub born: u64,
@@ -37,7 +38,7 @@ type Cells = RefCell<IndexMap<Name, Rc<Cell>, foldhash::fast::FixedState>>;
 pub struct Scope {
     pub file: FileId,
     pub parent: Option<Rc<Scope>>,
-    /// A `var` belongs to the nearest such one.
+    /// A `var` belongs to the nearest scope for which this is true.
     pub is_a_function: bool,
     variables: Cells,
 }
@@ -71,7 +72,7 @@ impl Scope {
 pub struct Object {
     pub born: u64,
     fields: Cells,
-    /// Whatever else it may hold, under names that are not known.
+    /// The values that the object may hold under unknown names.
     pub rest: Rc<Cell>,
     pub is_a_request: bool,
 }
@@ -89,7 +90,7 @@ impl Object {
         Rc::new(Self::of([], None))
     }
 
-    /// Only while it is being made: no branch could undo this.
+    /// Use this only while building the object, because a branch cannot undo it.
     pub fn define(&self, name: &Name, value: Value) {
         self.cell(name).value.replace(value);
     }
@@ -127,7 +128,7 @@ impl From<Object> for Value {
     }
 }
 
-/// What a branch adds to it stays, under that branch's ties.
+/// A branch does not undo its additions to a list. Each item keeps the checks of the branch that added it.
 pub struct List {
     pub born: u64,
     pub items: RefCell<Vec<Value>>,

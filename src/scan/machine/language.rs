@@ -1,4 +1,4 @@
-//! The language's own functions, and the assertions and validators that are as good as part of it.
+//! Models JavaScript's global functions, and the common assertion and validation libraries.
 
 use super::Machine;
 use super::heap::Object;
@@ -8,7 +8,7 @@ use crate::scan::source::syntax::Comparison;
 use crate::scan::words;
 use crate::text::Name;
 
-/// What they return is what they were given, checked or converted. That does not make it trusted.
+/// These functions return their argument, validated or converted. Validation does not make a value trusted.
 const VALIDATORS: &str = "parse parseAsync validateSync validateAsync cast assert structuredClone freeze \
     stringify resolve from merge pick omit";
 

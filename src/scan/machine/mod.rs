@@ -1,5 +1,5 @@
-//! Runs the source abstractly: both sides of each branch, each loop once, and with values that say only where they
-//! came from. Loading the modules this way yields the routers, and calling a handler yields its trace.
+//! An abstract interpreter. It takes both sides of each branch, runs each loop once, and knows most values only by
+//! where they came from. Loading the modules this way yields the routers, and calling a handler yields its trace.
 
 mod calls;
 mod collections;
@@ -29,9 +29,10 @@ use super::trace::{Gap, Trace};
 use heap::{Cell, Scope};
 use value::Value;
 
-/// For each module's loading and each endpoint.
+/// The limit applies separately to loading each module and to tracing each endpoint.
 pub const MAX_STEPS: u32 = 400_000;
 
+/// Whether execution goes on. The order matters: where branches join, the greatest of their flows wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flow {
     Threw,
@@ -52,27 +53,28 @@ pub struct Machine<'s> {
     pub registry: Registry,
     pub conventions: Conventions,
     pub trace: Trace,
+    /// The checks that hold on the current path.
     pub ties: Ties,
     pub flow: Flow,
-    /// The call that is being made.
+    /// The place of the call that is being made.
     pub site: Site,
-    /// When the request began; `None` while modules load.
+    /// The heap's clock when the request began, or `None` while modules load.
     request_began: Option<u64>,
     modules: Vec<Option<Rc<Scope>>>,
-    /// Each write with the value before it, so that a branch can be undone.
+    /// Each written cell with its previous value, so that a branch can be undone.
     trail: Vec<(Rc<Cell>, Value)>,
     frames: Vec<Frame>,
-    /// What held at each `break` and `continue` of the innermost loop.
+    /// The checks that held at each `break` and `continue` of the innermost loop.
     jumps: Vec<Ties>,
     steps_left: u32,
     depth: usize,
-    /// The files whose loading was not finished.
+    /// The files whose loading ran out of steps.
     pub exhausted: Vec<FileId>,
-    /// The functions that have run while modules loaded.
+    /// The functions that were called while modules loaded.
     ran: foldhash::HashSet<*const Function>,
 }
 
-/// One way through a fork.
+/// How one branch of a fork ended, and what it wrote.
 struct Way {
     flow: Flow,
     ties: Ties,
@@ -113,7 +115,7 @@ impl<'s> Machine<'s> {
         self.request_began.is_some_and(|began| born < began)
     }
 
-    /// Traces one request, and then undoes all that it did.
+    /// Traces one request, and then undoes its writes so that they cannot affect the next endpoint.
     pub fn request(&mut self, at: Site, handle: impl FnOnce(&mut Self)) -> Trace {
         (self.ties, self.flow, self.site, self.steps_left) = (Ties::NONE, Flow::Live, at, MAX_STEPS);
         (self.trace, self.request_began) = (Trace::default(), Some(heap::now()));
@@ -137,7 +139,7 @@ impl<'s> Machine<'s> {
         self.trail.push((cell.clone(), before));
     }
 
-    /// Takes each way from the present state, under its own ties, and then joins those that go on.
+    /// Runs each branch from the current state and under its own checks, and then joins the branches that go on.
     pub fn fork<T>(
         &mut self,
         ways: impl IntoIterator<Item = (T, Ties)>,
@@ -172,7 +174,7 @@ impl<'s> Machine<'s> {
         Value::any_of(results)
     }
 
-    /// What a way that returned did to an object is still there for its caller.
+    /// Merges the writes of the branches. A branch that returned still counts for fields, because its caller sees them.
     fn join(&mut self, ways: &[Way]) {
         let counts = |way: &&Way, cell: &Cell| way.flow >= if cell.is_a_field { Flow::Returned } else { Flow::Jumped };
         let mut joined = foldhash::HashSet::default();
@@ -191,12 +193,12 @@ impl<'s> Machine<'s> {
         }
     }
 
-    /// Forks on a test. Only the ways that it leaves open are taken.
+    /// Forks on a condition, and skips an outcome that the condition rules out.
     pub fn branch(&mut self, test: &Value, take: impl FnMut(&mut Self, bool) -> Value) -> Value {
         self.fork([true, false].into_iter().filter_map(|truth| Some((truth, test.when(truth)?))), take)
     }
 
-    /// Goes on only if the test holds.
+    /// Continues with these checks added. `None` stands for a condition that cannot hold, and ends the path.
     pub fn insist(&mut self, ties: Option<Ties>) {
         match ties {
             Some(ties) => self.ties = self.ties.and(ties),
@@ -205,7 +207,7 @@ impl<'s> Machine<'s> {
         }
     }
 
-    /// `None` once the flow has ended, or the steps or the stack are used up.
+    /// Returns `None` once the path has ended, or the steps or the stack are used up.
     fn step<T>(&mut self, take: impl FnOnce(&mut Self) -> T) -> Option<T> {
         const MAX_DEPTH: usize = 4_000;
         self.steps_left = if self.depth == MAX_DEPTH { 0 } else { self.steps_left.saturating_sub(1) };

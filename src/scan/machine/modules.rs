@@ -1,4 +1,4 @@
-//! Loading a module, and what it exports as an ES module or through CommonJS.
+//! Loads modules, and resolves their imports and exports, in both ES and CommonJS style.
 
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use crate::scan::ties::Ties;
 use crate::text::Name;
 
 impl Machine<'_> {
-    /// Once, and apart from whatever needed it. In a cycle, the scope is as far as it has got.
+    /// Runs a module once, isolated from the code that imported it. In an import cycle, the scope is still incomplete.
     pub fn load(&mut self, file: FileId) -> Rc<Scope> {
         if let Some(scope) = &self.modules[file] {
             return scope.clone();
@@ -29,7 +29,7 @@ impl Machine<'_> {
         }
         self.apart(file, |this| {
             for statement in &module.body {
-                // A module that insists on its environment still declares what follows.
+                // A module may throw when its environment is missing. Its later declarations are still needed.
                 this.flow = Flow::Live;
                 this.execute(statement, &scope);
             }
@@ -66,7 +66,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The variables of any function around it are unknown.
+    /// Variables of any function that encloses this one are left unknown.
     pub fn closure_in_module(&mut self, file: FileId, function: &Rc<Function>) -> Value {
         Shape::Function(Rc::new(Closure { function: function.clone(), scope: self.load(file), this: None })).into()
     }
@@ -75,7 +75,7 @@ impl Machine<'_> {
         let cell = scope.find(name)?;
         let value = cell.get();
         let Some(&Shape::Import(file, index)) = value.only() else { return Some(value) };
-        // An import that leads back to itself finds this.
+        // An import that leads back to itself finds this value, which ends the recursion.
         cell.value.replace(Value::unknown());
         let import = &self.sources.files[file].module.imports[index];
         let whole = self.module_named(file, &import.specifier);
@@ -85,7 +85,7 @@ impl Machine<'_> {
             (Some(name), _) if &**name == "default" => Some(whole),
             (Some(name), _) => Some(self.member(&whole, name)),
         };
-        // In a cycle it may be there later.
+        // In an import cycle the export may appear later, so a failed lookup is not cached.
         cell.value.replace(imported.clone().unwrap_or(value));
         Some(imported.unwrap_or_else(|| {
             Opaque { package: Some(import.specifier.clone()), is_unresolved: true, ..Opaque::named(name) }.into()
@@ -125,7 +125,8 @@ impl Machine<'_> {
         self.member(&module, &"exports".into())
     }
 
-    /// The module and those that it re-exports whole, nearest first; and a specifier among those that is no file.
+    /// Returns the module and those that it re-exports with `export *`, nearest first. Also returns the first such
+    /// specifier that is not a file of the project.
     fn barrel(&self, file: FileId) -> (Vec<FileId>, Option<(FileId, Name)>) {
         let (mut files, mut foreign, mut next) = (vec![file], None, 0);
         while let Some(&file) = files.get(next) {
@@ -170,7 +171,7 @@ impl Machine<'_> {
         Some(self.member(&whole, name))
     }
 
-    /// Each name, with its line where the module itself exports it.
+    /// Each exported name with its line. The line is 1 where the module has no `export` statement for that name.
     pub fn exported_names(&mut self, file: FileId) -> IndexMap<Name, u32> {
         if !self.is_an_es_module(file) {
             return self.common_exports(file).entries().into_iter().map(|(name, _)| (name, 1)).collect();

@@ -1,4 +1,4 @@
-//! Making objects and instances, and reading and writing their members.
+//! Creates objects and class instances, and reads and writes their members.
 
 use std::rc::Rc;
 
@@ -12,7 +12,7 @@ use crate::scan::source::syntax::{Class, Expression};
 use crate::scan::trace::Gap;
 use crate::text::Name;
 
-/// For `{ a, ...rest }`.
+/// The `rest` of `{ a, ...rest }`.
 pub fn without(value: &Value, taken: &[Name]) -> Value {
     value.map(|shape| match shape {
         Shape::Object(object) => {
@@ -41,7 +41,7 @@ impl Machine<'_> {
         Shape::Object(object).into()
     }
 
-    /// A field that only some cases of the source have keeps its earlier value in the others.
+    /// If only some cases of the source have a field, the target keeps its earlier value in the other cases.
     pub fn spread(&mut self, target: &Rc<Object>, source: &Value) {
         let source = source
             .map(|shape| if let Shape::Module(file) = shape { self.namespace(*file) } else { shape.clone().into() });
@@ -100,7 +100,7 @@ impl Machine<'_> {
         })
     }
 
-    /// A table of constants or functions is none.
+    /// Notes an object that may be an in-memory database. A table of constants or functions does not count.
     fn note_a_store_in_memory(&mut self, table: &Object, key: &Shape) {
         let is_the_callers = matches!(key, Shape::Opaque(key) if key.input.is_some());
         if is_the_callers
@@ -122,7 +122,7 @@ impl Machine<'_> {
             },
             Shape::Promise(inner) => self.member(inner, name),
             Shape::Router(_) => Native::Delegate(None).into(),
-            // The rows of a list were counted if it has any.
+            // If a list has a length, the checks of its items hold.
             Shape::List(list) if &**name == "length" => {
                 let items = Value::any_of(list.items());
                 Opaque { if_true: items.ties().unwrap_or_default(), ..Opaque::default() }.into()

@@ -8,9 +8,9 @@ use crate::scan::ties::{Bits, Ties, each_bit};
 use crate::scan::words;
 use crate::text::Name;
 
-/// The package of a name that nothing declares.
+/// The package given to a name that the project does not declare.
 pub const GLOBAL: &str = "global";
-/// Wrappers of an input that are that input still.
+/// Reading one of these members of an input gives the same input.
 const TRANSPARENT: &str = "searchParams nextUrl value length size data href search";
 const COUNTS: &str = "length size count rowCount changes affectedRows rowsAffected numUpdatedRows";
 const MAX_LOOK_DEPTH: usize = 8;
@@ -19,42 +19,47 @@ const MAX_LOOK_DEPTH: usize = 8;
 pub enum Trust {
     #[default]
     None,
-    /// From the environment: it is nobody's, but whoever knows it is privileged.
+    /// A value from the environment. It identifies nobody, but a caller who knows it is privileged.
     Secret,
-    /// Reached through the session, as the caller's team is. A role in it is no privilege.
+    /// A value reached through the session, such as the caller's team. A role in it is not a global privilege.
     Owned,
     Session,
 }
 
+/// A value whose content is unknown: the caller's input, the session, a row, or anything from a package.
 #[derive(Clone, Default)]
 pub struct Opaque {
-    /// The last two names by which it was reached.
+    /// `name` and `owner` are the last two names by which the value was reached, as in `owner.name`.
     pub name: Name,
     pub owner: Name,
     pub package: Option<Name>,
-    /// Its package is a file of the project that could not be found.
+    /// Whether `package` names a file of the project that was not found.
     pub is_unresolved: bool,
+    /// Whether the value is known to be truthy.
     pub is_an_object: bool,
-    /// It was made while a module loaded, and so outlives a request.
+    /// Whether the value was created while a module loaded, and so outlives a request.
     pub is_lasting: bool,
 
-    /// The caller's values that it was derived from, and which one it is, if it is one.
+    /// The keys that the value was derived from.
     pub keys: Bits,
+    /// The index of the key, if the value is itself an input.
     pub input: Option<usize>,
     pub is_a_credential: bool,
     pub trust: Trust,
-    /// The untied reads whose content it holds.
+    /// The untied reads whose content the value holds.
     pub rows: Bits,
 
+    /// The checks that hold if the value is truthy.
     pub if_true: Ties,
     pub if_false: Ties,
-    /// For a list of rows, which is true even when empty: what holds if it has one.
+    /// The checks that hold if a list of rows is not empty. `if_true` cannot say so, because an empty list is truthy.
     pub if_any: Option<Ties>,
-    /// Relations that the query narrowed to the caller's.
+    /// The relations that the query restricted to the caller's rows.
     pub tied_relations: Rc<[Name]>,
 
-    /// The functions that were given to it: handlers that it wraps, or a builder's middleware.
+    /// The functions that were passed to it: handlers that it wraps, or a builder's middleware.
     pub carried: Rc<[Value]>,
+    /// Whether the value was returned by a call, as opposed to being imported or read from a member.
     pub is_a_result: bool,
 }
 
@@ -67,17 +72,17 @@ impl Opaque {
         Self { trust: if words::is_of_a_tenant(name) { Trust::Owned } else { Trust::Session }, ..Self::named(name) }
     }
 
-    /// What a `catch` is given.
+    /// The value that a `catch` receives.
     pub fn error() -> Self {
         Self { is_an_object: true, ..Self::named("Error") }
     }
 
-    /// Empty if it has none.
+    /// Empty if the value comes from no package.
     pub fn package_name(&self) -> &str {
         self.package.as_deref().unwrap_or_default()
     }
 
-    /// What follows its name in a gap's reason.
+    /// The words that follow the value's name in a gap's reason.
     pub fn of_its_package(&self) -> String {
         match self.package_name() {
             "" | GLOBAL => String::new(),
@@ -93,7 +98,7 @@ impl Opaque {
         self.trust >= Trust::Owned && self.keys == 0
     }
 
-    /// Whether it is the caller's own, or was shown to be theirs.
+    /// Whether the value comes from the session, or all its keys are tied to the caller.
     pub fn is_owned(&self, ties: Ties) -> bool {
         self.is_trusted() || (self.keys != 0 && self.keys & !ties.for_a_write() == 0)
     }
@@ -118,7 +123,7 @@ impl Opaque {
             && self.carried.is_empty()
     }
 
-    /// Something computed from it.
+    /// A value computed from this one, which keeps only its origin.
     pub fn derived(&self) -> Self {
         Self {
             keys: self.keys,
@@ -135,7 +140,7 @@ impl Opaque {
 }
 
 impl Machine<'_> {
-    /// One of the parts of a request, such as `body`.
+    /// The value of a part of the request, such as `body`, or of a field in one, such as `body.id`.
     pub fn input(&mut self, name: &str) -> Opaque {
         let key = self.trace.key(name);
         let is_a_credential = ["headers", "cookies"].contains(&name);
@@ -204,7 +209,7 @@ impl Machine<'_> {
         Opaque { name: name.clone(), is_a_credential, ..self.input(path) }.into()
     }
 
-    /// All that a value was derived from. A row that was tied on its way here no longer counts.
+    /// Merges the origins of everything inside a value. A row that has been tied since it was read no longer counts.
     pub fn taint(&self, value: &Value) -> Opaque {
         let mut all = Opaque { is_a_credential: true, ..Opaque::default() };
         self.gather(value, self.ties, &mut all, &mut Default::default(), 0);
@@ -231,7 +236,7 @@ impl Machine<'_> {
                 Shape::Opaque(opaque) => {
                     let is_untied = |read: &usize| self.trace.read_keys(*read) & ties.for_a_read() == 0;
                     all.rows = each_bit(opaque.rows).filter(is_untied).fold(all.rows, |rows, read| rows | 1 << read);
-                    // What was tied only on the way to this case is simply the caller's own from here on.
+                    // A value that is tied by this case's checks alone counts as the caller's own from here on.
                     let was_tied = opaque.is_owned(ties) && !opaque.is_owned(self.ties);
                     all.keys |= if was_tied { 0 } else { opaque.keys };
                     all.trust = all.trust.max(if was_tied { Trust::Owned } else { opaque.trust });

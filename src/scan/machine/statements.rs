@@ -1,3 +1,5 @@
+//! Executes statements, and binds values to patterns.
+
 use std::rc::Rc;
 
 use super::heap::Scope;
@@ -74,7 +76,7 @@ impl Machine<'_> {
         }
     }
 
-    /// After `if (!user) return`, there is a user.
+    /// Narrows the tested variables: after `if (!user) return`, `user` is truthy.
     fn narrow(&mut self, test: &Expression, truth: bool, scope: &Scope) {
         match (test, truth) {
             (Expression::Not(inner), _) => self.narrow(inner, !truth, scope),
@@ -98,7 +100,7 @@ impl Machine<'_> {
         Value::never()
     }
 
-    /// The body may have failed before it established anything, so a `catch` that goes on undoes its ties.
+    /// The body may throw before any of its checks, so the `catch` branch starts without them.
     fn attempt(
         &mut self,
         body: &Statement,
@@ -119,8 +121,8 @@ impl Machine<'_> {
         self.flow = self.flow.min(flow);
     }
 
-    /// Once. What it ties stays tied: if it never ran, there was nothing to tie. If it never ends well,
-    /// that is how it ended.
+    /// Runs a loop's body once. Its checks hold afterwards, because a loop that never ran had no key to check. If the
+    /// body always returns or throws, so does the loop.
     fn repeat(&mut self, body: impl FnOnce(&mut Self)) {
         if !self.is_live() {
             return;
@@ -155,7 +157,7 @@ impl Machine<'_> {
         });
     }
 
-    /// Declares its names in `home`, or with none assigns to them.
+    /// Declares the pattern's names in `home`. Without a `home`, it assigns to existing variables.
     pub fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>, home: Option<&Scope>) {
         match pattern {
             Pattern::Hole => {}

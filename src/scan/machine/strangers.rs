@@ -1,4 +1,4 @@
-//! A call of which nothing is known: what its result is taken to hold, and the gap that it may leave.
+//! Guesses the result of a call that nothing else recognizes, and notes the gap that the call may leave.
 
 use super::guards::has_a_request;
 use super::opaque::{GLOBAL, Opaque, Trust};
@@ -9,7 +9,7 @@ use crate::scan::ties::Ties;
 use crate::scan::trace::Gap;
 use crate::scan::words;
 
-/// They return the function that they are given, without calling it.
+/// These functions return the function that they are given, without calling it.
 const WRAPPERS: &str = "cache unstable_cache memoize promisify once asyncHandler";
 const MAX_CARRIED: usize = 32;
 
@@ -38,7 +38,7 @@ impl Machine<'_> {
         }
     }
 
-    /// It keeps the functions that it is given, until it is called itself.
+    /// The result keeps the functions that were passed, and calls them when it is called itself.
     fn wrapper(&self, callee: &Opaque, arguments: &[Value]) -> Opaque {
         let functions = arguments.iter().filter(|argument| is_callable(argument));
         let is_a_secret = self.taint_of_all(arguments).trust == Trust::Secret && callee.package_name() == GLOBAL;
@@ -51,7 +51,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Each field of an input stays apart.
+    /// A converted input keeps its identity, so that its fields remain separate keys.
     fn converted(&self, value: &Value) -> Value {
         value.map(|shape| match shape {
             Shape::Opaque(opaque) => Opaque { if_false: Ties::NONE, is_an_object: false, ..(**opaque).clone() }.into(),
@@ -60,7 +60,7 @@ impl Machine<'_> {
         })
     }
 
-    /// A package may call it, or not. Only a transaction surely does.
+    /// A package may never call the callback, so a callback that throws does not end the path.
     fn call_back(&mut self, function: &Value, handed: &Value) -> Value {
         let is_a_continuation = function.shapes().any(|shape| matches!(shape, Shape::Native(_)));
         let arguments = if is_a_continuation { Vec::new() } else { vec![handed.clone(), handed.clone()] };

@@ -15,6 +15,8 @@ use crate::text::Name;
 
 const MAX_CASES: usize = 24;
 
+/// Each shape that a value may have, with the checks that hold if it has that shape. Testing a guard's result therefore
+/// recovers the checks that held where the guard returned that result.
 #[derive(Clone)]
 pub struct Value(Rc<[Case]>);
 
@@ -28,22 +30,22 @@ pub struct Case {
 pub enum Shape {
     Undefined,
     Null,
-    /// A field that an object lacks on some path.
+    /// A field that the object lacks on some path.
     Absent,
     Bool(bool),
     Number(f64),
     Text(Name),
     Regex(Name),
-    /// Text with holes.
+    /// A string with interpolated values.
     Template(Rc<[Value]>),
     Object(Rc<Object>),
     List(Rc<List>),
     Function(Rc<Closure>),
     Class(Rc<ClassValue>),
     Module(FileId),
-    /// By its place among a module's imports. It is resolved when it is first read.
+    /// An index into a module's imports. The import is resolved when it is first read.
     Import(FileId, usize),
-    /// What it establishes holds only once it is awaited. With no case, it is rejected.
+    /// The checks inside a promise hold only once it is awaited. A promise with no case is rejected.
     Promise(Value),
     Opaque(Rc<Opaque>),
     Native(Rc<Native>),
@@ -103,7 +105,7 @@ impl Shape {
         others.iter().any(|other| self.is_same(other))
     }
 
-    /// What holds if it tests as `truth`; `None` if it cannot.
+    /// The checks that hold if the shape tests as `truth`, or `None` if it never does.
     pub fn when(&self, truth: bool) -> Option<Ties> {
         let is_true = match self {
             Self::Opaque(opaque) if !opaque.is_an_object => {
@@ -138,7 +140,7 @@ impl From<Native> for Value {
 }
 
 impl FromIterator<Case> for Value {
-    /// Past the limit, constants and look-alikes give way first.
+    /// Merges equal shapes. Past `MAX_CASES`, strings and numbers become one unknown value, to leave room for others.
     fn from_iter<I: IntoIterator<Item = Case>>(all: I) -> Self {
         let mut cases: Vec<Case> = Vec::new();
         for mut case in all {
@@ -156,7 +158,7 @@ impl FromIterator<Case> for Value {
     }
 }
 
-/// One that was not passed is `undefined`.
+/// An argument that was not passed is `undefined`.
 pub fn argument(arguments: &[Value], index: usize) -> Value {
     arguments.get(index).cloned().unwrap_or_else(Value::undefined)
 }
@@ -166,12 +168,12 @@ impl Value {
         Shape::Undefined.into()
     }
 
-    /// Of which nothing is known, and which the caller does not control.
+    /// A value of which nothing is known, except that the caller does not control it.
     pub fn unknown() -> Self {
         Opaque::default().into()
     }
 
-    /// The result of what never returns.
+    /// The result of code that never returns.
     pub fn never() -> Self {
         Self(Rc::new([]))
     }
@@ -217,12 +219,12 @@ impl Value {
         self.shapes().find_map(|shape| if let Shape::Object(object) = shape { Some(object) } else { None })
     }
 
-    /// A field of its object, without asking what else that may hold.
+    /// A field of the value's object, ignoring what the object holds under unknown names.
     pub fn own(&self, name: &str) -> Option<Self> {
         self.object()?.own(name)
     }
 
-    /// The fields of its object, if it has one.
+    /// The fields of the value's object, if it has one.
     pub fn entries(&self) -> Vec<(Name, Self)> {
         self.object().map(|object| object.entries()).unwrap_or_default()
     }
@@ -235,6 +237,7 @@ impl Value {
         self.shapes().any(|shape| matches!(shape, Shape::Function(_) | Shape::Native(_)))
     }
 
+    /// Adds the checks to every case.
     pub fn under(self, ties: Ties) -> Self {
         if self.0.iter().all(|case| case.ties.and(ties) == case.ties) {
             return self;
@@ -242,7 +245,7 @@ impl Value {
         Self(self.0.iter().map(|case| Case { shape: case.shape.clone(), ties: case.ties.and(ties) }).collect())
     }
 
-    /// For each shape by itself, keeping its ties.
+    /// Transforms each shape separately, and keeps its checks.
     pub fn map(&self, mut change: impl FnMut(&Shape) -> Self) -> Self {
         Self::any_of(self.0.iter().map(|case| change(&case.shape).under(case.ties)))
     }
@@ -255,14 +258,14 @@ impl Value {
         }
     }
 
-    /// What holds whichever shape it has; `None` if it has none.
+    /// The checks that hold whichever shape the value has, or `None` if it has no shape.
     pub fn ties(&self) -> Option<Ties> {
         self.0.iter().map(|case| case.ties).reduce(Ties::or)
     }
 
-    /// What holds if it tests as `truth`; `None` if it cannot.
+    /// The checks that hold if the value tests as `truth`, or `None` if it never does.
     pub fn when(&self, truth: bool) -> Option<Ties> {
-        // Where it is nothing in place of an input, that input was not given.
+        // A nullish case beside an input means that the caller did not send that input.
         let not_given = self
             .opaques()
             .filter(|opaque| opaque.input.is_some())
@@ -271,7 +274,7 @@ impl Value {
         self.0.iter().filter_map(|case| Some(case.shape.when(truth)?.and(own(case)))).reduce(Ties::or)
     }
 
-    /// A boolean that is true and false under these ties, where it can be at all.
+    /// A boolean with the checks that hold for each outcome. `None` rules that outcome out.
     pub fn test(if_true: Option<Ties>, if_false: Option<Ties>) -> Self {
         [(true, if_true), (false, if_false)]
             .into_iter()
@@ -279,7 +282,7 @@ impl Value {
             .collect()
     }
 
-    /// A boolean that establishes these ties if it is true, and nothing if it is false.
+    /// A boolean that establishes these checks if it is true, and nothing if it is false.
     pub fn proof_of(ties: Ties) -> Self {
         Self::test(Some(ties), Some(Ties::NONE))
     }
@@ -288,7 +291,7 @@ impl Value {
         Self::proof_of(Ties::NONE)
     }
 
-    /// The cases that test as true, known to be so from now on.
+    /// Keeps the cases that can be truthy, and marks them as known to be.
     pub fn when_true(&self) -> Self {
         self.filter(|shape| shape.when(true).is_some()).map(|shape| match shape {
             Shape::Opaque(opaque) if !opaque.is_an_object => {

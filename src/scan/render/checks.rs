@@ -1,4 +1,4 @@
-//! The leads as a suite that settles them, once a person has filled in the ids and tokens.
+//! Writes the leads as a suite that confirms or refutes them, once a person has filled in the ids and tokens.
 
 use percent_encoding::utf8_percent_encode;
 use serde_json::{Map, Value, json};
@@ -13,11 +13,11 @@ use crate::suite::file::{self, Text};
 use crate::suite::{IN_A_COMPONENT, PLACEHOLDER, Template};
 use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
-/// With how many leads it leaves out.
+/// Also returns the number of leads that were left out.
 pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
     let mut ids = Ids::default();
     let mut leads = Vec::from_iter(document.leads.iter().filter(|lead| lead.status != Status::Dismissed));
-    // A write may remove what a read is about.
+    // Reads go first and deletes last, because a write may remove the object that a read needs.
     leads.sort_by_key(|lead| (lead.operation != Operation::Read, lead.operation == Operation::Delete));
     let mut suite = GeneratedSuite::default();
     for lead in &leads {
@@ -47,7 +47,7 @@ pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
     (suite, left_out)
 }
 
-/// The keys under a part of the request, as an object with placeholders.
+/// Builds an object with a placeholder for each of the lead's keys in this part of the request.
 fn filled(lead: &Lead, part: &str) -> Map<String, Value> {
     let mut object = json!({});
     for path in lead.keys.iter().filter_map(|key| key.strip_prefix(part)?.strip_prefix('.')) {

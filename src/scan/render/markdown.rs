@@ -1,3 +1,5 @@
+//! Renders a scan as Markdown.
+
 use std::io::{self, Write};
 
 use super::{headline, not_analyzed, outcome, returned, skipped};

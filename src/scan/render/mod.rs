@@ -18,7 +18,7 @@ use super::trace::Operation;
 use crate::exit::Exit;
 use crate::text::{counted, listed};
 
-/// Without a gate, exit 0 is no pass.
+/// Exit 0 is not called a pass, because a scan without `--fail-on` exits 0 even if it has leads.
 fn headline(document: &Document) -> &'static str {
     match document.decision.exit_code {
         Exit::Passed => "SCANNED",

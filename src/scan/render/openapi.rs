@@ -1,4 +1,4 @@
-//! The inventory as a description for `map` and `coverage`. It has what plain HTTP reaches under a known path.
+//! Writes the endpoints as an OpenAPI description for `map` and `coverage`, if they have a known HTTP path.
 
 use serde_json::{Map, Value, json};
 
@@ -11,7 +11,7 @@ pub(super) fn parameters(url: &str) -> impl Iterator<Item = &str> {
     url.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
 }
 
-/// With how many endpoints it leaves out.
+/// Also returns the number of endpoints that were left out.
 pub fn openapi(document: &Document) -> (Value, usize) {
     let (mut paths, mut left_out) = (Map::new(), 0);
     for endpoint in &document.endpoints {

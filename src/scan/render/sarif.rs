@@ -1,3 +1,5 @@
+//! Renders a scan as SARIF, with one alert for each lead.
+
 use std::io::{self, Write};
 
 use serde_json::json;

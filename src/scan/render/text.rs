@@ -1,3 +1,5 @@
+//! Renders a scan for the terminal.
+
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 

@@ -1,4 +1,4 @@
-//! What the model is told about a lead.
+//! Builds the prompt that tells the model about a lead, and the schema of its reply.
 
 use serde_json::{Value, json};
 

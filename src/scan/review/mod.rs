@@ -1,4 +1,4 @@
-//! A model reads each lead. It may uphold or dismiss one; whatever else happens, the lead stays unverified.
+//! Asks a language model to uphold or dismiss each lead. On any other outcome the lead stays unverified.
 
 mod brief;
 mod shelf;
@@ -21,7 +21,7 @@ use shelf::Shelf;
 const MAX_TURNS: usize = 8;
 const MAX_FAILURES_IN_A_ROW: usize = 3;
 const MAX_TOKENS_IN_A_REPLY: u64 = 2_048;
-/// For the estimate only. The budget reserves a token for each byte.
+/// Only the estimate uses this. The budget reserves a whole token for each byte.
 const BYTES_IN_A_TOKEN: u64 = 3;
 
 pub struct Reviewer<'r> {
@@ -35,9 +35,9 @@ pub struct Reviewer<'r> {
 
 pub struct Estimate {
     pub leads: usize,
-    /// If the model answers each at once.
+    /// The tokens used if the model gives each verdict in its first reply.
     pub tokens: u64,
-    /// What the largest first call reserves.
+    /// The tokens that the largest first call reserves.
     pub least_budget: u64,
 }
 
@@ -149,7 +149,7 @@ impl Reviewer<'_> {
     }
 }
 
-/// A reason goes into the ledger, which holds no source.
+/// Removes quoted source lines, because the reason is stored in the ledger, which must hold no source.
 fn without_quotations(reason: &str, shown: &str) -> String {
     const MIN_LENGTH: usize = 16;
     let lines = shown

@@ -1,4 +1,4 @@
-//! The files that a model may read. It names one from a list that was made beforehand, so no path of its own is opened.
+//! The files that a model may read. They are listed beforehand, so a path that the model supplies is never opened.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,7 +17,7 @@ const MAX_LINE_LENGTH: usize = 200;
 pub struct Shelf(BTreeMap<String, PathBuf>);
 
 impl Shelf {
-    /// Code, schemas and documents only: no link, no hidden or ignored file, and nothing with `.env` in its name.
+    /// Lists code, schemas and Markdown. Leaves out links, hidden and ignored files, and names that contain `.env`.
     pub fn of(root: &Path) -> Self {
         let is_readable = |entry: &ignore::DirEntry| {
             let name = entry.file_name().to_string_lossy();

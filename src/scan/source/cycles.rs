@@ -1,4 +1,4 @@
-//! Imports that lead back to their own file. The trace follows them, but a value may not be there yet when it looks.
+//! Finds import cycles. The interpreter follows them, but may read an export before it has been set.
 
 use super::syntax::{Expression, Statement};
 use super::{FileId, Sources, Target};
@@ -13,7 +13,7 @@ impl Sources {
             Done,
         }
         let (mut visits, mut closing) = (vec![Visit::NotYet; self.files.len()], Vec::new());
-        // A stand-in that imports every file.
+        // The search starts from a virtual file that imports every file.
         let mut open: Vec<(Option<FileId>, Vec<FileId>)> = vec![(None, (0..self.files.len()).rev().collect())];
         while let Some((file, unvisited)) = open.last_mut() {
             match (*file, unvisited.pop()) {

@@ -1,4 +1,4 @@
-//! The JavaScript and TypeScript files of a directory, parsed. None of them is ever run.
+//! Reads and parses the JavaScript and TypeScript files of a directory.
 
 mod cycles;
 mod lower;
@@ -24,7 +24,7 @@ pub const MAX_FILE_BYTES: u64 = MIB;
 pub const EXTENSIONS: [&str; 8] = ["ts", "tsx", "js", "jsx", "mts", "cts", "mjs", "cjs"];
 const MANIFESTS: [&str; 3] = ["package.json", "tsconfig.json", "jsconfig.json"];
 
-/// A file's place in `Sources::files`.
+/// An index into the list of parsed files.
 pub type FileId = usize;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -34,7 +34,7 @@ pub struct Site {
 }
 
 pub struct File {
-    /// From the scanned directory, with forward slashes.
+    /// The path from the scanned directory, with forward slashes.
     pub path: String,
     pub module: Module,
 }
@@ -59,12 +59,12 @@ impl Skipped {
 pub struct Sources {
     pub files: Vec<File>,
     pub skipped: Vec<Skipped>,
-    /// Named, but not followed. What they point at is read if it lies in the directory.
+    /// Symbolic links are reported but not followed. A target inside the directory is read under its own path.
     pub links: Vec<String>,
     resolver: Resolver,
 }
 
-/// What git would track, less dependencies and hidden directories. No link is followed.
+/// Lists what git would track, except for `node_modules` and hidden files. Follows no link.
 pub fn walk(root: &Path) -> impl Iterator<Item = std::result::Result<ignore::DirEntry, ignore::Error>> + use<> {
     let is_in_a_repository = repository_around(root).is_some();
     let mut walk = ignore::WalkBuilder::new(root);
@@ -155,7 +155,7 @@ impl Sources {
 }
 
 impl File {
-    /// It declares no endpoint of the application. A route may well be called `test`.
+    /// Test files declare no endpoints. Below `app`, `pages` or `routes`, a directory named `test` is a real route.
     pub fn is_a_test(&self) -> bool {
         let mut parts = self.path.split('/').take_while(|part| !["app", "pages", "routes"].contains(part));
         parts.any(|part| ["test", "tests", "e2e", "cypress"].contains(&part))

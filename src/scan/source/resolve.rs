@@ -1,5 +1,5 @@
-//! From an import's specifier to a file: relative paths, `tsconfig` paths, and the packages of a workspace.
-//! No dependency is installed, so a resolver that reads node_modules would find none of the last.
+//! Resolves an import's specifier to a file, through relative paths, `tsconfig` paths and workspace packages.
+//! Dependencies may not be installed, so a resolver that reads `node_modules` would miss the workspace packages.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,7 +15,7 @@ const MAX_EXTENDS: usize = 8;
 pub enum Target {
     File(FileId),
     Package,
-    /// It names a file of the project that is not there, or that could not be read.
+    /// The specifier names a file of the project that does not exist or could not be read.
     Missing,
 }
 
@@ -28,7 +28,7 @@ struct Aliases {
 
 pub struct Resolver {
     files: HashMap<String, FileId>,
-    /// Both by their directories.
+    /// `aliases` and `packages` are keyed by directory. `workspace` maps a package's name to its directory.
     aliases: HashMap<String, Aliases>,
     packages: HashMap<String, Value>,
     workspace: HashMap<String, String>,
@@ -46,7 +46,7 @@ fn joined(directory: &str, path: &str) -> String {
     crate::fs::tidy_path(&format!("{directory}/{path}"))
 }
 
-/// What stands for the `*`, if the pattern fits.
+/// The text that the pattern's `*` matches, if the pattern fits.
 fn starred<'s>(pattern: &str, specifier: &'s str) -> Option<&'s str> {
     match pattern.split_once('*') {
         Some((before, after)) => specifier.strip_prefix(before)?.strip_suffix(after),
@@ -54,7 +54,7 @@ fn starred<'s>(pattern: &str, specifier: &'s str) -> Option<&'s str> {
     }
 }
 
-/// Under whichever conditions.
+/// Every string inside the value, so that all of an export's conditions are accepted.
 fn texts_in(value: &Value) -> Vec<&str> {
     match value {
         Value::Array(items) => items.iter().flat_map(texts_in).collect(),
@@ -124,7 +124,7 @@ impl Resolver {
         let is_an_asset = [".json", ".css", ".scss", ".svg", ".png", ".md", ".html"]
             .iter()
             .any(|extension| specifier.ends_with(extension));
-        // Prisma's generated client is never there, and is known without.
+        // Prisma's generated client is not committed, and its calls are recognized without it.
         let absent = if is_an_asset || (specifier.contains("prisma") && specifier.contains("generated")) {
             Target::Package
         } else {
@@ -153,7 +153,7 @@ impl Resolver {
         found.map_or(if is_local { absent } else { Target::Package }, Target::File)
     }
 
-    /// The package's directory, and the rest of the specifier.
+    /// Splits a specifier into a workspace package's directory and the rest.
     fn in_workspace<'s>(&self, specifier: &'s str) -> Option<(&str, &'s str)> {
         let ends = specifier.match_indices('/').map(|(end, _)| end).take(2).chain([specifier.len()]);
         ends.into_iter().find_map(|end| Some((self.workspace.get(&specifier[..end])?.as_str(), &specifier[end..])))
@@ -180,7 +180,7 @@ impl Resolver {
             .or_else(|| self.file(&joined(package, &target.replacen("dist/", "src/", 1))))
     }
 
-    /// TypeScript imports a file by the name that it will have once it is compiled.
+    /// TypeScript imports a file by its compiled name, so every extension is tried.
     fn file(&self, path: &str) -> Option<FileId> {
         let stem = path
             .rsplit_once('.')

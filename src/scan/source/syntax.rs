@@ -1,4 +1,4 @@
-//! As much of JavaScript as the trace needs. Types, markup and arithmetic are gone.
+//! The subset of JavaScript that the interpreter needs. Types, JSX and arithmetic are left out.
 
 use std::rc::Rc;
 
@@ -11,11 +11,11 @@ pub struct Module {
     pub exports: Vec<Export>,
     /// The specifiers of `export * from`.
     pub reexported: Vec<Name>,
-    /// Whether it starts with `"use server"`.
+    /// Whether the module starts with `"use server"`.
     pub holds_actions: bool,
-    /// The functions that start with it.
+    /// The functions that start with `"use server"`.
     pub inline_actions: Vec<Rc<Function>>,
-    /// Named functions that make a router or put routes on a parameter.
+    /// The functions that create a router or add routes to one.
     pub router_factories: Vec<Rc<Function>>,
     pub brands: Vec<(Name, u32)>,
     /// The lines of `veridor-ignore` comments, with their reasons.
@@ -25,11 +25,11 @@ pub struct Module {
 pub struct Import {
     pub local: Name,
     pub specifier: Name,
-    /// `None` for the whole module.
+    /// `None` imports the whole module.
     pub name: Option<Name>,
 }
 
-/// What a module exports from another is first imported, under a name that no program can spell.
+/// A re-export is first imported, under a local name that no program can spell.
 pub struct Export {
     pub name: Name,
     pub local: Name,
@@ -37,7 +37,7 @@ pub struct Export {
 }
 
 pub struct Function {
-    /// Its own, or that of the nearest declaration around it.
+    /// The function's own name, or that of the nearest declaration around it.
     pub name: Name,
     pub line: u32,
     pub parameters: Vec<Pattern>,
@@ -49,7 +49,7 @@ pub struct Function {
 pub struct Class {
     pub parent: Option<Expression>,
     pub constructor: Option<Rc<Function>>,
-    /// Methods first, then fields.
+    /// Methods come first, then fields.
     pub members: Vec<(Name, Expression)>,
     pub statics: Vec<(Name, Expression)>,
 }
@@ -72,7 +72,7 @@ pub enum Expression {
     Text(Name),
     Regex(Name),
     Name(Name),
-    /// A template, or `+`.
+    /// A template literal, or `+`.
     Concatenation(Vec<Self>),
     List(Vec<Self>),
     /// A spread has no key.
@@ -80,7 +80,7 @@ pub enum Expression {
     Spread(Box<Self>),
     Function(Rc<Function>),
     Class(Rc<Class>),
-    /// Shared, as `a[b] += c` both reads and writes it.
+    /// The object and the key. They are shared because `a[b] += c` both reads and writes the member.
     Member(Rc<[Self; 2]>),
     Call(Box<Call>),
     Not(Box<Self>),
@@ -93,9 +93,9 @@ pub enum Expression {
     Conditional(Box<[Self; 3]>),
     Assign(Box<(Pattern, Self)>),
     Sequence(Vec<Self>),
-    /// To the type of that name.
+    /// A cast to the named type.
     Cast(Box<Self>, Name),
-    /// Some value that is made from these.
+    /// A value that is computed from these in a way that is not modelled.
     Mix(Vec<Self>),
 }
 
@@ -109,7 +109,7 @@ pub struct Call {
 pub enum Pattern {
     Name(Name),
     Member(Rc<[Expression; 2]>),
-    /// A rest has no key.
+    /// A rest element has no key.
     Object(Vec<(Option<Expression>, Self)>),
     List(Vec<Self>),
     Rest(Box<Self>),
@@ -133,7 +133,7 @@ pub enum Statement {
         catch: Option<(Pattern, Box<Self>)>,
         finally: Box<Self>,
     },
-    /// Over the items of something, or else once.
+    /// A loop over a collection's items. Without a collection, the body runs once.
     Loop(Option<(Pattern, Expression)>, Box<Self>),
     /// The default case has no test.
     Switch(Expression, Vec<(Option<Expression>, Vec<Self>)>),

@@ -1,4 +1,4 @@
-//! Drizzle's query builder, its relational queries, and its operators.
+//! Recognizes Drizzle's query builder, its relational queries and its operators.
 
 use std::rc::Rc;
 
@@ -11,6 +11,7 @@ use crate::scan::words;
 use crate::text::Name;
 
 const PACKAGE: &str = "drizzle-orm";
+/// These operators search or exclude, and do not name a row.
 const NOT_NAMING: &str =
     "ne not gt gte lt lte like ilike notLike notIlike between notBetween isNull isNotNull notInArray notExists";
 
@@ -85,7 +86,7 @@ impl Machine<'_> {
     }
 
     fn drizzle_filter(&mut self, condition: &Value) -> Filter {
-        // To Drizzle, `undefined` is no condition.
+        // Drizzle treats `undefined` as no condition.
         let condition = condition.map(|shape| if shape.is_nothing() { Shape::Absent } else { shape.clone() }.into());
         self.each_filter(&condition, |this, shape| match shape {
             Shape::Filter(filter) => (**filter).clone(),

@@ -1,4 +1,4 @@
-//! What a query's conditions come to, whichever store they were written for.
+//! A summary of a query's conditions, in the same form for every store.
 
 use crate::scan::machine::Machine;
 use crate::scan::machine::value::{Shape, Value};
@@ -8,16 +8,16 @@ use crate::text::Name;
 
 #[derive(Clone, Default)]
 pub struct Filter {
-    /// The caller's values that choose its rows, and their columns.
+    /// The keys that select the rows, and the columns that they are compared with.
     pub keys: Bits,
     pub columns: Vec<Name>,
-    /// Every row that it lets through is the caller's.
+    /// Whether every matching row belongs to the caller.
     pub is_tied: bool,
     pub is_public: bool,
     pub is_tied_or_public: bool,
-    /// Only who holds a secret can name its row.
+    /// Whether only the holder of a secret can name the row.
     pub has_a_credential: bool,
-    /// The columns that it compares with the session.
+    /// The columns that are compared with the session.
     pub owners: Vec<Name>,
 }
 
@@ -47,7 +47,7 @@ impl Filter {
         }
     }
 
-    /// For `OR`, and for a condition that is one of several.
+    /// Combines the operands of `OR`, or the alternative conditions that a query may have.
     pub fn any(filters: impl IntoIterator<Item = Self>) -> Self {
         let filters: Vec<Self> = filters.into_iter().collect();
         let every = |has: fn(&Self) -> bool| !filters.is_empty() && filters.iter().all(has);
@@ -64,9 +64,10 @@ impl Filter {
 }
 
 impl Machine<'_> {
-    /// Reads each case under its own ties. One that is missing restricts nothing, unless a privilege made it so.
+    /// Reads each case under its own checks. A missing condition restricts nothing, but counts as tied on a path that
+    /// only a privileged caller takes.
     pub fn each_filter(&mut self, value: &Value, mut read: impl FnMut(&mut Self, &Shape) -> Filter) -> Filter {
-        // As in `user?.id ?? -1`, which only keeps a missing value from matching everything.
+        // Ignore the constant in `user?.id ?? -1`, which only keeps a missing value from matching every row.
         let has_a_fallback = value.opaques().next().is_some();
         let value = value.filter(|shape| !(has_a_fallback && matches!(shape, Shape::Number(_) | Shape::Text(_))));
         let outer = self.ties;
@@ -81,7 +82,7 @@ impl Machine<'_> {
         filter
     }
 
-    /// `column = value`, or `column IN value`.
+    /// The filter of `column = value` or `column IN value`.
     pub fn condition(&mut self, column: &Name, value: &Value) -> Filter {
         self.each_filter(value, |this, shape| {
             let given = this.taint(&shape.clone().into());

@@ -17,22 +17,23 @@ use super::trace::{Access, Operation};
 use super::words;
 use crate::text::Name;
 
-/// One that is being put together.
+/// A query that is still being built.
 #[derive(Clone)]
 pub enum Query {
     Drizzle(Statement),
-    /// SQL, with the parameters that were bound so far.
+    /// SQL text, with the parameters bound so far.
     Prepared(Value, Vec<Value>),
 }
 
+/// A read or write, in the same form for every store.
 #[derive(Clone)]
 pub struct Statement {
     pub operation: Operation,
     pub model: Name,
     pub filter: Filter,
-    /// The columns that it writes.
+    /// The columns that the statement writes.
     pub data: Vec<(Name, Value)>,
-    /// Those that it returns; empty for all.
+    /// The columns that the statement returns. Empty means all of them.
     pub fields: Vec<Name>,
     pub gives_many: bool,
     pub throws_if_none: bool,
@@ -55,7 +56,7 @@ impl Statement {
 }
 
 impl Machine<'_> {
-    /// A method of something from a package, if it is a known store's.
+    /// Handles a method of an external object, if it is a query of a known store.
     pub fn query(&mut self, receiver: &Rc<Opaque>, method: &Name, arguments: &[Value]) -> Option<Value> {
         let is_a_client = receiver.input.is_none() && receiver.rows == 0 && !self.is_loading();
         if is_a_client
@@ -89,7 +90,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Records it, and returns its rows.
+    /// Records the statement in the trace, and returns its rows.
     fn access(&mut self, statement: &Statement) -> Value {
         if !self.is_live() || self.is_loading() {
             return Value::unknown();
@@ -155,7 +156,7 @@ impl Machine<'_> {
         }
     }
 
-    /// To write a row that refers to another is to write into that other: a comment into a project.
+    /// Writing a reference to a row counts as writing to that row, as when a comment is added to a project.
     fn refer(&mut self, statement: &Statement) {
         for (column, value) in
             statement.data.iter().filter(|(column, _)| words::is_an_id(column) && !words::stem(column).is_empty())
@@ -172,7 +173,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The value goes to the caller.
+    /// Marks the reads inside a value as exposed, because the value is sent to the caller.
     pub fn disclose(&mut self, value: &Value) {
         for read in each_bit(if self.is_live() { self.taint(value).rows } else { 0 }) {
             self.trace.accesses[self.trace.reads[read]].is_exposed = true;

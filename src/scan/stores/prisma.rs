@@ -1,4 +1,4 @@
-//! Prisma, known by the shape of its calls, since its generated client is not in a repository.
+//! Recognizes Prisma by the shape of its calls, because its generated client is not in the repository.
 
 use super::{Filter, Statement, columns_of, names_in};
 use crate::scan::machine::Machine;
@@ -8,9 +8,9 @@ use crate::scan::trace::Operation;
 use crate::scan::words;
 use crate::text::Name;
 
-/// They pass on the column that they stand under.
+/// These operators apply to the column under which they are nested.
 const TRANSPARENT: &str = "equals in has hasSome hasEvery some is";
-/// They search or exclude, and name no row.
+/// These operators search or exclude, and do not name a row.
 const NOT_NAMING: &str =
     "NOT not notIn none isNot every contains startsWith endsWith search mode gt gte lt lte path isEmpty isSet";
 const MAX_DEPTH: usize = 12;

@@ -1,4 +1,4 @@
-//! Express's and Hono's routers, and what is put on them as the modules load.
+//! Records what the modules put on Express's and Hono's routers as they load.
 
 mod paths;
 mod routes;
@@ -18,11 +18,12 @@ use crate::scan::words;
 use crate::text::Name;
 use paths::{as_openapi, joined, paths_in};
 
+/// An Express or Hono router.
 #[derive(Clone)]
 pub struct Router {
     kind: Kind,
     site: Site,
-    /// Hono's `basePath`, or the path of Express's `route`. Such a view shares its layers.
+    /// Hono's `basePath`, or the path of Express's `route`. Both return a view that shares the router's layers.
     base: String,
     layers: Rc<RefCell<Vec<Layer>>>,
 }
@@ -35,6 +36,7 @@ enum Role {
     Parameter(Name),
 }
 
+/// One route, middleware or mounted router.
 #[derive(Clone)]
 struct Layer {
     role: Role,
@@ -62,7 +64,7 @@ impl Router {
         self.layers.borrow_mut().extend(paths.iter().map(layer));
     }
 
-    /// Hono's chained call goes on the path of the one before.
+    /// In Hono, a chained call without a path takes the path of the call before it.
     fn implied_path(&self) -> String {
         let layers = self.layers.borrow();
         let before = layers.last().filter(|_| self.kind == Kind::Hono);
@@ -160,7 +162,7 @@ impl Machine<'_> {
         Shape::Router(router.clone()).into()
     }
 
-    /// Those that make their own router come first, as they may call the others.
+    /// Factories that create their own router run first, because they may call those that take one.
     pub(super) fn call_router_factories(&mut self, files: &[FileId]) {
         let sources = self.sources;
         let factories_in = |file: FileId| {

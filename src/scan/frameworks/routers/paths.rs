@@ -1,9 +1,10 @@
-//! A route's path, from the value that a router is given to the way that OpenAPI writes it.
+//! Converts the path that a router is given to OpenAPI's notation.
 
 use crate::scan::machine::value::{Shape, Value};
 
+/// Stands for a part of a path that could not be worked out.
 pub const UNKNOWN_PART: &str = "{unknown}";
-/// Stands for the slashes of a regular expression, which is listed as its source.
+/// Replaces the slashes of a regular expression, so that they are not taken for separators.
 pub const REGEX: char = '\u{1}';
 
 pub fn joined(prefix: &str, path: &str) -> String {
@@ -15,7 +16,7 @@ pub fn segments(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|segment| !segment.is_empty())
 }
 
-/// `None` if it is no path. Of several choices, the first text counts.
+/// Returns `None` if the value is not a path. If it has several cases, the first that is a path is used.
 pub fn paths_in(value: &Value) -> Option<Vec<String>> {
     let part = |part: &Value| {
         paths_in(part).and_then(|paths| paths.into_iter().next()).unwrap_or_else(|| UNKNOWN_PART.to_owned())

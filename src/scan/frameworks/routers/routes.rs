@@ -1,4 +1,4 @@
-//! The routes that the routers come to, each traced behind the middleware in front of it.
+//! Walks the mounted routers, and traces each route behind its middleware.
 
 use std::rc::Rc;
 
@@ -10,20 +10,20 @@ use crate::scan::machine::Machine;
 use crate::scan::machine::value::{Shape, Value};
 
 const MAX_DEPTH: usize = 16;
-/// A router counts once for each way that leads to it.
+/// A router's layers count once for each place where it is mounted.
 const MAX_LAYERS: usize = 20_000;
 
 fn routers_in(value: &Value) -> impl Iterator<Item = &Rc<Router>> {
     value.shapes().filter_map(|shape| if let Shape::Router(router) = shape { Some(router) } else { None })
 }
 
-/// Express knows such middleware by its four parameters.
+/// Express recognizes an error handler by its four parameters.
 fn handles_errors(step: &Value) -> bool {
     step.closure().is_some_and(|closure| closure.function.parameters.len() == 4)
 }
 
 impl Router {
-    /// A factory that was called only to see what it makes may have made a copy of a router that is mounted.
+    /// Calling a factory speculatively may create a copy of a mounted router. The copy counts as the same router.
     fn is_same(&self, other: &Self) -> bool {
         let places =
             |router: &Self| Vec::from_iter(router.layers.borrow().iter().map(|layer| (layer.site, layer.path.clone())));
@@ -88,7 +88,7 @@ impl Machine<'_> {
         }
     }
 
-    /// What `use` is given is a router, or else middleware for the routes that follow.
+    /// Each argument of `use` is a router, or else middleware for the routes that follow.
     fn trace_mount(
         &mut self,
         kind: Kind,

@@ -1,3 +1,5 @@
+//! Lowers expressions and the targets of assignments.
+
 use std::rc::Rc;
 
 use oxc_ast::ast::{self, AssignmentOperator, BinaryOperator, Expression as Js, LogicalOperator, UnaryOperator};
@@ -240,7 +242,7 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether the call makes a router, or looks as if it put a route on one.
+/// Whether the call creates a router, or looks as if it adds a route to one.
 fn makes_routes(callee: &Expression, arguments: &[Expression]) -> bool {
     use Expression::{Call, Function, Member, Name, Text};
     let has_a_route =
@@ -256,7 +258,7 @@ fn makes_routes(callee: &Expression, arguments: &[Expression]) -> bool {
     }
 }
 
-/// The expressions inside markup, among which a server action may be.
+/// Collects the expressions inside JSX, because one of them may be a server action.
 struct Markup<'l, 't> {
     lowering: &'l mut Lowering<'t>,
     found: &'l mut Vec<Expression>,

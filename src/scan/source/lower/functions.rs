@@ -1,3 +1,5 @@
+//! Lowers functions, their parameters, and classes.
+
 use std::rc::Rc;
 
 use oxc_ast::ast::{self, BindingPattern, ClassElement};
@@ -134,7 +136,7 @@ impl Lowering<'_> {
     }
 }
 
-/// `constructor(private db)` also says `this.db = db`.
+/// `constructor(private db)` implies `this.db = db`.
 fn as_a_field(parameter: &ast::FormalParameter<'_>) -> Option<Statement> {
     let name = parameter
         .pattern

@@ -1,4 +1,4 @@
-//! What a module imports and exports.
+//! Lowers a module's imports and exports.
 
 use oxc_ast::ast::{self, Declaration, ExportDefaultDeclarationKind, ImportDeclarationSpecifier, Statement as Js};
 use oxc_span::Span;

@@ -1,4 +1,4 @@
-//! From a file's text, through oxc, to its `Module`.
+//! Parses a file with oxc, and lowers oxc's tree to the simpler one in `syntax`.
 
 mod expressions;
 mod functions;
@@ -21,11 +21,11 @@ struct Lowering<'t> {
     text: &'t str,
     line_starts: Vec<u32>,
     module: Module,
-    /// Of the nearest declaration around what is being lowered.
+    /// The name of the nearest declaration around the node that is being lowered.
     name: Name,
     depth: usize,
     was_too_deep: bool,
-    /// Whether the innermost function has dealt with a router so far.
+    /// Whether the innermost function has created a router or added a route so far.
     makes_routes: bool,
 }
 
@@ -78,7 +78,8 @@ fn says_use_server(directives: &[Directive<'_>]) -> bool {
     directives.iter().any(|directive| directive.directive == "use server")
 }
 
-/// The parser recurses, so it is spared the worst. Brackets in strings count too, which the margin allows for.
+/// Lets `lower` reject extreme nesting before the parser recurses into it. Brackets in strings are counted too, so the
+/// limit on this depth has a margin.
 fn bracket_depth(text: &str) -> usize {
     let depths = text.bytes().scan(0_usize, |depth, byte| {
         *depth = (*depth + usize::from(b"([{".contains(&byte))).saturating_sub(usize::from(b")]}".contains(&byte)));

@@ -1,3 +1,5 @@
+//! Lowers statements and declarations.
+
 use oxc_ast::ast::{self, Declaration, Statement as Js};
 use oxc_span::GetSpan;
 
@@ -49,7 +51,7 @@ impl Lowering<'_> {
                 if let Some(ast::ForStatementInit::VariableDeclaration(variables)) = &repeat.init {
                     self.variables(variables, &mut before);
                 }
-                // The counter then stands for any of its values.
+                // Running the update first makes the counter stand for any of its values.
                 before.push(Statement::Expression(self.optional(repeat.update.as_ref())));
                 once(before, self.nested(&repeat.body))
             }
@@ -99,7 +101,7 @@ impl Lowering<'_> {
 
     fn variables(&mut self, variables: &ast::VariableDeclaration<'_>, out: &mut Vec<Statement>) {
         for variable in variables.declarations.iter().filter(|_| !variables.declare) {
-            // Inside a function, only a function is named after its variable.
+            // Inside a function, a variable gives its name only to a function that is assigned to it directly.
             let names_it = self.name.is_empty() || variable.init.as_ref().is_some_and(ast::Expression::is_function);
             let name = variable.id.get_binding_identifier().filter(|_| names_it).map(|id| id.name.as_str());
             let value = self.named(name, |this| this.optional(variable.init.as_ref()));
@@ -147,7 +149,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// `string & { __brand: … }`, or `Brand<string, …>`.
+    /// Recognizes `string & { __brand: … }` and `Brand<string, …>`.
     fn is_a_brand(&self, written: &ast::TSType<'_>) -> bool {
         match written {
             ast::TSType::TSIntersectionType(parts) => parts

@@ -1,5 +1,5 @@
-//! SQL, known by its text wherever that is handed to a package. It has holes, fragments and any dialect's
-//! placeholders, so no SQL parser would take it; only its conditions are read.
+//! Recognizes SQL by its text, wherever that is passed to a package. The text has interpolated values, fragments and
+//! any dialect's placeholders, so an SQL parser would reject it. Little more than its conditions is read.
 
 mod tokens;
 
@@ -46,7 +46,7 @@ impl Machine<'_> {
         })
     }
 
-    /// A wrapper with placeholders of its own rewrites the text beyond recognition, so it is read on its way in.
+    /// A project's wrapper with its own placeholders rewrites the SQL beyond recognition, so the SQL is read first.
     pub fn query_through_a_wrapper(&mut self, arguments: &[Value]) -> Option<Value> {
         let (text, parameters) =
             arguments.split_first().filter(|(text, rest)| text.shapes().any(is_sql) && !rest.is_empty())?;
@@ -80,7 +80,7 @@ impl Machine<'_> {
         self.disjunction(&tokens)
     }
 
-    /// Its conditions, and those of the queries in it.
+    /// Combines the conditions of a statement and of its subqueries.
     fn sql_filter(&mut self, tokens: &[Token]) -> Filter {
         let mut parts = Vec::new();
         for clause in tokens.chunk_by(|_, next| !next.is(ENDS_A_CONDITION) && !next.is("on")) {
@@ -142,14 +142,14 @@ fn operation(tokens: &[Token]) -> Operation {
     }
 }
 
-/// Empty unless each column has a name.
+/// The selected columns. Empty unless every one has a name.
 fn selected(tokens: &[Token]) -> Vec<Name> {
     let list = Vec::from_iter(tokens.iter().skip(1).take_while(|token| !token.is("from")));
     let names = list.split(|token| token.is_among(",")).map(|column| column.last()?.word().cloned());
     names.collect::<Option<_>>().unwrap_or_default()
 }
 
-/// Without its schema.
+/// The table's name, without its schema.
 fn table(tokens: &[Token]) -> Option<Name> {
     let after = tokens.iter().position(|token| token.is("from into update")).map_or(&[][..], |at| &tokens[at + 1..]);
     let qualified = after.chunk_by(|a, b| a.is_among(".") || b.is_among(".")).next();
@@ -162,7 +162,7 @@ fn table(tokens: &[Token]) -> Option<Name> {
         .or(named)
 }
 
-/// `(a, b) VALUES (?, ?)`.
+/// Pairs the columns and values of `(a, b) VALUES (?, ?)`.
 fn inserted(tokens: &[Token]) -> Vec<(Name, Value)> {
     let mut groups = tokens.iter().filter_map(Token::group).map(|inner| inner.split(|token| token.is_among(",")));
     let Some((columns, values)) = groups.next().zip(groups.next()) else { return Vec::new() };

@@ -1,4 +1,4 @@
-//! From SQL's text and parameters to tokens, with a value in the place of each hole and placeholder.
+//! Splits SQL into tokens, and replaces each interpolation and placeholder with its value.
 
 use crate::scan::machine::Machine;
 use crate::scan::machine::opaque::Opaque;
@@ -38,7 +38,7 @@ impl Token {
     }
 }
 
-/// Its text, with a mark for each value in it. A fragment that may be there is taken to be.
+/// Appends the shape's text, with a `HOLE` for each interpolated value. An optional fragment is taken to be present.
 pub fn render(shape: &Shape, text: &mut String, holes: &mut Vec<Value>, depth: usize) {
     let Shape::Template(parts) = shape else {
         return text.push_str(if let Shape::Text(own) = shape { own } else { "" });
@@ -83,7 +83,7 @@ impl<'l> Lexer<'l> {
         self.positional.get(index).or(self.positional.last()).cloned().unwrap_or_else(Value::unknown)
     }
 
-    /// The rest of `$1`, `:id`, `@id` or `{{id::uuid}}`.
+    /// Reads the rest of `$1`, `:id`, `@id` or `{{id::uuid}}`.
     fn placeholder(&mut self, sigil: char, machine: &mut Machine<'_>) -> Value {
         self.take(|c| c == '{');
         let name = self.take(is_of_a_word).to_owned();
@@ -96,7 +96,7 @@ impl<'l> Lexer<'l> {
         }
     }
 
-    /// The text before `end`, which is passed too, and the values of the holes in it.
+    /// Consumes the text up to and including `end`. Returns the text before `end`, and the values of its holes.
     fn until(&mut self, end: &str) -> (&'l str, Vec<Value>) {
         let (text, rest) = self.rest.split_once(end).unwrap_or((self.rest, ""));
         self.rest = rest;
