@@ -85,7 +85,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             "a review of {} would take about {} tokens, and more where the model reads on; a call reserves up to {} of --budget. Nothing was sent",
             counted(estimate.leads, "lead"),
             estimate.tokens,
-            estimate.least_budget
+            estimate.min_budget
         ));
         return Ok(document.decision.exit_code);
     }

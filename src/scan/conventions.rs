@@ -30,7 +30,7 @@ pub struct Convention {
 
 /// In each list, the most used come first.
 #[derive(Serialize)]
-pub struct Learned {
+pub struct ConventionLists {
     pub session_helpers: Vec<Convention>,
     pub guards: Vec<Convention>,
     pub wrappers: Vec<Convention>,
@@ -48,7 +48,7 @@ impl Tally {
 }
 
 impl Conventions {
-    pub fn with_the_brands_of(sources: &Sources) -> Self {
+    pub fn with_brands(sources: &Sources) -> Self {
         let brands = sources.files.iter().enumerate().flat_map(|(file, source)| {
             source.module.brands.iter().map(move |(name, line)| ((name.clone(), Site { file, line: *line }), 0))
         });
@@ -63,7 +63,7 @@ impl Conventions {
         *self.owner_columns.entry(column.clone()).or_default() += 1;
     }
 
-    pub fn learned(&self, sources: &Sources) -> Learned {
+    pub fn learned(&self, sources: &Sources) -> ConventionLists {
         fn by_use<K>(tally: &BTreeMap<K, usize>) -> impl Iterator<Item = &K> {
             let mut entries: Vec<_> = tally.iter().collect();
             entries.sort_by_key(|(_, uses)| std::cmp::Reverse(**uses));
@@ -80,7 +80,7 @@ impl Conventions {
                 })
                 .collect()
         };
-        Learned {
+        ConventionLists {
             session_helpers: listed(&self.session_helpers),
             guards: listed(&self.guards),
             wrappers: listed(&self.wrappers),

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::conventions::Learned;
-use super::frameworks::Kind;
-use super::source::{Site, Skipped, Sources};
+use super::conventions::ConventionLists;
+use super::frameworks::EndpointKind;
+use super::source::{Site, SkippedFile, Sources};
 use super::trace::Operation;
 use crate::exit::Exit;
 use crate::ledger::{self, Attachment};
@@ -27,8 +27,8 @@ pub struct Document {
     pub leads: Vec<Lead>,
     /// The leads that a `veridor-ignore` comment sets aside.
     pub ignored: Vec<Lead>,
-    pub conventions: Learned,
-    pub skipped_files: Vec<Skipped>,
+    pub conventions: ConventionLists,
+    pub skipped_files: Vec<SkippedFile>,
     pub notes: Vec<String>,
     pub scope: &'static str,
     /// For each database model, the places that write to it.
@@ -104,7 +104,7 @@ pub enum Bucket {
 
 #[derive(Clone, Serialize)]
 pub struct Endpoint {
-    pub kind: Kind,
+    pub kind: EndpointKind,
     pub method: String,
     pub path: String,
     #[serde(flatten)]
@@ -126,7 +126,7 @@ impl Attachment for [Endpoint] {
 
 impl Endpoint {
     pub fn name(&self) -> String {
-        if matches!(self.kind, Kind::Action | Kind::Trpc) {
+        if matches!(self.kind, EndpointKind::Action | EndpointKind::Trpc) {
             format!("{} {}", self.kind, self.path)
         } else {
             format!("{} {}", self.method, self.path)

@@ -3,21 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::document::{Bucket, Decision, Document, Endpoint, Place, SCOPE};
-use super::frameworks::Found;
-use super::leads::Leads;
-use super::machine::{MAX_STEPS, Machine};
-use super::source::{File, Skipped, Sources};
+use super::frameworks::TracedEndpoint;
+use super::interpreter::{Interpreter, MAX_STEPS};
+use super::leads::LeadBuilder;
+use super::source::{File, SkippedFile, Sources};
 use super::trace::Trace;
 use crate::text::Name;
 
-const MAX_REASONS: usize = 3;
+const MAX_REASONS_SHOWN: usize = 3;
 
 /// The document's decision is made later, after any review.
-pub fn document(machine: &Machine<'_>, found: &[Found]) -> Document {
-    let sources = machine.sources;
-    let endpoints: Vec<Endpoint> = found.iter().map(|found| endpoint(found, sources)).collect();
+pub fn document(interpreter: &Interpreter<'_>, traced: &[TracedEndpoint]) -> Document {
+    let sources = interpreter.sources;
+    let endpoints: Vec<Endpoint> = traced.iter().map(|traced| endpoint(traced, sources)).collect();
     let (ignored, leads) =
-        Leads::new(sources, found, &endpoints).all().into_iter().partition(|lead| lead.reason.is_some());
+        LeadBuilder::new(sources, traced, &endpoints).all().into_iter().partition(|lead| lead.reason.is_some());
     Document {
         schema_version: 1,
         run_id: None,
@@ -26,25 +26,25 @@ pub fn document(machine: &Machine<'_>, found: &[Found]) -> Document {
         endpoints,
         leads,
         ignored,
-        conventions: machine.conventions.learned(sources),
-        skipped_files: skipped_files(machine),
+        conventions: interpreter.conventions.learned(sources),
+        skipped_files: skipped_files(interpreter),
         notes: notes(sources),
         scope: SCOPE,
-        writers: writers(found, sources),
-        uses_superjson: machine.registry.uses_superjson,
+        writers: writers(traced, sources),
+        uses_superjson: interpreter.registry.uses_superjson,
     }
 }
 
-fn endpoint(found: &Found, sources: &Sources) -> Endpoint {
-    let (place, (bucket, reason)) = (Place::of(found.site, sources), bucket_of(&found.trace));
-    let keys = &found.trace.keys;
+fn endpoint(traced: &TracedEndpoint, sources: &Sources) -> Endpoint {
+    let (place, (bucket, reason)) = (Place::of(traced.site, sources), bucket_of(&traced.trace));
+    let keys = &traced.trace.keys;
     let has_fields =
         |key: &str| keys.iter().any(|other| other.strip_prefix(key).is_some_and(|rest| rest.starts_with('.')));
     Endpoint {
-        kind: found.kind,
-        method: found.method.clone(),
-        path: found.path.clone(),
-        url: found.url.clone(),
+        kind: traced.kind,
+        method: traced.method.clone(),
+        path: traced.path.clone(),
+        url: traced.url.clone(),
         application: sources.package_of(&place.file).to_owned(),
         inputs: keys.iter().filter(|key| key.contains('.') && !has_fields(key)).cloned().collect(),
         place,
@@ -57,8 +57,8 @@ fn endpoint(found: &Found, sources: &Sources) -> Endpoint {
 fn bucket_of(trace: &Trace) -> (Bucket, Option<String>) {
     let has_input = trace.takes_input || !trace.accesses.is_empty();
     let is_known = !trace.models.is_empty() && has_input;
-    let gaps = trace.gaps.iter().filter(|gap| gap.surely_matters || !is_known);
-    match gaps.map(|gap| gap.reason.as_str()).take(MAX_REASONS).collect::<Vec<_>>().join("; ") {
+    let gaps = trace.gaps.iter().filter(|gap| gap.is_certain || !is_known);
+    match gaps.map(|gap| gap.reason.as_str()).take(MAX_REASONS_SHOWN).collect::<Vec<_>>().join("; ") {
         reasons if !reasons.is_empty() => (Bucket::NotAnalyzed, Some(reasons)),
         _ if is_known => (Bucket::Analyzed, None),
         _ if trace.delegates => (
@@ -70,8 +70,8 @@ fn bucket_of(trace: &Trace) -> (Bucket, Option<String>) {
     }
 }
 
-fn writers(found: &[Found], sources: &Sources) -> BTreeMap<Name, Vec<Place>> {
-    let writes: BTreeSet<_> = found.iter().flat_map(|found| &found.trace.writes).collect();
+fn writers(traced: &[TracedEndpoint], sources: &Sources) -> BTreeMap<Name, Vec<Place>> {
+    let writes: BTreeSet<_> = traced.iter().flat_map(|traced| &traced.trace.writes).collect();
     let mut writers: BTreeMap<Name, Vec<Place>> = BTreeMap::new();
     for (model, site) in writes {
         writers.entry(model.clone()).or_default().push(Place::of(*site, sources));
@@ -79,12 +79,12 @@ fn writers(found: &[Found], sources: &Sources) -> BTreeMap<Name, Vec<Place>> {
     writers
 }
 
-fn skipped_files(machine: &Machine<'_>) -> Vec<Skipped> {
-    let Sources { files, skipped, .. } = machine.sources;
+fn skipped_files(interpreter: &Interpreter<'_>) -> Vec<SkippedFile> {
+    let Sources { files, skipped, .. } = interpreter.sources;
     let too_long = format!("loading it takes more than the limit of {MAX_STEPS} steps");
-    let unfinished = machine.exhausted.iter().map(|file| Skipped::whole(&files[*file].path, &too_long));
+    let unfinished = interpreter.unfinished_files.iter().map(|file| SkippedFile::whole(&files[*file].path, &too_long));
     let decorated = files.iter().filter(|file| has_nest_controllers(file));
-    let decorated = decorated.map(|file| Skipped::whole(&file.path, "its routes are NestJS's, an unknown router"));
+    let decorated = decorated.map(|file| SkippedFile::whole(&file.path, "its routes are NestJS's, an unknown router"));
     skipped.iter().cloned().chain(unfinished).chain(decorated).collect()
 }
 

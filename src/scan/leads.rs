@@ -5,43 +5,44 @@ use std::collections::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::document::{Endpoint, Lead, Place, Sibling, Status, Step};
-use super::frameworks::Found;
+use super::frameworks::TracedEndpoint;
+use super::name_heuristics;
+use super::ownership::{Bits, each_bit};
 use super::source::{Site, Sources};
-use super::ties::{Bits, each_bit};
 use super::trace::{Access, Operation};
-use super::words;
 use crate::text::{Name, listed};
 
-pub struct Leads<'l> {
+pub struct LeadBuilder<'l> {
     sources: &'l Sources,
-    found: &'l [Found],
+    traced: &'l [TracedEndpoint],
     endpoints: &'l [Endpoint],
     models: HashSet<String>,
     /// For each database model, the endpoints that reach it by a key and expose nothing.
     guarded: HashMap<&'l Name, Vec<(&'l Endpoint, Operation)>>,
 }
 
-impl<'l> Leads<'l> {
-    pub fn new(sources: &'l Sources, found: &'l [Found], endpoints: &'l [Endpoint]) -> Self {
+impl<'l> LeadBuilder<'l> {
+    pub fn new(sources: &'l Sources, traced: &'l [TracedEndpoint], endpoints: &'l [Endpoint]) -> Self {
         let mut guarded: HashMap<_, Vec<_>> = HashMap::new();
-        for (Found { trace, .. }, endpoint) in found.iter().zip(endpoints) {
+        for (TracedEndpoint { trace, .. }, endpoint) in traced.iter().zip(endpoints) {
             if trace.checks_its_keys && !trace.accesses.iter().any(|access| access.is_exposed) {
                 for access in &trace.accesses {
                     guarded.entry(&access.model).or_default().push((endpoint, access.operation));
                 }
             }
         }
-        let models = found.iter().flat_map(|found| &found.trace.models).map(|model| words::stem(model)).collect();
-        Self { sources, found, endpoints, models, guarded }
+        let models =
+            traced.iter().flat_map(|traced| &traced.trace.models).map(|model| name_heuristics::stem(model)).collect();
+        Self { sources, traced, endpoints, models, guarded }
     }
 
     /// Deletes and updates come first. A lead that a comment sets aside has that comment's `reason`.
     pub fn all(&self) -> Vec<Lead> {
         let mut leads: Vec<Lead> = self
-            .found
+            .traced
             .iter()
             .zip(self.endpoints)
-            .flat_map(|(found, endpoint)| self.of_endpoint(found, endpoint))
+            .flat_map(|(traced, endpoint)| self.of_endpoint(traced, endpoint))
             .collect();
         leads.sort_by_key(|lead| lead.operation);
         leads
@@ -49,18 +50,20 @@ impl<'l> Leads<'l> {
 
     /// An inserted id may name something outside the database, such as a payment, and then it is not a lead.
     fn names_a_row(&self, access: &Access) -> bool {
-        let is_a_reference =
-            |column: &Name| self.models.contains(&words::stem(column)) || words::is_an_owner(&words::stem(column));
+        let is_a_reference = |column: &Name| {
+            self.models.contains(&name_heuristics::stem(column))
+                || name_heuristics::is_an_owner(&name_heuristics::stem(column))
+        };
         access.operation != Operation::Insert || access.columns.iter().any(is_a_reference)
     }
 
-    fn of_endpoint(&self, found: &Found, endpoint: &Endpoint) -> Vec<Lead> {
+    fn of_endpoint(&self, traced: &TracedEndpoint, endpoint: &Endpoint) -> Vec<Lead> {
         let mut exposed: Vec<&Access> =
-            found.trace.accesses.iter().filter(|access| access.is_exposed && self.names_a_row(access)).collect();
+            traced.trace.accesses.iter().filter(|access| access.is_exposed && self.names_a_row(access)).collect();
         exposed.sort_by_key(|access| access.operation);
         let mut leads: Vec<(Bits, Lead)> = Vec::new();
         for access in exposed {
-            let lead = self.lead(access, found, endpoint);
+            let lead = self.lead(access, traced, endpoint);
             match leads
                 .iter_mut()
                 .find(|(keys, known)| keys & access.keys != 0 && known.reason.is_some() == lead.reason.is_some())
@@ -74,17 +77,17 @@ impl<'l> Leads<'l> {
         leads.into_iter().map(|(_, lead)| lead).collect()
     }
 
-    fn lead(&self, access: &Access, found: &Found, endpoint: &Endpoint) -> Lead {
+    fn lead(&self, access: &Access, traced: &TracedEndpoint, endpoint: &Endpoint) -> Lead {
         let mut keys: Vec<String> =
-            each_bit(access.keys).filter_map(|key| found.trace.keys.get_index(key).cloned()).collect();
+            each_bit(access.keys).filter_map(|key| traced.trace.keys.get_index(key).cloned()).collect();
         let has_a_field = keys.iter().any(|key| key.contains('.'));
         keys.retain(|key| key.contains('.') || !has_a_field);
         let mut columns = access.columns.clone();
         columns.retain(|column| !column.is_empty());
         columns.dedup();
         let (model, chosen) = (&access.model, listed(&keys));
-        let steps = steps_to(access, found.site, endpoint);
-        let reason = steps.iter().find_map(|(site, _)| self.excuse(*site));
+        let steps = steps_to(access, traced.site, endpoint);
+        let reason = steps.iter().find_map(|(site, _)| self.ignore_reason(*site));
         let identity = format!("{} {} {} {model} {chosen}", endpoint.place.file, endpoint.name(), access.operation);
         Lead {
             id: hex::encode(&Sha256::digest(identity)[..8]),
@@ -114,7 +117,7 @@ impl<'l> Leads<'l> {
     }
 
     /// The reason of a `veridor-ignore` comment on this line or the line above.
-    fn excuse(&self, site: Site) -> Option<String> {
+    fn ignore_reason(&self, site: Site) -> Option<String> {
         let mut comments = self.sources.files[site.file].module.ignores.iter();
         comments
             .find(|(line, reason)| (*line..=line + 1).contains(&site.line) && !reason.is_empty())

@@ -1,6 +1,6 @@
 //! From an application's source to its endpoints, and to the leads among them. See docs/scan.md.
 //!
-//! `source` parses. The `Machine` runs what was parsed, once for each endpoint, and leaves a `Trace`; `frameworks` and
+//! `source` parses. The `Interpreter` runs what was parsed, once for each endpoint, and leaves a `Trace`; `frameworks` and
 //! `stores` add to it what packages do. `inventory` and `leads` turn the traces into the `Document`.
 //!
 //! - A *key* is a value that the caller chooses, such as `params.id`.
@@ -9,29 +9,29 @@
 //! - A *gap* is something that could not be followed.
 
 mod conventions;
-mod decision;
 mod document;
 mod frameworks;
+mod gate;
+mod interpreter;
 mod inventory;
 mod leads;
-mod machine;
+mod name_heuristics;
+mod ownership;
 pub mod record;
 pub mod render;
 pub mod review;
 mod source;
 mod stores;
-mod ties;
 mod trace;
-mod words;
 
 use std::path::Path;
 
-pub use decision::{FailOn, Gate};
 pub use document::Document;
+pub use gate::{FailOn, Gate};
 pub use source::root_of;
 
 use crate::error::{Error, Result};
-use machine::Machine;
+use interpreter::Interpreter;
 use source::Sources;
 
 /// The parser recurses once for each level of nesting, and a file can have as many levels as bytes. Only the part of
@@ -41,12 +41,12 @@ const STACK_BYTES: usize = 2_047 * source::MAX_FILE_BYTES as usize;
 pub fn scan(root: &Path) -> Result<Document> {
     let read = || {
         let sources = Sources::read(root);
-        let mut machine = Machine::new(&sources);
-        let found = machine.endpoints();
-        let document = inventory::document(&machine, &found);
+        let mut interpreter = Interpreter::new(&sources);
+        let traced = interpreter.endpoints();
+        let document = inventory::document(&interpreter, &traced);
         // The interpreter's values hold reference cycles, and the process is about to end, so freeing them is wasted
         // time.
-        std::mem::forget(machine);
+        std::mem::forget(interpreter);
         document
     };
     std::thread::scope(|scope| {

@@ -5,9 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::json;
 
-use super::decision::Gate;
 use super::document::{Document, Lead};
-use super::frameworks;
+use super::frameworks::EndpointKind;
+use super::gate::Gate;
 use super::trace::Operation;
 use crate::error::Result;
 use crate::git::{Provenance, repository_around};
@@ -18,7 +18,7 @@ struct LeadEvent<'l> {
     id: &'l str,
     file: &'l str,
     line: u32,
-    kind: frameworks::Kind,
+    kind: EndpointKind,
     method: &'l str,
     path: &'l str,
     operation: Operation,

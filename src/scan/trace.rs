@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 
-use super::frameworks::Procedures;
+use super::frameworks::ProcedureRouter;
+use super::ownership::{Bits, OwnershipChecks};
 use super::source::Site;
 use super::source::syntax::Function;
-use super::ties::{Bits, Ties};
 use crate::text::Name;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::Display)]
@@ -41,16 +41,16 @@ pub struct Access {
 pub struct Gap {
     pub reason: String,
     /// If this is false, an endpoint that reaches a known store still counts as analyzed.
-    pub surely_matters: bool,
+    pub is_certain: bool,
 }
 
 impl Gap {
     pub fn certain(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), surely_matters: true }
+        Self { reason: reason.into(), is_certain: true }
     }
 
     pub fn possible(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), surely_matters: false }
+        Self { reason: reason.into(), is_certain: false }
     }
 }
 
@@ -70,9 +70,9 @@ pub struct Trace {
     /// Whether the handler passes the request to a router whose routes are endpoints themselves.
     pub delegates: bool,
     /// The id of the tRPC router that the handler serves.
-    pub procedures: Option<Rc<Procedures>>,
+    pub procedures: Option<Rc<ProcedureRouter>>,
     /// The checks that held at each call of the current middleware's `next`.
-    pub passes: Vec<Ties>,
+    pub checks_at_next: Vec<OwnershipChecks>,
     /// The strings that the request's method was compared with.
     pub methods: IndexSet<Name>,
     /// The headers that a middleware set from the session.

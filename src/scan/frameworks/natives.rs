@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::Procedures;
-use crate::scan::machine::Machine;
-use crate::scan::machine::heap::{Cell, Object};
-use crate::scan::machine::opaque::{GLOBAL, Opaque};
-use crate::scan::machine::value::{Shape, Value, argument};
-use crate::scan::words;
+use super::ProcedureRouter;
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::heap::{Cell, Object};
+use crate::scan::interpreter::opaque::{GLOBAL, Opaque};
+use crate::scan::interpreter::value::{Shape, Value, argument};
+use crate::scan::name_heuristics::is_one_of;
 
 /// A function that the interpreter implements itself.
 pub enum Native {
@@ -23,11 +23,11 @@ pub enum Native {
     /// A promise's `resolve`. The cell collects every value that it is called with.
     Resolve(Rc<Cell>),
     /// Hands the request to a router.
-    Delegate(Option<Rc<Procedures>>),
+    Delegate(Option<Rc<ProcedureRouter>>),
 }
 
 pub fn response(name: &str, content: &Opaque) -> Value {
-    Opaque { owner: "Response".into(), rows: content.rows, is_an_object: true, ..Opaque::named(name) }.into()
+    Opaque { object_name: "Response".into(), rows: content.rows, is_truthy: true, ..Opaque::named(name) }.into()
 }
 
 /// Fields other than these were put there by the server, so they are trusted unless seen to come from the caller.
@@ -40,7 +40,7 @@ fn of_a_request(mut object: Object) -> Value {
     object.into()
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Takes pairs of a field's name and the part of the request that the field gives.
     fn inputs<'n>(&mut self, fields: &[(&'n str, &str)]) -> Vec<(&'n str, Value)> {
         fields.iter().map(|(field, part)| (*field, self.input(part).into())).collect()
@@ -139,8 +139,8 @@ impl Machine<'_> {
                     self.spread(context, &added);
                 }
                 // Express treats any argument of `next` as an error.
-                let passes = self.is_live() && (context.is_some() || first.shapes().any(Shape::is_nothing));
-                self.trace.passes.extend(passes.then_some(self.ties));
+                let continues = self.is_live() && (context.is_some() || first.shapes().any(Shape::is_nothing));
+                self.trace.checks_at_next.extend(continues.then_some(self.checks));
                 response("next", &Opaque::default())
             }
             Native::Respond { chains } => {
@@ -154,7 +154,7 @@ impl Machine<'_> {
             }
             Native::Clone => receiver.cloned().unwrap_or_else(Value::unknown),
             Native::Resolve(results) => {
-                results.value.replace(Value::any_of([results.get(), first.under(self.ties)]));
+                results.value.replace(Value::any_of([results.get(), first.with_checks(self.checks)]));
                 Value::undefined()
             }
             Native::Delegate(procedures) => {
@@ -165,21 +165,23 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn call_about_a_request(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
+    pub(super) fn call_request_helper(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         Some(match (callee.package.as_deref()?, &*callee.name) {
             _ if self.is_loading() => return None,
             ("next/navigation", name)
-                if words::is(name, "redirect permanentRedirect notFound forbidden unauthorized") =>
+                if is_one_of(name, "redirect permanentRedirect notFound forbidden unauthorized") =>
             {
-                self.insist(None);
+                self.assume(None);
                 Value::never()
             }
             ("next/headers", part @ ("headers" | "cookies")) => self.input(part).into(),
             ("hono/cookie", "getCookie") => {
                 let cookies = self.input("cookies");
-                self.call_foreign(&cookies, arguments.get(1..)?)
+                self.call_external(&cookies, arguments.get(1..)?)
             }
-            (GLOBAL | "next/server", name) if name.ends_with("Response") || callee.owner.ends_with("Response") => {
+            (GLOBAL | "next/server", name)
+                if name.ends_with("Response") || callee.object_name.ends_with("Response") =>
+            {
                 response(name, &self.taint_of_all(arguments))
             }
             _ => return None,

@@ -1,33 +1,34 @@
 //! Finds the endpoints of Next.js (route handlers, `pages/api`, server actions) and runs the middleware before them.
 
-use super::chain::{Link, unwrapped};
-use super::{ANY_METHOD, Found, Kind, METHOD, METHODS, Native};
-use crate::scan::machine::heap::Object;
-use crate::scan::machine::opaque::Opaque;
-use crate::scan::machine::value::{Shape, Value};
-use crate::scan::machine::{Flow, Machine};
+use super::middleware::{ChainStep, flatten_handlers};
+use super::{ANY_METHOD, EndpointKind, METHODS, Native, TracedEndpoint, UNKNOWN_METHOD};
+use crate::scan::interpreter::heap::Object;
+use crate::scan::interpreter::opaque::Opaque;
+use crate::scan::interpreter::value::{Shape, Value};
+use crate::scan::interpreter::{Flow, Interpreter};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::source::{FileId, Site};
-use crate::scan::ties::Ties;
 use crate::scan::trace::Trace;
 
 /// The position of a route's file in its application.
-struct Place<'p> {
-    kind: Kind,
+struct RouteFile<'p> {
+    kind: EndpointKind,
     /// The directory that holds `app` or `pages`.
     root: String,
     segments: Vec<&'p str>,
 }
 
-impl<'p> Place<'p> {
+impl<'p> RouteFile<'p> {
     fn of(file: &'p str, package: &str) -> Option<Self> {
         let parts: Vec<&str> = file.rsplit_once('.')?.0.split('/').collect();
         let below_the_package = || (0..parts.len()).skip(package.split('/').filter(|part| !part.is_empty()).count());
         let app = below_the_package().find(|at| parts[*at] == "app").filter(|_| parts.last() == Some(&"route"));
         let pages = || below_the_package().find(|at| parts[*at..].starts_with(&["pages", "api"]));
-        let (kind, at) = app.map(|at| (Kind::Route, at)).or_else(|| Some((Kind::PagesApi, pages()?)))?;
+        let (kind, at) =
+            app.map(|at| (EndpointKind::Route, at)).or_else(|| Some((EndpointKind::PagesApi, pages()?)))?;
         let mut segments = parts[at + 1..].to_vec();
-        segments.pop_if(|last| kind == Kind::Route || *last == "index");
-        let is_private = kind == Kind::Route && segments.iter().any(|segment| segment.starts_with('_'));
+        segments.pop_if(|last| kind == EndpointKind::Route || *last == "index");
+        let is_private = kind == EndpointKind::Route && segments.iter().any(|segment| segment.starts_with('_'));
         (!is_private).then(|| Self {
             kind,
             root: parts[..at].iter().map(|part| format!("{part}/")).collect(),
@@ -59,35 +60,35 @@ fn matches(matcher: &str, path: &str) -> bool {
     if start == matcher { path == matcher } else { format!("{path}/").starts_with(start) && !is_excluded }
 }
 
-impl Machine<'_> {
-    pub(super) fn next_endpoints(&mut self, file: FileId) -> Vec<Found> {
+impl Interpreter<'_> {
+    pub(super) fn next_endpoints(&mut self, file: FileId) -> Vec<TracedEndpoint> {
         let path = &self.sources.files[file].path;
-        let mut found = match Place::of(path, self.sources.package_of(path)) {
-            Some(place) if place.kind == Kind::Route => self.route_handlers(file, &place),
-            Some(place) => self.pages_handlers(file, &place),
+        let mut endpoints = match RouteFile::of(path, self.sources.package_of(path)) {
+            Some(route) if route.kind == EndpointKind::Route => self.route_handlers(file, &route),
+            Some(route) => self.pages_handlers(file, &route),
             None => Vec::new(),
         };
-        found.extend(self.actions(file));
-        found
+        endpoints.extend(self.actions(file));
+        endpoints
     }
 
-    fn actions(&mut self, file: FileId) -> Vec<Found> {
-        let (module, mut found) = (&self.sources.files[file].module, Vec::new());
+    fn actions(&mut self, file: FileId) -> Vec<TracedEndpoint> {
+        let (module, mut endpoints) = (&self.sources.files[file].module, Vec::new());
         if module.holds_actions {
             for (name, line) in self.exported_names(file) {
                 let Some(action) = self.export(file, &name) else { continue };
-                found.push(self.trace_action(&action, &name, Site { file, line }));
+                endpoints.push(self.trace_action(&action, &name, Site { file, line }));
             }
         } else {
             for function in &module.inline_actions {
                 let action = self.closure_in_module(file, function);
-                found.push(self.trace_action(&action, &function.name, Site { file, line: function.line }));
+                endpoints.push(self.trace_action(&action, &function.name, Site { file, line: function.line }));
             }
         }
-        found
+        endpoints
     }
 
-    fn trace_action(&mut self, action: &Value, name: &str, site: Site) -> Found {
+    fn trace_action(&mut self, action: &Value, name: &str, site: Site) -> TracedEndpoint {
         let trace = self.request(site, |this| {
             this.trace.takes_input = match action.only() {
                 Some(Shape::Function(closure)) => !closure.function.parameters.is_empty(),
@@ -95,9 +96,9 @@ impl Machine<'_> {
                 _ => true,
             };
             let arguments = ["input", "input2", "input3", "input4", "input5"].map(|name| this.input(name).into());
-            this.answer(action, &arguments);
+            this.run_and_respond(action, &arguments);
         });
-        Found::at(Kind::Action, "POST", name, site, trace)
+        TracedEndpoint::at(EndpointKind::Action, "POST", name, site, trace)
     }
 
     fn file_named(&self, root: &str, stems: &[&str]) -> Option<FileId> {
@@ -109,64 +110,68 @@ impl Machine<'_> {
         self.sources.files.iter().position(|file| is_it(&file.path))
     }
 
-    fn served_path(&mut self, place: &Place<'_>) -> String {
+    fn served_path(&mut self, route: &RouteFile<'_>) -> String {
         let configuration = self
-            .file_named(place.root.trim_end_matches("src/"), &["next.config"])
+            .file_named(route.root.trim_end_matches("src/"), &["next.config"])
             .and_then(|file| self.export(file, &"default".into()));
         let base = configuration.and_then(|configuration| configuration.own("basePath")?.text().cloned());
-        format!("{}{}", base.unwrap_or_default(), place.path())
+        format!("{}{}", base.unwrap_or_default(), route.path())
     }
 
-    fn route_handlers(&mut self, file: FileId, place: &Place<'_>) -> Vec<Found> {
-        let (path, mut found) = (self.served_path(place), Vec::new());
+    fn route_handlers(&mut self, file: FileId, route: &RouteFile<'_>) -> Vec<TracedEndpoint> {
+        let (path, mut endpoints) = (self.served_path(route), Vec::new());
         for (method, line) in self.exported_names(file).into_iter().filter(|(name, _)| METHODS.contains(&&**name)) {
             let handler = self.export(file, &method).unwrap_or_else(Value::undefined);
             let trace = self.request(Site { file, line }, |this| {
-                this.pass_the_middleware(place, &method);
+                this.run_app_middleware(route, &method);
                 let arguments = [
                     this.fetch_request(Value::of_text(&method), None),
                     Object::of([("params", this.input("params").into())], None).into(),
                 ];
-                this.answer(&handler, &arguments);
+                this.run_and_respond(&handler, &arguments);
             });
-            found.push(Found::at(Kind::Route, &method, &path, Site { file, line }, trace));
+            endpoints.push(TracedEndpoint::at(EndpointKind::Route, &method, &path, Site { file, line }, trace));
         }
-        found
+        endpoints
     }
 
     /// One handler takes every method, so a first run discovers which methods it tells apart.
-    fn pages_handlers(&mut self, file: FileId, place: &Place<'_>) -> Vec<Found> {
+    fn pages_handlers(&mut self, file: FileId, route: &RouteFile<'_>) -> Vec<TracedEndpoint> {
         let Some(handler) = self.export(file, &"default".into()).filter(|handler| handler.object().is_none()) else {
             return Vec::new();
         };
-        let path = self.served_path(place);
+        let path = self.served_path(route);
         let site = Site { file, line: self.exported_names(file).get("default").copied().unwrap_or(1) };
         let mut trace = |method: Value| -> Trace {
             self.request(site, |this| {
-                this.pass_the_middleware(place, method.text().map_or("GET", |method| method));
+                this.run_app_middleware(route, method.text().map_or("GET", |method| method));
                 let mut arguments = this.node_arguments(method);
                 arguments.push(Native::Next(None).into());
-                this.run_chain(&Link::each(unwrapped(std::slice::from_ref(&handler)), &arguments));
+                this.run_chain(&ChainStep::each(flatten_handlers(std::slice::from_ref(&handler)), &arguments));
             })
         };
-        let for_any = trace(Opaque::named(METHOD).into());
-        let named: Vec<&str> =
-            METHODS.into_iter().filter(|method| for_any.methods.contains(*method) && *method != "OPTIONS").collect();
+        let for_any_method = trace(Opaque::named(UNKNOWN_METHOD).into());
+        let named: Vec<&str> = METHODS
+            .into_iter()
+            .filter(|method| for_any_method.methods.contains(*method) && *method != "OPTIONS")
+            .collect();
         if named.is_empty() {
-            return vec![Found::at(Kind::PagesApi, ANY_METHOD, &path, site, for_any)];
+            return vec![TracedEndpoint::at(EndpointKind::PagesApi, ANY_METHOD, &path, site, for_any_method)];
         }
-        let mut found: Vec<Found> = named
+        let mut endpoints: Vec<TracedEndpoint> = named
             .iter()
-            .map(|method| Found::at(Kind::PagesApi, method, &path, site, trace(Value::of_text(method))))
+            .map(|method| {
+                TracedEndpoint::at(EndpointKind::PagesApi, method, &path, site, trace(Value::of_text(method)))
+            })
             .collect();
         // Other methods are an endpoint too, if they reach a query that no named method does.
         let otherwise = trace(Value::of_text(ANY_METHOD));
         let is_listed =
-            |site: Site| found.iter().flat_map(|named| &named.trace.accesses).any(|access| access.site == site);
+            |site: Site| endpoints.iter().flat_map(|named| &named.trace.accesses).any(|access| access.site == site);
         if otherwise.accesses.iter().any(|access| !is_listed(access.site)) {
-            found.push(Found::at(Kind::PagesApi, ANY_METHOD, &path, site, otherwise));
+            endpoints.push(TracedEndpoint::at(EndpointKind::PagesApi, ANY_METHOD, &path, site, otherwise));
         }
-        found
+        endpoints
     }
 
     /// Without a `matcher`, middleware runs for every path.
@@ -179,9 +184,9 @@ impl Machine<'_> {
     }
 
     /// Runs the application's `middleware.ts` or `proxy.ts`, if it applies to this path.
-    fn pass_the_middleware(&mut self, place: &Place<'_>, method: &str) {
-        let Some(file) = self.file_named(&place.root, &["middleware", "proxy"]) else { return };
-        if !self.is_matched(file, &place.path()) {
+    fn run_app_middleware(&mut self, route: &RouteFile<'_>, method: &str) {
+        let Some(file) = self.file_named(&route.root, &["middleware", "proxy"]) else { return };
+        if !self.is_matched(file, &route.path()) {
             return;
         }
         let Some(middleware) =
@@ -189,16 +194,23 @@ impl Machine<'_> {
         else {
             return;
         };
-        let (site, request) = (self.site, self.fetch_request(Value::of_text(method), Some(&place.path())));
+        let (site, request) = (self.site, self.fetch_request(Value::of_text(method), Some(&route.path())));
         let result = self.call(&middleware, &[request]);
         let lets_it_through = |shape: &Shape| match shape {
             Shape::Opaque(response) if response.is_a_response() => &*response.name == "next",
             _ => true,
         };
-        let ties = self.awaited(&result).filter(lets_it_through).ties();
+        let checks = self.awaited(&result).filter(lets_it_through).checks();
         // The middleware's own queries happen on every request, so they say nothing about this endpoint.
         self.trace = Trace { trusted_headers: std::mem::take(&mut self.trace.trusted_headers), ..Trace::default() };
-        (self.site, self.flow, self.ties) =
-            (site, Flow::Live, if ties.is_some_and(Ties::is_privileged) { Ties::ALL } else { Ties::NONE });
+        (self.site, self.flow, self.checks) = (
+            site,
+            Flow::Live,
+            if checks.is_some_and(OwnershipChecks::is_privileged) {
+                OwnershipChecks::PRIVILEGED
+            } else {
+                OwnershipChecks::NONE
+            },
+        );
     }
 }

@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
-use super::chain::{Link, unwrapped};
+use super::middleware::{ChainStep, flatten_handlers};
 use super::natives::context;
-use super::{Found, Kind, Native};
-use crate::scan::machine::Machine;
-use crate::scan::machine::heap::Object;
-use crate::scan::machine::opaque::Opaque;
-use crate::scan::machine::value::{Shape, Value};
+use super::{EndpointKind, Native, TracedEndpoint};
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::heap::Object;
+use crate::scan::interpreter::opaque::Opaque;
+use crate::scan::interpreter::value::{Shape, Value};
+use crate::scan::name_heuristics::is_one_of;
 use crate::scan::source::Site;
-use crate::scan::words;
 use crate::text::Name;
 
-const MAX_DEPTH: usize = 16;
+const MAX_ROUTER_DEPTH: usize = 16;
 const MAX_MEMBERS: usize = 20_000;
 
 pub struct Procedure {
@@ -25,46 +25,52 @@ pub struct Procedure {
 }
 
 /// A tRPC router. A router that was merged into it is a member with an empty name.
-pub struct Procedures {
+pub struct ProcedureRouter {
     members: Vec<(Name, Value)>,
     site: Site,
 }
 
-fn routers_in(value: &Value) -> impl Iterator<Item = &Rc<Procedures>> {
-    value.shapes().filter_map(|shape| if let Shape::Procedures(router) = shape { Some(router) } else { None })
+fn routers_in(value: &Value) -> impl Iterator<Item = &Rc<ProcedureRouter>> {
+    value.shapes().filter_map(|shape| if let Shape::ProcedureRouter(router) = shape { Some(router) } else { None })
 }
 
 /// The routers that were found inside another, and the number of members seen so far.
 #[derive(Default)]
-struct Passed {
-    routers: Vec<*const Procedures>,
+struct Visited {
+    routers: Vec<*const ProcedureRouter>,
     members: usize,
 }
 
 /// Lists a router's procedures by their dotted names. An unknown member, or a router past a limit, is listed too.
-fn leaves(name: &str, value: &Value, around: &[&Shape], site: Site, passed: &mut Passed) -> Vec<(String, Shape, Site)> {
+fn leaves(
+    name: &str,
+    value: &Value,
+    around: &[&Shape],
+    site: Site,
+    visited: &mut Visited,
+) -> Vec<(String, Shape, Site)> {
     let mut of = |shape: &Shape| {
-        let may_open = around.is_empty() || (around.len() < MAX_DEPTH && passed.members < MAX_MEMBERS);
+        let may_open = around.is_empty() || (around.len() < MAX_ROUTER_DEPTH && visited.members < MAX_MEMBERS);
         let (members, site) = match shape {
-            Shape::Procedures(router) if may_open => {
-                passed.routers.extend((!around.is_empty()).then_some(Rc::as_ptr(router)));
+            Shape::ProcedureRouter(router) if may_open => {
+                visited.routers.extend((!around.is_empty()).then_some(Rc::as_ptr(router)));
                 (router.members.clone(), router.site)
             }
             Shape::Object(nested) if may_open && !shape.is_among(around) => (nested.entries(), site),
             leaf => return Vec::from_iter((!leaf.is_constant()).then(|| (name.to_owned(), leaf.clone(), site))),
         };
         let inside = [around, &[shape]].concat();
-        passed.members += members.len();
+        visited.members += members.len();
         members
             .iter()
-            .flat_map(|(key, member)| leaves(format!("{name}.{key}").trim_matches('.'), member, &inside, site, passed))
+            .flat_map(|(key, member)| leaves(format!("{name}.{key}").trim_matches('.'), member, &inside, site, visited))
             .collect()
     };
     value.shapes().flat_map(&mut of).collect()
 }
 
-impl Machine<'_> {
-    pub(super) fn call_about_procedures(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
+impl Interpreter<'_> {
+    pub(super) fn call_procedure_library(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         let (package, first) = (callee.package.as_deref()?, arguments.first()?);
         if let Some(router) = first.own("router").and_then(|router| routers_in(&router).next().cloned()) {
             let handler = Native::Delegate(Some(router));
@@ -76,10 +82,10 @@ impl Machine<'_> {
         }
         let is_trpc = package.starts_with("@trpc/server") || callee.is_unresolved;
         let is_callable = first.is_a_function()
-            || first.opaques().any(|handler| handler.is_unresolved || !handler.carried.is_empty());
+            || first.opaques().any(|handler| handler.is_unresolved || !handler.wrapped_functions.is_empty());
         let is_of_actions = callee.is_unresolved || package.contains("action") || package.contains("zsa");
-        let ends_a_procedure = (is_trpc && words::is(&callee.name, "query mutation subscription"))
-            || (is_of_actions && words::is(&callee.name, "action stateAction handler"));
+        let ends_a_procedure = (is_trpc && is_one_of(&callee.name, "query mutation subscription"))
+            || (is_of_actions && is_one_of(&callee.name, "action stateAction handler"));
         let site = self.site;
         let members = match &*callee.name {
             _ if !self.is_loading() => return None,
@@ -88,16 +94,16 @@ impl Machine<'_> {
                 return None;
             }
             _ if is_callable && ends_a_procedure => {
-                let steps = unwrapped(&callee.carried).into_iter().chain([first.clone()]).collect();
+                let steps = flatten_handlers(&callee.wrapped_functions).into_iter().chain([first.clone()]).collect();
                 return Some(Shape::Procedure(Rc::new(Procedure { kind: callee.name.clone(), steps, site })).into());
             }
             "router" | "createTRPCRouter" if is_trpc => first.object()?.entries(),
             "mergeRouters" if is_trpc => arguments.iter().map(|router| ("".into(), router.clone())).collect(),
             _ => return None,
         };
-        let router = Rc::new(Procedures { members, site });
+        let router = Rc::new(ProcedureRouter { members, site });
         self.registry.procedures.push(router.clone());
-        Some(Shape::Procedures(router).into())
+        Some(Shape::ProcedureRouter(router).into())
     }
 
     pub fn call_procedure(&mut self, procedure: &Procedure, input: Value) -> Value {
@@ -110,22 +116,23 @@ impl Machine<'_> {
             ("type", Shape::Text(procedure.kind.clone()).into()),
         ];
         let options = Value::from(Object::of(inputs.into_iter().chain(others), Some(Value::unknown())));
-        self.run_chain(&Link::each(procedure.steps.clone(), &[options]))
+        self.run_chain(&ChainStep::each(procedure.steps.clone(), &[options]))
     }
 
     /// `mounts` are the HTTP endpoints, any of which may serve a router.
-    pub(super) fn procedure_endpoints(&mut self, mounts: &[Found]) -> Vec<Found> {
-        let (routers, mut passed) = (std::mem::take(&mut self.registry.procedures), Passed::default());
+    pub(super) fn procedure_endpoints(&mut self, mounts: &[TracedEndpoint]) -> Vec<TracedEndpoint> {
+        let (routers, mut visited) = (std::mem::take(&mut self.registry.procedures), Visited::default());
         let all: Vec<_> = routers
             .iter()
             .map(|router| {
-                (router, leaves("", &Shape::Procedures(router.clone()).into(), &[], router.site, &mut passed))
+                (router, leaves("", &Shape::ProcedureRouter(router.clone()).into(), &[], router.site, &mut visited))
             })
             .collect();
-        let mut found = Vec::new();
-        for (router, leaves) in all.into_iter().filter(|(router, _)| !passed.routers.contains(&Rc::as_ptr(router))) {
-            let serves_it =
-                |mount: &&Found| mount.trace.procedures.as_ref().is_some_and(|served| Rc::ptr_eq(served, router));
+        let mut endpoints = Vec::new();
+        for (router, leaves) in all.into_iter().filter(|(router, _)| !visited.routers.contains(&Rc::as_ptr(router))) {
+            let serves_it = |mount: &&TracedEndpoint| {
+                mount.trace.procedures.as_ref().is_some_and(|served| Rc::ptr_eq(served, router))
+            };
             let base = mounts
                 .iter()
                 .find(serves_it)
@@ -135,7 +142,7 @@ impl Machine<'_> {
                     let reason =
                         "it is a procedure or a router whose source was not found, or that is nested past a limit"
                             .to_owned();
-                    found.push(Found::unknown(Kind::Trpc, "POST", &name, site, reason));
+                    endpoints.push(TracedEndpoint::unknown(EndpointKind::Trpc, "POST", &name, site, reason));
                     continue;
                 };
                 let trace = self.request(procedure.site, |this| {
@@ -144,12 +151,12 @@ impl Machine<'_> {
                     this.disclose(&result);
                 });
                 let method = if &*procedure.kind == "mutation" { "POST" } else { "GET" };
-                found.push(Found {
+                endpoints.push(TracedEndpoint {
                     url: base.map(|base| format!("{base}/{name}")),
-                    ..Found::at(Kind::Trpc, method, &name, procedure.site, trace)
+                    ..TracedEndpoint::at(EndpointKind::Trpc, method, &name, procedure.site, trace)
                 });
             }
         }
-        found
+        endpoints
     }
 }

@@ -7,7 +7,7 @@ use super::openapi::parameters;
 use crate::generate::{self, GENERATED_BY, GeneratedSuite, Ids, expecting};
 use crate::observation::Access;
 use crate::scan::document::{Document, Lead, Status};
-use crate::scan::frameworks::{ANY_METHOD, Kind};
+use crate::scan::frameworks::{ANY_METHOD, EndpointKind};
 use crate::scan::trace::Operation;
 use crate::suite::file::{self, Text};
 use crate::suite::{IN_A_COMPONENT, PLACEHOLDER, Template};
@@ -93,7 +93,7 @@ fn request(lead: &Lead, document: &Document) -> Option<file::Request> {
         ANY_METHOD => "POST",
         method => method,
     };
-    if endpoint.kind == Kind::Trpc {
+    if endpoint.kind == EndpointKind::Trpc {
         let input =
             Some(filled(lead, "input")).filter(|fields| !fields.is_empty()).map_or(PLACEHOLDER.into(), Value::Object);
         body = if document.uses_superjson { json!({"json": input}) } else { input };

@@ -13,7 +13,7 @@ pub use sarif::sarif;
 pub use text::text;
 
 use super::document::{Bucket, Document, Endpoint, Lead};
-use super::source::Skipped;
+use super::source::SkippedFile;
 use super::trace::Operation;
 use crate::exit::Exit;
 use crate::text::{counted, listed};
@@ -50,7 +50,7 @@ fn not_analyzed(document: &Document) -> impl Iterator<Item = (&Endpoint, &str)> 
     endpoints.map(|endpoint| (endpoint, endpoint.reason.as_deref().unwrap_or_default()))
 }
 
-fn skipped(file: &Skipped) -> String {
+fn skipped(file: &SkippedFile) -> String {
     format!("{}{}: {}", file.file, file.line.map(|line| format!(":{line}")).unwrap_or_default(), file.reason)
 }
 

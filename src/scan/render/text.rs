@@ -10,7 +10,7 @@ use crate::scan::conventions::Convention;
 use crate::scan::document::{Document, Lead, SCOPE, Status};
 use crate::text::{counted, listed};
 
-const MAX_NOTES: usize = 5;
+const MAX_NOTES_SHOWN: usize = 5;
 
 pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let (terminal, learned) = (&mut Terminal(out), &document.conventions);
@@ -26,7 +26,7 @@ pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         ("tenancy", listed(&learned.tenant_columns)),
     ];
     fields.iter().filter(|(_, text)| !text.is_empty()).try_for_each(|(label, text)| terminal.field(label, text))?;
-    document.leads.iter().try_for_each(|found| lead(terminal, found))?;
+    document.leads.iter().try_for_each(|lead| write_lead(terminal, lead))?;
     terminal.gap()?;
     for (endpoint, reason) in not_analyzed(document) {
         terminal.led_by(
@@ -36,8 +36,8 @@ pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         )?;
     }
     document.skipped_files.iter().try_for_each(|file| terminal.led_by(DOUBTFUL, "not read", skipped(file)))?;
-    document.notes.iter().take(MAX_NOTES).try_for_each(|note| terminal.led_by(FAINT, "note", note))?;
-    if let Some(more @ 1..) = document.notes.len().checked_sub(MAX_NOTES) {
+    document.notes.iter().take(MAX_NOTES_SHOWN).try_for_each(|note| terminal.led_by(FAINT, "note", note))?;
+    if let Some(more @ 1..) = document.notes.len().checked_sub(MAX_NOTES_SHOWN) {
         terminal.led_by(FAINT, "note", format_args!("and {more} more, which the JSON has"))?;
     }
     if let Some(review) = &document.decision.review {
@@ -50,7 +50,7 @@ pub fn text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     terminal.line(FAINT, SCOPE)
 }
 
-fn lead(terminal: &mut Terminal<'_>, lead: &Lead) -> io::Result<()> {
+fn write_lead(terminal: &mut Terminal<'_>, lead: &Lead) -> io::Result<()> {
     let style = match lead.status {
         Status::Upheld => BAD,
         Status::Unverified => DOUBTFUL,

@@ -1,7 +1,7 @@
 //! Asks a language model to uphold or dismiss each lead. On any other outcome the lead stays unverified.
 
-mod brief;
-mod shelf;
+mod prompt;
+mod readable_files;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -16,13 +16,13 @@ use crate::ledger::{Ledger, word_column};
 use crate::llm::{Message, Model, Prompt};
 use crate::progress::Progress;
 use crate::text::shortened;
-use shelf::Shelf;
+use readable_files::ReadableFiles;
 
 const MAX_TURNS: usize = 8;
-const MAX_FAILURES_IN_A_ROW: usize = 3;
-const MAX_TOKENS_IN_A_REPLY: u64 = 2_048;
+const MAX_CONSECUTIVE_FAILURES: usize = 3;
+const MAX_REPLY_TOKENS: u64 = 2_048;
 /// Only the estimate uses this. The budget reserves a whole token for each byte.
-const BYTES_IN_A_TOKEN: u64 = 3;
+const BYTES_PER_TOKEN: u64 = 3;
 
 pub struct Reviewer<'r> {
     pub model: &'r Model,
@@ -38,7 +38,7 @@ pub struct Estimate {
     /// The tokens used if the model gives each verdict in its first reply.
     pub tokens: u64,
     /// The tokens that the largest first call reserves.
-    pub least_budget: u64,
+    pub min_budget: u64,
 }
 
 #[derive(Clone)]
@@ -52,42 +52,45 @@ enum Unfinished {
     Failed(String),
 }
 
-fn question<'q>(messages: &'q [Message], schema: &'q Value) -> Prompt<'q> {
-    Prompt { instructions: brief::INSTRUCTIONS, messages, schema, max_tokens: MAX_TOKENS_IN_A_REPLY }
+fn request<'q>(messages: &'q [Message], schema: &'q Value) -> Prompt<'q> {
+    Prompt { instructions: prompt::INSTRUCTIONS, messages, schema, max_tokens: MAX_REPLY_TOKENS }
 }
 
 pub fn estimate(document: &Document, root: &Path) -> Estimate {
-    let (shelf, schema) = (Shelf::of(root), brief::schema());
+    let (files, schema) = (ReadableFiles::of(root), prompt::schema());
     let reserved: Vec<u64> = document
         .leads
         .iter()
-        .map(|lead| question(&[Message::user(&brief::of(lead, document, &shelf))], &schema).max_tokens_in_all())
+        .map(|lead| {
+            request(&[Message::user(&prompt::describe_lead(lead, document, &files))], &schema).max_tokens_in_all()
+        })
         .collect();
     Estimate {
         leads: reserved.len(),
-        tokens: reserved.iter().map(|most| most / BYTES_IN_A_TOKEN).sum(),
-        least_budget: reserved.into_iter().max().unwrap_or(0),
+        tokens: reserved.iter().map(|reserved| reserved / BYTES_PER_TOKEN).sum(),
+        min_budget: reserved.into_iter().max().unwrap_or(0),
     }
 }
 
 impl Reviewer<'_> {
     pub fn review(&self, document: &mut Document, recorder: &mut Recorder) -> Result<Review> {
-        let (shelf, finished) = (Shelf::of(self.root), self.finished()?);
+        let (files, finished) = (ReadableFiles::of(self.root), self.finished()?);
         let mut review = Review { model: self.model.to_string(), tokens: 0, resumed: 0, unfinished: None };
         let mut failures = 0;
         for index in 0..document.leads.len() {
             let lead = &document.leads[index];
-            let brief = brief::of(lead, document, &shelf);
-            let sources: String = lead.path.iter().filter_map(|step| shelf.text(&step.place.file)).collect();
-            let digest =
-                hex::encode(Sha256::digest([self.model.name(), brief::INSTRUCTIONS, &brief, &sources].join("\0")));
+            let description = prompt::describe_lead(lead, document, &files);
+            let sources: String = lead.path.iter().filter_map(|step| files.text(&step.place.file)).collect();
+            let digest = hex::encode(Sha256::digest(
+                [self.model.name(), prompt::INSTRUCTIONS, &description, &sources].join("\0"),
+            ));
             let verdict = match finished.get(&digest) {
                 Some(verdict) => {
                     review.resumed += 1;
                     Ok(verdict.clone())
                 }
-                None if failures == MAX_FAILURES_IN_A_ROW => continue,
-                None => self.converse(&brief, &shelf, &mut review.tokens).inspect(|_| failures = 0),
+                None if failures == MAX_CONSECUTIVE_FAILURES => continue,
+                None => self.converse(&description, &files, &mut review.tokens).inspect(|_| failures = 0),
             };
             match verdict {
                 Ok(Verdict { status, reason }) => {
@@ -101,7 +104,7 @@ impl Reviewer<'_> {
                 Err(Unfinished::Failed(why)) => {
                     failures += 1;
                     self.progress.notice(&format!("{} did not review {}: {why}", self.model, lead.place));
-                    let stop = if failures == MAX_FAILURES_IN_A_ROW {
+                    let stop = if failures == MAX_CONSECUTIVE_FAILURES {
                         ", and it stopped after three failures in a row"
                     } else {
                         ""
@@ -122,21 +125,27 @@ impl Reviewer<'_> {
             .collect())
     }
 
-    fn converse(&self, brief: &str, shelf: &Shelf, spent: &mut u64) -> std::result::Result<Verdict, Unfinished> {
-        let (mut messages, mut shown, schema) = (vec![Message::user(brief)], brief.to_owned(), brief::schema());
+    fn converse(
+        &self,
+        description: &str,
+        files: &ReadableFiles,
+        spent: &mut u64,
+    ) -> std::result::Result<Verdict, Unfinished> {
+        let (mut messages, mut shown, schema) =
+            (vec![Message::user(description)], description.to_owned(), prompt::schema());
         for _ in 0..MAX_TURNS {
-            let question = question(&messages, &schema);
-            let reserved = question.max_tokens_in_all();
+            let request = request(&messages, &schema);
+            let reserved = request.max_tokens_in_all();
             if self.budget.is_some_and(|budget| spent.saturating_add(reserved) > budget) {
                 return Err(Unfinished::OutOfBudget);
             }
-            let answer = self.model.ask(&question);
+            let answer = self.model.ask(&request);
             *spent = spent.saturating_add(answer.tokens.unwrap_or(reserved));
             let answer = answer.json.map_err(|failure| Unfinished::Failed(failure.to_string()))?;
             let text = |key: &str| answer[key].as_str().unwrap_or_default().trim();
             let result = match (text("action"), text("status").parse()) {
-                ("read_file", _) => shelf.read(text("path"), answer["line"].as_u64().unwrap_or(1) as usize),
-                ("search", _) => shelf.search(text("text")),
+                ("read_file", _) => files.read(text("path"), answer["line"].as_u64().unwrap_or(1) as usize),
+                ("search", _) => files.search(text("text")),
                 (_, Ok(status @ (Status::Upheld | Status::Dismissed))) if !text("reason").is_empty() => {
                     return Ok(Verdict { status, reason: without_quotations(text("reason"), &shown) });
                 }
@@ -151,12 +160,12 @@ impl Reviewer<'_> {
 
 /// Removes quoted source lines, because the reason is stored in the ledger, which must hold no source.
 fn without_quotations(reason: &str, shown: &str) -> String {
-    const MIN_LENGTH: usize = 16;
+    const MIN_QUOTATION_LENGTH: usize = 16;
     let lines = shown
         .lines()
-        .filter_map(|line| line.split_once(shelf::GUTTER))
+        .filter_map(|line| line.split_once(readable_files::GUTTER))
         .map(|(_, code)| code.trim().trim_end_matches([';', ',']));
     lines
-        .filter(|code| code.len() >= MIN_LENGTH)
+        .filter(|code| code.len() >= MIN_QUOTATION_LENGTH)
         .fold(shortened(reason, 600).into_owned(), |reason, code| reason.replace(code, "[source]"))
 }

@@ -1,7 +1,7 @@
 //! Finds import cycles. The interpreter follows them, but may read an export before it has been set.
 
 use super::syntax::{Expression, Statement};
-use super::{FileId, Sources, Target};
+use super::{FileId, ImportTarget, Sources};
 
 impl Sources {
     /// For each cycle, the import that closes it.
@@ -49,7 +49,9 @@ impl Sources {
         specifiers.dedup();
         specifiers
             .iter()
-            .filter_map(|specifier| if let Target::File(id) = self.resolve(file, specifier) { Some(id) } else { None })
+            .filter_map(
+                |specifier| if let ImportTarget::File(id) = self.resolve(file, specifier) { Some(id) } else { None },
+            )
             .collect()
     }
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use oxc_allocator::Allocator;
 use serde::Serialize;
 
-pub use resolve::Target;
+pub use resolve::ImportTarget;
 
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
@@ -40,13 +40,13 @@ pub struct File {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Skipped {
+pub struct SkippedFile {
     pub file: String,
     pub line: Option<u32>,
     pub reason: String,
 }
 
-impl Skipped {
+impl SkippedFile {
     pub fn whole(file: &str, reason: impl Into<String>) -> Self {
         Self { file: file.to_owned(), line: None, reason: reason.into() }
     }
@@ -58,7 +58,7 @@ impl Skipped {
 
 pub struct Sources {
     pub files: Vec<File>,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedFile>,
     /// Symbolic links are reported but not followed. A target inside the directory is read under its own path.
     pub links: Vec<String>,
     resolver: Resolver,
@@ -100,18 +100,18 @@ fn is_code(path: &str) -> bool {
     })
 }
 
-fn text_of(path: &Path, file: &str) -> std::result::Result<String, Skipped> {
-    let opened = std::fs::File::open(path).map_err(|error| Skipped::unreadable(file, error.kind()))?;
+fn text_of(path: &Path, file: &str) -> std::result::Result<String, SkippedFile> {
+    let opened = std::fs::File::open(path).map_err(|error| SkippedFile::unreadable(file, error.kind()))?;
     fs::read(opened, &"it", MAX_FILE_BYTES)
-        .map_err(|error| Skipped::whole(file, error.cause.replacen("it:", "on line ", 1)))
+        .map_err(|error| SkippedFile::whole(file, error.cause.replacen("it:", "on line ", 1)))
 }
 
-fn not_walked(root: &Path, error: &ignore::Error) -> Skipped {
+fn not_walked(root: &Path, error: &ignore::Error) -> SkippedFile {
     let (file, cause) = match error {
         ignore::Error::WithPath { path, err } => (relative(root, path), &**err),
         _ => (String::new(), error),
     };
-    Skipped::unreadable(&file, cause.io_error().map_or(ErrorKind::Other, std::io::Error::kind))
+    SkippedFile::unreadable(&file, cause.io_error().map_or(ErrorKind::Other, std::io::Error::kind))
 }
 
 impl Sources {
@@ -144,7 +144,7 @@ impl Sources {
         Self { resolver: Resolver::new(root, ids, &manifests), files, skipped, links }
     }
 
-    pub fn resolve(&self, from: FileId, specifier: &str) -> Target {
+    pub fn resolve(&self, from: FileId, specifier: &str) -> ImportTarget {
         self.resolver.resolve(&self.files[from].path, specifier)
     }
 

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::{EXTENSIONS, FileId};
 use crate::fs::{self, MIB};
 
-const MAX_EXTENDS: usize = 8;
+const MAX_EXTENDED_CONFIGS: usize = 8;
 
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum ImportTarget {
     File(FileId),
     Package,
     /// The specifier names a file of the project that does not exist or could not be read.
@@ -47,7 +47,7 @@ fn joined(directory: &str, path: &str) -> String {
 }
 
 /// The text that the pattern's `*` matches, if the pattern fits.
-fn starred<'s>(pattern: &str, specifier: &'s str) -> Option<&'s str> {
+fn wildcard_match<'s>(pattern: &str, specifier: &'s str) -> Option<&'s str> {
     match pattern.split_once('*') {
         Some((before, after)) => specifier.strip_prefix(before)?.strip_suffix(after),
         None => (pattern == specifier).then_some(""),
@@ -83,7 +83,7 @@ impl Resolver {
         let mut resolver = Self { files, aliases: HashMap::new(), packages: packages.into_iter().collect(), workspace };
         resolver.aliases = configurations
             .iter()
-            .map(|path| (parent(path).to_owned(), resolver.aliases_of(root, path, MAX_EXTENDS)))
+            .map(|path| (parent(path).to_owned(), resolver.aliases_of(root, path, MAX_EXTENDED_CONFIGS)))
             .collect();
         resolver
     }
@@ -120,24 +120,24 @@ impl Resolver {
         directories_around(path).find(|directory| self.packages.contains_key(*directory)).unwrap_or_default()
     }
 
-    pub fn resolve(&self, from: &str, specifier: &str) -> Target {
+    pub fn resolve(&self, from: &str, specifier: &str) -> ImportTarget {
         let is_an_asset = [".json", ".css", ".scss", ".svg", ".png", ".md", ".html"]
             .iter()
             .any(|extension| specifier.ends_with(extension));
         // Prisma's generated client is not committed, and its calls are recognized without it.
         let absent = if is_an_asset || (specifier.contains("prisma") && specifier.contains("generated")) {
-            Target::Package
+            ImportTarget::Package
         } else {
-            Target::Missing
+            ImportTarget::Missing
         };
         if specifier.starts_with('.') {
-            return self.file(&joined(parent(from), specifier)).map_or(absent, Target::File);
+            return self.file(&joined(parent(from), specifier)).map_or(absent, ImportTarget::File);
         }
         let (aliases, package) =
             (directories_around(from).find_map(|directory| self.aliases.get(directory)), self.package_around(from));
         let patterns = aliases.iter().flat_map(|aliases| &aliases.paths);
         let mut aliased = patterns
-            .filter_map(|(pattern, targets)| Some((starred(pattern, specifier)?, targets)))
+            .filter_map(|(pattern, targets)| Some((wildcard_match(pattern, specifier)?, targets)))
             .flat_map(|(star, targets)| targets.iter().map(|target| target.replace('*', star)));
         let conventional = specifier.strip_prefix("@/").or(specifier.strip_prefix("~/"));
         let found = (aliased.find_map(|path| self.file(&path)))
@@ -150,7 +150,7 @@ impl Resolver {
             || self.in_workspace(specifier).is_some_and(|(package, _)| {
                 ["main", "exports"].iter().any(|key| !self.packages[package][key].is_null())
             });
-        found.map_or(if is_local { absent } else { Target::Package }, Target::File)
+        found.map_or(if is_local { absent } else { ImportTarget::Package }, ImportTarget::File)
     }
 
     /// Splits a specifier into a workspace package's directory and the rest.
@@ -170,7 +170,7 @@ impl Resolver {
 
     fn mapped(&self, package: &str, map: &Value, specifier: &str) -> Option<FileId> {
         map.as_object()?.iter().find_map(|(pattern, targets)| {
-            let star = starred(pattern, specifier)?;
+            let star = wildcard_match(pattern, specifier)?;
             texts_in(targets).iter().find_map(|target| self.built_or_source(package, &target.replace('*', star)))
         })
     }

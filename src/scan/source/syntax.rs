@@ -96,7 +96,7 @@ pub enum Expression {
     /// A cast to the named type.
     Cast(Box<Self>, Name),
     /// A value that is computed from these in a way that is not modelled.
-    Mix(Vec<Self>),
+    Derived(Vec<Self>),
 }
 
 pub struct Call {

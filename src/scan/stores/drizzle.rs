@@ -2,53 +2,53 @@
 
 use std::rc::Rc;
 
-use super::{Filter, Query, Statement, columns_of, names_in};
-use crate::scan::machine::Machine;
-use crate::scan::machine::opaque::Opaque;
-use crate::scan::machine::value::{Shape, Value, argument};
+use super::{Filter, Query, StoreStatement, columns_of, names_in};
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::opaque::Opaque;
+use crate::scan::interpreter::value::{Shape, Value, argument};
+use crate::scan::name_heuristics::{self, is_one_of};
 use crate::scan::trace::{Gap, Operation};
-use crate::scan::words;
 use crate::text::Name;
 
 const PACKAGE: &str = "drizzle-orm";
 /// These operators search or exclude, and do not name a row.
-const NOT_NAMING: &str =
+const SEARCH_OPERATORS: &str =
     "ne not gt gte lt lte like ilike notLike notIlike between notBetween isNull isNotNull notInArray notExists";
 
-fn is_drizzles(opaque: &Opaque) -> bool {
+fn is_from_drizzle(opaque: &Opaque) -> bool {
     opaque.package_name().starts_with(PACKAGE)
 }
 
 fn table_name(table: Option<&Value>) -> Option<Name> {
-    table?.opaques().find(|table| is_drizzles(table) || table.is_unresolved).map(|table| table.name.clone())
+    table?.opaques().find(|table| is_from_drizzle(table) || table.is_unresolved).map(|table| table.name.clone())
 }
 
-fn unfinished(statement: Statement) -> Value {
+fn unfinished(statement: StoreStatement) -> Value {
     Shape::Query(Rc::new(Query::Drizzle(statement))).into()
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn drizzle_method(&mut self, receiver: &Opaque, method: &Name, arguments: &[Value]) -> Option<Value> {
         let first = arguments.first();
         let operation = match &**method {
             "select" | "selectDistinct"
                 if first.is_none_or(|fields| fields.object().is_some())
-                    && !words::is_a_store(receiver.package_name()) =>
+                    && !name_heuristics::is_a_store(receiver.package_name()) =>
             {
-                return Some(unfinished(Statement {
+                return Some(unfinished(StoreStatement {
                     fields: first.map(names_in).unwrap_or_default(),
                     gives_many: true,
-                    ..Statement::new(Operation::Read, &"".into())
+                    ..StoreStatement::new(Operation::Read, &"".into())
                 }));
             }
-            "findFirst" | "findMany" if &*receiver.owner == "query" => {
+            "findFirst" | "findMany" if &*receiver.object_name == "query" => {
                 let option = |name: &str| first?.own(name);
                 let filter = option("where").map(|condition| self.drizzle_filter(&condition)).unwrap_or_default();
-                let statement = Statement {
+                let statement = StoreStatement {
                     filter,
                     fields: option("columns").as_ref().map(names_in).unwrap_or_default(),
                     gives_many: &**method == "findMany",
-                    ..Statement::new(Operation::Read, &receiver.name)
+                    ..StoreStatement::new(Operation::Read, &receiver.name)
                 };
                 return Some(self.access(&statement));
             }
@@ -57,10 +57,15 @@ impl Machine<'_> {
             "insert" => Operation::Insert,
             _ => return None,
         };
-        Some(unfinished(Statement { gives_many: true, ..Statement::new(operation, &table_name(first)?) }))
+        Some(unfinished(StoreStatement { gives_many: true, ..StoreStatement::new(operation, &table_name(first)?) }))
     }
 
-    pub(super) fn continue_drizzle(&mut self, mut statement: Statement, method: &Name, arguments: &[Value]) -> Value {
+    pub(super) fn continue_drizzle(
+        &mut self,
+        mut statement: StoreStatement,
+        method: &Name,
+        arguments: &[Value],
+    ) -> Value {
         let first = argument(arguments, 0);
         match &**method {
             "from" => match table_name(Some(&first)) {
@@ -78,7 +83,7 @@ impl Machine<'_> {
             "get" => statement.gives_many = false,
             _ => {}
         }
-        if words::is(method, "where values get all run execute") {
+        if is_one_of(method, "where values get all run execute") {
             self.access(&statement)
         } else {
             unfinished(statement)
@@ -102,7 +107,7 @@ impl Machine<'_> {
 
     pub(super) fn drizzle_operator(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         let filter = match (&*callee.name, arguments) {
-            _ if !is_drizzles(callee) => return None,
+            _ if !is_from_drizzle(callee) => return None,
             ("eq" | "inArray" | "arrayContains", [a, b]) => {
                 let column = |value: &Value| {
                     value
@@ -119,7 +124,7 @@ impl Machine<'_> {
                 if kind == "and" { Filter::all(parts) } else { Filter::any(parts) }
             }
             ("exists", [rows]) if self.taint(rows).is_trusted() => Filter::tied(),
-            (name, _) if words::is(name, NOT_NAMING) || name == "exists" => Filter::default(),
+            (name, _) if is_one_of(name, SEARCH_OPERATORS) || name == "exists" => Filter::default(),
             _ => return None,
         };
         Some(Shape::Filter(Rc::new(filter)).into())

@@ -9,25 +9,25 @@ use std::rc::Rc;
 
 pub use filter::Filter;
 
-use super::machine::Machine;
-use super::machine::opaque::{Opaque, Trust};
-use super::machine::value::{Case, Shape, Value};
-use super::ties::{Ties, each_bit};
+use super::interpreter::Interpreter;
+use super::interpreter::opaque::{Opaque, Trust};
+use super::interpreter::value::{Case, Shape, Value};
+use super::name_heuristics::{self, is_one_of};
+use super::ownership::{OwnershipChecks, each_bit};
 use super::trace::{Access, Operation};
-use super::words;
 use crate::text::Name;
 
 /// A query that is still being built.
 #[derive(Clone)]
 pub enum Query {
-    Drizzle(Statement),
+    Drizzle(StoreStatement),
     /// SQL text, with the parameters bound so far.
     Prepared(Value, Vec<Value>),
 }
 
 /// A read or write, in the same form for every store.
 #[derive(Clone)]
-pub struct Statement {
+pub struct StoreStatement {
     pub operation: Operation,
     pub model: Name,
     pub filter: Filter,
@@ -40,7 +40,7 @@ pub struct Statement {
     pub tied_relations: Vec<Name>,
 }
 
-impl Statement {
+impl StoreStatement {
     pub fn new(operation: Operation, model: &Name) -> Self {
         Self {
             operation,
@@ -55,7 +55,7 @@ impl Statement {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Handles a method of an external object, if it is a query of a known store.
     pub fn query(&mut self, receiver: &Rc<Opaque>, method: &Name, arguments: &[Value]) -> Option<Value> {
         let is_a_client = receiver.input.is_none() && receiver.rows == 0 && !self.is_loading();
@@ -69,14 +69,14 @@ impl Machine<'_> {
         self.sql_call(method, arguments)
     }
 
-    pub fn call_of_a_store(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
+    pub fn call_store(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         self.drizzle_operator(callee, arguments).or_else(|| self.sql_call(&callee.name, arguments))
     }
 
     pub fn continue_query(&mut self, query: &Rc<Query>, method: &Name, arguments: &[Value]) -> Value {
         match &**query {
             Query::Drizzle(statement) => self.continue_drizzle(statement.clone(), method, arguments),
-            Query::Prepared(text, _) if words::is(method, "bind pluck raw") => {
+            Query::Prepared(text, _) if is_one_of(method, "bind pluck raw") => {
                 Shape::Query(Rc::new(Query::Prepared(text.clone(), arguments.to_vec()))).into()
             }
             Query::Prepared(text, bound) => self.run_sql(text, &[bound, arguments].concat(), method),
@@ -91,18 +91,18 @@ impl Machine<'_> {
     }
 
     /// Records the statement in the trace, and returns its rows.
-    fn access(&mut self, statement: &Statement) -> Value {
+    fn access(&mut self, statement: &StoreStatement) -> Value {
         if !self.is_live() || self.is_loading() {
             return Value::unknown();
         }
-        let Statement { operation, model, filter, .. } = statement;
+        let StoreStatement { operation, model, filter, .. } = statement;
         self.trace.models.insert(model.clone());
         filter.owners.iter().for_each(|column| self.conventions.note_owner_column(column));
         let is_a_read = *operation == Operation::Read;
         let is_tied = filter.is_tied
             || (is_a_read && filter.is_tied_or_public)
-            || self.ties.is_privileged()
-            || filter.keys & self.ties.for_a_write() != 0;
+            || self.checks.is_privileged()
+            || filter.keys & self.checks.tied_for_writing() != 0;
         self.trace.writes.extend((!is_a_read).then(|| (model.clone(), self.site)));
         self.trace.checks_its_keys |= is_tied && filter.keys != 0;
         let written = self.taint_of_all(&statement.data.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>());
@@ -113,14 +113,15 @@ impl Machine<'_> {
         };
 
         if filter.has_a_credential {
-            (rows.trust, rows.if_true) = (Trust::Session, Ties::checked(filter.keys));
+            (rows.trust, rows.if_true) = (Trust::Session, OwnershipChecks::checked(filter.keys));
         } else if is_tied {
-            rows.trust = if filter.keys == 0 && words::is_a_person(model) { Trust::Session } else { Trust::Owned };
+            rows.trust =
+                if filter.keys == 0 && name_heuristics::is_a_person(model) { Trust::Session } else { Trust::Owned };
             let may_be_public = filter.is_tied_or_public && !filter.is_tied;
             rows.if_true = if may_be_public {
-                Ties::checked(filter.keys).or(Ties::public(filter.keys))
+                OwnershipChecks::checked(filter.keys).or(OwnershipChecks::public(filter.keys))
             } else {
-                Ties::checked(filter.keys)
+                OwnershipChecks::checked(filter.keys)
             };
             self.trace.accesses.extend((filter.keys != 0).then_some(self.access_by(statement)));
         } else if filter.keys != 0 && is_a_read {
@@ -132,10 +133,10 @@ impl Machine<'_> {
             rows.trust = Trust::Owned;
         }
         if statement.throws_if_none {
-            self.insist(Some(rows.if_true));
+            self.assume(Some(rows.if_true));
         }
         if *operation == Operation::Insert || (is_tied && *operation == Operation::Update) {
-            self.refer(statement);
+            self.record_references(statement);
         }
         if statement.gives_many {
             rows.if_any = Some(std::mem::take(&mut rows.if_true));
@@ -143,7 +144,7 @@ impl Machine<'_> {
         rows.into()
     }
 
-    fn access_by(&self, statement: &Statement) -> Access {
+    fn access_by(&self, statement: &StoreStatement) -> Access {
         Access {
             site: self.site,
             path: self.path(),
@@ -157,16 +158,18 @@ impl Machine<'_> {
     }
 
     /// Writing a reference to a row counts as writing to that row, as when a comment is added to a project.
-    fn refer(&mut self, statement: &Statement) {
-        for (column, value) in
-            statement.data.iter().filter(|(column, _)| words::is_an_id(column) && !words::stem(column).is_empty())
+    fn record_references(&mut self, statement: &StoreStatement) {
+        for (column, value) in statement
+            .data
+            .iter()
+            .filter(|(column, _)| name_heuristics::is_an_id(column) && !name_heuristics::stem(column).is_empty())
         {
             let filter = self.condition(column, value);
-            let keys = filter.keys & !self.ties.for_a_write();
+            let keys = filter.keys & !self.checks.tied_for_writing();
             if keys != 0 && !filter.is_tied && !filter.has_a_credential {
-                let reference = Statement {
+                let reference = StoreStatement {
                     filter: Filter { keys, columns: vec![column.clone()], ..Filter::default() },
-                    ..Statement::new(Operation::Insert, &statement.model)
+                    ..StoreStatement::new(Operation::Insert, &statement.model)
                 };
                 self.trace.accesses.push(Access { is_exposed: true, ..self.access_by(&reference) });
             }
@@ -190,7 +193,7 @@ fn names_in(selection: &Value) -> Vec<Name> {
 fn columns_of(data: &Value) -> Vec<(Name, Value)> {
     let of_case = |case: &Case| match &case.shape {
         Shape::Object(object) => {
-            object.entries().into_iter().map(|(name, value)| (name, value.under(case.ties))).collect()
+            object.entries().into_iter().map(|(name, value)| (name, value.with_checks(case.checks))).collect()
         }
         Shape::List(list) => list.items().iter().filter_map(Value::object).flat_map(|row| row.entries()).collect(),
         _ => Vec::new(),

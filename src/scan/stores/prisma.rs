@@ -1,21 +1,21 @@
 //! Recognizes Prisma by the shape of its calls, because its generated client is not in the repository.
 
-use super::{Filter, Statement, columns_of, names_in};
-use crate::scan::machine::Machine;
-use crate::scan::machine::opaque::Opaque;
-use crate::scan::machine::value::{Shape, Value, argument};
+use super::{Filter, StoreStatement, columns_of, names_in};
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::opaque::Opaque;
+use crate::scan::interpreter::value::{Shape, Value, argument};
+use crate::scan::name_heuristics::{self, is_one_of};
 use crate::scan::trace::Operation;
-use crate::scan::words;
 use crate::text::Name;
 
 /// These operators apply to the column under which they are nested.
-const TRANSPARENT: &str = "equals in has hasSome hasEvery some is";
+const NESTED_OPERATORS: &str = "equals in has hasSome hasEvery some is";
 /// These operators search or exclude, and do not name a row.
-const NOT_NAMING: &str =
+const SEARCH_OPERATORS: &str =
     "NOT not notIn none isNot every contains startsWith endsWith search mode gt gte lt lte path isEmpty isSet";
-const MAX_DEPTH: usize = 12;
+const MAX_FILTER_DEPTH: usize = 12;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn prisma_method(&mut self, receiver: &Opaque, method: &Name, arguments: &[Value]) -> Option<Value> {
         let options = argument(arguments, 0);
         if &**method == "$transaction" && !options.is_a_function() {
@@ -33,8 +33,8 @@ impl Machine<'_> {
         let has_its_options = options.own("where").is_some() || options.own("data").is_some();
         let is_its_own = method.starts_with("find")
             || package.contains("prisma")
-            || words::is(&receiver.owner, "prisma PrismaClient");
-        if words::is_a_store(package) || !(is_its_own || has_its_options) {
+            || is_one_of(&receiver.object_name, "prisma PrismaClient");
+        if name_heuristics::is_a_store(package) || !(is_its_own || has_its_options) {
             return None;
         }
         let [condition, data, select, include] =
@@ -42,14 +42,14 @@ impl Machine<'_> {
         let tied_relations = [select.entries(), include.entries()].concat().into_iter().filter(|(_, options)| {
             options.own("where").is_some_and(|condition| self.prisma_filter(&"".into(), &condition, 0).is_tied)
         });
-        let statement = Statement {
+        let statement = StoreStatement {
             tied_relations: tied_relations.map(|(name, _)| name).collect(),
             filter: self.prisma_filter(&"".into(), &condition, 0),
             data: columns_of(&data).into_iter().map(connected).collect(),
             fields: if &**method == "count" { vec!["count".into()] } else { names_in(&select) },
             gives_many: method.contains("Many") || &**method == "groupBy",
-            throws_if_none: method.ends_with("OrThrow") || words::is(method, "update delete"),
-            ..Statement::new(operation, &receiver.name)
+            throws_if_none: method.ends_with("OrThrow") || is_one_of(method, "update delete"),
+            ..StoreStatement::new(operation, &receiver.name)
         };
         Some(self.access(&statement))
     }
@@ -59,7 +59,7 @@ impl Machine<'_> {
             let Shape::Object(object) = shape else { return this.condition(column, &shape.clone().into()) };
             let mut parts = vec![this.condition(column, &object.rest.get())];
             for (name, value) in object.entries() {
-                if depth < MAX_DEPTH && !words::is(&name, NOT_NAMING) {
+                if depth < MAX_FILTER_DEPTH && !is_one_of(&name, SEARCH_OPERATORS) {
                     parts.push(this.prisma_entry(column, &name, &value, depth + 1));
                 }
             }
@@ -81,7 +81,7 @@ impl Machine<'_> {
                 })
             }
             "OR" => Filter::any(each(self, value)),
-            _ => self.prisma_filter(if words::is(name, TRANSPARENT) { column } else { name }, value, depth),
+            _ => self.prisma_filter(if is_one_of(name, NESTED_OPERATORS) { column } else { name }, value, depth),
         }
     }
 }

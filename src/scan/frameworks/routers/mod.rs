@@ -8,20 +8,20 @@ use std::rc::Rc;
 
 pub use paths::UNKNOWN_PART;
 
-use super::{Found, Kind, METHODS, Native};
-use crate::scan::machine::Machine;
-use crate::scan::machine::opaque::Opaque;
-use crate::scan::machine::value::{Shape, Value};
+use super::{EndpointKind, METHODS, Native, TracedEndpoint};
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::opaque::Opaque;
+use crate::scan::interpreter::value::{Shape, Value};
+use crate::scan::name_heuristics::{self, is_one_of};
 use crate::scan::source::syntax::Pattern;
 use crate::scan::source::{FileId, Site};
-use crate::scan::words;
 use crate::text::Name;
 use paths::{as_openapi, joined, paths_in};
 
 /// An Express or Hono router.
 #[derive(Clone)]
 pub struct Router {
-    kind: Kind,
+    kind: EndpointKind,
     site: Site,
     /// Hono's `basePath`, or the path of Express's `route`. Both return a view that shares the router's layers.
     base: String,
@@ -29,7 +29,7 @@ pub struct Router {
 }
 
 #[derive(Clone, PartialEq)]
-enum Role {
+enum LayerRole {
     Route(String),
     Use,
     /// Express's `router.param`.
@@ -39,7 +39,7 @@ enum Role {
 /// One route, middleware or mounted router.
 #[derive(Clone)]
 struct Layer {
-    role: Role,
+    role: LayerRole,
     path: String,
     handlers: Vec<Value>,
     site: Site,
@@ -50,11 +50,11 @@ fn is_a_method(verb: &str) -> bool {
 }
 
 fn takes_a_router(parameter: &Pattern) -> bool {
-    matches!(parameter, Pattern::Name(name) if words::is(name, "app router server api routes"))
+    matches!(parameter, Pattern::Name(name) if is_one_of(name, "app router server api routes"))
 }
 
 impl Router {
-    fn put(&self, role: &Role, paths: &[String], handlers: &[Value], site: Site) {
+    fn put(&self, role: &LayerRole, paths: &[String], handlers: &[Value], site: Site) {
         let layer = |path: &String| Layer {
             role: role.clone(),
             path: joined(&self.base, path),
@@ -67,19 +67,19 @@ impl Router {
     /// In Hono, a chained call without a path takes the path of the call before it.
     fn implied_path(&self) -> String {
         let layers = self.layers.borrow();
-        let before = layers.last().filter(|_| self.kind == Kind::Hono);
+        let before = layers.last().filter(|_| self.kind == EndpointKind::Hono);
         before.and_then(|layer| layer.path.strip_prefix(&self.base)).unwrap_or_default().to_owned()
     }
 }
 
-impl Machine<'_> {
-    fn new_router(&mut self, kind: Kind) -> Value {
+impl Interpreter<'_> {
+    fn new_router(&mut self, kind: EndpointKind) -> Value {
         let router = Rc::new(Router { kind, site: self.site, base: String::new(), layers: Rc::default() });
         self.registry.routers.push(router.clone());
         Shape::Router(router).into()
     }
 
-    pub(super) fn call_about_routers(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
+    pub(super) fn call_router_library(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         let package = callee.package_name();
         if package.starts_with("hono/") && arguments.iter().any(|app| matches!(app.only(), Some(Shape::Router(_)))) {
             return Some(Native::Delegate(None).into());
@@ -87,22 +87,28 @@ impl Machine<'_> {
         match (package, &*callee.name, arguments) {
             _ if !self.is_loading() => None,
             ("express", "express" | "Router" | "default", _) | ("express-promise-router", ..) => {
-                Some(self.new_router(Kind::Express))
+                Some(self.new_router(EndpointKind::Express))
             }
             (_, "Hono" | "OpenAPIHono" | "createApp", _) if package.contains("hono") => {
-                Some(self.new_router(Kind::Hono))
+                Some(self.new_router(EndpointKind::Hono))
             }
             (_, "createRoute", [route]) => Some(route.clone()),
             (_, verb, [path, .., handler])
                 if handler.is_a_function()
                     && is_a_method(verb)
-                    && !words::is_a_store(package)
+                    && !name_heuristics::is_a_store(package)
                     && !package.contains("msw") =>
             {
                 let path = paths_in(path)?.pop().filter(|path| path.starts_with('/'))?;
-                let reason = format!("it is on an unknown router{}", callee.of_its_package());
-                let stray = Found::unknown(Kind::Express, &verb.to_uppercase(), &as_openapi(&path), self.site, reason);
-                self.registry.strays.push(stray);
+                let reason = format!("it is on an unknown router{}", callee.package_suffix());
+                let endpoint = TracedEndpoint::unknown(
+                    EndpointKind::Express,
+                    &verb.to_uppercase(),
+                    &as_openapi(&path),
+                    self.site,
+                    reason,
+                );
+                self.registry.on_unknown_routers.push(endpoint);
                 None
             }
             _ => None,
@@ -111,18 +117,18 @@ impl Machine<'_> {
 
     pub fn call_router(&mut self, router: &Rc<Router>, method: &Name, arguments: &[Value]) -> Value {
         if !self.is_loading() {
-            return if words::is(method, "fetch request handle") {
+            return if is_one_of(method, "fetch request handle") {
                 self.call_native(&Native::Delegate(None), None, &[])
             } else {
                 Opaque::named(method).into()
             };
         }
         let is_an_unknown_path =
-            arguments.len() > 1 && &**method != "use" && arguments[0].opaques().any(|path| !path.is_a_result);
+            arguments.len() > 1 && &**method != "use" && arguments[0].opaques().any(|path| !path.is_a_call_result);
         let given =
             arguments.first().and_then(paths_in).or_else(|| is_an_unknown_path.then(|| vec![UNKNOWN_PART.to_owned()]));
         let handlers = &arguments[usize::from(given.is_some())..];
-        let put = |role: Role, paths: &[String], handlers: &[Value]| router.put(&role, paths, handlers, self.site);
+        let put = |role: LayerRole, paths: &[String], handlers: &[Value]| router.put(&role, paths, handlers, self.site);
         let text_of = |options: &Value, key: &str| options.own(key)?.text().cloned();
         match (&**method, given) {
             ("basePath" | "route", Some(paths)) if handlers.is_empty() => {
@@ -130,20 +136,20 @@ impl Machine<'_> {
                 return Shape::Router(Rc::new(view)).into();
             }
             ("use" | "route" | "mount", paths) => {
-                let everywhere = if router.kind == Kind::Hono { "*" } else { "" };
-                put(Role::Use, &paths.unwrap_or_else(|| vec![everywhere.to_owned()]), handlers);
+                let everywhere = if router.kind == EndpointKind::Hono { "*" } else { "" };
+                put(LayerRole::Use, &paths.unwrap_or_else(|| vec![everywhere.to_owned()]), handlers);
             }
             ("param", Some(names)) => {
                 for name in names {
-                    put(Role::Parameter(name.into()), &[String::new()], handlers);
+                    put(LayerRole::Parameter(name.into()), &[String::new()], handlers);
                 }
             }
             ("on", Some(methods))
-                if router.kind == Kind::Hono
+                if router.kind == EndpointKind::Hono
                     && let [paths, handlers @ ..] = handlers =>
             {
                 for method in methods {
-                    put(Role::Route(method.to_uppercase()), &paths_in(paths).unwrap_or_default(), handlers);
+                    put(LayerRole::Route(method.to_uppercase()), &paths_in(paths).unwrap_or_default(), handlers);
                 }
             }
             ("openapi", None)
@@ -151,10 +157,14 @@ impl Machine<'_> {
                     && let Some((method, path)) = text_of(route, "method").zip(text_of(route, "path")) =>
             {
                 let handlers = Vec::from_iter(route.own("middleware").into_iter().chain([handler.clone()]));
-                put(Role::Route(method.to_uppercase()), &[path.to_string()], &handlers);
+                put(LayerRole::Route(method.to_uppercase()), &[path.to_string()], &handlers);
             }
             (verb, paths) if !handlers.is_empty() && (verb == "all" || is_a_method(verb)) => {
-                put(Role::Route(verb.to_uppercase()), &paths.unwrap_or_else(|| vec![router.implied_path()]), handlers);
+                put(
+                    LayerRole::Route(verb.to_uppercase()),
+                    &paths.unwrap_or_else(|| vec![router.implied_path()]),
+                    handlers,
+                );
             }
             ("get", _) => return Value::unknown(),
             _ => {}

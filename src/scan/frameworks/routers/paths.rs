@@ -1,11 +1,11 @@
 //! Converts the path that a router is given to OpenAPI's notation.
 
-use crate::scan::machine::value::{Shape, Value};
+use crate::scan::interpreter::value::{Shape, Value};
 
 /// Stands for a part of a path that could not be worked out.
 pub const UNKNOWN_PART: &str = "{unknown}";
 /// Replaces the slashes of a regular expression, so that they are not taken for separators.
-pub const REGEX: char = '\u{1}';
+pub const REGEX_SLASH: char = '\u{1}';
 
 pub fn joined(prefix: &str, path: &str) -> String {
     let whole = format!("{}/{}", prefix.trim_end_matches('/'), path.trim_start_matches('/'));
@@ -24,7 +24,7 @@ pub fn paths_in(value: &Value) -> Option<Vec<String>> {
     let unless_nested = |item: &Value| if let Some(Shape::List(_)) = item.only() { None } else { paths_in(item) };
     value.shapes().find_map(|shape| match shape {
         Shape::Text(path) => Some(vec![path.to_string()]),
-        Shape::Regex(source) => Some(vec![source.replace('/', &REGEX.to_string())]),
+        Shape::Regex(source) => Some(vec![source.replace('/', &REGEX_SLASH.to_string())]),
         Shape::Template(parts) => Some(vec![parts.iter().map(part).collect()]),
         Shape::List(list) => {
             let paths = list.items().iter().map(unless_nested).collect::<Option<Vec<_>>>()?.concat();
@@ -35,8 +35,8 @@ pub fn paths_in(value: &Value) -> Option<Vec<String>> {
 }
 
 pub fn as_openapi(path: &str) -> String {
-    if path.contains(REGEX) {
-        return path.replace(&format!("/{REGEX}"), "/").replace(REGEX, "/");
+    if path.contains(REGEX_SLASH) {
+        return path.replace(&format!("/{REGEX_SLASH}"), "/").replace(REGEX_SLASH, "/");
     }
     path.replace("{/", "/").split('/').map(segment_as_openapi).collect::<Vec<_>>().join("/")
 }

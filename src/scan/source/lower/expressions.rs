@@ -11,7 +11,7 @@ use crate::scan::source::syntax::{Call, Comparison, Expression, Pattern};
 
 impl Lowering<'_> {
     pub fn expression(&mut self, js: &Js<'_>) -> Expression {
-        self.deeper(Expression::Undefined, |this| this.shallow(js))
+        self.descend(Expression::Undefined, |this| this.expression_by_kind(js))
     }
 
     pub fn optional(&mut self, js: Option<&Js<'_>>) -> Expression {
@@ -22,7 +22,7 @@ impl Lowering<'_> {
         Box::new([self.expression(left), self.expression(right)])
     }
 
-    fn shallow(&mut self, js: &Js<'_>) -> Expression {
+    fn expression_by_kind(&mut self, js: &Js<'_>) -> Expression {
         match js {
             Js::BooleanLiteral(literal) => Expression::Bool(literal.value),
             Js::NullLiteral(_) => Expression::Null,
@@ -59,10 +59,10 @@ impl Lowering<'_> {
                 (UnaryOperator::Void, operand) => Expression::Sequence(vec![operand, Expression::Undefined]),
                 (UnaryOperator::UnaryNegation, Expression::Number(number)) => Expression::Number(-number),
                 (UnaryOperator::UnaryPlus, operand) => operand,
-                (_, operand) => Expression::Mix(vec![operand]),
+                (_, operand) => Expression::Derived(vec![operand]),
             },
             Js::UpdateExpression(update) => {
-                Expression::assignment(self.simple_target(&update.argument), Expression::Mix(Vec::new()))
+                Expression::assignment(self.simple_target(&update.argument), Expression::Derived(Vec::new()))
             }
             Js::SequenceExpression(sequence) => {
                 Expression::Sequence(sequence.expressions.iter().map(|part| self.expression(part)).collect())
@@ -89,12 +89,12 @@ impl Lowering<'_> {
             Js::TSInstantiationExpression(inner) => self.expression(&inner.expression),
             Js::JSXElement(_) | Js::JSXFragment(_) => {
                 let mut found = Vec::new();
-                walk::walk_expression(&mut Markup { lowering: self, found: &mut found }, js);
-                Expression::Mix(found)
+                walk::walk_expression(&mut JsxExpressions { lowering: self, found: &mut found }, js);
+                Expression::Derived(found)
             }
             other => other
                 .as_member_expression()
-                .map_or(Expression::Mix(Vec::new()), |member| Expression::Member(self.member(member))),
+                .map_or(Expression::Derived(Vec::new()), |member| Expression::Member(self.member(member))),
         }
     }
 
@@ -178,7 +178,7 @@ impl Lowering<'_> {
             BinaryOperator::In => compare(Comparison::In, left, right),
             BinaryOperator::Instanceof => compare(Comparison::InstanceOf, left, right),
             BinaryOperator::Addition => Expression::Concatenation(vec![left, right]),
-            _ => Expression::Mix(vec![left, right]),
+            _ => Expression::Derived(vec![left, right]),
         }
     }
 
@@ -197,7 +197,7 @@ impl Lowering<'_> {
             AssignmentOperator::LogicalAnd => Expression::And(Box::new([before, value])),
             AssignmentOperator::LogicalOr => Expression::Or(Box::new([before, value])),
             AssignmentOperator::LogicalNullish => Expression::Coalesce(Box::new([before, value])),
-            _ => Expression::Mix(vec![before, value]),
+            _ => Expression::Derived(vec![before, value]),
         };
         Expression::assignment(target, value)
     }
@@ -221,7 +221,7 @@ impl Lowering<'_> {
                 .and_then(|target| target.as_assignment_target())
                 .map_or(Pattern::Hole, |target| this.target(target)),
         };
-        self.deeper(Pattern::Hole, |this| match target {
+        self.descend(Pattern::Hole, |this| match target {
             ast::AssignmentTarget::ArrayAssignmentTarget(list) => {
                 Pattern::List(list.elements.iter().map(|item| inner(this, item.as_ref())).collect())
             }
@@ -259,14 +259,15 @@ fn makes_routes(callee: &Expression, arguments: &[Expression]) -> bool {
 }
 
 /// Collects the expressions inside JSX, because one of them may be a server action.
-struct Markup<'l, 't> {
+struct JsxExpressions<'l, 't> {
     lowering: &'l mut Lowering<'t>,
     found: &'l mut Vec<Expression>,
 }
 
-impl<'a> Visit<'a> for Markup<'_, '_> {
+impl<'a> Visit<'a> for JsxExpressions<'_, '_> {
     fn visit_jsx_child(&mut self, child: &ast::JSXChild<'a>) {
-        self.lowering.deeper((), |lowering| walk::walk_jsx_child(&mut Markup { lowering, found: self.found }, child));
+        self.lowering
+            .descend((), |lowering| walk::walk_jsx_child(&mut JsxExpressions { lowering, found: self.found }, child));
     }
 
     fn visit_jsx_expression(&mut self, inner: &ast::JSXExpression<'a>) {

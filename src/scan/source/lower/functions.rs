@@ -81,7 +81,7 @@ impl Lowering<'_> {
     }
 
     pub fn pattern(&mut self, pattern: &BindingPattern<'_>) -> Pattern {
-        self.deeper(Pattern::Hole, |this| match pattern {
+        self.descend(Pattern::Hole, |this| match pattern {
             BindingPattern::BindingIdentifier(id) => Pattern::Name(id.name.as_str().into()),
             BindingPattern::AssignmentPattern(default) => this.with_default(&default.left, Some(&default.right)),
             BindingPattern::ObjectPattern(object) => {

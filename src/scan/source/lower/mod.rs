@@ -2,7 +2,7 @@
 
 mod expressions;
 mod functions;
-mod linkage;
+mod modules;
 mod statements;
 
 use oxc_allocator::Allocator;
@@ -10,12 +10,12 @@ use oxc_ast::ast::Directive;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{SourceType, Span};
 
-use super::Skipped;
+use super::SkippedFile;
 use super::syntax::Module;
 use crate::text::{Name, shortened};
 
-const MAX_DEPTH: usize = 500;
-const IGNORE: &str = "veridor-ignore";
+const MAX_NESTING: usize = 500;
+const IGNORE_COMMENT: &str = "veridor-ignore";
 
 struct Lowering<'t> {
     text: &'t str,
@@ -29,9 +29,9 @@ struct Lowering<'t> {
     makes_routes: bool,
 }
 
-pub fn lower(file: &str, text: &str, allocator: &Allocator) -> Result<Module, Skipped> {
-    let too_deep = || Skipped::whole(file, format!("it is nested deeper than the limit of {MAX_DEPTH}"));
-    if bracket_depth(text) > 4 * MAX_DEPTH {
+pub fn lower(file: &str, text: &str, allocator: &Allocator) -> Result<Module, SkippedFile> {
+    let too_deep = || SkippedFile::whole(file, format!("it is nested deeper than the limit of {MAX_NESTING}"));
+    if bracket_depth(text) > 4 * MAX_NESTING {
         return Err(too_deep());
     }
     let line_starts =
@@ -53,7 +53,7 @@ pub fn lower(file: &str, text: &str, allocator: &Allocator) -> Result<Module, Sk
         .parse();
     if let Some(error) = parsed.diagnostics.iter().next() {
         let line = error.labels.first().map(|label| lowering.line(Span::empty(label.offset())));
-        return Err(Skipped {
+        return Err(SkippedFile {
             file: file.to_owned(),
             line,
             reason: format!("it does not parse: {}", shortened(&error.message, 120)),
@@ -63,8 +63,11 @@ pub fn lower(file: &str, text: &str, allocator: &Allocator) -> Result<Module, Sk
     let program = &parsed.program;
     lowering.module.holds_actions = says_use_server(&program.directives);
     for comment in &program.comments {
-        if let Some(rest) =
-            comment.content_span().source_text(text).trim_start_matches([' ', '*', '\t', '\n']).strip_prefix(IGNORE)
+        if let Some(rest) = comment
+            .content_span()
+            .source_text(text)
+            .trim_start_matches([' ', '*', '\t', '\n'])
+            .strip_prefix(IGNORE_COMMENT)
         {
             let line = lowering.line(Span::empty(comment.span.end));
             lowering.module.ignores.push((line, rest.trim_start_matches([':', ' ']).trim().to_owned()));
@@ -93,8 +96,8 @@ impl Lowering<'_> {
         self.line_starts.partition_point(|start| *start <= span.start) as u32
     }
 
-    fn deeper<T>(&mut self, past_the_limit: T, lower: impl FnOnce(&mut Self) -> T) -> T {
-        self.was_too_deep |= self.depth == MAX_DEPTH;
+    fn descend<T>(&mut self, past_the_limit: T, lower: impl FnOnce(&mut Self) -> T) -> T {
+        self.was_too_deep |= self.depth == MAX_NESTING;
         if self.was_too_deep {
             return past_the_limit;
         }

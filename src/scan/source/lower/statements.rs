@@ -13,7 +13,7 @@ fn is_hoisted(statement: &Statement) -> bool {
 impl Lowering<'_> {
     pub fn block(&mut self, statements: &[Js<'_>]) -> Vec<Statement> {
         let mut lowered = Vec::new();
-        statements.iter().for_each(|statement| self.deeper((), |this| this.statement(statement, &mut lowered)));
+        statements.iter().for_each(|statement| self.descend((), |this| this.statement(statement, &mut lowered)));
         lowered.sort_by_key(|statement| !is_hoisted(statement));
         lowered
     }
@@ -60,7 +60,7 @@ impl Lowering<'_> {
                 self.for_each(&each.left, items, &each.body)
             }
             Js::ForInStatement(each) => {
-                let keys = Expression::Mix(vec![self.expression(&each.right)]);
+                let keys = Expression::Derived(vec![self.expression(&each.right)]);
                 self.for_each(&each.left, keys, &each.body)
             }
             Js::SwitchStatement(switch) => {
@@ -70,16 +70,16 @@ impl Lowering<'_> {
                 };
                 Statement::Switch(subject, switch.cases.iter().map(case).collect())
             }
-            Js::TryStatement(attempt) => self.attempt(attempt),
+            Js::TryStatement(attempt) => self.try_statement(attempt),
             other => match other.as_declaration() {
                 Some(declaration) => return self.declaration(declaration, out),
-                None => return self.linkage(other, out),
+                None => return self.import_or_export(other, out),
             },
         };
         out.push(lowered);
     }
 
-    fn attempt(&mut self, attempt: &ast::TryStatement<'_>) -> Statement {
+    fn try_statement(&mut self, attempt: &ast::TryStatement<'_>) -> Statement {
         let body = Statement::Block(self.block(&attempt.block.body));
         let catch = attempt.handler.as_ref().map(|handler| {
             let error = handler.param.as_ref().map_or(Pattern::Hole, |parameter| self.pattern(&parameter.pattern));

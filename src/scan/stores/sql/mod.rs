@@ -5,11 +5,11 @@ mod tokens;
 
 use std::rc::Rc;
 
-use super::{Filter, Query, Statement};
-use crate::scan::machine::Machine;
-use crate::scan::machine::value::{Shape, Value};
+use super::{Filter, Query, StoreStatement};
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::value::{Shape, Value};
+use crate::scan::name_heuristics::is_one_of;
 use crate::scan::trace::Operation;
-use crate::scan::words;
 use crate::text::Name;
 use tokens::{Token, render};
 
@@ -24,11 +24,11 @@ fn is_sql(shape: &Shape) -> bool {
     };
     let mut words = start.map_or("", |text| text).split_whitespace();
     let (verb, has_holes) = (words.next().unwrap_or_default(), matches!(shape, Shape::Template(_)));
-    words::is(verb, "select insert update delete with")
-        && (has_holes || words.any(|word| words::is(word, "from into set")))
+    is_one_of(verb, "select insert update delete with")
+        && (has_holes || words.any(|word| is_one_of(word, "from into set")))
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn sql_call(&mut self, method: &Name, arguments: &[Value]) -> Option<Value> {
         let (first, rest) = arguments.split_first()?;
         let option = |names: [&str; 2]| names.iter().find_map(|name| first.own(name));
@@ -36,7 +36,7 @@ impl Machine<'_> {
             Some(text) => (text, Vec::from_iter(option(["values", "args"]))),
             None => (first.clone(), rest.to_vec()),
         };
-        if !text.shapes().any(is_sql) || words::is(method, "log error warn info debug Error") {
+        if !text.shapes().any(is_sql) || is_one_of(method, "log error warn info debug Error") {
             return (&**method == "sql").then(|| first.clone());
         }
         Some(if &**method == "prepare" {
@@ -56,16 +56,16 @@ impl Machine<'_> {
     }
 
     pub(super) fn run_sql(&mut self, text: &Value, parameters: &[Value], method: &Name) -> Value {
-        let texts = text.cases().iter().filter(|case| is_sql(&case.shape)).map(|case| (&case.shape, case.ties));
+        let texts = text.cases().iter().filter(|case| is_sql(&case.shape)).map(|case| (&case.shape, case.checks));
         let rows = self.fork(texts, |this, text| {
             let tokens = this.tokens(text, parameters);
             let operation = operation(&tokens);
-            let statement = Statement {
+            let statement = StoreStatement {
                 filter: this.sql_filter(&tokens),
                 data: if operation == Operation::Insert { inserted(&tokens) } else { Vec::new() },
                 fields: if operation == Operation::Read { selected(&tokens) } else { Vec::new() },
-                gives_many: words::is(method, "all $queryRaw $queryRawUnsafe sql"),
-                ..Statement::new(operation, &table(&tokens).unwrap_or_else(|| "?".into()))
+                gives_many: is_one_of(method, "all $queryRaw $queryRawUnsafe sql"),
+                ..StoreStatement::new(operation, &table(&tokens).unwrap_or_else(|| "?".into()))
             };
             this.access(&statement)
         });

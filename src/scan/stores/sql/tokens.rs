@@ -1,13 +1,13 @@
 //! Splits SQL into tokens, and replaces each interpolation and placeholder with its value.
 
-use crate::scan::machine::Machine;
-use crate::scan::machine::opaque::Opaque;
-use crate::scan::machine::value::{Shape, Value};
-use crate::scan::words;
+use crate::scan::interpreter::Interpreter;
+use crate::scan::interpreter::opaque::Opaque;
+use crate::scan::interpreter::value::{Shape, Value};
+use crate::scan::name_heuristics::is_one_of;
 use crate::text::Name;
 
 const HOLE: char = '\u{1}';
-const MAX_DEPTH: usize = 32;
+const MAX_SQL_DEPTH: usize = 32;
 
 pub enum Token {
     Word(Name),
@@ -18,7 +18,7 @@ pub enum Token {
 
 impl Token {
     pub fn is(&self, vocabulary: &str) -> bool {
-        matches!(self, Self::Word(word) if words::is(word, vocabulary))
+        matches!(self, Self::Word(word) if is_one_of(word, vocabulary))
     }
 
     pub fn word(&self) -> Option<&Name> {
@@ -47,9 +47,9 @@ pub fn render(shape: &Shape, text: &mut String, holes: &mut Vec<Value>, depth: u
         let length = |shape: &&Shape| if let Shape::Text(own) = shape { own.len() } else { usize::MAX };
         let fragment =
             part.shapes().filter(|shape| matches!(shape, Shape::Text(_) | Shape::Template(_))).max_by_key(length);
-        let is_the_callers = part.opaques().any(|opaque| opaque.keys != 0);
+        let is_from_the_caller = part.opaques().any(|opaque| opaque.keys != 0);
         let is_a_column = |opaque: &&Opaque| opaque.package_name().starts_with("drizzle") && opaque.keys == 0;
-        if let Some(fragment) = fragment.filter(|_| depth < MAX_DEPTH && !is_the_callers) {
+        if let Some(fragment) = fragment.filter(|_| depth < MAX_SQL_DEPTH && !is_from_the_caller) {
             render(fragment, text, holes, depth + 1);
         } else if let Some(column) = part.opaques().next().filter(is_a_column) {
             *text += &column.name;
@@ -84,15 +84,16 @@ impl<'l> Lexer<'l> {
     }
 
     /// Reads the rest of `$1`, `:id`, `@id` or `{{id::uuid}}`.
-    fn placeholder(&mut self, sigil: char, machine: &mut Machine<'_>) -> Value {
+    fn placeholder(&mut self, sigil: char, interpreter: &mut Interpreter<'_>) -> Value {
         self.take(|c| c == '{');
         let name = self.take(is_of_a_word).to_owned();
         self.take(|c| sigil == '{' && c != '}');
         match name.parse::<usize>() {
             Ok(number) => self.parameter(number.saturating_sub(1)),
-            Err(_) => {
-                self.named.own(&format!("{sigil}{name}")).unwrap_or_else(|| machine.member(&self.named, &name.into()))
-            }
+            Err(_) => self
+                .named
+                .own(&format!("{sigil}{name}"))
+                .unwrap_or_else(|| interpreter.member(&self.named, &name.into())),
         }
     }
 
@@ -108,7 +109,7 @@ impl<'l> Lexer<'l> {
         if holes.is_empty() { Value::of_text(quoted) } else { Value::any_of(holes) }
     }
 
-    fn tokens(&mut self, machine: &mut Machine<'_>, depth: usize) -> Vec<Token> {
+    fn tokens(&mut self, interpreter: &mut Interpreter<'_>, depth: usize) -> Vec<Token> {
         let mut tokens = Vec::new();
         while let Some(first) = self.rest.chars().next() {
             if is_of_a_word(first) {
@@ -118,7 +119,7 @@ impl<'l> Lexer<'l> {
             self.rest = &self.rest[first.len_utf8()..];
             tokens.push(match first {
                 ')' if depth > 0 => break,
-                '(' if depth < MAX_DEPTH => Token::Group(self.tokens(machine, depth + 1)),
+                '(' if depth < MAX_SQL_DEPTH => Token::Group(self.tokens(interpreter, depth + 1)),
                 HOLE => Token::Value(self.holes.next().unwrap_or_else(Value::unknown)),
                 '-' if self.rest.starts_with('-') => {
                     self.until("\n");
@@ -137,7 +138,7 @@ impl<'l> Lexer<'l> {
                     continue;
                 }
                 '$' | ':' | '@' | '{' if self.rest.trim_start_matches('{').starts_with(is_of_a_word) => {
-                    Token::Value(self.placeholder(first, machine))
+                    Token::Value(self.placeholder(first, interpreter))
                 }
                 '\'' => Token::Value(self.quoted()),
                 '"' | '`' | '}' => continue,
@@ -149,7 +150,7 @@ impl<'l> Lexer<'l> {
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub(super) fn tokens(&mut self, text: &Shape, parameters: &[Value]) -> Vec<Token> {
         let (mut rendered, mut holes) = (String::new(), Vec::new());
         render(text, &mut rendered, &mut holes, 0);

@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use super::heap::{List, Object, Scope};
 use super::opaque::Opaque;
-use crate::scan::frameworks::{Native, Procedure, Procedures, Router};
+use crate::scan::frameworks::{Native, Procedure, ProcedureRouter, Router};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::source::syntax::{Class, Function};
 use crate::scan::source::{FileId, Site};
 use crate::scan::stores::{Filter, Query};
-use crate::scan::ties::Ties;
 use crate::text::Name;
 
 const MAX_CASES: usize = 24;
@@ -23,7 +23,7 @@ pub struct Value(Rc<[Case]>);
 #[derive(Clone)]
 pub struct Case {
     pub shape: Shape,
-    pub ties: Ties,
+    pub checks: OwnershipChecks,
 }
 
 #[derive(Clone)]
@@ -51,7 +51,7 @@ pub enum Shape {
     Native(Rc<Native>),
     Router(Rc<Router>),
     Procedure(Rc<Procedure>),
-    Procedures(Rc<Procedures>),
+    ProcedureRouter(Rc<ProcedureRouter>),
     Query(Rc<Query>),
     Filter(Rc<Filter>),
 }
@@ -106,24 +106,26 @@ impl Shape {
     }
 
     /// The checks that hold if the shape tests as `truth`, or `None` if it never does.
-    pub fn when(&self, truth: bool) -> Option<Ties> {
+    pub fn when(&self, truth: bool) -> Option<OwnershipChecks> {
         let is_true = match self {
-            Self::Opaque(opaque) if !opaque.is_an_object => {
+            Self::Opaque(opaque) if !opaque.is_truthy => {
                 return Some(if truth { opaque.if_true } else { opaque.if_false });
             }
-            Self::Template(parts) if parts.iter().all(|part| part.text().is_none()) => return Some(Ties::NONE),
+            Self::Template(parts) if parts.iter().all(|part| part.text().is_none()) => {
+                return Some(OwnershipChecks::NONE);
+            }
             Self::Bool(value) => *value,
             Self::Number(number) => *number != 0.0,
             Self::Text(text) => !text.is_empty(),
             other => !other.is_nothing(),
         };
-        (is_true == truth).then_some(Ties::NONE)
+        (is_true == truth).then_some(OwnershipChecks::NONE)
     }
 }
 
 impl From<Shape> for Value {
     fn from(shape: Shape) -> Self {
-        Self(Rc::new([Case { shape, ties: Ties::NONE }]))
+        Self(Rc::new([Case { shape, checks: OwnershipChecks::NONE }]))
     }
 }
 
@@ -149,7 +151,7 @@ impl FromIterator<Case> for Value {
                 case.shape = Shape::Opaque(Rc::default());
             }
             match cases.iter().position(|known| known.shape.is_same(&case.shape)) {
-                Some(known) => cases[known].ties = cases[known].ties.or(case.ties),
+                Some(known) => cases[known].checks = cases[known].checks.or(case.checks),
                 None if cases.len() < 2 * MAX_CASES => cases.push(case),
                 None => {}
             }
@@ -238,16 +240,16 @@ impl Value {
     }
 
     /// Adds the checks to every case.
-    pub fn under(self, ties: Ties) -> Self {
-        if self.0.iter().all(|case| case.ties.and(ties) == case.ties) {
+    pub fn with_checks(self, checks: OwnershipChecks) -> Self {
+        if self.0.iter().all(|case| case.checks.and(checks) == case.checks) {
             return self;
         }
-        Self(self.0.iter().map(|case| Case { shape: case.shape.clone(), ties: case.ties.and(ties) }).collect())
+        Self(self.0.iter().map(|case| Case { shape: case.shape.clone(), checks: case.checks.and(checks) }).collect())
     }
 
     /// Transforms each shape separately, and keeps its checks.
     pub fn map(&self, mut change: impl FnMut(&Shape) -> Self) -> Self {
-        Self::any_of(self.0.iter().map(|case| change(&case.shape).under(case.ties)))
+        Self::any_of(self.0.iter().map(|case| change(&case.shape).with_checks(case.checks)))
     }
 
     pub fn filter(&self, keeps: impl Fn(&Shape) -> bool) -> Self {
@@ -259,43 +261,43 @@ impl Value {
     }
 
     /// The checks that hold whichever shape the value has, or `None` if it has no shape.
-    pub fn ties(&self) -> Option<Ties> {
-        self.0.iter().map(|case| case.ties).reduce(Ties::or)
+    pub fn checks(&self) -> Option<OwnershipChecks> {
+        self.0.iter().map(|case| case.checks).reduce(OwnershipChecks::or)
     }
 
     /// The checks that hold if the value tests as `truth`, or `None` if it never does.
-    pub fn when(&self, truth: bool) -> Option<Ties> {
+    pub fn when(&self, truth: bool) -> Option<OwnershipChecks> {
         // A nullish case beside an input means that the caller did not send that input.
         let not_given = self
             .opaques()
             .filter(|opaque| opaque.input.is_some())
-            .fold(Ties::NONE, |ties, input| ties.and(input.if_false));
-        let own = |case: &Case| if case.shape.is_nothing() { case.ties.and(not_given) } else { case.ties };
-        self.0.iter().filter_map(|case| Some(case.shape.when(truth)?.and(own(case)))).reduce(Ties::or)
+            .fold(OwnershipChecks::NONE, |checks, input| checks.and(input.if_false));
+        let own = |case: &Case| if case.shape.is_nothing() { case.checks.and(not_given) } else { case.checks };
+        self.0.iter().filter_map(|case| Some(case.shape.when(truth)?.and(own(case)))).reduce(OwnershipChecks::or)
     }
 
     /// A boolean with the checks that hold for each outcome. `None` rules that outcome out.
-    pub fn test(if_true: Option<Ties>, if_false: Option<Ties>) -> Self {
+    pub fn test(if_true: Option<OwnershipChecks>, if_false: Option<OwnershipChecks>) -> Self {
         [(true, if_true), (false, if_false)]
             .into_iter()
-            .filter_map(|(truth, ties)| Some(Case { shape: Shape::Bool(truth), ties: ties? }))
+            .filter_map(|(truth, checks)| Some(Case { shape: Shape::Bool(truth), checks: checks? }))
             .collect()
     }
 
     /// A boolean that establishes these checks if it is true, and nothing if it is false.
-    pub fn proof_of(ties: Ties) -> Self {
-        Self::test(Some(ties), Some(Ties::NONE))
+    pub fn proof_of(checks: OwnershipChecks) -> Self {
+        Self::test(Some(checks), Some(OwnershipChecks::NONE))
     }
 
     pub fn undecided() -> Self {
-        Self::proof_of(Ties::NONE)
+        Self::proof_of(OwnershipChecks::NONE)
     }
 
     /// Keeps the cases that can be truthy, and marks them as known to be.
     pub fn when_true(&self) -> Self {
         self.filter(|shape| shape.when(true).is_some()).map(|shape| match shape {
-            Shape::Opaque(opaque) if !opaque.is_an_object => {
-                Self::from(Opaque { is_an_object: true, ..(**opaque).clone() }).under(opaque.if_true)
+            Shape::Opaque(opaque) if !opaque.is_truthy => {
+                Self::from(Opaque { is_truthy: true, ..(**opaque).clone() }).with_checks(opaque.if_true)
             }
             other => other.clone().into(),
         })

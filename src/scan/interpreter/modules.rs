@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use super::heap::{Object, Scope};
 use super::opaque::Opaque;
 use super::value::{Closure, Shape, Value};
-use super::{Flow, MAX_STEPS, Machine};
+use super::{Flow, Interpreter, MAX_STEPS};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::source::syntax::{Function, Pattern};
-use crate::scan::source::{FileId, Site, Target};
-use crate::scan::ties::Ties;
+use crate::scan::source::{FileId, ImportTarget, Site};
 use crate::text::Name;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Runs a module once, isolated from the code that imported it. In an import cycle, the scope is still incomplete.
     pub fn load(&mut self, file: FileId) -> Rc<Scope> {
         if let Some(scope) = &self.modules[file] {
@@ -27,7 +27,7 @@ impl Machine<'_> {
         for (index, import) in module.imports.iter().enumerate() {
             scope.declare(&import.local, Shape::Import(file, index).into());
         }
-        self.apart(file, |this| {
+        self.in_isolation(file, |this| {
             for statement in &module.body {
                 // A module may throw when its environment is missing. Its later declarations are still needed.
                 this.flow = Flow::Live;
@@ -37,16 +37,16 @@ impl Machine<'_> {
         scope
     }
 
-    fn apart(&mut self, file: FileId, load: impl FnOnce(&mut Self)) {
-        let outer = (self.ties, self.flow, self.site, self.steps_left, self.request_began.take());
+    fn in_isolation(&mut self, file: FileId, load: impl FnOnce(&mut Self)) {
+        let outer = (self.checks, self.flow, self.site, self.steps_left, self.request_began.take());
         let stacks =
-            (std::mem::take(&mut self.trail), std::mem::take(&mut self.frames), std::mem::take(&mut self.trace));
-        (self.ties, self.flow, self.site, self.steps_left) =
-            (Ties::NONE, Flow::Live, Site { file, line: 1 }, MAX_STEPS);
+            (std::mem::take(&mut self.undo_log), std::mem::take(&mut self.frames), std::mem::take(&mut self.trace));
+        (self.checks, self.flow, self.site, self.steps_left) =
+            (OwnershipChecks::NONE, Flow::Live, Site { file, line: 1 }, MAX_STEPS);
         load(self);
-        self.exhausted.extend((self.steps_left == 0).then_some(file));
-        (self.ties, self.flow, self.site, self.steps_left, self.request_began) = outer;
-        (self.trail, self.frames, self.trace) = stacks;
+        self.unfinished_files.extend((self.steps_left == 0).then_some(file));
+        (self.checks, self.flow, self.site, self.steps_left, self.request_began) = outer;
+        (self.undo_log, self.frames, self.trace) = stacks;
     }
 
     /// Calls a function that no module called, as a dynamic loader or a test would.
@@ -56,9 +56,9 @@ impl Machine<'_> {
         function: &Rc<Function>,
         argument: impl Fn(&mut Self, &Pattern) -> Value,
     ) {
-        if !self.ran.contains(&Rc::as_ptr(function)) {
+        if !self.called_while_loading.contains(&Rc::as_ptr(function)) {
             let closure = self.closure_in_module(file, function);
-            self.apart(file, |this| {
+            self.in_isolation(file, |this| {
                 let arguments: Vec<Value> =
                     function.parameters.iter().map(|parameter| argument(this, parameter)).collect();
                 this.call(&closure, &arguments);
@@ -94,12 +94,12 @@ impl Machine<'_> {
 
     fn module_named(&mut self, from: FileId, specifier: &Name) -> Value {
         match self.sources.resolve(from, specifier) {
-            Target::File(file) => Shape::Module(file).into(),
+            ImportTarget::File(file) => Shape::Module(file).into(),
             target => {
                 let name = specifier.rsplit(['/', ':']).next().unwrap_or(specifier);
                 Opaque {
                     package: Some(specifier.clone()),
-                    is_unresolved: matches!(target, Target::Missing),
+                    is_unresolved: matches!(target, ImportTarget::Missing),
                     ..Opaque::named(name)
                 }
                 .into()
@@ -128,17 +128,17 @@ impl Machine<'_> {
     /// Returns the module and those that it re-exports with `export *`, nearest first. Also returns the first such
     /// specifier that is not a file of the project.
     fn barrel(&self, file: FileId) -> (Vec<FileId>, Option<(FileId, Name)>) {
-        let (mut files, mut foreign, mut next) = (vec![file], None, 0);
+        let (mut files, mut external, mut next) = (vec![file], None, 0);
         while let Some(&file) = files.get(next) {
             for specifier in &self.sources.files[file].module.reexported {
                 match self.sources.resolve(file, specifier) {
-                    Target::File(other) => files.extend((!files.contains(&other)).then_some(other)),
-                    _ => foreign = foreign.or(Some((file, specifier.clone()))),
+                    ImportTarget::File(other) => files.extend((!files.contains(&other)).then_some(other)),
+                    _ => external = external.or(Some((file, specifier.clone()))),
                 }
             }
             next += 1;
         }
-        (files, foreign)
+        (files, external)
     }
 
     pub fn export(&mut self, file: FileId, name: &Name) -> Option<Value> {
@@ -162,12 +162,12 @@ impl Machine<'_> {
                 .find(|export| export.name == *name)
                 .map(|export| (file, &export.local))
         };
-        let (files, foreign) = if local_in(file).is_some() { (vec![file], None) } else { self.barrel(file) };
+        let (files, external) = if local_in(file).is_some() { (vec![file], None) } else { self.barrel(file) };
         if let Some((file, local)) = files.into_iter().find_map(local_in) {
             let scope = self.load(file);
             return self.variable(local, &scope);
         }
-        let whole = foreign.map(|(file, specifier)| self.module_named(file, &specifier))?;
+        let whole = external.map(|(file, specifier)| self.module_named(file, &specifier))?;
         Some(self.member(&whole, name))
     }
 

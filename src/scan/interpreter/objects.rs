@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::heap::{Object, Scope};
 use super::opaque::Opaque;
 use super::value::{Case, ClassValue, Closure, Shape, Value};
-use crate::scan::frameworks::{METHOD, Native};
+use crate::scan::frameworks::{Native, UNKNOWN_METHOD};
 use crate::scan::source::FileId;
 use crate::scan::source::syntax::{Class, Expression};
 use crate::scan::trace::Gap;
@@ -27,7 +27,7 @@ pub fn without(value: &Value, taken: &[Name]) -> Value {
     })
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn object_literal(&mut self, properties: &[(Option<Expression>, Expression)], scope: &Rc<Scope>) -> Value {
         let object = Object::empty();
         for (key, value) in properties {
@@ -81,7 +81,7 @@ impl Machine<'_> {
     }
 
     pub fn index(&mut self, object: &Value, key: &Value) -> Value {
-        let is_the_method = key.opaques().any(|opaque| &*opaque.name == METHOD);
+        let is_the_method = key.opaques().any(|opaque| &*opaque.name == UNKNOWN_METHOD);
         key.map(|key| match key {
             Shape::Text(name) => self.member(object, name),
             _ => object.map(|shape| match (shape, key) {
@@ -102,9 +102,9 @@ impl Machine<'_> {
 
     /// Notes an object that may be an in-memory database. A table of constants or functions does not count.
     fn note_a_store_in_memory(&mut self, table: &Object, key: &Shape) {
-        let is_the_callers = matches!(key, Shape::Opaque(key) if key.input.is_some());
-        if is_the_callers
-            && self.outlives_the_request(table.born)
+        let is_from_the_caller = matches!(key, Shape::Opaque(key) if key.input.is_some());
+        if is_from_the_caller
+            && self.outlives_the_request(table.created_at)
             && table.entries().iter().all(|(_, row)| row.object().is_some())
         {
             self.trace.note(Gap::possible("it keys an object that outlives the request, which may be a store"));
@@ -125,7 +125,7 @@ impl Machine<'_> {
             // If a list has a length, the checks of its items hold.
             Shape::List(list) if &**name == "length" => {
                 let items = Value::any_of(list.items());
-                Opaque { if_true: items.ties().unwrap_or_default(), ..Opaque::default() }.into()
+                Opaque { if_true: items.checks().unwrap_or_default(), ..Opaque::default() }.into()
             }
             Shape::Native(_) if &**name != "name" => shape.clone().into(),
             nothing if nothing.is_nothing() => Value::undefined(),
@@ -179,18 +179,18 @@ impl Machine<'_> {
 
     pub fn instance(&mut self, class: &ClassValue, arguments: &[Value]) -> Value {
         let object = Object::empty();
-        if let Some(constructor) = self.furnish(class, &object) {
+        if let Some(constructor) = self.add_members(class, &object) {
             self.call(&constructor, arguments);
         }
         Shape::Object(object).into()
     }
 
     /// Gives the object the members of the class and its ancestors. Returns the nearest constructor.
-    fn furnish(&mut self, class: &ClassValue, object: &Rc<Object>) -> Option<Value> {
+    fn add_members(&mut self, class: &ClassValue, object: &Rc<Object>) -> Option<Value> {
         let inherited = match class.parent.as_ref().and_then(Value::only) {
-            Some(Shape::Class(parent)) => self.furnish(parent, object),
+            Some(Shape::Class(parent)) => self.add_members(parent, object),
             _ => {
-                class.parent.iter().for_each(|foreign| _ = object.rest.value.replace(foreign.clone()));
+                class.parent.iter().for_each(|external| _ = object.rest.value.replace(external.clone()));
                 None
             }
         };

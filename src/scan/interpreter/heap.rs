@@ -19,13 +19,13 @@ pub fn now() -> u64 {
 /// A variable or a field.
 pub struct Cell {
     pub value: RefCell<Value>,
-    pub born: u64,
+    pub created_at: u64,
     pub is_a_field: bool,
 }
 
 impl Cell {
     pub fn variable(value: Value) -> Rc<Self> {
-        Rc::new(Self { value: RefCell::new(value), born: now(), is_a_field: false })
+        Rc::new(Self { value: RefCell::new(value), created_at: now(), is_a_field: false })
     }
 
     pub fn get(&self) -> Value {
@@ -70,7 +70,7 @@ impl Scope {
 }
 
 pub struct Object {
-    pub born: u64,
+    pub created_at: u64,
     fields: Cells,
     /// The values that the object may hold under unknown names.
     pub rest: Rc<Cell>,
@@ -79,9 +79,10 @@ pub struct Object {
 
 impl Object {
     pub fn of<'n>(fields: impl IntoIterator<Item = (&'n str, Value)>, rest: Option<Value>) -> Self {
-        let born = now();
-        let rest = Rc::new(Cell { value: RefCell::new(rest.unwrap_or_else(Value::never)), born, is_a_field: true });
-        let object = Self { born, fields: Cells::default(), rest, is_a_request: false };
+        let created_at = now();
+        let rest =
+            Rc::new(Cell { value: RefCell::new(rest.unwrap_or_else(Value::never)), created_at, is_a_field: true });
+        let object = Self { created_at, fields: Cells::default(), rest, is_a_request: false };
         fields.into_iter().for_each(|(name, value)| object.define(&name.into(), value));
         object
     }
@@ -96,7 +97,9 @@ impl Object {
     }
 
     pub fn cell(&self, name: &Name) -> Rc<Cell> {
-        let absent = || Rc::new(Cell { value: RefCell::new(Shape::Absent.into()), born: self.born, is_a_field: true });
+        let absent = || {
+            Rc::new(Cell { value: RefCell::new(Shape::Absent.into()), created_at: self.created_at, is_a_field: true })
+        };
         self.fields.borrow_mut().entry(name.clone()).or_insert_with(absent).clone()
     }
 
@@ -130,13 +133,13 @@ impl From<Object> for Value {
 
 /// A branch does not undo its additions to a list. Each item keeps the checks of the branch that added it.
 pub struct List {
-    pub born: u64,
+    pub created_at: u64,
     pub items: RefCell<Vec<Value>>,
 }
 
 impl List {
     pub fn new() -> Self {
-        Self { born: now(), items: RefCell::default() }
+        Self { created_at: now(), items: RefCell::default() }
     }
 
     pub fn items(&self) -> Vec<Value> {

@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::value::{Shape, Value};
-use crate::scan::ties::{Bits, Ties, each_bit};
-use crate::scan::words;
+use crate::scan::name_heuristics::{self, is_one_of};
+use crate::scan::ownership::{Bits, OwnershipChecks, each_bit};
 use crate::text::Name;
 
 /// The package given to a name that the project does not declare.
 pub const GLOBAL: &str = "global";
 /// Reading one of these members of an input gives the same input.
-const TRANSPARENT: &str = "searchParams nextUrl value length size data href search";
-const COUNTS: &str = "length size count rowCount changes affectedRows rowsAffected numUpdatedRows";
-const MAX_LOOK_DEPTH: usize = 8;
+const SAME_INPUT_MEMBERS: &str = "searchParams nextUrl value length size data href search";
+const COUNT_MEMBERS: &str = "length size count rowCount changes affectedRows rowsAffected numUpdatedRows";
+const MAX_TAINT_DEPTH: usize = 8;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
@@ -29,16 +29,16 @@ pub enum Trust {
 /// A value whose content is unknown: the caller's input, the session, a row, or anything from a package.
 #[derive(Clone, Default)]
 pub struct Opaque {
-    /// `name` and `owner` are the last two names by which the value was reached, as in `owner.name`.
+    /// `name` and `object_name` are the last two names by which the value was reached, as in `object_name.name`.
     pub name: Name,
-    pub owner: Name,
+    pub object_name: Name,
     pub package: Option<Name>,
     /// Whether `package` names a file of the project that was not found.
     pub is_unresolved: bool,
     /// Whether the value is known to be truthy.
-    pub is_an_object: bool,
+    pub is_truthy: bool,
     /// Whether the value was created while a module loaded, and so outlives a request.
-    pub is_lasting: bool,
+    pub is_from_loading: bool,
 
     /// The keys that the value was derived from.
     pub keys: Bits,
@@ -50,17 +50,17 @@ pub struct Opaque {
     pub rows: Bits,
 
     /// The checks that hold if the value is truthy.
-    pub if_true: Ties,
-    pub if_false: Ties,
+    pub if_true: OwnershipChecks,
+    pub if_false: OwnershipChecks,
     /// The checks that hold if a list of rows is not empty. `if_true` cannot say so, because an empty list is truthy.
-    pub if_any: Option<Ties>,
+    pub if_any: Option<OwnershipChecks>,
     /// The relations that the query restricted to the caller's rows.
     pub tied_relations: Rc<[Name]>,
 
     /// The functions that were passed to it: handlers that it wraps, or a builder's middleware.
-    pub carried: Rc<[Value]>,
+    pub wrapped_functions: Rc<[Value]>,
     /// Whether the value was returned by a call, as opposed to being imported or read from a member.
-    pub is_a_result: bool,
+    pub is_a_call_result: bool,
 }
 
 impl Opaque {
@@ -69,12 +69,15 @@ impl Opaque {
     }
 
     pub fn session(name: &str) -> Self {
-        Self { trust: if words::is_of_a_tenant(name) { Trust::Owned } else { Trust::Session }, ..Self::named(name) }
+        Self {
+            trust: if name_heuristics::is_of_a_tenant(name) { Trust::Owned } else { Trust::Session },
+            ..Self::named(name)
+        }
     }
 
     /// The value that a `catch` receives.
     pub fn error() -> Self {
-        Self { is_an_object: true, ..Self::named("Error") }
+        Self { is_truthy: true, ..Self::named("Error") }
     }
 
     /// Empty if the value comes from no package.
@@ -83,7 +86,7 @@ impl Opaque {
     }
 
     /// The words that follow the value's name in a gap's reason.
-    pub fn of_its_package(&self) -> String {
+    pub fn package_suffix(&self) -> String {
         match self.package_name() {
             "" | GLOBAL => String::new(),
             package => format!(" of {package}"),
@@ -91,7 +94,7 @@ impl Opaque {
     }
 
     pub fn is_a_response(&self) -> bool {
-        &*self.owner == "Response"
+        &*self.object_name == "Response"
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -99,12 +102,12 @@ impl Opaque {
     }
 
     /// Whether the value comes from the session, or all its keys are tied to the caller.
-    pub fn is_owned(&self, ties: Ties) -> bool {
-        self.is_trusted() || (self.keys != 0 && self.keys & !ties.for_a_write() == 0)
+    pub fn is_owned(&self, checks: OwnershipChecks) -> bool {
+        self.is_trusted() || (self.keys != 0 && self.keys & !checks.tied_for_writing() == 0)
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
-        let essence = |it: &Self| {
+        let compared = |it: &Self| {
             (
                 it.keys,
                 it.input,
@@ -113,14 +116,14 @@ impl Opaque {
                 it.if_true,
                 it.if_false,
                 it.if_any,
-                it.is_an_object,
-                it.carried.len(),
+                it.is_truthy,
+                it.wrapped_functions.len(),
             )
         };
-        essence(self) == essence(other)
+        compared(self) == compared(other)
             && self.name == other.name
             && self.package == other.package
-            && self.carried.is_empty()
+            && self.wrapped_functions.is_empty()
     }
 
     /// A value computed from this one, which keeps only its origin.
@@ -135,11 +138,11 @@ impl Opaque {
     }
 
     pub fn item(&self) -> Self {
-        Self { if_true: self.if_any.unwrap_or(self.if_true), if_any: None, is_an_object: false, ..self.clone() }
+        Self { if_true: self.if_any.unwrap_or(self.if_true), if_any: None, is_truthy: false, ..self.clone() }
     }
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// The value of a part of the request, such as `body`, or of a field in one, such as `body.id`.
     pub fn input(&mut self, name: &str) -> Opaque {
         let key = self.trace.key(name);
@@ -147,7 +150,7 @@ impl Machine<'_> {
         Opaque {
             keys: 1 << key,
             input: Some(key),
-            if_false: Ties::vacuous(1 << key),
+            if_false: OwnershipChecks::vacuous(1 << key),
             is_a_credential,
             ..Opaque::named(name)
         }
@@ -157,52 +160,54 @@ impl Machine<'_> {
         if let Some(key) = opaque.input {
             return self.field_of_input(opaque, key, name);
         }
-        if opaque.is_trusted() && words::is(name, "headers cookies") {
+        if opaque.is_trusted() && is_one_of(name, "headers cookies") {
             return self.input(name).into();
         }
         let mut field = Opaque {
             name: name.clone(),
-            owner: opaque.name.clone(),
-            is_an_object: false,
-            is_a_result: false,
+            object_name: opaque.name.clone(),
+            is_truthy: false,
+            is_a_call_result: false,
             ..(**opaque).clone()
         };
-        if opaque.if_any.is_some() && words::is(name, COUNTS) {
+        if opaque.if_any.is_some() && is_one_of(name, COUNT_MEMBERS) {
             field = Opaque { rows: 0, ..field.item() };
         }
-        field.is_an_object |= opaque.is_an_object && opaque.is_trusted() && &**name == "id";
-        if opaque.keys == 0 && words::holds_settings(&opaque.name) {
-            field.trust = if words::is_a_secret(name) { Trust::Secret } else { Trust::None };
-        } else if field.trust == Trust::Session && words::is_of_a_tenant(name) {
+        field.is_truthy |= opaque.is_truthy && opaque.is_trusted() && &**name == "id";
+        if opaque.keys == 0 && name_heuristics::holds_settings(&opaque.name) {
+            field.trust = if name_heuristics::is_a_secret(name) { Trust::Secret } else { Trust::None };
+        } else if field.trust == Trust::Session && name_heuristics::is_of_a_tenant(name) {
             field.trust = Trust::Owned;
-        } else if field.trust == Trust::Session && words::is_privileged(name) {
-            field.if_true = Ties::ALL;
+        } else if field.trust == Trust::Session && name_heuristics::is_privileged(name) {
+            field.if_true = OwnershipChecks::PRIVILEGED;
         }
-        field.if_false = Ties::NONE;
+        field.if_false = OwnershipChecks::NONE;
         if opaque.tied_relations.contains(name) {
-            (field.if_any, field.if_true) = (Some(Ties::checked(opaque.keys)), Ties::NONE);
-        } else if opaque.rows != 0 && words::says_public(name) {
-            field.if_true = field.if_true.and(Ties::public(opaque.keys));
-        } else if opaque.rows != 0 && (words::is_an_id(name) || words::is(name, "private isPrivate is_private")) {
-            field.if_false = Ties::public(opaque.keys);
+            (field.if_any, field.if_true) = (Some(OwnershipChecks::checked(opaque.keys)), OwnershipChecks::NONE);
+        } else if opaque.rows != 0 && name_heuristics::says_public(name) {
+            field.if_true = field.if_true.and(OwnershipChecks::public(opaque.keys));
+        } else if opaque.rows != 0
+            && (name_heuristics::is_an_id(name) || is_one_of(name, "private isPrivate is_private"))
+        {
+            field.if_false = OwnershipChecks::public(opaque.keys);
         }
         field.into()
     }
 
     fn field_of_input(&mut self, input: &Rc<Opaque>, key: usize, name: &Name) -> Value {
-        if words::is(name, TRANSPARENT) || name.parse::<u32>().is_ok() {
+        if is_one_of(name, SAME_INPUT_MEMBERS) || name.parse::<u32>().is_ok() {
             return Shape::Opaque(input.clone()).into();
         }
         let parent = self.trace.keys[key].clone();
         if parent == "headers" && self.trace.trusted_headers.contains(&name.to_lowercase()) {
             return Opaque::session(name).into();
         }
-        if (parent == "headers" && words::is_about_transport(name))
-            || words::is(name, "success error issues pathname origin")
+        if (parent == "headers" && name_heuristics::is_about_transport(name))
+            || is_one_of(name, "success error issues pathname origin")
         {
             return Value::unknown();
         }
-        let is_a_credential = ["headers", "cookies"].contains(&&*parent) && words::is_a_credential(name);
+        let is_a_credential = ["headers", "cookies"].contains(&&*parent) && name_heuristics::is_a_credential(name);
         self.trace.takes_input |= !is_a_credential;
         let path = if parent.is_empty() { name.to_string() } else { format!("{parent}.{name}") };
         let path = if path.matches('.').count() > 4 { &parent } else { &path };
@@ -212,7 +217,7 @@ impl Machine<'_> {
     /// Merges the origins of everything inside a value. A row that has been tied since it was read no longer counts.
     pub fn taint(&self, value: &Value) -> Opaque {
         let mut all = Opaque { is_a_credential: true, ..Opaque::default() };
-        self.gather(value, self.ties, &mut all, &mut Default::default(), 0);
+        self.merge_taint(value, self.checks, &mut all, &mut Default::default(), 0);
         all.is_a_credential &= all.keys != 0;
         all
     }
@@ -221,23 +226,23 @@ impl Machine<'_> {
         self.taint(&Shape::Template(values.into()).into())
     }
 
-    fn gather(
+    fn merge_taint(
         &self,
         value: &Value,
-        around: Ties,
+        around: OwnershipChecks,
         all: &mut Opaque,
         seen: &mut foldhash::HashSet<*const ()>,
         depth: usize,
     ) {
         for case in value.cases() {
-            let ties = around.and(case.ties);
-            let mut is_new = |address: *const ()| depth < MAX_LOOK_DEPTH && seen.insert(address);
+            let checks = around.and(case.checks);
+            let mut is_new = |address: *const ()| depth < MAX_TAINT_DEPTH && seen.insert(address);
             let parts = match &case.shape {
                 Shape::Opaque(opaque) => {
-                    let is_untied = |read: &usize| self.trace.read_keys(*read) & ties.for_a_read() == 0;
+                    let is_untied = |read: &usize| self.trace.read_keys(*read) & checks.tied_for_reading() == 0;
                     all.rows = each_bit(opaque.rows).filter(is_untied).fold(all.rows, |rows, read| rows | 1 << read);
                     // A value that is tied by this case's checks alone counts as the caller's own from here on.
-                    let was_tied = opaque.is_owned(ties) && !opaque.is_owned(self.ties);
+                    let was_tied = opaque.is_owned(checks) && !opaque.is_owned(self.checks);
                     all.keys |= if was_tied { 0 } else { opaque.keys };
                     all.trust = all.trust.max(if was_tied { Trust::Owned } else { opaque.trust });
                     all.is_a_credential &= opaque.keys == 0 || opaque.is_a_credential;
@@ -249,7 +254,7 @@ impl Machine<'_> {
                 Shape::Object(object) if !object.is_a_request && is_new(Rc::as_ptr(object).cast()) => object.values(),
                 _ => continue,
             };
-            parts.iter().for_each(|part| self.gather(part, ties, all, seen, depth + 1));
+            parts.iter().for_each(|part| self.merge_taint(part, checks, all, seen, depth + 1));
         }
     }
 }

@@ -2,20 +2,20 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::heap::Scope;
 use super::opaque::{GLOBAL, Opaque, Trust};
 use super::value::{Closure, Shape, Value};
+use crate::scan::name_heuristics;
 use crate::scan::source::syntax::{Comparison, Expression};
-use crate::scan::words;
 use crate::text::Name;
 
 const MAX_TEXT_LENGTH: usize = 16 * 1024;
 const MAX_PARTS: usize = 256;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn evaluate(&mut self, expression: &Expression, scope: &Rc<Scope>) -> Value {
-        let value = self.step(|this| this.compute(expression, scope));
+        let value = self.step(|this| this.evaluate_expression(expression, scope));
         // A test of a value without a shape would rule out both branches.
         value.filter(|value| !value.cases().is_empty()).unwrap_or_else(Value::unknown)
     }
@@ -36,7 +36,7 @@ impl Machine<'_> {
         values
     }
 
-    fn compute(&mut self, expression: &Expression, scope: &Rc<Scope>) -> Value {
+    fn evaluate_expression(&mut self, expression: &Expression, scope: &Rc<Scope>) -> Value {
         match expression {
             Expression::Undefined => Value::undefined(),
             Expression::Null => Shape::Null.into(),
@@ -74,13 +74,13 @@ impl Machine<'_> {
             Expression::Coalesce(operands) => {
                 let left = self.evaluate(&operands[0], scope);
                 let is_nothing = self.compare(Comparison::Equal, &left, &Shape::Null.into());
-                self.branch(&is_nothing, |this, truth| {
+                self.fork_on(&is_nothing, |this, truth| {
                     if truth { this.evaluate(&operands[1], scope) } else { left.filter(|shape| !shape.is_nothing()) }
                 })
             }
             Expression::Conditional(parts) => {
                 let test = self.evaluate(&parts[0], scope);
-                self.branch(&test, |this, truth| this.evaluate(&parts[if truth { 1 } else { 2 }], scope))
+                self.fork_on(&test, |this, truth| this.evaluate(&parts[if truth { 1 } else { 2 }], scope))
             }
             Expression::Assign(assignment) => {
                 let value = self.evaluate(&assignment.1, scope);
@@ -92,7 +92,7 @@ impl Machine<'_> {
                 let value = self.evaluate(inner, scope);
                 self.branded(value, name)
             }
-            Expression::Mix(parts) => {
+            Expression::Derived(parts) => {
                 let parts = self.evaluate_all(parts, scope);
                 self.taint_of_all(&parts).into()
             }
@@ -102,7 +102,7 @@ impl Machine<'_> {
     /// The left operand is the result if it tests as `stops_at`.
     fn short_circuit(&mut self, operands: &[Expression; 2], stops_at: bool, scope: &Rc<Scope>) -> Value {
         let left = self.evaluate(&operands[0], scope);
-        self.branch(&left, |this, truth| match (truth == stops_at, truth) {
+        self.fork_on(&left, |this, truth| match (truth == stops_at, truth) {
             (false, _) => this.evaluate(&operands[1], scope),
             (true, false) => left
                 .filter(|shape| shape.when(false).is_some())
@@ -130,7 +130,7 @@ fn undeclared(name: &Name) -> Opaque {
         "global" | "globalThis" | "this" => Opaque::named(name),
         _ => Opaque {
             package: Some(GLOBAL.into()),
-            is_unresolved: !words::is_of_the_language(name),
+            is_unresolved: !name_heuristics::is_of_the_language(name),
             ..Opaque::named(name)
         },
     }

@@ -11,16 +11,16 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
 }
 
 fn has(name: &str, vocabulary: &str) -> bool {
-    words(name).any(|word| is(word, vocabulary))
+    words(name).any(|word| is_one_of(word, vocabulary))
 }
 
 /// Whether the whole name is in the space-separated vocabulary, ignoring case.
-pub fn is(name: &str, vocabulary: &str) -> bool {
+pub fn is_one_of(name: &str, vocabulary: &str) -> bool {
     vocabulary.split(' ').any(|known| known.eq_ignore_ascii_case(name))
 }
 
 fn ends_in(name: &str, vocabulary: &str) -> bool {
-    words(name).last().is_some_and(|word| is(word, vocabulary))
+    words(name).last().is_some_and(|word| is_one_of(word, vocabulary))
 }
 
 pub fn is_privileged(role: &str) -> bool {
@@ -40,7 +40,7 @@ pub fn is_a_person(model: &str) -> bool {
 pub fn is_a_credential(name: &str) -> bool {
     !is_an_id(name)
         && has(name, "authorization token apikey secret cookie cookies session sid jwt signature password hash hashed")
-        || is(name, "x-api-key api-key apiKey api_key sessionId session_id")
+        || is_one_of(name, "x-api-key api-key apiKey api_key sessionId session_id")
 }
 
 pub fn holds_settings(name: &str) -> bool {
@@ -60,7 +60,7 @@ pub fn is_about_transport(header: &str) -> bool {
 pub fn is_a_state(column: &str) -> bool {
     const STATES: &str = "status state type kind category tag locale language role visibility priority currency at \
         date time archived deleted active enabled published public completed done";
-    ends_in(column, STATES) || words(column).next().is_some_and(|word| is(word, "is has"))
+    ends_in(column, STATES) || words(column).next().is_some_and(|word| is_one_of(word, "is has"))
 }
 
 pub fn says_public(name: &str) -> bool {
@@ -78,13 +78,16 @@ pub fn stem(name: &str) -> String {
 }
 
 pub fn is_an_owner(stem: &str) -> bool {
-    is(stem, "user owner author tenant org organization team workspace account parent")
+    is_one_of(stem, "user owner author tenant org organization team workspace account parent")
 }
 
 /// A verifier's result is trusted, whatever its arguments were.
 pub fn verifies(function: &str) -> bool {
     has(function, "verify unseal decrypt")
-        || is(function, "constructEvent constructEventAsync validateSession getUser getClaims authenticateRequest")
+        || is_one_of(
+            function,
+            "constructEvent constructEventAsync validateSession getUser getClaims authenticateRequest",
+        )
 }
 
 /// Whether the function, given a request or nothing, says who is calling.
@@ -111,7 +114,7 @@ pub fn decides_access(function: &str) -> Option<bool> {
 
 /// Whether this is a method of a policy library, whose object was built for the caller.
 pub fn asks_a_policy(method: &str) -> bool {
-    is(method, "can cannot enforce isAllowed throwUnlessCan")
+    is_one_of(method, "can cannot enforce isAllowed throwUnlessCan")
 }
 
 pub fn throws_unless_allowed(function: &str) -> bool {
@@ -119,13 +122,13 @@ pub fn throws_unless_allowed(function: &str) -> bool {
 }
 
 pub fn compares_secrets(function: &str) -> bool {
-    is(function, "compare compareSync verify timingSafeEqual safeCompare equals isEqual")
+    is_one_of(function, "compare compareSync verify timingSafeEqual safeCompare equals isEqual")
 }
 
 pub fn sounds_like_a_store(method: &str) -> bool {
     const VERBS: &str =
         "find get query select update delete destroy remove save insert upsert where fetch load read put exec execute";
-    words(method).next().is_some_and(|verb| is(verb, VERBS))
+    words(method).next().is_some_and(|verb| is_one_of(verb, VERBS))
 }
 
 pub fn is_a_store(package: &str) -> bool {
@@ -148,7 +151,7 @@ pub fn is_of_the_language(name: &str) -> bool {
 }
 
 /// Whether the package is known not to pass its arguments to a store.
-pub fn is_harmless(package: &str) -> bool {
+pub fn reaches_no_store(package: &str) -> bool {
     const HARMLESS: &str = "global next react zod yup joi valibot validator crypto path url util buffer stream lodash \
         dayjs moment luxon date uuid nanoid slugify pino winston debug sentry posthog bcrypt bcryptjs argon2 \
         jsonwebtoken jose cookie qs cors helmet hono express trpc casl drizzle prisma superjson http errors i18next \

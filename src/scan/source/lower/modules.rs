@@ -26,7 +26,7 @@ impl Lowering<'_> {
         self.export(name, &local, span);
     }
 
-    pub fn linkage(&mut self, js: &Js<'_>, out: &mut Vec<Statement>) {
+    pub fn import_or_export(&mut self, js: &Js<'_>, out: &mut Vec<Statement>) {
         match js {
             Js::ImportDeclaration(import) if import.import_kind.is_value() => {
                 for specifier in import.specifiers.iter().flatten() {

@@ -1,48 +1,53 @@
 //! Works out what a comparison establishes. This is where a check in the code ties a key or a row to the caller.
 
-use super::Machine;
+use super::Interpreter;
 use super::opaque::{Opaque, Trust};
 use super::value::{Shape, Value};
-use crate::scan::frameworks::METHOD;
+use crate::scan::frameworks::UNKNOWN_METHOD;
+use crate::scan::name_heuristics::{self, is_one_of};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::source::syntax::Comparison;
-use crate::scan::ties::Ties;
-use crate::scan::words;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn compare(&mut self, comparison: Comparison, left: &Value, right: &Value) -> Value {
         let is_nothing = |value: &Value| value.shapes().all(Shape::is_nothing);
-        let seeks_nothing = is_nothing(left) || is_nothing(right);
-        let (mut if_true, mut if_false) = (None::<Ties>, None::<Ties>);
+        let tests_for_nothing = is_nothing(left) || is_nothing(right);
+        let (mut if_true, mut if_false) = (None::<OwnershipChecks>, None::<OwnershipChecks>);
         for (a, b) in left.cases().iter().flat_map(|a| right.cases().iter().map(move |b| (a, b))) {
-            let ties = a.ties.and(b.ties);
+            let checks = a.checks.and(b.checks);
             let result = match comparison {
                 // Without a user, `user?.id` is `undefined`, which equals nobody's id.
                 Comparison::Same | Comparison::Equal
-                    if !seeks_nothing && (a.shape.is_nothing() || b.shape.is_nothing()) =>
+                    if !tests_for_nothing && (a.shape.is_nothing() || b.shape.is_nothing()) =>
                 {
                     Shape::Bool(false).into()
                 }
                 Comparison::Same | Comparison::Equal => {
-                    self.equal(&a.shape, &b.shape, comparison == Comparison::Same, self.ties.and(ties))
+                    self.equal(&a.shape, &b.shape, comparison == Comparison::Same, self.checks.and(checks))
                 }
                 Comparison::Less | Comparison::AtMost => ordered(&a.shape, &b.shape, comparison == Comparison::Less),
                 Comparison::In => has_key(&b.shape, &a.shape),
                 Comparison::InstanceOf => is_an_instance(&a.shape, &b.shape),
             };
             for (truth, known) in [(true, &mut if_true), (false, &mut if_false)] {
-                *known = result.when(truth).map(|found| found.and(ties)).into_iter().chain(*known).reduce(Ties::or);
+                *known = result
+                    .when(truth)
+                    .map(|found| found.and(checks))
+                    .into_iter()
+                    .chain(*known)
+                    .reduce(OwnershipChecks::or);
             }
         }
         Value::test(if_true, if_false)
     }
 
-    fn equal(&mut self, a: &Shape, b: &Shape, is_strict: bool, ties: Ties) -> Value {
+    fn equal(&mut self, a: &Shape, b: &Shape, is_strict: bool, checks: OwnershipChecks) -> Value {
         let known = |truth: bool| Value::from(Shape::Bool(truth));
         match (a, b) {
             _ if a.is_constant() && b.is_constant() => {
                 known(a.is_same(b) || (!is_strict && a.is_nothing() && b.is_nothing()))
             }
-            (constant, other) if constant.is_constant() => self.equal(other, constant, is_strict, ties),
+            (constant, other) if constant.is_constant() => self.equal(other, constant, is_strict, checks),
             (Shape::Opaque(opaque), constant) if constant.is_constant() => self.equal_to_a_constant(opaque, constant),
             (_, nothing) if nothing.is_nothing() => known(false),
             _ => {
@@ -53,7 +58,7 @@ impl Machine<'_> {
                         self.taint(&shape.clone().into())
                     }
                 });
-                Value::proof_of(tie(&a, &b, ties).and(tie(&b, &a, ties)))
+                Value::proof_of(checks_if_equal(&a, &b, checks).and(checks_if_equal(&b, &a, checks)))
             }
         }
     }
@@ -65,41 +70,45 @@ impl Machine<'_> {
                 Some(_) if matches!(constant, Shape::Bool(_)) => itself.as_a_test(true),
                 // Many applications treat one fixed account, often the first, as the administrator.
                 Some(_) if opaque.trust == Trust::Session && opaque.keys == 0 && &*opaque.name == "id" => {
-                    Value::proof_of(Ties::ALL)
+                    Value::proof_of(OwnershipChecks::PRIVILEGED)
                 }
                 Some(_) => Value::proof_of(opaque.if_true),
                 None => Value::test(
-                    itself.when(false).or(matches!(constant, Shape::Number(_)).then_some(Ties::NONE)),
+                    itself.when(false).or(matches!(constant, Shape::Number(_)).then_some(OwnershipChecks::NONE)),
                     itself.when(true),
                 ),
             };
         };
-        self.trace.methods.extend((&*opaque.name == METHOD).then(|| text.to_uppercase().into()));
+        self.trace.methods.extend((&*opaque.name == UNKNOWN_METHOD).then(|| text.to_uppercase().into()));
         let meaning = match opaque.input {
-            Some(_) => Ties::vacuous(opaque.keys),
-            None if opaque.trust == Trust::Session && opaque.keys == 0 && words::is_privileged(text) => Ties::ALL,
-            None if words::says_public(text) => Ties::public(opaque.keys),
-            None => Ties::NONE,
+            Some(_) => OwnershipChecks::vacuous(opaque.keys),
+            None if opaque.trust == Trust::Session && opaque.keys == 0 && name_heuristics::is_privileged(text) => {
+                OwnershipChecks::PRIVILEGED
+            }
+            None if name_heuristics::says_public(text) => OwnershipChecks::public(opaque.keys),
+            None => OwnershipChecks::NONE,
         };
-        let otherwise = if words::is(text, "private") { Ties::public(opaque.keys) } else { Ties::NONE };
+        let otherwise =
+            if is_one_of(text, "private") { OwnershipChecks::public(opaque.keys) } else { OwnershipChecks::NONE };
         Value::test(Some(opaque.if_true.and(meaning)), Some(otherwise))
     }
 }
 
 /// The checks that hold if `value` equals `other`.
-fn tie(value: &Opaque, other: &Opaque, ties: Ties) -> Ties {
+fn checks_if_equal(value: &Opaque, other: &Opaque, checks: OwnershipChecks) -> OwnershipChecks {
     let is_a_role = value.trust == Trust::Session
         && value.keys == 0
         && other.keys == 0
         && other.trust < Trust::Owned
-        && words::is_privileged(&other.name);
+        && name_heuristics::is_privileged(&other.name);
     let knows_a_secret = value.keys != 0 && value.rows == 0 && other.trust == Trust::Secret && other.keys == 0;
-    let has_its_secret = value.rows != 0 && words::is_a_credential(&value.name) && other.keys & !value.keys != 0;
-    let is_about_state = words::is_a_state(&value.name) || words::is_a_state(&other.name);
+    let has_its_secret =
+        value.rows != 0 && name_heuristics::is_a_credential(&value.name) && other.keys & !value.keys != 0;
+    let is_about_state = name_heuristics::is_a_state(&value.name) || name_heuristics::is_a_state(&other.name);
     if is_a_role || knows_a_secret {
-        Ties::ALL
-    } else if has_its_secret || (other.is_owned(ties) && !is_about_state) {
-        value.if_true.and(Ties::checked(value.keys))
+        OwnershipChecks::PRIVILEGED
+    } else if has_its_secret || (other.is_owned(checks) && !is_about_state) {
+        value.if_true.and(OwnershipChecks::checked(value.keys))
     } else {
         value.if_true
     }
@@ -114,7 +123,7 @@ fn ordered(low: &Shape, high: &Shape, is_strict: bool) -> Value {
             Value::proof_of(index.if_true)
         }
         (Shape::Opaque(count), Shape::Number(bound)) if *bound >= most_below => {
-            Value::test(Some(Ties::NONE), Some(count.if_true))
+            Value::test(Some(OwnershipChecks::NONE), Some(count.if_true))
         }
         _ => Value::undecided(),
     }

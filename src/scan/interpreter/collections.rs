@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::expressions::concatenated;
 use super::heap::List;
 use super::opaque::Opaque;
@@ -11,10 +11,10 @@ use crate::scan::source::syntax::Comparison;
 
 use crate::scan::trace::Gap;
 
-const MAX_TURNS: usize = 256;
-const MAX_TURNS_IN_A_REQUEST: usize = 4;
+const MAX_LIST_ITEMS: usize = 256;
+const MAX_UNROLLED_IN_HANDLERS: usize = 4;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn item_of(&self, list: &Value) -> Value {
         list.map(|shape| match shape {
             Shape::List(list) if !list.items.borrow().is_empty() => Value::any_of(list.items()),
@@ -31,18 +31,19 @@ impl Machine<'_> {
 
     /// The items for which a loop's body runs. A short list is unrolled, so that each entry in a table of routes is
     /// seen. For any other list, one merged item stands for all.
-    pub fn turns(&self, list: &Value) -> Vec<Value> {
-        let (items, most) = (self.items_of(list), if self.is_loading() { MAX_TURNS } else { MAX_TURNS_IN_A_REQUEST });
-        if (1..=most).contains(&items.len()) { items } else { vec![self.item_of(list)] }
+    pub fn iterations(&self, list: &Value) -> Vec<Value> {
+        let (items, limit) =
+            (self.items_of(list), if self.is_loading() { MAX_LIST_ITEMS } else { MAX_UNROLLED_IN_HANDLERS });
+        if (1..=limit).contains(&items.len()) { items } else { vec![self.item_of(list)] }
     }
 
     fn may_be_a_store(&self, list: &List) -> bool {
-        self.outlives_the_request(list.born) && list.items().iter().all(|item| item.object().is_some())
+        self.outlives_the_request(list.created_at) && list.items().iter().all(|item| item.object().is_some())
     }
 
     pub fn push(&mut self, list: &Rc<List>, items: &[Value]) {
-        if !self.outlives_the_request(list.born) && list.items.borrow().len() < MAX_TURNS {
-            list.items.borrow_mut().extend(items.iter().map(|item| item.clone().under(self.ties)));
+        if !self.outlives_the_request(list.created_at) && list.items.borrow().len() < MAX_LIST_ITEMS {
+            list.items.borrow_mut().extend(items.iter().map(|item| item.clone().with_checks(self.checks)));
         }
     }
 
@@ -93,14 +94,15 @@ impl Machine<'_> {
 
     fn iterate(&mut self, list: &Value, method: &str, callback: &Value, start: Option<&Value>) -> Value {
         let (mut results, mut total) = (Vec::new(), start.cloned().unwrap_or_else(Value::unknown));
-        let items = self.turns(list);
+        let items = self.iterations(list);
         for item in &items {
             let arguments = if method == "reduce" { [total, item.clone()] } else { [item.clone(), Value::unknown()] };
             total = self.call(callback, &arguments);
             results.push(total.clone());
         }
-        let passing =
-            || items.iter().zip(&results).filter_map(|(item, result)| Some(item.clone().under(result.when(true)?)));
+        let passing = || {
+            items.iter().zip(&results).filter_map(|(item, result)| Some(item.clone().with_checks(result.when(true)?)))
+        };
         let (all, is_a_search) =
             (Value::any_of(results.iter().cloned()), method.starts_with("find") || method == "filter");
         if is_a_search && matches!(list.only(), Some(Shape::List(list)) if self.may_be_a_store(list)) {

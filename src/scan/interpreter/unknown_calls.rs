@@ -1,36 +1,38 @@
 //! Guesses the result of a call that nothing else recognizes, and notes the gap that the call may leave.
 
-use super::guards::has_a_request;
+use super::auth_calls::has_a_request;
 use super::opaque::{GLOBAL, Opaque, Trust};
 use super::value::{Shape, Value};
-use super::{Flow, Machine};
-use crate::scan::frameworks::METHOD;
-use crate::scan::ties::Ties;
+use super::{Flow, Interpreter};
+use crate::scan::frameworks::UNKNOWN_METHOD;
+use crate::scan::name_heuristics::{self, is_one_of};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::trace::Gap;
-use crate::scan::words;
 
 /// These functions return the function that they are given, without calling it.
 const WRAPPERS: &str = "cache unstable_cache memoize promisify once asyncHandler";
-const MAX_CARRIED: usize = 32;
+const MAX_WRAPPED_FUNCTIONS: usize = 32;
 
-impl Machine<'_> {
-    pub(super) fn call_of_a_stranger(&mut self, callee: &Opaque, arguments: &[Value]) -> Value {
-        if self.is_loading() || words::is(&callee.name, WRAPPERS) {
+impl Interpreter<'_> {
+    pub(super) fn call_unknown(&mut self, callee: &Opaque, arguments: &[Value]) -> Value {
+        if self.is_loading() || is_one_of(&callee.name, WRAPPERS) {
             return self.wrapper(callee, arguments).into();
         }
         self.note_what_is_not_followed(callee, arguments);
 
         let given = self.taint_of_all(&[arguments, &[callee.derived().into()]].concat());
-        let handed = Value::from(Opaque { package: callee.package.clone(), ..given.derived() });
+        let passed = Value::from(Opaque { package: callee.package.clone(), ..given.derived() });
         let functions = arguments.iter().filter(|argument| is_callable(argument));
-        if let Some(result) = functions.map(|function| self.call_back(function, &handed)).last() {
+        if let Some(result) = functions.map(|function| self.call_back(function, &passed)).last() {
             if callee.name.to_lowercase().contains("transaction") {
                 return result;
             }
-            return self.taint_of_all(&[handed, result]).into();
+            return self.taint_of_all(&[passed, result]).into();
         }
         match arguments.iter().filter(|argument| is_data(argument)).collect::<Vec<_>>()[..] {
-            [request] if has_a_request(std::slice::from_ref(request)) && words::reads_a_body(&callee.name) => {
+            [request]
+                if has_a_request(std::slice::from_ref(request)) && name_heuristics::reads_a_body(&callee.name) =>
+            {
                 self.input("body").into()
             }
             [only] if is_a_conversion(callee, only) => self.converted(only),
@@ -43,10 +45,20 @@ impl Machine<'_> {
         let functions = arguments.iter().filter(|argument| is_callable(argument));
         let is_a_secret = self.taint_of_all(arguments).trust == Trust::Secret && callee.package_name() == GLOBAL;
         Opaque {
-            carried: callee.carried.iter().chain(functions).take(MAX_CARRIED).cloned().collect(),
+            wrapped_functions: callee
+                .wrapped_functions
+                .iter()
+                .chain(functions)
+                .take(MAX_WRAPPED_FUNCTIONS)
+                .cloned()
+                .collect(),
             trust: if is_a_secret { Trust::Secret } else { Trust::None },
-            is_lasting: self.is_loading(),
-            if_true: if self.demands_a_privilege(callee, arguments) { Ties::ALL } else { Ties::NONE },
+            is_from_loading: self.is_loading(),
+            if_true: if self.demands_a_privilege(callee, arguments) {
+                OwnershipChecks::PRIVILEGED
+            } else {
+                OwnershipChecks::NONE
+            },
             ..result_of(callee, arguments, &Opaque::default())
         }
     }
@@ -54,16 +66,18 @@ impl Machine<'_> {
     /// A converted input keeps its identity, so that its fields remain separate keys.
     fn converted(&self, value: &Value) -> Value {
         value.map(|shape| match shape {
-            Shape::Opaque(opaque) => Opaque { if_false: Ties::NONE, is_an_object: false, ..(**opaque).clone() }.into(),
+            Shape::Opaque(opaque) => {
+                Opaque { if_false: OwnershipChecks::NONE, is_truthy: false, ..(**opaque).clone() }.into()
+            }
             Shape::Number(_) => shape.clone().into(),
             other => self.taint(&other.clone().into()).into(),
         })
     }
 
     /// A package may never call the callback, so a callback that throws does not end the path.
-    fn call_back(&mut self, function: &Value, handed: &Value) -> Value {
+    fn call_back(&mut self, function: &Value, passed: &Value) -> Value {
         let is_a_continuation = function.shapes().any(|shape| matches!(shape, Shape::Native(_)));
-        let arguments = if is_a_continuation { Vec::new() } else { vec![handed.clone(), handed.clone()] };
+        let arguments = if is_a_continuation { Vec::new() } else { vec![passed.clone(), passed.clone()] };
         let result = self.call(function, &arguments);
         let result = self.awaited(&result);
         self.flow = if self.steps_left > 0 { Flow::Live } else { self.flow };
@@ -72,29 +86,29 @@ impl Machine<'_> {
 
     fn note_what_is_not_followed(&mut self, callee: &Opaque, arguments: &[Value]) {
         let (package, given) = (callee.package_name(), self.taint_of_all(arguments));
-        let is_in_memory = callee.is_lasting && &*callee.owner == "Map";
-        let is_a_store = words::is_a_store(package) || (package == GLOBAL && &*callee.name == "fetch");
+        let is_in_memory = callee.is_from_loading && &*callee.object_name == "Map";
+        let is_a_store = name_heuristics::is_a_store(package) || (package == GLOBAL && &*callee.name == "fetch");
         let may_be_a_store = is_a_store
             || is_in_memory
-            || (words::sounds_like_a_store(&callee.name)
-                && !words::is_harmless(package)
+            || (name_heuristics::sounds_like_a_store(&callee.name)
+                && !name_heuristics::reaches_no_store(package)
                 && !arguments.is_empty()
                 && callee.keys == 0);
-        let has_the_callers =
-            (given.keys & !self.ties.for_a_write() != 0 && !given.is_a_credential) || has_a_request(arguments);
-        let name = [&*callee.owner, &*callee.name].join(".");
-        let call = format!("`{}`{}", name.trim_start_matches('.'), callee.of_its_package());
+        let has_untied_input =
+            (given.keys & !self.checks.tied_for_writing() != 0 && !given.is_a_credential) || has_a_request(arguments);
+        let name = [&*callee.object_name, &*callee.name].join(".");
+        let call = format!("`{}`{}", name.trim_start_matches('.'), callee.package_suffix());
         if callee.is_unresolved {
             self.trace
-                .note(Gap { reason: format!("it calls {call}, which was not found"), surely_matters: has_the_callers });
+                .note(Gap { reason: format!("it calls {call}, which was not found"), is_certain: has_untied_input });
         } else if may_be_a_store {
             let may_be_a_lookup =
                 is_in_memory || (!is_a_store && !package.is_empty() && callee.name.starts_with("get"));
             self.trace.note(Gap {
                 reason: format!("it calls {call}, an unknown store"),
-                surely_matters: has_the_callers && !has_a_request(arguments) && !may_be_a_lookup,
+                is_certain: has_untied_input && !has_a_request(arguments) && !may_be_a_lookup,
             });
-        } else if has_the_callers && !package.is_empty() && !words::is_harmless(package) {
+        } else if has_untied_input && !package.is_empty() && !name_heuristics::reaches_no_store(package) {
             self.trace.note(Gap::possible(format!("it hands the caller's input to {call}")));
         }
     }
@@ -104,16 +118,17 @@ fn result_of(callee: &Opaque, arguments: &[Value], given: &Opaque) -> Opaque {
     let table = arguments.first().and_then(Value::text).filter(|_| callee.name.ends_with("Table"));
     Opaque {
         name: table.unwrap_or(&callee.name).clone(),
-        owner: callee.owner.clone(),
+        object_name: callee.object_name.clone(),
         package: callee.package.clone(),
         is_unresolved: callee.is_unresolved,
-        is_a_result: true,
+        is_a_call_result: true,
         ..given.derived()
     }
 }
 
 fn is_callable(value: &Value) -> bool {
-    let is_middleware = |made: &Opaque| made.is_a_result && (!made.carried.is_empty() || made.if_true.is_privileged());
+    let is_middleware =
+        |made: &Opaque| made.is_a_call_result && (!made.wrapped_functions.is_empty() || made.if_true.is_privileged());
     value.is_a_function() || value.opaques().any(is_middleware)
 }
 
@@ -125,6 +140,6 @@ fn is_data(value: &Value) -> bool {
 fn is_a_conversion(callee: &Opaque, of: &Value) -> bool {
     callee.keys == 0
         && of.opaques().next().is_some()
-        && of.opaques().all(|opaque| &*opaque.name != METHOD)
-        && !words::sounds_like_a_store(&callee.name)
+        && of.opaques().all(|opaque| &*opaque.name != UNKNOWN_METHOD)
+        && !name_heuristics::sounds_like_a_store(&callee.name)
 }

@@ -1,11 +1,11 @@
 //! Models JavaScript's global functions, and the common assertion and validation libraries.
 
-use super::Machine;
+use super::Interpreter;
 use super::heap::Object;
 use super::opaque::Opaque;
 use super::value::{Shape, Value, argument};
+use crate::scan::name_heuristics::is_one_of;
 use crate::scan::source::syntax::Comparison;
-use crate::scan::words;
 use crate::text::Name;
 
 /// These functions return their argument, validated or converted. Validation does not make a value trusted.
@@ -16,10 +16,10 @@ fn is_structured(shape: &Shape) -> bool {
     matches!(shape, Shape::List(_)) || matches!(shape, Shape::Object(object) if !object.is_a_request)
 }
 
-impl Machine<'_> {
-    pub(super) fn call_of_the_language(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
+impl Interpreter<'_> {
+    pub(super) fn call_global(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {
         let first = argument(arguments, 0);
-        Some(match (&*callee.owner, &*callee.name) {
+        Some(match (&*callee.object_name, &*callee.name) {
             ("", "require") => match first.text() {
                 Some(specifier) => self.require(specifier),
                 None => {
@@ -30,16 +30,16 @@ impl Machine<'_> {
             ("", "RegExp") => Shape::Regex(format!("/{}/", first.text()?).into()).into(),
             ("assert" | "strict", "equal" | "strictEqual") => {
                 let holds = self.compare(Comparison::Same, &first, arguments.get(1)?);
-                self.insist(holds.when(true));
+                self.assume(holds.when(true));
                 Value::undefined()
             }
             ("", "Boolean") => first.as_a_test(true),
             ("process", "exit") | ("Promise", "reject") => {
-                self.insist(None);
+                self.assume(None);
                 Value::never()
             }
             (_, "invariant" | "tiny-invariant") | ("", "assert") | ("assert", "ok") => {
-                self.insist(first.when(true));
+                self.assume(first.when(true));
                 Value::undefined()
             }
             ("Promise", "all") => first.map(|shape| match shape {
@@ -63,12 +63,12 @@ impl Machine<'_> {
                 };
                 Value::of_list(object.entries().into_iter().map(part).collect())
             }
-            (_, name) if words::is(name, "safeParse safeParseAsync") => Object::of(
+            (_, name) if is_one_of(name, "safeParse safeParseAsync") => Object::of(
                 [("data", arguments.last()?.clone()), ("output", arguments.last()?.clone())],
                 Some(Value::unknown()),
             )
             .into(),
-            (_, name) if words::is(name, VALIDATORS) && first.shapes().any(is_structured) => first,
+            (_, name) if is_one_of(name, VALIDATORS) && first.shapes().any(is_structured) => first,
             _ => return None,
         })
     }

@@ -1,38 +1,38 @@
 //! Runs middleware and then a handler. Each step runs once, under the checks that held at every call of `next`.
 
-use crate::scan::machine::value::{Shape, Value};
-use crate::scan::machine::{Flow, Machine};
-use crate::scan::ties::Ties;
+use crate::scan::interpreter::value::{Shape, Value};
+use crate::scan::interpreter::{Flow, Interpreter};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::trace::Gap;
 
-const MAX_DEPTH: usize = 8;
+const MAX_WRAPPER_DEPTH: usize = 8;
 
 /// A middleware or a handler, with its arguments.
-pub struct Link {
-    step: Value,
+pub struct ChainStep {
+    function: Value,
     arguments: Vec<Value>,
 }
 
-impl Link {
+impl ChainStep {
     pub fn each(steps: Vec<Value>, arguments: &[Value]) -> Vec<Self> {
-        steps.into_iter().map(|step| Self { step, arguments: arguments.to_vec() }).collect()
+        steps.into_iter().map(|function| Self { function, arguments: arguments.to_vec() }).collect()
     }
 }
 
 /// Flattens lists and packages' wrappers into the functions that they hold, in order.
-pub fn unwrapped(handlers: &[Value]) -> Vec<Value> {
-    unwrapped_in(handlers, &[])
+pub fn flatten_handlers(handlers: &[Value]) -> Vec<Value> {
+    flatten_within(handlers, &[])
 }
 
-fn unwrapped_in(handlers: &[Value], around: &[&Shape]) -> Vec<Value> {
+fn flatten_within(handlers: &[Value], around: &[&Shape]) -> Vec<Value> {
     let of = |handler: &Value| {
-        let may_open = |shape: &Shape| around.len() < MAX_DEPTH && !shape.is_among(around);
-        let open = |shape: &Shape, inner: &[Value]| unwrapped_in(inner, &[around, &[shape]].concat());
+        let may_open = |shape: &Shape| around.len() < MAX_WRAPPER_DEPTH && !shape.is_among(around);
+        let open = |shape: &Shape, inner: &[Value]| flatten_within(inner, &[around, &[shape]].concat());
         match handler.only() {
             Some(shape @ Shape::List(list)) if may_open(shape) => open(shape, &list.items()),
             Some(Shape::Opaque(schema)) if schema.package_name().starts_with("zod") => Vec::new(),
-            Some(shape @ Shape::Opaque(wrapper)) if !wrapper.carried.is_empty() && may_open(shape) => {
-                open(shape, &wrapper.carried)
+            Some(shape @ Shape::Opaque(wrapper)) if !wrapper.wrapped_functions.is_empty() && may_open(shape) => {
+                open(shape, &wrapper.wrapped_functions)
             }
             _ => vec![handler.clone()],
         }
@@ -40,29 +40,29 @@ fn unwrapped_in(handlers: &[Value], around: &[&Shape]) -> Vec<Value> {
     handlers.iter().flat_map(of).collect()
 }
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     /// Returns the handler's result.
-    pub(super) fn run_chain(&mut self, chain: &[Link]) -> Value {
+    pub(super) fn run_chain(&mut self, chain: &[ChainStep]) -> Value {
         let Some((handler, middleware)) = chain.split_last() else { return Value::unknown() };
-        let outer = std::mem::take(&mut self.trace.passes);
-        middleware.iter().for_each(|link| self.run_middleware(&link.step, &link.arguments));
-        self.trace.passes = outer;
-        self.run_handler(&handler.step, &handler.arguments)
+        let outer = std::mem::take(&mut self.trace.checks_at_next);
+        middleware.iter().for_each(|step| self.run_middleware(&step.function, &step.arguments));
+        self.trace.checks_at_next = outer;
+        self.run_handler(&handler.function, &handler.arguments)
     }
 
     fn run_middleware(&mut self, step: &Value, arguments: &[Value]) {
-        if let Some(Shape::Opaque(foreign)) = step.only() {
-            if let Some(file) = foreign.package.as_ref().filter(|_| foreign.is_unresolved) {
-                self.trace.note(Gap::certain(format!("its middleware `{}` of {file} was not found", foreign.name)));
+        if let Some(Shape::Opaque(external)) = step.only() {
+            if let Some(file) = external.package.as_ref().filter(|_| external.is_unresolved) {
+                self.trace.note(Gap::certain(format!("its middleware `{}` of {file} was not found", external.name)));
             }
-            return self.insist(Some(foreign.if_true));
+            return self.assume(Some(external.if_true));
         }
         let (site, was_live) = (self.site, self.is_live());
         let result = self.call(step, arguments);
         let result = self.awaited(&result);
         self.disclose(&result);
-        if let Some(ties) = self.trace.passes.drain(..).reduce(Ties::or) {
-            (self.ties, self.flow) = (ties, Flow::Live);
+        if let Some(checks) = self.trace.checks_at_next.drain(..).reduce(OwnershipChecks::or) {
+            (self.checks, self.flow) = (checks, Flow::Live);
             step.shapes().for_each(|shape| {
                 if let Shape::Function(closure) = shape {
                     self.conventions.middleware.note(closure.definition())
@@ -81,8 +81,8 @@ impl Machine<'_> {
                 Shape::Function(closure) if closure.scope.parent.is_some() && closure.this.is_none() => {
                     self.conventions.wrappers.note(closure.definition())
                 }
-                Shape::Opaque(foreign) if foreign.carried.is_empty() => {
-                    let (name, of) = (&foreign.name, foreign.of_its_package());
+                Shape::Opaque(external) if external.wrapped_functions.is_empty() => {
+                    let (name, of) = (&external.name, external.package_suffix());
                     self.trace.note(Gap::certain(format!("its handler is `{name}`{of}, whose source is not here")));
                     return Value::unknown();
                 }
@@ -97,7 +97,7 @@ impl Machine<'_> {
     }
 
     /// Runs a handler whose return value is sent to the caller.
-    pub(super) fn answer(&mut self, handler: &Value, arguments: &[Value]) {
+    pub(super) fn run_and_respond(&mut self, handler: &Value, arguments: &[Value]) {
         let result = self.run_handler(handler, arguments);
         self.disclose(&result);
     }

@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
-use super::Machine;
+use super::Interpreter;
 use super::heap::Cell;
 use super::opaque::Opaque;
 use super::value::{Shape, Value};
 use crate::scan::frameworks::Native;
-use crate::scan::ties::Ties;
-use crate::scan::words;
+use crate::scan::name_heuristics::{self, is_one_of};
+use crate::scan::ownership::OwnershipChecks;
 use crate::text::Name;
 
-impl Machine<'_> {
-    pub fn call_foreign_method(&mut self, receiver: &Rc<Opaque>, name: &Name, arguments: &[Value]) -> Value {
+impl Interpreter<'_> {
+    pub fn call_external_method(&mut self, receiver: &Rc<Opaque>, name: &Name, arguments: &[Value]) -> Value {
         let (whole, first) = (Shape::Opaque(receiver.clone()), arguments.first().and_then(Value::text));
         if let Some(rows) = self.query(receiver, name, arguments) {
             return rows;
@@ -21,15 +21,16 @@ impl Machine<'_> {
         if let Some(result) = is_data.then(|| self.call_builtin(&whole, name, arguments)).flatten() {
             return result;
         }
-        let is_of_a_query = receiver.rows != 0 || receiver.if_true != Ties::NONE || receiver.if_any.is_some();
-        let keeps_its_content = words::is(name, "toString toLowerCase toUpperCase trim")
-            || (is_of_a_query && words::is(name, "limit offset orderBy groupBy returning execute all run"));
+        let is_of_a_query =
+            receiver.rows != 0 || receiver.if_true != OwnershipChecks::NONE || receiver.if_any.is_some();
+        let keeps_its_content = is_one_of(name, "toString toLowerCase toUpperCase trim")
+            || (is_of_a_query && is_one_of(name, "limit offset orderBy groupBy returning execute all run"));
         match (receiver.input, first) {
-            (Some(_), Some(key)) if words::is(name, "get getAll") => self.field_of(receiver, key),
-            (Some(_), _) if words::is(name, "startsWith endsWith test") => Value::undecided(),
-            (Some(_), _) if !words::sounds_like_a_store(name) || arguments.is_empty() => whole.into(),
+            (Some(_), Some(key)) if is_one_of(name, "get getAll") => self.field_of(receiver, key),
+            (Some(_), _) if is_one_of(name, "startsWith endsWith test") => Value::undecided(),
+            (Some(_), _) if !name_heuristics::sounds_like_a_store(name) || arguments.is_empty() => whole.into(),
             _ if is_data && keeps_its_content => whole.into(),
-            _ if is_data && arguments.is_empty() && words::is(name, "get first") => receiver.item().into(),
+            _ if is_data && arguments.is_empty() && is_one_of(name, "get first") => receiver.item().into(),
             _ => {
                 if let (Some(header), Some(value), "set") = (first, arguments.get(1), &**name) {
                     let is_from_the_session = self.taint(value).is_trusted();
@@ -37,17 +38,17 @@ impl Machine<'_> {
                 }
                 let method = Opaque {
                     name: name.clone(),
-                    owner: receiver.name.clone(),
+                    object_name: receiver.name.clone(),
                     input: None,
-                    is_a_result: false,
+                    is_a_call_result: false,
                     ..(**receiver).clone()
                 };
-                self.call_foreign(&method, arguments)
+                self.call_external(&method, arguments)
             }
         }
     }
 
-    pub fn construct_foreign(&mut self, class: &Rc<Opaque>, arguments: &[Value]) -> Value {
+    pub fn construct_external(&mut self, class: &Rc<Opaque>, arguments: &[Value]) -> Value {
         match (&*class.name, arguments) {
             ("Set" | "Array", []) if !self.is_loading() => Value::of_list(Vec::new()),
             ("Set" | "URL" | "URLSearchParams" | "Headers", [given, ..]) => given.clone(),
@@ -57,16 +58,19 @@ impl Machine<'_> {
                 let resolved = results.get();
                 Shape::Promise(if resolved.cases().is_empty() { Value::unknown() } else { resolved }).into()
             }
-            _ => self.call_foreign(class, arguments).map(|shape| match shape {
-                Shape::Opaque(made) if made.input.is_none() => Opaque { is_an_object: true, ..(**made).clone() }.into(),
+            _ => self.call_external(class, arguments).map(|shape| match shape {
+                Shape::Opaque(made) if made.input.is_none() => Opaque { is_truthy: true, ..(**made).clone() }.into(),
                 other => other.clone().into(),
             }),
         }
     }
 
-    pub fn call_foreign(&mut self, callee: &Opaque, arguments: &[Value]) -> Value {
-        if callee.is_a_result && !callee.carried.is_empty() {
-            return callee.carried.iter().fold(Value::undefined(), |_, wrapped| self.call(wrapped, arguments));
+    pub fn call_external(&mut self, callee: &Opaque, arguments: &[Value]) -> Value {
+        if callee.is_a_call_result && !callee.wrapped_functions.is_empty() {
+            return callee
+                .wrapped_functions
+                .iter()
+                .fold(Value::undefined(), |_, wrapped| self.call(wrapped, arguments));
         }
         if callee.input.is_some() {
             let input = Rc::new(callee.clone());
@@ -75,10 +79,10 @@ impl Machine<'_> {
                 .and_then(Value::text)
                 .map_or(callee.clone().into(), |key| self.field_of(&input, key));
         }
-        (self.call_of_the_language(callee, arguments))
-            .or_else(|| self.call_of_a_framework(callee, arguments))
-            .or_else(|| self.call_of_a_store(callee, arguments))
-            .or_else(|| self.call_about_the_caller(callee, arguments))
-            .unwrap_or_else(|| self.call_of_a_stranger(callee, arguments))
+        (self.call_global(callee, arguments))
+            .or_else(|| self.call_framework(callee, arguments))
+            .or_else(|| self.call_store(callee, arguments))
+            .or_else(|| self.call_auth_library(callee, arguments))
+            .unwrap_or_else(|| self.call_unknown(callee, arguments))
     }
 }

@@ -5,28 +5,28 @@ use std::rc::Rc;
 use super::heap::Scope;
 use super::opaque::Opaque;
 use super::value::{Shape, Value};
-use super::{Flow, Machine};
+use super::{Flow, Interpreter};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::source::syntax::{Comparison, Expression, Pattern, Statement};
-use crate::scan::ties::Ties;
 
-type Cases = [(Option<Expression>, Vec<Statement>)];
+type SwitchCases = [(Option<Expression>, Vec<Statement>)];
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn execute_all(&mut self, statements: &[Statement], scope: &Rc<Scope>) {
         statements.iter().for_each(|statement| self.execute(statement, scope));
     }
 
     pub fn execute(&mut self, statement: &Statement, scope: &Rc<Scope>) {
-        self.step(|this| this.perform(statement, scope));
+        self.step(|this| this.execute_statement(statement, scope));
     }
 
-    fn perform(&mut self, statement: &Statement, scope: &Rc<Scope>) {
+    fn execute_statement(&mut self, statement: &Statement, scope: &Rc<Scope>) {
         match statement {
             Statement::Expression(expression) => _ = self.evaluate(expression, scope),
             Statement::Declare { pattern, value, is_var } => {
                 let value = self.evaluate(value, scope);
-                let home = scope.outward().find(|scope| scope.is_a_function || !is_var).unwrap_or(scope);
-                self.bind(pattern, value, scope, Some(home));
+                let declare_in = scope.outward().find(|scope| scope.is_a_function || !is_var).unwrap_or(scope);
+                self.bind(pattern, value, scope, Some(declare_in));
             }
             Statement::Block(statements)
                 if statements.iter().any(|statement| matches!(statement, Statement::Declare { .. })) =>
@@ -36,14 +36,14 @@ impl Machine<'_> {
             Statement::Block(statements) => self.execute_all(statements, scope),
             Statement::If(test, arms) => {
                 let result = self.evaluate(test, scope);
-                self.branch(&result, |this, truth| {
+                self.fork_on(&result, |this, truth| {
                     this.narrow(test, truth, scope);
-                    this.as_a_way(&arms[usize::from(!truth)], scope)
+                    this.execute_branch(&arms[usize::from(!truth)], scope)
                 });
             }
             Statement::Return(result) => {
-                let result = self.evaluate(result, scope).under(self.ties);
-                self.trace.checks_its_keys |= self.ties.checks_more_than(Ties::NONE);
+                let result = self.evaluate(result, scope).with_checks(self.checks);
+                self.trace.checks_its_keys |= self.checks.checks_more_than(OwnershipChecks::NONE);
                 if self.is_live() {
                     if let Some(frame) = self.frames.last_mut() {
                         frame.results.push(result);
@@ -53,25 +53,25 @@ impl Machine<'_> {
             }
             Statement::Throw(error) => {
                 self.evaluate(error, scope);
-                self.insist(None);
+                self.assume(None);
             }
             Statement::Jump => {
-                self.jumps.push(self.ties);
+                self.jumps.push(self.checks);
                 self.flow = Flow::Jumped;
             }
-            Statement::Try { body, catch, finally } => self.attempt(body, catch.as_ref(), finally, scope),
-            Statement::Loop(None, body) => self.repeat(|this| this.execute(body, scope)),
+            Statement::Try { body, catch, finally } => self.execute_try(body, catch.as_ref(), finally, scope),
+            Statement::Loop(None, body) => self.loop_once(|this| this.execute(body, scope)),
             Statement::Loop(Some((pattern, items)), body) => {
                 let items = self.evaluate(items, scope);
-                for item in self.turns(&items) {
+                for item in self.iterations(&items) {
                     let inner = scope.inner(false);
                     self.bind(pattern, item, &inner, Some(&inner));
-                    self.repeat(|this| this.execute(body, &inner));
+                    self.loop_once(|this| this.execute(body, &inner));
                 }
             }
             Statement::Switch(subject, cases) => {
                 let subject = self.evaluate(subject, scope);
-                self.repeat(|this| this.switch(&subject, cases, 0, &scope.inner(false)));
+                self.loop_once(|this| this.switch(&subject, cases, 0, &scope.inner(false)));
             }
         }
     }
@@ -95,27 +95,30 @@ impl Machine<'_> {
         }
     }
 
-    fn as_a_way(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Value {
+    fn execute_branch(&mut self, statement: &Statement, scope: &Rc<Scope>) -> Value {
         self.execute(statement, scope);
         Value::never()
     }
 
     /// The body may throw before any of its checks, so the `catch` branch starts without them.
-    fn attempt(
+    fn execute_try(
         &mut self,
         body: &Statement,
         catch: Option<&(Pattern, Box<Statement>)>,
         finally: &Statement,
         scope: &Rc<Scope>,
     ) {
-        self.fork([None].into_iter().chain(catch.map(Some)).map(|way| (way, Ties::NONE)), |this, way| match way {
-            None => this.as_a_way(body, scope),
-            Some((error, handler)) => {
-                let inner = scope.inner(false);
-                this.bind(error, Opaque::error().into(), &inner, Some(&inner));
-                this.as_a_way(handler, &inner)
-            }
-        });
+        self.fork(
+            [None].into_iter().chain(catch.map(Some)).map(|catch| (catch, OwnershipChecks::NONE)),
+            |this, catch| match catch {
+                None => this.execute_branch(body, scope),
+                Some((error, handler)) => {
+                    let inner = scope.inner(false);
+                    this.bind(error, Opaque::error().into(), &inner, Some(&inner));
+                    this.execute_branch(handler, &inner)
+                }
+            },
+        );
         let flow = std::mem::replace(&mut self.flow, Flow::Live);
         self.execute(finally, scope);
         self.flow = self.flow.min(flow);
@@ -123,20 +126,20 @@ impl Machine<'_> {
 
     /// Runs a loop's body once. Its checks hold afterwards, because a loop that never ran had no key to check. If the
     /// body always returns or throws, so does the loop.
-    fn repeat(&mut self, body: impl FnOnce(&mut Self)) {
+    fn loop_once(&mut self, body: impl FnOnce(&mut Self)) {
         if !self.is_live() {
             return;
         }
-        let (outer, before) = (std::mem::take(&mut self.jumps), self.ties);
+        let (outer, before) = (std::mem::take(&mut self.jumps), self.checks);
         body(self);
         let jumps = std::mem::replace(&mut self.jumps, outer);
-        match jumps.into_iter().chain(self.is_live().then_some(self.ties)).reduce(Ties::or) {
-            Some(ties) => (self.ties, self.flow) = (ties, Flow::Live),
-            None => self.ties = before,
+        match jumps.into_iter().chain(self.is_live().then_some(self.checks)).reduce(OwnershipChecks::or) {
+            Some(checks) => (self.checks, self.flow) = (checks, Flow::Live),
+            None => self.checks = before,
         }
     }
 
-    fn switch(&mut self, subject: &Value, cases: &Cases, from: usize, scope: &Rc<Scope>) {
+    fn switch(&mut self, subject: &Value, cases: &SwitchCases, from: usize, scope: &Rc<Scope>) {
         let fall_through =
             |this: &mut Self, from: usize| cases[from..].iter().for_each(|(_, body)| this.execute_all(body, scope));
         let Some((index, test)) =
@@ -149,7 +152,7 @@ impl Machine<'_> {
         };
         let test = self.evaluate(test, scope);
         let fits = self.compare(Comparison::Same, subject, &test);
-        self.branch(&fits, |this, truth| {
+        self.fork_on(&fits, |this, truth| {
             this.step(
                 |this| if truth { fall_through(this, index) } else { this.switch(subject, cases, index + 1, scope) },
             );
@@ -157,13 +160,17 @@ impl Machine<'_> {
         });
     }
 
-    /// Declares the pattern's names in `home`. Without a `home`, it assigns to existing variables.
-    pub fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>, home: Option<&Scope>) {
+    /// Declares the pattern's names in `declare_in`. Without that scope, it assigns to existing variables.
+    pub fn bind(&mut self, pattern: &Pattern, value: Value, scope: &Rc<Scope>, declare_in: Option<&Scope>) {
         match pattern {
             Pattern::Hole => {}
-            Pattern::Name(name) => match home.map_or_else(|| scope.find(name), |home| home.own(name)) {
+            Pattern::Name(name) => match declare_in.map_or_else(|| scope.find(name), |declare_in| declare_in.own(name))
+            {
                 Some(cell) => self.write(&cell, value),
-                None => home.or(scope.outward().last()).into_iter().for_each(|home| home.declare(name, value.clone())),
+                None => declare_in
+                    .or(scope.outward().last())
+                    .into_iter()
+                    .for_each(|declare_in| declare_in.declare(name, value.clone())),
             },
             Pattern::Member(member) => {
                 let (object, key) = (self.evaluate(&member[0], scope), self.evaluate(&member[1], scope));
@@ -173,9 +180,9 @@ impl Machine<'_> {
                 let given = value.filter(|shape| !matches!(shape, Shape::Undefined));
                 let is_missing = value.shapes().any(|shape| matches!(shape, Shape::Undefined));
                 let fallback = is_missing.then(|| self.evaluate(&default.1, scope));
-                self.bind(&default.0, Value::any_of([given].into_iter().chain(fallback)), scope, home);
+                self.bind(&default.0, Value::any_of([given].into_iter().chain(fallback)), scope, declare_in);
             }
-            Pattern::Rest(rest) => self.bind(rest, value, scope, home),
+            Pattern::Rest(rest) => self.bind(rest, value, scope, declare_in),
             Pattern::List(patterns) => {
                 for (index, pattern) in patterns.iter().enumerate() {
                     let item = if let Pattern::Rest(_) = pattern {
@@ -183,7 +190,7 @@ impl Machine<'_> {
                     } else {
                         self.index(&value, &Shape::Number(index as f64).into())
                     };
-                    self.bind(pattern, item, scope, home);
+                    self.bind(pattern, item, scope, declare_in);
                 }
             }
             Pattern::Object(patterns) => {
@@ -194,7 +201,7 @@ impl Machine<'_> {
                         .as_ref()
                         .map_or_else(|| super::objects::without(&value, &taken), |key| self.index(&value, key));
                     taken.extend(key.and_then(|key| key.text().cloned()));
-                    self.bind(pattern, part, scope, home);
+                    self.bind(pattern, part, scope, declare_in);
                 }
             }
         }

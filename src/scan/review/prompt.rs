@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::shelf::Shelf;
+use super::readable_files::ReadableFiles;
 use crate::scan::conventions::Convention;
 use crate::scan::document::{Document, Lead};
 use crate::text::listed;
@@ -36,12 +36,12 @@ pub fn schema() -> Value {
     })
 }
 
-pub fn of(lead: &Lead, document: &Document, shelf: &Shelf) -> String {
+pub fn describe_lead(lead: &Lead, document: &Document, files: &ReadableFiles) -> String {
     let learned = &document.conventions;
     let named = |conventions: &[Convention]| {
         listed(conventions.iter().map(|convention| format!("{} ({})", convention.name, convention.file)))
     };
-    let mut brief = format!(
+    let mut description = format!(
         "Lead: {} {}.\nFields: {}\nA sibling that is guarded: {}\nSession helpers: {}\n\
          Guards: {}\nMiddleware: {}\nBranded types: {}\nTenant columns: {}\n",
         lead.endpoint.name(),
@@ -66,12 +66,12 @@ pub fn of(lead: &Lead, document: &Document, shelf: &Shelf) -> String {
     let mut shown: Vec<(&str, std::ops::Range<usize>)> = Vec::new();
     for (place, what) in steps.chain(writers) {
         let line = place.line as usize;
-        brief += &format!("\n{place}: {what}\n");
+        description += &format!("\n{place}: {what}\n");
         if !shown.iter().any(|(file, lines)| *file == place.file && lines.contains(&(line + 10))) {
             let lines = line.saturating_sub(8).max(1)..line + 30;
-            brief += &shelf.lines(&place.file, lines.clone());
+            description += &files.lines(&place.file, lines.clone());
             shown.push((&place.file, lines));
         }
     }
-    brief
+    description
 }

@@ -5,16 +5,16 @@ use std::rc::Rc;
 use super::heap::{Object, Scope};
 use super::opaque::{Opaque, Trust};
 use super::value::{Closure, Shape, Value, argument};
-use super::{Flow, Frame, Machine};
+use super::{Flow, Frame, Interpreter};
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::source::Site;
 use crate::scan::source::syntax::{Call, Expression, Pattern};
-use crate::scan::ties::Ties;
 use crate::scan::trace::Gap;
 use crate::text::Name;
 
 const MAX_CALL_DEPTH: usize = 64;
 
-impl Machine<'_> {
+impl Interpreter<'_> {
     pub fn call_expression(&mut self, call: &Call, scope: &Rc<Scope>) -> Value {
         let (receiver, key) = match &call.callee {
             Expression::Member(member) if !call.is_new => {
@@ -26,7 +26,7 @@ impl Machine<'_> {
         self.site = Site { file: scope.file, line: call.line };
         if key.is_some()
             && receiver.shapes().all(Shape::is_nothing)
-            && self.taint_of_all(&arguments).keys & !self.ties.for_a_write() != 0
+            && self.taint_of_all(&arguments).keys & !self.checks.tied_for_writing() != 0
         {
             self.trace.note(Gap::possible("it calls a method of something that was never seen to be set"));
         }
@@ -36,21 +36,23 @@ impl Machine<'_> {
                 let callee = self.index(&receiver, key);
                 self.call(&callee, &arguments)
             }
-            None if call.is_new => self.each_way(&receiver, |this, shape| this.construct(shape, &arguments)),
+            None if call.is_new => self.for_each_case(&receiver, |this, shape| this.construct(shape, &arguments)),
             None => self.call(&receiver, &arguments),
         }
     }
 
     /// Forks on the cases of a callee. A nullish case would throw, or under `?.` give `undefined`, so it is not called.
-    fn each_way(&mut self, value: &Value, mut take: impl FnMut(&mut Self, &Shape) -> Value) -> Value {
+    fn for_each_case(&mut self, value: &Value, mut take: impl FnMut(&mut Self, &Shape) -> Value) -> Value {
         let site = self.site;
-        let (nothings, somethings): (Vec<_>, Vec<_>) = value.cases().iter().partition(|case| case.shape.is_nothing());
-        let result = self.fork(somethings.iter().map(|case| (&case.shape, case.ties)), |this, shape| {
+        let (nullish, callable): (Vec<_>, Vec<_>) = value.cases().iter().partition(|case| case.shape.is_nothing());
+        let result = self.fork(callable.iter().map(|case| (&case.shape, case.checks)), |this, shape| {
             this.site = site;
             take(this, shape)
         });
         self.site = site;
-        Value::any_of([result].into_iter().chain(nothings.iter().map(|case| Value::undefined().under(case.ties))))
+        Value::any_of(
+            [result].into_iter().chain(nullish.iter().map(|case| Value::undefined().with_checks(case.checks))),
+        )
     }
 
     pub fn call(&mut self, callee: &Value, arguments: &[Value]) -> Value {
@@ -58,10 +60,10 @@ impl Machine<'_> {
     }
 
     fn call_on(&mut self, callee: &Value, receiver: Option<&Value>, arguments: &[Value]) -> Value {
-        self.each_way(callee, |this, shape| match shape {
+        self.for_each_case(callee, |this, shape| match shape {
             Shape::Function(closure) => this.enter(closure, receiver, arguments),
             Shape::Native(native) => this.call_native(native, receiver, arguments),
-            Shape::Opaque(opaque) => this.call_foreign(opaque, arguments),
+            Shape::Opaque(opaque) => this.call_external(opaque, arguments),
             Shape::Procedure(procedure) => this.call_procedure(procedure, argument(arguments, 0)),
             Shape::Router(_) => {
                 this.trace.delegates = true;
@@ -72,11 +74,11 @@ impl Machine<'_> {
     }
 
     pub fn call_method(&mut self, receiver: &Value, name: &Name, arguments: &[Value]) -> Value {
-        self.each_way(receiver, |this, shape| {
+        self.for_each_case(receiver, |this, shape| {
             let whole = Value::from(shape.clone());
             match (shape, &**name) {
                 (Shape::Object(object), _) if object.own(name).is_some() => {}
-                (_, "then" | "catch" | "finally") => return this.continued(&whole, name, arguments),
+                (_, "then" | "catch" | "finally") => return this.chain_promise(&whole, name, arguments),
                 (Shape::Function(closure), "bind") => {
                     return Shape::Function(Rc::new(Closure {
                         this: arguments.first().cloned(),
@@ -93,20 +95,20 @@ impl Machine<'_> {
                 }
                 (Shape::Router(router), _) => return this.call_router(router, name, arguments),
                 (Shape::Query(query), _) => return this.continue_query(query, name, arguments),
-                (Shape::Opaque(opaque), _) => return this.call_foreign_method(opaque, name, arguments),
+                (Shape::Opaque(opaque), _) => return this.call_external_method(opaque, name, arguments),
                 (Shape::List(_) | Shape::Text(_) | Shape::Template(_) | Shape::Regex(_) | Shape::Number(_), _) => {
                     return this
                         .call_builtin(shape, name, arguments)
                         .unwrap_or_else(|| this.taint_of_all(&[&[whole], arguments].concat()).into());
                 }
                 (Shape::Object(object), _) if let Some(Shape::Opaque(rest)) = object.rest.get().only() => {
-                    return this.call_foreign_method(rest, name, arguments);
+                    return this.call_external_method(rest, name, arguments);
                 }
                 _ => {}
             }
             let method = this.member(&whole, name);
             if method.shapes().all(Shape::is_nothing) {
-                return this.call_foreign_method(&Rc::new(this.taint(&whole)), name, arguments);
+                return this.call_external_method(&Rc::new(this.taint(&whole)), name, arguments);
             }
             this.call_on(&method, Some(&whole), arguments)
         })
@@ -120,7 +122,7 @@ impl Machine<'_> {
                 let result = self.enter(closure, Some(&this), arguments);
                 if result.shapes().all(Shape::is_nothing) { this } else { result }
             }
-            Shape::Opaque(opaque) => self.construct_foreign(opaque, arguments),
+            Shape::Opaque(opaque) => self.construct_external(opaque, arguments),
             _ => Value::unknown(),
         }
     }
@@ -138,9 +140,9 @@ impl Machine<'_> {
             return self.taint_of_all(arguments).into();
         }
         if self.is_loading() {
-            self.ran.insert(Rc::as_ptr(function));
+            self.called_while_loading.insert(Rc::as_ptr(function));
         }
-        let (scope, before, called_at) = (closure.scope.inner(true), self.ties, self.site);
+        let (scope, before, called_at) = (closure.scope.inner(true), self.checks, self.site);
         if let Some(this) = closure.this.as_ref().or(receiver).filter(|_| !function.is_arrow) {
             scope.declare(&"this".into(), this.clone());
         }
@@ -158,30 +160,34 @@ impl Machine<'_> {
             self.bind(parameter, given, &scope, Some(&scope));
         }
         self.execute_all(&function.body, &scope);
-        let fell_off = self.is_live().then(|| Value::undefined().under(self.ties));
-        let result = Value::any_of(self.frames.pop().into_iter().flat_map(|frame| frame.results).chain(fell_off));
-        (self.ties, self.flow, self.site) = (before, Flow::Live, called_at);
-        self.learn_from(closure, arguments, &result);
+        let implicit_result = self.is_live().then(|| Value::undefined().with_checks(self.checks));
+        let result =
+            Value::any_of(self.frames.pop().into_iter().flat_map(|frame| frame.results).chain(implicit_result));
+        (self.checks, self.flow, self.site) = (before, Flow::Live, called_at);
+        self.note_convention(closure, arguments, &result);
         if function.is_async {
             return Shape::Promise(result).into();
         }
-        self.insist(result.ties());
+        self.assume(result.checks());
         result
     }
 
     /// Records the function as a guard or a session helper, if this call behaved like one.
-    fn learn_from(&mut self, closure: &Closure, arguments: &[Value], result: &Value) {
+    fn note_convention(&mut self, closure: &Closure, arguments: &[Value], result: &Value) {
         // A function that no other function called is an endpoint's handler or its middleware.
         if self.is_loading() || self.frames.is_empty() {
             return;
         }
-        let checks = |ties: Option<Ties>| ties.is_some_and(|ties| ties.checks_more_than(self.ties));
-        let is_a_verdict = result.shapes().all(|shape| {
+        let adds_checks =
+            |checks: Option<OwnershipChecks>| checks.is_some_and(|checks| checks.checks_more_than(self.checks));
+        let is_a_decision = result.shapes().all(|shape| {
             shape.is_nothing()
                 || matches!(shape, Shape::Bool(_))
-                || matches!(shape, Shape::Opaque(refusal) if refusal.is_a_response())
+                || matches!(shape, Shape::Opaque(denial) if denial.is_a_response())
         });
-        if checks(result.ties()) || (is_a_verdict && (checks(result.when(true)) || checks(result.when(false)))) {
+        if adds_checks(result.checks())
+            || (is_a_decision && (adds_checks(result.when(true)) || adds_checks(result.when(false))))
+        {
             self.conventions.guards.note(closure.definition());
             self.trace.checks_its_keys = true;
         } else if let (given, made) = (self.taint_of_all(arguments), self.taint(result))
@@ -198,7 +204,7 @@ impl Machine<'_> {
             return value.clone();
         }
         let settled = self.settled(value);
-        self.insist(settled.ties());
+        self.assume(settled.checks());
         settled
     }
 
@@ -211,11 +217,12 @@ impl Machine<'_> {
     }
 
     /// Follows `then`, `catch` or `finally`. A rejection handler may run before the promise has checked anything.
-    fn continued(&mut self, promise: &Value, method: &str, arguments: &[Value]) -> Value {
-        let (before, callback) = (self.ties, arguments.first().filter(|_| method != "finally"));
+    fn chain_promise(&mut self, promise: &Value, method: &str, arguments: &[Value]) -> Value {
+        let (before, callback) = (self.checks, arguments.first().filter(|_| method != "finally"));
         let rescue = if method == "catch" { callback } else { arguments.get(1) };
-        let result =
-            self.fork([None].into_iter().chain(rescue.map(Some)).map(|way| (way, Ties::NONE)), |this, rescue| {
+        let result = self.fork(
+            [None].into_iter().chain(rescue.map(Some)).map(|rescue| (rescue, OwnershipChecks::NONE)),
+            |this, rescue| {
                 let result = match (rescue, callback.filter(|_| method == "then")) {
                     (Some(rescue), _) => this.call(rescue, &[Opaque::error().into()]),
                     (None, Some(callback)) => {
@@ -225,9 +232,10 @@ impl Machine<'_> {
                     (None, None) => promise.clone(),
                 };
                 this.awaited(&result)
-            });
-        let result = if self.is_live() { result.under(self.ties) } else { Value::never() };
-        (self.ties, self.flow) = (before, Flow::Live);
+            },
+        );
+        let result = if self.is_live() { result.with_checks(self.checks) } else { Value::never() };
+        (self.checks, self.flow) = (before, Flow::Live);
         Shape::Promise(result).into()
     }
 }
