@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use super::args::{LedgerArguments, ModelArguments, note};
 use super::terminal::{self, ProgressBar};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::exit::Exit;
-use crate::generate::write_for_path;
-use crate::output::{self, OutputFile};
+use crate::output;
 use crate::report::json;
 use crate::scan::record::Recorder;
 use crate::scan::review::{self, Reviewer};
-use crate::scan::{self, Document, FailOn, Gate, render};
-use crate::syntax::Comments;
+use crate::scan::{self, Document, FailOn, Gate, outputs, render};
 use crate::text::counted;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -70,10 +68,9 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (root, ledger) = (scan::root_of(&arguments.directory)?, arguments.location.ledger());
     let gate = Gate::new(arguments.fail_on, arguments.require_complete, arguments.allow_unmeasured);
-    let written =
-        OutputFile::given([("--openapi-out", &arguments.openapi_out), ("--checks-out", &arguments.checks_out)]);
+    let written = outputs::given(&arguments.openapi_out, &arguments.checks_out);
     output::reject_overwrites(&written, &arguments.location.ledger_files())?;
-    written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(reject_replacing_edits)?;
+    written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(outputs::reject_replacing_edits)?;
     let model = if arguments.dry_run { None } else { arguments.model.model()? };
 
     let mut document = scan::scan(&root)?;
@@ -104,23 +101,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     recorder.seal(&document)?;
 
     let printed = print(arguments.format, &document);
-    for output in &written {
-        let path = &output.path;
-        let (left_out, what) = if output.what == "--checks-out" {
-            let (suite, left_out) = render::checks(&document);
-            output::write(path, |out| suite.write(out, path))?;
-            (left_out, "lead")
-        } else {
-            let (description, left_out) = render::openapi(&document);
-            output::write(path, |out| write_for_path(out, path, &description, &Comments::default()))?;
-            (left_out, "endpoint")
-        };
-        let without = if left_out > 0 {
-            format!(", without {} that plain HTTP does not reach under a known path", counted(left_out, what))
-        } else {
-            String::new()
-        };
-        terminal::notice(&format!("wrote {}{without}", output.path.display()));
+    for file in &written {
+        terminal::notice(&outputs::write(file, &document)?);
     }
     printed.map(|()| document.decision.exit_code)
 }
@@ -132,16 +114,4 @@ fn print(format: Format, document: &Document) -> Result<()> {
         Format::Sarif => render::sarif(out, document),
         Format::Markdown => render::markdown(out, document),
     })
-}
-
-/// A scan's description is there to be written again. Its checks are there to be edited.
-fn reject_replacing_edits(output: &OutputFile) -> Result<()> {
-    let text = if output.path.is_file() { std::fs::read(&output.path).unwrap_or_default() } else { Vec::new() };
-    if text.is_empty() || (output.what == "--openapi-out" && String::from_utf8_lossy(&text).contains(render::TITLE)) {
-        return Ok(());
-    }
-    Err(Error::new(
-        format!("{} {} exists already", output.what, output.path.display()),
-        "choose another path, or replace it with --force",
-    ))
 }

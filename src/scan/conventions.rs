@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::source::{Site, Sources};
+use super::files::{Site, SourceFile};
 use crate::text::Name;
 
 /// Counts how often each function or type was met, by its name and place.
@@ -48,11 +48,8 @@ impl Tally {
 }
 
 impl Conventions {
-    pub fn with_brands(sources: &Sources) -> Self {
-        let brands = sources.files.iter().enumerate().flat_map(|(file, source)| {
-            source.module.brands.iter().map(move |(name, line)| ((name.clone(), Site { file, line: *line }), 0))
-        });
-        Self { brands: Tally(brands.collect()), ..Self::default() }
+    pub fn with_brands(brands: impl Iterator<Item = (Name, Site)>) -> Self {
+        Self { brands: Tally(brands.map(|brand| (brand, 0)).collect()), ..Self::default() }
     }
 
     pub fn is_a_brand(&self, name: &Name) -> bool {
@@ -63,7 +60,7 @@ impl Conventions {
         *self.owner_columns.entry(column.clone()).or_default() += 1;
     }
 
-    pub fn learned(&self, sources: &Sources) -> ConventionLists {
+    pub fn lists(&self, files: &[SourceFile]) -> ConventionLists {
         fn by_use<K>(tally: &BTreeMap<K, usize>) -> impl Iterator<Item = &K> {
             let mut entries: Vec<_> = tally.iter().collect();
             entries.sort_by_key(|(_, uses)| std::cmp::Reverse(**uses));
@@ -75,7 +72,7 @@ impl Conventions {
             distinct
                 .map(|(name, site)| Convention {
                     name: name.clone(),
-                    file: sources.files[site.file].path.clone(),
+                    file: files[site.file].path.clone(),
                     line: site.line,
                 })
                 .collect()

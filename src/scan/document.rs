@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
 use super::conventions::ConventionLists;
-use super::frameworks::EndpointKind;
-use super::source::{Site, SkippedFile, Sources};
-use super::trace::Operation;
+use super::files::{Site, SkippedFile, SourceFile};
+use super::trace::{EndpointKind, Operation};
 use crate::exit::Exit;
 use crate::ledger::{self, Attachment};
 use crate::text::Name;
@@ -82,8 +81,8 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn of(site: Site, sources: &Sources) -> Self {
-        Self { file: sources.files[site.file].path.clone(), line: site.line }
+    pub fn of(site: Site, files: &[SourceFile]) -> Self {
+        Self { file: files[site.file].path.clone(), line: site.line }
     }
 }
 

@@ -5,15 +5,14 @@ use std::collections::{HashMap, HashSet};
 use sha2::{Digest, Sha256};
 
 use super::document::{Endpoint, Lead, Place, Sibling, Status, Step};
-use super::frameworks::TracedEndpoint;
+use super::files::{Site, SourceFile};
 use super::name_heuristics;
 use super::ownership::{Bits, each_bit};
-use super::source::{Site, Sources};
-use super::trace::{Access, Operation};
+use super::trace::{Access, Operation, TracedEndpoint};
 use crate::text::{Name, listed};
 
 pub struct LeadBuilder<'l> {
-    sources: &'l Sources,
+    files: &'l [SourceFile],
     traced: &'l [TracedEndpoint],
     endpoints: &'l [Endpoint],
     models: HashSet<String>,
@@ -22,7 +21,7 @@ pub struct LeadBuilder<'l> {
 }
 
 impl<'l> LeadBuilder<'l> {
-    pub fn new(sources: &'l Sources, traced: &'l [TracedEndpoint], endpoints: &'l [Endpoint]) -> Self {
+    pub fn new(files: &'l [SourceFile], traced: &'l [TracedEndpoint], endpoints: &'l [Endpoint]) -> Self {
         let mut guarded: HashMap<_, Vec<_>> = HashMap::new();
         for (TracedEndpoint { trace, .. }, endpoint) in traced.iter().zip(endpoints) {
             if trace.checks_its_keys && !trace.accesses.iter().any(|access| access.is_exposed) {
@@ -33,7 +32,7 @@ impl<'l> LeadBuilder<'l> {
         }
         let models =
             traced.iter().flat_map(|traced| &traced.trace.models).map(|model| name_heuristics::stem(model)).collect();
-        Self { sources, traced, endpoints, models, guarded }
+        Self { files, traced, endpoints, models, guarded }
     }
 
     /// Deletes and updates come first. A lead that a comment sets aside has that comment's `reason`.
@@ -91,13 +90,13 @@ impl<'l> LeadBuilder<'l> {
         let identity = format!("{} {} {} {model} {chosen}", endpoint.place.file, endpoint.name(), access.operation);
         Lead {
             id: hex::encode(&Sha256::digest(identity)[..8]),
-            place: Place::of(access.site, self.sources),
+            place: Place::of(access.site, self.files),
             status: Status::Unverified,
             endpoint: endpoint.clone(),
             operation: access.operation,
             model: model.clone(),
             fields: access.fields.clone(),
-            path: steps.into_iter().map(|(site, what)| Step { place: Place::of(site, self.sources), what }).collect(),
+            path: steps.into_iter().map(|(site, what)| Step { place: Place::of(site, self.files), what }).collect(),
             also: Vec::new(),
             sibling: self.sibling(access, endpoint),
             review_digest: None,
@@ -118,7 +117,7 @@ impl<'l> LeadBuilder<'l> {
 
     /// The reason of a `veridor-ignore` comment on this line or the line above.
     fn ignore_reason(&self, site: Site) -> Option<String> {
-        let mut comments = self.sources.files[site.file].module.ignores.iter();
+        let mut comments = self.files[site.file].ignores.iter();
         comments
             .find(|(line, reason)| (*line..=line + 1).contains(&site.line) && !reason.is_empty())
             .map(|(_, reason)| reason.clone())
@@ -142,9 +141,10 @@ fn message(access: &Access, chosen: &str, columns: &[Name]) -> String {
 }
 
 fn steps_to(access: &Access, start: Site, endpoint: &Endpoint) -> Vec<(Site, String)> {
-    let entered = access.path.iter().map(|(site, function)| {
-        (*site, format!("calls {}", if function.name.is_empty() { "a function" } else { &function.name }))
-    });
+    let entered = access
+        .path
+        .iter()
+        .map(|(site, name)| (*site, format!("calls {}", if name.is_empty() { "a function" } else { name })));
     let mut steps = Vec::from_iter([(start, endpoint.name())].into_iter().chain(entered));
     steps.dedup_by_key(|(site, _)| *site);
     steps.push((access.site, format!("{} {}", access.operation, access.model)));

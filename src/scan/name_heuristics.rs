@@ -10,7 +10,7 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn has(name: &str, vocabulary: &str) -> bool {
+pub fn has_word(name: &str, vocabulary: &str) -> bool {
     words(name).any(|word| is_one_of(word, vocabulary))
 }
 
@@ -24,13 +24,13 @@ fn ends_in(name: &str, vocabulary: &str) -> bool {
 }
 
 pub fn is_privileged(role: &str) -> bool {
-    has(role, "admin administrator superadmin superuser sysadmin staff root moderator support operator")
+    has_word(role, "admin administrator superadmin superuser sysadmin staff root moderator support operator")
         && !is_of_a_tenant(role)
 }
 
 /// A role within a tenant gives no right to other tenants' rows.
 pub fn is_of_a_tenant(name: &str) -> bool {
-    has(name, "member members membership memberships space team org organization workspace tenant project group")
+    has_word(name, "member members membership memberships space team org organization workspace tenant project group")
 }
 
 pub fn is_a_person(model: &str) -> bool {
@@ -39,21 +39,24 @@ pub fn is_a_person(model: &str) -> bool {
 
 pub fn is_a_credential(name: &str) -> bool {
     !is_an_id(name)
-        && has(name, "authorization token apikey secret cookie cookies session sid jwt signature password hash hashed")
+        && has_word(
+            name,
+            "authorization token apikey secret cookie cookies session sid jwt signature password hash hashed",
+        )
         || is_one_of(name, "x-api-key api-key apiKey api_key sessionId session_id")
 }
 
 pub fn holds_settings(name: &str) -> bool {
-    has(name, "env config")
+    has_word(name, "env config")
 }
 
 pub fn is_a_secret(variable: &str) -> bool {
-    has(variable, "secret key token password")
+    has_word(variable, "secret key token password")
 }
 
 /// A transport header never selects a row.
 pub fn is_about_transport(header: &str) -> bool {
-    has(header, "forwarded ip agent accept content origin referer host language digest request locale country")
+    has_word(header, "forwarded ip agent accept content origin referer host language digest request locale country")
 }
 
 /// A condition on a state column filters rows, but neither names a row nor says whose it is.
@@ -64,7 +67,7 @@ pub fn is_a_state(column: &str) -> bool {
 }
 
 pub fn says_public(name: &str) -> bool {
-    has(name, "public published") && !has(name, "id key at")
+    has_word(name, "public published") && !has_word(name, "id key at")
 }
 
 pub fn is_an_id(column: &str) -> bool {
@@ -83,7 +86,7 @@ pub fn is_an_owner(stem: &str) -> bool {
 
 /// A verifier's result is trusted, whatever its arguments were.
 pub fn verifies(function: &str) -> bool {
-    has(function, "verify unseal decrypt")
+    has_word(function, "verify unseal decrypt")
         || is_one_of(
             function,
             "constructEvent constructEventAsync validateSession getUser getClaims authenticateRequest",
@@ -92,20 +95,20 @@ pub fn verifies(function: &str) -> bool {
 
 /// Whether the function, given a request or nothing, says who is calling.
 pub fn gives_the_session(function: &str) -> bool {
-    has(function, "session auth user token viewer principal identity claims")
-        && !has(function, "create sign generate set agent")
+    has_word(function, "session auth user token viewer principal identity claims")
+        && !has_word(function, "create sign generate set agent")
 }
 
 pub fn reads_a_body(function: &str) -> bool {
-    has(function, "parse body form json query data multipart")
+    has_word(function, "parse body form json query data multipart")
 }
 
 /// If the function decides access, returns the result that means "allowed".
 pub fn decides_access(function: &str) -> Option<bool> {
-    if has(function, "cannot denied forbidden") {
+    if has_word(function, "cannot denied forbidden") {
         return Some(false);
     }
-    has(
+    has_word(
         function,
         "can has check allow allowed permit permitted permission access owns owner member enforce authorize authorized",
     )
@@ -118,7 +121,7 @@ pub fn asks_a_policy(method: &str) -> bool {
 }
 
 pub fn throws_unless_allowed(function: &str) -> bool {
-    has(function, "assert require ensure authorize unless protect")
+    has_word(function, "assert require ensure authorize unless protect")
 }
 
 pub fn compares_secrets(function: &str) -> bool {
@@ -129,32 +132,4 @@ pub fn sounds_like_a_store(method: &str) -> bool {
     const VERBS: &str =
         "find get query select update delete destroy remove save insert upsert where fetch load read put exec execute";
     words(method).next().is_some_and(|verb| is_one_of(verb, VERBS))
-}
-
-pub fn is_a_store(package: &str) -> bool {
-    const STORES: &str = "mongoose mongodb knex kysely sequelize typeorm mikro objection supabase firebase firestore \
-        redis ioredis kv blob s3 dynamodb storage fs axios got ky elasticsearch meilisearch clickhouse pocketbase \
-        convex airtable";
-    has(package, STORES)
-}
-
-/// Whether the name is a global of JavaScript or its runtimes.
-pub fn is_of_the_language(name: &str) -> bool {
-    const GLOBALS: &str = "require process console Object Array String Number Boolean BigInt Symbol Date Math JSON \
-        Promise RegExp Map Set WeakMap WeakSet Reflect Proxy Intl Error TypeError RangeError NaN Infinity isNaN \
-        isFinite parseInt parseFloat encodeURI decodeURI encodeURIComponent decodeURIComponent atob btoa \
-        structuredClone setTimeout clearTimeout setInterval clearInterval setImmediate queueMicrotask Buffer \
-        Uint8Array ArrayBuffer TextEncoder TextDecoder URL URLSearchParams Request Response Headers FormData Blob File \
-        ReadableStream TransformStream AbortController AbortSignal fetch crypto performance __dirname __filename \
-        arguments";
-    GLOBALS.split(' ').any(|global| global == name)
-}
-
-/// Whether the package is known not to pass its arguments to a store.
-pub fn reaches_no_store(package: &str) -> bool {
-    const HARMLESS: &str = "global next react zod yup joi valibot validator crypto path url util buffer stream lodash \
-        dayjs moment luxon date uuid nanoid slugify pino winston debug sentry posthog bcrypt bcryptjs argon2 \
-        jsonwebtoken jose cookie qs cors helmet hono express trpc casl drizzle prisma superjson http errors i18next \
-        intl functions";
-    has(package, HARMLESS) && !is_a_store(package) && !has(package, "auth")
 }

@@ -6,9 +6,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::document::{Document, Lead};
-use super::frameworks::EndpointKind;
 use super::gate::Gate;
-use super::trace::Operation;
+use super::trace::{EndpointKind, Operation};
 use crate::error::Result;
 use crate::git::{Provenance, repository_around};
 use crate::ledger::{Event, Kind, Record, RunState, RunWriter, Start, Verb};

@@ -1,16 +1,52 @@
 //! What following an endpoint through the source found: its inputs, its queries and its gaps.
 
-use std::rc::Rc;
-
 use indexmap::IndexSet;
+use serde::Serialize;
 
-use super::frameworks::ProcedureRouter;
+use super::files::Site;
 use super::ownership::{Bits, OwnershipChecks};
-use super::source::Site;
-use super::source::syntax::Function;
 use crate::text::Name;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, strum::Display)]
+/// The method of an endpoint whose handler takes every method.
+pub const ANY_METHOD: &str = "ALL";
+/// Stands for a part of a path that could not be worked out.
+pub const UNKNOWN_PART: &str = "{unknown}";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum EndpointKind {
+    Route,
+    PagesApi,
+    Action,
+    Trpc,
+    Express,
+    Hono,
+}
+
+pub struct TracedEndpoint {
+    pub kind: EndpointKind,
+    pub method: String,
+    /// The path in OpenAPI's notation, or the name of an action or a procedure.
+    pub path: String,
+    /// The path at which plain HTTP reaches the endpoint, if that is known.
+    pub url: Option<String>,
+    pub site: Site,
+    pub trace: Trace,
+}
+
+impl TracedEndpoint {
+    pub fn at(kind: EndpointKind, method: &str, path: &str, site: Site, trace: Trace) -> Self {
+        let url = (path.starts_with('/') && kind != EndpointKind::Action).then(|| path.to_owned());
+        Self { kind, method: method.to_owned(), path: path.to_owned(), url, site, trace }
+    }
+
+    pub fn unknown(kind: EndpointKind, method: &str, path: &str, site: Site, reason: String) -> Self {
+        Self::at(kind, method, path, site, Trace { gaps: vec![Gap::certain(reason)], ..Trace::default() })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Operation {
@@ -25,7 +61,7 @@ pub enum Operation {
 pub struct Access {
     pub site: Site,
     /// The calls that led to the access, each with the name of the function that it entered.
-    pub path: Vec<(Site, Rc<Function>)>,
+    pub path: Vec<(Site, Name)>,
     pub operation: Operation,
     pub model: Name,
     pub columns: Vec<Name>,
@@ -70,7 +106,7 @@ pub struct Trace {
     /// Whether the handler passes the request to a router whose routes are endpoints themselves.
     pub delegates: bool,
     /// The id of the tRPC router that the handler serves.
-    pub procedures: Option<Rc<ProcedureRouter>>,
+    pub served_router: Option<usize>,
     /// The checks that held at each call of the current middleware's `next`.
     pub checks_at_next: Vec<OwnershipChecks>,
     /// The strings that the request's method was compared with.

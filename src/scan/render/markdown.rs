@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{headline, not_analyzed, outcome, returned, skipped};
+use super::phrases::{headline, not_analyzed, outcome, returned, skipped};
 use crate::report::markdown::Page;
 use crate::scan::document::{Document, Lead, SCOPE};
 

@@ -3,9 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use crate::scan::document::{Document, Endpoint};
-use crate::scan::frameworks::{ANY_METHOD, UNKNOWN_PART};
+use crate::scan::trace::{ANY_METHOD, UNKNOWN_PART};
 
-pub const TITLE: &str = "Found by veridor scan";
+pub const OPENAPI_TITLE: &str = "Found by veridor scan";
 
 pub(super) fn parameters(url: &str) -> impl Iterator<Item = &str> {
     url.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
@@ -31,7 +31,7 @@ pub fn openapi(document: &Document) -> (Value, usize) {
             }
         }
     }
-    (json!({"openapi": "3.0.3", "info": {"title": TITLE, "version": "0"}, "paths": paths}), left_out)
+    (json!({"openapi": "3.0.3", "info": {"title": OPENAPI_TITLE, "version": "0"}, "paths": paths}), left_out)
 }
 
 fn operation(endpoint: &Endpoint, url: &str) -> Value {

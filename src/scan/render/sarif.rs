@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::{not_analyzed, skipped};
+use super::phrases::{not_analyzed, skipped};
 use crate::exit::Exit;
 use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule, Suppression};
 use crate::scan::document::{Document, Lead, Place, SCOPE, Status};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::{headline, not_analyzed, outcome, returned, skipped};
+use super::phrases::{headline, not_analyzed, outcome, returned, skipped};
 use crate::exit::Exit;
 use crate::report::terminal::{BAD, DOUBTFUL, FAINT, STRONG, Terminal, style_of};
 use crate::scan::conventions::Convention;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::fs;
-use crate::scan::source::{self, EXTENSIONS, MAX_FILE_BYTES};
+use crate::scan::files::{MAX_FILE_BYTES, relative, walk};
+use crate::scan::js::EXTENSIONS;
 use crate::text::shortened;
 
 pub const GUTTER: &str = " | ";
@@ -28,10 +29,10 @@ impl ReadableFiles {
                 })
         };
         Self(
-            source::walk(root)
+            walk(root)
                 .flatten()
                 .filter(is_readable)
-                .map(|entry| (source::relative(root, entry.path()), entry.into_path()))
+                .map(|entry| (relative(root, entry.path()), entry.into_path()))
                 .collect(),
         )
     }

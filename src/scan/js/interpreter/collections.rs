@@ -1,0 +1,125 @@
+//! The methods of lists and strings. A list may also be opaque, as a query's rows or the caller's input are.
+
+use std::rc::Rc;
+
+use super::Interpreter;
+use super::expressions::concatenated;
+use crate::scan::js::source::syntax::Comparison;
+use crate::scan::js::value::{List, Opaque, Shape, Value, argument};
+use crate::scan::trace::Gap;
+
+const MAX_LIST_ITEMS: usize = 256;
+const MAX_UNROLLED_IN_HANDLERS: usize = 4;
+
+impl Interpreter<'_> {
+    pub fn item_of(&self, list: &Value) -> Value {
+        list.map(|shape| match shape {
+            Shape::List(list) if !list.items.borrow().is_empty() => Value::any_of(list.items()),
+            Shape::Opaque(opaque) => opaque.item().into(),
+            Shape::Promise(inner) => self.item_of(inner),
+            nothing if nothing.is_nothing() => Value::undefined(),
+            other => self.taint(&other.clone().into()).into(),
+        })
+    }
+
+    pub fn items_of(&self, list: &Value) -> Vec<Value> {
+        if let Some(Shape::List(list)) = list.only() { list.items() } else { vec![self.item_of(list)] }
+    }
+
+    /// The items for which a loop's body runs. A short list is unrolled, so that each entry in a table of routes is
+    /// seen. For any other list, one merged item stands for all.
+    pub fn iterations(&self, list: &Value) -> Vec<Value> {
+        let (items, limit) =
+            (self.items_of(list), if self.is_loading() { MAX_LIST_ITEMS } else { MAX_UNROLLED_IN_HANDLERS });
+        if (1..=limit).contains(&items.len()) { items } else { vec![self.item_of(list)] }
+    }
+
+    fn may_be_a_store(&self, list: &List) -> bool {
+        self.outlives_the_request(list.created_at) && list.items().iter().all(|item| item.object().is_some())
+    }
+
+    pub fn push(&mut self, list: &Rc<List>, items: &[Value]) {
+        if !self.outlives_the_request(list.created_at) && list.items.borrow().len() < MAX_LIST_ITEMS {
+            list.items.borrow_mut().extend(items.iter().map(|item| item.clone().with_checks(self.checks)));
+        }
+    }
+
+    /// Returns `None` for a method that is not modelled, whose result merely derives from its receiver and arguments.
+    pub fn call_builtin(&mut self, receiver: &Shape, method: &str, arguments: &[Value]) -> Option<Value> {
+        let (whole, first) = (Value::from(receiver.clone()), argument(arguments, 0));
+        Some(match (receiver, method, first.text()) {
+            (Shape::Text(text), "startsWith", Some(part)) => Shape::Bool(text.starts_with(&**part)).into(),
+            (Shape::Text(text), "endsWith", Some(part)) => Shape::Bool(text.ends_with(&**part)).into(),
+            (Shape::Text(text), "includes", Some(part)) => Shape::Bool(text.contains(&**part)).into(),
+            (Shape::Text(text), "toLowerCase", _) => Value::of_text(&text.to_lowercase()),
+            (Shape::Text(text), "toUpperCase", _) => Value::of_text(&text.to_uppercase()),
+            (Shape::Text(_) | Shape::Template(_), "trim" | "toString" | "replace" | "replaceAll", _) => whole,
+            (Shape::Text(_) | Shape::Template(_) | Shape::Regex(_) | Shape::Number(_), ..) => return None,
+            (Shape::List(list), "push" | "unshift" | "add", _) => {
+                self.push(list, arguments);
+                Value::unknown()
+            }
+            (Shape::List(list), "concat", _) => Value::of_list(
+                list.items().into_iter().chain(arguments.iter().flat_map(|more| self.items_of(more))).collect(),
+            ),
+            (Shape::List(list), "join", _) => {
+                concatenated(list.items().into_iter().flat_map(|item| [first.clone(), item]).skip(1).collect())
+            }
+            (_, "slice" | "sort" | "toSorted" | "reverse" | "flat" | "values", _) => whole,
+            (_, "at" | "pop" | "shift", _) => self.item_of(&whole),
+            (_, "includes" | "has" | "indexOf", _) => {
+                let item = self.item_of(&whole);
+                let is_among = self.compare(Comparison::Same, &item, &first);
+                let if_true = is_among.when(true).unwrap_or_default();
+                if method == "indexOf" {
+                    Opaque { if_true, ..Opaque::named(method) }.into()
+                } else {
+                    Value::proof_of(if_true)
+                }
+            }
+            (
+                _,
+                "map" | "flatMap" | "forEach" | "filter" | "find" | "findLast" | "findIndex" | "some" | "every"
+                | "reduce",
+                _,
+            ) if first.is_a_function() || first.opaques().any(|function| function.package.is_some()) => {
+                self.iterate(&whole, method, &first, arguments.get(1))
+            }
+            _ => return None,
+        })
+    }
+
+    fn iterate(&mut self, list: &Value, method: &str, callback: &Value, start: Option<&Value>) -> Value {
+        let (mut results, mut total) = (Vec::new(), start.cloned().unwrap_or_else(Value::unknown));
+        let items = self.iterations(list);
+        for item in &items {
+            let arguments = if method == "reduce" { [total, item.clone()] } else { [item.clone(), Value::unknown()] };
+            total = self.call(callback, &arguments);
+            results.push(total.clone());
+        }
+        let passing = || {
+            items.iter().zip(&results).filter_map(|(item, result)| Some(item.clone().with_checks(result.when(true)?)))
+        };
+        let (all, is_a_search) =
+            (Value::any_of(results.iter().cloned()), method.starts_with("find") || method == "filter");
+        if is_a_search && matches!(list.only(), Some(Shape::List(list)) if self.may_be_a_store(list)) {
+            self.trace.note(Gap::possible("it searches a list that outlives the request, which may be a store"));
+        }
+        match method {
+            "reduce" => total,
+            "flatMap" => Value::of_list(results.iter().flat_map(|result| self.items_of(result)).collect()),
+            "map" | "forEach" => Value::of_list(results),
+            "filter" => Value::of_list(passing().collect()),
+            "find" | "findLast" => Value::any_of([Value::any_of(passing()).when_true(), Value::undefined()]),
+            "findIndex" => Opaque { if_true: all.when(true).unwrap_or_default(), ..Opaque::named("indexOf") }.into(),
+            // Every item of a list of constants is known, so the test has only one outcome.
+            _ if matches!(list.only(), Some(Shape::List(_)))
+                && items.iter().all(|item| item.text().is_some())
+                && results.iter().all(|result| result.only().is_some_and(Shape::is_constant)) =>
+            {
+                Shape::Bool(if method == "some" { all.when(true).is_some() } else { all.when(false).is_none() }).into()
+            }
+            _ => Value::test(Some(all.when(true).unwrap_or_default()), Some(all.when(false).unwrap_or_default())),
+        }
+    }
+}

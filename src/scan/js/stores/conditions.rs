@@ -1,0 +1,57 @@
+//! Turns the values in a query's conditions into a `Filter`.
+
+use crate::scan::js::interpreter::Interpreter;
+use crate::scan::js::value::{Filter, Shape, Value};
+use crate::scan::name_heuristics;
+use crate::text::Name;
+
+impl Interpreter<'_> {
+    /// Reads each case under its own checks. A missing condition restricts nothing, but counts as tied on a path that
+    /// only a privileged caller takes.
+    pub fn each_filter(&mut self, value: &Value, mut read: impl FnMut(&mut Self, &Shape) -> Filter) -> Filter {
+        // Ignore the constant in `user?.id ?? -1`, which only keeps a missing value from matching every row.
+        let has_a_fallback = value.opaques().next().is_some();
+        let value = value.filter(|shape| !(has_a_fallback && matches!(shape, Shape::Number(_) | Shape::Text(_))));
+        let outer = self.checks;
+        let filters =
+            value.cases().iter().filter(|case| !matches!(case.shape, Shape::Undefined | Shape::Null)).map(|case| {
+                self.checks = outer.and(case.checks);
+                let filter = if case.shape.is_nothing() { Filter::default() } else { read(self, &case.shape) };
+                Filter { is_tied: filter.is_tied || self.checks.is_privileged(), ..filter }
+            });
+        let filter = Filter::any(filters);
+        self.checks = outer;
+        filter
+    }
+
+    /// The filter of `column = value` or `column IN value`.
+    pub fn condition(&mut self, column: &Name, value: &Value) -> Filter {
+        self.each_filter(value, |this, shape| {
+            let given = this.taint(&shape.clone().into());
+            let is_public = match shape {
+                Shape::Text(text) => name_heuristics::says_public(text),
+                constant => {
+                    name_heuristics::says_public(column) && constant.is_constant() && constant.when(true).is_some()
+                }
+            };
+            if name_heuristics::is_a_state(column) || (given.keys == 0 && !given.is_trusted()) {
+                return Filter { is_public, ..Filter::default() };
+            }
+            Filter {
+                keys: given.keys,
+                columns: Vec::from_iter((given.keys != 0).then(|| column.clone())),
+                is_tied: given.is_owned(this.checks),
+                has_a_credential: given.keys != 0
+                    && given.rows == 0
+                    && (given.is_a_credential || name_heuristics::is_a_credential(column)),
+                owners: Vec::from_iter(
+                    (given.is_trusted()
+                        && !name_heuristics::stem(column).is_empty()
+                        && !name_heuristics::is_a_credential(column))
+                    .then(|| column.clone()),
+                ),
+                ..Filter::default()
+            }
+        })
+    }
+}
