@@ -1,4 +1,4 @@
-//! From the source of a real Express application to a confirmed finding.
+//! Takes the source of a real Express application through `scan` and `run` to a confirmed finding.
 
 use super::{scan, sources};
 use crate::support::{ANN_TOKEN, BOB_TOKEN, MARKER, free_port, in_repository};

@@ -1,4 +1,4 @@
-//! Which endpoints are found, in which bucket, and what is survived on the way.
+//! Tests which endpoints are found, which bucket each gets, and that broken or extreme source is survived.
 
 use super::{LEAKY, scan, sources};
 use crate::support::saved_in_other_ways;

@@ -1,3 +1,5 @@
+//! Tests of `veridor scan`, and the source and helpers that they share.
+
 mod feeding;
 mod inventory;
 mod results;
@@ -6,7 +8,7 @@ mod seeded;
 
 use crate::support::{Outcome, Project};
 
-/// Three leads, on the lines 4 to 6, and a route that guards the same model.
+/// An application with three leads, on lines 4 to 6, and a route that guards the same model.
 const LEAKY: &str = "const app = require('express')(), { prisma } = require('./db');
 const where = (req) => ({ id: req.params.id });
 app.get('/mine/:id', async (req, res) => res.json(await prisma.parcel.findFirst({ where: { ...where(req), senderId: req.user.id } })));
@@ -21,7 +23,7 @@ fn sources(files: &[(&str, &str)]) -> Project {
     project
 }
 
-/// Of the project's `src`, with the JSON as the document.
+/// Scans the project's `src`, and parses the JSON output as the outcome's document.
 fn scan(project: &Project, flags: &[&str]) -> Outcome {
     project.json(&[&["scan", "src"], flags].concat())
 }

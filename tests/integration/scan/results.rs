@@ -1,4 +1,4 @@
-//! A lead in each format, in the gate and in the ledger.
+//! Tests how a lead appears in each format, in the gate and in the ledger.
 
 use serde_json::json;
 
@@ -102,7 +102,7 @@ fn a_comment_in_sql_is_no_condition_and_a_schema_is_no_table() {
     assert_eq!(scan(&sources(&[("app.js", &source)]), &[]).exits(0).list("/leads", &["model"]), ["notes"; 5]);
 }
 
-/// A project whose file `sarif` is the scan of this source.
+/// Scans this source, and returns a project that holds the result in a file named `sarif`.
 fn scanned_to_sarif(source: &str) -> Project {
     let project = sources(&[("app.js", source)]);
     project.write("sarif", project.veridor(&["scan", "src", "--format", "sarif"]).stdout);

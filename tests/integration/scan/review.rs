@@ -1,4 +1,4 @@
-//! The model's review, against a mock.
+//! Tests the review of leads against a mock language model.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{LEAKY, scan, sources};
 use crate::support::{Outcome, Project, Reply, Request, Server};
 
-/// It bills a token for every other byte.
+/// The mock bills a token for every other byte.
 fn reply(request: &Request, answer: &Value, finish: &str) -> Reply {
     let usage = json!({"prompt_tokens": request.body.len() / 2, "completion_tokens": 100});
     Reply::status(200).json(

@@ -1,4 +1,4 @@
-//! Recall and precision on flaws that each have a guarded twin. docs/scan.md has the figures.
+//! Measures recall and precision on flaws that each have a guarded twin. docs/scan.md has the figures.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,7 @@ fn each_seeded_flaw_is_a_lead_and_no_twin_is() {
 }
 
 #[test]
-fn so_with_the_cases_that_were_written_from_the_design_alone() {
+fn each_held_out_flaw_is_a_lead_and_no_twin_is() {
     try_cases(include_str!("held_out.txt"));
 }
 
@@ -43,8 +43,8 @@ fn try_cases(text: &str) {
             }
             let found = scan(&project, &[]);
             kinds.extend(found.list("/endpoints", &["kind"]));
-            // A twin that was not analyzed has no lead for the wrong reason.
-            // This one's only input is the credential that it verifies.
+            // A twin must be analyzed, or it would lack a lead for the wrong reason. The exception is excluded
+            // because its only input is the credential that it verifies.
             let bucket = if (own, *name) == ('+', "express-decoded-token") { "excluded" } else { "analyzed" };
             let summary = &found.document["summary"];
             if summary["leads"] != leads || summary[bucket] == 0 || summary["not_analyzed"] != 0 {
