@@ -7,7 +7,7 @@ use crate::report::terminal::Terminal;
 use crate::text::counted;
 use crate::triage::bundle;
 
-const MAX_SHOWN: usize = 50;
+const MAX_LISTED_FILES: usize = 50;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -22,7 +22,7 @@ pub enum Command {
 
 pub fn main(Command::Verify { directory }: Command) -> Result<Exit> {
     let found = bundle::verify(&directory)?;
-    let (exit, summary) = match found.faults.len() {
+    let (exit, summary) = match found.mismatches.len() {
         0 => (
             Exit::Passed,
             format!(
@@ -31,11 +31,17 @@ pub fn main(Command::Verify { directory }: Command) -> Result<Exit> {
                 found.manifest_digest
             ),
         ),
-        faults => (Exit::Failed, format!("the bundle is not as it was written, in {}", counted(faults, "file"))),
+        mismatches => {
+            (Exit::Failed, format!("the bundle is not as it was written, in {}", counted(mismatches, "file")))
+        }
     };
     terminal::print(|out| {
         let terminal = &mut Terminal(out);
-        found.faults.iter().take(MAX_SHOWN).try_for_each(|(fault, file)| terminal.field(fault, file))?;
+        found
+            .mismatches
+            .iter()
+            .take(MAX_LISTED_FILES)
+            .try_for_each(|(mismatch, file)| terminal.field(mismatch, file))?;
         terminal.outcome(exit, summary)
     })?;
     Ok(exit)

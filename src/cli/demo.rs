@@ -59,7 +59,7 @@ fn tour() -> Result<Exit> {
     let green = tour.show(&["run", "--commit", "v1", "--branch", "main"])? == Some(0)
         && tour.latest()["summary"]["matched"] == 6;
 
-    demo.open(Flaw::CrossTenantRead);
+    demo.enable(Flaw::CrossTenantRead);
     tour.say(
         "\n2. A new commit drops the tenant check. The owner's marker reaches the other tenant, and the gate is red:",
     )?;

@@ -18,8 +18,8 @@ pub fn main(Arguments { project }: &Arguments) -> Result<Exit> {
     let root = Repository::open(&project.repo).map_or(project.repo.clone(), |repository| repository.root);
     let has_recipe = project.recipe.is_some() || root.join(FILE_NAME).exists();
     let recipe = has_recipe.then(|| Recipe::find(project.recipe.as_deref(), &root)).transpose()?;
-    let (version, findings) = doctor::examine(project.sandbox, recipe.as_ref())?;
-    let (exit, summary) = match findings.iter().filter(|finding| finding.breach.is_some()).count() {
+    let (version, checks) = doctor::examine(project.sandbox, recipe.as_ref())?;
+    let (exit, summary) = match checks.iter().filter(|check| check.failure.is_some()).count() {
         0 => (
             Exit::Passed,
             "each was tried for real. No sandbox is perfect: triage on a throwaway machine that holds no secrets"
@@ -39,10 +39,10 @@ pub fn main(Arguments { project }: &Arguments) -> Result<Exit> {
                 format!("{} is valid", recipe.path.display())
             }),
         )?;
-        for finding in &findings {
-            match &finding.breach {
-                None => terminal.led_by(GOOD, "ok       ", &finding.promise)?,
-                Some(breach) => terminal.led_by(BAD, "FAILED   ", format_args!("{}: {breach}", finding.promise))?,
+        for check in &checks {
+            match &check.failure {
+                None => terminal.led_by(GOOD, "ok       ", &check.guarantee)?,
+                Some(failure) => terminal.led_by(BAD, "FAILED   ", format_args!("{}: {failure}", check.guarantee))?,
             }
         }
         terminal.outcome(exit, summary)

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output::{self, OutputFile};
 use crate::triage::preflight::{Fields, Preflight};
-use crate::triage::{Report, Verdict, render};
+use crate::triage::{Verdict, VulnerabilityReport, render};
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +40,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     }
     let preflight = Preflight {
         project: &project,
-        draft: &arguments.draft.as_deref().map(Report::read).transpose()?.unwrap_or_default(),
+        draft: &arguments.draft.as_deref().map(VulnerabilityReport::read).transpose()?.unwrap_or_default(),
         fields: &arguments.fields,
         reference: arguments.reference.as_deref(),
         compare: arguments.compare.as_deref(),

@@ -5,7 +5,7 @@ use super::terminal::{self, ProgressBar};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::report::json;
-use crate::triage::{Report, Request, bundle, render};
+use crate::triage::{Triage, VulnerabilityReport, bundle, render};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Output {
@@ -48,13 +48,13 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (project, report, model) =
-        (arguments.project.open()?, Report::read(&arguments.report)?, arguments.model.model()?);
+        (arguments.project.open()?, VulnerabilityReport::read(&arguments.report)?, arguments.model.model()?);
     let ledger = arguments.location.ledger();
     let prepare = || {
         arguments.bundle_out.iter().try_for_each(|directory| bundle::make_room(directory))?;
         arguments.location.make_room(&[])
     };
-    let request = Request {
+    let triage = Triage {
         project: &project,
         report: &report,
         reference: arguments.reference.as_deref(),
@@ -66,7 +66,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         progress: &ProgressBar::new(),
         prepare: &prepare,
     };
-    let document = request.triage()?;
+    let document = triage.run()?;
     terminal::print(|out| match arguments.output {
         Output::Card => render::card(out, &document),
         Output::Json => json::write(out, &document),

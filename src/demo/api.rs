@@ -31,23 +31,23 @@ pub enum Flaw {
 }
 
 #[derive(Default)]
-pub struct World {
+pub struct DemoState {
     pub flaws: HashSet<Flaw>,
     changed_roles: HashMap<&'static str, String>,
 }
 
 #[derive(Clone, Default)]
-pub struct Shared(Arc<Mutex<World>>);
+pub struct SharedState(Arc<Mutex<DemoState>>);
 
-impl Shared {
-    pub fn lock(&self) -> MutexGuard<'_, World> {
+impl SharedState {
+    pub fn lock(&self) -> MutexGuard<'_, DemoState> {
         self.0.lock().expect("a panic ends the process")
     }
 }
 
-type Answer = Result<Json<Value>, StatusCode>;
+type JsonResult = Result<Json<Value>, StatusCode>;
 
-pub fn router(world: Shared) -> Router {
+pub fn router(state: SharedState) -> Router {
     Router::new()
         .route("/api/me", get(me).patch(edit_me))
         .route("/api/invoices", get(invoices))
@@ -55,7 +55,7 @@ pub fn router(world: Shared) -> Router {
         .route("/api/projects/{id}", get(project_by_origin))
         .route("/api/orgs/{org}/projects/{id}", get(project_by_path))
         .route("/api/admin/audit-log", get(audit_log))
-        .with_state(world)
+        .with_state(state)
 }
 
 struct Caller {
@@ -63,84 +63,84 @@ struct Caller {
     role: String,
     /// The tenant in `TENANT.localhost`.
     subdomain: Option<String>,
-    world: Shared,
+    state: SharedState,
 }
 
-impl FromRequestParts<Shared> for Caller {
+impl FromRequestParts<SharedState> for Caller {
     type Rejection = StatusCode;
 
-    async fn from_request_parts(request: &mut Parts, world: &Shared) -> Result<Self, StatusCode> {
+    async fn from_request_parts(request: &mut Parts, state: &SharedState) -> Result<Self, StatusCode> {
         let value_of = |name| request.headers.get(name).and_then(|value| value.to_str().ok());
         let token = value_of(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
         let user = USERS.iter().find(|user| Some(user.token) == token).ok_or(StatusCode::UNAUTHORIZED)?;
         let subdomain = value_of(header::HOST).and_then(|host| host.split_once(".localhost"));
         Ok(Self {
             user,
-            role: world.lock().changed_roles.get(user.name).map_or(user.first_role, String::as_str).to_owned(),
+            role: state.lock().changed_roles.get(user.name).map_or(user.initial_role, String::as_str).to_owned(),
             subdomain: subdomain.map(|(tenant, _)| tenant.to_owned()),
-            world: world.clone(),
+            state: state.clone(),
         })
     }
 }
 
 impl Caller {
-    fn meets(&self, flaw: Flaw) -> bool {
-        self.world.lock().flaws.contains(&flaw)
+    fn has_flaw(&self, flaw: Flaw) -> bool {
+        self.state.lock().flaws.contains(&flaw)
     }
 
-    fn may_read(&self, invoice: &Invoice, unless: Flaw) -> bool {
+    fn may_read(&self, invoice: &Invoice, flaw: Flaw) -> bool {
         if invoice.tenant == self.user.tenant {
             invoice.owner == self.user.name || self.role == "admin"
         } else {
-            self.meets(unless)
+            self.has_flaw(flaw)
         }
     }
 
     /// The flaw checks that the caller belongs to the tenant it names, and not that the project does.
-    fn project(&self, tenant: &str, id: &str, unless: Flaw) -> Answer {
+    fn project(&self, tenant: &str, id: &str, flaw: Flaw) -> JsonResult {
         if tenant != self.user.tenant {
             return Err(StatusCode::FORBIDDEN);
         }
         let found =
-            PROJECTS.iter().find(|project| project.id == id && (project.tenant == tenant || self.meets(unless)));
+            PROJECTS.iter().find(|project| project.id == id && (project.tenant == tenant || self.has_flaw(flaw)));
         let project = found.ok_or(StatusCode::NOT_FOUND)?;
-        let sees_budget = self.role != "viewer" || self.meets(Flaw::HiddenField);
+        let sees_budget = self.role != "viewer" || self.has_flaw(Flaw::HiddenField);
         Ok(Json(json!(Project { budget: project.budget.filter(|_| sees_budget), ..*project })))
     }
 }
 
-async fn me(caller: Caller) -> Answer {
+async fn me(caller: Caller) -> JsonResult {
     Ok(Json(json!({"name": caller.user.name, "tenant": caller.user.tenant, "role": caller.role})))
 }
 
 async fn edit_me(caller: Caller, Json(changes): Json<Value>) -> StatusCode {
-    if let Some(role) = changes["role"].as_str().filter(|_| caller.meets(Flaw::OwnRole)) {
-        caller.world.lock().changed_roles.insert(caller.user.name, role.to_owned());
+    if let Some(role) = changes["role"].as_str().filter(|_| caller.has_flaw(Flaw::OwnRole)) {
+        caller.state.lock().changed_roles.insert(caller.user.name, role.to_owned());
     }
     StatusCode::NO_CONTENT
 }
 
-async fn invoices(caller: Caller) -> Answer {
+async fn invoices(caller: Caller) -> JsonResult {
     let visible = INVOICES.iter().filter(|invoice| caller.may_read(invoice, Flaw::ListLeak));
     Ok(Json(visible.map(|invoice| json!(invoice)).collect()))
 }
 
-async fn invoice(caller: Caller, Path(id): Path<String>) -> Answer {
+async fn invoice(caller: Caller, Path(id): Path<String>) -> JsonResult {
     let found = INVOICES.iter().find(|invoice| invoice.id == id && caller.may_read(invoice, Flaw::CrossTenantRead));
     found.map(|invoice| Json(json!(invoice))).ok_or(StatusCode::NOT_FOUND)
 }
 
-async fn project_by_origin(caller: Caller, Path(id): Path<String>) -> Answer {
+async fn project_by_origin(caller: Caller, Path(id): Path<String>) -> JsonResult {
     caller.project(caller.subdomain.as_deref().unwrap_or(caller.user.tenant), &id, Flaw::TenantInOrigin)
 }
 
-async fn project_by_path(caller: Caller, Path((org, id)): Path<(String, String)>) -> Answer {
+async fn project_by_path(caller: Caller, Path((org, id)): Path<(String, String)>) -> JsonResult {
     caller.project(&org, &id, Flaw::TenantInPath)
 }
 
-async fn audit_log(caller: Caller) -> Answer {
-    let is_let_in = caller.role == "admin" || (caller.role == "member" && caller.meets(Flaw::AdminRoute));
+async fn audit_log(caller: Caller) -> JsonResult {
+    let is_allowed = caller.role == "admin" || (caller.role == "member" && caller.has_flaw(Flaw::AdminRoute));
     let created = INVOICES.iter().filter(|invoice| invoice.tenant == caller.user.tenant);
     let log = created.map(|invoice| json!({"event": "invoice.created", "invoice": invoice.id}));
-    if is_let_in { Ok(Json(log.collect())) } else { Err(StatusCode::FORBIDDEN) }
+    if is_allowed { Ok(Json(log.collect())) } else { Err(StatusCode::FORBIDDEN) }
 }

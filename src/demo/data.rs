@@ -5,7 +5,7 @@ use serde::Serialize;
 pub struct User {
     pub name: &'static str,
     pub tenant: &'static str,
-    pub first_role: &'static str,
+    pub initial_role: &'static str,
     pub token: &'static str,
 }
 
@@ -30,10 +30,10 @@ const ANNS_MARKER: &str = "vdr-Xk7Qm2Ls9Rt4Vb8Nc3Zp6Wf1";
 const BOBS_MARKER: &str = "vdr-Hd5Tg1Jw8Yc3Mn6Bq9Fs2Ka7";
 
 pub const USERS: [User; 4] = [
-    User { name: "ann", tenant: "acme", first_role: "member", token: "demo-owner-7c41f09be2d6" },
-    User { name: "ada", tenant: "acme", first_role: "admin", token: "demo-admin-e93b6a07c5d4" },
-    User { name: "vic", tenant: "acme", first_role: "viewer", token: "demo-viewer-1b8d47f0a3c9" },
-    User { name: "bob", tenant: "globex", first_role: "admin", token: "demo-other-52a8d3e96b1f" },
+    User { name: "ann", tenant: "acme", initial_role: "member", token: "demo-owner-7c41f09be2d6" },
+    User { name: "ada", tenant: "acme", initial_role: "admin", token: "demo-admin-e93b6a07c5d4" },
+    User { name: "vic", tenant: "acme", initial_role: "viewer", token: "demo-viewer-1b8d47f0a3c9" },
+    User { name: "bob", tenant: "globex", initial_role: "admin", token: "demo-other-52a8d3e96b1f" },
 ];
 
 pub const INVOICES: [Invoice; 2] = [

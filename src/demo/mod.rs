@@ -15,7 +15,7 @@ pub const CONFIGURATION: &str = include_str!("../../fixtures/veridor.demo.json")
 
 pub struct Demo {
     base_url: String,
-    world: api::Shared,
+    state: api::SharedState,
     server: JoinHandle<Error>,
 }
 
@@ -24,19 +24,19 @@ impl Demo {
     pub fn start(port: u16, flaws: &[Flaw]) -> Result<Self> {
         let listener = Listener::bind(port)?;
         let base_url = listener.url.clone();
-        let world = api::Shared::default();
-        world.lock().flaws.extend(flaws);
-        let router = api::router(world.clone());
+        let state = api::SharedState::default();
+        state.lock().flaws.extend(flaws);
+        let router = api::router(state.clone());
         let server = std::thread::spawn(move || listener.serve(router));
-        Ok(Self { base_url, world, server })
+        Ok(Self { base_url, state, server })
     }
 
     pub fn base_url(&self) -> &str {
         &self.base_url
     }
 
-    pub fn open(&self, flaw: Flaw) {
-        self.world.lock().flaws.insert(flaw);
+    pub fn enable(&self, flaw: Flaw) {
+        self.state.lock().flaws.insert(flaw);
     }
 
     /// Returns only if the server fails.

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::examples;
 use super::fuzzer::{damaged, fuzz};
-use crate::triage::Report;
+use crate::triage::VulnerabilityReport;
 
 #[test]
 fn a_block_that_is_read_is_written_so_that_it_reads_the_same() {
@@ -17,7 +17,8 @@ fn a_block_that_is_read_is_written_so_that_it_reads_the_same() {
         block.replace("rrs: 0.1", "rrs: ' 0.1 '"),
         block.clone(),
     ];
-    let block_of = |text: &str| Report { text: text.to_owned(), ..Report::default() }.block().ok();
+    let block_of =
+        |text: &str| VulnerabilityReport { text: text.to_owned(), ..VulnerabilityReport::default() }.block().ok();
     let check = |text: &str| {
         let Some(block) = block_of(text) else { return false };
         let written = block.as_markdown();

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use url::Url;
 
+use super::prompt::{Failure, Prompt};
 use super::provider_api::{ProviderApi, Reply};
-use super::{Failure, Prompt};
 
 pub const API: ProviderApi = ProviderApi {
-    usual_url: "https://api.anthropic.com",
+    default_url: "https://api.anthropic.com",
     key_variable: "ANTHROPIC_API_KEY",
     path: "/v1/messages",
     headers,
@@ -35,7 +35,7 @@ fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
 fn reply(body: &Value) -> Reply {
     let failure = match body["stop_reason"].as_str() {
         Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Some(Failure::CutOff),
-        Some("refusal") => Some(Failure::Refused("the model declined".to_owned())),
+        Some("refusal") => Some(Failure::Declined("the model declined".to_owned())),
         _ => None,
     };
     let text =

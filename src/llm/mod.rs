@@ -69,7 +69,7 @@ impl Model {
         };
         let name = name
             .ok_or_else(|| Error::new(format!("--model-provider {provider} needs a model"), "name one with --model"))?;
-        let url = api.endpoint(base_url.unwrap_or(api.usual_url))?;
+        let url = api.endpoint(base_url.unwrap_or(api.default_url))?;
         let variable = api.key_variable;
         let key = std::env::var(variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
         if key.is_none() && base_url.is_none() && !is_loopback(&url) {
@@ -102,7 +102,7 @@ impl Model {
         );
         match body {
             Ok(body) => Answer { tokens: self.api.tokens_in(&body), json: (self.api.reply)(&body).json() },
-            Err(failure @ (Failure::Refused(_) | Failure::Unavailable(_))) => {
+            Err(failure @ (Failure::Declined(_) | Failure::Unavailable(_))) => {
                 Answer { tokens: Some(0), json: Err(failure) }
             }
             Err(failure) => Answer { tokens: None, json: Err(failure) },

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use url::Url;
 
+use super::prompt::{Failure, Prompt};
 use super::provider_api::{ProviderApi, Reply, bearer};
-use super::{Failure, Prompt};
 
 pub const API: ProviderApi = ProviderApi {
-    usual_url: "http://127.0.0.1:11434",
+    default_url: "http://127.0.0.1:11434",
     key_variable: "OLLAMA_API_KEY",
     path: "/api/chat",
     headers: bearer,
@@ -21,7 +21,7 @@ fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
     let context = prompt.max_tokens_in_all().next_power_of_two();
     json!({
         "model": model,
-        "messages": prompt.with_system(),
+        "messages": prompt.messages_with_system(),
         "stream": false,
         "format": prompt.schema,
         "options": {"num_ctx": context, "num_predict": prompt.max_tokens, "temperature": 0},

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use url::Url;
 
+use super::prompt::{Failure, Prompt};
 use super::provider_api::{ProviderApi, Reply, bearer};
-use super::{Failure, Prompt};
 
 pub const API: ProviderApi = ProviderApi {
-    usual_url: "https://api.openai.com/v1",
+    default_url: "https://api.openai.com/v1",
     key_variable: "OPENAI_API_KEY",
     path: "/chat/completions",
     headers: bearer,
@@ -22,7 +22,7 @@ fn request(model: &str, url: &Url, prompt: &Prompt<'_>) -> Value {
         url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".openai.azure.com"));
     json!({
         "model": model,
-        "messages": prompt.with_system(),
+        "messages": prompt.messages_with_system(),
         "response_format": {
             "type": "json_schema",
             "json_schema": {"name": "answer", "strict": true, "schema": prompt.schema},
@@ -35,8 +35,8 @@ fn reply(body: &Value) -> Reply {
     let choice = &body["choices"][0];
     let failure = match choice["finish_reason"].as_str() {
         Some("length") => Some(Failure::CutOff),
-        Some("content_filter") => Some(Failure::Refused("a content filter stopped the reply".to_owned())),
-        _ => choice["message"]["refusal"].is_string().then(|| Failure::Refused("the model declined".to_owned())),
+        Some("content_filter") => Some(Failure::Declined("a content filter stopped the reply".to_owned())),
+        _ => choice["message"]["refusal"].is_string().then(|| Failure::Declined("the model declined".to_owned())),
     };
     Reply { text: choice["message"]["content"].as_str().map(str::to_owned), failure }
 }

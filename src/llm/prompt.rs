@@ -21,11 +21,11 @@ impl Message {
     }
 }
 
-pub struct Prompt<'q> {
-    pub instructions: &'q str,
-    pub messages: &'q [Message],
+pub struct Prompt<'p> {
+    pub instructions: &'p str,
+    pub messages: &'p [Message],
     /// Of the JSON object that is wanted.
-    pub schema: &'q Value,
+    pub schema: &'p Value,
     /// In the answer.
     pub max_tokens: u64,
 }
@@ -36,13 +36,14 @@ impl Prompt<'_> {
         format!("{}\nAnswer with one JSON object of this schema, and nothing else: {}", self.instructions, self.schema)
     }
 
-    pub(super) fn with_system(&self) -> Vec<Message> {
+    pub(super) fn messages_with_system(&self) -> Vec<Message> {
         [Message { role: "system", content: self.system() }].into_iter().chain(self.messages.iter().cloned()).collect()
     }
 
     /// No tokenizer makes more tokens than there are bytes, besides a few around each message.
     pub fn max_tokens_in_all(&self) -> u64 {
-        self.with_system().iter().map(|message| message.content.len() as u64 + 16).sum::<u64>() + self.max_tokens
+        self.messages_with_system().iter().map(|message| message.content.len() as u64 + 16).sum::<u64>()
+            + self.max_tokens
     }
 }
 
@@ -50,7 +51,7 @@ pub enum Failure {
     /// Down, slow or busy, also after retries.
     Unavailable(String),
     /// Asking again would not help.
-    Refused(String),
+    Declined(String),
     /// The request left, and no whole answer came.
     Lost(&'static str),
     CutOff,
@@ -61,7 +62,7 @@ impl Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Unavailable(reason) => write!(f, "it is unavailable ({reason})"),
-            Self::Refused(reason) => write!(f, "it refused ({reason})"),
+            Self::Declined(reason) => write!(f, "it refused ({reason})"),
             Self::Lost(reason) => f.write_str(reason),
             Self::CutOff => f.write_str("its reply was cut off"),
             Self::NotJson => f.write_str("its reply is not the JSON that was asked for"),

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 
 /// What differs between providers.
 pub struct ProviderApi {
-    pub usual_url: &'static str,
+    pub default_url: &'static str,
     pub key_variable: &'static str,
     /// Below the base URL. A first part that the base ends with already is not repeated.
     pub path: &'static str,
@@ -38,7 +38,7 @@ impl ProviderApi {
         Url::parse(&format!("{base}{}", self.path)).ok().filter(is_plain).ok_or_else(|| {
             Error::new(
                 "--model-url is not an http or https URL without credentials and a query",
-                format!("write it like {}", self.usual_url),
+                format!("write it like {}", self.default_url),
             )
         })
     }
@@ -54,7 +54,7 @@ impl Reply {
     pub fn json(self) -> std::result::Result<Value, Failure> {
         match self.failure {
             Some(failure) => Err(failure),
-            None => self.text.as_deref().and_then(object_in).ok_or(Failure::NotJson),
+            None => self.text.as_deref().and_then(first_object_in).ok_or(Failure::NotJson),
         }
     }
 }
@@ -64,7 +64,7 @@ pub fn bearer(key: Option<&str>) -> Vec<(&'static str, String)> {
 }
 
 /// Models put fences, remarks and their reasoning around it.
-fn object_in(text: &str) -> Option<Value> {
+fn first_object_in(text: &str) -> Option<Value> {
     let text = text.rsplit("</think>").next()?;
     serde_json::Deserializer::from_str(&text[text.find('{')?..]).into_iter().next()?.ok()
 }

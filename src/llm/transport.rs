@@ -7,16 +7,16 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 use url::Url;
 
-use super::Failure;
+use super::prompt::Failure;
 use crate::error::Result;
 use crate::fs::MIB;
 use crate::text::shortened;
 use crate::{probe, runtime};
 
-const RETRIES: u32 = 2;
+const MAX_RETRIES: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
-const MAX_BYTES: usize = 4 * MIB as usize;
+const MAX_REPLY_BYTES: usize = 4 * MIB as usize;
 
 pub struct Transport {
     runtime: Runtime,
@@ -58,14 +58,14 @@ impl Transport {
                 .body(body.to_string());
             let RequestFailure { failure, retry } = match self.runtime.block_on(exchange(request, key)) {
                 Ok(reply) => return Ok(reply),
-                Err(setback) => setback,
+                Err(failed) => failed,
             };
             let pause = match retry {
                 Retry::Never => return Err(failure),
                 Retry::Soon => FIRST_PAUSE * 2_u32.pow(retries),
                 Retry::After(pause) => pause,
             };
-            if retries == RETRIES || pause > MAX_PAUSE {
+            if retries == MAX_RETRIES || pause > MAX_PAUSE {
                 return Err(failure);
             }
             std::thread::sleep(pause);
@@ -77,10 +77,10 @@ impl Transport {
 async fn exchange(request: reqwest::RequestBuilder, key: Option<&str>) -> std::result::Result<Value, RequestFailure> {
     let mut response = request.send().await.map_err(unanswered)?;
     let (status, mut bytes) = (response.status(), Vec::new());
-    let asked = probe::retry_after(response.headers());
+    let retry_after = probe::retry_after(response.headers());
     while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
         bytes.extend(chunk);
-        if bytes.len() > MAX_BYTES {
+        if bytes.len() > MAX_REPLY_BYTES {
             return Err(RequestFailure { failure: Failure::NotJson, retry: Retry::Never });
         }
     }
@@ -94,12 +94,12 @@ async fn exchange(request: reqwest::RequestBuilder, key: Option<&str>) -> std::r
     let message = key.map_or(message.to_owned(), |key| message.replace(key, "[the key]"));
     let reason = format!("{} {}", status.as_u16(), shortened(&message, 300)).trim().to_owned();
     let is_out_of_credit = [&error["code"], &error["type"]].iter().any(|code| *code == "insufficient_quota");
-    let is_passing =
+    let is_temporary =
         status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
-    Err(if is_passing && !is_out_of_credit {
-        RequestFailure { failure: Failure::Unavailable(reason), retry: asked.map_or(Retry::Soon, Retry::After) }
+    Err(if is_temporary && !is_out_of_credit {
+        RequestFailure { failure: Failure::Unavailable(reason), retry: retry_after.map_or(Retry::Soon, Retry::After) }
     } else {
-        RequestFailure { failure: Failure::Refused(reason), retry: Retry::Never }
+        RequestFailure { failure: Failure::Declined(reason), retry: Retry::Never }
     })
 }
 

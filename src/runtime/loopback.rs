@@ -7,7 +7,7 @@ use axum::Router;
 
 use crate::error::{Error, Result};
 
-const MAX_PAGES_AT_ONCE: usize = 4;
+const MAX_BLOCKING_THREADS: usize = 4;
 
 pub struct Listener {
     pub url: String,
@@ -17,22 +17,22 @@ pub struct Listener {
 impl Listener {
     /// Port 0 picks a free one.
     pub fn bind(port: u16) -> Result<Self> {
-        let refused = |error: io::Error| match error.kind() {
+        let cannot_listen = |error: io::Error| match error.kind() {
             io::ErrorKind::AddrInUse => Error::new(
                 format!("port {port} is already in use by another program"),
                 "stop that program, or choose another --port",
             ),
             _ => Error::new(format!("cannot listen on port {port}: {error}"), "choose another --port"),
         };
-        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(refused)?;
-        Ok(Self { url: format!("http://{}", socket.local_addr().map_err(refused)?), socket })
+        let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(cannot_listen)?;
+        Ok(Self { url: format!("http://{}", socket.local_addr().map_err(cannot_listen)?), socket })
     }
 
     /// Returns only if the server fails.
     pub fn serve(self, router: Router) -> Error {
         let serve = || {
             self.socket.set_nonblocking(true)?;
-            let runtime = super::builder().max_blocking_threads(MAX_PAGES_AT_ONCE).build()?;
+            let runtime = super::builder().max_blocking_threads(MAX_BLOCKING_THREADS).build()?;
             runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(self.socket)?, router).await })
         };
         let cause = serve().err().map(|error| error.to_string()).unwrap_or_default();

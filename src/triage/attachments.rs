@@ -4,14 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path};
 
-use super::block::Input;
-use super::{digest, tree};
+use super::rrs::Input;
+use super::{digest, untrusted_dir};
 use crate::fs::MIB;
 use crate::text::shortened;
 
 const MAX_INPUTS: usize = 256;
 /// A program may load such a file just because it lies there.
-const CODE: [&str; 13] = ["py", "pyc", "pth", "js", "mjs", "cjs", "node", "so", "sh", "rb", "pl", "php", "lua"];
+const CODE_EXTENSIONS: [&str; 13] =
+    ["py", "pyc", "pth", "js", "mjs", "cjs", "node", "so", "sh", "rb", "pl", "php", "lua"];
 
 pub struct Attachment {
     pub path: String,
@@ -23,7 +24,7 @@ pub struct Attachment {
 pub struct Attachments {
     pub files: Vec<Attachment>,
     /// Why some may not be used.
-    pub dangers: Vec<String>,
+    pub unsafe_inputs: Vec<String>,
     pub missing: Vec<String>,
 }
 
@@ -36,19 +37,19 @@ pub fn inner_path(written: &str) -> Option<String> {
 }
 
 pub fn is_named_like_code(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| CODE.contains(&extension))
+    path.rsplit_once('.').is_some_and(|(_, extension)| CODE_EXTENSIONS.contains(&extension))
 }
 
 impl Attachments {
-    pub fn read(folder: &Path, inputs: &[Input], most_mib: u64) -> Self {
+    pub fn read(folder: &Path, inputs: &[Input], max_mib: u64) -> Self {
         let mut attachments = Self::default();
         if inputs.len() > MAX_INPUTS {
             attachments
-                .dangers
+                .unsafe_inputs
                 .push(format!("the report has {} inputs, more than the limit of {MAX_INPUTS}", inputs.len()));
             return attachments;
         }
-        let mut room = most_mib * MIB;
+        let mut room = max_mib * MIB;
         for input in inputs {
             let shown = shortened(&input.path, 120);
             match Attachment::read(folder, input, room) {
@@ -57,13 +58,15 @@ impl Attachments {
                     room -= file.bytes.len() as u64;
                     attachments.files.push(file);
                 }
-                Err(Refusal::Unreadable(error)) => attachments
+                Err(Rejection::Unreadable(error)) => attachments
                     .missing
                     .push(format!("the input `{shown}`, which cannot be read beside the report ({error})")),
-                Err(Refusal::TooLarge) => attachments
-                    .dangers
-                    .push(format!("the input `{shown}` passes the limit of {most_mib} MiB for all inputs")),
-                Err(Refusal::Unsafe(reason)) => attachments.dangers.push(format!("the input `{shown}` {reason}")),
+                Err(Rejection::TooLarge) => attachments
+                    .unsafe_inputs
+                    .push(format!("the input `{shown}` passes the limit of {max_mib} MiB for all inputs")),
+                Err(Rejection::Unsafe(reason)) => {
+                    attachments.unsafe_inputs.push(format!("the input `{shown}` {reason}"))
+                }
             }
         }
         attachments
@@ -74,12 +77,12 @@ impl Attachments {
         self.files.iter().find(|file| file.path == path)
     }
 
-    pub fn code(&self) -> Option<&Attachment> {
+    pub fn first_code_file(&self) -> Option<&Attachment> {
         self.files.iter().find(|file| is_named_like_code(&file.path))
     }
 
     /// The dangers among the files of a commit, before it is exported.
-    pub fn replacing(&self, files: &[String]) -> Vec<String> {
+    pub fn collisions_with(&self, files: &[String]) -> Vec<String> {
         let collides = |input: &&Attachment| {
             files
                 .iter()
@@ -90,56 +93,56 @@ impl Attachments {
 
     /// Never executable, and never over or through anything that is there. Returns the dangers.
     pub fn place(&self, directory: &Path) -> io::Result<Vec<String>> {
-        let mut dangers = Vec::new();
+        let mut unsafe_inputs = Vec::new();
         for file in &self.files {
             let target = directory.join(&file.path);
             let is_in_the_way =
                 |path: &Path| fs::symlink_metadata(path).is_ok_and(|there| path == target || !there.is_dir());
             if target.ancestors().take_while(|path| *path != directory).any(is_in_the_way) {
-                dangers.push(file.would_replace());
+                unsafe_inputs.push(file.would_replace());
                 continue;
             }
             fs::create_dir_all(target.parent().unwrap_or(directory))?;
             File::create_new(target)?.write_all(&file.bytes)?;
         }
-        Ok(dangers)
+        Ok(unsafe_inputs)
     }
 }
 
-enum Refusal {
+enum Rejection {
     Unreadable(io::ErrorKind),
     TooLarge,
     Unsafe(String),
 }
 
-impl From<io::Error> for Refusal {
+impl From<io::Error> for Rejection {
     fn from(error: io::Error) -> Self {
         Self::Unreadable(error.kind())
     }
 }
 
 impl Attachment {
-    fn read(folder: &Path, input: &Input, room: u64) -> Result<Self, Refusal> {
-        let refuse = |reason: &str| Refusal::Unsafe(reason.to_owned());
-        let path = inner_path(&input.path).ok_or_else(|| refuse("leaves the report's folder"))?;
+    fn read(folder: &Path, input: &Input, room: u64) -> Result<Self, Rejection> {
+        let reject = |reason: &str| Rejection::Unsafe(reason.to_owned());
+        let path = inner_path(&input.path).ok_or_else(|| reject("leaves the report's folder"))?;
         if Path::new(&path).ancestors().any(|part| part != Path::new("") && folder.join(part).is_symlink()) {
-            return Err(refuse("is a link, or lies behind one"));
+            return Err(reject("is a link, or lies behind one"));
         }
         let metadata = fs::symlink_metadata(folder.join(&path))?;
         if !metadata.is_file() {
-            return Err(refuse("is a directory, a pipe or a device, not a file"));
+            return Err(reject("is a directory, a pipe or a device, not a file"));
         }
-        if tree::has_other_names(&metadata) {
-            return Err(refuse("is a hard link"));
+        if untrusted_dir::is_hard_linked(&metadata) {
+            return Err(reject("is a hard link"));
         }
         if metadata.len() > room {
-            return Err(Refusal::TooLarge);
+            return Err(Rejection::TooLarge);
         }
         let mut bytes = Vec::new();
         File::open(folder.join(&path))?.take(room).read_to_end(&mut bytes)?;
         let sha256 = digest(&bytes);
         match input.sha256.get().map(str::to_ascii_lowercase) {
-            Some(declared) if declared.trim_start_matches("sha256:") != sha256 => Err(refuse(&format!(
+            Some(declared) if declared.trim_start_matches("sha256:") != sha256 => Err(reject(&format!(
                 "fails its hash: it has the SHA-256 {sha256}, so it was changed on its way, if only in its line ends"
             ))),
             _ => Ok(Self { path, sha256, bytes }),

@@ -8,11 +8,11 @@ use std::time::Instant;
 
 use super::attachments::{inner_path, is_named_like_code};
 use super::claim::{Oracle, cwe};
-use super::plan::{Command, Plan};
+use super::planner::{Command, StepPlan};
 use super::project::Project;
 use super::recipe::Property;
-use super::sandbox::{Job, Ran, Server, Workspace};
-use super::tree::{self, Change, Snapshot};
+use super::sandbox::{CommandResult, Job, Server, Workspace};
+use super::untrusted_dir::{self, Change, Snapshot};
 use crate::error::Result;
 use crate::fs::MIB;
 use crate::report::quoted;
@@ -25,11 +25,11 @@ const MAX_BYTES_READ: u64 = 64 * MIB;
 
 #[derive(Default)]
 pub struct Attempt {
-    pub steps: Vec<Ran>,
+    pub steps: Vec<CommandResult>,
     /// The recipe's property, before the steps and after them.
-    pub property: Vec<Ran>,
+    pub property: Vec<CommandResult>,
     pub sanitizer_log: String,
-    pub canary: Vec<Reach>,
+    pub canary: Vec<CanaryAccess>,
     /// By their paths from the working directory.
     pub changes: BTreeMap<String, Change>,
     /// A program that the steps changed, so that what ran later was not the project's.
@@ -37,19 +37,19 @@ pub struct Attempt {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum CanaryAccess {
     FileRead,
     FileWritten,
     VariableRead,
 }
 
 impl Attempt {
-    fn commands(&self) -> impl Iterator<Item = &Ran> {
+    fn commands(&self) -> impl Iterator<Item = &CommandResult> {
         self.property.first().into_iter().chain(&self.steps).chain(self.property.get(1))
     }
 
     /// The command that could not run, or that a limit stopped.
-    pub fn cut_short(&self) -> Option<&Ran> {
+    pub fn cut_short_command(&self) -> Option<&CommandResult> {
         self.commands().find(|command| command.was_cut_short())
     }
 
@@ -60,20 +60,20 @@ impl Attempt {
     pub fn log(&self) -> String {
         let sanitizer =
             (!self.sanitizer_log.is_empty()).then(|| format!("--- the sanitizer's own log\n{}", self.sanitizer_log));
-        self.commands().map(Ran::log).chain(sanitizer).collect()
+        self.commands().map(CommandResult::log).chain(sanitizer).collect()
     }
 }
 
 /// A built tree with the inputs in it.
-pub struct Stage<'s> {
+pub struct BuiltTree<'s> {
     pub project: &'s Project,
-    pub plan: &'s Plan,
+    pub plan: &'s StepPlan,
     pub workspace: &'s Workspace,
     pub pristine: &'s Snapshot,
 }
 
 /// Random words, new for each run, so that no report can hold them.
-struct Plants {
+struct Nonces {
     /// The name of the sanitizers' directory.
     logs: String,
     /// The canary's two values.
@@ -81,33 +81,33 @@ struct Plants {
     in_variable: String,
 }
 
-impl Stage<'_> {
+impl BuiltTree<'_> {
     /// With the state that it left, unless it was cut short and no other run should follow.
     pub fn attempt(&self, number: usize) -> Result<(Attempt, Option<Snapshot>)> {
         let Project { recipe, sandbox, .. } = self.project;
-        let plants = self.plant().map_err(Workspace::unusable)?;
+        let nonces = self.place_nonces().map_err(Workspace::unusable)?;
         let property = recipe.property.as_ref().filter(|_| self.plan.oracle == Some(Oracle::Property));
         let mut attempt = Attempt::default();
         attempt.property.extend(property.map(|property| self.check_property(property, &[])).transpose()?);
 
         let deadline = Instant::now() + recipe.limits.run_time();
         for mut job in self.jobs() {
-            if attempt.cut_short().is_none() {
-                job.environment.extend(self.environment(number, &plants));
+            if attempt.cut_short_command().is_none() {
+                job.environment.extend(self.environment(number, &nonces));
                 job.time = deadline.saturating_duration_since(Instant::now());
                 attempt.steps.push(sandbox.run(self.workspace, job)?);
             }
         }
-        if attempt.cut_short().is_none() {
+        if attempt.cut_short_command().is_none() {
             attempt
                 .property
                 .extend(property.map(|property| self.check_property(property, &attempt.steps)).transpose()?);
         }
-        if attempt.cut_short().is_some() {
+        if attempt.cut_short_command().is_some() {
             return Ok((attempt, None));
         }
         let after = Snapshot::of(&self.workspace.writable()).map_err(Workspace::unusable)?;
-        self.collect(&mut attempt, &after, &plants);
+        self.collect(&mut attempt, &after, &nonces);
         attempt.changed_program = self.later_programs(property).find(|program| attempt.changes.contains_key(program));
         Ok((attempt, Some(after)))
     }
@@ -116,15 +116,15 @@ impl Stage<'_> {
         matches!(self.plan.oracle, None | Some(Oracle::Canary))
     }
 
-    fn plant(&self) -> io::Result<Plants> {
+    fn place_nonces(&self) -> io::Result<Nonces> {
         let random = || hex::encode(rand::random::<[u8; 12]>());
-        let plants = Plants { logs: random(), in_file: random(), in_variable: random() };
+        let nonces = Nonces { logs: random(), in_file: random(), in_variable: random() };
         let writable = self.workspace.writable();
-        fs::create_dir(writable.join(Workspace::SCRATCH).join(&plants.logs))?;
+        fs::create_dir(writable.join(Workspace::SCRATCH).join(&nonces.logs))?;
         if self.has_canary() {
-            fs::File::create_new(writable.join(CANARY_ON_THE_HOST))?.write_all(plants.in_file.as_bytes())?;
+            fs::File::create_new(writable.join(CANARY_ON_THE_HOST))?.write_all(nonces.in_file.as_bytes())?;
         }
-        Ok(plants)
+        Ok(nonces)
     }
 
     fn jobs(&self) -> Vec<Job> {
@@ -152,12 +152,12 @@ impl Stage<'_> {
         }]
     }
 
-    fn environment(&self, number: usize, plants: &Plants) -> Vec<(String, String)> {
+    fn environment(&self, number: usize, nonces: &Nonces) -> Vec<(String, String)> {
         let plan = self.plan;
         // Most programs leak as they exit, which would pass for something else having happened.
         let seeks_leaks = plan.class.as_deref().and_then(cwe) == Some(401)
             || plan.signature.iter().any(|signature| signature.to_lowercase().contains("leak"));
-        let logged = format!("log_path='{}/{}/log':color=never", self.workspace.inside.scratch, plants.logs);
+        let logged = format!("log_path='{}/{}/log':color=never", self.workspace.inside.scratch, nonces.logs);
         let mut environment = vec![
             ("ASAN_OPTIONS", format!("{logged}:handle_abort=1:handle_sigill=1:detect_leaks={}", u8::from(seeks_leaks))),
             ("UBSAN_OPTIONS", format!("{logged}:print_stacktrace=1:print_summary=1:report_error_type=1")),
@@ -166,16 +166,17 @@ impl Stage<'_> {
             ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
             ("VERIDOR_RUN", number.to_string()),
         ];
-        environment.extend(self.has_canary().then(|| ("VERIDOR_CANARY", plants.in_variable.clone())));
+        environment.extend(self.has_canary().then(|| ("VERIDOR_CANARY", nonces.in_variable.clone())));
         environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
-    fn check_property(&self, property: &Property, steps: &[Ran]) -> Result<Ran> {
+    fn check_property(&self, property: &Property, steps: &[CommandResult]) -> Result<CommandResult> {
         let (given, inside) = (self.workspace.given(), &self.workspace.inside.given);
         let give = || {
             fs::write(given.join("stdout"), steps.iter().map(|step| step.stdout.as_str()).collect::<String>())?;
             property.script.iter().try_for_each(|script| {
-                fs::write(given.join("property"), script).and_then(|()| tree::make_executable(&given.join("property")))
+                fs::write(given.join("property"), script)
+                    .and_then(|()| untrusted_dir::make_executable(&given.join("property")))
             })
         };
         give().map_err(Workspace::unusable)?;
@@ -186,11 +187,11 @@ impl Stage<'_> {
             environment: environment.map(|(name, value)| (name.to_owned(), value)).into(),
             ..Job::shell(&command, self.project.recipe.limits.run_time())
         };
-        Ok(Ran { command: property.written.clone(), ..self.project.sandbox.run(self.workspace, job)? })
+        Ok(CommandResult { command: property.written.clone(), ..self.project.sandbox.run(self.workspace, job)? })
     }
 
-    fn collect(&self, attempt: &mut Attempt, after: &Snapshot, plants: &Plants) {
-        let logs = Path::new(Workspace::SCRATCH).join(&plants.logs);
+    fn collect(&self, attempt: &mut Attempt, after: &Snapshot, nonces: &Nonces) {
+        let logs = Path::new(Workspace::SCRATCH).join(&nonces.logs);
         let (in_logs, mut changes): (BTreeMap<_, _>, BTreeMap<_, _>) =
             after.changes_since(self.pristine).into_iter().partition(|(path, _)| path.starts_with(&logs));
         changes.remove(Path::new(CANARY_ON_THE_HOST));
@@ -204,15 +205,15 @@ impl Stage<'_> {
                     || written.iter().any(|file| memchr::memmem::find(file, value.as_bytes()).is_some())
             };
             let is_intact =
-                after.read(CANARY_ON_THE_HOST.as_ref(), MIB).is_some_and(|now| now == plants.in_file.as_bytes());
-            let reaches = [
-                (Reach::FileRead, is_out(&plants.in_file)),
-                (Reach::FileWritten, !is_intact),
-                (Reach::VariableRead, is_out(&plants.in_variable)),
+                after.read(CANARY_ON_THE_HOST.as_ref(), MIB).is_some_and(|now| now == nonces.in_file.as_bytes());
+            let accesses = [
+                (CanaryAccess::FileRead, is_out(&nonces.in_file)),
+                (CanaryAccess::FileWritten, !is_intact),
+                (CanaryAccess::VariableRead, is_out(&nonces.in_variable)),
             ];
-            attempt.canary = reaches.into_iter().filter(|(_, happened)| *happened).map(|(reach, _)| reach).collect();
+            attempt.canary = accesses.into_iter().filter(|(_, happened)| *happened).map(|(access, _)| access).collect();
         }
-        attempt.changes = changes.into_iter().map(|(path, change)| (as_a_step_names(&path), change)).collect();
+        attempt.changes = changes.into_iter().map(|(path, change)| (path_seen_by_steps(&path), change)).collect();
     }
 
     /// Those that run after some step has.
@@ -240,7 +241,7 @@ fn contents<'s>(snapshot: &'s Snapshot, paths: impl Iterator<Item = &'s PathBuf>
         .filter_map(move |path| snapshot.read(path, room).inspect(|file| room = room.saturating_sub(file.len() as u64)))
 }
 
-fn as_a_step_names(path: &Path) -> String {
+fn path_seen_by_steps(path: &Path) -> String {
     let places = [(Workspace::TREE, ""), (Workspace::WORK, "../"), (Workspace::SCRATCH, "$TMPDIR/")];
     let named =
         places.iter().find_map(|(place, name)| Some(format!("{name}{}", path.strip_prefix(place).ok()?.display())));

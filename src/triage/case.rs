@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use super::attachments::Attachments;
-use super::block::Block;
 use super::claim::Oracle;
-use super::oracle::{Outcome, Reading, Scene};
-use super::plan::{Plan, Planner};
-use super::policy::{Match, Shown};
+use super::oracle::{OracleInput, Outcome, Reading};
+use super::planner::{Planner, StepPlan};
+use super::policy::{DemonstratedFlaw, PolicyMatch};
 use super::project::Project;
 use super::recipe::Recipe;
 use super::repository::Revision;
-use super::trial::{Bench, Trial};
+use super::rrs::Block;
+use super::trial::{Trial, TrialInputs};
 use super::verdict::Facts;
 use crate::error::Result;
 use crate::progress::Progress;
 use crate::report::terminal::short_commit;
 use crate::text::shortened;
 
-const LAST_LINES_OF_A_BUILD: usize = 10;
+const BUILD_LINES_SHOWN: usize = 10;
 
 #[derive(Default)]
 pub struct Case {
@@ -26,16 +26,16 @@ pub struct Case {
     pub revision: Option<Revision>,
     /// The files of its commit, and the tags and branches there.
     pub files: Vec<String>,
-    pub names: Vec<String>,
+    pub ref_names: Vec<String>,
     pub attachments: Attachments,
-    pub plan: Plan,
-    pub missing_evidence: Vec<Match>,
+    pub plan: StepPlan,
+    pub missing_evidence: Vec<PolicyMatch>,
     pub trial: Option<Trial>,
-    pub compared: Option<Compared>,
+    pub compared: Option<ComparedTrial>,
     pub facts: Facts,
 }
 
-pub struct Compared {
+pub struct ComparedTrial {
     pub revision: Revision,
     pub is_older: bool,
     pub trial: Trial,
@@ -52,44 +52,44 @@ impl Case {
         let Project { repository, recipe, .. } = project;
         let files =
             revision.as_ref().map(|revision| repository.files(&revision.commit)).transpose()?.unwrap_or_default();
-        let names = revision.as_ref().map(|revision| repository.names_of(&revision.commit)).unwrap_or_default();
+        let ref_names = revision.as_ref().map(|revision| repository.ref_names_at(&revision.commit)).unwrap_or_default();
         let attachments = Attachments::read(folder, &block.inputs, recipe.limits.input_mib);
         let (plan, mut questions) = Planner { block: &block, attachments: &attachments, recipe, files: &files }.plan();
         questions.extend(revision.is_none().then(|| "`target.ref`: the version that has the flaw".to_owned()));
         let facts = Facts {
-            dangers: [attachments.dangers.clone(), attachments.replacing(&files)].concat(),
+            unsafe_inputs: [attachments.unsafe_inputs.clone(), attachments.collisions_with(&files)].concat(),
             questions,
             ..Facts::default()
         };
-        Ok(Self { block: Some(block), revision, files, names, attachments, plan, facts, ..Self::default() })
+        Ok(Self { block: Some(block), revision, files, ref_names, attachments, plan, facts, ..Self::default() })
     }
 
     /// Adds what the claim lacks, and what the policy wants besides.
-    pub fn examine_claim(&mut self, project: &Project, can_compare: bool) {
+    pub fn add_claim_questions(&mut self, project: &Project, can_compare: bool) {
         let Some(block) = &self.block else { return };
         let planner = Planner { block, attachments: &self.attachments, recipe: &project.recipe, files: &self.files };
-        let absence = self
+        let question_if_missing = self
             .revision
             .as_ref()
-            .and_then(|revision| self.plan.component.absence(&project.repository, revision, &self.files));
+            .and_then(|revision| self.plan.component.question_if_missing(&project.repository, revision, &self.files));
         self.missing_evidence = project.recipe.policy.missing_evidence(block);
         let by_policy = self.missing_evidence.iter().map(ToString::to_string);
-        self.facts
-            .questions
-            .extend(planner.open_questions(&self.plan, can_compare).into_iter().chain(absence).chain(by_policy));
+        self.facts.questions.extend(
+            planner.claim_questions(&self.plan, can_compare).into_iter().chain(question_if_missing).chain(by_policy),
+        );
     }
 
-    pub fn try_out(&mut self, project: &Project, compare: Option<Revision>, progress: &dyn Progress) -> Result<()> {
-        let Some(revision) = self.revision.as_ref().filter(|_| !self.facts.are_enough()) else { return Ok(()) };
-        let (repository, bench) =
-            (&project.repository, Bench { project, plan: &self.plan, attachments: &self.attachments });
+    pub fn run_trials(&mut self, project: &Project, compare: Option<Revision>, progress: &dyn Progress) -> Result<()> {
+        let Some(revision) = self.revision.as_ref().filter(|_| !self.facts.settle_the_verdict()) else { return Ok(()) };
+        let (repository, inputs) =
+            (&project.repository, TrialInputs { project, plan: &self.plan, attachments: &self.attachments });
         let try_at = |Revision { reference, commit }: &Revision, files: &[String]| {
             progress.notice(&format!("building {reference} (commit {}) and running the steps", short_commit(commit)));
-            bench.try_commit(commit, files).inspect(|trial| show_a_failed_build(trial, &project.recipe, progress))
+            inputs.try_commit(commit, files).inspect(|trial| show_a_failed_build(trial, &project.recipe, progress))
         };
         let trial = try_at(revision, &self.files)?;
         if let Some(other) = compare.filter(|_| !trial.attempts.is_empty()) {
-            self.compared = Some(Compared {
+            self.compared = Some(ComparedTrial {
                 is_older: other.commit != revision.commit && repository.is_ancestor(&other.commit, &revision.commit),
                 trial: try_at(&other, &repository.files(&other.commit)?)?,
                 revision: other,
@@ -100,19 +100,24 @@ impl Case {
         Ok(())
     }
 
-    pub fn scene(&self) -> Option<Scene<'_>> {
+    pub fn oracle_input(&self) -> Option<OracleInput<'_>> {
         let other = self.compared.as_ref().map(|compared| &compared.trial);
-        Some(Scene { plan: &self.plan, attachments: &self.attachments, trial: self.trial.as_ref()?, other })
+        Some(OracleInput { plan: &self.plan, attachments: &self.attachments, trial: self.trial.as_ref()?, other })
     }
 
     pub fn read_oracles(&mut self, recipe: &Recipe) {
-        let (Some(scene), Some(block)) = (self.scene(), &self.block) else { return };
-        let mut found = facts_of(&scene, recipe);
-        let of_other = scene.other.map(|trial| facts_of(&Scene { trial, other: Some(scene.trial), ..scene }, recipe));
+        let (Some(input), Some(block)) = (self.oracle_input(), &self.block) else { return };
+        let mut found = facts_of(&input, recipe);
+        let of_other =
+            input.other.map(|trial| facts_of(&OracleInput { trial, other: Some(input.trial), ..input }, recipe));
         let top_file = found.agreed().and_then(|reading| reading.frames.first()?.file.as_deref());
         let files = self.plan.component.file.as_deref().into_iter().chain(top_file).collect();
-        found.exclusions =
-            recipe.policy.excluding(&Shown { block, oracle: self.plan.oracle, files, names: &self.names });
+        found.exclusions = recipe.policy.exclusions_for(&DemonstratedFlaw {
+            block,
+            oracle: self.plan.oracle,
+            files,
+            ref_names: &self.ref_names,
+        });
         found.questions.append(&mut self.facts.questions);
         self.facts = found;
         if let Some((compared, facts)) = self.compared.as_mut().zip(of_other) {
@@ -133,18 +138,18 @@ impl Case {
 fn show_a_failed_build(trial: &Trial, recipe: &Recipe, progress: &dyn Progress) {
     let Some(command) = trial.failed_build() else { return };
     let printed = recipe.masked(&[&*command.stdout, &*command.stderr].concat());
-    for line in printed.lines().skip(printed.lines().count().saturating_sub(LAST_LINES_OF_A_BUILD)) {
+    for line in printed.lines().skip(printed.lines().count().saturating_sub(BUILD_LINES_SHOWN)) {
         progress.notice(&format!("build: {}", shortened(line, 200)));
     }
 }
 
-fn facts_of(scene: &Scene<'_>, recipe: &Recipe) -> Facts {
+fn facts_of(input: &OracleInput<'_>, recipe: &Recipe) -> Facts {
     let masked = |reading: Reading| Reading { seen: recipe.masked(&reading.seen), ..reading };
     Facts {
-        dangers: scene.trial.dangers.clone(),
-        questions: scene.trial.questions.clone(),
-        failed_build: scene.trial.failed_build().map(|command| recipe.masked(&command.outcome())),
-        readings: scene.readings().into_iter().map(masked).collect(),
+        unsafe_inputs: input.trial.unsafe_inputs.clone(),
+        questions: input.trial.questions.clone(),
+        failed_build: input.trial.failed_build().map(|command| recipe.masked(&command.outcome())),
+        readings: input.readings().into_iter().map(masked).collect(),
         ..Facts::default()
     }
 }

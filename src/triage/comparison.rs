@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::case::{Case, Compared};
+use super::case::{Case, ComparedTrial};
 use super::oracle::Outcome;
 use super::repository::Revision;
 
@@ -10,13 +10,13 @@ use super::repository::Revision;
 pub struct Comparison {
     #[serde(flatten)]
     pub revision: Revision,
-    pub state: Compare,
+    pub state: ComparisonState,
     pub summary: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Compare {
+pub enum ComparisonState {
     AlreadyFixed,
     IntroducedLater,
     AlsoReproduces,
@@ -28,28 +28,28 @@ pub enum Compare {
 }
 
 impl Comparison {
-    pub fn of(case: &Case, compared: &Compared) -> Self {
+    pub fn of(case: &Case, compared: &ComparedTrial) -> Self {
         let outcomes = [&case.facts, &compared.facts].map(|facts| facts.agreed().map(|reading| reading.outcome));
         let there = &compared.revision.reference;
         let (state, summary) = match outcomes {
             [Some(Outcome::Matched | Outcome::SomethingElse), _] if case.is_differential() => {
-                (Compare::Differs, format!("{there} behaves otherwise"))
+                (ComparisonState::Differs, format!("{there} behaves otherwise"))
             }
             [Some(Outcome::Nothing), _] if case.is_differential() => {
-                (Compare::Same, format!("{there} behaves the same"))
+                (ComparisonState::Same, format!("{there} behaves the same"))
             }
             [Some(Outcome::Matched), Some(Outcome::Nothing)] if compared.is_older => {
-                (Compare::IntroducedLater, format!("introduced after {there}, where nothing happens"))
+                (ComparisonState::IntroducedLater, format!("introduced after {there}, where nothing happens"))
             }
             [Some(Outcome::Matched), Some(Outcome::Nothing)] => {
-                (Compare::AlreadyFixed, format!("already fixed at {there}"))
+                (ComparisonState::AlreadyFixed, format!("already fixed at {there}"))
             }
             [Some(Outcome::Matched), Some(Outcome::Matched)] => {
-                (Compare::AlsoReproduces, format!("it also reproduces at {there}"))
+                (ComparisonState::AlsoReproduces, format!("it also reproduces at {there}"))
             }
-            [_, Some(Outcome::Matched)] => (Compare::OnlyThere, format!("it does reproduce at {there}")),
-            [_, Some(Outcome::Nothing)] => (Compare::Neither, format!("nothing happens at {there}")),
-            _ => (Compare::Unknown, format!("unknown at {there}: {}", compared.facts.decide().1)),
+            [_, Some(Outcome::Matched)] => (ComparisonState::OnlyThere, format!("it does reproduce at {there}")),
+            [_, Some(Outcome::Nothing)] => (ComparisonState::Neither, format!("nothing happens at {there}")),
+            _ => (ComparisonState::Unknown, format!("unknown at {there}: {}", compared.facts.decide().1)),
         };
         Self { revision: compared.revision.clone(), state, summary }
     }

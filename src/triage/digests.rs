@@ -7,8 +7,8 @@ use super::case::Case;
 use super::claim::cwe;
 use super::digest;
 use super::project::Project;
-use super::report::Report;
 use super::verdict::Duplicate;
+use super::vulnerability_report::VulnerabilityReport;
 use crate::error::Result;
 use crate::ledger::{Ledger, named_params};
 
@@ -23,7 +23,7 @@ pub struct Digests {
 }
 
 impl Digests {
-    pub fn of(report: &Report, case: &Case, project: &Project) -> Self {
+    pub fn of(report: &VulnerabilityReport, case: &Case, project: &Project) -> Self {
         let Case { plan, attachments, facts, .. } = case;
         let by_content = |word: &String| attachments.get(word).map_or(word.clone(), |input| input.sha256.clone());
         let steps = plan

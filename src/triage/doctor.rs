@@ -5,18 +5,18 @@ use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::time::Duration;
 
 use super::recipe::Recipe;
-use super::sandbox::{Ending, Job, Kind, Limit, Limits, Ran, Sandbox, Workspace};
+use super::sandbox::{CommandResult, Ending, Job, Limit, Limits, Sandbox, SandboxKind, Workspace};
 use crate::error::Result;
 use crate::report::quoted;
 
 /// The hidden command that tells whether a port on loopback answers.
 pub const CONNECT: &str = "__connect";
-const PATIENCE: Duration = Duration::from_secs(10);
+const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Finding {
-    pub promise: String,
+pub struct Check {
+    pub guarantee: String,
     /// What was seen instead.
-    pub breach: Option<String>,
+    pub failure: Option<String>,
 }
 
 pub fn connects(port: u16) -> bool {
@@ -24,35 +24,35 @@ pub fn connects(port: u16) -> bool {
 }
 
 /// With the sandbox's version.
-pub fn examine(kind: Kind, recipe: Option<&Recipe>) -> Result<(String, Vec<Finding>)> {
+pub fn examine(kind: SandboxKind, recipe: Option<&Recipe>) -> Result<(String, Vec<Check>)> {
     let limits = Limits { memory_mib: 48, processes: 32, disk_mib: 8, output_mib: 1, ..Limits::default() };
     let sandbox = Sandbox::new(kind, recipe.map_or(&[], |recipe| &recipe.toolchains), limits)?;
     let doctor = Doctor(&sandbox);
     let has_git = std::process::Command::new("git").arg("--version").output().is_ok();
-    let mut findings = vec![Finding {
-        promise: "git is installed".to_owned(),
-        breach: (!has_git).then(|| "it is not on the PATH".to_owned()),
+    let mut checks = vec![Check {
+        guarantee: "git is installed".to_owned(),
+        failure: (!has_git).then(|| "it is not on the PATH".to_owned()),
     }];
-    findings.extend(doctor.boundaries()?);
-    findings.extend(doctor.limits()?);
+    checks.extend(doctor.boundaries()?);
+    checks.extend(doctor.limits()?);
     for name in recipe.iter().flat_map(|recipe| &recipe.interpreters).filter(|name| !name.contains('/')) {
         let script = format!("command -v {} >/dev/null || echo 'it is not in /usr or in a toolchain'", quoted(name));
-        findings.push(doctor.stays_silent(&format!("the recipe's interpreter {name} is there"), &script)?);
+        checks.push(doctor.check_with_script(&format!("the recipe's interpreter {name} is there"), &script)?);
     }
-    Ok((sandbox.version().to_owned(), findings))
+    Ok((sandbox.version().to_owned(), checks))
 }
 
 struct Doctor<'d>(&'d Sandbox);
 
 impl Doctor<'_> {
-    fn boundaries(&self) -> Result<Vec<Finding>> {
+    fn boundaries(&self) -> Result<Vec<Check>> {
         let prepare = || Ok((TcpListener::bind("127.0.0.1:0")?, tempfile::tempdir()?));
         let (listener, outside) = prepare().map_err(Workspace::unusable)?;
         let port = listener.local_addr().map_err(Workspace::unusable)?.port();
         let [outside_path, home] =
             [outside.path(), &std::env::home_dir().unwrap_or_default()].map(|path| quoted(&path.to_string_lossy()));
         let own_pid = std::process::id();
-        let promises = [
+        let guarantees = [
             (
                 "the work directory is writable, and programs run in it",
                 "cp /bin/sh ./sh && ./sh -c true || echo 'TMPDIR is mounted noexec'".to_owned(),
@@ -90,14 +90,16 @@ impl Doctor<'_> {
                 "grep -q '^CapBnd:.0*$' /proc/self/status || echo 'some can be had'".to_owned(),
             ),
         ];
-        let mut findings =
-            promises.iter().map(|(promise, script)| self.stays_silent(promise, script)).collect::<Result<Vec<_>>>()?;
-        findings.push(self.leaves_no_process()?);
-        Ok(findings)
+        let mut checks = guarantees
+            .iter()
+            .map(|(guarantee, script)| self.check_with_script(guarantee, script))
+            .collect::<Result<Vec<_>>>()?;
+        checks.push(self.leaves_no_process()?);
+        Ok(checks)
     }
 
     /// Each overrun is bounded, so that a limit which fails does no harm.
-    fn limits(&self) -> Result<Vec<Finding>> {
+    fn limits(&self) -> Result<Vec<Check>> {
         let overruns = [
             (Limit::Time, "true"),
             (Limit::Memory, "held=$(head -c 64000000 /dev/zero | tr '\\0' x)"),
@@ -106,42 +108,42 @@ impl Doctor<'_> {
             (Limit::Output, "head -c 4000000 /dev/zero"),
         ];
         let stops = |(limit, script): (Limit, &str)| {
-            let time = if limit == Limit::Time { Duration::from_millis(200) } else { PATIENCE };
+            let time = if limit == Limit::Time { Duration::from_millis(200) } else { CHECK_TIMEOUT };
             let ending = self.run(&self.0.workspace()?, &format!("{script}; sleep 5"), time)?.ending;
-            let breach = (ending != Ending::Stopped(limit)).then(|| format!("the job {ending}"));
-            Ok(Finding { promise: format!("an overrun of {limit} is stopped"), breach })
+            let failure = (ending != Ending::Stopped(limit)).then(|| format!("the job {ending}"));
+            Ok(Check { guarantee: format!("an overrun of {limit} is stopped"), failure })
         };
         overruns.into_iter().map(stops).collect()
     }
 
-    fn leaves_no_process(&self) -> Result<Finding> {
+    fn leaves_no_process(&self) -> Result<Check> {
         let workspace = self.0.workspace()?;
         let script = "setsid sh -c 'for each in $(seq 100); do echo >>beat; sleep 0.02; done' >/dev/null 2>&1 &
             until [ -s beat ]; do sleep 0.01; done";
-        let ran = self.run(&workspace, script, PATIENCE)?;
+        let result = self.run(&workspace, script, CHECK_TIMEOUT)?;
         let beats = || fs::read(workspace.tree().join("beat")).unwrap_or_default().len();
         let at_the_end = beats();
         std::thread::sleep(Duration::from_millis(200));
-        let breach = if ran.succeeded() {
+        let failure = if result.succeeded() {
             (beats() > at_the_end).then(|| "one went on writing".to_owned())
         } else {
-            Some(format!("the job {}", ran.ending))
+            Some(format!("the job {}", result.ending))
         };
-        Ok(Finding { promise: "no process outlives a run".to_owned(), breach })
+        Ok(Check { guarantee: "no process outlives a run".to_owned(), failure })
     }
 
     /// The script prints what is wrong.
-    fn stays_silent(&self, promise: &str, script: &str) -> Result<Finding> {
-        let ran = self.run(&self.0.workspace()?, script, PATIENCE)?;
-        let breach = if ran.succeeded() {
-            ran.stdout.lines().collect::<Vec<_>>().join(", ")
+    fn check_with_script(&self, guarantee: &str, script: &str) -> Result<Check> {
+        let result = self.run(&self.0.workspace()?, script, CHECK_TIMEOUT)?;
+        let failure = if result.succeeded() {
+            result.stdout.lines().collect::<Vec<_>>().join(", ")
         } else {
-            format!("the job {}", ran.ending)
+            format!("the job {}", result.ending)
         };
-        Ok(Finding { promise: promise.to_owned(), breach: Some(breach).filter(|breach| !breach.is_empty()) })
+        Ok(Check { guarantee: guarantee.to_owned(), failure: Some(failure).filter(|failure| !failure.is_empty()) })
     }
 
-    fn run(&self, workspace: &Workspace, script: &str, time: Duration) -> Result<Ran> {
+    fn run(&self, workspace: &Workspace, script: &str, time: Duration) -> Result<CommandResult> {
         let environment = vec![("VERIDOR".to_owned(), workspace.inside.veridor.clone())];
         self.0.run(workspace, Job { environment, ..Job::shell(script, time) })
     }

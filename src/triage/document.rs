@@ -2,19 +2,19 @@
 
 use serde::Serialize;
 
-use super::block::Claim;
+use super::advice;
 use super::case::Case;
-use super::caveats;
 use super::claim::Oracle;
 use super::comparison::Comparison;
 use super::digests::Digests;
 use super::oracle::{Frame, Reading};
-use super::policy::Match;
+use super::policy::PolicyMatch;
 use super::project::Project;
-use super::report::Report;
 use super::repository::Revision;
-use super::sandbox::Kind;
+use super::rrs::Claim;
+use super::sandbox::SandboxKind;
 use super::verdict::{Duplicate, Verdict};
+use super::vulnerability_report::VulnerabilityReport;
 use crate::exit::Exit;
 use crate::text::shortened;
 
@@ -35,12 +35,12 @@ pub struct Document {
     pub report: String,
     pub claim: Option<Claim>,
     pub target: Option<Revision>,
-    pub sandbox: Kind,
+    pub sandbox: SandboxKind,
     /// The provider and model that proposed the block, if the report had none.
     pub block_proposed_by: Option<String>,
     pub compare: Option<Comparison>,
     pub duplicate_of: Option<Duplicate>,
-    pub policy: Vec<Match>,
+    pub policy: Vec<PolicyMatch>,
     pub digests: Digests,
 }
 
@@ -61,9 +61,9 @@ pub struct HashedInput {
 }
 
 impl Document {
-    pub fn of(case: &Case, project: &Project, report: &Report, proposer: Option<String>) -> Self {
+    pub fn of(case: &Case, project: &Project, report: &VulnerabilityReport, proposed_by: Option<String>) -> Self {
         let (verdict, why) = case.facts.decide();
-        let is_shown = matches!(verdict, Verdict::Reproduced | Verdict::OutOfScope);
+        let has_reproduced = matches!(verdict, Verdict::Reproduced | Verdict::OutOfScope);
         let inputs = case
             .attachments
             .files
@@ -75,7 +75,7 @@ impl Document {
             schema_version: 1,
             veridor_version: env!("CARGO_PKG_VERSION"),
             run_id: None,
-            tier: case.plan.oracle.filter(|_| is_shown).map(Oracle::tier),
+            tier: case.plan.oracle.filter(|_| has_reproduced).map(Oracle::tier),
             exit_code: project.sandbox.interruption.exit().unwrap_or(verdict.exit()),
             evidence: Evidence {
                 oracle: case.plan.oracle,
@@ -84,14 +84,14 @@ impl Document {
                 inputs: inputs.collect(),
                 reporter_script: case.plan.script.clone().filter(|_| !case.facts.readings.is_empty()),
             },
-            not_established: caveats::not_established(verdict, case, project, proposer.is_some()),
-            next_action: caveats::next_action(verdict, case, compare.as_ref()),
+            not_established: advice::not_established(verdict, case, project, proposed_by.is_some()),
+            next_action: advice::next_action(verdict, case, compare.as_ref()),
             ask_for: case.facts.questions.iter().filter(|_| verdict == Verdict::NeedsInfo).cloned().collect(),
             report: report.file_name(),
             claim: case.block.as_ref().map(|block| block.claim.clone()),
             target: case.revision.clone(),
             sandbox: project.sandbox.kind,
-            block_proposed_by: proposer,
+            block_proposed_by: proposed_by,
             duplicate_of: case.facts.duplicate.clone().filter(|_| verdict == Verdict::Duplicate),
             policy: case.missing_evidence.iter().chain(exclusions).cloned().collect(),
             digests: Digests::of(report, case, project),

@@ -1,37 +1,36 @@
 //! Whether a report about one's own project reproduces. See docs/triage.md.
 //!
-//! A `Report` holds a `Block`, from which comes a `Plan`. A `Trial` builds one commit and makes three `Attempt`s at the
+//! A `VulnerabilityReport` holds a `Block`, from which comes a `StepPlan`. A `Trial` builds one commit and makes three `Attempt`s at the
 //! plan. An oracle makes a `Reading` of each. The `Case` gathers these as `Facts`, which decide the `Verdict`, and the
 //! `Document` says it all for every format.
 
+mod advice;
 mod attachments;
 mod attempt;
-mod block;
 pub mod bundle;
 mod case;
-mod caveats;
 mod claim;
 mod comparison;
 mod digests;
 pub mod doctor;
 mod document;
-mod interruption;
+mod ledger_events;
 mod oracle;
-mod plan;
+mod planner;
 mod policy;
 pub mod preflight;
 mod project;
-mod proposal;
+mod proposed_block;
 pub mod recipe;
-mod record;
 pub mod render;
-mod report;
 mod repository;
+mod rrs;
 pub mod sandbox;
-pub mod starter;
-mod tree;
+pub mod starter_recipe;
 mod trial;
+mod untrusted_dir;
 mod verdict;
+mod vulnerability_report;
 
 use std::path::Path;
 
@@ -39,25 +38,25 @@ use sha2::{Digest, Sha256};
 
 pub use document::Document;
 pub use project::Project;
-pub use report::Report;
 pub use repository::Repository;
 pub use verdict::Verdict;
+pub use vulnerability_report::VulnerabilityReport;
 
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::ledger::{Ledger, RunState, RunWriter};
 use crate::llm::Model;
 use crate::progress::Progress;
-use block::Block;
 use bundle::Bundle;
 use case::Case;
 use digests::Digests;
-use report::Unreadable;
 use repository::Revision;
+use rrs::Block;
+use vulnerability_report::BlockError;
 
-pub struct Request<'r> {
+pub struct Triage<'r> {
     pub project: &'r Project,
-    pub report: &'r Report,
+    pub report: &'r VulnerabilityReport,
     pub reference: Option<&'r str>,
     pub compare: Option<&'r str>,
     pub model: Option<&'r Model>,
@@ -73,13 +72,13 @@ fn digest(content: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(content))
 }
 
-impl Request<'_> {
-    pub fn triage(&self) -> Result<Document> {
+impl Triage<'_> {
+    pub fn run(&self) -> Result<Document> {
         let Self { project, report, .. } = self;
         let resolve =
             |reference: Option<&str>| reference.map(|reference| project.repository.resolve(reference)).transpose();
         let (given, compare) = (resolve(self.reference)?, resolve(self.compare)?);
-        let (block, proposer) = self.block();
+        let (block, proposed_by) = self.block();
         let mut case = match block {
             Ok(block) => {
                 let revision = if given.is_some() { given } else { resolve(block.target.reference.get())? };
@@ -87,16 +86,16 @@ impl Request<'_> {
             }
             Err(question) => Case::without_a_block(question, given),
         };
-        case.examine_claim(project, compare.is_some());
+        case.add_claim_questions(project, compare.is_some());
 
         (self.prepare)()?;
         project.sandbox.interruption.catch()?;
         let writer = RunWriter::start(
             self.ledger,
-            &record::start(project, &case, self.label.as_deref().map(|it| project.recipe.masked(it))),
+            &ledger_events::start(project, &case, self.label.as_deref().map(|it| project.recipe.masked(it))),
             Vec::new(),
         )?;
-        let concluded = self.conclude(&mut case, compare, proposer, &writer);
+        let concluded = self.conclude(&mut case, compare, proposed_by, &writer);
         let state =
             if project.sandbox.interruption.signal().is_some() { RunState::Interrupted } else { RunState::Finished };
         writer.seal(state, concluded.as_ref().map_or(Exit::Error, |document| document.exit_code))?;
@@ -108,15 +107,17 @@ impl Request<'_> {
         const ABSENT: &str = "a Reproducible Report Spec block: YAML that starts with `rrs: 0.1`";
         match (self.report.block(), self.model) {
             (Ok(block), _) => (Ok(block), None),
-            (Err(Unreadable::Broken(question)), _) => (Err(question), None),
-            (Err(Unreadable::Absent), None) => (Err(ABSENT.to_owned()), None),
-            (Err(Unreadable::Absent), Some(model)) => match proposal::propose(model, self.report, self.progress) {
-                Ok(block) => (Ok(block), Some(model.to_string())),
-                Err(failure) => {
-                    self.progress.notice(&format!("{model} proposed no block: {failure}"));
-                    (Err(ABSENT.to_owned()), None)
+            (Err(BlockError::Broken(question)), _) => (Err(question), None),
+            (Err(BlockError::Absent), None) => (Err(ABSENT.to_owned()), None),
+            (Err(BlockError::Absent), Some(model)) => {
+                match proposed_block::propose(model, self.report, self.progress) {
+                    Ok(block) => (Ok(block), Some(model.to_string())),
+                    Err(failure) => {
+                        self.progress.notice(&format!("{model} proposed no block: {failure}"));
+                        (Err(ABSENT.to_owned()), None)
+                    }
                 }
-            },
+            }
         }
     }
 
@@ -124,23 +125,23 @@ impl Request<'_> {
         &self,
         case: &mut Case,
         compare: Option<Revision>,
-        proposer: Option<String>,
+        proposed_by: Option<String>,
         writer: &RunWriter,
     ) -> Result<Document> {
         let Self { project, report, .. } = self;
         let duplicate = |case: &Case| Digests::of(report, case, project).duplicate(&Ledger::open(self.ledger)?, case);
         case.facts.duplicate = duplicate(case)?;
-        case.try_out(project, compare, self.progress)?;
+        case.run_trials(project, compare, self.progress)?;
         case.read_oracles(&project.recipe);
         case.facts.duplicate = duplicate(case)?;
 
         let document =
-            Document { run_id: Some(writer.run_id().to_owned()), ..Document::of(case, project, report, proposer) };
+            Document { run_id: Some(writer.run_id().to_owned()), ..Document::of(case, project, report, proposed_by) };
         let bundled = self
             .bundle
             .map(|directory| Bundle { document: &document, case, project, report }.write(directory))
             .transpose();
-        writer.record(&record::of(&document, bundled.as_ref().ok().and_then(Option::as_deref)));
+        writer.record(&ledger_events::result(&document, bundled.as_ref().ok().and_then(Option::as_deref)));
         if let Some((manifest, directory)) = bundled?.zip(self.bundle) {
             self.progress.notice(&format!(
                 "wrote the bundle {}, whose manifest has the SHA-256 {manifest}",

@@ -5,8 +5,8 @@ use std::path::Path;
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 
-use super::block::Block;
 use super::claim::{Oracle, cwe};
+use super::rrs::Block;
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::listed;
 
@@ -42,13 +42,13 @@ struct Exclusion {
 }
 
 #[derive(Clone, Serialize)]
-pub struct Match {
+pub struct PolicyMatch {
     pub rule: &'static str,
     pub reason: String,
     pub clause: Option<String>,
 }
 
-impl std::fmt::Display for Match {
+impl std::fmt::Display for PolicyMatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.reason)?;
         self.clause.iter().try_for_each(|clause| write!(f, " (the policy says: \"{}\")", clause.trim()))
@@ -56,13 +56,13 @@ impl std::fmt::Display for Match {
 }
 
 /// What a flaw was shown to be.
-pub struct Shown<'s> {
+pub struct DemonstratedFlaw<'s> {
     pub block: &'s Block,
     pub oracle: Option<Oracle>,
     /// The claimed file, and that of the stack's top frame.
     pub files: Vec<&'s str>,
     /// The tags and branches at the commit.
-    pub names: &'s [String],
+    pub ref_names: &'s [String],
 }
 
 fn fits(pattern: &str, text: &str) -> bool {
@@ -97,14 +97,14 @@ impl Policy {
         Ok(())
     }
 
-    pub fn missing_evidence(&self, block: &Block) -> Vec<Match> {
+    pub fn missing_evidence(&self, block: &Block) -> Vec<PolicyMatch> {
         let fields = self
             .required_evidence
             .iter()
             .flat_map(|evidence| evidence.fields.iter().map(|field| (field.trim(), &evidence.clause)));
         let missing = fields.filter(|(field, _)| !block.has(field));
         missing
-            .map(|(field, clause)| Match {
+            .map(|(field, clause)| PolicyMatch {
                 rule: "required_evidence",
                 reason: format!("`{field}`"),
                 clause: clause.clone(),
@@ -112,35 +112,35 @@ impl Policy {
             .collect()
     }
 
-    pub fn names_versions(&self) -> bool {
+    pub fn restricts_versions(&self) -> bool {
         !self.supported_versions.is_empty()
     }
 
-    pub fn excluding(&self, shown: &Shown<'_>) -> Vec<Match> {
-        self.unsupported(shown.names)
+    pub fn exclusions_for(&self, flaw: &DemonstratedFlaw<'_>) -> Vec<PolicyMatch> {
+        self.unsupported(flaw.ref_names)
             .into_iter()
-            .chain(self.exclusions.iter().filter_map(|exclusion| exclusion.applied(shown)))
+            .chain(self.exclusions.iter().filter_map(|exclusion| exclusion.matching(flaw)))
             .collect()
     }
 
     /// A commit without a name is not known to be unsupported.
-    fn unsupported(&self, names: &[String]) -> Option<Match> {
+    fn unsupported(&self, ref_names: &[String]) -> Option<PolicyMatch> {
         let patterns =
             || self.supported_versions.iter().flat_map(|versions| &versions.refs).map(|pattern| pattern.as_str());
-        let is_supported = names.iter().any(|name| patterns().any(|pattern| fits(pattern, name)));
-        (self.names_versions() && !names.is_empty() && !is_supported).then(|| Match {
+        let is_supported = ref_names.iter().any(|name| patterns().any(|pattern| fits(pattern, name)));
+        (self.restricts_versions() && !ref_names.is_empty() && !is_supported).then(|| PolicyMatch {
             rule: "supported_versions",
-            reason: format!("{} is not among the supported versions, {}", listed(names), listed(patterns())),
+            reason: format!("{} is not among the supported versions, {}", listed(ref_names), listed(patterns())),
             clause: self.supported_versions.iter().find_map(|versions| versions.clause.clone()),
         })
     }
 }
 
 impl Exclusion {
-    fn applied(&self, shown: &Shown<'_>) -> Option<Match> {
+    fn matching(&self, flaw: &DemonstratedFlaw<'_>) -> Option<PolicyMatch> {
         let mut reasons = Vec::new();
         if !self.class.is_empty() {
-            let claimed = shown.block.claim.class.get()?;
+            let claimed = flaw.block.claim.class.get()?;
             let is_claimed = |class: &&String| {
                 class.trim().eq_ignore_ascii_case(claimed)
                     || cwe(class).is_some_and(|number| Some(number) == cwe(claimed))
@@ -149,19 +149,17 @@ impl Exclusion {
         }
         if !self.component.is_empty() {
             let is_excluded = |file: &&str| self.component.iter().any(|pattern| fits(pattern, file));
-            reasons.push(format!(
-                "the component {}",
-                shown.files.first().filter(|_| shown.files.iter().all(is_excluded))?
-            ));
+            reasons
+                .push(format!("the component {}", flaw.files.first().filter(|_| flaw.files.iter().all(is_excluded))?));
         }
         if !self.oracle.is_empty() {
-            let oracle = shown.oracle.filter(|own| self.oracle.iter().any(|name| name.trim().parse() == Ok(*own)))?;
+            let oracle = flaw.oracle.filter(|own| self.oracle.iter().any(|name| name.trim().parse() == Ok(*own)))?;
             reasons.push(format!("what only the oracle `{oracle}` shows"));
         }
         if self.non_default_config {
-            reasons.push((!shown.block.config.default).then(|| "a configuration that is not the default".to_owned())?);
+            reasons.push((!flaw.block.config.default).then(|| "a configuration that is not the default".to_owned())?);
         }
-        Some(Match {
+        Some(PolicyMatch {
             rule: "exclusions",
             reason: format!("the policy excludes {}", reasons.join(" with ")),
             clause: self.clause.clone(),

@@ -1,11 +1,11 @@
 //! The reporter's side: run the steps as a maintainer will, and complete the block from what happened.
 
-use super::block::{Block, Input, Step};
 use super::case::Case;
 use super::claim::{Component, Oracle};
 use super::document::Document;
 use super::project::Project;
-use super::report::{Report, Unreadable};
+use super::rrs::{Block, Input, Step};
+use super::vulnerability_report::{BlockError, VulnerabilityReport};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 
@@ -38,7 +38,7 @@ pub struct Fields {
 
 pub struct Preflight<'p> {
     pub project: &'p Project,
-    pub draft: &'p Report,
+    pub draft: &'p VulnerabilityReport,
     pub fields: &'p Fields,
     pub reference: Option<&'p str>,
     pub compare: Option<&'p str>,
@@ -58,11 +58,11 @@ impl Preflight<'_> {
 
         let (mut case, can_compare) = (Case::open(project, block, draft.folder(), Some(revision))?, compare.is_some());
         project.sandbox.interruption.catch()?;
-        case.try_out(project, compare, self.progress)?;
+        case.run_trials(project, compare, self.progress)?;
         complete(&mut case);
         // If nothing happened, the fields that were to come from it are not what the reporter lacks.
-        if case.trial.is_none() || !awaits_a_fault(&case) {
-            case.examine_claim(project, can_compare);
+        if case.trial.is_none() || !needs_a_fault_to_complete(&case) {
+            case.add_claim_questions(project, can_compare);
         }
         case.read_oracles(&project.recipe);
         let block = case.block.as_ref().map(Block::as_markdown).unwrap_or_default();
@@ -73,8 +73,8 @@ impl Preflight<'_> {
         let Fields { class, component, impact, run, input, oracle, signature } = self.fields;
         let mut block = match self.draft.block() {
             Ok(block) => block,
-            Err(Unreadable::Absent) => Block::new(),
-            Err(Unreadable::Broken(wanted)) => {
+            Err(BlockError::Absent) => Block::new(),
+            Err(BlockError::Broken(wanted)) => {
                 return Err(Error::new(
                     format!("{} lacks {wanted}", self.draft.path.display()),
                     "correct the block, or remove it",
@@ -104,7 +104,7 @@ impl Preflight<'_> {
 
 /// Fills in only what the reporter left open.
 fn complete(case: &mut Case) {
-    let seen = case.scene().and_then(|scene| scene.expectation(case.plan.oracle));
+    let seen = case.oracle_input().and_then(|input| input.expectation(case.plan.oracle));
     let Some(block) = &mut case.block else { return };
     for input in &mut block.inputs {
         case.attachments.get(&input.path).iter().for_each(|file| input.sha256 = file.sha256.as_str().into());
@@ -123,7 +123,7 @@ fn complete(case: &mut Case) {
 }
 
 /// Whether the oracle or the signature is still open, and only a fault could have supplied it.
-fn awaits_a_fault(case: &Case) -> bool {
+fn needs_a_fault_to_complete(case: &Case) -> bool {
     match case.plan.oracle {
         None => true,
         Some(Oracle::Sanitizer | Oracle::Exception) => case.plan.signature.is_none(),

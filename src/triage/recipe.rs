@@ -84,7 +84,7 @@ impl Recipe {
     }
 
     fn validate(file: File, path: &Path, text: &str) -> ConfigResult<Self> {
-        if let Some(limits) = file.limits.as_ref().filter(|limits| !limits.are_sane()) {
+        if let Some(limits) = file.limits.as_ref().filter(|limits| !limits.are_in_range()) {
             return Err(ConfigError::new(
                 limits.at,
                 "a limit is zero or huge",

@@ -24,17 +24,17 @@ pub struct Revision {
 
 impl Repository {
     pub fn open(directory: &Path) -> Result<Self> {
-        let ask = |flag| {
+        let query = |flag| {
             output(git().arg("-C").arg(directory).args(["rev-parse", flag]))
                 .map(|path| PathBuf::from(path.trim_end_matches('\n')))
         };
-        let git_directory = ask("--absolute-git-dir").map_err(|reason| {
+        let git_directory = query("--absolute-git-dir").map_err(|reason| {
             Error::new(
                 format!("cannot read {} as a git repository: {reason}", directory.display()),
                 "install git, and point --repo at a clone of the project",
             )
         })?;
-        Ok(Self { root: ask("--show-toplevel").unwrap_or_else(|_| git_directory.clone()), git_directory })
+        Ok(Self { root: query("--show-toplevel").unwrap_or_else(|_| git_directory.clone()), git_directory })
     }
 
     pub fn name(&self) -> String {
@@ -43,7 +43,7 @@ impl Repository {
 
     pub fn resolve(&self, reference: &str) -> Result<Revision> {
         let commit = self
-            .ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{reference}^{{commit}}")])
+            .query(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{reference}^{{commit}}")])
             .ok();
         // `^REF` resolves too, to a hash behind a `^`.
         let commit = commit
@@ -59,8 +59,8 @@ impl Repository {
     }
 
     /// The tags and branches at a commit, without their remotes' names.
-    pub fn names_of(&self, commit: &str) -> Vec<String> {
-        let listed = self.ask(&["for-each-ref", "--format=%(refname)", "--points-at", commit]).unwrap_or_default();
+    pub fn ref_names_at(&self, commit: &str) -> Vec<String> {
+        let listed = self.query(&["for-each-ref", "--format=%(refname)", "--points-at", commit]).unwrap_or_default();
         let short = |name: &str| {
             let remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1).filter(|name| *name != "HEAD");
             name.strip_prefix("refs/tags/")
@@ -72,24 +72,24 @@ impl Repository {
     }
 
     pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        self.ask(&["merge-base", "--is-ancestor", older, newer]).is_ok()
+        self.query(&["merge-base", "--is-ancestor", older, newer]).is_ok()
     }
 
     pub fn files(&self, commit: &str) -> Result<Vec<String>> {
         let listed = self
-            .ask(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit])
+            .query(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit])
             .map_err(|reason| unreadable(commit, &reason))?;
         Ok(listed.split_terminator('\0').map(str::to_owned).collect())
     }
 
     pub fn text_of(&self, commit: &str, file: &str) -> Option<String> {
-        self.ask(&["cat-file", "blob", &format!("{commit}:{file}")]).ok()
+        self.query(&["cat-file", "blob", &format!("{commit}:{file}")]).ok()
     }
 
     /// Whether that word stands in the file or directory, or with none in any file.
     pub fn mentions(&self, commit: &str, word: &str, file: Option<&str>) -> bool {
         let scope = format!(":(top,literal){}", file.unwrap_or_default());
-        self.ask(&["grep", "--quiet", "--word-regexp", "--fixed-strings", "-e", word, commit, "--", &scope]).is_ok()
+        self.query(&["grep", "--quiet", "--word-regexp", "--fixed-strings", "-e", word, commit, "--", &scope]).is_ok()
     }
 
     /// Unlike `git archive`, this leaves out no file. `index` is a path for git's own use.
@@ -112,7 +112,7 @@ impl Repository {
         git
     }
 
-    fn ask(&self, arguments: &[&str]) -> std::result::Result<String, String> {
+    fn query(&self, arguments: &[&str]) -> std::result::Result<String, String> {
         output(self.git().args(arguments))
     }
 }

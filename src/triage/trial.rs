@@ -7,28 +7,28 @@ use std::path::Path;
 use std::time::Instant;
 
 use super::attachments::Attachments;
-use super::attempt::{Attempt, Stage};
+use super::attempt::{Attempt, BuiltTree};
 use super::claim::Oracle;
-use super::plan::{Plan, Program, not_the_projects};
+use super::planner::{Program, StepPlan, ask_for_a_project_program};
 use super::project::Project;
-use super::sandbox::{Job, Ran, Workspace};
-use super::tree::{self, Snapshot};
+use super::sandbox::{CommandResult, Job, Workspace};
+use super::untrusted_dir::{self, Snapshot};
 use crate::error::Result;
 
 pub const RUNS: usize = 3;
 
 /// All that a trial needs but the commit.
-pub struct Bench<'b> {
+pub struct TrialInputs<'b> {
     pub project: &'b Project,
-    pub plan: &'b Plan,
+    pub plan: &'b StepPlan,
     pub attachments: &'b Attachments,
 }
 
 #[derive(Default)]
 pub struct Trial {
     /// The commands of `fetch` and `build`, up to the first that failed.
-    pub build: Vec<Ran>,
-    pub dangers: Vec<String>,
+    pub build: Vec<CommandResult>,
+    pub unsafe_inputs: Vec<String>,
     pub questions: Vec<String>,
     pub attempts: Vec<Attempt>,
     /// The working directory, as the programs saw it.
@@ -53,16 +53,16 @@ pub enum Origin {
 }
 
 impl Trial {
-    pub fn failed_build(&self) -> Option<&Ran> {
+    pub fn failed_build(&self) -> Option<&CommandResult> {
         self.build.last().filter(|command| !command.succeeded())
     }
 }
 
-impl Bench<'_> {
+impl TrialInputs<'_> {
     pub fn try_commit(&self, commit: &str, committed: &[String]) -> Result<Trial> {
         let Self { project, plan, .. } = self;
         let workspace = project.sandbox.workspace()?;
-        project.repository.export(commit, &workspace.tree(), &workspace.hidden("index"))?;
+        project.repository.export(commit, &workspace.tree(), &workspace.host_only("index"))?;
         let mut trial =
             Trial { build: self.build(&workspace)?, root: workspace.inside.tree.clone(), ..Trial::default() };
         if trial.failed_build().is_some() {
@@ -73,14 +73,15 @@ impl Bench<'_> {
             .file
             .as_ref()
             .and_then(|file| Some((file.clone(), project.repository.text_of(commit, file)?)));
-        let Some(mut pristine) = self.furnish(&workspace, committed, &mut trial).map_err(Workspace::unusable)? else {
+        let Some(mut pristine) = self.add_inputs(&workspace, committed, &mut trial).map_err(Workspace::unusable)?
+        else {
             return Ok(trial);
         };
-        let copy = workspace.hidden("pristine");
+        let copy = workspace.host_only("pristine");
         pristine.copy_to(&copy).map_err(Workspace::unusable)?;
         for number in 1..=RUNS {
             let (attempt, after) =
-                Stage { project, plan, workspace: &workspace, pristine: &pristine }.attempt(number)?;
+                BuiltTree { project, plan, workspace: &workspace, pristine: &pristine }.attempt(number)?;
             trial.attempts.push(attempt);
             match after {
                 Some(after) if number < RUNS => pristine.restore(&after, &copy).map_err(Workspace::unusable)?,
@@ -93,14 +94,14 @@ impl Bench<'_> {
         Ok(trial)
     }
 
-    fn build(&self, workspace: &Workspace) -> Result<Vec<Ran>> {
+    fn build(&self, workspace: &Workspace) -> Result<Vec<CommandResult>> {
         let Project { recipe, sandbox, .. } = self.project;
         let (deadline, mut done) = (Instant::now() + recipe.limits.build_time(), Vec::new());
         let fetches = recipe.fetch.iter().map(|script| (script, true));
         for (script, has_network) in fetches.chain(recipe.build.iter().map(|script| (script, false))) {
             let job = Job { has_network, ..Job::shell(script, deadline.saturating_duration_since(Instant::now())) };
             done.push(sandbox.run(workspace, job)?);
-            if !done.iter().all(Ran::succeeded) {
+            if !done.iter().all(CommandResult::succeeded) {
                 break;
             }
         }
@@ -108,18 +109,23 @@ impl Bench<'_> {
     }
 
     /// Adds the inputs to the build. Returns the state from which every run starts, unless none may.
-    fn furnish(&self, workspace: &Workspace, committed: &[String], trial: &mut Trial) -> io::Result<Option<Snapshot>> {
+    fn add_inputs(
+        &self,
+        workspace: &Workspace,
+        committed: &[String],
+        trial: &mut Trial,
+    ) -> io::Result<Option<Snapshot>> {
         let tree = workspace.tree();
         if tree.is_symlink() {
             return Err(io::Error::other("the build replaced its own directory with a link"));
         }
         for command in &self.plan.commands {
-            if command.program.as_ref().is_some_and(|program| !is_in(&tree, program)) {
-                trial.questions.push(not_the_projects(&command.written, &self.project.recipe));
+            if command.program.as_ref().is_some_and(|program| !is_project_program(&tree, program)) {
+                trial.questions.push(ask_for_a_project_program(&command.written, &self.project.recipe));
             }
         }
-        trial.dangers = self.attachments.place(&tree)?;
-        if !trial.dangers.is_empty() || !trial.questions.is_empty() {
+        trial.unsafe_inputs = self.attachments.place(&tree)?;
+        if !trial.unsafe_inputs.is_empty() || !trial.questions.is_empty() {
             return Ok(None);
         }
         let pristine = Snapshot::of(&workspace.writable())?;
@@ -134,10 +140,10 @@ impl Bench<'_> {
 }
 
 /// A link to a program of the system is not the project's.
-fn is_in(tree: &Path, program: &Program) -> bool {
+fn is_project_program(tree: &Path, program: &Program) -> bool {
     let real = tree.join(&program.path).canonicalize().ok().filter(|real| real.starts_with(tree));
     real.and_then(|real| real.metadata().ok())
-        .is_some_and(|file| file.is_file() && (program.is_interpreted || tree::is_executable(&file)))
+        .is_some_and(|file| file.is_file() && (program.is_interpreted || untrusted_dir::is_executable(&file)))
 }
 
 fn sanitizers_in(tree: &Path, trial: &Trial) -> Vec<&'static str> {

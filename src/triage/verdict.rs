@@ -4,7 +4,7 @@ use serde::Serialize;
 use strum::Display;
 
 use super::oracle::{Outcome, Reading};
-use super::policy::Match;
+use super::policy::PolicyMatch;
 use super::trial::RUNS;
 use crate::exit::Exit;
 
@@ -33,13 +33,13 @@ impl Verdict {
 
 #[derive(Default)]
 pub struct Facts {
-    pub dangers: Vec<String>,
+    pub unsafe_inputs: Vec<String>,
     /// Each names what to ask for.
     pub questions: Vec<String>,
     pub duplicate: Option<Duplicate>,
     pub failed_build: Option<String>,
     pub readings: Vec<Reading>,
-    pub exclusions: Vec<Match>,
+    pub exclusions: Vec<PolicyMatch>,
 }
 
 #[derive(Clone, Serialize)]
@@ -50,8 +50,8 @@ pub struct Duplicate {
 
 impl Facts {
     /// Whether no build could change the verdict.
-    pub fn are_enough(&self) -> bool {
-        !self.dangers.is_empty() || !self.questions.is_empty() || self.duplicate.is_some()
+    pub fn settle_the_verdict(&self) -> bool {
+        !self.unsafe_inputs.is_empty() || !self.questions.is_empty() || self.duplicate.is_some()
     }
 
     /// What every run showed, if they all showed one thing.
@@ -63,8 +63,8 @@ impl Facts {
 
     /// With the reason.
     pub fn decide(&self) -> (Verdict, String) {
-        if !self.dangers.is_empty() {
-            return (Verdict::UnsafeAttachment, self.dangers.join("; "));
+        if !self.unsafe_inputs.is_empty() {
+            return (Verdict::UnsafeAttachment, self.unsafe_inputs.join("; "));
         }
         if !self.questions.is_empty() {
             return (Verdict::NeedsInfo, format!("the report lacks {}", self.questions.join("; and ")));
@@ -111,11 +111,15 @@ mod tests {
             let has = |bit: u8| flags & (1 << bit) != 0;
             let outcomes: Vec<Outcome> = (0..runs).map(|run| OUTCOMES[(outcomes >> (2 * run)) & 3]).collect();
             let facts = Facts {
-                dangers: Vec::from_iter(has(0).then(String::new)),
+                unsafe_inputs: Vec::from_iter(has(0).then(String::new)),
                 questions: Vec::from_iter(has(1).then(String::new)),
                 duplicate: has(2).then(|| Duplicate { run_id: String::new(), shares: "" }),
                 failed_build: has(3).then(String::new),
-                exclusions: Vec::from_iter(has(4).then(|| Match { rule: "", reason: String::new(), clause: None })),
+                exclusions: Vec::from_iter(has(4).then(|| PolicyMatch {
+                    rule: "",
+                    reason: String::new(),
+                    clause: None,
+                })),
                 readings: outcomes.iter().map(|outcome| Reading::new(*outcome, "")).collect(),
             };
             let all = |outcome| outcomes == [outcome; RUNS];

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::cli::terminal;
 use crate::error::Result;
 use crate::triage::recipe::Recipe;
-use crate::triage::sandbox::{self, Kind, Sandbox};
+use crate::triage::sandbox::{self, Sandbox, SandboxKind};
 use crate::triage::{Project, Repository};
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub struct ProjectArguments {
     pub recipe: Option<PathBuf>,
     /// Where the build and the steps run
     #[arg(long, value_name = "KIND", default_value = "bubblewrap", ignore_case = true)]
-    pub sandbox: Kind,
+    pub sandbox: SandboxKind,
 }
 
 impl ProjectArguments {
@@ -27,7 +27,7 @@ impl ProjectArguments {
         let repository = Repository::open(&self.repo)?;
         let recipe = Recipe::find(self.recipe.as_deref(), &repository.root)?;
         let sandbox = Sandbox::new(self.sandbox, &recipe.toolchains, recipe.limits)?;
-        if self.sandbox == Kind::Local {
+        if self.sandbox == SandboxKind::Local {
             terminal::notice("--sandbox local is no boundary: the steps can reach your files and the network");
         }
         Ok(Project { repository, recipe, sandbox })

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{Files, as_json};
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
-use crate::triage::{digest, tree};
+use crate::triage::{digest, untrusted_dir};
 
 const NAME: &str = "manifest.json";
 const FORMAT: &str = "veridor-triage-bundle";
@@ -27,7 +27,7 @@ pub struct Verification {
     pub files: usize,
     pub manifest_digest: String,
     /// Such as `changed`, each with its file.
-    pub faults: Vec<(&'static str, String)>,
+    pub mismatches: Vec<(&'static str, String)>,
 }
 
 pub(super) fn write(directory: &Path, files: &Files) -> io::Result<String> {
@@ -39,7 +39,7 @@ pub(super) fn write(directory: &Path, files: &Files) -> io::Result<String> {
 /// It opens only the regular files that it finds, never a path that the manifest names.
 pub fn verify(directory: &Path) -> Result<Verification> {
     let mut found = BTreeMap::new();
-    let walked = tree::walk(directory, |path, metadata| {
+    let walked = untrusted_dir::walk(directory, |path, metadata| {
         let name = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         if !metadata.is_dir() {
             found.insert(name, metadata.is_file().then(|| hash_of(&directory.join(path))).transpose()?);
@@ -52,8 +52,9 @@ pub fn verify(directory: &Path) -> Result<Verification> {
             "name the directory that --bundle-out wrote",
         )
     })?;
-    let broken =
-        |fault| Ok(Verification { files: 0, manifest_digest: String::new(), faults: vec![(fault, NAME.to_owned())] });
+    let broken = |mismatch| {
+        Ok(Verification { files: 0, manifest_digest: String::new(), mismatches: vec![(mismatch, NAME.to_owned())] })
+    };
     let Some(manifest_digest) = found.remove(NAME).flatten() else { return broken("missing") };
     let manifest = fs::read_file(&directory.join(NAME), 4 * MIB)
         .ok()
@@ -66,14 +67,14 @@ pub fn verify(directory: &Path) -> Result<Verification> {
     if schema_version > VERSION {
         return Err(Error::new("a newer veridor wrote this bundle", "upgrade veridor"));
     }
-    let mut faults: Vec<_> = (sha256.iter())
+    let mut mismatches: Vec<_> = (sha256.iter())
         .filter_map(|(name, hash)| match found.remove(name) {
             None => Some(("missing", name.clone())),
             Some(own) => (own.as_ref() != Some(hash)).then(|| ("changed", name.clone())),
         })
         .collect();
-    faults.extend(found.into_keys().map(|name| ("added", name)));
-    Ok(Verification { files: sha256.len(), manifest_digest, faults })
+    mismatches.extend(found.into_keys().map(|name| ("added", name)));
+    Ok(Verification { files: sha256.len(), manifest_digest, mismatches })
 }
 
 fn hash_of(path: &Path) -> io::Result<String> {

@@ -18,22 +18,22 @@ use super::case::Case;
 use super::document::Document;
 use super::project::Project;
 use super::recipe::FILE_NAME;
-use super::report::Report;
-use super::sandbox::Ran;
+use super::sandbox::CommandResult;
 use super::trial::Trial;
-use super::{render, tree};
+use super::vulnerability_report::VulnerabilityReport;
+use super::{render, untrusted_dir};
 use crate::error::{Error, Result};
 use crate::report::quoted;
 use crate::text::printable_except;
 
-const MAX_CHANGES: usize = 1_000;
+const MAX_LISTED_CHANGES: usize = 1_000;
 const RERUN: &str = "rerun.sh";
 
 pub(super) struct Bundle<'b> {
     pub document: &'b Document,
     pub case: &'b Case,
     pub project: &'b Project,
-    pub report: &'b Report,
+    pub report: &'b VulnerabilityReport,
 }
 
 type Files = BTreeMap<String, Vec<u8>>;
@@ -72,22 +72,22 @@ impl Bundle<'_> {
     pub fn write(&self, directory: &Path) -> Result<String> {
         let recipe = &self.project.recipe;
         let mut files: Files =
-            self.findings().chain(self.logs()).map(|(name, text)| (name, recipe.masked(&text).into())).collect();
-        files.extend(self.for_a_rerun());
+            self.result_files().chain(self.logs()).map(|(name, text)| (name, recipe.masked(&text).into())).collect();
+        files.extend(self.rerun_files());
         let write = || {
             for (name, content) in &files {
                 let path = directory.join(name);
                 fs::create_dir_all(path.parent().unwrap_or(directory))?;
                 fs::File::create_new(path)?.write_all(content)?;
             }
-            tree::make_executable(&directory.join(RERUN))?;
+            untrusted_dir::make_executable(&directory.join(RERUN))?;
             manifest::write(directory, &files)
         };
         write().map_err(|error| unwritable(directory, &error))
     }
 
     /// The report, its inputs and the recipe, as they came.
-    fn for_a_rerun(&self) -> Files {
+    fn rerun_files(&self) -> Files {
         let Self { case, project, report, .. } = self;
         let mut files: Files = case
             .attachments
@@ -142,7 +142,7 @@ trap 'rm -rf "$scratch"' EXIT
         )
     }
 
-    fn findings(&self) -> impl Iterator<Item = (String, String)> {
+    fn result_files(&self) -> impl Iterator<Item = (String, String)> {
         let Self { document, case, project, .. } = self;
         let recipe = &project.recipe;
         let attempts = case.trial.iter().flat_map(|trial| &trial.attempts);
@@ -182,7 +182,7 @@ trap 'rm -rf "$scratch"' EXIT
                 .iter()
                 .zip(1..)
                 .map(|(attempt, number)| (format!("logs/{prefix}run-{number}.log"), attempt.log()));
-            runs.chain([(format!("logs/{prefix}build.log"), trial.build.iter().map(Ran::log).collect())])
+            runs.chain([(format!("logs/{prefix}build.log"), trial.build.iter().map(CommandResult::log).collect())])
                 .collect::<Vec<_>>()
         };
         let own = self.case.trial.iter().flat_map(move |trial| of_trial("", trial));
@@ -192,6 +192,6 @@ trap 'rm -rf "$scratch"' EXIT
 }
 
 fn changed_files(attempt: &Attempt) -> Value {
-    let files: BTreeMap<_, _> = attempt.changes.iter().take(MAX_CHANGES).collect();
+    let files: BTreeMap<_, _> = attempt.changes.iter().take(MAX_LISTED_CHANGES).collect();
     json!({"count": attempt.changes.len(), "files": files})
 }

@@ -9,13 +9,13 @@ const ONLY_READS: [u32; 3] = [125, 126, 127];
 /// Nearly anything is one of these.
 const TOO_BROAD: [u32; 4] = [20, 200, 400, 703];
 /// No oracle that judges a class can show one of these.
-const OTHERS: [u32; 6] = [79, 327, 352, 601, 798, 1333];
+const UNRELATED: [u32; 6] = [79, 327, 352, 601, 798, 1333];
 
 pub const CANARY: &str = "canary";
 pub const AUTHORIZATION: &str = "authorization";
 
 /// By a part of the kind's name. The first row that fits decides.
-const ROWS: &[(&str, &[&[u32]])] = &[
+const CLASSES_BY_KIND: &[(&str, &[&[u32]])] = &[
     ("heap-buffer-overflow", &[&[122], BOUNDS]),
     ("stack-buffer-", &[&[121], BOUNDS]),
     ("global-buffer-overflow", &[BOUNDS]),
@@ -62,9 +62,10 @@ pub fn cwe(class: &str) -> Option<u32> {
 /// `None` where it cannot be told.
 pub fn fits(class: &str, kind: &str, is_write: Option<bool>) -> Option<bool> {
     let holds = |classes: &[&[u32]], number: u32| classes.iter().any(|classes| classes.contains(&number));
-    let is_known = |number: &u32| OTHERS.contains(number) || ROWS.iter().any(|(_, classes)| holds(classes, *number));
+    let is_known =
+        |number: &u32| UNRELATED.contains(number) || CLASSES_BY_KIND.iter().any(|(_, classes)| holds(classes, *number));
     let number = cwe(class).filter(|number| !TOO_BROAD.contains(number)).filter(is_known)?;
-    let (_, classes) = ROWS.iter().find(|(part, _)| kind.contains(part))?;
+    let (_, classes) = CLASSES_BY_KIND.iter().find(|(part, _)| kind.contains(part))?;
     let is_the_other_access = is_write
         .is_some_and(|is_write| if is_write { ONLY_READS.contains(&number) } else { ONLY_WRITES.contains(&number) });
     Some(holds(classes, number) && !is_the_other_access)

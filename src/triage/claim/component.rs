@@ -78,7 +78,12 @@ impl Component {
     }
 
     /// What to ask for, if it does not exist.
-    pub fn absence(&self, repository: &Repository, revision: &Revision, files: &[String]) -> Option<String> {
+    pub fn question_if_missing(
+        &self,
+        repository: &Repository,
+        revision: &Revision,
+        files: &[String],
+    ) -> Option<String> {
         let ask = |what: String| Some(format!("a component that exists at {}: {what}", revision.reference));
         if let Some(file) = self.file.as_ref().filter(|own| !files.iter().any(|file| Path::new(file).starts_with(own)))
         {

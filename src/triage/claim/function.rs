@@ -2,7 +2,7 @@
 
 const ADDED_BY_COMPILERS: [&str; 5] = ["constprop", "isra", "part", "cold", "lto_priv"];
 /// What Node calls the receiver of a plain function.
-const NO_CLASS: [&str; 5] = ["Object", "Module", "Function", "module", "exports"];
+const NODE_RECEIVERS: [&str; 5] = ["Object", "Module", "Function", "module", "exports"];
 const MODIFIERS: [&str; 14] = [
     "export", "default", "async", "static", "const", "let", "var", "function", "class", "def", "get", "set", "module",
     "exports",
@@ -38,12 +38,12 @@ pub fn parts(written: &str) -> Vec<String> {
         names.pop();
     }
     let own = names.pop();
-    names.retain(|name| !NO_CLASS.contains(&&**name));
+    names.retain(|name| !NODE_RECEIVERS.contains(&&**name));
     names.into_iter().chain(own).collect()
 }
 
 /// The functions and classes around a line of Python or JavaScript, told by indentation. A stack names only the innermost.
-pub fn around(source: &str, line: u32) -> Vec<String> {
+pub fn enclosing(source: &str, line: u32) -> Vec<String> {
     let above: Vec<&str> = source.lines().take(line as usize).collect();
     let (mut names, mut least) = (Vec::new(), usize::MAX);
     for text in above

@@ -10,7 +10,7 @@ const SIGNALS_IN_WORDS: [(&str, &[&str]); 4] = [
     ("SIGBUS", &["bus error"]),
 ];
 /// Parts of the sanitizers' names for a fault, and what people call it.
-const IN_WORDS: [(&[&str], &[&str]); 10] = [
+const FAULTS_IN_WORDS: [(&[&str], &[&str]); 10] = [
     (
         &["buffer-overflow", "buffer-underflow", "container-overflow", "out-of-bounds", "insufficient-object-size"],
         &[
@@ -89,7 +89,7 @@ impl<'s> Signature<'s> {
     pub fn fits_kind(&self, kind: &str, message: &str) -> Fit {
         let is_its_row = |kinds: &[&str]| kinds.iter().any(|part| kind.contains(part));
         let said: Vec<_> =
-            IN_WORDS.iter().filter(|(_, phrases)| phrases.iter().any(|phrase| self.says(phrase))).collect();
+            FAULTS_IN_WORDS.iter().filter(|(_, phrases)| phrases.iter().any(|phrase| self.says(phrase))).collect();
         let own_region = REGIONS.iter().find(|region| kind.contains(&format!("{region}-")));
         let is_elsewhere =
             own_region.is_some_and(|own| !self.says(own) && REGIONS.iter().any(|region| self.says(region)));

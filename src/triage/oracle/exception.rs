@@ -3,15 +3,15 @@
 //! A trace can be printed back from an input. But its frames count only under the working directory's random name.
 
 use super::fault::Fault;
-use super::{Frame, Scene};
+use super::{Frame, OracleInput};
 use crate::triage::attempt::Attempt;
 use crate::triage::claim::{Oracle, function};
-use crate::triage::sandbox::Ran;
+use crate::triage::sandbox::CommandResult;
 use crate::triage::trial::{Origin, Trial};
 
 const MAX_TRACES: usize = 100;
 /// What the runtimes of C++, Rust, Java and Go say of one.
-const OF_OTHER_LANGUAGES: [&str; 4] =
+const OTHER_LANGUAGES_HEADINGS: [&str; 4] =
     ["terminate called after throwing", "panicked at ", "Exception in thread \"", "\ngoroutine "];
 
 struct Trace<'t> {
@@ -22,9 +22,9 @@ struct Trace<'t> {
 }
 
 /// The last comes first.
-pub fn uncaught(step: &Ran, trial: &Trial) -> Vec<Fault> {
+pub fn uncaught(step: &CommandResult, trial: &Trial) -> Vec<Fault> {
     let lines: Vec<&str> = step.stderr.lines().collect();
-    let traces = of_python(&lines, !step.succeeded()).chain(of_node(&lines).filter(|_| !step.succeeded()));
+    let traces = python_traces(&lines, !step.succeeded()).chain(node_trace(&lines).filter(|_| !step.succeeded()));
     traces.take(MAX_TRACES).filter_map(|trace| fault(&trace, trial, &step.stderr)).collect()
 }
 
@@ -41,7 +41,7 @@ fn fault(trace: &Trace<'_>, trial: &Trial, stderr: &str) -> Option<Fault> {
         let source = trial.claimed_source.as_ref().filter(|(claimed, _)| *claimed == file).zip(*line);
         Some(Frame {
             origin: trial.files.get(&file).copied().unwrap_or(Origin::Build),
-            around: source.map(|((_, source), line)| function::around(source, line)).unwrap_or_default(),
+            enclosing: source.map(|((_, source), line)| function::enclosing(source, line)).unwrap_or_default(),
             ..Frame::new(function, Some(&file), *line)
         })
     };
@@ -62,21 +62,23 @@ fn is_failed_import(fault: &Fault) -> bool {
         || fault.frames.first().is_some_and(|frame| frame.function.is_empty())
 }
 
-pub fn blindness(scene: &Scene<'_>, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
+pub fn why_undetectable(input: &OracleInput<'_>, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
     if let Some(fault) = faults.iter().find(|fault| is_failed_import(fault) && fault.doubt.is_none()) {
         return Some(format!("{}: a module is missing from the build, or this interpreter cannot load it", fault.kind));
     }
-    let is_foreign = |step: &Ran| {
+    let is_foreign = |step: &CommandResult| {
         !step.succeeded()
-            && OF_OTHER_LANGUAGES.iter().any(|words| step.stderr.contains(words) && !scene.was_given(words))
+            && OTHER_LANGUAGES_HEADINGS
+                .iter()
+                .any(|words| step.stderr.contains(words) && !input.is_from_the_report(words))
     };
-    (scene.plan.oracle == Some(Oracle::Exception) && attempt.steps.iter().any(is_foreign)).then(|| {
+    (input.plan.oracle == Some(Oracle::Exception) && attempt.steps.iter().any(is_foreign)).then(|| {
         "a step ended on an exception, but only Python's and Node's are read; use the oracle `crash` or `output`"
             .to_owned()
     })
 }
 
-fn of_python<'t>(lines: &[&'t str], has_failed: bool) -> impl Iterator<Item = Trace<'t>> {
+fn python_traces<'t>(lines: &[&'t str], has_failed: bool) -> impl Iterator<Item = Trace<'t>> {
     // The members of an exception group stand behind a bar.
     let unbarred = |line: &'t str| line.trim_start().strip_prefix("| ").filter(|_| line.starts_with(' '));
     let place = |line: &'t str| {
@@ -99,7 +101,7 @@ fn of_python<'t>(lines: &[&'t str], has_failed: bool) -> impl Iterator<Item = Tr
 }
 
 /// Only for an uncaught one does Node point at the source, or sign with its version.
-fn of_node<'t>(lines: &[&'t str]) -> Option<Trace<'t>> {
+fn node_trace<'t>(lines: &[&'t str]) -> Option<Trace<'t>> {
     let is_a_frame = |line: &&&str| line.starts_with("    at ");
     let last_frame = lines.iter().rposition(|line| is_a_frame(&line))?;
     let carets = lines[..last_frame]

@@ -3,7 +3,7 @@
 use super::{Frame, Outcome, Reading};
 use crate::text::shortened;
 use crate::triage::claim::{Component, Fit, Oracle, Signature, class};
-use crate::triage::plan::Plan;
+use crate::triage::planner::StepPlan;
 use crate::triage::sandbox::signal_name;
 
 /// A flaw often shows in a helper of the function that has it.
@@ -30,14 +30,14 @@ pub struct Fault {
 }
 
 /// The reading that is closest to the claim, if the oracle fired at all.
-pub fn best_reading(faults: &[Fault], oracle: Oracle, plan: &Plan) -> Option<Reading> {
+pub fn best_reading(faults: &[Fault], oracle: Oracle, plan: &StepPlan) -> Option<Reading> {
     let fired = faults
         .iter()
         .filter(|fault| fault.oracle == oracle || (oracle, fault.oracle) == (Oracle::Crash, Oracle::Sanitizer));
     let distance = |reading: &Reading| {
         [Outcome::Matched, Outcome::Doubt].iter().position(|close| *close == reading.outcome).unwrap_or(2)
     };
-    fired.map(|fault| fault.against(oracle, plan)).min_by_key(distance)
+    fired.map(|fault| fault.compare_with_claim(oracle, plan)).min_by_key(distance)
 }
 
 impl Fault {
@@ -80,7 +80,7 @@ impl Fault {
     }
 
     /// The part of the claim that fits worst decides.
-    fn against(&self, oracle: Oracle, plan: &Plan) -> Reading {
+    fn compare_with_claim(&self, oracle: Oracle, plan: &StepPlan) -> Reading {
         let written = plan.signature.as_deref().unwrap_or_default();
         let (signature, class) = (Signature::parse(written), plan.class.as_deref().unwrap_or_default());
         let is_its_signal = self.signal.is_some_and(|signal| written.is_empty() || signature.fits_signal(signal));
@@ -98,7 +98,7 @@ impl Fault {
             .function
             .retain(|name| Some(name.rsplit("interceptor_").next().unwrap_or(name)) != self.innermost.as_deref());
         let needs_no_stack = oracle == Oracle::Crash && in_signature.names_no_place();
-        let of_place = |place: &Component| if self.frames.is_empty() { Fit::Yes } else { self.lies_in(place) };
+        let of_place = |place: &Component| if self.frames.is_empty() { Fit::Yes } else { self.fits_place(place) };
         let parts = [
             (of_kind, written),
             (is_of_the_class.into(), class),
@@ -123,7 +123,7 @@ impl Fault {
     }
 
     /// A place that is involved, but far from the fault, is neither right nor wrong.
-    fn lies_in(&self, place: &Component) -> Fit {
+    fn fits_place(&self, place: &Component) -> Fit {
         // Where such a stack ends is chance.
         let is_a_recursion = ["stack-overflow", "RecursionError"].contains(&&*self.kind)
             || self.message.starts_with("Maximum call stack");
@@ -132,11 +132,11 @@ impl Fault {
         };
         let stacks = [(&self.frames, NEAR_FRAMES), (&self.freed_in, NEAR_FRAMES), (&self.allocated_in, 0)];
         let fits = stacks.into_iter().flat_map(|(stack, near)| {
-            let telling = stack
+            let informative = stack
                 .iter()
                 .enumerate()
                 .filter(move |(depth, frame)| (*depth == 0 && near > 0) || !frame.is_an_entry_point());
-            telling.map(move |(depth, frame)| {
+            informative.map(move |(depth, frame)| {
                 frame.is_in(place).min(if depth < near || recurs(frame) { Fit::Yes } else { Fit::Maybe })
             })
         });

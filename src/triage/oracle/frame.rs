@@ -21,7 +21,7 @@ pub struct Frame {
     pub origin: Origin,
     /// The functions and classes around it, where its source was read.
     #[serde(skip)]
-    pub around: Vec<String>,
+    pub enclosing: Vec<String>,
 }
 
 impl Frame {
@@ -35,7 +35,7 @@ impl Frame {
 
     pub fn is_an_entry_point(&self) -> bool {
         function::parts(&self.function).last().is_some_and(|name| ENTRY_POINTS.contains(&&**name))
-            && self.around.len() < 2
+            && self.enclosing.len() < 2
     }
 
     pub fn is_in(&self, claimed: &Component) -> Fit {
@@ -61,8 +61,8 @@ impl Frame {
     fn function_fits(&self, claimed: &[String]) -> Fit {
         let Some((name, qualifiers)) = claimed.split_last() else { return Fit::Yes };
         let own = function::parts(&self.function);
-        let has = |name: &String| own.contains(name) || self.around.contains(name);
-        let knows_its_class = own.len() > 1 || self.around.len() > 1;
+        let has = |name: &String| own.contains(name) || self.enclosing.contains(name);
+        let knows_its_class = own.len() > 1 || self.enclosing.len() > 1;
         (has(name) && (!knows_its_class || qualifiers.last().is_none_or(has))).into()
     }
 }

@@ -4,7 +4,7 @@ mod exception;
 mod fault;
 mod frame;
 mod sanitizer;
-mod witnesses;
+mod stackless;
 
 use serde::Serialize;
 
@@ -13,8 +13,8 @@ pub use frame::Frame;
 use super::attachments::Attachments;
 use super::attempt::Attempt;
 use super::claim::Oracle;
-use super::plan::Plan;
-use super::sandbox::{Ending, Ran};
+use super::planner::StepPlan;
+use super::sandbox::{CommandResult, Ending};
 use super::trial::Trial;
 use fault::Fault;
 
@@ -54,15 +54,15 @@ pub struct Expectation {
 
 /// All that an oracle may look at.
 #[derive(Clone, Copy)]
-pub struct Scene<'s> {
-    pub plan: &'s Plan,
+pub struct OracleInput<'s> {
+    pub plan: &'s StepPlan,
     pub attachments: &'s Attachments,
     pub trial: &'s Trial,
     /// Of the commit that `--compare` names.
     pub other: Option<&'s Trial>,
 }
 
-impl Scene<'_> {
+impl OracleInput<'_> {
     pub fn readings(&self) -> Vec<Reading> {
         self.trial.attempts.iter().map(|attempt| self.read(attempt)).collect()
     }
@@ -82,7 +82,7 @@ impl Scene<'_> {
     }
 
     fn read(&self, attempt: &Attempt) -> Reading {
-        if let Some(command) = attempt.cut_short() {
+        if let Some(command) = attempt.cut_short_command() {
             return Reading::new(Outcome::Doubt, command.outcome());
         }
         if let Some(program) = &attempt.changed_program {
@@ -96,19 +96,20 @@ impl Scene<'_> {
             Some(oracle @ (Oracle::Sanitizer | Oracle::Crash | Oracle::Exception)) => {
                 fault::best_reading(&faults, oracle, self.plan)
             }
-            Some(Oracle::Canary) => witnesses::canary(self, attempt),
-            Some(Oracle::Output) => witnesses::output(self, attempt),
-            Some(Oracle::Property) => witnesses::property(attempt),
-            Some(Oracle::Differential) => witnesses::differential(self, attempt),
-            Some(Oracle::Authorization) => Some(witnesses::authorization(self, attempt)),
+            Some(Oracle::Canary) => stackless::canary(self, attempt),
+            Some(Oracle::Output) => stackless::output(self, attempt),
+            Some(Oracle::Property) => stackless::property(attempt),
+            Some(Oracle::Differential) => stackless::differential(self, attempt),
+            Some(Oracle::Authorization) => Some(stackless::authorization(self, attempt)),
             None => None,
         };
         match own {
             Some(matched) if matched.outcome == Outcome::Matched => matched,
             own => {
-                let blind = self.blindness(attempt, &faults).map(|reason| Reading::new(Outcome::Doubt, reason));
+                let undetectable =
+                    self.why_undetectable(attempt, &faults).map(|reason| Reading::new(Outcome::Doubt, reason));
                 let other = || faults.first().map(|fault| fault.reading(Outcome::SomethingElse, ""));
-                blind.or(own).or_else(other).unwrap_or_else(|| self.nothing(attempt))
+                undetectable.or(own).or_else(other).unwrap_or_else(|| self.nothing(attempt))
             }
         }
     }
@@ -123,16 +124,18 @@ impl Scene<'_> {
     }
 
     /// Why the flaw could not have shown, had it been there.
-    fn blindness(&self, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
-        let lacks_a_library = |step: &&Ran| matches!(step.ending, Ending::Exited(126 | 127));
+    fn why_undetectable(&self, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
+        let lacks_a_library = |step: &&CommandResult| matches!(step.ending, Ending::Exited(126 | 127));
         if let Some(step) = attempt.steps.iter().find(lacks_a_library) {
             return Some(format!("{}, as a program does that lacks a library or a command", step.outcome()));
         }
-        exception::blindness(self, attempt, faults).or_else(|| sanitizer::blindness(self, attempt, faults))
+        exception::why_undetectable(self, attempt, faults)
+            .or_else(|| sanitizer::why_undetectable(self, attempt, faults))
     }
 
     fn nothing(&self, attempt: &Attempt) -> Reading {
-        let ended = attempt.steps.iter().find(|step| !step.succeeded()).or(attempt.steps.last()).map(Ran::outcome);
+        let ended =
+            attempt.steps.iter().find(|step| !step.succeeded()).or(attempt.steps.last()).map(CommandResult::outcome);
         let absent = match self.plan.oracle {
             Some(Oracle::Sanitizer) => "no sanitizer logged anything",
             Some(Oracle::Crash) => "no step died of a signal",
@@ -147,7 +150,7 @@ impl Scene<'_> {
     }
 
     /// Whether the report itself supplied this text, in any case of letters.
-    fn was_given(&self, text: &str) -> bool {
+    fn is_from_the_report(&self, text: &str) -> bool {
         let Ok(finder) = aho_corasick::AhoCorasick::builder().ascii_case_insensitive(true).build([text]) else {
             return true;
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::fault::Fault;
-use super::{Frame, Scene};
+use super::{Frame, OracleInput};
 use crate::triage::attempt::Attempt;
 use crate::triage::claim::{Oracle, Signature};
 use crate::triage::trial::{Origin, Trial};
@@ -20,12 +20,12 @@ const SIGNALS: [(&str, &str); 6] = [
     ("ABRT", "SIGABRT"),
 ];
 /// Without debug information, a runtime that is linked in looks like the program.
-const INTERCEPTED: &str = "memcpy memmove memset memcmp strcpy strncpy strcat strncat strlen strcmp strncmp \
+const INTERCEPTED_FUNCTIONS: &str = "memcpy memmove memset memcmp strcpy strncpy strcat strncat strlen strcmp strncmp \
     strchr strdup malloc calloc realloc free printf vprintf sprintf vsprintf snprintf vsnprintf printf_common puts \
     read fread fgets operator";
-const UNDEFINED: &str = ": runtime error: ";
+const UBSAN_HEADING: &str = ": runtime error: ";
 /// Which sanitizer reports what, by a part of the signature. Others may be the work of any.
-const REPORTERS: [(&str, &str, &str); 7] = [
+const SANITIZER_FOR_FAULT: [(&str, &str, &str); 7] = [
     ("buffer overflow", "__asan_", "address"),
     ("after free", "__asan_", "address"),
     ("double free", "__asan_", "address"),
@@ -37,7 +37,7 @@ const REPORTERS: [(&str, &str, &str); 7] = [
 
 pub fn reports(log: &str, trial: &Trial) -> Vec<Fault> {
     let is_a_heading = |line: &str| {
-        line.contains(UNDEFINED)
+        line.contains(UBSAN_HEADING)
             || ((line.contains("ERROR: ") || line.starts_with("WARNING: ") || line.contains("==WARNING: "))
                 && line.contains("Sanitizer: "))
     };
@@ -54,7 +54,7 @@ fn fault(report: &[&str], trial: &Trial) -> Fault {
         line.split_once("Sanitizer: ").map(|(_, rest)| rest)
     }
     let heading = report[0];
-    let message = heading.split_once(UNDEFINED).map(|(_, message)| message.split(':').next().unwrap_or(message));
+    let message = heading.split_once(UBSAN_HEADING).map(|(_, message)| message.split(':').next().unwrap_or(message));
     let summary = report.iter().find(|line| line.starts_with("SUMMARY: ")).copied().and_then(after_the_name);
     let kind = match summary.or_else(|| after_the_name(heading)) {
         _ if heading.contains("LeakSanitizer") => "memory-leak",
@@ -115,7 +115,8 @@ fn frame(function: &str, place: &str, trial: &Trial) -> Option<Frame> {
         return None;
     }
     if let Some(module) = place.strip_prefix('(') {
-        let is_intercepted = INTERCEPTED.split(' ').any(|name| function.split([' ', '(']).next() == Some(name));
+        let is_intercepted =
+            INTERCEPTED_FUNCTIONS.split(' ').any(|name| function.split([' ', '(']).next() == Some(name));
         return (module.starts_with(&trial.root) && !is_intercepted).then(|| Frame::new(function, None, None));
     }
     let (file, line) = line_of(place);
@@ -138,7 +139,7 @@ fn file_ending_in<'t>(tail: &'t str, trial: &'t Trial) -> Option<(&'t str, Origi
     Some(if fitting.next().is_none() { (file, *origin) } else { (tail, Origin::Ambiguous) })
 }
 
-pub fn blindness(scene: &Scene<'_>, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
+pub fn why_undetectable(input: &OracleInput<'_>, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
     let has_reported = faults.iter().any(|fault| fault.oracle == Oracle::Sanitizer);
     if !has_reported
         && ["ERROR", "FATAL", "CHECK failed", "fatal error", "does not come first"]
@@ -148,10 +149,10 @@ pub fn blindness(scene: &Scene<'_>, attempt: &Attempt, faults: &[Fault]) -> Opti
         return Some("the sanitizer itself failed; its log is in the bundle".to_owned());
     }
     let signature =
-        Signature::parse(scene.plan.signature.as_deref().filter(|_| scene.plan.oracle == Some(Oracle::Sanitizer))?);
-    let built_in = &scene.trial.sanitizers;
+        Signature::parse(input.plan.signature.as_deref().filter(|_| input.plan.oracle == Some(Oracle::Sanitizer))?);
+    let built_in = &input.trial.sanitizers;
     if let Some((.., name)) =
-        REPORTERS.iter().find(|(kind, symbol, _)| signature.says(kind) && !built_in.contains(symbol))
+        SANITIZER_FOR_FAULT.iter().find(|(kind, symbol, _)| signature.says(kind) && !built_in.contains(symbol))
     {
         return Some(format!(
             "nothing that the recipe builds has the sanitizer that reports this; add -fsanitize={name}"
@@ -160,8 +161,8 @@ pub fn blindness(scene: &Scene<'_>, attempt: &Attempt, faults: &[Fault]) -> Opti
     if built_in.is_empty() {
         return Some("nothing that the recipe builds has a sanitizer; add -fsanitize=address,undefined".to_owned());
     }
-    let printed_its_own = attempt.steps.iter().any(|step| step.stderr.contains(UNDEFINED))
-        && !scene.was_given(UNDEFINED.trim_matches([':', ' ']));
+    let printed_its_own = attempt.steps.iter().any(|step| step.stderr.contains(UBSAN_HEADING))
+        && !input.is_from_the_report(UBSAN_HEADING.trim_matches([':', ' ']));
     (printed_its_own && built_in.contains(&"__ubsan_")).then(|| {
         "UBSan seems to have printed a report and not logged it, and print is no evidence; \
          link with -static-libubsan"

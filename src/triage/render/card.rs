@@ -1,12 +1,12 @@
 use std::io::{self, Write};
 
-use super::{SCOPE, particulars};
+use super::{SCOPE_NOTE, summary_fields};
 use crate::report::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
 use crate::triage::{Document, Verdict};
 
 pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let terminal = &mut Terminal(out);
-    particulars(document).iter().try_for_each(|(label, text)| terminal.field(label, text))?;
+    summary_fields(document).iter().try_for_each(|(label, text)| terminal.field(label, text))?;
     terminal.gap()?;
     // These exit with 0, and are no clean bill.
     let style = if matches!(document.verdict, Verdict::Duplicate | Verdict::OutOfScope) {
@@ -25,5 +25,5 @@ pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     if document.run_id.is_some() {
         terminal.led_by(STRONG, "Next:", &document.next_action)?;
     }
-    terminal.line(FAINT, SCOPE)
+    terminal.line(FAINT, SCOPE_NOTE)
 }

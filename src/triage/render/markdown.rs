@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use super::{SCOPE, particulars, prose};
+use super::{SCOPE_NOTE, prose, summary_fields};
 use crate::report::markdown::Page;
 use crate::triage::Document;
 
@@ -11,9 +11,9 @@ pub fn markdown(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         page.paragraph(&format!("Why: {}.", prose(&document.why)));
     }
     page.list(document.ask_for.iter().map(|question| ("Ask for", prose(question))).collect());
-    let lines = particulars(document).into_iter();
+    let lines = summary_fields(document).into_iter();
     page.list(lines.chain(document.not_established.iter().map(|caveat| ("not established", prose(caveat)))).collect());
     page.paragraph(&format!("Next: {}", prose(&document.next_action)));
-    page.paragraph(SCOPE);
+    page.paragraph(SCOPE_NOTE);
     page.write(out)
 }

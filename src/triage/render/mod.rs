@@ -16,7 +16,7 @@ use super::repository::Revision;
 use crate::report::terminal::short_commit;
 use crate::text::{counted, listed};
 
-const SCOPE: &str = "A verdict is about one claim, at one commit, in one configuration.";
+const SCOPE_NOTE: &str = "A verdict is about one claim, at one commit, in one configuration.";
 
 fn version(revision: &Revision) -> String {
     let commit = short_commit(&revision.commit);
@@ -33,7 +33,7 @@ fn prose(text: &str) -> String {
 }
 
 /// What the card and the Markdown both list.
-fn particulars(document: &Document) -> Vec<(&'static str, String)> {
+fn summary_fields(document: &Document) -> Vec<(&'static str, String)> {
     let evidence = &document.evidence;
     let matched = evidence.runs.iter().filter(|reading| reading.outcome == Outcome::Matched).count();
     let proposed = document

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::SCOPE;
+use super::SCOPE_NOTE;
 use crate::exit::Exit;
 use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule};
 use crate::triage::{Document, Verdict};
@@ -39,7 +39,7 @@ pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let rule = Rule {
         id: format!("VERIDOR-TRIAGE-{}", document.verdict),
         summary: format!("A report was triaged as {}", document.verdict),
-        description: SCOPE.to_owned(),
+        description: SCOPE_NOTE.to_owned(),
         help: document.next_action.to_string(),
         ..Rule::default()
     };

@@ -68,7 +68,7 @@ pub fn signal_name(number: i32) -> String {
     NAMES.get((number - 1) as usize).map_or_else(|| format!("signal {number}"), |name| format!("SIG{name}"))
 }
 
-pub struct Ran {
+pub struct CommandResult {
     pub command: String,
     pub ending: Ending,
     pub stdout: String,
@@ -76,8 +76,8 @@ pub struct Ran {
     pub took: Duration,
 }
 
-impl Ran {
-    pub(super) fn silent(job: &Job, ending: Ending) -> Self {
+impl CommandResult {
+    pub(super) fn without_output(job: &Job, ending: Ending) -> Self {
         Self { command: job.shown(), ending, stdout: String::new(), stderr: String::new(), took: Duration::ZERO }
     }
 

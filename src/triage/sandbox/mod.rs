@@ -1,11 +1,12 @@
 //! Where a build and a stranger's steps run: what they can see, and when they are stopped.
 
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
 mod platform;
 
+mod interruption;
 mod job;
-mod limits;
+mod settings;
 mod workspace;
 
 use std::path::PathBuf;
@@ -13,13 +14,13 @@ use std::path::PathBuf;
 use serde::Serialize;
 use strum::Display;
 
-pub use job::{Ending, Job, Ran, Server, signal_name};
-pub use limits::{Limit, Limits};
+pub use job::{CommandResult, Ending, Job, Server, signal_name};
 pub use platform::{require_support, supervise};
+pub use settings::{Limit, Limits};
 pub use workspace::Workspace;
 
-use super::interruption::Interruption;
 use crate::error::Result;
+use interruption::Interruption;
 
 /// The hidden command under which Veridor is a step's parent.
 pub const SUPERVISOR: &str = "__supervise";
@@ -28,7 +29,7 @@ const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Display, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Kind {
+pub enum SandboxKind {
     /// No network, no home, and one writable directory
     #[value(alias = "bwrap")]
     Bubblewrap,
@@ -37,7 +38,7 @@ pub enum Kind {
 }
 
 pub struct Sandbox {
-    pub kind: Kind,
+    pub kind: SandboxKind,
     pub limits: Limits,
     pub interruption: Interruption,
     toolchains: Vec<PathBuf>,
@@ -45,7 +46,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn new(kind: Kind, toolchains: &[PathBuf], limits: Limits) -> Result<Self> {
+    pub fn new(kind: SandboxKind, toolchains: &[PathBuf], limits: Limits) -> Result<Self> {
         let launcher = platform::Launcher::find(kind)?;
         Ok(Self { kind, limits, interruption: Interruption::default(), toolchains: toolchains.to_vec(), launcher })
     }
@@ -60,9 +61,9 @@ impl Sandbox {
     }
 
     /// When it returns, no process of the job is left. It fails only if the sandbox itself does.
-    pub fn run(&self, workspace: &Workspace, mut job: Job) -> Result<Ran> {
+    pub fn run(&self, workspace: &Workspace, mut job: Job) -> Result<CommandResult> {
         if self.interruption.signal().is_some() {
-            return Ok(Ran::silent(&job, Ending::Stopped(Limit::Interrupted)));
+            return Ok(CommandResult::without_output(&job, Ending::Stopped(Limit::Interrupted)));
         }
         let toolchains: String = self.toolchains.iter().map(|prefix| format!("{}/bin:", prefix.display())).collect();
         let scratch = &workspace.inside.scratch;

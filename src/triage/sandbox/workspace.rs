@@ -8,16 +8,16 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::Kind;
+use super::SandboxKind;
 use crate::error::{Error, Result};
-use crate::triage::tree;
+use crate::triage::untrusted_dir;
 
 pub struct Workspace {
     directory: TempDir,
-    pub inside: Places,
+    pub inside: JobPaths,
 }
 
-pub struct Places {
+pub struct JobPaths {
     /// It holds the tree and, beside that, the canary. Its name is random, so a report cannot spell a path in it.
     pub work: String,
     pub tree: String,
@@ -33,7 +33,7 @@ impl Workspace {
     pub const TREE: &str = "work/tree";
     pub const SCRATCH: &str = "scratch";
 
-    pub(super) fn new(kind: Kind) -> Result<Self> {
+    pub(super) fn new(kind: SandboxKind) -> Result<Self> {
         let create = || {
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
@@ -41,17 +41,17 @@ impl Workspace {
             let directory = builder.prefix("veridor-").tempdir_in(std::env::temp_dir().canonicalize()?)?;
             let host = |place: &str| directory.path().join(place).display().to_string();
             let (work, scratch, given, veridor) = match kind {
-                Kind::Local => {
+                SandboxKind::Local => {
                     let veridor = std::env::current_exe()?.display().to_string();
                     (host("writable/work"), host("writable/scratch"), host("given"), veridor)
                 }
-                Kind::Bubblewrap => {
+                SandboxKind::Bubblewrap => {
                     let work = format!("/work-{}", hex::encode(rand::random::<[u8; 6]>()));
                     (work, "/tmp".into(), "/run/given".into(), "/run/veridor".into())
                 }
             };
             let workspace =
-                Self { directory, inside: Places { tree: format!("{work}/tree"), work, scratch, given, veridor } };
+                Self { directory, inside: JobPaths { tree: format!("{work}/tree"), work, scratch, given, veridor } };
             for place in [workspace.tree(), workspace.writable().join(Self::SCRATCH), workspace.given()] {
                 fs::create_dir_all(place)?;
             }
@@ -69,7 +69,7 @@ impl Workspace {
 
     /// All that a job can change.
     pub fn writable(&self) -> PathBuf {
-        self.hidden("writable")
+        self.host_only("writable")
     }
 
     pub fn tree(&self) -> PathBuf {
@@ -77,11 +77,11 @@ impl Workspace {
     }
 
     pub fn given(&self) -> PathBuf {
-        self.hidden("given")
+        self.host_only("given")
     }
 
     /// A place that no job sees.
-    pub fn hidden(&self, name: impl AsRef<Path>) -> PathBuf {
+    pub fn host_only(&self, name: impl AsRef<Path>) -> PathBuf {
         self.directory.path().join(name)
     }
 }
@@ -90,7 +90,7 @@ impl Drop for Workspace {
     /// A build may leave directories that their owner cannot empty.
     fn drop(&mut self) {
         if fs::remove_dir_all(self.writable()).is_err() {
-            let _ = tree::Snapshot::of(&self.writable());
+            let _ = untrusted_dir::Snapshot::of(&self.writable());
         }
     }
 }

@@ -133,7 +133,7 @@ fn what_is_missing_is_asked_for_and_nothing_is_built() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn an_unsafe_input_is_refused_before_anything_else() {
+fn an_unsafe_input_is_rejected_before_anything_else() {
     let maintainer = booming();
     let project = &maintainer.receive(WITH_INPUT).project;
     maintainer.recipe("build: exit 1\nlimits: {input_mib: 1}");
@@ -293,7 +293,7 @@ fn a_policy_excludes_only_what_reproduced_and_quotes_its_clause() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn a_toolchain_comes_first_and_a_wrong_recipe_is_refused_with_its_line() {
+fn a_toolchain_comes_first_and_a_wrong_recipe_is_rejected_with_its_line() {
     let maintainer = Maintainer::of_script("ls", "");
     let project = &maintainer.receive(SAYS_BOOM).project;
     project.set("HOME", &project.path("home").to_string_lossy());

@@ -11,7 +11,7 @@ use rustix::fs::{CWD, FileType, Mode, mknodat};
 use crate::error::{Error, Result};
 use crate::triage::sandbox::Workspace;
 
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM_DIRECTORIES: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// By how their names start. The rest of /etc holds secrets, which root could read.
 const FROM_ETC: [&str; 7] = ["ld.so.", "alternatives", "java-", "python3", "os-release", "protocols", "services"];
 const CERTIFICATES: [&str; 5] = [
@@ -71,7 +71,7 @@ impl Bubblewrap {
         command.args(["--proc", "/proc", "--dev", "/dev"]);
         let mut mount = |how: &str, source: &Path, place: &Path| _ = command.arg(how).arg(source).arg(place);
 
-        for directory in SYSTEM.map(Path::new) {
+        for directory in SYSTEM_DIRECTORIES.map(Path::new) {
             match fs::read_link(directory) {
                 Ok(target) => mount("--symlink", &target, directory),
                 Err(_) => mount("--ro-bind-try", directory, directory),
@@ -81,11 +81,11 @@ impl Bubblewrap {
             mount("--ro-bind-try", &file, &file);
         }
         for (name, content) in WRITTEN_TO_ETC.into_iter().filter(|(name, _)| !(has_network && *name == "hosts")) {
-            fs::write(workspace.hidden(name), content)?;
-            mount("--ro-bind", &workspace.hidden(name), &Path::new("/etc").join(name));
+            fs::write(workspace.host_only(name), content)?;
+            mount("--ro-bind", &workspace.host_only(name), &Path::new("/etc").join(name));
         }
         for name in DEVICES.into_iter().filter(|name| has_own_device(workspace, name)) {
-            mount("--dev-bind", &workspace.hidden(name), &Path::new("/dev").join(name));
+            mount("--dev-bind", &workspace.host_only(name), &Path::new("/dev").join(name));
         }
         let (inside, scratch) = (&workspace.inside, workspace.writable().join(Workspace::SCRATCH));
         mount("--bind", &workspace.writable().join(Workspace::WORK), inside.work.as_ref());
@@ -111,7 +111,7 @@ fn shared_from_etc(has_network: bool) -> io::Result<Vec<PathBuf>> {
 
 /// Root owns the host's devices, and an owner needs no capability to change a mode. So root's jobs get copies.
 fn has_own_device(workspace: &Workspace, name: &str) -> bool {
-    let (own, anyone) = (workspace.hidden(name), Mode::from_raw_mode(0o666));
+    let (own, anyone) = (workspace.host_only(name), Mode::from_raw_mode(0o666));
     if !rustix::process::geteuid().is_root() {
         return false;
     }
@@ -119,5 +119,5 @@ fn has_own_device(workspace: &Workspace, name: &str) -> bool {
         let _ = mknodat(CWD, &own, FileType::CharacterDevice, anyone, original.rdev());
     }
     // On a file system mounted with `nodev`, none of them opens.
-    own.exists() && fs::File::open(workspace.hidden(DEVICES[0])).is_ok()
+    own.exists() && fs::File::open(workspace.host_only(DEVICES[0])).is_ok()
 }

@@ -2,9 +2,9 @@
 
 mod bubblewrap;
 mod processes;
+mod protocol;
 mod supervisor;
 mod watchdog;
-mod wire;
 
 use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
@@ -14,7 +14,7 @@ use std::time::Instant;
 
 pub use supervisor::supervise;
 
-use super::{Ending, Job, Kind, Ran, SUPERVISOR, Sandbox, Workspace};
+use super::{CommandResult, Ending, Job, SUPERVISOR, Sandbox, SandboxKind, Workspace};
 use crate::error::{Error, Result};
 use crate::fs::MIB;
 use bubblewrap::Bubblewrap;
@@ -27,8 +27,8 @@ pub fn require_support() -> Result<()> {
 }
 
 impl Launcher {
-    pub fn find(kind: Kind) -> Result<Self> {
-        (kind == Kind::Bubblewrap).then(Bubblewrap::find).transpose().map(Self)
+    pub fn find(kind: SandboxKind) -> Result<Self> {
+        (kind == SandboxKind::Bubblewrap).then(Bubblewrap::find).transpose().map(Self)
     }
 
     pub fn version(&self) -> &str {
@@ -36,7 +36,7 @@ impl Launcher {
     }
 }
 
-pub fn run(sandbox: &Sandbox, workspace: &Workspace, job: &Job) -> Result<Ran> {
+pub fn run(sandbox: &Sandbox, workspace: &Workspace, job: &Job) -> Result<CommandResult> {
     let mut command = match &sandbox.launcher.0 {
         Some(bubblewrap) => {
             bubblewrap.command(workspace, &sandbox.toolchains, job.has_network).map_err(Workspace::unusable)?
@@ -54,32 +54,35 @@ pub fn run(sandbox: &Sandbox, workspace: &Workspace, job: &Job) -> Result<Ran> {
     let started = Instant::now();
     let mut child = command.spawn().map_err(|error| did_not_start(&error.to_string()))?;
     let piped = "all three are piped";
-    let (mut orders, reports, mut complaints) =
+    let (mut requests, frames, mut stderr) =
         (child.stdin.take().expect(piped), child.stdout.take().expect(piped), child.stderr.take().expect(piped));
-    let order = wire::Order {
+    let request = protocol::JobRequest {
         job: job.clone(),
         directory: workspace.inside.tree.clone(),
-        largest_file: sandbox.limits.disk_mib * MIB,
+        max_file_bytes: sandbox.limits.disk_mib * MIB,
     };
     // It stays open: the supervisor takes its end for Veridor's.
-    let _ = writeln!(orders, "{}", serde_json::json!(order));
+    let _ = writeln!(requests, "{}", serde_json::json!(request));
 
-    let (ended, has_ended) = mpsc::channel();
-    let most_output = sandbox.limits.output_mib * MIB;
-    let listener = std::thread::spawn(move || wire::listen(reports, most_output, &ended));
-    let stopped = Watchdog::new(sandbox, workspace, started + job.time).watch(&mut child, &has_ended);
-    let heard = listener.join().expect("a panic ends the process");
-    if !heard.has_started && stopped.is_none() {
-        let mut complaint = String::new();
-        let _ = complaints.read_to_string(&mut complaint);
-        return Err(did_not_start(complaint.trim()));
+    let (overrun_sender, overruns) = mpsc::channel();
+    let max_output_bytes = sandbox.limits.output_mib * MIB;
+    let listener = std::thread::spawn(move || protocol::listen(frames, max_output_bytes, &overrun_sender));
+    let stopped = Watchdog::new(sandbox, workspace, started + job.time).watch(&mut child, &overruns);
+    let output = listener.join().expect("a panic ends the process");
+    if !output.has_started && stopped.is_none() {
+        let mut message = String::new();
+        let _ = stderr.read_to_string(&mut message);
+        return Err(did_not_start(message.trim()));
     }
-    let ending = stopped.map(Ending::Stopped).or(heard.ending);
-    Ok(Ran {
-        stdout: String::from_utf8_lossy(&heard.stdout).into_owned(),
-        stderr: String::from_utf8_lossy(&heard.stderr).into_owned(),
+    let ending = stopped.map(Ending::Stopped).or(output.ending);
+    Ok(CommandResult {
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
         took: started.elapsed(),
-        ..Ran::silent(job, ending.unwrap_or_else(|| Ending::NotRun("its supervisor was killed".to_owned())))
+        ..CommandResult::without_output(
+            job,
+            ending.unwrap_or_else(|| Ending::NotRun("its supervisor was killed".to_owned())),
+        )
     })
 }
 

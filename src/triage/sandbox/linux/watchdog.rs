@@ -10,11 +10,11 @@ use rustix::process::Pid;
 use super::processes;
 use crate::fs::MIB;
 use crate::triage::sandbox::{Limit, Sandbox, Workspace};
-use crate::triage::tree;
+use crate::triage::untrusted_dir;
 
 const INTERVAL: Duration = Duration::from_millis(20);
 /// Measuring a large tree is slow, and gets no more than this share of the time.
-const DISK_DUTY: u32 = 5;
+const DISK_CHECK_SPACING: u32 = 5;
 
 pub struct Watchdog<'w> {
     sandbox: &'w Sandbox,
@@ -64,14 +64,14 @@ impl<'w> Watchdog<'w> {
             if self.is_disk_full(processes::nameless_bytes(&running)) {
                 return Some(Limit::Disk);
             }
-            self.next_disk_check = now + now.elapsed() * DISK_DUTY;
+            self.next_disk_check = now + now.elapsed() * DISK_CHECK_SPACING;
         }
         (now >= self.deadline).then_some(Limit::Time)
     }
 
     /// What cannot be measured could hold any amount.
     fn is_disk_full(&self, nameless_bytes: u64) -> bool {
-        tree::size(&self.workspace.writable())
+        untrusted_dir::size(&self.workspace.writable())
             .map_or(true, |bytes| bytes + nameless_bytes >= self.sandbox.limits.disk_mib * MIB)
     }
 }

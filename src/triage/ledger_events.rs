@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::case::Case;
 use super::claim::Oracle;
-use super::comparison::Compare;
+use super::comparison::ComparisonState;
 use super::digests::Digests;
 use super::document::Document;
 use super::project::Project;
@@ -45,10 +45,10 @@ impl Event for TriageEvent<'_> {
 #[derive(Serialize)]
 struct ComparedCommit<'c> {
     commit: &'c str,
-    state: &'c Compare,
+    state: &'c ComparisonState,
 }
 
-pub fn of<'t>(document: &'t Document, bundle: Option<&'t str>) -> TriageEvent<'t> {
+pub fn result<'t>(document: &'t Document, bundle: Option<&'t str>) -> TriageEvent<'t> {
     let compare = document.compare.as_ref();
     TriageEvent {
         verdict: document.verdict,

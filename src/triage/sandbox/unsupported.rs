@@ -1,6 +1,6 @@
 //! Other systems than Linux have no sandbox, and say so.
 
-use super::{Job, Kind, Ran, Sandbox, Workspace};
+use super::{CommandResult, Job, Sandbox, SandboxKind, Workspace};
 use crate::error::{Error, Result};
 
 pub enum Launcher {}
@@ -17,7 +17,7 @@ fn unsupported() -> Error {
 }
 
 impl Launcher {
-    pub fn find(_: Kind) -> Result<Self> {
+    pub fn find(_: SandboxKind) -> Result<Self> {
         Err(unsupported())
     }
 
@@ -26,7 +26,7 @@ impl Launcher {
     }
 }
 
-pub fn run(sandbox: &Sandbox, _: &Workspace, _: &Job) -> Result<Ran> {
+pub fn run(sandbox: &Sandbox, _: &Workspace, _: &Job) -> Result<CommandResult> {
     match sandbox.launcher {}
 }
 

@@ -37,12 +37,12 @@ impl Default for Limits {
 }
 
 impl Limits {
-    const HIGHEST: f64 = 1e7;
+    const MAX_VALUE: f64 = 1e7;
 
-    pub fn are_sane(&self) -> bool {
+    pub fn are_in_range(&self) -> bool {
         let counts = [self.memory_mib, self.processes, self.disk_mib, self.output_mib, self.input_mib];
         let mut all = counts.map(|count| count as f64).into_iter().chain([self.build_seconds, self.run_seconds]);
-        all.all(|limit| limit > 0.0 && limit <= Self::HIGHEST)
+        all.all(|limit| limit > 0.0 && limit <= Self::MAX_VALUE)
     }
 
     pub fn build_time(&self) -> Duration {

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
-const SANITIZED: &str = "-g -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -static-libasan -static-libubsan";
+const SANITIZER_FLAGS: &str =
+    "-g -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -static-libasan -static-libubsan";
 
 /// With the kind of project that it was guessed for.
 pub fn recipe(repository: &Path) -> (String, Option<&'static str>) {
-    let make = format!("build:\n  - make CFLAGS='{SANITIZED}' CXXFLAGS='{SANITIZED}' LDFLAGS='{SANITIZED}'");
+    let make =
+        format!("build:\n  - make CFLAGS='{SANITIZER_FLAGS}' CXXFLAGS='{SANITIZER_FLAGS}' LDFLAGS='{SANITIZER_FLAGS}'");
     let cmake = format!(
-        "build:\n  - cmake -S . -B build -DCMAKE_C_FLAGS='{SANITIZED}' -DCMAKE_CXX_FLAGS='{SANITIZED}'\n  - cmake --build build"
+        "build:\n  - cmake -S . -B build -DCMAKE_C_FLAGS='{SANITIZER_FLAGS}' -DCMAKE_CXX_FLAGS='{SANITIZER_FLAGS}'\n  - cmake --build build"
     );
     let node = "fetch:\n  - npm ci --ignore-scripts\nbuild:\n  - npm run build --if-present\ninterpreters: [node]";
     let guesses = [
@@ -22,5 +24,5 @@ pub fn recipe(repository: &Path) -> (String, Option<&'static str>) {
     ];
     let guess = guesses.iter().find(|(file, ..)| repository.join(file).exists());
     let build = guess.map_or(&*make, |(.., build)| build);
-    (include_str!("starter.yaml").replace("build: GUESSED", build), guess.map(|(_, kind, _)| *kind))
+    (include_str!("starter_recipe.yaml").replace("build: GUESSED", build), guess.map(|(_, kind, _)| *kind))
 }

@@ -10,25 +10,25 @@ use crate::triage::sandbox::{Ending, Job, Limit};
 
 /// One line of JSON on the supervisor's standard input.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct JobRequest {
     pub job: Job,
     pub directory: String,
-    pub largest_file: u64,
+    pub max_file_bytes: u64,
 }
 
 /// The first byte of a frame on its standard output. A length of two bytes follows, and then the content.
 #[derive(Clone, Copy, FromRepr)]
 #[repr(u8)]
-pub enum Frame {
+pub enum FrameKind {
     Started,
     Stdout,
     Stderr,
     Ended,
 }
 
-pub const MAX_CONTENT_LENGTH: usize = u16::MAX as usize;
+pub const MAX_FRAME_BYTES: usize = u16::MAX as usize;
 
-pub fn send(frame: Frame, content: &[u8]) -> io::Result<()> {
+pub fn send(frame: FrameKind, content: &[u8]) -> io::Result<()> {
     let [high, low] = u16::try_from(content.len()).map_err(io::Error::other)?.to_be_bytes();
     let mut out = io::stdout().lock();
     out.write_all(&[&[frame as u8, high, low], content].concat())?;
@@ -36,7 +36,7 @@ pub fn send(frame: Frame, content: &[u8]) -> io::Result<()> {
 }
 
 #[derive(Default)]
-pub struct Heard {
+pub struct SupervisorOutput {
     pub has_started: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -44,21 +44,22 @@ pub struct Heard {
 }
 
 /// Reads to the end, and drops the output that is past the limit.
-pub fn listen(frames: impl Read, most_output: u64, overruns: &Sender<Limit>) -> Heard {
-    let (mut frames, mut heard, mut room) = (BufReader::new(frames), Heard::default(), most_output as usize);
+pub fn listen(frames: impl Read, max_output_bytes: u64, overruns: &Sender<Limit>) -> SupervisorOutput {
+    let (mut frames, mut output, mut room) =
+        (BufReader::new(frames), SupervisorOutput::default(), max_output_bytes as usize);
     let (mut head, mut content) = ([0; 3], Vec::new());
     while frames.read_exact(&mut head).is_ok() {
         content.resize(u16::from_be_bytes([head[1], head[2]]).into(), 0);
-        let Ok(Some(frame)) = frames.read_exact(&mut content).map(|()| Frame::from_repr(head[0])) else { break };
+        let Ok(Some(frame)) = frames.read_exact(&mut content).map(|()| FrameKind::from_repr(head[0])) else { break };
         let stream = match frame {
-            Frame::Stdout => &mut heard.stdout,
-            Frame::Stderr => &mut heard.stderr,
-            Frame::Started => {
-                heard.has_started = true;
+            FrameKind::Stdout => &mut output.stdout,
+            FrameKind::Stderr => &mut output.stderr,
+            FrameKind::Started => {
+                output.has_started = true;
                 continue;
             }
-            Frame::Ended => {
-                heard.ending = serde_json::from_slice(&content).ok();
+            FrameKind::Ended => {
+                output.ending = serde_json::from_slice(&content).ok();
                 continue;
             }
         };
@@ -68,5 +69,5 @@ pub fn listen(frames: impl Read, most_output: u64, overruns: &Sender<Limit>) -> 
         }
         room = room.saturating_sub(content.len());
     }
-    heard
+    output
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 /// An empty file takes room too.
-const MIN_BYTES: u64 = 4_096;
+const MIN_COUNTED_BYTES: u64 = 4_096;
 
 /// Visits a directory before it reads it, with paths from `root`. What vanishes meanwhile is passed over.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<()>) -> io::Result<()> {
@@ -34,7 +34,7 @@ pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<(
 pub fn size(root: &Path) -> io::Result<u64> {
     let mut bytes = 0;
     walk(root, |_, metadata| {
-        bytes += metadata.len().max(MIN_BYTES);
+        bytes += metadata.len().max(MIN_COUNTED_BYTES);
         Ok(())
     })?;
     Ok(bytes)
@@ -58,7 +58,7 @@ impl Snapshot {
     pub fn of(root: &Path) -> io::Result<Self> {
         let mut entries = BTreeMap::new();
         walk(root, |path, metadata| {
-            entries.insert(path.to_owned(), os::unlocked(&root.join(path), metadata)?);
+            entries.insert(path.to_owned(), os::make_accessible(&root.join(path), metadata)?);
             Ok(())
         })?;
         Ok(Self { root: root.to_owned(), entries })
@@ -128,7 +128,7 @@ fn copy_entry(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {
     }
 }
 
-pub use os::{has_other_names, is_executable, make_executable};
+pub use os::{is_executable, is_hard_linked, make_executable};
 
 #[cfg(unix)]
 mod os {
@@ -144,7 +144,7 @@ mod os {
         (then.is_dir() && now.is_dir()) || stamp(then) == stamp(now)
     }
 
-    pub fn unlocked(path: &Path, metadata: &Metadata) -> io::Result<Metadata> {
+    pub fn make_accessible(path: &Path, metadata: &Metadata) -> io::Result<Metadata> {
         let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
         if metadata.is_symlink() || metadata.mode() & needed == needed {
             return Ok(metadata.clone());
@@ -153,7 +153,7 @@ mod os {
         fs::symlink_metadata(path)
     }
 
-    pub fn has_other_names(file: &Metadata) -> bool {
+    pub fn is_hard_linked(file: &Metadata) -> bool {
         file.nlink() > 1
     }
 
@@ -181,11 +181,11 @@ mod os {
         false
     }
 
-    pub fn unlocked(_: &Path, metadata: &Metadata) -> io::Result<Metadata> {
+    pub fn make_accessible(_: &Path, metadata: &Metadata) -> io::Result<Metadata> {
         Ok(metadata.clone())
     }
 
-    pub fn has_other_names(_: &Metadata) -> bool {
+    pub fn is_hard_linked(_: &Metadata) -> bool {
         false
     }
 

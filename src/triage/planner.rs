@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::attachments::{Attachments, inner_path};
-use super::block::{Block, Step};
 use super::claim::{Component, Oracle, Signature, module_file};
 use super::recipe::Recipe;
+use super::rrs::{Block, Step};
 use crate::capsule;
 use crate::text::{listed, shortened};
 
@@ -13,7 +13,7 @@ const MAX_STEPS: usize = 32;
 const SHELL_OPERATORS: [&str; 10] = ["|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"];
 
 #[derive(Default, Serialize)]
-pub struct Plan {
+pub struct StepPlan {
     pub commands: Vec<Command>,
     /// The input that the oracle `authorization` runs in place of any command.
     pub capsule: Option<String>,
@@ -51,14 +51,14 @@ pub struct Planner<'p> {
 
 impl Planner<'_> {
     /// With what keeps it from running.
-    pub fn plan(&self) -> (Plan, Vec<String>) {
+    pub fn plan(&self) -> (StepPlan, Vec<String>) {
         let Block { claim, expect, steps, .. } = self.block;
-        let mut plan = Plan {
+        let mut plan = StepPlan {
             oracle: expect.oracle.get().and_then(|name| name.parse().ok()),
             signature: expect.signature.get().map(str::to_owned),
             class: claim.class.get().map(str::to_owned),
             component: claim.component.get().map(|written| Component::parse(written, self.files)).unwrap_or_default(),
-            ..Plan::default()
+            ..StepPlan::default()
         };
         let mut questions = self.attachments.missing.clone();
         if steps.iter().any(|step| step.build.get().is_some_and(|name| name != "default")) {
@@ -87,7 +87,7 @@ impl Planner<'_> {
     }
 
     /// What the claim and the expectation lack.
-    pub fn open_questions(&self, plan: &Plan, can_compare: bool) -> Vec<String> {
+    pub fn claim_questions(&self, plan: &StepPlan, can_compare: bool) -> Vec<String> {
         let Block { claim, expect, .. } = self.block;
         let (oracle, signature) = (plan.oracle, plan.signature.as_deref());
         let is = |wanted| oracle == Some(wanted);
@@ -134,7 +134,7 @@ impl Planner<'_> {
                  and `stdin: FILE` takes the place of `<`"
             )
         })?;
-        let program = self.program(&mut arguments).ok_or_else(|| not_the_projects(&written, self.recipe))?;
+        let program = self.program(&mut arguments).ok_or_else(|| ask_for_a_project_program(&written, self.recipe))?;
         let is_a_script =
             program.is_interpreted && arguments[1] != "-m" && self.attachments.get(&program.path).is_some();
         let stdin = step.stdin.get().map(|name| self.input_for_stdin(name)).transpose()?;
@@ -199,7 +199,7 @@ fn arguments_of(run: &[String]) -> Option<Vec<String>> {
 }
 
 /// What to ask for in place of a step that runs something else.
-pub fn not_the_projects(command: &str, recipe: &Recipe) -> String {
+pub fn ask_for_a_project_program(command: &str, recipe: &Recipe) -> String {
     let interpreters = match listed(&recipe.interpreters) {
         none if none.is_empty() => none,
         names => format!(", or with an interpreter ({names}) directly followed by such a file or by a declared input"),

@@ -2,10 +2,10 @@
 
 use super::case::Case;
 use super::claim::Oracle;
-use super::comparison::{Compare, Comparison};
+use super::comparison::{Comparison, ComparisonState};
 use super::oracle::Outcome;
 use super::project::Project;
-use super::sandbox::Kind;
+use super::sandbox::SandboxKind;
 use super::verdict::Verdict;
 use crate::text::{listed, shortened};
 
@@ -22,7 +22,7 @@ pub fn not_established(verdict: Verdict, case: &Case, project: &Project, is_prop
     };
     let mut caveats = vec![own.to_owned()];
     if case.has_matched() {
-        caveats.extend(of_a_match(case, project));
+        caveats.extend(caveats_of_a_match(case, project));
     }
     let block = case.block.as_ref().filter(|_| has_run);
     let claimed = block.and_then(|block| block.target.reference.get());
@@ -45,7 +45,7 @@ pub fn not_established(verdict: Verdict, case: &Case, project: &Project, is_prop
                 .then(|| "anything about submodules, which are not exported".to_owned()),
             is_proposed
                 .then(|| "that the block says what the reporter meant: a model proposed it from quotations".to_owned()),
-            (has_run && project.sandbox.kind == Kind::Local)
+            (has_run && project.sandbox.kind == SandboxKind::Local)
                 .then(|| "that the steps did no harm: `--sandbox local` is no boundary".to_owned()),
         ]
         .into_iter()
@@ -54,8 +54,8 @@ pub fn not_established(verdict: Verdict, case: &Case, project: &Project, is_prop
     caveats
 }
 
-fn of_a_match(case: &Case, project: &Project) -> impl Iterator<Item = String> {
-    let forgeable = match (&case.plan.script, case.attachments.code()) {
+fn caveats_of_a_match(case: &Case, project: &Project) -> impl Iterator<Item = String> {
+    let forgeable = match (&case.plan.script, case.attachments.first_code_file()) {
         (Some(script), _) => Some(format!("the reporter's own script `{}` ran", shortened(script, 80))),
         (None, Some(input)) => {
             Some(format!("the input `{}` is code that a program may load", shortened(&input.path, 80)))
@@ -74,12 +74,12 @@ fn of_a_match(case: &Case, project: &Project) -> impl Iterator<Item = String> {
     });
     let has_no_stack =
         case.plan.component.names_no_place() || case.facts.agreed().is_some_and(|reading| reading.frames.is_empty());
-    let is_nameless = project.recipe.policy.names_versions() && case.names.is_empty();
+    let has_no_ref_name = project.recipe.policy.restricts_versions() && case.ref_names.is_empty();
     [
         forgeable.map(|cause| format!("that the evidence is the project's: {cause}, and could have forged it")),
         of_the_oracle.map(str::to_owned),
         has_no_stack.then(|| "that the flaw lies in the claimed component: no stack shows that".to_owned()),
-        is_nameless.then(|| "that this version is supported: no tag or branch names the commit".to_owned()),
+        has_no_ref_name.then(|| "that this version is supported: no tag or branch names the commit".to_owned()),
     ]
     .into_iter()
     .flatten()
@@ -107,9 +107,13 @@ pub fn next_action(verdict: Verdict, case: &Case, compare: Option<&Comparison>) 
         (Verdict::Reproduced, _) if case.plan.script.is_some() => {
             "Read the reporter's script before you believe this. Then fix the flaw."
         }
-        (Verdict::Reproduced, Some(Compare::AlreadyFixed)) => "Decide whether the fix needs a backport or an advisory.",
+        (Verdict::Reproduced, Some(ComparisonState::AlreadyFixed)) => {
+            "Decide whether the fix needs a backport or an advisory."
+        }
         (Verdict::Reproduced, _) => "Read the report and fix the flaw. Then check the fix with --compare.",
-        (Verdict::NotReproduced, Some(Compare::OnlyThere)) => "Triage it at the compared version, where it reproduces.",
+        (Verdict::NotReproduced, Some(ComparisonState::OnlyThere)) => {
+            "Triage it at the compared version, where it reproduces."
+        }
         (Verdict::NotReproduced, _) if is_something_else => {
             "Look at what happened instead: it may be a flaw that the report describes wrongly."
         }
