@@ -21,28 +21,23 @@ pub enum Command {
 }
 
 pub fn main(Command::Verify { directory }: Command) -> Result<Exit> {
-    let found = bundle::verify(&directory)?;
-    let (exit, summary) = match found.mismatches.len() {
-        0 => (
-            Exit::Passed,
-            format!(
-                "{} match the manifest, whose own SHA-256 is {}",
-                counted(found.files, "file"),
-                found.manifest_digest
-            ),
+    let verification = bundle::verify(&directory)?;
+    let summary = match verification.mismatches.len() {
+        0 => format!(
+            "{} match the manifest, whose own SHA-256 is {}",
+            counted(verification.files, "file"),
+            verification.manifest_digest
         ),
-        mismatches => {
-            (Exit::Failed, format!("the bundle is not as it was written, in {}", counted(mismatches, "file")))
-        }
+        count => format!("the bundle is not as it was written, in {}", counted(count, "file")),
     };
     terminal::print(|out| {
         let terminal = &mut Terminal(out);
-        found
+        verification
             .mismatches
             .iter()
             .take(MAX_LISTED_FILES)
             .try_for_each(|(mismatch, file)| terminal.field(mismatch, file))?;
-        terminal.outcome(exit, summary)
+        terminal.outcome(verification.exit(), summary)
     })?;
-    Ok(exit)
+    Ok(verification.exit())
 }

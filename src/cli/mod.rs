@@ -190,8 +190,6 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Bundle(command) => bundle::main(command),
         Command::Doctor(arguments) => doctor::main(&arguments),
         Command::Supervise => sandbox::supervise().map(|()| Exit::Passed),
-        Command::Connect { port } => {
-            Ok(if crate::triage::doctor::connects(port) { Exit::Passed } else { Exit::Failed })
-        }
+        Command::Connect { port } => Ok(crate::triage::doctor::connect(port)),
     }
 }

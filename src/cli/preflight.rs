@@ -5,8 +5,8 @@ use super::terminal::{self, ProgressBar};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output::{self, OutputFile};
-use crate::triage::preflight::{Fields, Preflight};
-use crate::triage::{Verdict, VulnerabilityReport, render};
+use crate::triage::preflight::{Conclusion, Fields, Preflight};
+use crate::triage::{VulnerabilityReport, render};
 
 #[derive(clap::Args)]
 #[command(
@@ -46,19 +46,17 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         compare: arguments.compare.as_deref(),
         progress: &ProgressBar::new(),
     };
-    let (document, block) = preflight.run()?;
+    let (document, conclusion) = preflight.run()?;
     let _ = render::card(&mut anstream::stderr(), &document);
-    match (document.verdict, document.exit_code) {
-        (_, signalled @ (Exit::Sigint | Exit::Sigterm)) => Ok(signalled),
-        (Verdict::Reproduced | Verdict::OutOfScope, _) => {
-            output::deliver(OutputFile::given([("--output", &arguments.output)]).first(), &[], |out| {
-                out.write_all(block.as_bytes())
-            })?;
-            Ok(Exit::Passed)
+    match &conclusion {
+        Conclusion::Completed(block) => {
+            let file = OutputFile::given([("--output", &arguments.output)]);
+            output::deliver(file.first(), &[], |out| out.write_all(block.as_bytes()))?;
         }
-        (verdict, exit) => {
-            terminal::notice("no block was written, since a maintainer would get this verdict too");
-            Ok(if verdict == Verdict::NotReproduced { Exit::Failed } else { exit })
+        Conclusion::Withheld(_) => {
+            terminal::notice("no block was written, since a maintainer would get this verdict too")
         }
+        Conclusion::Interrupted(_) => {}
     }
+    Ok(conclusion.exit())
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod data;
+pub mod tour;
 
 use std::thread::JoinHandle;
 
@@ -11,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::runtime::loopback::Listener;
 
 pub const DEFAULT_PORT: u16 = 8765;
-pub const CONFIGURATION: &str = include_str!("../../fixtures/veridor.demo.json");
 
 pub struct Demo {
     base_url: String,

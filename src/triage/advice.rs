@@ -4,7 +4,7 @@ use super::case::Case;
 use super::claim::Oracle;
 use super::comparison::{Comparison, ComparisonState};
 use super::oracle::Outcome;
-use super::project::Project;
+use super::recipe::Project;
 use super::sandbox::SandboxKind;
 use super::verdict::Verdict;
 use crate::text::{listed, shortened};
@@ -45,7 +45,7 @@ pub fn not_established(verdict: Verdict, case: &Case, project: &Project, is_prop
                 .then(|| "anything about submodules, which are not exported".to_owned()),
             is_proposed
                 .then(|| "that the block says what the reporter meant: a model proposed it from quotations".to_owned()),
-            (has_run && project.sandbox.kind == SandboxKind::Local)
+            (has_run && project.sandbox.kind() == SandboxKind::Local)
                 .then(|| "that the steps did no harm: `--sandbox local` is no boundary".to_owned()),
         ]
         .into_iter()

@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::{Component, Path};
+use std::path::Path;
 
-use super::rrs::Input;
-use super::{digest, untrusted_dir};
+use super::rrs::{Input, Question};
+use super::sha256;
+use super::untrusted_dir::{self, inner_path};
 use crate::fs::MIB;
 use crate::text::shortened;
 
@@ -25,15 +26,7 @@ pub struct Attachments {
     pub files: Vec<Attachment>,
     /// Why some may not be used.
     pub unsafe_inputs: Vec<String>,
-    pub missing: Vec<String>,
-}
-
-/// `./a//b` as `a/b`, if it stays inside the directory that it starts from.
-pub fn inner_path(written: &str) -> Option<String> {
-    let parts = Path::new(written).components().filter(|part| *part != Component::CurDir);
-    let names: Option<Vec<&str>> =
-        parts.map(|part| if let Component::Normal(name) = part { name.to_str() } else { None }).collect();
-    names.filter(|names| !names.is_empty() && !written.contains('\0')).map(|names| names.join("/"))
+    pub missing: Vec<Question>,
 }
 
 pub fn is_named_like_code(path: &str) -> bool {
@@ -140,7 +133,7 @@ impl Attachment {
         }
         let mut bytes = Vec::new();
         File::open(folder.join(&path))?.take(room).read_to_end(&mut bytes)?;
-        let sha256 = digest(&bytes);
+        let sha256 = sha256::of_bytes(&bytes);
         match input.sha256.get().map(str::to_ascii_lowercase) {
             Some(declared) if declared.trim_start_matches("sha256:") != sha256 => Err(reject(&format!(
                 "fails its hash: it has the SHA-256 {sha256}, so it was changed on its way, if only in its line ends"

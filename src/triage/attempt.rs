@@ -6,13 +6,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::attachments::{inner_path, is_named_like_code};
+use super::attachments::is_named_like_code;
 use super::claim::{Oracle, cwe};
-use super::planner::{Command, StepPlan};
-use super::project::Project;
-use super::recipe::Property;
+use super::recipe::{Project, Property};
 use super::sandbox::{CommandResult, Job, Server, Workspace};
-use super::untrusted_dir::{self, Change, Snapshot};
+use super::step_plan::{Command, StepPlan};
+use super::untrusted_dir::{self, Change, Snapshot, inner_path};
 use crate::error::Result;
 use crate::fs::MIB;
 use crate::report::quoted;

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use super::attachments::Attachments;
 use super::claim::Oracle;
-use super::oracle::{OracleInput, Outcome, Reading};
-use super::planner::{Planner, StepPlan};
+use super::oracle::{self, OracleInput, Outcome, Reading};
+use super::planner::Planner;
 use super::policy::{DemonstratedFlaw, PolicyMatch};
-use super::project::Project;
-use super::recipe::Recipe;
+use super::recipe::{Project, Recipe};
 use super::repository::Revision;
-use super::rrs::Block;
+use super::rrs::{Block, Question};
+use super::step_plan::StepPlan;
 use super::trial::{Trial, TrialInputs};
 use super::verdict::Facts;
 use crate::error::Result;
@@ -43,7 +43,7 @@ pub struct ComparedTrial {
 }
 
 impl Case {
-    pub fn without_a_block(question: String, revision: Option<Revision>) -> Self {
+    pub fn without_a_block(question: Question, revision: Option<Revision>) -> Self {
         Self { revision, facts: Facts { questions: vec![question], ..Facts::default() }, ..Self::default() }
     }
 
@@ -149,7 +149,7 @@ fn facts_of(input: &OracleInput<'_>, recipe: &Recipe) -> Facts {
         unsafe_inputs: input.trial.unsafe_inputs.clone(),
         questions: input.trial.questions.clone(),
         failed_build: input.trial.failed_build().map(|command| recipe.masked(&command.outcome())),
-        readings: input.readings().into_iter().map(masked).collect(),
+        readings: oracle::readings(input).into_iter().map(masked).collect(),
         ..Facts::default()
     }
 }

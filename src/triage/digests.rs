@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::case::Case;
 use super::claim::cwe;
-use super::digest;
-use super::project::Project;
+use super::recipe::Project;
+use super::sha256;
 use super::verdict::Duplicate;
 use super::vulnerability_report::VulnerabilityReport;
 use crate::error::Result;
@@ -42,9 +42,9 @@ impl Digests {
         });
         Self {
             report: report.digest(),
-            claim: case.block.as_ref().map(|_| digest(claim.to_string())),
-            frames: steady.map(|reading| digest(json!([reading.fault, reading.frames]).to_string())),
-            recipe: digest(&project.recipe.text),
+            claim: case.block.as_ref().map(|_| sha256::of_bytes(claim.to_string())),
+            frames: steady.map(|reading| sha256::of_bytes(json!([reading.fault, reading.frames]).to_string())),
+            recipe: sha256::of_bytes(&project.recipe.text),
         }
     }
 

@@ -2,11 +2,14 @@
 
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::recipe::Recipe;
+use super::recipe::{FILE_NAME, Recipe};
+use super::repository::Repository;
 use super::sandbox::{CommandResult, Ending, Job, Limit, Limits, Sandbox, SandboxKind, Workspace};
 use crate::error::Result;
+use crate::exit::Exit;
 use crate::report::quoted;
 
 /// The hidden command that tells whether a port on loopback answers.
@@ -19,14 +22,35 @@ pub struct Check {
     pub failure: Option<String>,
 }
 
-pub fn connects(port: u16) -> bool {
-    TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok()
+pub struct Diagnosis {
+    pub sandbox_version: String,
+    /// The recipe that was found and is valid, or `None` if the project has none yet.
+    pub recipe: Option<PathBuf>,
+    pub checks: Vec<Check>,
 }
 
-/// With the sandbox's version.
-pub fn examine(kind: SandboxKind, recipe: Option<&Recipe>) -> Result<(String, Vec<Check>)> {
+impl Diagnosis {
+    pub fn failures(&self) -> usize {
+        self.checks.iter().filter(|check| check.failure.is_some()).count()
+    }
+
+    pub fn exit(&self) -> Exit {
+        if self.failures() == 0 { Exit::Passed } else { Exit::Failed }
+    }
+}
+
+/// The body of the `CONNECT` command.
+pub fn connect(port: u16) -> Exit {
+    if TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok() { Exit::Passed } else { Exit::Failed }
+}
+
+/// Needs neither a repository nor a recipe, so that a machine can be checked before a project is set up.
+pub fn examine(directory: &Path, named_recipe: Option<&Path>, kind: SandboxKind) -> Result<Diagnosis> {
+    let root = Repository::open(directory).map_or(directory.to_owned(), |repository| repository.root);
+    let has_recipe = named_recipe.is_some() || root.join(FILE_NAME).exists();
+    let recipe = has_recipe.then(|| Recipe::find(named_recipe, &root)).transpose()?;
     let limits = Limits { memory_mib: 48, processes: 32, disk_mib: 8, output_mib: 1, ..Limits::default() };
-    let sandbox = Sandbox::new(kind, recipe.map_or(&[], |recipe| &recipe.toolchains), limits)?;
+    let sandbox = Sandbox::new(kind, recipe.as_ref().map_or(&[], |recipe| &recipe.toolchains), limits)?;
     let doctor = Doctor(&sandbox);
     let has_git = std::process::Command::new("git").arg("--version").output().is_ok();
     let mut checks = vec![Check {
@@ -39,7 +63,7 @@ pub fn examine(kind: SandboxKind, recipe: Option<&Recipe>) -> Result<(String, Ve
         let script = format!("command -v {} >/dev/null || echo 'it is not in /usr or in a toolchain'", quoted(name));
         checks.push(doctor.check_with_script(&format!("the recipe's interpreter {name} is there"), &script)?);
     }
-    Ok((sandbox.version().to_owned(), checks))
+    Ok(Diagnosis { sandbox_version: sandbox.version().to_owned(), recipe: recipe.map(|recipe| recipe.path), checks })
 }
 
 struct Doctor<'d>(&'d Sandbox);

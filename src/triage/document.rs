@@ -9,7 +9,7 @@ use super::comparison::Comparison;
 use super::digests::Digests;
 use super::oracle::{Frame, Reading};
 use super::policy::PolicyMatch;
-use super::project::Project;
+use super::recipe::Project;
 use super::repository::Revision;
 use super::rrs::Claim;
 use super::sandbox::SandboxKind;
@@ -63,7 +63,6 @@ pub struct HashedInput {
 impl Document {
     pub fn of(case: &Case, project: &Project, report: &VulnerabilityReport, proposed_by: Option<String>) -> Self {
         let (verdict, why) = case.facts.decide();
-        let has_reproduced = matches!(verdict, Verdict::Reproduced | Verdict::OutOfScope);
         let inputs = case
             .attachments
             .files
@@ -75,7 +74,7 @@ impl Document {
             schema_version: 1,
             veridor_version: env!("CARGO_PKG_VERSION"),
             run_id: None,
-            tier: case.plan.oracle.filter(|_| has_reproduced).map(Oracle::tier),
+            tier: case.plan.oracle.filter(|_| verdict.has_reproduced()).map(Oracle::tier),
             exit_code: project.sandbox.interruption.exit().unwrap_or(verdict.exit()),
             evidence: Evidence {
                 oracle: case.plan.oracle,
@@ -90,7 +89,7 @@ impl Document {
             report: report.file_name(),
             claim: case.block.as_ref().map(|block| block.claim.clone()),
             target: case.revision.clone(),
-            sandbox: project.sandbox.kind,
+            sandbox: project.sandbox.kind(),
             block_proposed_by: proposed_by,
             duplicate_of: case.facts.duplicate.clone().filter(|_| verdict == Verdict::Duplicate),
             policy: case.missing_evidence.iter().chain(exclusions).cloned().collect(),

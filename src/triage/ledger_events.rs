@@ -8,7 +8,7 @@ use super::claim::Oracle;
 use super::comparison::ComparisonState;
 use super::digests::Digests;
 use super::document::Document;
-use super::project::Project;
+use super::recipe::Project;
 use super::verdict::Verdict;
 use crate::ledger::{Event, Kind, Start, Verb};
 
@@ -16,7 +16,7 @@ pub fn start(project: &Project, case: &Case, label: Option<String>) -> Start {
     Start {
         verb: Verb::Triage,
         suite: project.repository.name(),
-        environment: project.sandbox.kind.to_string(),
+        environment: project.sandbox.kind().to_string(),
         base_url: String::new(),
         git_commit: case.revision.as_ref().map(|revision| revision.commit.clone()),
         git_branch: None,

@@ -19,14 +19,15 @@ mod oracle;
 mod planner;
 mod policy;
 pub mod preflight;
-mod project;
 mod proposed_block;
 pub mod recipe;
 pub mod render;
 mod repository;
 mod rrs;
 pub mod sandbox;
+mod sha256;
 pub mod starter_recipe;
+mod step_plan;
 mod trial;
 mod untrusted_dir;
 mod verdict;
@@ -34,12 +35,7 @@ mod vulnerability_report;
 
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
-pub use document::Document;
-pub use project::Project;
-pub use repository::Repository;
-pub use verdict::Verdict;
+pub use recipe::Project;
 pub use vulnerability_report::VulnerabilityReport;
 
 use crate::error::Result;
@@ -50,26 +46,29 @@ use crate::progress::Progress;
 use bundle::Bundle;
 use case::Case;
 use digests::Digests;
+use document::Document;
 use repository::Revision;
-use rrs::Block;
+use rrs::{Block, Question};
 use vulnerability_report::BlockError;
 
-pub struct Triage<'r> {
-    pub project: &'r Project,
-    pub report: &'r VulnerabilityReport,
-    pub reference: Option<&'r str>,
-    pub compare: Option<&'r str>,
-    pub model: Option<&'r Model>,
-    pub bundle: Option<&'r Path>,
-    pub ledger: &'r Path,
+pub struct Triage<'t> {
+    pub project: &'t Project,
+    pub report: &'t VulnerabilityReport,
+    pub reference: Option<&'t str>,
+    pub compare: Option<&'t str>,
+    pub model: Option<&'t Model>,
+    pub bundle: Option<&'t Path>,
+    pub ledger: &'t Path,
     pub label: Option<String>,
-    pub progress: &'r dyn Progress,
+    pub progress: &'t dyn Progress,
     /// Makes room for the outputs. It is called once nothing else can refuse the triage.
-    pub prepare: &'r dyn Fn() -> Result<()>,
+    pub prepare: &'t dyn Fn() -> Result<()>,
 }
 
-fn digest(content: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(content))
+struct ObtainedBlock {
+    block: Block,
+    /// The model that proposed the block, or `None` if the reporter wrote it.
+    proposed_by: Option<String>,
 }
 
 impl Triage<'_> {
@@ -78,13 +77,12 @@ impl Triage<'_> {
         let resolve =
             |reference: Option<&str>| reference.map(|reference| project.repository.resolve(reference)).transpose();
         let (given, compare) = (resolve(self.reference)?, resolve(self.compare)?);
-        let (block, proposed_by) = self.block();
-        let mut case = match block {
-            Ok(block) => {
+        let (mut case, proposed_by) = match self.obtain_block() {
+            Ok(ObtainedBlock { block, proposed_by }) => {
                 let revision = if given.is_some() { given } else { resolve(block.target.reference.get())? };
-                Case::open(project, block, report.folder(), revision)?
+                (Case::open(project, block, report.folder(), revision)?, proposed_by)
             }
-            Err(question) => Case::without_a_block(question, given),
+            Err(question) => (Case::without_a_block(question, given), None),
         };
         case.add_claim_questions(project, compare.is_some());
 
@@ -102,19 +100,19 @@ impl Triage<'_> {
         concluded
     }
 
-    /// Or what to ask for; and who proposed it, if not the reporter.
-    fn block(&self) -> (std::result::Result<Block, String>, Option<String>) {
-        const ABSENT: &str = "a Reproducible Report Spec block: YAML that starts with `rrs: 0.1`";
+    /// Reads the report's block. If it has none, the model is asked to propose one.
+    fn obtain_block(&self) -> std::result::Result<ObtainedBlock, Question> {
+        let ask_for_a_block = || "a Reproducible Report Spec block: YAML that starts with `rrs: 0.1`".to_owned();
         match (self.report.block(), self.model) {
-            (Ok(block), _) => (Ok(block), None),
-            (Err(BlockError::Broken(question)), _) => (Err(question), None),
-            (Err(BlockError::Absent), None) => (Err(ABSENT.to_owned()), None),
+            (Ok(block), _) => Ok(ObtainedBlock { block, proposed_by: None }),
+            (Err(BlockError::Broken(question)), _) => Err(question),
+            (Err(BlockError::Absent), None) => Err(ask_for_a_block()),
             (Err(BlockError::Absent), Some(model)) => {
                 match proposed_block::propose(model, self.report, self.progress) {
-                    Ok(block) => (Ok(block), Some(model.to_string())),
+                    Ok(block) => Ok(ObtainedBlock { block, proposed_by: Some(model.to_string()) }),
                     Err(failure) => {
                         self.progress.notice(&format!("{model} proposed no block: {failure}"));
-                        (Err(ABSENT.to_owned()), None)
+                        Err(ask_for_a_block())
                     }
                 }
             }

@@ -1,45 +1,16 @@
 //! From a block to what will be run and expected, or to what the reporter must still supply.
 
-use serde::Serialize;
-
-use super::attachments::{Attachments, inner_path};
+use super::attachments::Attachments;
 use super::claim::{Component, Oracle, Signature, module_file};
 use super::recipe::Recipe;
-use super::rrs::{Block, Step};
+use super::rrs::{Block, Question, Step};
+use super::step_plan::{Command, Program, StepPlan};
+use super::untrusted_dir::inner_path;
 use crate::capsule;
 use crate::text::{listed, shortened};
 
 const MAX_STEPS: usize = 32;
 const SHELL_OPERATORS: [&str; 10] = ["|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"];
-
-#[derive(Default, Serialize)]
-pub struct StepPlan {
-    pub commands: Vec<Command>,
-    /// The input that the oracle `authorization` runs in place of any command.
-    pub capsule: Option<String>,
-    pub oracle: Option<Oracle>,
-    pub signature: Option<String>,
-    pub class: Option<String>,
-    pub component: Component,
-    /// A reporter's script that a command runs.
-    pub script: Option<String>,
-}
-
-#[derive(Serialize)]
-pub struct Command {
-    #[serde(skip)]
-    pub written: String,
-    pub arguments: Vec<String>,
-    pub stdin: Option<String>,
-    /// What must be a file of the export or the build, unless a reporter's script runs.
-    #[serde(skip)]
-    pub program: Option<Program>,
-}
-
-pub struct Program {
-    pub path: String,
-    pub is_interpreted: bool,
-}
 
 pub struct Planner<'p> {
     pub block: &'p Block,
@@ -51,7 +22,7 @@ pub struct Planner<'p> {
 
 impl Planner<'_> {
     /// With what keeps it from running.
-    pub fn plan(&self) -> (StepPlan, Vec<String>) {
+    pub fn plan(&self) -> (StepPlan, Vec<Question>) {
         let Block { claim, expect, steps, .. } = self.block;
         let mut plan = StepPlan {
             oracle: expect.oracle.get().and_then(|name| name.parse().ok()),
@@ -87,7 +58,7 @@ impl Planner<'_> {
     }
 
     /// What the claim and the expectation lack.
-    pub fn claim_questions(&self, plan: &StepPlan, can_compare: bool) -> Vec<String> {
+    pub fn claim_questions(&self, plan: &StepPlan, can_compare: bool) -> Vec<Question> {
         let Block { claim, expect, .. } = self.block;
         let (oracle, signature) = (plan.oracle, plan.signature.as_deref());
         let is = |wanted| oracle == Some(wanted);
@@ -123,7 +94,7 @@ impl Planner<'_> {
         conditions.into_iter().filter(|(applies, _)| *applies).map(|(_, question)| question).collect()
     }
 
-    fn command(&self, step: &Step) -> Result<Command, String> {
+    fn command(&self, step: &Step) -> Result<Command, Question> {
         if step.run.is_empty() {
             return Err("steps that are each `build` or `run`".to_owned());
         }
@@ -160,12 +131,12 @@ impl Planner<'_> {
         Some(Program { path, is_interpreted })
     }
 
-    fn input_for_stdin(&self, name: &str) -> Result<String, String> {
+    fn input_for_stdin(&self, name: &str) -> Result<String, Question> {
         let absent = || format!("`{}` among the `inputs`, as `stdin` names it", shortened(name, 120));
         self.attachments.get(name).map(|input| input.path.clone()).ok_or_else(absent)
     }
 
-    fn capsule(&self) -> Result<String, String> {
+    fn capsule(&self) -> Result<String, Question> {
         let [input] = &self.attachments.files[..] else {
             return Err("one input, which is the capsule that `veridor capsule` writes".to_owned());
         };
@@ -199,7 +170,7 @@ fn arguments_of(run: &[String]) -> Option<Vec<String>> {
 }
 
 /// What to ask for in place of a step that runs something else.
-pub fn ask_for_a_project_program(command: &str, recipe: &Recipe) -> String {
+pub fn ask_for_a_project_program(command: &str, recipe: &Recipe) -> Question {
     let interpreters = match listed(&recipe.interpreters) {
         none if none.is_empty() => none,
         names => format!(", or with an interpreter ({names}) directly followed by such a file or by a declared input"),

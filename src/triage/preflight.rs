@@ -3,10 +3,13 @@
 use super::case::Case;
 use super::claim::{Component, Oracle};
 use super::document::Document;
-use super::project::Project;
+use super::oracle;
+use super::recipe::Project;
 use super::rrs::{Block, Input, Step};
+use super::verdict::Verdict;
 use super::vulnerability_report::{BlockError, VulnerabilityReport};
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::progress::Progress;
 
 /// Each takes the place of the draft's.
@@ -45,9 +48,35 @@ pub struct Preflight<'p> {
     pub progress: &'p dyn Progress,
 }
 
+pub enum Conclusion {
+    /// The flaw reproduced. This holds the completed block, as Markdown.
+    Completed(String),
+    /// A maintainer would not reproduce the flaw either, so no block is handed out.
+    Withheld(Exit),
+    Interrupted(Exit),
+}
+
+impl Conclusion {
+    fn of(document: &Document, block: String) -> Self {
+        match (document.verdict, document.exit_code) {
+            (_, signalled @ (Exit::Sigint | Exit::Sigterm)) => Self::Interrupted(signalled),
+            (verdict, _) if verdict.has_reproduced() => Self::Completed(block),
+            // This verdict is good news for a maintainer, but a failure for a reporter.
+            (Verdict::NotReproduced, _) => Self::Withheld(Exit::Failed),
+            (_, exit) => Self::Withheld(exit),
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Completed(_) => Exit::Passed,
+            Self::Withheld(exit) | Self::Interrupted(exit) => *exit,
+        }
+    }
+}
+
 impl Preflight<'_> {
-    /// With the block, as Markdown.
-    pub fn run(&self) -> Result<(Document, String)> {
+    pub fn run(&self) -> Result<(Document, Conclusion)> {
         let Self { project, draft, .. } = self;
         let mut block = self.block()?;
         let revision = project.repository.resolve(self.reference.or(block.target.reference.get()).unwrap_or("HEAD"))?;
@@ -66,7 +95,9 @@ impl Preflight<'_> {
         }
         case.read_oracles(&project.recipe);
         let block = case.block.as_ref().map(Block::as_markdown).unwrap_or_default();
-        Ok((Document::of(&case, project, draft, None), block))
+        let document = Document::of(&case, project, draft, None);
+        let conclusion = Conclusion::of(&document, block);
+        Ok((document, conclusion))
     }
 
     fn block(&self) -> Result<Block> {
@@ -104,7 +135,7 @@ impl Preflight<'_> {
 
 /// Fills in only what the reporter left open.
 fn complete(case: &mut Case) {
-    let seen = case.oracle_input().and_then(|input| input.expectation(case.plan.oracle));
+    let seen = case.oracle_input().and_then(|input| oracle::expectation(&input, case.plan.oracle));
     let Some(block) = &mut case.block else { return };
     for input in &mut block.inputs {
         case.attachments.get(&input.path).iter().for_each(|file| input.sha256 = file.sha256.as_str().into());

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::claim::Oracle;
 use super::rrs::{Block, Input, Step, Text};
-use super::vulnerability_report::VulnerabilityReport;
+use super::vulnerability_report::{VulnerabilityReport, collapse_whitespace};
 use crate::llm::{Failure, Message, Model, Prompt};
 use crate::progress::Progress;
 use crate::text::listed;
@@ -83,10 +83,6 @@ pub fn propose(model: &Model, report: &VulnerabilityReport, progress: &dyn Progr
         ));
     }
     Ok(block)
-}
-
-fn collapse_whitespace(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 struct QuoteChecker {

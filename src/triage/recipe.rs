@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::attachments::inner_path;
 use super::policy::Policy;
-use super::sandbox::Limits;
+use super::repository::Repository;
+use super::sandbox::{self, Limits, Sandbox, SandboxKind};
+use super::untrusted_dir::inner_path;
 use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
 use crate::suite::{KnownSecrets, Secret, Template};
@@ -16,6 +17,23 @@ use crate::syntax::{ConfigError, ConfigResult, NonNull, Spanned};
 pub const FILE_NAME: &str = "veridor.triage.yaml";
 /// Shorter values, such as an object's id, would mask half of every log.
 const MIN_MASKED_LENGTH: usize = 6;
+
+/// Everything that the maintainer supplies for a triage. Nothing in it comes from a report.
+pub struct Project {
+    pub repository: Repository,
+    pub recipe: Recipe,
+    pub sandbox: Sandbox,
+}
+
+impl Project {
+    pub fn open(directory: &Path, recipe: Option<&Path>, kind: SandboxKind) -> Result<Self> {
+        sandbox::require_support()?;
+        let repository = Repository::open(directory)?;
+        let recipe = Recipe::find(recipe, &repository.root)?;
+        let sandbox = Sandbox::new(kind, &recipe.toolchains, recipe.limits)?;
+        Ok(Self { repository, recipe, sandbox })
+    }
+}
 
 #[derive(Deserialize)]
 struct File {

@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 pub const VERSION: &str = "0.1";
 
+/// Something to ask the reporter for, worded so that it completes "the report lacks ...".
+pub type Question = String;
+
 type Unknown = Map<String, Value>;
 
 #[derive(Clone, Default, Serialize, Deserialize)]

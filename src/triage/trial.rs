@@ -9,9 +9,11 @@ use std::time::Instant;
 use super::attachments::Attachments;
 use super::attempt::{Attempt, BuiltTree};
 use super::claim::Oracle;
-use super::planner::{Program, StepPlan, ask_for_a_project_program};
-use super::project::Project;
+use super::planner::ask_for_a_project_program;
+use super::recipe::Project;
+use super::rrs::Question;
 use super::sandbox::{CommandResult, Job, Workspace};
+use super::step_plan::{Program, StepPlan};
 use super::untrusted_dir::{self, Snapshot};
 use crate::error::Result;
 
@@ -29,7 +31,7 @@ pub struct Trial {
     /// The commands of `fetch` and `build`, up to the first that failed.
     pub build: Vec<CommandResult>,
     pub unsafe_inputs: Vec<String>,
-    pub questions: Vec<String>,
+    pub questions: Vec<Question>,
     pub attempts: Vec<Attempt>,
     /// The working directory, as the programs saw it.
     pub root: String,

@@ -3,12 +3,20 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
 /// An empty file takes room too.
 const MIN_COUNTED_BYTES: u64 = 4_096;
+
+/// `./a//b` as `a/b`, if it stays inside the directory that it starts from.
+pub fn inner_path(written: &str) -> Option<String> {
+    let parts = Path::new(written).components().filter(|part| *part != Component::CurDir);
+    let names: Option<Vec<&str>> =
+        parts.map(|part| if let Component::Normal(name) = part { name.to_str() } else { None }).collect();
+    names.filter(|names| !names.is_empty() && !written.contains('\0')).map(|names| names.join("/"))
+}
 
 /// Visits a directory before it reads it, with paths from `root`. What vanishes meanwhile is passed over.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<()>) -> io::Result<()> {

@@ -5,6 +5,7 @@ use strum::Display;
 
 use super::oracle::{Outcome, Reading};
 use super::policy::PolicyMatch;
+use super::rrs::Question;
 use super::trial::RUNS;
 use crate::exit::Exit;
 
@@ -22,6 +23,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Whether the flaw showed, even if the policy then excludes it.
+    pub fn has_reproduced(self) -> bool {
+        matches!(self, Self::Reproduced | Self::OutOfScope)
+    }
+
     pub fn exit(self) -> Exit {
         match self {
             Self::UnsafeAttachment | Self::NeedsInfo | Self::Inconclusive => Exit::NotMeasured,
@@ -34,8 +40,7 @@ impl Verdict {
 #[derive(Default)]
 pub struct Facts {
     pub unsafe_inputs: Vec<String>,
-    /// Each names what to ask for.
-    pub questions: Vec<String>,
+    pub questions: Vec<Question>,
     pub duplicate: Option<Duplicate>,
     pub failed_build: Option<String>,
     pub readings: Vec<Reading>,

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use crate::cli::terminal;
 use crate::error::Result;
-use crate::triage::recipe::Recipe;
-use crate::triage::sandbox::{self, Sandbox, SandboxKind};
-use crate::triage::{Project, Repository};
+use crate::triage::Project;
+use crate::triage::sandbox::SandboxKind;
 
 #[derive(clap::Args)]
 pub struct ProjectArguments {
@@ -23,13 +22,10 @@ pub struct ProjectArguments {
 
 impl ProjectArguments {
     pub fn open(&self) -> Result<Project> {
-        sandbox::require_support()?;
-        let repository = Repository::open(&self.repo)?;
-        let recipe = Recipe::find(self.recipe.as_deref(), &repository.root)?;
-        let sandbox = Sandbox::new(self.sandbox, &recipe.toolchains, recipe.limits)?;
+        let project = Project::open(&self.repo, self.recipe.as_deref(), self.sandbox)?;
         if self.sandbox == SandboxKind::Local {
             terminal::notice("--sandbox local is no boundary: the steps can reach your files and the network");
         }
-        Ok(Project { repository, recipe, sandbox })
+        Ok(project)
     }
 }

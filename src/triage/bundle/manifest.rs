@@ -1,20 +1,23 @@
 //! The hash of each file in a bundle. It is not signed: the ledger holds the manifest's own.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::{Files, as_json};
 use crate::error::{Error, Result};
+use crate::exit::Exit;
 use crate::fs::{self, MIB};
-use crate::triage::{digest, untrusted_dir};
+use crate::report::json;
+use crate::triage::{sha256, untrusted_dir};
 
 const NAME: &str = "manifest.json";
 const FORMAT: &str = "veridor-triage-bundle";
 const VERSION: u32 = 1;
+
+/// The content of each file of a bundle, by its path.
+pub(super) type Files = BTreeMap<String, Vec<u8>>;
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {
@@ -30,10 +33,18 @@ pub struct Verification {
     pub mismatches: Vec<(&'static str, String)>,
 }
 
+impl Verification {
+    pub fn exit(&self) -> Exit {
+        if self.mismatches.is_empty() { Exit::Passed } else { Exit::Failed }
+    }
+}
+
+/// Returns the SHA-256 of the manifest.
 pub(super) fn write(directory: &Path, files: &Files) -> io::Result<String> {
-    let sha256 = files.iter().map(|(name, content)| (name.clone(), digest(content))).collect();
-    let text = as_json(&Manifest { format: FORMAT.to_owned(), schema_version: VERSION, sha256 });
-    std::fs::write(directory.join(NAME), &text).map(|()| digest(text))
+    let sha256 = files.iter().map(|(name, content)| (name.clone(), sha256::of_bytes(content))).collect();
+    let mut text = Vec::new();
+    json::write(&mut text, &Manifest { format: FORMAT.to_owned(), schema_version: VERSION, sha256 })?;
+    std::fs::write(directory.join(NAME), &text).map(|()| sha256::of_bytes(text))
 }
 
 /// It opens only the regular files that it finds, never a path that the manifest names.
@@ -42,7 +53,7 @@ pub fn verify(directory: &Path) -> Result<Verification> {
     let walked = untrusted_dir::walk(directory, |path, metadata| {
         let name = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         if !metadata.is_dir() {
-            found.insert(name, metadata.is_file().then(|| hash_of(&directory.join(path))).transpose()?);
+            found.insert(name, metadata.is_file().then(|| sha256::of_file(&directory.join(path))).transpose()?);
         }
         Ok(())
     });
@@ -75,12 +86,4 @@ pub fn verify(directory: &Path) -> Result<Verification> {
         .collect();
     mismatches.extend(found.into_keys().map(|name| ("added", name)));
     Ok(Verification { files: sha256.len(), manifest_digest, mismatches })
-}
-
-fn hash_of(path: &Path) -> io::Result<String> {
-    let (mut file, mut hasher, mut buffer) = (std::fs::File::open(path)?, Sha256::new(), vec![0; 64 * 1024]);
-    while let length @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..length]);
-    }
-    Ok(hex::encode(hasher.finalize()))
 }

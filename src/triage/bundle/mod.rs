@@ -1,6 +1,7 @@
 //! Everything about one triage as a directory of files. Its logs are the one place where a program's output is kept.
 
 mod manifest;
+mod rerun;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,22 +13,19 @@ use serde_json::{Value, json};
 
 pub use manifest::verify;
 
-use super::attachments::inner_path;
 use super::attempt::Attempt;
 use super::case::Case;
 use super::document::Document;
-use super::project::Project;
-use super::recipe::FILE_NAME;
+use super::recipe::Project;
 use super::sandbox::CommandResult;
 use super::trial::Trial;
 use super::vulnerability_report::VulnerabilityReport;
 use super::{render, untrusted_dir};
 use crate::error::{Error, Result};
-use crate::report::quoted;
 use crate::text::printable_except;
+use manifest::Files;
 
 const MAX_LISTED_CHANGES: usize = 1_000;
-const RERUN: &str = "rerun.sh";
 
 pub(super) struct Bundle<'b> {
     pub document: &'b Document,
@@ -35,8 +33,6 @@ pub(super) struct Bundle<'b> {
     pub project: &'b Project,
     pub report: &'b VulnerabilityReport,
 }
-
-type Files = BTreeMap<String, Vec<u8>>;
 
 /// Before anything is built.
 pub fn make_room(directory: &Path) -> Result<()> {
@@ -73,73 +69,17 @@ impl Bundle<'_> {
         let recipe = &self.project.recipe;
         let mut files: Files =
             self.result_files().chain(self.logs()).map(|(name, text)| (name, recipe.masked(&text).into())).collect();
-        files.extend(self.rerun_files());
+        files.extend(rerun::files(self.document, self.case, self.project, self.report));
         let write = || {
             for (name, content) in &files {
                 let path = directory.join(name);
                 fs::create_dir_all(path.parent().unwrap_or(directory))?;
                 fs::File::create_new(path)?.write_all(content)?;
             }
-            untrusted_dir::make_executable(&directory.join(RERUN))?;
+            untrusted_dir::make_executable(&directory.join(rerun::SCRIPT))?;
             manifest::write(directory, &files)
         };
         write().map_err(|error| unwritable(directory, &error))
-    }
-
-    /// The report, its inputs and the recipe, as they came.
-    fn rerun_files(&self) -> Files {
-        let Self { case, project, report, .. } = self;
-        let mut files: Files = case
-            .attachments
-            .files
-            .iter()
-            .map(|input| (format!("report/{}", input.path), input.bytes.clone()))
-            .collect();
-        let mut triaged = format!("report/{}", report.file_name());
-        files.insert(triaged.clone(), report.bytes.clone());
-        if let Some(block) = case.block.as_ref().filter(|_| self.document.block_proposed_by.is_some()) {
-            triaged += ".proposed.md";
-            files.insert(triaged.clone(), block.as_markdown().into());
-        }
-        // A recipe's variables are credentials, so such a recipe stays where it is.
-        let recipe = &project.recipe;
-        let mut recipe_word = quoted(&std::path::absolute(&recipe.path).unwrap_or_default().to_string_lossy());
-        if recipe.variables().next().is_none() {
-            recipe_word = format!("\"$here\"/recipe/{FILE_NAME}");
-            files.insert(format!("recipe/{FILE_NAME}"), recipe.text.clone().into());
-            let script = recipe
-                .property
-                .as_ref()
-                .and_then(|property| Some((inner_path(&property.written)?, property.script.clone()?)));
-            files.extend(script.map(|(name, script)| (format!("recipe/{name}"), script.into())));
-        }
-        files.insert(RERUN.to_owned(), self.rerun(&triaged, &recipe_word).into());
-        files
-    }
-
-    fn rerun(&self, report: &str, recipe_word: &str) -> String {
-        let Document { target, compare, sandbox, .. } = self.document;
-        let commits = [("ref", target.as_ref()), ("compare", compare.as_ref().map(|compare| &compare.revision))];
-        let commits: String =
-            commits.iter().filter_map(|(flag, revision)| Some(format!(" --{flag} {}", (*revision)?.commit))).collect();
-        let [repository, veridor] = [self.project.repository.root.clone(), std::env::current_exe().unwrap_or_default()]
-            .map(|path| quoted(&path.to_string_lossy()));
-        format!(
-            r#"#!/bin/sh
-# Triages this bundle's report again, on a ledger of its own: rerun.sh [REPOSITORY] [FLAGS]
-set -eu
-here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-repository={repository}
-case ${{1:--}} in -*) ;; *) repository=$1 && shift ;; esac
-veridor={veridor}
-[ -x "$veridor" ] || veridor=veridor
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-"$veridor" triage "$here"/{} --repo "$repository"{commits} \
-  --recipe {recipe_word} --sandbox {sandbox} --output-dir "$scratch" --ledger "$scratch/ledger.db" "$@"
-"#,
-            quoted(report)
-        )
     }
 
     fn result_files(&self) -> impl Iterator<Item = (String, String)> {

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::function;
 use crate::text::{listed, shortened};
-use crate::triage::attachments::inner_path;
 use crate::triage::repository::{Repository, Revision};
+use crate::triage::rrs::Question;
+use crate::triage::untrusted_dir::inner_path;
 
 /// A route has neither part, and is not checked.
 #[derive(Clone, Default, Serialize)]
@@ -83,7 +84,7 @@ impl Component {
         repository: &Repository,
         revision: &Revision,
         files: &[String],
-    ) -> Option<String> {
+    ) -> Option<Question> {
         let ask = |what: String| Some(format!("a component that exists at {}: {what}", revision.reference));
         if let Some(file) = self.file.as_ref().filter(|own| !files.iter().any(|file| Path::new(file).starts_with(own)))
         {

@@ -3,7 +3,8 @@
 //! A trace can be printed back from an input. But its frames count only under the working directory's random name.
 
 use super::fault::Fault;
-use super::{Frame, OracleInput};
+use super::frame::Frame;
+use super::input::OracleInput;
 use crate::triage::attempt::Attempt;
 use crate::triage::claim::{Oracle, function};
 use crate::triage::sandbox::CommandResult;

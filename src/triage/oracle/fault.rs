@@ -1,10 +1,11 @@
 //! A sanitizer's report, a fatal signal or an uncaught exception, held against the claim.
 
-use super::{Frame, Outcome, Reading};
+use super::frame::Frame;
+use super::reading::{Outcome, Reading};
 use crate::text::shortened;
 use crate::triage::claim::{Component, Fit, Oracle, Signature, class};
-use crate::triage::planner::StepPlan;
 use crate::triage::sandbox::signal_name;
+use crate::triage::step_plan::StepPlan;
 
 /// A flaw often shows in a helper of the function that has it.
 const NEAR_FRAMES: usize = 3;

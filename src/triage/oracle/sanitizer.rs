@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::fault::Fault;
-use super::{Frame, OracleInput};
+use super::frame::Frame;
+use super::input::OracleInput;
 use crate::triage::attempt::Attempt;
 use crate::triage::claim::{Oracle, Signature};
 use crate::triage::trial::{Origin, Trial};

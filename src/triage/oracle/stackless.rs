@@ -1,6 +1,7 @@
 //! The oracles that have no stack. Each gives `None` if it did not fire.
 
-use super::{OracleInput, Outcome, Reading};
+use super::input::OracleInput;
+use super::reading::{Outcome, Reading};
 use crate::fs::tidy_path;
 use crate::text::shortened;
 use crate::triage::attempt::{Attempt, CANARY, CanaryAccess};

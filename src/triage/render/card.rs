@@ -1,8 +1,9 @@
 use std::io::{self, Write};
 
-use super::{SCOPE_NOTE, summary_fields};
+use super::wording::{SCOPE_NOTE, summary_fields};
 use crate::report::terminal::{DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
-use crate::triage::{Document, Verdict};
+use crate::triage::document::Document;
+use crate::triage::verdict::Verdict;
 
 pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let terminal = &mut Terminal(out);

@@ -1,8 +1,8 @@
 use std::io::{self, Write};
 
-use super::{SCOPE_NOTE, prose, summary_fields};
+use super::wording::{SCOPE_NOTE, prose, summary_fields};
 use crate::report::markdown::Page;
-use crate::triage::Document;
+use crate::triage::document::Document;
 
 pub fn markdown(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let mut page = Page::default();

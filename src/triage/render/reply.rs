@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{prose, version};
+use super::wording::{prose, version};
 use crate::report::markdown::Page;
-use crate::triage::{Document, Verdict};
+use crate::triage::document::Document;
+use crate::triage::verdict::Verdict;
 
 pub fn reply(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let (mut page, why) = (Page::default(), prose(&document.why));

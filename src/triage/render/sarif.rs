@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::SCOPE_NOTE;
+use super::wording::SCOPE_NOTE;
 use crate::exit::Exit;
 use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule};
-use crate::triage::{Document, Verdict};
+use crate::triage::document::Document;
+use crate::triage::verdict::Verdict;
 
 pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let is_settled = matches!(document.exit_code, Exit::Passed | Exit::Failed);

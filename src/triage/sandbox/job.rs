@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Limit;
+use super::settings::Limit;
+
+/// The hidden command under which Veridor is a step's parent.
+pub const SUPERVISOR: &str = "__supervise";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Job {

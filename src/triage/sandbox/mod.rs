@@ -1,54 +1,49 @@
 //! Where a build and a stranger's steps run: what they can see, and when they are stopped.
 
-#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "unsupported.rs")]
-mod platform;
-
 mod interruption;
 mod job;
+#[cfg(target_os = "linux")]
+mod linux;
 mod settings;
+#[cfg(not(target_os = "linux"))]
+mod unsupported;
 mod workspace;
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-use strum::Display;
-
-pub use job::{CommandResult, Ending, Job, Server, signal_name};
-pub use platform::{require_support, supervise};
-pub use settings::{Limit, Limits};
+pub use job::{CommandResult, Ending, Job, SUPERVISOR, Server, signal_name};
+#[cfg(target_os = "linux")]
+pub use linux::{require_support, supervise};
+pub use settings::{Limit, Limits, SandboxKind};
+#[cfg(not(target_os = "linux"))]
+pub use unsupported::{require_support, supervise};
 pub use workspace::Workspace;
 
 use crate::error::Result;
 use interruption::Interruption;
+#[cfg(target_os = "linux")]
+use linux::Launcher;
+use settings::Settings;
+#[cfg(not(target_os = "linux"))]
+use unsupported::Launcher;
 
-/// The hidden command under which Veridor is a step's parent.
-pub const SUPERVISOR: &str = "__supervise";
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Display, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum SandboxKind {
-    /// No network, no home, and one writable directory
-    #[value(alias = "bwrap")]
-    Bubblewrap,
-    /// No boundary: the steps can do whatever you can. Only the limits apply
-    Local,
-}
-
 pub struct Sandbox {
-    pub kind: SandboxKind,
-    pub limits: Limits,
     pub interruption: Interruption,
-    toolchains: Vec<PathBuf>,
-    launcher: platform::Launcher,
+    settings: Settings,
+    launcher: Launcher,
 }
 
 impl Sandbox {
     pub fn new(kind: SandboxKind, toolchains: &[PathBuf], limits: Limits) -> Result<Self> {
-        let launcher = platform::Launcher::find(kind)?;
-        Ok(Self { kind, limits, interruption: Interruption::default(), toolchains: toolchains.to_vec(), launcher })
+        let launcher = Launcher::find(kind)?;
+        let settings = Settings { kind, toolchains: toolchains.to_vec(), limits };
+        Ok(Self { interruption: Interruption::default(), settings, launcher })
+    }
+
+    pub fn kind(&self) -> SandboxKind {
+        self.settings.kind
     }
 
     /// Such as `bubblewrap 0.8.0`.
@@ -57,7 +52,7 @@ impl Sandbox {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Workspace::new(self.kind)
+        Workspace::new(self.kind())
     }
 
     /// When it returns, no process of the job is left. It fails only if the sandbox itself does.
@@ -65,7 +60,8 @@ impl Sandbox {
         if self.interruption.signal().is_some() {
             return Ok(CommandResult::without_output(&job, Ending::Stopped(Limit::Interrupted)));
         }
-        let toolchains: String = self.toolchains.iter().map(|prefix| format!("{}/bin:", prefix.display())).collect();
+        let toolchains: String =
+            self.settings.toolchains.iter().map(|prefix| format!("{}/bin:", prefix.display())).collect();
         let scratch = &workspace.inside.scratch;
         let base = [
             ("PATH", &(toolchains + SYSTEM_PATH)),
@@ -74,6 +70,6 @@ impl Sandbox {
             ("LANG", &"C.UTF-8".into()),
         ];
         job.environment.splice(..0, base.map(|(name, value)| (name.to_owned(), value.clone())));
-        platform::run(self, workspace, &job)
+        self.launcher.run(&self.settings, &self.interruption, workspace, &job)
     }
 }

@@ -1,9 +1,28 @@
 //! The recipe's `limits`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
+
+pub struct Settings {
+    pub kind: SandboxKind,
+    /// Install prefixes, which are mounted read-only and come first on `PATH`.
+    pub toolchains: Vec<PathBuf>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Display, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SandboxKind {
+    /// No network, no home, and one writable directory
+    #[value(alias = "bwrap")]
+    Bubblewrap,
+    /// No boundary: the steps can do whatever you can. Only the limits apply
+    Local,
+}
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,6 +1,9 @@
 //! Other systems than Linux have no sandbox, and say so.
 
-use super::{CommandResult, Job, Sandbox, SandboxKind, Workspace};
+use super::interruption::Interruption;
+use super::job::{CommandResult, Job};
+use super::settings::{SandboxKind, Settings};
+use super::workspace::Workspace;
 use crate::error::{Error, Result};
 
 pub enum Launcher {}
@@ -24,10 +27,10 @@ impl Launcher {
     pub fn version(&self) -> &str {
         match *self {}
     }
-}
 
-pub fn run(sandbox: &Sandbox, _: &Workspace, _: &Job) -> Result<CommandResult> {
-    match sandbox.launcher {}
+    pub fn run(&self, _: &Settings, _: &Interruption, _: &Workspace, _: &Job) -> Result<CommandResult> {
+        match *self {}
+    }
 }
 
 pub fn supervise() -> Result<()> {

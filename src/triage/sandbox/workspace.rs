@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::SandboxKind;
+use super::settings::SandboxKind;
 use crate::error::{Error, Result};
 use crate::triage::untrusted_dir;
 

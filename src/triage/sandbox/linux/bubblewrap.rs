@@ -9,7 +9,7 @@ use std::process::Command;
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use crate::error::{Error, Result};
-use crate::triage::sandbox::Workspace;
+use crate::triage::sandbox::workspace::Workspace;
 
 const SYSTEM_DIRECTORIES: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 /// By how their names start. The rest of /etc holds secrets, which root could read.

@@ -6,7 +6,8 @@ use std::sync::mpsc::Sender;
 use serde::{Deserialize, Serialize};
 use strum::FromRepr;
 
-use crate::triage::sandbox::{Ending, Job, Limit};
+use crate::triage::sandbox::job::{Ending, Job};
+use crate::triage::sandbox::settings::Limit;
 
 /// One line of JSON on the supervisor's standard input.
 #[derive(Serialize, Deserialize)]

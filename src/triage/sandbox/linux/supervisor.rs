@@ -12,7 +12,7 @@ use rustix::process::{self, DumpableBehavior, Pid, Resource, Rlimit, WaitOptions
 use super::processes;
 use super::protocol::{self, FrameKind, JobRequest};
 use crate::error::{Error, Result};
-use crate::triage::sandbox::{Ending, SUPERVISOR, Server};
+use crate::triage::sandbox::job::{Ending, SUPERVISOR, Server};
 
 /// So that the watchdog gets a processor whatever the job does.
 const NICENESS: i32 = 10;

@@ -9,7 +9,9 @@ use rustix::process::Pid;
 
 use super::processes;
 use crate::fs::MIB;
-use crate::triage::sandbox::{Limit, Sandbox, Workspace};
+use crate::triage::sandbox::interruption::Interruption;
+use crate::triage::sandbox::settings::{Limit, Limits};
+use crate::triage::sandbox::workspace::Workspace;
 use crate::triage::untrusted_dir;
 
 const INTERVAL: Duration = Duration::from_millis(20);
@@ -17,15 +19,21 @@ const INTERVAL: Duration = Duration::from_millis(20);
 const DISK_CHECK_SPACING: u32 = 5;
 
 pub struct Watchdog<'w> {
-    sandbox: &'w Sandbox,
+    limits: &'w Limits,
+    interruption: &'w Interruption,
     workspace: &'w Workspace,
     deadline: Instant,
     next_disk_check: Instant,
 }
 
 impl<'w> Watchdog<'w> {
-    pub fn new(sandbox: &'w Sandbox, workspace: &'w Workspace, deadline: Instant) -> Self {
-        Self { sandbox, workspace, deadline, next_disk_check: Instant::now() }
+    pub fn new(
+        limits: &'w Limits,
+        interruption: &'w Interruption,
+        workspace: &'w Workspace,
+        deadline: Instant,
+    ) -> Self {
+        Self { limits, interruption, workspace, deadline, next_disk_check: Instant::now() }
     }
 
     /// Until the job and all its processes are gone. `overruns` closes when the supervisor has said everything.
@@ -50,8 +58,8 @@ impl<'w> Watchdog<'w> {
     }
 
     fn overrun(&mut self, pid: Pid) -> Option<Limit> {
-        let (limits, running, now) = (&self.sandbox.limits, processes::descendants(pid), Instant::now());
-        if self.sandbox.interruption.signal().is_some() {
+        let (limits, running, now) = (self.limits, processes::descendants(pid), Instant::now());
+        if self.interruption.signal().is_some() {
             return Some(Limit::Interrupted);
         }
         if running.iter().map(|process| process.threads).sum::<u64>() > limits.processes {
@@ -72,6 +80,6 @@ impl<'w> Watchdog<'w> {
     /// What cannot be measured could hold any amount.
     fn is_disk_full(&self, nameless_bytes: u64) -> bool {
         untrusted_dir::size(&self.workspace.writable())
-            .map_or(true, |bytes| bytes + nameless_bytes >= self.sandbox.limits.disk_mib * MIB)
+            .map_or(true, |bytes| bytes + nameless_bytes >= self.limits.disk_mib * MIB)
     }
 }

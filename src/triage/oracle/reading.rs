@@ -1,0 +1,31 @@
+//! What an oracle concluded from one run of the steps.
+
+use serde::Serialize;
+
+use super::frame::Frame;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Matched,
+    SomethingElse,
+    Nothing,
+    Doubt,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Reading {
+    pub outcome: Outcome,
+    /// In Veridor's words. Of a program's own it holds only the names of a fault and of its functions.
+    pub seen: String,
+    /// Such as `heap-buffer-overflow`, `SIGSEGV` or `KeyError`.
+    pub fault: Option<String>,
+    /// The top of its stack, within the project.
+    pub frames: Vec<Frame>,
+}
+
+impl Reading {
+    pub fn new(outcome: Outcome, seen: impl Into<String>) -> Self {
+        Self { outcome, seen: seen.into(), fault: None, frames: Vec::new() }
+    }
+}
