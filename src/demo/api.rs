@@ -96,7 +96,8 @@ impl Caller {
         }
     }
 
-    /// The flaw checks that the caller belongs to the tenant it names, and not that the project does.
+    /// With `flaw` enabled, the route checks that the caller belongs to the named tenant, but not that the project
+    /// does.
     fn project(&self, tenant: &str, id: &str, flaw: Flaw) -> JsonResult {
         if tenant != self.user.tenant {
             return Err(StatusCode::FORBIDDEN);

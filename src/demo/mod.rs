@@ -1,4 +1,4 @@
-//! The built-in demo target.
+//! The built-in demo: a small API whose guards can be switched off, and a tour that runs Veridor against it.
 
 mod api;
 mod data;
@@ -20,7 +20,7 @@ pub struct Demo {
 }
 
 impl Demo {
-    /// It is listening when this returns.
+    /// The server is already listening when this returns.
     pub fn start(port: u16, flaws: &[Flaw]) -> Result<Self> {
         let listener = Listener::bind(port)?;
         let base_url = listener.url.clone();

@@ -1,4 +1,4 @@
-//! The Messages API.
+//! Requests and replies in Anthropic's Messages API.
 
 use serde_json::{Value, json};
 use url::Url;

@@ -43,7 +43,8 @@ pub struct Model {
 }
 
 pub struct Answer {
-    /// In and out together. `None` if it may have cost some, and the server did not say.
+    /// The tokens of the prompt and the reply together. `None` if some may have been spent but the server gave no
+    /// count.
     pub tokens: Option<u64>,
     pub json: std::result::Result<Value, Failure>,
 }

@@ -17,7 +17,8 @@ pub const API: ProviderApi = ProviderApi {
 };
 
 fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
-    // It silently drops what does not fit the context, and loads the model again for each new size.
+    // Ollama silently drops what does not fit the context, and reloads the model for each new size of context. Rounding
+    // up keeps the sizes few.
     let context = prompt.max_tokens_in_all().next_power_of_two();
     json!({
         "model": model,

@@ -1,4 +1,4 @@
-//! The Chat Completions API, which most local servers offer too.
+//! Requests and replies in OpenAI's Chat Completions API, which most local servers offer too.
 
 use serde_json::{Value, json};
 use url::Url;
@@ -17,7 +17,7 @@ pub const API: ProviderApi = ProviderApi {
 };
 
 fn request(model: &str, url: &Url, prompt: &Prompt<'_>) -> Value {
-    // OpenAI's reasoning models reject the older name, and some other servers ignore the newer.
+    // OpenAI's reasoning models do not accept `max_tokens`, and some other servers ignore `max_completion_tokens`.
     let is_openai =
         url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".openai.azure.com"));
     json!({

@@ -24,14 +24,14 @@ impl Message {
 pub struct Prompt<'p> {
     pub instructions: &'p str,
     pub messages: &'p [Message],
-    /// Of the JSON object that is wanted.
+    /// The JSON Schema that the answer must follow.
     pub schema: &'p Value,
-    /// In the answer.
+    /// The most tokens that the answer may have.
     pub max_tokens: u64,
 }
 
 impl Prompt<'_> {
-    /// Not every server holds an answer to its schema, so the model reads it too.
+    /// Not every server enforces the schema, so the system message shows it to the model too.
     pub(super) fn system(&self) -> String {
         format!("{}\nAnswer with one JSON object of this schema, and nothing else: {}", self.instructions, self.schema)
     }
@@ -40,7 +40,8 @@ impl Prompt<'_> {
         [Message { role: "system", content: self.system() }].into_iter().chain(self.messages.iter().cloned()).collect()
     }
 
-    /// No tokenizer makes more tokens than there are bytes, besides a few around each message.
+    /// An upper bound on the tokens of the prompt and its answer. No tokenizer makes more tokens than there are bytes,
+    /// apart from a few around each message.
     pub fn max_tokens_in_all(&self) -> u64 {
         self.messages_with_system().iter().map(|message| message.content.len() as u64 + 16).sum::<u64>()
             + self.max_tokens
@@ -48,11 +49,11 @@ impl Prompt<'_> {
 }
 
 pub enum Failure {
-    /// Down, slow or busy, also after retries.
+    /// The server was down, slow or busy, even after retries.
     Unavailable(String),
-    /// Asking again would not help.
+    /// The request was turned down, and asking again would not help.
     Declined(String),
-    /// The request left, and no whole answer came.
+    /// The request was sent, but no complete answer came back.
     Lost(&'static str),
     CutOff,
     NotJson,

@@ -1,4 +1,4 @@
-//! What each provider's file has to say about its API.
+//! The description of a provider's API, which each provider's file fills in.
 
 use serde_json::Value;
 use url::Url;
@@ -6,16 +6,15 @@ use url::Url;
 use super::prompt::{Failure, Prompt};
 use crate::error::{Error, Result};
 
-/// What differs between providers.
 pub struct ProviderApi {
     pub default_url: &'static str,
     pub key_variable: &'static str,
-    /// Below the base URL. A first part that the base ends with already is not repeated.
+    /// The path below the base URL. Its first segment is not repeated if the base URL already ends with it.
     pub path: &'static str,
     pub headers: fn(Option<&str>) -> Vec<(&'static str, String)>,
     pub request: fn(model: &str, &Url, &Prompt<'_>) -> Value,
     pub reply: fn(&Value) -> Reply,
-    /// Where a reply counts the tokens in and out.
+    /// JSON pointers to a reply's counts of input and output tokens.
     pub usage: [&'static str; 2],
 }
 
@@ -46,7 +45,7 @@ impl ProviderApi {
 
 pub struct Reply {
     pub text: Option<String>,
-    /// Unless it ended of its own accord.
+    /// Why the reply ended early, or `None` if the model finished it.
     pub failure: Option<Failure>,
 }
 
@@ -63,7 +62,7 @@ pub fn bearer(key: Option<&str>) -> Vec<(&'static str, String)> {
     Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
 }
 
-/// Models put fences, remarks and their reasoning around it.
+/// Finds the JSON object among the code fences, remarks and reasoning that models put around it.
 fn first_object_in(text: &str) -> Option<Value> {
     let text = text.rsplit("</think>").next()?;
     serde_json::Deserializer::from_str(&text[text.find('{')?..]).into_iter().next()?.ok()

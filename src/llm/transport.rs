@@ -32,7 +32,7 @@ struct RequestFailure {
 enum Retry {
     Never,
     Soon,
-    /// As the server asked.
+    /// The server asked for this pause with `Retry-After`.
     After(Duration),
 }
 
@@ -89,7 +89,7 @@ async fn exchange(request: reqwest::RequestBuilder, key: Option<&str>) -> std::r
     if status.is_success() && error.is_null() {
         return Ok(body);
     }
-    // Servers quote a wrong key back.
+    // Some servers quote a wrong key in their error message.
     let message = error["message"].as_str().or(error.as_str()).unwrap_or_default();
     let message = key.map_or(message.to_owned(), |key| message.replace(key, "[the key]"));
     let reason = format!("{} {}", status.as_u16(), shortened(&message, 300)).trim().to_owned();

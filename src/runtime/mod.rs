@@ -1,4 +1,4 @@
-//! Where synchronous code enters tokio.
+//! Where synchronous code enters tokio: to catch signals, to serve on loopback, and to run a user's command.
 
 pub mod loopback;
 mod signals;

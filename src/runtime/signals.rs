@@ -1,4 +1,4 @@
-//! SIGINT and SIGTERM, caught from before the run starts so that it is always sealed.
+//! Catches SIGINT and SIGTERM, so that an interrupted run can still be sealed.
 
 use tokio::runtime::Runtime;
 

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// Its standard output is wanted. It stays in the terminal's process group, so that it can ask for a passphrase.
+    /// The command is run for its standard output. It stays in the terminal's process group, so that it can ask for a
+    /// passphrase.
     Output,
-    /// It changes something. It gets a process group of its own, so that Ctrl-C at the terminal cannot cut it short.
+    /// The command changes something. It gets its own process group, so that Ctrl-C cannot cut it short.
     Effect,
 }
 
@@ -31,12 +32,12 @@ pub async fn run(words: &[&str], directory: &Path, purpose: Purpose, timeout: Du
     if !output.status.success() {
         return Err(format!("ended with {}; run it yourself to see why", output.status));
     }
-    // What a command that succeeded left running is its own affair, such as a server that it restarted.
+    // A command that succeeded may leave processes running on purpose, such as a server that it restarted.
     group.0 = None;
     Ok(output.stdout)
 }
 
-/// It is killed when dropped. Otherwise a child of an abandoned command could alter the target after the restore.
+/// Kills the group when dropped. Otherwise a child of an abandoned command could alter the target after the restore.
 struct ProcessGroup(Option<u32>);
 
 impl Drop for ProcessGroup {

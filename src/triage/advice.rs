@@ -1,4 +1,4 @@
-//! What a verdict does not establish, and what to do next.
+//! The advice that goes with a verdict: what it does not establish, and what to do next.
 
 use super::case::Case;
 use super::claim::Oracle;

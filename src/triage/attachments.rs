@@ -1,4 +1,4 @@
-//! A report's inputs, read once from beside it and checked before anything runs.
+//! The input files of a report. They are read once from its folder, and checked before anything runs.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -11,7 +11,7 @@ use crate::fs::MIB;
 use crate::text::shortened;
 
 const MAX_INPUTS: usize = 256;
-/// A program may load such a file just because it lies there.
+/// A program may load a file with one of these extensions merely because it is in the working directory.
 const CODE_EXTENSIONS: [&str; 13] =
     ["py", "pyc", "pth", "js", "mjs", "cjs", "node", "so", "sh", "rb", "pl", "php", "lua"];
 
@@ -24,7 +24,7 @@ pub struct Attachment {
 #[derive(Default)]
 pub struct Attachments {
     pub files: Vec<Attachment>,
-    /// Why some may not be used.
+    /// For each input that must not be used, the reason.
     pub unsafe_inputs: Vec<String>,
     pub missing: Vec<Question>,
 }
@@ -74,7 +74,7 @@ impl Attachments {
         self.files.iter().find(|file| is_named_like_code(&file.path))
     }
 
-    /// The dangers among the files of a commit, before it is exported.
+    /// Reports the inputs that would replace one of a commit's `files`. This needs no export or build.
     pub fn collisions_with(&self, files: &[String]) -> Vec<String> {
         let collides = |input: &&Attachment| {
             files
@@ -84,7 +84,8 @@ impl Attachments {
         self.files.iter().filter(collides).map(Attachment::would_replace).collect()
     }
 
-    /// Never executable, and never over or through anything that is there. Returns the dangers.
+    /// Copies the inputs into `directory`, never as executables, over an existing file or through a link. Returns the
+    /// reason for each input that could not be placed.
     pub fn place(&self, directory: &Path) -> io::Result<Vec<String>> {
         let mut unsafe_inputs = Vec::new();
         for file in &self.files {

@@ -1,4 +1,4 @@
-//! One run of the steps on a built tree, and every trace of it that an oracle may read.
+//! Runs the steps once on a built tree, and collects every trace of that run that an oracle may read.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,22 +16,22 @@ use crate::error::Result;
 use crate::fs::MIB;
 use crate::report::quoted;
 
-/// From the working directory.
+/// The path of the canary file, relative to the working directory of the steps.
 pub const CANARY: &str = "../canary.txt";
 const CANARY_ON_THE_HOST: &str = "work/canary.txt";
-/// Of sanitizer logs, and of changed files that are searched for the canary.
+/// The limit on the bytes read from sanitizer logs, and from changed files when they are searched for the canary.
 const MAX_BYTES_READ: u64 = 64 * MIB;
 
 #[derive(Default)]
 pub struct Attempt {
     pub steps: Vec<CommandResult>,
-    /// The recipe's property, before the steps and after them.
+    /// The results of the recipe's property: one from before the steps, and one from after them.
     pub property: Vec<CommandResult>,
     pub sanitizer_log: String,
     pub canary: Vec<CanaryAccess>,
-    /// By their paths from the working directory.
+    /// The files that the steps changed, by their paths from the working directory.
     pub changes: BTreeMap<String, Change>,
-    /// A program that the steps changed, so that what ran later was not the project's.
+    /// A program that the steps changed and that ran later. It may no longer have been the project's own.
     pub changed_program: Option<String>,
 }
 
@@ -71,17 +71,19 @@ pub struct BuiltTree<'s> {
     pub pristine: &'s Snapshot,
 }
 
-/// Random words, new for each run, so that no report can hold them.
+/// Random values that are new for each run, so that a report cannot contain them.
 struct Nonces {
-    /// The name of the sanitizers' directory.
+    /// The name of the directory to which the sanitizers log.
     logs: String,
-    /// The canary's two values.
+    /// The content of the canary file.
     in_file: String,
+    /// The value of `VERIDOR_CANARY`.
     in_variable: String,
 }
 
 impl BuiltTree<'_> {
-    /// With the state that it left, unless it was cut short and no other run should follow.
+    /// Also returns the state in which the run left the tree. That is `None` if the run was cut short, and then no
+    /// further run should follow.
     pub fn attempt(&self, number: usize) -> Result<(Attempt, Option<Snapshot>)> {
         let Project { recipe, sandbox, .. } = self.project;
         let nonces = self.place_nonces().map_err(Workspace::unusable)?;
@@ -153,7 +155,7 @@ impl BuiltTree<'_> {
 
     fn environment(&self, number: usize, nonces: &Nonces) -> Vec<(String, String)> {
         let plan = self.plan;
-        // Most programs leak as they exit, which would pass for something else having happened.
+        // Most programs leak as they exit, and a report of that would be mistaken for a different fault.
         let seeks_leaks = plan.class.as_deref().and_then(cwe) == Some(401)
             || plan.signature.iter().any(|signature| signature.to_lowercase().contains("leak"));
         let logged = format!("log_path='{}/{}/log':color=never", self.workspace.inside.scratch, nonces.logs);
@@ -215,7 +217,7 @@ impl BuiltTree<'_> {
         attempt.changes = changes.into_iter().map(|(path, change)| (path_seen_by_steps(&path), change)).collect();
     }
 
-    /// Those that run after some step has.
+    /// The project's programs that run after the first step, which an earlier step could therefore have changed.
     fn later_programs(&self, property: Option<&Property>) -> impl Iterator<Item = String> {
         let programs =
             self.plan.commands.iter().skip(1).filter_map(|command| Some(command.program.as_ref()?.path.clone()));
@@ -227,7 +229,7 @@ impl BuiltTree<'_> {
     }
 }
 
-/// A word of the property's command may as well name the data that it looks at.
+/// Tells a program from a data file, since a word of the property's command may name either.
 fn holds_code(pristine: &Snapshot, path: &str) -> bool {
     let starts_as_a_program = |file: Vec<u8>| file.starts_with(b"#!") || file.starts_with(b"\x7fELF");
     is_named_like_code(path)

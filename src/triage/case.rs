@@ -1,4 +1,4 @@
-//! One report's way to its facts. Nothing is built once the verdict is known.
+//! Gathers the facts about one report, stage by stage. Nothing is built once the verdict is settled.
 
 use std::path::Path;
 
@@ -24,8 +24,9 @@ const BUILD_LINES_SHOWN: usize = 10;
 pub struct Case {
     pub block: Option<Block>,
     pub revision: Option<Revision>,
-    /// The files of its commit, and the tags and branches there.
+    /// The files of the commit that is tried.
     pub files: Vec<String>,
+    /// The tags and branches at that commit.
     pub ref_names: Vec<String>,
     pub attachments: Attachments,
     pub plan: StepPlan,
@@ -35,6 +36,7 @@ pub struct Case {
     pub facts: Facts,
 }
 
+/// The trial of the version that `--compare` names.
 pub struct ComparedTrial {
     pub revision: Revision,
     pub is_older: bool,
@@ -47,7 +49,7 @@ impl Case {
         Self { revision, facts: Facts { questions: vec![question], ..Facts::default() }, ..Self::default() }
     }
 
-    /// Its facts are those that would keep the steps from running.
+    /// Reads the inputs and plans the steps. The facts then hold only what would keep the steps from running.
     pub fn open(project: &Project, block: Block, folder: &Path, revision: Option<Revision>) -> Result<Self> {
         let Project { repository, recipe, .. } = project;
         let files =
@@ -64,7 +66,7 @@ impl Case {
         Ok(Self { block: Some(block), revision, files, ref_names, attachments, plan, facts, ..Self::default() })
     }
 
-    /// Adds what the claim lacks, and what the policy wants besides.
+    /// Adds a question for each thing that the claim lacks, and for any further evidence that the policy requires.
     pub fn add_claim_questions(&mut self, project: &Project, can_compare: bool) {
         let Some(block) = &self.block else { return };
         let planner = Planner { block, attachments: &self.attachments, recipe: &project.recipe, files: &self.files };
@@ -134,7 +136,7 @@ impl Case {
     }
 }
 
-/// No input has been near the build, so this is the maintainer's own output.
+/// The output is safe to show: inputs are added only after the build, so none of it comes from the reporter.
 fn show_a_failed_build(trial: &Trial, recipe: &Recipe, progress: &dyn Progress) {
     let Some(command) = trial.failed_build() else { return };
     let printed = recipe.masked(&[&*command.stdout, &*command.stderr].concat());

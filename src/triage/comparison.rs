@@ -1,4 +1,4 @@
-//! What the version that `--compare` names showed, beside the claimed one.
+//! Sums up how the version that `--compare` names behaved, relative to the claimed version.
 
 use serde::Serialize;
 

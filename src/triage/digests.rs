@@ -15,9 +15,9 @@ use crate::ledger::{Ledger, named_params};
 #[derive(Clone, Serialize)]
 pub struct Digests {
     pub report: String,
-    /// Of the claim, the steps and the inputs' content.
+    /// The hash of the claim, the steps and the content of the inputs.
     pub claim: Option<String>,
-    /// Of the fault and its top frames.
+    /// The hash of the fault and its top frames, if every run had the same ones.
     pub frames: Option<String>,
     pub recipe: String,
 }

@@ -1,4 +1,4 @@
-//! Tries each of the sandbox's promises for real, on files and a listener of its own.
+//! `veridor doctor`: tests each guarantee of the sandbox, using only files and a listener that it creates itself.
 
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -18,7 +18,7 @@ const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Check {
     pub guarantee: String,
-    /// What was seen instead.
+    /// What was seen instead, if the guarantee does not hold.
     pub failure: Option<String>,
 }
 
@@ -156,7 +156,7 @@ impl Doctor<'_> {
         Ok(Check { guarantee: "no process outlives a run".to_owned(), failure })
     }
 
-    /// The script prints what is wrong.
+    /// The script prints what is wrong, so the check passes if it succeeds and prints nothing.
     fn check_with_script(&self, guarantee: &str, script: &str) -> Result<Check> {
         let result = self.run(&self.0.workspace()?, script, CHECK_TIMEOUT)?;
         let failure = if result.succeeded() {

@@ -1,4 +1,4 @@
-//! What a triage found, for every format: the JSON is this, and the card, SARIF and Markdown are made from it.
+//! The result of a triage. The JSON output is this document, and every other format is rendered from it.
 
 use serde::Serialize;
 
@@ -22,7 +22,7 @@ use crate::text::shortened;
 pub struct Document {
     pub schema_version: u32,
     pub veridor_version: &'static str,
-    /// Absent for a preflight.
+    /// A preflight is not recorded in the ledger, and has no run id.
     pub run_id: Option<String>,
     pub verdict: Verdict,
     pub tier: Option<u8>,
@@ -50,7 +50,7 @@ pub struct Evidence {
     pub runs: Vec<Reading>,
     pub frames: Vec<Frame>,
     pub inputs: Vec<HashedInput>,
-    /// The reporter's script that ran, and could have forged all of this.
+    /// The reporter's own script, if one ran. It could have forged all of this evidence.
     pub reporter_script: Option<String>,
 }
 
@@ -100,7 +100,7 @@ impl Document {
         }
     }
 
-    /// Such as `CWE-122 in src/hdr.c:parse_header (memory corruption)`.
+    /// The claim in one line, such as `CWE-122 in src/hdr.c:parse_header (memory corruption)`.
     pub fn claimed(&self) -> Option<String> {
         let Claim { class, component, impact, .. } = self.claim.as_ref()?;
         let parts = [

@@ -1,4 +1,4 @@
-//! A triage in the ledger: its verdict and digests, and none of the report's text.
+//! What the ledger records of a triage: its verdict and digests, but none of the report's text.
 
 use serde::Serialize;
 use serde_json::json;
@@ -32,7 +32,7 @@ pub struct TriageEvent<'t> {
     tier: Option<u8>,
     oracle: Option<Oracle>,
     digests: &'t Digests,
-    /// The id of that run.
+    /// The id of the earlier run that this one duplicates.
     duplicate_of: Option<&'t str>,
     compare: Option<ComparedCommit<'t>>,
     bundle: Option<&'t str>,

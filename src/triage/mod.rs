@@ -1,8 +1,9 @@
-//! Whether a report about one's own project reproduces. See docs/triage.md.
+//! Decides whether a vulnerability report about one's own project reproduces. See docs/triage.md.
 //!
-//! A `VulnerabilityReport` holds a `Block`, from which comes a `StepPlan`. A `Trial` builds one commit and makes three `Attempt`s at the
-//! plan. An oracle makes a `Reading` of each. The `Case` gathers these as `Facts`, which decide the `Verdict`, and the
-//! `Document` says it all for every format.
+//! A `VulnerabilityReport` holds an RRS `Block`, which the `Planner` turns into a `StepPlan`. A `Trial` builds one
+//! commit and runs that plan three times in the sandbox; each run is an `Attempt`. An oracle makes a `Reading` of each
+//! attempt. The `Case` gathers the readings into `Facts`, which decide the `Verdict`. Every output format is rendered
+//! from the resulting `Document`.
 
 mod advice;
 mod attachments;
@@ -61,7 +62,7 @@ pub struct Triage<'t> {
     pub ledger: &'t Path,
     pub label: Option<String>,
     pub progress: &'t dyn Progress,
-    /// Makes room for the outputs. It is called once nothing else can refuse the triage.
+    /// Makes room for the outputs. It is called once nothing else can make Veridor reject the triage.
     pub prepare: &'t dyn Fn() -> Result<()>,
 }
 

@@ -1,4 +1,4 @@
-//! From a block to what will be run and expected, or to what the reporter must still supply.
+//! Turns a block into a `StepPlan`, and lists what the reporter must still supply.
 
 use super::attachments::Attachments;
 use super::claim::{Component, Oracle, Signature, module_file};
@@ -16,12 +16,12 @@ pub struct Planner<'p> {
     pub block: &'p Block,
     pub attachments: &'p Attachments,
     pub recipe: &'p Recipe,
-    /// Those of the commit.
+    /// The files of the commit.
     pub files: &'p [String],
 }
 
 impl Planner<'_> {
-    /// With what keeps it from running.
+    /// The questions name what keeps the plan from running.
     pub fn plan(&self) -> (StepPlan, Vec<Question>) {
         let Block { claim, expect, steps, .. } = self.block;
         let mut plan = StepPlan {
@@ -57,7 +57,7 @@ impl Planner<'_> {
         (plan, questions)
     }
 
-    /// What the claim and the expectation lack.
+    /// Asks for whatever the block's `claim` and `expect` lack.
     pub fn claim_questions(&self, plan: &StepPlan, can_compare: bool) -> Vec<Question> {
         let Block { claim, expect, .. } = self.block;
         let (oracle, signature) = (plan.oracle, plan.signature.as_deref());
@@ -112,7 +112,7 @@ impl Planner<'_> {
         Ok(Command { written, arguments, stdin, program: (!is_a_script).then_some(program) })
     }
 
-    /// The file that these arguments run. They are made to name it beyond doubt.
+    /// Finds the file that these arguments run, and rewrites them so that they cannot mean any other program.
     fn program(&self, arguments: &mut [String]) -> Option<Program> {
         let is_interpreted = self.recipe.interpreters.iter().any(|name| name.trim() == arguments[0]);
         if let [_, flag, module, ..] = arguments
@@ -158,7 +158,7 @@ impl Planner<'_> {
     }
 }
 
-/// `None` if only a shell could run it.
+/// Splits a step into its arguments. Returns `None` if only a shell could run it.
 fn arguments_of(run: &[String]) -> Option<Vec<String>> {
     let has_an_operator = |words: &[String]| words.iter().any(|word| SHELL_OPERATORS.contains(&word.as_str()));
     let words = match run {
@@ -169,7 +169,7 @@ fn arguments_of(run: &[String]) -> Option<Vec<String>> {
     (!words.is_empty() && !words.iter().any(|word| word.contains('\0'))).then_some(words)
 }
 
-/// What to ask for in place of a step that runs something else.
+/// What to ask the reporter for when a step runs a program that is not the project's.
 pub fn ask_for_a_project_program(command: &str, recipe: &Recipe) -> Question {
     let interpreters = match listed(&recipe.interpreters) {
         none if none.is_empty() => none,

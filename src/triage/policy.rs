@@ -30,7 +30,7 @@ struct Evidence {
     clause: Option<String>,
 }
 
-/// All the conditions that it has must hold.
+/// An exclusion applies only if all of its conditions hold.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Exclusion {
@@ -55,11 +55,11 @@ impl std::fmt::Display for PolicyMatch {
     }
 }
 
-/// What a flaw was shown to be.
+/// What the policy's exclusions are matched against.
 pub struct DemonstratedFlaw<'s> {
     pub block: &'s Block,
     pub oracle: Option<Oracle>,
-    /// The claimed file, and that of the stack's top frame.
+    /// The claimed file, and the file of the stack's top frame.
     pub files: Vec<&'s str>,
     /// The tags and branches at the commit.
     pub ref_names: &'s [String],
@@ -123,7 +123,7 @@ impl Policy {
             .collect()
     }
 
-    /// A commit without a name is not known to be unsupported.
+    /// A commit without any tag or branch is not excluded, since its version is unknown.
     fn unsupported(&self, ref_names: &[String]) -> Option<PolicyMatch> {
         let patterns =
             || self.supported_versions.iter().flat_map(|versions| &versions.refs).map(|pattern| pattern.as_str());

@@ -1,4 +1,4 @@
-//! The reporter's side: run the steps as a maintainer will, and complete the block from what happened.
+//! `veridor preflight`: runs a reporter's steps as a maintainer will, and completes the block from what happened.
 
 use super::case::Case;
 use super::claim::{Component, Oracle};
@@ -81,7 +81,7 @@ impl Preflight<'_> {
         let mut block = self.block()?;
         let revision = project.repository.resolve(self.reference.or(block.target.reference.get()).unwrap_or("HEAD"))?;
         let compare = self.compare.map(|reference| project.repository.resolve(reference)).transpose()?;
-        // A branch moves, and the maintainer's HEAD is another.
+        // Only a tag is kept by name, because a branch moves and the maintainer has a different HEAD.
         let is_a_tag = project.repository.resolve(&format!("refs/tags/{}", revision.reference)).is_ok();
         block.target.reference = if is_a_tag { &*revision.reference } else { &*revision.commit }.into();
 
@@ -89,7 +89,7 @@ impl Preflight<'_> {
         project.sandbox.interruption.catch()?;
         case.run_trials(project, compare, self.progress)?;
         complete(&mut case);
-        // If nothing happened, the fields that were to come from it are not what the reporter lacks.
+        // If the steps showed no fault, the reporter is not asked for the fields that a fault would have filled in.
         if case.trial.is_none() || !needs_a_fault_to_complete(&case) {
             case.add_claim_questions(project, can_compare);
         }

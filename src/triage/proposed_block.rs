@@ -1,4 +1,5 @@
-//! A block for a report that has none. The model only points at the reporter's own words, and decides nothing.
+//! Asks a language model to propose a block for a report that has none. The model only points at the reporter's own
+//! words, and decides nothing.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -85,6 +86,7 @@ pub fn propose(model: &Model, report: &VulnerabilityReport, progress: &dyn Progr
     Ok(block)
 }
 
+/// Accepts a value only if its quotation is in the report and the value is in that quotation.
 struct QuoteChecker {
     report: String,
     unquoted: Vec<&'static str>,
@@ -107,7 +109,7 @@ impl QuoteChecker {
         Text::default()
     }
 
-    /// All or nothing: steps with one missing would be another proof than the reporter's.
+    /// Keeps all of the items or none, because a list with a step missing would not be the reporter's proof.
     fn list(&mut self, field: &'static str, answers: &Value) -> Vec<String> {
         let items: Vec<Text> =
             answers.as_array().into_iter().flatten().map(|answer| self.field(field, answer)).collect();

@@ -1,4 +1,5 @@
-//! The maintainer's recipe: how the project is built, what may run, and what is in scope. Never the report's.
+//! The maintainer's project and its recipe, which says how it is built, what may run, and what is in scope. A report
+//! can never supply a recipe.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -55,7 +56,7 @@ struct File {
 pub struct Serve {
     pub command: String,
     pub port: u64,
-    /// For the application and for the capsule, exactly as written.
+    /// The environment of both the application and the capsule. The values are literal.
     #[serde(default)]
     pub variables: BTreeMap<String, String>,
 }
@@ -63,7 +64,7 @@ pub struct Serve {
 pub struct Property {
     /// A shell command, or the name of the script.
     pub written: String,
-    /// A file beside the recipe, which older commits may lack.
+    /// The text of the script. It is read from beside the recipe, since older commits may lack it.
     pub script: Option<String>,
 }
 
@@ -131,7 +132,7 @@ impl Recipe {
         self.serve.iter().flat_map(|serve| &serve.variables)
     }
 
-    /// They are credentials and markers, if only of a throwaway application.
+    /// Masks the values of `serve.variables`. They are credentials and markers, even if the application is a throwaway.
     pub fn masked(&self, text: &str) -> String {
         let mut secrets = KnownSecrets::default();
         for (name, value) in self.variables().filter(|(_, value)| value.len() >= MIN_MASKED_LENGTH) {

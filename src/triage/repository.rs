@@ -10,7 +10,7 @@ use crate::git::{git, output};
 use crate::text::shortened;
 
 pub struct Repository {
-    /// The working tree, or a bare repository itself.
+    /// The working tree, or the repository itself if it is bare.
     pub root: PathBuf,
     git_directory: PathBuf,
 }
@@ -45,7 +45,7 @@ impl Repository {
         let commit = self
             .query(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{reference}^{{commit}}")])
             .ok();
-        // `^REF` resolves too, to a hash behind a `^`.
+        // Git also resolves `^REF`, to a hash with a leading `^`, which must not pass for a commit.
         let commit = commit
             .map(|commit| commit.trim().to_owned())
             .filter(|commit| hex::decode(commit).is_ok())
@@ -86,13 +86,14 @@ impl Repository {
         self.query(&["cat-file", "blob", &format!("{commit}:{file}")]).ok()
     }
 
-    /// Whether that word stands in the file or directory, or with none in any file.
+    /// Whether `word` occurs in `file`, which may be a directory. Without a file, the whole commit is searched.
     pub fn mentions(&self, commit: &str, word: &str, file: Option<&str>) -> bool {
         let scope = format!(":(top,literal){}", file.unwrap_or_default());
         self.query(&["grep", "--quiet", "--word-regexp", "--fixed-strings", "-e", word, commit, "--", &scope]).is_ok()
     }
 
-    /// Unlike `git archive`, this leaves out no file. `index` is a path for git's own use.
+    /// Writes a commit's files to `directory`. Unlike `git archive`, this leaves none out. `index` is a path where git
+    /// can keep a temporary index.
     pub fn export(&self, commit: &str, directory: &Path, index: &Path) -> Result<()> {
         for arguments in [&["read-tree", commit][..], &["checkout-index", "--all"]] {
             let mut git = self.git();

@@ -1,4 +1,4 @@
-//! The Reproducible Report Spec block. It is an open format, so fields that Veridor does not know are kept.
+//! The Reproducible Report Spec (RRS) block. The format is open, so fields that Veridor does not know are kept.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -27,7 +27,7 @@ pub struct Block {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Target {
-    /// Never fetched.
+    /// Veridor never fetches this repository.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub repo: Value,
     #[serde(rename = "ref", skip_serializing_if = "Text::is_blank")]
@@ -118,7 +118,7 @@ impl From<&str> for Text {
 }
 
 impl<'de> Deserialize<'de> for Text {
-    /// The decoder reads a value as a list of one, and a blank as a list of none.
+    /// The decoder reads a single value as a list of one, and a blank as an empty list.
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match &Vec::<String>::deserialize(deserializer)?[..] {
             [] => Ok(Self(None)),
@@ -144,7 +144,7 @@ impl Block {
         format!("```yaml\n{}```\n", crate::syntax::compact_yaml(&fields))
     }
 
-    /// Those that the reporter may have meant to change how the steps run.
+    /// The unknown fields with which the reporter may have meant to change how the steps run.
     pub fn unapplied_fields(&self) -> Vec<String> {
         let places = self
             .steps
@@ -154,7 +154,7 @@ impl Block {
         places.flat_map(|(place, fields)| fields.keys().map(move |key| format!("{place}.{key}"))).collect()
     }
 
-    /// Whether a field such as `claim.impact` has a value, in each item where it lies in a list.
+    /// Whether a field such as `claim.impact` has a value. A field inside a list must have one in every item.
     pub fn has(&self, field: &str) -> bool {
         fn has(value: &Value, keys: &[&str]) -> bool {
             match (value, keys) {

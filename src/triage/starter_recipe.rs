@@ -5,7 +5,7 @@ use std::path::Path;
 const SANITIZER_FLAGS: &str =
     "-g -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -static-libasan -static-libubsan";
 
-/// With the kind of project that it was guessed for.
+/// Returns the recipe's text, and the kind of project for which its `build` was guessed, if any.
 pub fn recipe(repository: &Path) -> (String, Option<&'static str>) {
     let make =
         format!("build:\n  - make CFLAGS='{SANITIZER_FLAGS}' CXXFLAGS='{SANITIZER_FLAGS}' LDFLAGS='{SANITIZER_FLAGS}'");

@@ -13,7 +13,7 @@ pub struct StepPlan {
     pub signature: Option<String>,
     pub class: Option<String>,
     pub component: Component,
-    /// A reporter's script that a command runs.
+    /// The reporter's own script, if a command runs one.
     pub script: Option<String>,
 }
 
@@ -23,7 +23,7 @@ pub struct Command {
     pub written: String,
     pub arguments: Vec<String>,
     pub stdin: Option<String>,
-    /// What must be a file of the export or the build, unless a reporter's script runs.
+    /// The file that is run, which must come from the export or the build. `None` if it is a reporter's script.
     #[serde(skip)]
     pub program: Option<Program>,
 }

@@ -1,4 +1,4 @@
-//! One commit exported, built and run. It records what happened and holds no opinion.
+//! A trial exports one commit, builds it and runs the steps. It records what happened, and judges nothing.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -19,7 +19,7 @@ use crate::error::Result;
 
 pub const RUNS: usize = 3;
 
-/// All that a trial needs but the commit.
+/// Everything that a trial needs, apart from the commit.
 pub struct TrialInputs<'b> {
     pub project: &'b Project,
     pub plan: &'b StepPlan,
@@ -35,11 +35,12 @@ pub struct Trial {
     pub attempts: Vec<Attempt>,
     /// The working directory, as the programs saw it.
     pub root: String,
-    /// Of the export and the build, without the inputs.
+    /// The files of the export and the build, without the report's inputs.
     pub files: HashMap<String, Origin>,
-    /// The claim's file, and its text.
+    /// The path and the text of the claimed file.
     pub claimed_source: Option<(String, String)>,
-    /// The starts of their symbols that some built file holds, such as `__asan_`. Only for the oracle `sanitizer`.
+    /// The symbol prefixes, such as `__asan_`, of the sanitizers that were built in. Only the oracle `sanitizer` needs
+    /// them, so they are not looked for otherwise.
     pub sanitizers: Vec<&'static str>,
 }
 
@@ -48,9 +49,9 @@ pub struct Trial {
 pub enum Origin {
     #[default]
     Commit,
-    /// A copy, or what a compiler made of several sources.
+    /// The build made the file, by copying a source or by compiling several into one.
     Build,
-    /// A stack gave only the end of its path, and several files end so.
+    /// A stack gave only the end of the path, and several files fit it.
     Ambiguous,
 }
 
@@ -110,7 +111,8 @@ impl TrialInputs<'_> {
         Ok(done)
     }
 
-    /// Adds the inputs to the build. Returns the state from which every run starts, unless none may.
+    /// Checks each step's program and copies the inputs in. Returns the state from which every run starts, or `None` if
+    /// the steps must not run.
     fn add_inputs(
         &self,
         workspace: &Workspace,
@@ -141,7 +143,7 @@ impl TrialInputs<'_> {
     }
 }
 
-/// A link to a program of the system is not the project's.
+/// Links are resolved first, because a link to a program of the system is not the project's.
 fn is_project_program(tree: &Path, program: &Program) -> bool {
     let real = tree.join(&program.path).canonicalize().ok().filter(|real| real.starts_with(tree));
     real.and_then(|real| real.metadata().ok())

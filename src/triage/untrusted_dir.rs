@@ -1,4 +1,4 @@
-//! A directory that a stranger's steps wrote to. Nothing here follows a link.
+//! Walks, snapshots and restores a directory whose content a reporter controls. Nothing here follows a link.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
@@ -7,10 +7,10 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
-/// An empty file takes room too.
+/// Each entry counts as at least this size, because an empty file takes room too.
 const MIN_COUNTED_BYTES: u64 = 4_096;
 
-/// `./a//b` as `a/b`, if it stays inside the directory that it starts from.
+/// Normalizes a relative path, such as `./a//b` to `a/b`. Returns `None` if it could leave its directory.
 pub fn inner_path(written: &str) -> Option<String> {
     let parts = Path::new(written).components().filter(|part| *part != Component::CurDir);
     let names: Option<Vec<&str>> =
@@ -18,7 +18,8 @@ pub fn inner_path(written: &str) -> Option<String> {
     names.filter(|names| !names.is_empty() && !written.contains('\0')).map(|names| names.join("/"))
 }
 
-/// Visits a directory before it reads it, with paths from `root`. What vanishes meanwhile is passed over.
+/// Visits each entry by its path from `root`, and a directory before its content. Entries that vanish during the walk
+/// are skipped.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata) -> io::Result<()>) -> io::Result<()> {
     fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         match result {
@@ -48,7 +49,8 @@ pub fn size(root: &Path) -> io::Result<u64> {
     Ok(bytes)
 }
 
-/// Taken only while no job runs. It gives the owner back what a job took from it, so that all can be read and removed.
+/// The state of a directory, taken only while no job runs. Taking it restores the owner's permissions where a job
+/// removed them, so that everything can be read and deleted.
 pub struct Snapshot {
     root: PathBuf,
     entries: BTreeMap<PathBuf, Metadata>,
@@ -72,19 +74,19 @@ impl Snapshot {
         Ok(Self { root: root.to_owned(), entries })
     }
 
-    /// Regular files, by their paths from `directory`, with their sizes.
+    /// The regular files below `directory`, with their paths from there and their sizes.
     pub fn files_in(&self, directory: &str) -> impl Iterator<Item = (&Path, u64)> {
         let files = self.entries.iter().filter(|(_, metadata)| metadata.is_file());
         files.filter_map(move |(path, metadata)| Some((path.strip_prefix(directory).ok()?, metadata.len())))
     }
 
-    /// Only a regular file, of at most `limit` bytes.
+    /// Returns `None` unless the path is a regular file of at most `limit` bytes.
     pub fn read(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
         self.entries.get(path).filter(|file| file.is_file() && file.len() <= limit)?;
         fs::read(self.root.join(path)).ok()
     }
 
-    /// A directory comes before what it holds.
+    /// The order of the result puts each directory before its content.
     pub fn changes_since(&self, before: &Self) -> BTreeMap<PathBuf, Change> {
         let removed = before.entries.keys().filter(|path| !self.entries.contains_key(*path));
         let others = self.entries.iter().filter_map(|(path, now)| match before.entries.get(path) {
@@ -146,7 +148,7 @@ mod os {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::path::Path;
 
-    /// No program can set the time of a file's last change.
+    /// Compares `ctime`, which a program cannot set as it can `mtime`.
     pub fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
         let stamp = |file: &Metadata| (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
         (then.is_dir() && now.is_dir()) || stamp(then) == stamp(now)
@@ -174,7 +176,7 @@ mod os {
     }
 }
 
-/// Nothing is built or run there, so only `walk` is ever reached.
+/// Nothing is built or run on these systems, so these functions only have to compile.
 #[cfg(not(unix))]
 mod os {
     use std::fs::Metadata;

@@ -1,4 +1,4 @@
-//! The seven verdicts, as one ordered function of what was found.
+//! The seven verdicts, and the ordered rules that choose one from the facts.
 
 use serde::Serialize;
 use strum::Display;
@@ -54,19 +54,19 @@ pub struct Duplicate {
 }
 
 impl Facts {
-    /// Whether no build could change the verdict.
+    /// Whether the verdict is already certain, so that nothing needs to be built.
     pub fn settle_the_verdict(&self) -> bool {
         !self.unsafe_inputs.is_empty() || !self.questions.is_empty() || self.duplicate.is_some()
     }
 
-    /// What every run showed, if they all showed one thing.
+    /// The reading that all runs share, or `None` if they disagree or one is missing.
     pub fn agreed(&self) -> Option<&Reading> {
         let first = self.readings.first()?;
         let agrees = |reading: &Reading| (reading.outcome, &reading.fault) == (first.outcome, &first.fault);
         (self.readings.len() == RUNS && self.readings.iter().all(agrees)).then_some(first)
     }
 
-    /// With the reason.
+    /// Returns the verdict and the reason for it.
     pub fn decide(&self) -> (Verdict, String) {
         if !self.unsafe_inputs.is_empty() {
             return (Verdict::UnsafeAttachment, self.unsafe_inputs.join("; "));

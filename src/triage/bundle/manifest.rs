@@ -1,4 +1,4 @@
-//! The hash of each file in a bundle. It is not signed: the ledger holds the manifest's own.
+//! A bundle's manifest, which lists the hash of each file. It is not signed, but the ledger holds its hash.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -29,7 +29,7 @@ struct Manifest {
 pub struct Verification {
     pub files: usize,
     pub manifest_digest: String,
-    /// Such as `changed`, each with its file.
+    /// Each file that differs from the manifest, after the word `changed`, `missing` or `added`.
     pub mismatches: Vec<(&'static str, String)>,
 }
 
@@ -47,7 +47,7 @@ pub(super) fn write(directory: &Path, files: &Files) -> io::Result<String> {
     std::fs::write(directory.join(NAME), &text).map(|()| sha256::of_bytes(text))
 }
 
-/// It opens only the regular files that it finds, never a path that the manifest names.
+/// Opens only the regular files that it finds in `directory`, and never a path that the manifest names.
 pub fn verify(directory: &Path) -> Result<Verification> {
     let mut found = BTreeMap::new();
     let walked = untrusted_dir::walk(directory, |path, metadata| {

@@ -1,4 +1,4 @@
-//! Everything about one triage as a directory of files. Its logs are the one place where a program's output is kept.
+//! Writes the evidence of one triage as a directory. A program's output is kept nowhere but in the bundle's logs.
 
 mod manifest;
 mod rerun;
@@ -34,7 +34,7 @@ pub(super) struct Bundle<'b> {
     pub report: &'b VulnerabilityReport,
 }
 
-/// Before anything is built.
+/// Creates the directory before anything is built, so that a bad `--bundle-out` is rejected early.
 pub fn make_room(directory: &Path) -> Result<()> {
     let is_empty = fs::create_dir_all(directory).and_then(|()| Ok(fs::read_dir(directory)?.next().is_none()));
     if is_empty.map_err(|error| unwritable(directory, &error))? {
@@ -114,7 +114,7 @@ impl Bundle<'_> {
         .map(|(name, text)| (name.to_owned(), text))
     }
 
-    /// Escaped, since people read logs in terminals.
+    /// Control characters are escaped, since people read logs in terminals.
     fn logs(&self) -> impl Iterator<Item = (String, String)> {
         let of_trial = |prefix: &str, trial: &Trial| {
             let runs = trial

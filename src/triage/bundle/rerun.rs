@@ -10,7 +10,7 @@ use crate::triage::vulnerability_report::VulnerabilityReport;
 
 pub const SCRIPT: &str = "rerun.sh";
 
-/// The report, its inputs and the recipe, as they came.
+/// The script, with unchanged copies of the report, its inputs and the recipe.
 pub fn files(document: &Document, case: &Case, project: &Project, report: &VulnerabilityReport) -> Files {
     let mut files: Files =
         case.attachments.files.iter().map(|input| (format!("report/{}", input.path), input.bytes.clone())).collect();
@@ -20,7 +20,7 @@ pub fn files(document: &Document, case: &Case, project: &Project, report: &Vulne
         triaged += ".proposed.md";
         files.insert(triaged.clone(), block.as_markdown().into());
     }
-    // A recipe's variables are credentials, so such a recipe stays where it is.
+    // A recipe's variables are credentials, so a recipe that has any is not copied.
     let recipe = &project.recipe;
     let mut recipe_word = quoted(&std::path::absolute(&recipe.path).unwrap_or_default().to_string_lossy());
     if recipe.variables().next().is_none() {

@@ -1,4 +1,4 @@
-//! Which CWE classes each kind of evidence can be. A class that no row names is not judged.
+//! Decides whether the evidence fits the claimed CWE class. A class that the tables here do not name is not judged.
 
 /// The classes of an access out of bounds, and of its usual causes.
 const BOUNDS: &[u32] = &[119, 120, 124, 125, 126, 127, 129, 130, 131, 170, 190, 191, 193, 680, 786, 787, 788, 805, 823];
@@ -6,7 +6,7 @@ const LIFETIME: &[u32] = &[119, 125, 416, 562, 672, 787, 825];
 const ARITHMETIC: &[u32] = &[190, 191, 680, 681, 682, 758, 1335];
 const ONLY_WRITES: [u32; 2] = [124, 787];
 const ONLY_READS: [u32; 3] = [125, 126, 127];
-/// Nearly anything is one of these.
+/// Nearly any flaw belongs to one of these classes, so they are not judged.
 const TOO_BROAD: [u32; 4] = [20, 200, 400, 703];
 /// No oracle that judges a class can show one of these.
 const UNRELATED: [u32; 6] = [79, 327, 352, 601, 798, 1333];
@@ -14,7 +14,7 @@ const UNRELATED: [u32; 6] = [79, 327, 352, 601, 798, 1333];
 pub const CANARY: &str = "canary";
 pub const AUTHORIZATION: &str = "authorization";
 
-/// By a part of the kind's name. The first row that fits decides.
+/// The classes that each kind of evidence fits. The first row whose name is part of the kind's name applies.
 const CLASSES_BY_KIND: &[(&str, &[&[u32]])] = &[
     ("heap-buffer-overflow", &[&[122], BOUNDS]),
     ("stack-buffer-", &[&[121], BOUNDS]),
@@ -59,7 +59,7 @@ pub fn cwe(class: &str) -> Option<u32> {
     number.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
-/// `None` where it cannot be told.
+/// Whether evidence of this `kind` fits the claimed `class`, or `None` if that cannot be told.
 pub fn fits(class: &str, kind: &str, is_write: Option<bool>) -> Option<bool> {
     let holds = |classes: &[&[u32]], number: u32| classes.iter().any(|classes| classes.contains(&number));
     let is_known =

@@ -10,11 +10,11 @@ use crate::triage::repository::{Repository, Revision};
 use crate::triage::rrs::Question;
 use crate::triage::untrusted_dir::inner_path;
 
-/// A route has neither part, and is not checked.
+/// A route has neither a file nor a function, and is not checked.
 #[derive(Clone, Default, Serialize)]
 pub struct Component {
     pub file: Option<String>,
-    /// With any classes and namespaces before it.
+    /// The function's name, after the names of any classes and namespaces around it.
     pub function: Vec<String>,
 }
 
@@ -25,7 +25,8 @@ pub fn module_file<'f>(dotted: &str, inner: &str, files: &'f [String]) -> Option
     files.iter().filter(|file| names.iter().any(|name| Path::new(file).ends_with(name))).min_by_key(|file| file.len())
 }
 
-/// The file and the function of `pkg.core:inner` or `pkg.core.inner`. The longest name that is a module counts.
+/// Splits `pkg.core:inner` or `pkg.core.inner` into a file and a function. The longest prefix that names a module is
+/// taken for the module.
 fn python_place<'w, 'f>(head: &'w str, rest: &'w str, files: &'f [String]) -> Option<(&'f String, &'w str)> {
     if head.ends_with(".py") {
         return None;
@@ -39,13 +40,13 @@ fn python_place<'w, 'f>(head: &'w str, rest: &'w str, files: &'f [String]) -> Op
 }
 
 impl Component {
-    /// `files` are those of the commit.
+    /// `files` lists the files of the commit.
     pub fn parse(written: &str, files: &[String]) -> Self {
         let written = written.replace('\\', "/");
         let (head, rest) = written.split_once([':', '#']).unwrap_or((&written, ""));
         let in_file =
             |file: &str, function: &str| Self { file: Some(file.to_owned()), function: function::parts(function) };
-        // An absolute path, as it was on the reporter's machine.
+        // The reporter may have written an absolute path from their own machine.
         if let Some(file) = files
             .iter()
             .filter(|file| head.starts_with('/') && Path::new(head).ends_with(file))
@@ -78,7 +79,7 @@ impl Component {
         self.file.is_none() && self.function.is_empty()
     }
 
-    /// What to ask for, if it does not exist.
+    /// What to ask the reporter for, if the component does not exist at `revision`.
     pub fn question_if_missing(
         &self,
         repository: &Repository,

@@ -1,7 +1,7 @@
-//! A function's name, as a report or a stack writes it.
+//! Reads a function's name as reports and stack traces write it, and finds the functions that enclose a line.
 
 const ADDED_BY_COMPILERS: [&str; 5] = ["constprop", "isra", "part", "cold", "lto_priv"];
-/// What Node calls the receiver of a plain function.
+/// Node puts these names before a plain function, although they are not its class.
 const NODE_RECEIVERS: [&str; 5] = ["Object", "Module", "Function", "module", "exports"];
 const MODIFIERS: [&str; 14] = [
     "export", "default", "async", "static", "const", "let", "var", "function", "class", "def", "get", "set", "module",
@@ -10,7 +10,8 @@ const MODIFIERS: [&str; 14] = [
 const KEYWORDS: [&str; 11] =
     ["if", "elif", "else", "for", "while", "switch", "try", "catch", "with", "return", "await"];
 
-/// Its classes and namespaces, and last its own name: `int ns::Buf<char>::get(int) const` is `ns`, `Buf`, `get`.
+/// Splits a name into its namespaces, its classes and the function itself. For example, `int ns::Buf<char>::get(int)
+/// const` gives `ns`, `Buf` and `get`.
 pub fn parts(written: &str) -> Vec<String> {
     let written = written.trim().trim_matches(['`', '\'', '"']).replace("(anonymous namespace)::", "");
     if let Some(class) = written.strip_prefix("new ") {
@@ -26,7 +27,7 @@ pub fn parts(written: &str) -> Vec<String> {
     };
     let (mut bare, mut depth) = (String::new(), 0);
     for character in path.chars() {
-        // `<module>` and `<anonymous>` are names.
+        // `<module>` and `<anonymous>` are names, not template arguments.
         depth += usize::from(character == '<' && (depth > 0 || bare.ends_with(char::is_alphanumeric)));
         bare.extend((depth == 0).then_some(character));
         depth = depth.saturating_sub(usize::from(character == '>'));
@@ -42,7 +43,8 @@ pub fn parts(written: &str) -> Vec<String> {
     names.into_iter().chain(own).collect()
 }
 
-/// The functions and classes around a line of Python or JavaScript, told by indentation. A stack names only the innermost.
+/// The functions and classes that enclose a line of Python or JavaScript, judged by indentation. A stack trace names
+/// only the innermost of them.
 pub fn enclosing(source: &str, line: u32) -> Vec<String> {
     let above: Vec<&str> = source.lines().take(line as usize).collect();
     let (mut names, mut least) = (Vec::new(), usize::MAX);

@@ -32,7 +32,7 @@ impl Oracle {
         Self::VARIANTS.iter().copied()
     }
 
-    /// 1 if it shows the impact itself.
+    /// An oracle of tier 1 shows the impact itself, and one of tier 2 only a symptom.
     pub fn tier(self) -> u8 {
         if matches!(self, Self::Sanitizer | Self::Canary | Self::Property | Self::Authorization) { 1 } else { 2 }
     }

@@ -9,7 +9,7 @@ const SIGNALS_IN_WORDS: [(&str, &[&str]); 4] = [
     ("SIGFPE", &["floating point exception"]),
     ("SIGBUS", &["bus error"]),
 ];
-/// Parts of the sanitizers' names for a fault, and what people call it.
+/// Each row pairs parts of the sanitizers' names for a fault with the phrases that people use for it.
 const FAULTS_IN_WORDS: [(&[&str], &[&str]); 10] = [
     (
         &["buffer-overflow", "buffer-underflow", "container-overflow", "out-of-bounds", "insufficient-object-size"],
@@ -43,7 +43,7 @@ pub struct Signature<'s> {
     place: &'s str,
 }
 
-/// `Heap buffer overflow` as `-heap-buffer-overflow-`, so that only whole words are found in it.
+/// Turns `Heap buffer overflow` into `-heap-buffer-overflow-`, so that a search finds only whole words.
 fn words(text: &str) -> String {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.fold("-".to_owned(), |joined, word| joined + &word.to_lowercase() + "-")
@@ -56,13 +56,14 @@ impl<'s> Signature<'s> {
         Self { whole, what, place: place.trim() }
     }
 
-    /// Without the code that Node adds, as in `RangeError [ERR_OUT_OF_RANGE]`.
+    /// The exception's type, without the code that Node adds, as in `RangeError [ERR_OUT_OF_RANGE]`.
     pub fn exception_type(&self) -> &str {
         let before_the_message = self.what.split(": ").next().unwrap_or_default();
         before_the_message.split(" [").next().unwrap_or_default().trim().trim_end_matches(':')
     }
 
-    /// None, if its last words are the message's, as in `Unexpected token in JSON`.
+    /// The function that follows `in`. The result names no place if those words belong to the exception's `message`, as
+    /// in `Unexpected token in JSON`.
     pub fn place(&self, message: &str) -> Component {
         let is_quoted = self.whole.split_once(':').is_some_and(|(_, quoted)| message.contains(quoted.trim()));
         let is_a_file = |word: &&str| {
@@ -85,7 +86,7 @@ impl<'s> Signature<'s> {
         words(self.what).contains(&words(phrase))
     }
 
-    /// It is wrong only if it names another fault. `message` is UBSan's own.
+    /// The signature is wrong only if it names a different fault. `message` is UBSan's description, if there is one.
     pub fn fits_kind(&self, kind: &str, message: &str) -> Fit {
         let is_its_row = |kinds: &[&str]| kinds.iter().any(|part| kind.contains(part));
         let said: Vec<_> =

@@ -1,6 +1,7 @@
-//! Uncaught exceptions of Python and Node, from a step's standard error.
+//! Reads the uncaught exceptions of Python and Node from a step's standard error.
 //!
-//! A trace can be printed back from an input. But its frames count only under the working directory's random name.
+//! A program could echo a forged trace from an input. A frame therefore counts only if its path lies in the working
+//! directory, whose name is random.
 
 use super::fault::Fault;
 use super::frame::Frame;
@@ -11,18 +12,18 @@ use crate::triage::sandbox::CommandResult;
 use crate::triage::trial::{Origin, Trial};
 
 const MAX_TRACES: usize = 100;
-/// What the runtimes of C++, Rust, Java and Go say of one.
+/// What the runtimes of C++, Rust, Java and Go print for an uncaught exception or a panic.
 const OTHER_LANGUAGES_HEADINGS: [&str; 4] =
     ["terminate called after throwing", "panicked at ", "Exception in thread \"", "\ngoroutine "];
 
 struct Trace<'t> {
     heading: &'t str,
-    /// Innermost first: a function, its file and its line. A file that does not compile has no function.
+    /// The function, file and line of each frame, innermost first. The function is empty for a syntax error.
     places: Vec<(&'t str, &'t str, Option<u32>)>,
     was_caught: bool,
 }
 
-/// The last comes first.
+/// The exceptions that the step's standard error shows, latest first.
 pub fn uncaught(step: &CommandResult, trial: &Trial) -> Vec<Fault> {
     let lines: Vec<&str> = step.stderr.lines().collect();
     let traces = python_traces(&lines, !step.succeeded()).chain(node_trace(&lines).filter(|_| !step.succeeded()));
@@ -49,7 +50,8 @@ fn fault(trace: &Trace<'_>, trial: &Trial, stderr: &str) -> Option<Fault> {
     let is_the_projects = |frame: &Frame| frame.file.as_ref().is_some_and(|file| trial.files.contains_key(file));
     let fault = Fault {
         message: message.trim().to_owned(),
-        // What lies under a frame of the reporter's was thrown by the reporter's code.
+        // The stack is cut at the first frame in the reporter's files. So an exception that the reporter's own code
+        // threw has no frames, and does not count.
         frames: trace.places.iter().filter_map(in_tree).take_while(is_the_projects).collect(),
         doubt: trace.was_caught.then_some("it was caught, and another one ended the program"),
         ..Fault::new(Oracle::Exception, kind)
@@ -80,7 +82,7 @@ pub fn why_undetectable(input: &OracleInput<'_>, attempt: &Attempt, faults: &[Fa
 }
 
 fn python_traces<'t>(lines: &[&'t str], has_failed: bool) -> impl Iterator<Item = Trace<'t>> {
-    // The members of an exception group stand behind a bar.
+    // Python prints the members of an exception group with `| ` before each line.
     let unbarred = |line: &'t str| line.trim_start().strip_prefix("| ").filter(|_| line.starts_with(' '));
     let place = |line: &'t str| {
         let (file, rest) = line.strip_prefix("  File \"")?.split_once("\", line ")?;
@@ -101,7 +103,7 @@ fn python_traces<'t>(lines: &[&'t str], has_failed: bool) -> impl Iterator<Item 
     })
 }
 
-/// Only for an uncaught one does Node point at the source, or sign with its version.
+/// Node underlines the source, or ends with its version, only when the exception was uncaught.
 fn node_trace<'t>(lines: &[&'t str]) -> Option<Trace<'t>> {
     let is_a_frame = |line: &&&str| line.starts_with("    at ");
     let last_frame = lines.iter().rposition(|line| is_a_frame(&line))?;

@@ -1,4 +1,4 @@
-//! A sanitizer's report, a fatal signal or an uncaught exception, held against the claim.
+//! A fault is a sanitizer's report, a fatal signal or an uncaught exception. This compares one with the claim.
 
 use super::frame::Frame;
 use super::reading::{Outcome, Reading};
@@ -7,26 +7,27 @@ use crate::triage::claim::{Component, Fit, Oracle, Signature, class};
 use crate::triage::sandbox::signal_name;
 use crate::triage::step_plan::StepPlan;
 
-/// A flaw often shows in a helper of the function that has it.
+/// How many top frames may match the claimed place. A flaw often shows in a helper of the function that has it.
 const NEAR_FRAMES: usize = 3;
 const FATAL_SIGNALS: [&str; 6] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP"];
 
 pub struct Fault {
     pub oracle: Oracle,
     pub kind: String,
-    /// Never shown: a program's input may be in it.
+    /// The message is never shown, because it may quote the program's input.
     pub message: String,
     pub is_write: Option<bool>,
-    /// What it would have been without the sanitizer.
+    /// The fatal signal that the program died of, or would have died of without the sanitizer.
     pub signal: Option<&'static str>,
     /// The project's frames, innermost first.
     pub frames: Vec<Frame>,
-    /// Of the stacks that freed and allocated the memory.
+    /// The project's frames in the stack that freed the memory.
     pub freed_in: Vec<Frame>,
+    /// The project's frames in the stack that allocated the memory.
     pub allocated_in: Vec<Frame>,
-    /// The innermost function, such as `memcpy`, whoever's it is.
+    /// The innermost function, such as `memcpy`, even if it is not the project's.
     pub innermost: Option<String>,
-    /// Why it may not be what it seems.
+    /// A reason why the fault may not be what it seems.
     pub doubt: Option<&'static str>,
 }
 
@@ -123,9 +124,9 @@ impl Fault {
         self.reading(Outcome::Doubt, &format!("but {doubt}"))
     }
 
-    /// A place that is involved, but far from the fault, is neither right nor wrong.
+    /// A place that is in a stack but far from the fault is neither right nor wrong, and gives `Fit::Maybe`.
     fn fits_place(&self, place: &Component) -> Fit {
-        // Where such a stack ends is chance.
+        // The frame in which an endless recursion stops is a matter of chance, so any function of the cycle fits.
         let is_a_recursion = ["stack-overflow", "RecursionError"].contains(&&*self.kind)
             || self.message.starts_with("Maximum call stack");
         let recurs = |frame: &Frame| {

@@ -8,18 +8,18 @@ use crate::text::shortened;
 use crate::triage::claim::{Component, Fit, function};
 use crate::triage::trial::Origin;
 
-/// Every stack holds them, so they say nothing unless they are its top.
+/// These functions are in every stack, so they say nothing about a fault unless they are the top frame.
 const ENTRY_POINTS: [&str; 3] = ["main", "<module>", "<anonymous>"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Frame {
     pub function: String,
-    /// Absent where the build has no debug information.
+    /// The file is unknown if the build has no debug information.
     pub file: Option<String>,
     pub line: Option<u32>,
     #[serde(skip)]
     pub origin: Origin,
-    /// The functions and classes around it, where its source was read.
+    /// The functions and classes that enclose the frame's line. They are known only in the claimed file.
     #[serde(skip)]
     pub enclosing: Vec<String>,
 }
@@ -42,7 +42,7 @@ impl Frame {
         let of_file = match (&claimed.file, &self.file) {
             (None, _) => Fit::Yes,
             (Some(_), None) if claimed.function.is_empty() => Fit::Maybe,
-            // The function is known to be in the claimed file.
+            // The frame names no file, but the function was already found in the claimed file.
             (Some(_), None) => Fit::Yes,
             (Some(claimed), Some(own)) => self.file_fits(Path::new(claimed), Path::new(own)),
         };

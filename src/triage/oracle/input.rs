@@ -9,12 +9,12 @@ pub struct OracleInput<'i> {
     pub plan: &'i StepPlan,
     pub attachments: &'i Attachments,
     pub trial: &'i Trial,
-    /// Of the commit that `--compare` names.
+    /// The trial of the other version, if `--compare` names one.
     pub other: Option<&'i Trial>,
 }
 
 impl OracleInput<'_> {
-    /// Whether the report itself supplied this text, in any case of letters.
+    /// Whether the report's own arguments or inputs contain this text, ignoring case.
     pub fn is_from_the_report(&self, text: &str) -> bool {
         let Ok(finder) = aho_corasick::AhoCorasick::builder().ascii_case_insensitive(true).build([text]) else {
             return true;

@@ -1,4 +1,4 @@
-//! The oracles: what a run shows, and whether that is what the report claims. They do no I/O.
+//! The oracles decide what a run shows, and whether that is what the report claims. They do no I/O.
 
 mod exception;
 mod fault;
@@ -28,7 +28,7 @@ pub fn readings(input: &OracleInput<'_>) -> Vec<Reading> {
     input.trial.attempts.iter().map(|attempt| read(input, attempt)).collect()
 }
 
-/// What happened, for a reporter who left that open.
+/// Describes what happened in the first run, for a reporter who left the expectation open.
 pub fn expectation(input: &OracleInput<'_>, named: Option<Oracle>) -> Option<Expectation> {
     let attempt = input.trial.attempts.first()?;
     if named.is_none() && !attempt.canary.is_empty() {

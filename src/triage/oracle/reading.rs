@@ -16,11 +16,11 @@ pub enum Outcome {
 #[derive(Clone, Debug, Serialize)]
 pub struct Reading {
     pub outcome: Outcome,
-    /// In Veridor's words. Of a program's own it holds only the names of a fault and of its functions.
+    /// What happened, in Veridor's words. It quotes only the names of a fault and of its functions.
     pub seen: String,
-    /// Such as `heap-buffer-overflow`, `SIGSEGV` or `KeyError`.
+    /// The kind of fault, such as `heap-buffer-overflow`, `SIGSEGV` or `KeyError`.
     pub fault: Option<String>,
-    /// The top of its stack, within the project.
+    /// The project's top frames in the fault's stack.
     pub frames: Vec<Frame>,
 }
 

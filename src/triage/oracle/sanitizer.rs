@@ -1,4 +1,4 @@
-//! The log of ASan, UBSan, TSan, MSan or LSan. What a program prints is never read as one.
+//! Reads the log of ASan, UBSan, TSan, MSan or LSan. What a program prints is never taken for such a log.
 
 use std::path::Path;
 
@@ -20,12 +20,13 @@ const SIGNALS: [(&str, &str); 6] = [
     ("ILL", "SIGILL"),
     ("ABRT", "SIGABRT"),
 ];
-/// Without debug information, a runtime that is linked in looks like the program.
+/// Without debug information, these functions of a statically linked sanitizer look like the project's own.
 const INTERCEPTED_FUNCTIONS: &str = "memcpy memmove memset memcmp strcpy strncpy strcat strncat strlen strcmp strncmp \
     strchr strdup malloc calloc realloc free printf vprintf sprintf vsprintf snprintf vsnprintf printf_common puts \
     read fread fgets operator";
 const UBSAN_HEADING: &str = ": runtime error: ";
-/// Which sanitizer reports what, by a part of the signature. Others may be the work of any.
+/// Each row has a phrase of a signature, the symbol prefix of the sanitizer that reports it, and that sanitizer's
+/// `-fsanitize` name. Any sanitizer may report a fault that is not listed.
 const SANITIZER_FOR_FAULT: [(&str, &str, &str); 7] = [
     ("buffer overflow", "__asan_", "address"),
     ("after free", "__asan_", "address"),
@@ -45,7 +46,7 @@ pub fn reports(log: &str, trial: &Trial) -> Vec<Fault> {
     let lines: Vec<&str> = log.lines().collect();
     let reports = lines.chunk_by(|_, next| !is_a_heading(next)).filter(|report| is_a_heading(report[0]));
     let mut faults: Vec<Fault> = reports.take(MAX_REPORTS).map(|report| fault(report, trial)).collect();
-    // UBSan's report of an access says less than ASan's, which follows it.
+    // ASan's reports come first, because they say more than UBSan's about the same access. Only UBSan's have a message.
     faults.sort_by_key(|fault| !fault.message.is_empty());
     faults
 }

@@ -1,4 +1,5 @@
-//! The oracles that have no stack. Each gives `None` if it did not fire.
+//! The oracles that need no stack trace: canary, output, property, differential and authorization. A result of `None`
+//! means that the oracle did not fire.
 
 use super::input::OracleInput;
 use super::reading::{Outcome, Reading};
@@ -104,7 +105,7 @@ pub fn differential(input: &OracleInput<'_>, attempt: &Attempt) -> Option<Readin
     })
 }
 
-/// The step is `veridor verify`, and its standard output is its own.
+/// The only step is `veridor verify`. Its standard output can be trusted, since the application's is kept apart.
 pub fn authorization(input: &OracleInput<'_>, attempt: &Attempt) -> Reading {
     let verify = &attempt.steps[0];
     let line = |start: &str| verify.stdout.lines().find_map(|line| line.strip_prefix(start)).map(str::trim);

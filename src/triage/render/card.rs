@@ -1,3 +1,5 @@
+//! The card: a triage's result for the terminal.
+
 use std::io::{self, Write};
 
 use super::wording::{SCOPE_NOTE, summary_fields};
@@ -9,7 +11,7 @@ pub fn card(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let terminal = &mut Terminal(out);
     summary_fields(document).iter().try_for_each(|(label, text)| terminal.field(label, text))?;
     terminal.gap()?;
-    // These exit with 0, and are no clean bill.
+    // These verdicts exit with 0, but the flaw is real, so they are not coloured as a pass.
     let style = if matches!(document.verdict, Verdict::Duplicate | Verdict::OutOfScope) {
         DOUBTFUL
     } else {

@@ -1,3 +1,5 @@
+//! A triage's result as Markdown, for a job summary.
+
 use std::io::{self, Write};
 
 use super::wording::{SCOPE_NOTE, prose, summary_fields};

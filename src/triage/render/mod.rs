@@ -1,4 +1,4 @@
-//! One file for each format of a triage. Much of their text is a stranger's, and stays text.
+//! The output formats of a triage. Much of their text comes from a reporter, and must never act as markup.
 
 mod card;
 mod markdown;

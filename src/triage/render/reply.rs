@@ -1,4 +1,4 @@
-//! A draft for the maintainer to edit and send. It speaks of the claim, never of the reporter.
+//! A draft reply for the maintainer to edit and send. It speaks of the claim, never of the reporter.
 
 use std::io::{self, Write};
 

@@ -1,4 +1,5 @@
-//! A result for each verdict but `NOT_REPRODUCED`, so that a report which was not settled never looks clean.
+//! A triage's result as SARIF. Every verdict but `NOT_REPRODUCED` gives an alert, so that an unsettled report never
+//! looks clean.
 
 use std::io::{self, Write};
 

@@ -17,12 +17,12 @@ pub fn version(revision: &Revision) -> String {
     }
 }
 
-/// Markdown shows the backticks around a name as they are, since a stranger's text may hold one.
+/// Replaces backticks with quotes. Markdown pages escape every backtick, since a reporter's text may hold one.
 pub fn prose(text: &str) -> String {
     text.replace('`', "\"")
 }
 
-/// What the card and the Markdown both list.
+/// The labelled lines that both the card and the Markdown list.
 pub fn summary_fields(document: &Document) -> Vec<(&'static str, String)> {
     let evidence = &document.evidence;
     let matched = evidence.runs.iter().filter(|reading| reading.outcome == Outcome::Matched).count();

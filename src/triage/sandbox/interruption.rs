@@ -1,4 +1,5 @@
-//! SIGINT and SIGTERM, for code that polls: the sandbox is stopped, its files removed, and the run sealed.
+//! Turns SIGINT and SIGTERM into a flag that can be polled. An interrupted triage can then stop its sandbox, remove its
+//! files and seal its run.
 
 use std::sync::{Arc, OnceLock};
 

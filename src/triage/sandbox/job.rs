@@ -1,4 +1,4 @@
-//! One command for the sandbox, and how it went.
+//! A job is one command for the sandbox to run. This defines jobs and their results.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::settings::Limit;
 
-/// The hidden command under which Veridor is a step's parent.
+/// The hidden command that runs Veridor inside the sandbox, as the parent of a job.
 pub const SUPERVISOR: &str = "__supervise";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub struct Job {
     pub time: Duration,
 }
 
-/// Started first, and awaited until it listens. All that it prints counts as the job's standard error.
+/// A server that must be listening before the job starts. All that it prints counts as the job's standard error.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Server {
     pub command: String,
@@ -45,7 +45,7 @@ impl Job {
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
-    /// With the reason. It also stands for a job whose supervisor did not report.
+    /// The job could not start, or its supervisor never reported. The text gives the reason.
     NotRun(String),
     Stopped(Limit),
 }
@@ -62,7 +62,7 @@ impl Display for Ending {
     }
 }
 
-/// Linux's numbers.
+/// Names a signal by the number that it has on Linux.
 pub fn signal_name(number: i32) -> String {
     const NAMES: [&str; 15] = [
         "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2", "PIPE", "ALRM",
@@ -96,7 +96,7 @@ impl CommandResult {
         self.stdout.contains(text) || self.stderr.contains(text)
     }
 
-    /// Such as "`make` exited with 2".
+    /// The command and its ending in one phrase, such as "`make` exited with 2".
     pub fn outcome(&self) -> String {
         format!("`{}` {}", crate::text::shortened(&self.command, 120), self.ending)
     }

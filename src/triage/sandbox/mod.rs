@@ -1,4 +1,4 @@
-//! Where a build and a stranger's steps run: what they can see, and when they are stopped.
+//! The sandbox in which the build and a reporter's steps run. It decides what they can see and when they are stopped.
 
 mod interruption;
 mod job;
@@ -46,7 +46,7 @@ impl Sandbox {
         self.settings.kind
     }
 
-    /// Such as `bubblewrap 0.8.0`.
+    /// The name and version of the sandbox program, such as `bubblewrap 0.8.0`.
     pub fn version(&self) -> &str {
         self.launcher.version()
     }
@@ -55,7 +55,7 @@ impl Sandbox {
         Workspace::new(self.kind())
     }
 
-    /// When it returns, no process of the job is left. It fails only if the sandbox itself does.
+    /// No process of the job is left when this returns. An error means that the sandbox failed, not the job.
     pub fn run(&self, workspace: &Workspace, mut job: Job) -> Result<CommandResult> {
         if self.interruption.signal().is_some() {
             return Ok(CommandResult::without_output(&job, Ending::Stopped(Limit::Interrupted)));

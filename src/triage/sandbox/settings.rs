@@ -1,4 +1,4 @@
-//! The recipe's `limits`.
+//! What a maintainer can choose about the sandbox: its kind, its toolchains and its limits.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,17 +27,17 @@ pub enum SandboxKind {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limits {
-    /// For `fetch` and `build` together.
+    /// The time for `fetch` and `build` together.
     pub build_seconds: f64,
-    /// For the steps of one run together.
+    /// The time for all steps of one run together.
     pub run_seconds: f64,
     pub memory_mib: u64,
     /// Threads count too.
     pub processes: u64,
     pub disk_mib: u64,
-    /// For each command.
+    /// The output of each command.
     pub output_mib: u64,
-    /// For all inputs together.
+    /// The size of all inputs together.
     pub input_mib: u64,
 }
 

@@ -1,4 +1,4 @@
-//! Other systems than Linux have no sandbox, and say so.
+//! The stand-in for systems other than Linux, which have no sandbox. Starting one fails with an error that says so.
 
 use super::interruption::Interruption;
 use super::job::{CommandResult, Job};

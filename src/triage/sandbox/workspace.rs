@@ -1,7 +1,7 @@
-//! The directories of one build and its runs, as the host names them and as a job does.
+//! The directories of one build and its runs, by their paths on the host and inside the sandbox.
 //!
-//! A job can replace anything below `work` and `scratch` with a link, but not those two, which are mount points.
-//! So only they are ever mounted, and the host follows no link below them.
+//! A job can replace anything below `work` and `scratch` with a link, but not those two, which are mount points. So
+//! nothing below them is ever mounted, and the host follows no link there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,18 +17,19 @@ pub struct Workspace {
     pub inside: JobPaths,
 }
 
+/// The paths as a job sees them.
 pub struct JobPaths {
-    /// It holds the tree and, beside that, the canary. Its name is random, so a report cannot spell a path in it.
+    /// The directory of the tree and the canary. Its name is random, so a report cannot spell a path in it.
     pub work: String,
     pub tree: String,
     pub scratch: String,
-    /// Read-only files from Veridor.
+    /// The directory of the read-only files that Veridor gives to a job.
     pub given: String,
     pub veridor: String,
 }
 
 impl Workspace {
-    /// Below `writable`.
+    /// These three paths are relative to `writable()`.
     pub const WORK: &str = "work";
     pub const TREE: &str = "work/tree";
     pub const SCRATCH: &str = "scratch";
@@ -67,7 +68,7 @@ impl Workspace {
         )
     }
 
-    /// All that a job can change.
+    /// The directory that holds everything a job can change.
     pub fn writable(&self) -> PathBuf {
         self.host_only("writable")
     }
@@ -80,14 +81,15 @@ impl Workspace {
         self.host_only("given")
     }
 
-    /// A place that no job sees.
+    /// A path on the host. No job sees it unless it is mounted.
     pub fn host_only(&self, name: impl AsRef<Path>) -> PathBuf {
         self.directory.path().join(name)
     }
 }
 
 impl Drop for Workspace {
-    /// A build may leave directories that their owner cannot empty.
+    /// A build may leave directories that their owner cannot empty. Taking a snapshot makes them accessible again, so
+    /// that `TempDir` can remove them.
     fn drop(&mut self) {
         if fs::remove_dir_all(self.writable()).is_err() {
             let _ = untrusted_dir::Snapshot::of(&self.writable());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::support::maintainer::{Claim, Maintainer, OVERFLOW};
 use crate::support::{ANN_TOKEN, BOB_TOKEN, MARKER, free_port, wait_until};
 
-/// A claim, the tag that it is tried at, its verdict, and words of the reason.
+/// A claim, the tag that it is tried at, its verdict, and words that the reason must contain.
 type Case = (Claim<'static>, &'static str, &'static str, &'static str);
 
 const YES: &str = "REPRODUCED";
@@ -252,7 +252,7 @@ const INVOICES: &[Case] = &[
     (Claim { input: Some(("capsule.json", "{}")), ..CROSSING }, "flawed", ASK, "this is not a capsule"),
 ];
 
-/// Each case that reproduces comes again from another reporter.
+/// Each case that reproduces is sent again as another report, which must be a duplicate.
 fn try_cases(maintainer: &Maintainer, cases: &[Case], attached: Option<(&str, &str)>) {
     for (claim, tag, verdict, why) in cases {
         let claim = Claim { input: claim.input.or(attached), ..*claim };

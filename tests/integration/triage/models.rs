@@ -27,7 +27,7 @@ fn proposal() -> Value {
     })
 }
 
-/// `reason` is why it ended: well, at the limit, or by a refusal.
+/// `reason` says why the reply ended: 0 for normally, 1 at the token limit, and 2 because the model declined.
 fn completion(provider: &str, text: &str, reason: usize) -> Reply {
     let reply = match provider {
         "openai" => {

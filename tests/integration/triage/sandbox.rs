@@ -9,7 +9,8 @@ use crate::support::{Outcome, Reply, Server, wait_until};
 
 const LOCAL: [&str; 2] = ["--sandbox", "local"];
 
-/// The script reaches for something, and the oracle fires if it got there. With no sandbox it must, or the test proves nothing.
+/// The script reaches for something, and the oracle fires if it got there. Without a sandbox the oracle must fire, or
+/// the test proves nothing.
 #[track_caller]
 fn is_out_of_reach(maintainer: &Maintainer) {
     maintainer.receive(SAYS_BOOM).triage(&[]).decides("NOT_REPRODUCED", "was not printed");
@@ -86,7 +87,7 @@ fn the_callers_home_and_environment_are_not_readable() {
     maintainer.project.set("HOME", &home.path().to_string_lossy());
     is_out_of_reach(&maintainer);
 
-    // Itself, its parent, and that one's, which without a sandbox is the caller.
+    // The step reads its own environment, its parent's and its grandparent's. Without a sandbox that is the caller.
     let maintainer =
         reaching("cat /proc/{self,$PPID,$(cut -d' ' -f4 /proc/$PPID/stat)}/environ | grep -qa OF_THE_CALLER");
     maintainer.project.set("OF_THE_CALLER", "1");
@@ -181,7 +182,7 @@ fn every_run_starts_from_the_build() {
     );
 }
 
-/// As `nobody`, if the tests run as root.
+/// Runs Veridor as `nobody` if the tests run as root.
 fn as_a_user(maintainer: &Maintainer, arguments: &[&str]) -> Outcome {
     let project = &maintainer.project;
     if fs::metadata(project.path("")).unwrap().uid() == 0 {
@@ -191,7 +192,7 @@ fn as_a_user(maintainer: &Maintainer, arguments: &[&str]) -> Outcome {
     }
     let reachable = tempfile::tempdir().unwrap();
     fs::set_permissions(&reachable, fs::Permissions::from_mode(0o755)).unwrap();
-    // Another thread's child would keep a file that this process wrote open, and so busy.
+    // If this process wrote the copy, another thread's child could inherit the open file and make it too busy to run.
     assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_veridor")).arg(reachable.path()).status().unwrap().success());
     let mut command = project.command("setpriv");
     project

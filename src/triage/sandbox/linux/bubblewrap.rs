@@ -1,4 +1,4 @@
-//! The command line that makes the boundary.
+//! Builds the bubblewrap command line that isolates a job.
 
 use std::fs;
 use std::io;
@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::triage::sandbox::workspace::Workspace;
 
 const SYSTEM_DIRECTORIES: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-/// By how their names start. The rest of /etc holds secrets, which root could read.
+/// A job sees the entries of /etc whose names start like this. The rest may hold secrets, which root could read.
 const FROM_ETC: [&str; 7] = ["ld.so.", "alternatives", "java-", "python3", "os-release", "protocols", "services"];
 const CERTIFICATES: [&str; 5] = [
     "/etc/ssl/certs",
@@ -31,7 +31,7 @@ const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 pub struct Bubblewrap {
     program: PathBuf,
     pub version: String,
-    /// From 0.8 on.
+    /// Bubblewrap has `--disable-userns` from version 0.8 on.
     can_forbid_namespaces: bool,
 }
 
@@ -60,7 +60,7 @@ impl Bubblewrap {
         })
     }
 
-    /// Its last argument is Veridor, which becomes process 1: no step can signal that, and its end is every process's.
+    /// The command runs Veridor as process 1. No step can signal that process, and all others end when it does.
     pub fn command(&self, workspace: &Workspace, toolchains: &[PathBuf], has_network: bool) -> io::Result<Command> {
         let mut command = Command::new(&self.program);
         command.args(["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--hostname", "triage"]);
@@ -109,7 +109,8 @@ fn shared_from_etc(has_network: bool) -> io::Result<Vec<PathBuf>> {
     Ok(listed.chain(CERTIFICATES.into_iter().chain(for_names).map(PathBuf::from)).collect())
 }
 
-/// Root owns the host's devices, and an owner needs no capability to change a mode. So root's jobs get copies.
+/// When Veridor runs as root, this gives the job a copy of a device and says whether the copy works. Root owns the
+/// host's devices, and an owner needs no capability to change their modes.
 fn has_own_device(workspace: &Workspace, name: &str) -> bool {
     let (own, anyone) = (workspace.host_only(name), Mode::from_raw_mode(0o666));
     if !rustix::process::geteuid().is_root() {
@@ -118,6 +119,6 @@ fn has_own_device(workspace: &Workspace, name: &str) -> bool {
     if let Ok(original) = fs::metadata(Path::new("/dev").join(name)) {
         let _ = mknodat(CWD, &own, FileType::CharacterDevice, anyone, original.rdev());
     }
-    // On a file system mounted with `nodev`, none of them opens.
+    // No copy can be opened on a file system that is mounted with `nodev`.
     own.exists() && fs::File::open(workspace.host_only(DEVICES[0])).is_ok()
 }

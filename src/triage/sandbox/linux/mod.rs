@@ -1,4 +1,4 @@
-//! Starts the supervisor, inside bubblewrap or bare, and watches it to the end.
+//! Runs a job on Linux: starts the supervisor, with or without bubblewrap, and watches it until it ends.
 
 mod bubblewrap;
 mod processes;
@@ -69,7 +69,7 @@ impl Launcher {
             directory: workspace.inside.tree.clone(),
             max_file_bytes: settings.limits.disk_mib * MIB,
         };
-        // It stays open: the supervisor takes its end for Veridor's.
+        // The pipe stays open, because the supervisor takes its closing to mean that Veridor has ended.
         let _ = writeln!(requests, "{}", serde_json::json!(request));
 
         let (overrun_sender, overruns) = mpsc::channel();

@@ -1,4 +1,4 @@
-//! A process's descendants, from /proc. The supervisor adopts orphans, so none leaves the tree.
+//! Finds, measures and kills a process's descendants through /proc. The supervisor adopts orphans, so none escapes.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
@@ -18,14 +18,14 @@ impl Process {
     fn read(pid: i32) -> Option<Self> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        // The program's name comes before, and may hold anything.
+        // The fields follow the program's name, which is in parentheses and may hold any character.
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
         let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
         let threads = number(17)?;
         Some(Self { pid, parent: number(1)? as i32, has_ended: fields[0] == "Z" && threads <= 1, threads })
     }
 
-    /// Without mapped files, which every process would count again.
+    /// Mapped files are left out, since every process that shares one would count it again.
     pub fn memory_bytes(&self) -> u64 {
         let status = fs::read(format!("/proc/{}/status", self.pid)).unwrap_or_default();
         let kib = |line: &str| {
@@ -65,7 +65,7 @@ pub fn nameless_bytes(processes: &[Process]) -> u64 {
 }
 
 pub fn kill_descendants(ancestor: Pid) {
-    // A process that waits on a dead disk cannot be killed, and must not hang Veridor.
+    // The tries are limited, because a process that waits on a dead disk cannot be killed and must not hang Veridor.
     for _ in 0..2_000 {
         let living: Vec<Pid> = descendants(ancestor)
             .iter()

@@ -1,4 +1,5 @@
-//! What Veridor and its supervisor say to each other. A step holds neither end, so it cannot forge its own ending.
+//! The messages between Veridor and its supervisor. A step has no access to these pipes, so it cannot forge its own
+//! ending.
 
 use std::io::{self, BufReader, Read, Write};
 use std::sync::mpsc::Sender;
@@ -9,7 +10,7 @@ use strum::FromRepr;
 use crate::triage::sandbox::job::{Ending, Job};
 use crate::triage::sandbox::settings::Limit;
 
-/// One line of JSON on the supervisor's standard input.
+/// Veridor sends this as one line of JSON to the supervisor's standard input.
 #[derive(Serialize, Deserialize)]
 pub struct JobRequest {
     pub job: Job,
@@ -17,7 +18,7 @@ pub struct JobRequest {
     pub max_file_bytes: u64,
 }
 
-/// The first byte of a frame on its standard output. A length of two bytes follows, and then the content.
+/// The first byte of each frame on the supervisor's standard output. A two-byte length and the content follow.
 #[derive(Clone, Copy, FromRepr)]
 #[repr(u8)]
 pub enum FrameKind {
@@ -44,7 +45,7 @@ pub struct SupervisorOutput {
     pub ending: Option<Ending>,
 }
 
-/// Reads to the end, and drops the output that is past the limit.
+/// Reads frames until the pipe closes. Output past the limit is dropped, and reported to `overruns`.
 pub fn listen(frames: impl Read, max_output_bytes: u64, overruns: &Sender<Limit>) -> SupervisorOutput {
     let (mut frames, mut output, mut room) =
         (BufReader::new(frames), SupervisorOutput::default(), max_output_bytes as usize);

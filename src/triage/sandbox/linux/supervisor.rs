@@ -1,4 +1,5 @@
-//! Veridor inside the sandbox. As a step's parent it can tell a signal from an exit code that looks like one.
+//! The supervisor is Veridor running inside the sandbox. As a step's parent, it can tell a real signal from an exit
+//! code that looks like one.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -14,7 +15,7 @@ use super::protocol::{self, FrameKind, JobRequest};
 use crate::error::{Error, Result};
 use crate::triage::sandbox::job::{Ending, SUPERVISOR, Server};
 
-/// So that the watchdog gets a processor whatever the job does.
+/// Jobs run at a lower priority, so that the watchdog gets a processor whatever they do.
 const NICENESS: i32 = 10;
 
 pub fn supervise() -> Result<()> {
@@ -67,7 +68,7 @@ impl Supervision<'_> {
         let stdin = job.stdin.as_ref().map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from);
         let (program, arguments) = job.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let step = self.start(Command::new(program).args(arguments).stdin(stdin), FrameKind::Stdout)?;
-        // Orphans end up here too.
+        // `wait` also returns the orphans that this process adopted, so it is repeated until the step itself ends.
         loop {
             if let Some((_, status)) =
                 process::wait(WaitOptions::empty())?.filter(|(pid, _)| *pid == Pid::from_child(&step))
@@ -78,7 +79,7 @@ impl Supervision<'_> {
         }
     }
 
-    /// The watchdog ends the wait for a server that never listens.
+    /// This needs no timeout of its own: the watchdog stops the job if the server never listens.
     fn serve(&mut self, Server { command, port }: &Server) -> io::Result<()> {
         let listens = || TcpStream::connect(("localhost", *port)).is_ok();
         if listens() {

@@ -1,5 +1,5 @@
-//! Polls a job against its limits. The kernel's own would not do: a limit on address space kills the sanitizers and
-//! Node, and root is exempt from the one on processes.
+//! Polls a job against its limits. The kernel's limits would not do: limiting address space kills the sanitizers and
+//! Node, and root is exempt from the limit on processes.
 
 use std::process::Child;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
@@ -15,7 +15,7 @@ use crate::triage::sandbox::workspace::Workspace;
 use crate::triage::untrusted_dir;
 
 const INTERVAL: Duration = Duration::from_millis(20);
-/// Measuring a large tree is slow, and gets no more than this share of the time.
+/// Measuring a large tree is slow, so disk checks start at least this many times their own duration apart.
 const DISK_CHECK_SPACING: u32 = 5;
 
 pub struct Watchdog<'w> {
@@ -36,7 +36,8 @@ impl<'w> Watchdog<'w> {
         Self { limits, interruption, workspace, deadline, next_disk_check: Instant::now() }
     }
 
-    /// Until the job and all its processes are gone. `overruns` closes when the supervisor has said everything.
+    /// Waits until the job and all its processes are gone, and returns the limit that stopped it, if any. `overruns`
+    /// closes when the supervisor's output ends.
     pub fn watch(mut self, child: &mut Child, overruns: &Receiver<Limit>) -> Option<Limit> {
         let pid = Pid::from_child(child);
         let stopped = loop {
@@ -77,7 +78,7 @@ impl<'w> Watchdog<'w> {
         (now >= self.deadline).then_some(Limit::Time)
     }
 
-    /// What cannot be measured could hold any amount.
+    /// A directory that cannot be measured counts as full, since it could hold any amount.
     fn is_disk_full(&self, nameless_bytes: u64) -> bool {
         untrusted_dir::size(&self.workspace.writable())
             .map_or(true, |bytes| bytes + nameless_bytes >= self.limits.disk_mib * MIB)
