@@ -50,7 +50,7 @@ pub enum ReasonCode {
 }
 
 impl GateReason {
-    /// The other reasons say that something was not measured.
+    /// Whether this reason fails the gate. Every other reason says that something was not measured.
     pub fn is_failure(&self) -> bool {
         matches!(self.code, ReasonCode::Findings | ReasonCode::Loosened | ReasonCode::Drift)
     }

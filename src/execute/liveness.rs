@@ -1,13 +1,13 @@
-//! Remembers which request proved each identity live, when to send it again to catch expiry in mid-run, and
-//! which answers a death would put in doubt.
+//! Tracks liveness while a run is sent: which read proved each identity live, when to repeat that read, and which
+//! answers to discard if a credential expires.
 
 use std::cmp::Reverse;
 
 use super::plan::{Caller, Plan};
-use crate::judge::shows_death;
+use crate::judge::{is_undeclared_401, shows_death};
 use crate::ledger::{ResendReason, Role};
 use crate::observation::{Observation, Reason};
-use crate::suite::Declaration;
+use crate::suite::{Declaration, Identity};
 
 /// A read that serves everyone may be public, so several are tried.
 const MAX_CONTROLS_FOR_A_MAP_PROOF: usize = 10;
@@ -24,22 +24,25 @@ pub type Probe<'d> = (usize, Caller<'d>);
 /// An identity that seems dead and can log in again.
 pub struct Relogin<'d> {
     pub identity: usize,
-    /// The doubtful reads, and then its proof. `None` if a write or a step is in doubt too, which cannot be repeated.
+    /// The doubtful reads to send again, and then the identity's proof. This is `None` if a write or a step is in doubt
+    /// too, since those cannot be repeated.
     pub repeats: Option<(Vec<Probe<'d>>, Option<Probe<'d>>)>,
 }
 
 #[derive(Clone, Default)]
 struct IdentityState<'d> {
-    /// The earliest, so that the choice does not depend on timing.
+    /// The earliest read in the plan that proved the identity live, so that the choice does not depend on timing.
     proof: Option<Probe<'d>>,
-    /// The cells that served it and had no control, each with how likely it is to need credentials.
-    could_prove: Vec<(Reverse<(bool, bool)>, Probe<'d>)>,
+    /// The reads of a map that served the identity without a control, each ranked by how likely it is to need
+    /// credentials.
+    proof_candidates: Vec<(Reverse<(bool, bool)>, Probe<'d>)>,
     last_declared_refusal: Option<usize>,
     refused_since_repeat: bool,
+    /// An identity logs in again at most once per run.
     may_log_in_again: bool,
-    /// Since it was last shown live.
+    /// The probes since the identity was last shown live whose answers a dead credential could also have got.
     doubtful: Vec<Probe<'d>>,
-    drew_sign_of_death: bool,
+    may_be_dead: bool,
     repeat_showed_death: bool,
 }
 
@@ -52,11 +55,11 @@ pub struct LivenessTracker<'p> {
 
 impl<'p> LivenessTracker<'p> {
     pub fn new(plan: &'p Plan<'p>, declaration: &Declaration) -> Self {
-        let progress = |identity: &crate::suite::Identity| IdentityState {
+        let initial_state = |identity: &Identity| IdentityState {
             may_log_in_again: identity.login.is_some() && !identity.revoked,
             ..IdentityState::default()
         };
-        let mut identities: Vec<IdentityState<'p>> = declaration.identities.values().map(progress).collect();
+        let mut identities: Vec<IdentityState<'p>> = declaration.identities.values().map(initial_state).collect();
         for (index, task) in plan.tasks.iter().enumerate() {
             for caller in task.callers.iter().filter(|caller| task.may_withhold_from(caller)) {
                 identities[caller.identity].last_declared_refusal = Some(index);
@@ -71,47 +74,45 @@ impl<'p> LivenessTracker<'p> {
     pub fn note(&mut self, index: usize, results: &[CallerResult<'p>]) {
         let task = &self.plan.tasks[index];
         for CallerResult { caller, answer, proves_life } in results {
-            let progress = &mut self.identities[caller.identity];
-            if *proves_life && progress.proof.is_none_or(|(earlier, _)| index < earlier) {
-                progress.proof = Some((index, *caller));
+            let state = &mut self.identities[caller.identity];
+            if *proves_life && state.proof.is_none_or(|(earlier, _)| index < earlier) {
+                state.proof = Some((index, *caller));
             }
             if matches!(task.role, Role::Proof | Role::Teardown | Role::Witness) {
                 continue;
             }
             if task.role == Role::MapProbe
-                && progress.proof.is_none()
+                && state.proof.is_none()
                 && answer.access.is_served()
                 && task.is_independent_read()
             {
                 let differs =
                     |other: &CallerResult<'_>| (other.answer.access, other.answer.size) != (answer.access, answer.size);
                 let looks_guarded = results.iter().any(|other| other.answer.access.is_withheld());
-                progress.could_prove.push((Reverse((looks_guarded, results.iter().any(differs))), (index, *caller)));
+                state.proof_candidates.push((Reverse((looks_guarded, results.iter().any(differs))), (index, *caller)));
             }
             let expected = caller.expected;
-            // An owner who is refused against the declaration may have died too.
-            progress.refused_since_repeat |=
-                progress.last_declared_refusal == Some(index) || answer.access.is_withheld();
+            // An unexpected refusal also calls for a repeat, because an owner's credential can expire too.
+            state.refused_since_repeat |= state.last_declared_refusal == Some(index) || answer.access.is_withheld();
             let lost_session = answer.reason == Some(Reason::NoSession);
-            progress.drew_sign_of_death |= lost_session
-                || (answer.status == Some(401) && !expected.is_some_and(|expected| expected.status.contains(&401)));
+            state.may_be_dead |= lost_session || is_undeclared_401(answer, expected);
             let rests_on_absence = answer.access.is_served()
                 && expected.is_some_and(|expected| expected.declares_success() && expected.excludes_something());
             let is_doubtful =
                 answer.access.is_withheld() || rests_on_absence || (lost_session && task.is_independent_read());
-            if progress.may_log_in_again && is_doubtful {
-                progress.doubtful.push((index, *caller));
+            if state.may_log_in_again && is_doubtful {
+                state.doubtful.push((index, *caller));
             }
         }
     }
 
-    /// For each identity that a map has not proven: the reads on which a control could, the likeliest first.
+    /// For each identity that a map has not proven live, the reads on which a control could prove it, with the
+    /// likeliest first.
     pub fn wanted_controls(&mut self) -> Vec<Vec<Probe<'p>>> {
-        let unproven =
-            self.identities.iter_mut().filter(|progress| progress.proof.is_none() && self.plan.repeats_proofs);
-        let reads = |progress: &mut IdentityState<'p>| {
-            progress.could_prove.sort_by_key(|(likelihood, (task, _))| (*likelihood, *task));
-            progress.could_prove.drain(..).take(MAX_CONTROLS_FOR_A_MAP_PROOF).map(|(_, probe)| probe).collect()
+        let unproven = self.identities.iter_mut().filter(|state| state.proof.is_none() && self.plan.repeats_proofs);
+        let reads = |state: &mut IdentityState<'p>| {
+            state.proof_candidates.sort_by_key(|(likelihood, (task, _))| (*likelihood, *task));
+            state.proof_candidates.drain(..).take(MAX_CONTROLS_FOR_A_MAP_PROOF).map(|(_, probe)| probe).collect()
         };
         unproven.map(reads).collect()
     }
@@ -123,14 +124,15 @@ impl<'p> LivenessTracker<'p> {
     /// The repeats to send once every task before `next` is done.
     pub fn due_before(&mut self, next: usize) -> Vec<(Probe<'p>, ResendReason)> {
         let mut due = Vec::new();
-        for progress in self.identities.iter_mut().filter(|_| self.plan.repeats_proofs) {
-            let Some(proof) = progress.proof else { continue };
+        for state in self.identities.iter_mut().filter(|_| self.plan.repeats_proofs) {
+            let Some(proof) = state.proof else { continue };
             let is_check = self.plan.tasks[proof.0].role != Role::Proof;
-            let more_refusals_follow = progress.last_declared_refusal.is_some_and(|last| last >= next);
-            let is_last_chance = self.first_write == Some(next) && (is_check || progress.may_log_in_again);
-            let needs_answer_now = progress.may_log_in_again && progress.drew_sign_of_death;
-            if needs_answer_now || if more_refusals_follow { is_last_chance } else { progress.refused_since_repeat } {
-                progress.refused_since_repeat = false;
+            let more_refusals_follow = state.last_declared_refusal.is_some_and(|last| last >= next);
+            let is_before_first_write = self.first_write == Some(next) && (is_check || state.may_log_in_again);
+            let needs_answer_now = state.may_log_in_again && state.may_be_dead;
+            if needs_answer_now || if more_refusals_follow { is_before_first_write } else { state.refused_since_repeat }
+            {
+                state.refused_since_repeat = false;
                 let after_write = is_check && self.first_write.is_some_and(|write| write < next);
                 due.push((proof, if after_write { ResendReason::RepeatAfterWrite } else { ResendReason::Repeat }));
             }
@@ -139,31 +141,30 @@ impl<'p> LivenessTracker<'p> {
     }
 
     pub fn note_repeat(&mut self, identity: usize, occasion: ResendReason, answer: &Observation) {
-        let progress = &mut self.identities[identity];
-        progress.repeat_showed_death |= shows_death(occasion, answer);
+        let state = &mut self.identities[identity];
+        state.repeat_showed_death |= shows_death(occasion, answer);
         if answer.access.is_served() {
-            progress.doubtful.clear();
-            progress.drew_sign_of_death = false;
+            state.doubtful.clear();
+            state.may_be_dead = false;
         }
     }
 
-    /// Each identity gets one in a run.
+    /// Returns the identities that seem dead and should log in again now.
     pub fn relogins(&mut self) -> Vec<Relogin<'p>> {
         let mut relogins = Vec::new();
-        for (identity, progress) in
-            self.identities.iter_mut().enumerate().filter(|(_, progress)| progress.may_log_in_again)
-        {
-            let can_be_asked = progress.proof.is_some() && self.plan.repeats_proofs;
-            if !(if can_be_asked { progress.repeat_showed_death } else { progress.drew_sign_of_death }) {
+        for (identity, state) in self.identities.iter_mut().enumerate().filter(|(_, state)| state.may_log_in_again) {
+            let can_repeat_proof = state.proof.is_some() && self.plan.repeats_proofs;
+            if !(if can_repeat_proof { state.repeat_showed_death } else { state.may_be_dead }) {
                 continue;
             }
-            progress.may_log_in_again = false;
-            progress.doubtful.sort_by_key(|(task, _)| *task);
-            let can_repeat = progress.doubtful.iter().all(|(task, _)| self.plan.tasks[*task].is_independent_read());
-            // With no repeat on record that shows its death, a later proof would vouch for what it drew while dead.
-            if can_repeat || can_be_asked {
-                let repeats = can_repeat
-                    .then(|| (std::mem::take(&mut progress.doubtful), progress.proof.filter(|_| can_be_asked)));
+            state.may_log_in_again = false;
+            state.doubtful.sort_by_key(|(task, _)| *task);
+            let can_resend = state.doubtful.iter().all(|(task, _)| self.plan.tasks[*task].is_independent_read());
+            // Without a repeat that records the identity's death, a new login is safe only if every doubtful answer can
+            // be replaced. Otherwise a later proof would vouch for answers that it got while dead.
+            if can_resend || can_repeat_proof {
+                let repeats =
+                    can_resend.then(|| (std::mem::take(&mut state.doubtful), state.proof.filter(|_| can_repeat_proof)));
                 relogins.push(Relogin { identity, repeats });
             }
         }

@@ -10,7 +10,7 @@ use super::evidence::Evidence;
 use super::finding::{Finding, Rule};
 use super::liveness::{self, IdentityStatus};
 use super::markers::MarkerControls;
-use super::telling_refusals::{TellingRefusals, telling_refusals};
+use super::self_proving::{SelfProvingRefusals, self_proving_refusals};
 use super::twins::Twins;
 use super::unproven::Doubts;
 use super::verdict::{CheckCase, UnitControls};
@@ -24,7 +24,7 @@ pub struct CheckJudge<'e> {
     markers: MarkerControls<'e>,
     pub rights: MarkerRights<'e>,
     twins: Twins<'e>,
-    telling_refusals: TellingRefusals<'e>,
+    self_proving_refusals: SelfProvingRefusals<'e>,
     checks_by_id: OnceCell<HashMap<&'e Name, &'e Check>>,
     pub identity_statuses: IndexMap<&'e Name, IdentityStatus>,
     today: NaiveDate,
@@ -35,7 +35,7 @@ impl<'e> CheckJudge<'e> {
         let (declaration, markers) = (selection.declaration, MarkerControls::new(selection, evidence));
         let identity_statuses = liveness::identity_statuses(selection, evidence, &markers, prove_liveness);
         Self {
-            telling_refusals: telling_refusals(selection, &identity_statuses, evidence),
+            self_proving_refusals: self_proving_refusals(selection, &identity_statuses, evidence),
             identity_statuses,
             declaration,
             markers,
@@ -46,43 +46,43 @@ impl<'e> CheckJudge<'e> {
         }
     }
 
-    /// Before waivers. It adds to `doubts` the probes that matched without showing anything.
+    /// Returns the unit's findings before waivers apply. Probes that matched but prove nothing are added to `doubts`.
     pub fn findings(&self, unit: Unit<'_>, evidence: &Evidence, doubts: &mut Doubts) -> Vec<Finding> {
         let controls = UnitControls::new(unit, evidence, &self.markers);
-        let mut found = Vec::new();
+        let mut findings = Vec::new();
         for (position, check) in unit.checks().enumerate() {
             let case = self.case(unit, check, evidence, &controls);
             for (identity, expected) in &check.expect {
                 let liveness = self.identity_statuses[identity].liveness;
                 match case.finding(identity, expected, liveness) {
-                    // A setup step that fails is no finding, unless it leaks: presence always counts.
-                    finding if unit.is_setup(position) => found.extend(finding.filter(|finding| finding.leak)),
-                    Some(finding) => found.push(finding),
+                    // A setup step makes no finding unless it receives a withheld marker.
+                    finding if unit.is_setup(position) => findings.extend(finding.filter(|finding| finding.leak)),
+                    Some(finding) => findings.push(finding),
                     None => case.add_doubts(identity, expected, liveness, doubts),
                 }
             }
-            found.extend(case.fabricated_leak());
+            findings.extend(case.fabricated_leak());
         }
         match unit {
-            Unit::Sequence(sequence) => effects::charge_steps(self.declaration, sequence, evidence, &mut found),
+            Unit::Sequence(sequence) => effects::judge_sequence(self.declaration, sequence, evidence, &mut findings),
             Unit::Check(write) => {
                 let reads = write
                     .witness
                     .iter()
                     .map(|id| self.checks_by_id.get_or_init(|| self.declaration.checks_by_id())[id]);
-                reads.for_each(|read| effects::charge_check(write, read, evidence, &mut found));
+                reads.for_each(|read| effects::judge_witnessed_write(write, read, evidence, &mut findings));
             }
         }
         // A write that took effect reached its handler, so it is no longer in doubt.
-        let took_effect = |cell: &Cell| found.iter().any(|it| it.rule == Rule::Effect && it.cell == *cell);
-        if found.iter().any(|finding| finding.rule == Rule::Effect) {
+        let took_effect = |cell: &Cell| findings.iter().any(|it| it.rule == Rule::Effect && it.cell == *cell);
+        if findings.iter().any(|finding| finding.rule == Rule::Effect) {
             doubts.unproven.retain(|unproven| !took_effect(&unproven.cell));
             doubts.accepted.retain(|accepted| !took_effect(&accepted.cell));
         }
-        found
+        findings
     }
 
-    /// The identities' own probes and the teardown steps are judged for nothing else.
+    /// An identity's own probes and the teardown steps are judged only for leaks.
     pub fn leaks_outside_probes(&self, evidence: &Evidence) -> Vec<Finding> {
         let own = self.declaration.identities.iter().flat_map(|(name, identity)| {
             identity.own_probes().map(|(kind, request)| (Cell::new(&kind.subject(name), name), request))
@@ -96,7 +96,7 @@ impl<'e> CheckJudge<'e> {
         own.chain(teardowns).filter_map(leak).collect()
     }
 
-    /// What one probe's answer would be under this expectation; `None` if it would match.
+    /// The finding that a probe's answer would make under another expectation, or `None` if it would match.
     pub fn finding_under(
         &self,
         expected: &Expectation,
@@ -124,8 +124,8 @@ impl<'e> CheckJudge<'e> {
         evidence: &'c Evidence,
         controls: &'c UnitControls<'c>,
     ) -> CheckCase<'c, 'e> {
-        let Self { declaration, rights, twins, telling_refusals, .. } = self;
+        let Self { declaration, rights, twins, self_proving_refusals, .. } = self;
         let is_a_step = matches!(unit, Unit::Sequence(_));
-        CheckCase { declaration, check, is_a_step, evidence, controls, rights, twins, telling_refusals }
+        CheckCase { declaration, check, is_a_step, evidence, controls, rights, twins, self_proving_refusals }
     }
 }

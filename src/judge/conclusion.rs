@@ -9,7 +9,7 @@ use crate::exit::Exit;
 use crate::gate::{GateReason, ReasonCode};
 use crate::ledger::{Event, Kind};
 
-/// What a run concluded, besides its findings and the standing of each identity.
+/// What a run concluded, apart from its findings and the status of each identity.
 #[derive(Serialize, Deserialize)]
 pub struct Conclusion {
     pub comparison: Option<Comparison>,
@@ -31,7 +31,7 @@ impl Event for Conclusion {
 }
 
 impl Judgement {
-    /// Its findings and standings are recorded apart, and are returned.
+    /// The findings and identity statuses are returned separately, because the ledger records each as its own event.
     pub fn conclude(
         self,
         gate: Gate,
@@ -65,7 +65,7 @@ impl Judgement {
         (conclusion, findings, identity_statuses)
     }
 
-    /// For a run that never came to its own conclusion.
+    /// Concludes a run that was killed or is still going, and so has recorded no conclusion.
     pub fn of_killed_run(self) -> (Conclusion, Vec<Finding>, Vec<IdentityStatus>) {
         let message = "the run is incomplete: it was killed, or is still going".to_owned();
         let reasons = vec![GateReason { code: ReasonCode::Incomplete, message }];

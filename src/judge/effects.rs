@@ -1,78 +1,86 @@
-//! A write that took effect: a read that held before it no longer does after it.
+//! Finds writes that took effect: a read was as expected before the write, and is not afterwards.
 
 use super::evidence::Evidence;
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch, Verdict};
-use super::sequence::{answer_to, has_what_it_must, step_holds};
+use super::sequence::{answer_to, meets_requirements, step_holds};
 use crate::cell::Cell;
 use crate::observation::Observation;
 use crate::suite::{Check, Declaration, Expectation, Sequence, Step, StepRole};
 use crate::text::{Name, listed};
 
-/// A read that a write broke, and what it drew.
-struct Witness {
+/// A read that was no longer as expected after a write, with a description of its answer.
+struct BrokenRead {
     cell: Cell,
     seen: String,
 }
 
 /// Replaces the findings on reads that a write broke with one finding on that write.
-pub fn charge_steps(declaration: &Declaration, sequence: &Sequence, evidence: &Evidence, findings: &mut Vec<Finding>) {
-    let mut witnesses: Vec<Vec<Witness>> = sequence.steps.iter().map(|_| Vec::new()).collect();
+pub fn judge_sequence(
+    declaration: &Declaration,
+    sequence: &Sequence,
+    evidence: &Evidence,
+    findings: &mut Vec<Finding>,
+) {
+    let mut witnesses: Vec<Vec<BrokenRead>> = sequence.steps.iter().map(|_| Vec::new()).collect();
     for (position, read) in sequence.steps.iter().enumerate() {
-        let is_symptom = |finding: &Finding| {
+        let is_on_read = |finding: &Finding| {
             finding.cell.subject == read.check.id && matches!(finding.rule, Rule::Denial | Rule::Status | Rule::Oracle)
         };
-        if let Some(symptom) = findings.iter().position(is_symptom)
-            && let Some(write) = culprit(declaration, &sequence.steps[..position], read, evidence)
+        if let Some(on_read) = findings.iter().position(is_on_read)
+            && let Some(write) = write_that_broke(declaration, &sequence.steps[..position], read, evidence)
         {
-            let Finding { cell, seen, message, .. } = findings.remove(symptom);
-            witnesses[write].push(Witness { cell, seen: format!("{seen}: {message}") });
+            let Finding { cell, seen, message, .. } = findings.remove(on_read);
+            witnesses[write].push(BrokenRead { cell, seen: format!("{seen}: {message}") });
         }
     }
     for (write, witnesses) in sequence.steps.iter().zip(witnesses).filter(|(_, witnesses)| !witnesses.is_empty()) {
-        charge(&write.check, write.sender().0, witnesses, evidence, findings);
+        report_effect(&write.check, write.sender().0, witnesses, evidence, findings);
     }
 }
 
-/// The `assert` write between this read and the last time that the same read would have held.
-/// Of several, one that was meant to be refused is the likelier cause.
-fn culprit(declaration: &Declaration, earlier: &[Step], read: &Step, evidence: &Evidence) -> Option<usize> {
+/// Returns the position of the `assert` write that came between this read and the last same read that met its
+/// expectation. If there are several, a write that should have been refused is the likelier cause.
+fn write_that_broke(declaration: &Declaration, earlier: &[Step], read: &Step, evidence: &Evidence) -> Option<usize> {
     let ((reader, expected), answer) = (read.sender(), answer_to(read, evidence));
-    if !read.check.request.is_read() || !can_tell(expected, answer) || step_holds(expected, answer) {
+    if !read.check.request.is_read() || !is_conclusive(expected, answer) || step_holds(expected, answer) {
         return None;
     }
     let before = earlier.iter().rposition(|step| {
-        let (identity, then) = step.sender();
-        let asked_the_same =
-            expected.contains_fields.iter().all(|(pointer, value)| then.contains_fields.get(pointer) == Some(value));
+        let (identity, expected_earlier) = step.sender();
+        let asked_the_same = expected
+            .contains_fields
+            .iter()
+            .all(|(pointer, value)| expected_earlier.contains_fields.get(pointer) == Some(value));
         identity == reader
             && declaration.is_same_request(&step.check.request, &read.check.request)
             && asked_the_same
             && step_holds(expected, answer_to(step, evidence))
     })?;
-    let is_suspect = |step: &Step| {
+    let is_sent_write = |step: &Step| {
         step.role == StepRole::Assert && !step.check.request.is_read() && answer_to(step, evidence).was_sent()
     };
-    let writes = (before + 1..earlier.len()).filter(|&position| is_suspect(&earlier[position]));
+    let writes = (before + 1..earlier.len()).filter(|&position| is_sent_write(&earlier[position]));
     writes.max_by_key(|&position| !earlier[position].sender().1.declares_success())
 }
 
-/// Judges the readings of `read` that a run takes around each sender of `write` who is to be refused.
-pub fn charge_check(write: &Check, read: &Check, evidence: &Evidence, findings: &mut Vec<Finding>) {
+/// Judges the answers to `read`, which a run sends before `write` and after each identity that should be refused.
+pub fn judge_witnessed_write(write: &Check, read: &Check, evidence: &Evidence, findings: &mut Vec<Finding>) {
     let Some((reader, expected)) = read.surest_served() else { return };
-    let reading = |after| &evidence.answer(&write.witness_subject(after), reader).last;
-    // A 401 says that the reader was signed out, and nothing about the object.
-    let is_intact = |answer: &Observation| match has_what_it_must(expected, answer) {
+    let witness_answer = |after| &evidence.answer(&write.witness_subject(after), reader).last;
+    // A 401 shows that the reader was signed out, and says nothing about the object.
+    let is_intact = |answer: &Observation| match meets_requirements(expected, answer) {
         true => Some(true),
-        false => (can_tell(expected, answer) && answer.status != Some(401)).then_some(false),
+        false => (is_conclusive(expected, answer) && answer.status != Some(401)).then_some(false),
     };
-    let mut before = reading(None);
+    let mut before = witness_answer(None);
     for (writer, declared) in write.in_sending_order().into_iter().filter(|(_, it)| !it.declares_success()) {
-        let (after, answer) = (reading(Some(writer)), evidence.answer(&write.id, writer));
+        let (after, answer) = (witness_answer(Some(writer)), evidence.answer(&write.id, writer));
         let cell = Cell::new(&read.id, reader);
         match (is_intact(before), is_intact(after)) {
             _ if !answer.last.was_sent() => {}
             (_, Some(true)) => {}
-            // An earlier write that is allowed may have overwritten the marker, and left the object.
+            // The read had already failed before this write. If an allowed write only overwrote the marker, the object
+            // is still served, and the next arm catches its removal.
             (Some(false), _) if !before.access.is_served() || after.access.is_served() => {}
             (Some(_), Some(false)) => {
                 let seen = if after.access.is_served() {
@@ -80,7 +88,7 @@ pub fn charge_check(write: &Check, read: &Check, evidence: &Evidence, findings: 
                 } else {
                     after.to_string()
                 };
-                charge(write, writer, vec![Witness { cell, seen }], evidence, findings)
+                report_effect(write, writer, vec![BrokenRead { cell, seen }], evidence, findings)
             }
             _ if findings.iter().any(|finding| finding.cell.identity == *writer) => {}
             _ => {
@@ -93,13 +101,20 @@ pub fn charge_check(write: &Check, read: &Check, evidence: &Evidence, findings: 
     }
 }
 
-fn can_tell(expected: &Expectation, answer: &Observation) -> bool {
+fn is_conclusive(expected: &Expectation, answer: &Observation) -> bool {
     let fields_are_known = expected.contains_fields.is_empty() || answer.fields.is_some() || !answer.access.is_served();
     answer.access.is_answer() && answer.scan_complete && fields_are_known
 }
 
-/// A write that was served against the declaration keeps that finding, and gains the witnesses.
-fn charge(write: &Check, writer: &Name, witnesses: Vec<Witness>, evidence: &Evidence, findings: &mut Vec<Finding>) {
+/// A write that already has a `vulnerable` finding keeps it and gains the witnesses. Any other finding on the write is
+/// replaced.
+fn report_effect(
+    write: &Check,
+    writer: &Name,
+    witnesses: Vec<BrokenRead>,
+    evidence: &Evidence,
+    findings: &mut Vec<Finding>,
+) {
     let described = witnesses.iter().map(|read| format!("{} held before it and not after ({})", read.cell, read.seen));
     let message = format!("the write took effect: {}", listed(described));
     let rule_match = RuleMatch { rule: Rule::Effect, grade: Grade::Suspected, leak: false, message };
@@ -110,7 +125,7 @@ fn charge(write: &Check, writer: &Name, witnesses: Vec<Witness>, evidence: &Evid
     };
     match findings.iter_mut().find(|finding| finding.cell == effect.cell) {
         Some(served) if served.verdict == Verdict::Vulnerable => served.witnesses = effect.witnesses,
-        Some(lesser) => *lesser = effect,
+        Some(weaker) => *weaker = effect,
         None => findings.push(effect),
     }
 }

@@ -10,7 +10,7 @@ use crate::text::Name;
 
 #[derive(Default)]
 pub struct Evidence {
-    subjects: HashMap<Name, Subject>,
+    subjects: HashMap<Name, SubjectAnswers>,
     repeats: HashMap<Name, Vec<Repeat>>,
     pub login_failures: Vec<LoginFailure>,
 }
@@ -30,9 +30,9 @@ impl Event for LoginFailure {
 }
 
 #[derive(Default)]
-struct Subject {
+struct SubjectAnswers {
     answers: HashMap<Name, Answer>,
-    /// By the identity whose credential was imitated.
+    /// Each control is listed with the identity whose credential it imitated.
     controls: Vec<(Name, Answer)>,
 }
 
@@ -40,11 +40,12 @@ struct Subject {
 pub struct Answer {
     pub last: Observation,
     pub attempts: u32,
-    /// From earlier attempts and from repeats, because presence always counts.
+    /// The markers seen in earlier attempts and in repeats. A marker that was seen on any attempt counts as present.
     pub other_sightings: Vec<Sighting>,
     other_fields: Vec<String>,
 }
 
+/// The answer to a read that proved an identity live and was sent again later.
 pub struct Repeat {
     pub subject: Name,
     pub occasion: ResendReason,
@@ -66,11 +67,11 @@ impl Answer {
 
     fn supersede(&mut self, observation: Observation) {
         let earlier = std::mem::replace(&mut self.last, observation);
-        self.add_presence(&earlier);
+        self.keep_sightings_of(&earlier);
         self.attempts += 1;
     }
 
-    fn add_presence(&mut self, other: &Observation) {
+    fn keep_sightings_of(&mut self, other: &Observation) {
         self.other_sightings.extend_from_slice(&other.sightings);
         self.other_fields.extend(other.fields.iter().flat_map(|fields| fields.present.clone()));
     }
@@ -93,7 +94,7 @@ impl Answer {
 }
 
 impl Evidence {
-    /// Takes events in the order they were appended.
+    /// Events must be added in the order in which the ledger holds them.
     pub fn add(&mut self, event: ProbeEvent) {
         let subject = self.subjects.entry(event.subject.clone()).or_default();
         match (event.role, event.stands_for, event.occasion) {
@@ -104,7 +105,7 @@ impl Evidence {
             },
             (Role::Proof, None, Some(occasion)) => {
                 if let Some(answer) = subject.answers.get_mut(&event.identity) {
-                    answer.add_presence(&event.observation);
+                    answer.keep_sightings_of(&event.observation);
                 }
                 let repeats = self.repeats.entry(event.identity).or_default();
                 if occasion == ResendReason::AfterLogin {
@@ -133,6 +134,11 @@ impl Evidence {
 
     pub fn controls(&self, subject: &str) -> &[(Name, Answer)] {
         self.subjects.get(subject).map_or(&[], |subject| &subject.controls)
+    }
+
+    /// The control that stands in for this identity. Identities whose credentials have the same shape share one.
+    pub fn control_for(&self, subject: &str, identity: &str, declaration: &Declaration) -> Option<&Answer> {
+        self.control(subject, declaration.shape_of(identity)?, declaration)
     }
 
     pub fn control(&self, subject: &str, shape: CredentialShape, declaration: &Declaration) -> Option<&Answer> {

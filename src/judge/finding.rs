@@ -16,17 +16,17 @@ pub struct Finding {
     pub rule: Rule,
     #[serde(flatten)]
     pub cell: Cell,
-    /// For a leak to a fabricated credential: whose credential it imitated.
+    /// If a fabricated credential received the marker, this is the identity that it imitated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stands_for: Option<Name>,
     pub verdict: Verdict,
     pub evidence_grade: Grade,
-    /// An excluded marker was seen. The gate treats that apart, whatever the grade.
+    /// Whether a withheld marker was seen. The gate treats a leak specially, whatever its grade.
     pub leak: bool,
     pub waived: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub waiver: Option<Waiver>,
-    /// For an effect: the reads that showed it, which are no findings themselves.
+    /// If a write took effect, these are the reads that showed it. They get no findings of their own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub witnesses: Vec<Cell>,
     /// The markers and the fields in the answer that should not be there.
@@ -96,18 +96,19 @@ impl Finding {
         }
     }
 
-    /// The identity whose expectation it is about.
+    /// The declared identity behind the finding. For a fabricated credential, that is the identity it imitated.
     pub fn sender(&self) -> &Name {
         self.stands_for.as_ref().unwrap_or(&self.cell.identity)
     }
 
-    /// It leaves something open that no waiver covers: its whole probe, or an exclusion in it.
+    /// Whether the finding is not waived, and leaves its probe or one of the probe's exclusions unmeasured.
     pub fn is_undecided(&self) -> bool {
         !self.waived && (self.verdict == Verdict::Inconclusive || self.marker_state == MarkerState::Unverified)
     }
 
-    /// Format 1 has no `exposed`, and says it in words: the markers in `seen`, and the fields in the message of a finding
-    /// that is no leak. What those words leave open counts as exposed, so that upgrading alone escalates nothing.
+    /// A finding in format 1 has no `exposed` list. It names its markers in `seen` and, unless it is a leak, its fields
+    /// in `message`. Anything that this text does not rule out counts as exposed, so that an upgrade alone escalates no
+    /// finding.
     pub fn may_have_exposed(&self, marker_or_field: &String) -> bool {
         if !self.exposed.is_empty() {
             return self.exposed.contains(marker_or_field);
@@ -134,7 +135,7 @@ fn describe(answer: &Answer) -> String {
     listed(parts)
 }
 
-/// Released ids never change, so neither may this.
+/// A finding's id must stay the same across releases, so this function must never change.
 pub fn fingerprint(cell: &Cell, verdict: Verdict) -> String {
     let mut hasher = Sha256::new();
     for part in [&*cell.subject, &*cell.identity, &verdict.to_string()] {

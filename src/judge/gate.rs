@@ -1,4 +1,4 @@
-//! The one decision that the summary, the reports and the exit code all come from.
+//! The gate of `run`: the one decision from which the summary, the reports and the exit code all follow.
 
 use serde::{Deserialize, Serialize};
 use strum::Display;
@@ -81,12 +81,12 @@ impl Gate {
 pub fn decide(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateFlags, ending: Ending) -> Gate {
     let mut reasons = failures(judgement, comparison, flags);
     let blind_spots = blind_spots(judgement, ending);
-    // A blind spot leaves boundaries unmeasured by itself, and names the cause.
-    let is_explained = !blind_spots.is_empty();
+    // A blind spot already explains why boundaries went unmeasured, so those add no reasons of their own.
+    let has_blind_spot = !blind_spots.is_empty();
     reasons.extend(blind_spots);
     if flags.require_complete {
-        reasons.extend(gaps(judgement).map(|(code, what)| (code, what + " under --require-complete")));
-    } else if !flags.allow_unmeasured && !is_explained {
+        reasons.extend(unmeasured_probes(judgement).map(|(code, what)| (code, what + " under --require-complete")));
+    } else if !flags.allow_unmeasured && !has_blind_spot {
         reasons.extend(unmeasured_boundaries(judgement));
     }
     if flags.require_clean_teardown && !judgement.unclean_teardowns.is_empty() {
@@ -97,9 +97,9 @@ pub fn decide(judgement: &Judgement, comparison: Option<&Comparison>, flags: Gat
     Gate { fail_on: flags.fail_on, exit_code, reasons }
 }
 
-/// Everything that was not measured, whatever the flags would let pass.
+/// Lists everything that was not measured, including what the flags would let pass.
 pub fn every_doubt(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String)> {
-    blind_spots(judgement, ending).into_iter().chain(gaps(judgement)).collect()
+    blind_spots(judgement, ending).into_iter().chain(unmeasured_probes(judgement)).collect()
 }
 
 fn failures(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateFlags) -> Vec<(ReasonCode, String)> {
@@ -117,7 +117,7 @@ fn failures(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateF
     reasons
 }
 
-/// What makes a run of any verb unmeasured.
+/// The reasons that leave the run of any command unmeasured: it ended early, or an identity is dead.
 pub fn cut_short_or_dead(identity_statuses: &[IdentityStatus], ending: Ending) -> Vec<(ReasonCode, String)> {
     let mut reasons = Vec::from_iter(match ending {
         Ending::Completed => None,
@@ -127,7 +127,7 @@ pub fn cut_short_or_dead(identity_statuses: &[IdentityStatus], ending: Ending) -
         )),
         Ending::Signalled(signal) => Some((ReasonCode::Interrupted, format!("the run was interrupted by {signal}"))),
     });
-    for dead in identity_statuses.iter().filter(|identity_status| identity_status.liveness == Liveness::Dead) {
+    for dead in identity_statuses.iter().filter(|status| status.liveness == Liveness::Dead) {
         let cause = dead.cause.as_deref().unwrap_or_default();
         reasons.push(if dead.login_failed {
             (ReasonCode::LoginFailed, format!("the login of {} failed: {cause}", dead.identity))
@@ -138,13 +138,14 @@ pub fn cut_short_or_dead(identity_statuses: &[IdentityStatus], ending: Ending) -
     reasons
 }
 
-/// What makes a `run` unmeasured whatever the flags.
+/// The reasons that leave a `run` unmeasured whatever its flags.
 fn blind_spots(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String)> {
     let mut reasons = cut_short_or_dead(&judgement.identity_statuses, ending);
-    let identity_statuses = || judgement.identity_statuses.iter();
-    let unanswered: Vec<_> = identity_statuses()
-        .filter(|identity_status| identity_status.unanswered && !identity_status.login_failed)
-        .map(|identity_status| &identity_status.identity)
+    let unanswered: Vec<_> = judgement
+        .identity_statuses
+        .iter()
+        .filter(|status| status.unanswered && !status.login_failed)
+        .map(|status| &status.identity)
         .collect();
     if !unanswered.is_empty() {
         reasons.push((ReasonCode::IdentityUnanswered, format!("no probe was answered for {}", listed(unanswered))));
@@ -157,12 +158,12 @@ fn blind_spots(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String
     reasons
 }
 
-/// A dead owner explains a missing marker by itself.
+/// The markers of a dead identity are not reported, since its death explains why they are missing.
 pub fn lost_markers(identity_statuses: &[IdentityStatus]) -> impl Iterator<Item = (ReasonCode, String)> {
     let lost = identity_statuses
         .iter()
-        .filter(|identity_status| identity_status.liveness != Liveness::Dead)
-        .flat_map(|identity_status| &identity_status.lost_markers);
+        .filter(|status| status.liveness != Liveness::Dead)
+        .flat_map(|status| &status.lost_markers);
     lost.map(|marker| {
         (
             ReasonCode::MarkerLost,
@@ -171,7 +172,7 @@ pub fn lost_markers(identity_statuses: &[IdentityStatus]) -> impl Iterator<Item 
     })
 }
 
-/// What `--allow-unmeasured` lets pass.
+/// The reasons that apply by default, and that `--allow-unmeasured` lets pass.
 fn unmeasured_boundaries(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode, String)> {
     [
         (ReasonCode::Inconclusive, judgement.undecided_boundaries, "inconclusive"),
@@ -183,14 +184,14 @@ fn unmeasured_boundaries(judgement: &Judgement) -> impl Iterator<Item = (ReasonC
     .chain(judgement.unfilled.clone().map(|which| (ReasonCode::Unfilled, which)))
 }
 
-/// What `--require-complete` asks instead: every probe, boundary or not.
-fn gaps(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode, String)> {
+/// The reasons under `--require-complete`, which counts every probe and not only boundaries.
+fn unmeasured_probes(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode, String)> {
     let inconclusive = judgement.findings.iter().filter(|finding| finding.is_undecided()).count();
-    let vacuous = judgement.notes.iter().find(|note| note.code == NoteCode::AssertsNothing);
+    let asserts_nothing = judgement.notes.iter().find(|note| note.code == NoteCode::AssertsNothing);
     [
         (ReasonCode::Inconclusive, inconclusive, "inconclusive probe"),
         (ReasonCode::Unproven, judgement.unproven.len(), "unproven refusal"),
-        (ReasonCode::AssertsNothing, vacuous.map_or(0, |note| note.probes.len()), "empty expectation"),
+        (ReasonCode::AssertsNothing, asserts_nothing.map_or(0, |note| note.probes.len()), "empty expectation"),
     ]
     .into_iter()
     .filter(|(_, count, _)| *count > 0)

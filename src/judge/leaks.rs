@@ -1,4 +1,4 @@
-//! A marker that reached someone from whom the suite withholds it.
+//! Finds leaks: a marker reached an identity from which the suite withholds it.
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,7 +15,8 @@ impl CheckCase<'_, '_> {
         answer.sightings().next()?;
         let is_as_declared = is_as_declared(expected, answer);
         let excluded = expected.excludes_marker.iter().filter(|marker| answer.saw(marker));
-        // One who is served against the declaration has a finding already, and a mere refusal does not sharpen that.
+        // An answer that is not as declared has a finding already. It becomes a leak only if some check excludes the
+        // marker by name, and not if the marker is withheld only by an expected refusal.
         let mut elsewhere = self.rights.withheld_from(identity, &self.check.request).filter(|withheld| {
             answer.saw(withheld.marker)
                 && !expected.excludes_marker.contains(withheld.marker)
@@ -28,13 +29,13 @@ impl CheckCase<'_, '_> {
             Some(_) => self.control_for(identity).is_some_and(|control| control.saw(marker)),
             None => self.evidence.controls(&self.check.id).iter().any(|(_, control)| control.saw(marker)),
         };
-        let mut rule_match = rule_match(&leaked, identity, self.controls.markers, reached_control)?;
+        let mut rule_match = grade_leak(&leaked, identity, self.controls.markers, reached_control)?;
         rule_match.rule = if is_as_declared { Rule::Leak } else { Rule::Authz };
         first_elsewhere.inspect(|withheld| rule_match.message += &why_withheld(withheld.by, withheld.marker));
         Some(rule_match)
     }
 
-    /// A made-up credential that receives a marker which this check withholds from anyone.
+    /// The finding for a control that received a marker which this check withholds from anyone.
     pub fn fabricated_leak(&self) -> Option<Finding> {
         let mut controls = self.evidence.controls(&self.check.id).iter();
         let (imitated, answer, leaked) = controls.find_map(|(imitated, answer)| {
@@ -61,7 +62,8 @@ impl CheckCase<'_, '_> {
         })
     }
 
-    /// A target may treat a made-up credential as none, so it may get what this check lets an anonymous caller have.
+    /// A target may ignore a fabricated credential, so a control may receive what the check lets an anonymous caller
+    /// have.
     fn is_public(&self, marker: &Name) -> bool {
         self.check.expect.iter().any(|(name, expected)| {
             self.declaration.shape_of(name).is_none()
@@ -83,7 +85,7 @@ impl CheckCase<'_, '_> {
     }
 }
 
-/// For a request that is no probe: an identity's own, or a teardown.
+/// The leak in the answer to an identity's own probe or to a teardown step, if there is one.
 pub fn outside_a_probe(
     cell: Cell,
     request: &Request,
@@ -94,7 +96,7 @@ pub fn outside_a_probe(
     answer.sightings().next()?;
     let withheld: Vec<_> = rights.withheld_from(&cell.identity, request).filter(|it| answer.saw(it.marker)).collect();
     let leaked: Vec<&Name> = withheld.iter().map(|withheld| withheld.marker).collect();
-    let mut rule_match = rule_match(&leaked, &cell.identity, markers, |_| false)?;
+    let mut rule_match = grade_leak(&leaked, &cell.identity, markers, |_| false)?;
     rule_match.message += &why_withheld(withheld[0].by, withheld[0].marker);
     Some(Finding {
         exposed: leaked.iter().map(ToString::to_string).collect(),
@@ -102,35 +104,37 @@ pub fn outside_a_probe(
     })
 }
 
-/// A list is sent once for each object in it. Its leak is reported where the marker is excluded, and not again.
+/// A resource's list is sent once for each object, so one leak shows in several checks. Only the check that excludes
+/// the marker keeps the finding.
 pub fn drop_repeats(declaration: &Declaration, findings: &mut Vec<Finding>) {
     if findings.iter().filter(|finding| finding.leak).count() < 2 {
         return;
     }
     let checks: HashMap<&Name, &Check> = declaration.all_checks().map(|check| (&check.id, check)).collect();
-    // The request with its sender, and the markers that the finding's own expectation excludes.
+    // This gives a key for the request and its sender, and the markers that the finding's own expectation excludes.
     let probe = |finding: &Finding| {
         let check = checks.get(&finding.cell.subject).filter(|_| finding.leak)?;
         let excluded = &check.expect.get(&finding.cell.identity)?.excludes_marker;
         Some((declaration.without_aliases(&(&check.request, &finding.cell.identity)).to_string(), excluded))
     };
-    let is_declared = |finding: &Finding, excluded: &[Name]| {
+    let leaks_an_excluded_marker = |finding: &Finding, excluded: &[Name]| {
         finding.exposed.iter().any(|marker| excluded.iter().any(|it| **it == **marker))
     };
     let mut reported: HashMap<String, HashSet<String>> = HashMap::default();
     for finding in findings.iter() {
-        if let Some((request, _)) = probe(finding).filter(|(_, excluded)| is_declared(finding, excluded)) {
+        if let Some((request, _)) = probe(finding).filter(|(_, excluded)| leaks_an_excluded_marker(finding, excluded)) {
             reported.entry(request).or_default().extend(finding.exposed.iter().cloned());
         }
     }
     findings.retain(|finding| {
-        let repeated = probe(finding).filter(|(_, it)| finding.rule == Rule::Leak && !is_declared(finding, it));
+        let repeated =
+            probe(finding).filter(|(_, it)| finding.rule == Rule::Leak && !leaks_an_excluded_marker(finding, it));
         let known = repeated.and_then(|(request, _)| reported.get(&request));
         !known.is_some_and(|known| finding.exposed.iter().all(|marker| known.contains(marker)))
     });
 }
 
-fn rule_match(
+fn grade_leak(
     leaked: &[&Name],
     identity: &Name,
     markers: &MarkerControls<'_>,

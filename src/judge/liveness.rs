@@ -9,7 +9,7 @@ use super::evidence::{Evidence, Repeat};
 use super::markers::MarkerControls;
 use crate::ledger::{Event, Kind, ResendReason};
 use crate::observation::{Access, Observation, Reason, is_redirect};
-use crate::suite::{AnswerRule, Check, Declaration, Identity, OwnProbe, Selection, Unit};
+use crate::suite::{AnswerRule, Check, Declaration, Expectation, Identity, OwnProbe, Selection, Unit};
 use crate::text::Name;
 
 const NO_PROOF: &str = "it was served nothing that a caller without its credentials was refused; \
@@ -26,11 +26,11 @@ pub enum Liveness {
     Live,
     Unproven,
     Dead,
-    /// It has no credentials that could be dead.
+    /// The identity has no credentials that could be dead.
     Anonymous,
-    /// Its credentials are meant to be dead.
+    /// The identity's credentials are declared to be dead.
     Revoked,
-    /// Proofs were switched off, or it sent no check.
+    /// Proofs of life were switched off, or the identity sent no check.
     Unchecked,
 }
 
@@ -39,12 +39,12 @@ pub enum Liveness {
 pub struct IdentityStatus {
     pub identity: Name,
     pub liveness: Liveness,
-    /// Why it is dead or unproven.
+    /// Why the identity is dead or unproven.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub login_failed: bool,
-    /// It sent checks, and none was answered.
+    /// The identity sent checks, and none of them was answered.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unanswered: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -68,12 +68,12 @@ pub fn proves_life(own: Access, control: Option<Access>, withheld_from_anonymous
 /// Whether this check served the identity as declared, and in a way that proved it live.
 pub fn proved_by(check: &Check, name: &Name, declaration: &Declaration, evidence: &Evidence) -> bool {
     let mut tallies = Tallies::default();
-    tally(
+    add_to_tallies(
         &mut tallies,
         declaration,
         evidence,
         &check.id,
-        check.expect.keys().map(|name| (name, false)),
+        check.expect.iter().map(|(name, expected)| (name, Some(expected))),
         check.request.is_read(),
     );
     check.expect.get(name).is_some_and(|expected| !expected.declares_refusal() && tallies[name].proven)
@@ -84,9 +84,14 @@ pub fn control_access(control: &Observation, imitated: &Identity) -> Access {
     if imitated.client_cert.is_some() && control.reason == Some(Reason::Tls) { Access::Refused } else { control.access }
 }
 
+/// A 401 that no `status` expects is a sign that the identity's credentials are dead.
+pub fn is_undeclared_401(answer: &Observation, expected: Option<&Expectation>) -> bool {
+    answer.status == Some(401) && !expected.is_some_and(|expected| expected.status.contains(&401))
+}
+
 type Tallies<'d> = HashMap<&'d Name, Tally>;
 
-/// What an identity's checks say about it.
+/// What the answers to an identity's checks say about its credentials.
 #[derive(Default)]
 struct Tally {
     answered: usize,
@@ -106,15 +111,15 @@ pub fn identity_statuses<'d>(
         for check in unit.checks() {
             // A step cannot be sent again to show that its identity is still live, so it proves nothing.
             let may_prove = matches!(unit, Unit::Check(_)) && check.request.is_read();
-            let callers = check.expect.iter().map(|(name, expected)| (name, expected.status.contains(&401)));
-            tally(&mut tallies, selection.declaration, evidence, &check.id, callers, may_prove);
+            let callers = check.expect.iter().map(|(name, expected)| (name, Some(expected)));
+            add_to_tallies(&mut tallies, selection.declaration, evidence, &check.id, callers, may_prove);
         }
     }
-    conclude(&tallies, selection, evidence, controls, prove_liveness)
+    statuses_from(&tallies, selection, evidence, controls, prove_liveness)
 }
 
-/// `subjects` are those that were to be sent, each with whether it is a read. With nothing declared, an unproven
-/// identity's refusals would pass for boundaries, so it is dead.
+/// The statuses for a map. `subjects` has each route that was to be sent, and whether it is a read. A map declares
+/// nothing, so an unproven identity's refusals would pass for boundaries. Such an identity therefore counts as dead.
 pub fn map_identity_statuses<'s>(
     declaration: &Declaration,
     subjects: impl Iterator<Item = (&'s Name, bool)>,
@@ -123,15 +128,13 @@ pub fn map_identity_statuses<'s>(
 ) -> Vec<IdentityStatus> {
     let mut tallies = Tallies::default();
     for (subject, is_read) in subjects {
-        let callers = declaration.identities.keys().map(|name| (name, true));
-        tally(&mut tallies, declaration, evidence, subject, callers, is_read);
+        let callers = declaration.identities.keys().map(|name| (name, None));
+        add_to_tallies(&mut tallies, declaration, evidence, subject, callers, is_read);
     }
     let no_checks = Selection::new(declaration, Some(&[]));
     let controls = MarkerControls::new(&no_checks, evidence);
-    let mut identity_statuses = conclude(&tallies, &no_checks, evidence, &controls, prove_liveness);
-    for unproven in
-        identity_statuses.values_mut().filter(|identity_status| identity_status.liveness == Liveness::Unproven)
-    {
+    let mut identity_statuses = statuses_from(&tallies, &no_checks, evidence, &controls, prove_liveness);
+    for unproven in identity_statuses.values_mut().filter(|status| status.liveness == Liveness::Unproven) {
         unproven.liveness = Liveness::Dead;
         unproven.cause.get_or_insert_with(|| {
             if unproven.unanswered { "none of its requests was answered" } else { NO_PROOF }.to_owned()
@@ -140,14 +143,14 @@ pub fn map_identity_statuses<'s>(
     identity_statuses.into_values().collect()
 }
 
-fn conclude<'d>(
+fn statuses_from<'d>(
     tallies: &Tallies<'_>,
     selection: &Selection<'d>,
     evidence: &Evidence,
     controls: &MarkerControls<'_>,
     prove_liveness: bool,
 ) -> IndexMap<&'d Name, IdentityStatus> {
-    let identity_status = |(name, identity): (&'d Name, &Identity)| {
+    let status_of = |(name, identity): (&'d Name, &Identity)| {
         let tally = tallies.get(name);
         let login_failure = evidence.login_failures.iter().find(|failure| failure.identity == *name);
         let (liveness, cause) = match tally {
@@ -159,11 +162,11 @@ fn conclude<'d>(
             Some(tally) if tally.lost_session => (Liveness::Dead, Some(LOST_SESSION.to_owned())),
             Some(_) if prove_liveness && !identity.has_credentials() => without_credentials(name, identity, evidence),
             _ if !identity.has_credentials() => (Liveness::Anonymous, None),
-            Some(tally) if prove_liveness => liveness(name, identity, tally, selection, evidence),
+            Some(tally) if prove_liveness => with_credentials(name, identity, tally, selection, evidence),
             _ => (Liveness::Unchecked, None),
         };
         let markers = identity.markers.iter().map(|marker| &marker.name);
-        let identity_status = IdentityStatus {
+        let status = IdentityStatus {
             identity: name.clone(),
             liveness,
             cause,
@@ -171,37 +174,37 @@ fn conclude<'d>(
             unanswered: tally.is_some_and(|tally| tally.answered == 0),
             lost_markers: markers.filter(|marker| controls.is_lost(marker)).cloned().collect(),
         };
-        (name, identity_status)
+        (name, status)
     };
-    selection.declaration.identities.iter().map(identity_status).collect()
+    selection.declaration.identities.iter().map(status_of).collect()
 }
 
-/// Each caller comes with whether a 401 may be its ordinary answer.
-fn tally<'d>(
+/// Adds the answers to one subject. The callers of a map have no expectation, and a 401 may be their ordinary answer.
+fn add_to_tallies<'d>(
     tallies: &mut Tallies<'d>,
     declaration: &Declaration,
     evidence: &Evidence,
     subject: &str,
-    callers: impl Iterator<Item = (&'d Name, bool)> + Clone,
+    callers: impl Iterator<Item = (&'d Name, Option<&'d Expectation>)> + Clone,
     may_prove: bool,
 ) {
     let mut anonymous = callers.clone().filter(|(name, _)| declaration.shape_of(name).is_none());
     let withheld_from_anonymous = anonymous.any(|(name, _)| evidence.answer(subject, name).access().is_withheld());
-    for (name, may_draw_401) in callers {
+    for (name, expected) in callers {
         let answer = &evidence.answer(subject, name).last;
         let tally = tallies.entry(name).or_default();
         tally.lost_session |= answer.reason == Some(Reason::NoSession);
         tally.answered += usize::from(answer.access.is_answer());
-        tally.undeclared_401s += usize::from(answer.status == Some(401) && !may_draw_401);
-        if let Some(shape) = declaration.shape_of(name).filter(|_| may_prove && !tally.proven) {
-            let control = evidence.control(subject, shape, declaration);
+        tally.undeclared_401s += usize::from(expected.is_some() && is_undeclared_401(answer, expected));
+        if may_prove && !tally.proven && declaration.shape_of(name).is_some() {
+            let control = evidence.control_for(subject, name, declaration);
             let control = control.map(|control| control_access(&control.last, &declaration.identities[name]));
             tally.proven = proves_life(answer.access, control, withheld_from_anonymous);
         }
     }
 }
 
-fn liveness(
+fn with_credentials(
     name: &Name,
     identity: &Identity,
     tally: &Tally,
@@ -214,9 +217,9 @@ fn liveness(
         let subject = kind.subject(name);
         let answer = &evidence.answer(&subject, name).last;
         if answer.access.is_withheld() {
-            return (Liveness::Dead, Some(refused_its_own(kind, answer)));
+            return (Liveness::Dead, Some(own_probe_refused(kind, answer)));
         }
-        let control = identity.shape.and_then(|shape| evidence.control(&subject, shape, selection.declaration));
+        let control = evidence.control_for(&subject, name, selection.declaration);
         proven |= proves_life(answer.access, control.map(|control| control_access(&control.last, identity)), false);
         doubt = doubt.or(Some(if control.is_some_and(|control| control.access().is_served()) {
             format!("its {kind} is served to a fabricated credential too")
@@ -232,7 +235,7 @@ fn liveness(
         );
         return (Liveness::Dead, Some(cause));
     }
-    match repeats.last().filter(|repeat| !confirms(repeat, selection.declaration)) {
+    match repeats.last().filter(|repeat| !keeps_identity_live(repeat, selection.declaration)) {
         Some(repeat) => (Liveness::Unproven, Some(format!("{} drew {} when sent again", repeat.subject, repeat.last))),
         None if proven => (Liveness::Live, None),
         None if tally.answered > 0 && tally.undeclared_401s == tally.answered => {
@@ -243,7 +246,8 @@ fn liveness(
     }
 }
 
-/// For a revoked identity: whether each of its answers is one that a signed-in outsider would get, and a stranger not.
+/// Whether a revoked identity may still be signed in: each of its answers is one that a signed-in outsider would get,
+/// and that a caller without working credentials did not get.
 fn may_be_signed_in(name: &Name, selection: &Selection<'_>, evidence: &Evidence) -> bool {
     let declaration = selection.declaration;
     let is_like_an_outsider = |check: &Check| {
@@ -264,22 +268,25 @@ fn may_be_signed_in(name: &Name, selection: &Selection<'_>, evidence: &Evidence)
     checks.peek().is_some() && checks.all(is_like_an_outsider)
 }
 
-/// It may still sign in by a value in its paths, and then its `liveness_probe` says whether that works.
+/// An identity without credentials may still sign in by a value in its paths. Its `liveness_probe` then shows whether
+/// that works.
 fn without_credentials(name: &Name, identity: &Identity, evidence: &Evidence) -> (Liveness, Option<String>) {
     let kind = OwnProbe::LivenessProbe;
     match identity.liveness_probe.as_ref().map(|_| &evidence.answer(&kind.subject(name), name).last) {
-        Some(answer) if answer.access.is_withheld() => (Liveness::Dead, Some(refused_its_own(kind, answer))),
+        Some(answer) if answer.access.is_withheld() => (Liveness::Dead, Some(own_probe_refused(kind, answer))),
         Some(answer) if !answer.access.is_answer() => (Liveness::Unproven, Some(format!("its {kind} went unanswered"))),
         _ => (Liveness::Anonymous, None),
     }
 }
 
-fn refused_its_own(kind: OwnProbe, answer: &Observation) -> String {
+fn own_probe_refused(kind: OwnProbe, answer: &Observation) -> String {
     let or_misplaced =
         if answer.status == Some(404) { ", or the base URL and that path do not fit together" } else { "" };
     format!("its {kind} drew {answer}: its credentials are dead, or that request is forbidden to it{or_misplaced}")
 }
 
+/// Whether the repeat of a proof shows that the identity is dead. A write may have removed the object, so after one
+/// only a 401 does.
 pub fn shows_death(occasion: ResendReason, repeat: &Observation) -> bool {
     repeat.reason == Some(Reason::NoSession)
         || match occasion {
@@ -288,11 +295,13 @@ pub fn shows_death(occasion: ResendReason, repeat: &Observation) -> bool {
         }
 }
 
-/// Some applications answer for a missing object with a redirect. That is no sign-in page if `denied_when` names those.
-fn confirms(repeat: &Repeat, declaration: &Declaration) -> bool {
+/// A repeat keeps its identity live if it is served, or if a write seems to have removed its object. Some applications
+/// answer for a missing object with a redirect. If `denied_when` names the redirect to the sign-in page, any other
+/// redirect is taken to mean that.
+fn keeps_identity_live(repeat: &Repeat, declaration: &Declaration) -> bool {
     let Observation { status, access, .. } = repeat.last;
     let knows_the_sign_in_page = declaration.target.denied_when.iter().any(AnswerRule::names_a_redirect);
-    let is_sent_elsewhere = knows_the_sign_in_page && access == Access::Other && status.is_some_and(is_redirect);
-    let is_gone = matches!(status, Some(404 | 410)) || is_sent_elsewhere;
+    let is_another_redirect = knows_the_sign_in_page && access == Access::Other && status.is_some_and(is_redirect);
+    let is_gone = matches!(status, Some(404 | 410)) || is_another_redirect;
     access.is_served() || (repeat.occasion == ResendReason::RepeatAfterWrite && is_gone)
 }

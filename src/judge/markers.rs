@@ -1,4 +1,4 @@
-//! Whether a marker could have appeared at all. Without that, its absence means nothing.
+//! The positive controls of markers. A marker's absence means something only if another answer showed the marker.
 
 use foldhash::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use crate::text::Name;
 pub struct MarkerControls<'d> {
     natural: HashSet<&'d Name>,
     shown_by_marker_probe: HashSet<&'d Name>,
-    /// For each marker that had a control answered: whether any control showed it.
+    /// Whether any positive control showed the marker. A marker whose controls all went unanswered has no entry.
     shown: HashMap<&'d Name, bool>,
 }
 
@@ -23,13 +23,13 @@ impl<'d> MarkerControls<'d> {
                 controls.natural.insert(&marker.name);
             }
             let answer = evidence.answer(&OwnProbe::MarkerProbe.subject(owner), owner);
-            // One probe need not carry all of several markers.
+            // If an identity has several markers, its `marker_probe` need only show those that rely on it.
             let must_carry =
                 relying_on_probe.contains(&marker.name) || selection.declaration.identities[owner].markers.len() == 1;
             if answer.saw(&marker.name) {
                 controls.shown_by_marker_probe.insert(&marker.name);
                 controls.shown.insert(&marker.name, true);
-            } else if must_carry && could_show(answer) {
+            } else if must_carry && was_searched_whole(answer) {
                 controls.shown.insert(&marker.name, false);
             }
         }
@@ -38,7 +38,7 @@ impl<'d> MarkerControls<'d> {
             {
                 let answer = evidence.answer(&check.id, identity);
                 for marker in &expected.contains_marker {
-                    if answer.saw(marker) || could_show(answer) {
+                    if answer.saw(marker) || was_searched_whole(answer) {
                         *controls.shown.entry(marker).or_default() |= answer.saw(marker);
                     }
                 }
@@ -55,13 +55,13 @@ impl<'d> MarkerControls<'d> {
         self.shown_by_marker_probe.contains(marker)
     }
 
-    /// Its controls were answered and none showed it, as after a reseed.
+    /// A marker is lost if its positive controls were answered and none showed it, as after a reseed.
     pub fn is_lost(&self, marker: &Name) -> bool {
         self.shown.get(marker) == Some(&false)
     }
 }
 
-/// A marker that is missing from a part of an answer may be in the rest.
-fn could_show(answer: &Answer) -> bool {
+/// Only an answer that was searched to its end can show that a marker is missing.
+fn was_searched_whole(answer: &Answer) -> bool {
     answer.access().is_answer() && answer.last.scan_complete
 }

@@ -8,14 +8,13 @@ mod effects;
 mod evidence;
 mod finding;
 mod gate;
-mod judgement;
 mod leaks;
 mod liveness;
 mod loosening;
 mod markers;
 mod notes;
+mod self_proving;
 mod sequence;
-mod telling_refusals;
 mod twins;
 mod unproven;
 mod verdict;
@@ -29,9 +28,9 @@ pub use diff::{Baseline, Comparison, Resolution, compare};
 pub use evidence::{Answer, Evidence, LoginFailure};
 pub use finding::{DiffState, Finding, FirstSeen, Grade, MarkerState, Rule, Verdict};
 pub use gate::{FailOn, Gate, GateFlags, cut_short_or_dead, decide, every_doubt, lost_markers};
-pub use judgement::Judgement;
 pub use liveness::{
-    IdentityStatus, Liveness, control_access, map_identity_statuses, proved_by, proves_life, shows_death,
+    IdentityStatus, Liveness, control_access, is_undeclared_401, map_identity_statuses, proved_by, proves_life,
+    shows_death,
 };
 pub use loosening::{Loosening, LooseningKind};
 pub use notes::{Note, NoteCode};
@@ -44,7 +43,24 @@ use crate::suite::Selection;
 use notes::Notes;
 use unproven::Doubts;
 
-/// `today` is the day on which the run started, in UTC.
+/// Everything that the judge concludes about a run, before the gate decides.
+#[derive(Default)]
+pub struct Judgement {
+    pub findings: Vec<Finding>,
+    pub identity_statuses: Vec<IdentityStatus>,
+    pub unproven: Vec<Unproven>,
+    pub accepted: Vec<Accepted>,
+    /// How many boundary probes have a finding that leaves them undecided.
+    pub undecided_boundaries: usize,
+    /// A sentence that names the checks that were left out for lack of a value.
+    pub unfilled: Option<String>,
+    pub notes: Vec<Note>,
+    pub failed_setups: Vec<StepFailure>,
+    pub unclean_teardowns: Vec<StepFailure>,
+    pub waivers: Vec<WaiverReport>,
+}
+
+/// Waivers expire against `today`, which is the day on which the run started, in UTC.
 pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: bool, today: NaiveDate) -> Judgement {
     let check_judge = CheckJudge::new(selection, evidence, prove_liveness, today);
     let (mut findings, mut doubts) = (Vec::new(), Doubts::default());

@@ -1,4 +1,4 @@
-//! What a reader should know about a run, though it is no finding.
+//! Notes: what a reader should know about a run, although it is not a finding.
 
 use foldhash::HashSet;
 use indexmap::IndexMap;
@@ -90,7 +90,7 @@ impl<'d> Notes<'d> {
     }
 
     pub fn finish(mut self, findings: &[Finding]) -> Vec<Note> {
-        // A marker that is a leak has its finding.
+        // A foreign marker that is a leak is reported as a finding, and needs no note.
         let leaks: HashSet<&Cell> = findings.iter().filter(|finding| finding.leak).map(|it| &it.cell).collect();
         self.by_code.entry(NoteCode::ForeignMarker).or_default().retain(|cell| !leaks.contains(cell));
         self.by_code.retain(|_, cells| !cells.is_empty());

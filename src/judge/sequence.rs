@@ -1,4 +1,4 @@
-//! What only a sequence can show: a setup that failed, and a teardown that left something.
+//! Judges the setup and teardown steps of a sequence.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,21 +9,22 @@ use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]
 pub struct StepFailure {
-    /// `SEQUENCE#STEP`.
+    /// The step's subject, as `SEQUENCE#STEP`.
     pub step: Name,
     pub message: String,
 }
 
 /// Whether the answer has all that the expectation asks for, and the step captured all it should.
 pub fn step_holds(expected: &Expectation, answer: &Observation) -> bool {
-    has_what_it_must(expected, answer)
+    meets_requirements(expected, answer)
         && answer.reason != Some(Reason::NothingCaptured)
         && !expected.excludes_marker.iter().any(|marker| answer.saw(marker))
         && !expected.excludes_fields.iter().any(|pointer| answer.has_field(pointer))
 }
 
-pub fn has_what_it_must(expected: &Expectation, answer: &Observation) -> bool {
-    // A redirect that `served_when` names is what a step wants, whether it expects that status or any success.
+/// Whether the answer has the declared status, and the markers and fields that it must contain.
+pub fn meets_requirements(expected: &Expectation, answer: &Observation) -> bool {
+    // A redirect that `served_when` names satisfies a step that expects that status or any success.
     let is_served_by_redirect = |status: u16| {
         is_redirect(status)
             && answer.access.is_served()
@@ -43,7 +44,7 @@ fn holds(step: &Step, evidence: &Evidence) -> bool {
     step_holds(step.sender().1, answer_to(step, evidence))
 }
 
-fn trouble(step: &Step, evidence: &Evidence) -> StepFailure {
+fn describe_failure(step: &Step, evidence: &Evidence) -> StepFailure {
     let ((identity, expected), request) = (step.sender(), &step.check.request);
     let (id, seen) = (&step.check.id, answer_to(step, evidence));
     let message = format!(
@@ -54,11 +55,13 @@ fn trouble(step: &Step, evidence: &Evidence) -> StepFailure {
     StepFailure { step: id.clone(), message }
 }
 
-/// A setup step that was answered otherwise than declared. One that went unanswered only leaves its asserts inconclusive.
+/// The first setup step that failed, if it got an unexpected answer. An unanswered setup step is not reported here,
+/// since it only leaves the `assert` steps inconclusive.
 pub fn failed_setup(sequence: &Sequence, evidence: &Evidence) -> Option<StepFailure> {
     let failed = sequence.steps.iter().find(|step| step.role == StepRole::Setup && !holds(step, evidence))?;
     let answer = answer_to(failed, evidence);
-    (answer.access.is_answer() || answer.reason == Some(Reason::UnsafeValue)).then(|| trouble(failed, evidence))
+    (answer.access.is_answer() || answer.reason == Some(Reason::UnsafeValue))
+        .then(|| describe_failure(failed, evidence))
 }
 
 pub fn unclean_teardowns(sequence: &Sequence, evidence: &Evidence) -> impl Iterator<Item = StepFailure> {
@@ -72,7 +75,7 @@ pub fn unclean_teardowns(sequence: &Sequence, evidence: &Evidence) -> impl Itera
         Some(Reason::MissingValue) => sequence.sources_of(&entry.check).any(may_have_made_something),
         _ => !holds(entry, evidence) && sequence.steps.iter().any(may_have_made_something),
     };
-    sequence.teardown.iter().filter(is_unclean).map(move |entry| trouble(entry, evidence))
+    sequence.teardown.iter().filter(is_unclean).map(move |entry| describe_failure(entry, evidence))
 }
 
 impl StepFailure {

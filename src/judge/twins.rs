@@ -1,5 +1,5 @@
-//! A typo, a stale id, a wrong method and a missing CSRF header draw a refusal too. So a refusal counts only beside a
-//! twin: the same declared request, served to someone in the same run.
+//! Finds the twin of a refusal: the same declared request, served to someone in the same run. A refusal counts only
+//! with a twin, because a target also refuses a typo, a stale id, a wrong method and a missing CSRF header.
 
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
@@ -19,11 +19,11 @@ use crate::text::Name;
 
 pub struct Twins<'t> {
     selection: &'t Selection<'t>,
-    /// Most refusals have their twin in their own check, so this is built only for the first that has not.
+    /// Most refusals have their twin in their own check, so the index is built only when one does not.
     index: OnceCell<Index<'t>>,
 }
 
-/// What a run has to show for one refusal.
+/// Whether a refusal has a twin in this run.
 #[derive(Debug, PartialEq)]
 pub enum Twin {
     Served,
@@ -34,38 +34,39 @@ pub enum Twin {
 
 #[derive(Default)]
 struct Index<'t> {
-    alike: Vec<Alike<'t>>,
-    /// By a check's id.
-    places: HashMap<&'t Name, Place<'t>>,
+    groups: Vec<RequestGroup<'t>>,
+    /// The keys are the ids of checks and steps.
+    checks: HashMap<&'t Name, CheckEntry<'t>>,
 }
 
-struct Place<'t> {
-    /// Its position in `alike`.
+struct CheckEntry<'t> {
+    /// The position of the check's request in `groups`.
     group: usize,
-    /// The sequence whose captures it takes, and whose object it is therefore about.
+    /// The sequence whose captures the check takes. Its id stands for the object that the check is about.
     object: Option<&'t Name>,
-    /// What had removed that object when it was sent.
-    after: Option<Removal<'t>>,
+    /// The request that had removed that object before the check was sent.
+    removal: Option<Removal<'t>>,
 }
 
 #[derive(Clone, Copy)]
 struct Removal<'t> {
-    /// In the order of sending.
+    /// The removing request's position in the order of sending.
     position: usize,
     check: &'t Name,
     by: &'t Name,
 }
 
-/// The probes of one declared request.
+/// What happened to all the probes that have the same method, path and payload.
 #[derive(Default)]
-struct Alike<'t> {
-    /// The names of the headers of each that was served. A request that lacks one of them may be refused for that.
-    served_with: HashSet<Vec<String>>,
+struct RequestGroup<'t> {
+    /// The header names of each request that was served. A request that lacks one of them may have been refused for
+    /// that reason.
+    served_with_headers: HashSet<Vec<String>>,
     served_to: HashSet<&'t Name>,
-    failed: Option<Cell>,
-    /// The statuses that those who are allowed drew.
-    drawn_by_allowed: HashSet<u16>,
-    /// By the sequence that has the object: the last place at which it was served.
+    failed_twin: Option<Cell>,
+    /// The statuses that the allowed identities got.
+    statuses_of_allowed: HashSet<u16>,
+    /// For each object, the last position in the order of sending at which this request was served.
     last_served: HashMap<Option<&'t Name>, usize>,
 }
 
@@ -79,38 +80,45 @@ impl<'t> Twins<'t> {
             return Twin::Served;
         }
         let index = self.index(evidence);
-        let (alike, own_headers) = (&index.alike[index.places[&check.id].group], header_names(&check.request));
-        if alike.served_with.iter().any(|headers| headers.iter().all(|it| own_headers.contains(it))) {
+        let (same_request, own_headers) = (&index.groups[index.checks[&check.id].group], header_names(&check.request));
+        if same_request.served_with_headers.iter().any(|headers| headers.iter().all(|it| own_headers.contains(it))) {
             Twin::Served
         } else {
-            alike.failed.clone().map_or(Twin::Undeclared, Twin::Failed)
+            same_request.failed_twin.clone().map_or(Twin::Undeclared, Twin::Failed)
         }
     }
 
-    /// The check that had removed the object, so that anyone would have been refused. One who removed it, or was served
-    /// this request before, is asking whether it is gone.
+    /// Returns the check that had already removed the object, so that anyone would have been refused. It returns `None`
+    /// for an identity that removed the object or was served this request, since that identity is testing whether the
+    /// object is gone.
     pub fn removed_by(&self, check: &Check, identity: &Name, evidence: &Evidence) -> Option<&Name> {
         if serves_someone(check, evidence) {
             return None;
         }
         let index = self.index(evidence);
-        let place = &index.places[&check.id];
-        let alike = &index.alike[place.group];
-        let removal = place.after.filter(|removal| removal.by != identity && !alike.served_to.contains(identity))?;
-        alike.last_served.get(&place.object).is_none_or(|served| *served <= removal.position).then_some(removal.check)
+        let entry = &index.checks[&check.id];
+        let same_request = &index.groups[entry.group];
+        let removal =
+            entry.removal.filter(|removal| removal.by != identity && !same_request.served_to.contains(identity))?;
+        same_request
+            .last_served
+            .get(&entry.object)
+            .is_none_or(|served| *served <= removal.position)
+            .then_some(removal.check)
     }
 
-    /// A CSRF token that this identity lacks, and that is all that sets apart each of those who were served the write.
+    /// Returns the name of a CSRF token that this identity lacks, if such tokens are the only thing that every served
+    /// identity sent and this one did not.
     pub fn lacking_token(&self, check: &Check, identity: &Name, evidence: &Evidence) -> Option<String> {
         let identities = &self.selection.declaration.identities;
         if check.request.is_read() || !identities[identity].is_signed_in() {
             return None;
         }
         let (index, own) = (self.index(evidence), sent_names(&identities[identity]));
-        let lacking = index.alike[index.places[&check.id].group].served_to.iter().map(|served| {
-            let more: Vec<String> =
+        let lacking = index.groups[index.checks[&check.id].group].served_to.iter().map(|served| {
+            let extra: Vec<String> =
                 sent_names(&identities[*served]).into_iter().filter(|it| !own.contains(it)).collect();
-            more.iter().all(|name| is_csrf_like(name)).then(|| more.into_iter().next())?
+            extra.iter().all(|name| is_csrf_like(name)).then(|| extra.into_iter().next())?
         });
         lacking.collect::<Option<Vec<String>>>()?.into_iter().min()
     }
@@ -118,8 +126,8 @@ impl<'t> Twins<'t> {
     /// Naming an answer in `denied_when` is right only if the request works, and nobody who is allowed drew that answer.
     pub fn could_be_a_refusal(&self, check: &Check, answer: &Observation, evidence: &Evidence) -> bool {
         let index = self.index(evidence);
-        let drawn_by_allowed = &index.alike[index.places[&check.id].group].drawn_by_allowed;
-        self.of(check, evidence) == Twin::Served && answer.status.is_some_and(|it| !drawn_by_allowed.contains(&it))
+        let statuses_of_allowed = &index.groups[index.checks[&check.id].group].statuses_of_allowed;
+        self.of(check, evidence) == Twin::Served && answer.status.is_some_and(|it| !statuses_of_allowed.contains(&it))
     }
 
     fn index(&self, evidence: &Evidence) -> &Index<'t> {
@@ -129,20 +137,20 @@ impl<'t> Twins<'t> {
 
 impl<'t> Index<'t> {
     fn new(selection: &Selection<'t>, evidence: &Evidence) -> Self {
-        let (mut index, mut units) = (Self::default(), HashMap::default());
+        let (mut index, mut groups_by_key) = (Self::default(), HashMap::default());
         let declaration = selection.declaration;
         let sequences: HashMap<&Name, &Sequence> = selection.all_sequences().map(|it| (&it.id, it)).collect();
-        let mut group_of = |request: &Request, sequence: Option<&Sequence>, alike: &mut Vec<Alike<'t>>| {
-            *units.entry(key(declaration, request, sequence)).or_insert_with(|| {
-                alike.push(Alike::default());
-                alike.len() - 1
+        let mut group_of = |request: &Request, sequence: Option<&Sequence>, groups: &mut Vec<RequestGroup<'t>>| {
+            *groups_by_key.entry(request_key(declaration, request, sequence)).or_insert_with(|| {
+                groups.push(RequestGroup::default());
+                groups.len() - 1
             })
         };
         for (name, identity) in &declaration.identities {
             for (kind, request) in identity.own_probes() {
                 if evidence.answer(&kind.subject(name), name).access().is_served() {
-                    let group = group_of(request, None, &mut index.alike);
-                    index.alike[group].served_with.insert(header_names(request));
+                    let group = group_of(request, None, &mut index.groups);
+                    index.groups[group].served_with_headers.insert(header_names(request));
                 }
             }
         }
@@ -150,21 +158,21 @@ impl<'t> Index<'t> {
         for (position, planned) in selection.in_sending_order().enumerate() {
             let (check, sequence) = (planned.check, planned.unit.sequence().map(|id| sequences[id]));
             let object = sequence.filter(|it| it.sources_of(check).next().is_some()).map(|it| &it.id);
-            let group = group_of(&check.request, sequence, &mut index.alike);
+            let group = group_of(&check.request, sequence, &mut index.groups);
             let addresses = || addresses(&check.request, group).map(|address| (object, address));
-            let after = (!removed.is_empty()).then(|| addresses().find_map(|it| removed.get(&it).copied())).flatten();
-            index.places.insert(&check.id, Place { group, object, after });
+            let removal = (!removed.is_empty()).then(|| addresses().find_map(|it| removed.get(&it).copied())).flatten();
+            index.checks.insert(&check.id, CheckEntry { group, object, removal });
             for (name, expected) in &check.expect {
                 let answer = &evidence.answer(&check.id, name).last;
-                if !index.alike[group].note(planned, (name, expected), answer) {
+                if !index.groups[group].add(planned, (name, expected), answer) {
                     continue;
                 }
-                index.alike[group].last_served.insert(object, position);
+                index.groups[group].last_served.insert(object, position);
                 match address_removed_by(&check.request, group) {
                     Some(address) => {
                         _ = removed.insert((object, address), Removal { position, check: &check.id, by: name })
                     }
-                    None if after.is_some() => addresses().for_each(|address| _ = removed.remove(&address)),
+                    None if removal.is_some() => addresses().for_each(|address| _ = removed.remove(&address)),
                     None => {}
                 }
             }
@@ -173,25 +181,26 @@ impl<'t> Index<'t> {
     }
 }
 
-impl<'t> Alike<'t> {
-    /// Returns whether it was served.
-    fn note(&mut self, planned: Planned<'_>, (name, expected): (&'t Name, &Expectation), answer: &Observation) -> bool {
+impl<'t> RequestGroup<'t> {
+    /// Adds one probe, and returns whether it was served.
+    fn add(&mut self, planned: Planned<'_>, (name, expected): (&'t Name, &Expectation), answer: &Observation) -> bool {
         let is_served = answer.access.is_served();
         let is_allowed = expected.must_be_served() || !planned.is_probe();
         if is_served {
-            self.served_with.insert(header_names(&planned.check.request));
+            self.served_with_headers.insert(header_names(&planned.check.request));
             self.served_to.insert(name);
         } else if is_allowed {
-            self.failed.get_or_insert_with(|| Cell::new(&planned.check.id, name));
+            self.failed_twin.get_or_insert_with(|| Cell::new(&planned.check.id, name));
         }
-        self.drawn_by_allowed.extend(answer.status.filter(|_| is_allowed));
+        self.statuses_of_allowed.extend(answer.status.filter(|_| is_allowed));
         is_served
     }
 }
 
-/// The method, path and payload. A capture counts by where it comes from, so that the objects which one request creates
-/// in several sequences are siblings, and those that different requests find are not.
-fn key(declaration: &Declaration, request: &Request, sequence: Option<&Sequence>) -> String {
+/// Requests with the same key can be twins. The key holds the method, origin, path and payload. A capture is
+/// represented by the request that it comes from, so objects that one request creates in several sequences share a key,
+/// and objects that different requests find do not.
+fn request_key(declaration: &Declaration, request: &Request, sequence: Option<&Sequence>) -> String {
     let source_of = |variable: &str| {
         let name = variable.strip_prefix(CAPTURE_PREFIX).unwrap_or(variable);
         let (step, capture) = sequence?.steps.iter().find_map(|step| Some((step, step.capture.get(name)?)))?;
@@ -211,13 +220,15 @@ fn serves_someone(check: &Check, evidence: &Evidence) -> bool {
     check.expect.keys().any(|name| evidence.answer(&check.id, name).access().is_served())
 }
 
-/// Each name under which the object of a request may have been removed: the request itself, its path, and those above.
+/// The addresses under which a request's object may have been removed: the request's group, its path, and each path
+/// above that.
 fn addresses(request: &Request, group: usize) -> impl Iterator<Item = String> {
     let routes = std::iter::successors(Some(request.route()), |route| Some(route.rsplit_once('/')?.0));
     [group.to_string(), request.path.as_written().to_owned()].into_iter().chain(routes.map(str::to_owned))
 }
 
-/// A payload may name the object, so a request with one removes only what the same request finds.
+/// The address that this request removes, if it is a deletion. A payload may name the object, so a deletion with a
+/// payload removes only the object of the same request.
 fn address_removed_by(request: &Request, group: usize) -> Option<String> {
     let (object, verb) = request.route().trim_end_matches('/').rsplit_once('/')?;
     let path = match &*request.method {
@@ -230,7 +241,7 @@ fn address_removed_by(request: &Request, group: usize) -> Option<String> {
     Some(if request.payload.is_some() { group.to_string() } else { path.trim_end_matches('/').to_owned() })
 }
 
-/// The headers and injected fields that an identity adds to its requests, and whether it has a session.
+/// The names of the headers and injected fields that an identity adds to its requests. A session counts as `cookie`.
 fn sent_names(identity: &Identity) -> Vec<String> {
     let injected = identity.session().into_iter().flat_map(|session| &session.inject).map(|it| &it.name);
     let names = identity.headers.keys().chain(injected).chain(&identity.credential_headers);

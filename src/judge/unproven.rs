@@ -1,9 +1,9 @@
-//! A probe that matched may still show nothing: its identity may be dead, or its request may work for nobody.
+//! Finds probes that matched but prove nothing, because the identity may be dead or the request may work for nobody.
 
 use serde::{Deserialize, Serialize};
 
 use super::liveness::Liveness;
-use super::telling_refusals::proves_itself;
+use super::self_proving::proves_itself;
 use super::twins::Twin;
 use super::verdict::CheckCase;
 use crate::cell::Cell;
@@ -20,7 +20,7 @@ const NAME_THE_REDIRECT: &str =
 pub struct Unproven {
     #[serde(flatten)]
     pub cell: Cell,
-    /// A dead credential would have matched too. Format 1 knew no other cause.
+    /// Whether a dead credential would have matched too. This defaults to true, because format 1 had no other cause.
     #[serde(default = "yes")]
     pub lacks_proof_of_life: bool,
     /// Why no twin was served, with the lines that would give it one.
@@ -47,7 +47,7 @@ pub struct Doubts {
 }
 
 impl CheckCase<'_, '_> {
-    /// For a probe that matched.
+    /// Records a probe that matched as unproven or accepted, if it lacks a twin or a live identity.
     pub fn add_doubts(&self, identity: &Name, expected: &Expectation, liveness: Liveness, doubts: &mut Doubts) {
         let answer = &self.evidence.answer(&self.check.id, identity).last;
         if expected.asserts_nothing() || !(answer.access.is_withheld() || expected.excludes_something()) {
@@ -69,19 +69,22 @@ impl CheckCase<'_, '_> {
         match self.control_for(identity) {
             _ if self.declaration.identities[identity].revoked => false,
             Some(_) => proves_itself(self.declaration, self.check, identity, self.evidence),
-            None => self.telling_refusals.get(identity).is_some_and(|known| known.iter().any(|it| it.is_like(answer))),
+            None => {
+                self.self_proving_refusals.get(identity).is_some_and(|known| known.iter().any(|it| it.is_like(answer)))
+            }
         }
     }
 
-    /// `None` for an answer that has a twin, or needs none.
+    /// Says why the answer has no twin and how to give it one. It returns `None` if the answer has a twin or needs
+    /// none.
     fn lacks_twin(&self, identity: &Name, answer: &Observation) -> Option<String> {
         let is_signed_in = self.declaration.is_signed_in(identity);
-        let stands_alone = match answer.status {
+        let needs_no_twin = match answer.status {
             Some(401) => !is_signed_in,
             Some(403) => is_signed_in && self.check.request.is_read(),
             _ => false,
         };
-        if stands_alone || answer.access.is_served() {
+        if needs_no_twin || answer.access.is_served() {
             return None;
         }
         if let Some(removal) = self.twins.removed_by(self.check, identity, self.evidence) {
@@ -90,7 +93,7 @@ impl CheckCase<'_, '_> {
             ));
         }
         Some(match self.twins.of(self.check, self.evidence) {
-            // A 404 comes from behind the check of such a token.
+            // A target checks a CSRF token before it looks for the object, so a missing token cannot cause a 404.
             Twin::Served if answer.status == Some(404) => return None,
             Twin::Served => {
                 let token = self.twins.lacking_token(self.check, identity, self.evidence)?;
@@ -99,17 +102,17 @@ impl CheckCase<'_, '_> {
                 )
             }
             Twin::Failed(twin) => {
-                let drawn = &self.evidence.answer(&twin.subject, &twin.identity).last;
-                let remedy = if is_an_unnamed_redirect(drawn) { NAME_THE_REDIRECT } else { MEND };
-                format!("its twin, {twin}, drew {drawn}. {remedy}")
+                let twins_answer = &self.evidence.answer(&twin.subject, &twin.identity).last;
+                let remedy = if is_an_unnamed_redirect(twins_answer) { NAME_THE_REDIRECT } else { MEND };
+                format!("its twin, {twin}, drew {twins_answer}. {remedy}")
             }
             Twin::Undeclared if self.someone_was_redirected() => {
-                format!("nobody was served this request. {NAME_THE_REDIRECT}; else {}", self.lines_for_a_twin())
+                format!("nobody was served this request. {NAME_THE_REDIRECT}; else {}", self.how_to_add_a_twin())
             }
             Twin::Undeclared => {
                 format!(
                     "nobody was served this request, so a wrong path, method or body would be refused too. To prove it, {}",
-                    self.lines_for_a_twin()
+                    self.how_to_add_a_twin()
                 )
             }
         })
@@ -121,7 +124,7 @@ impl CheckCase<'_, '_> {
         answers.any(is_an_unnamed_redirect)
     }
 
-    fn lines_for_a_twin(&self) -> String {
+    fn how_to_add_a_twin(&self) -> String {
         let (check, request) = (self.check, &self.check.request);
         if self.is_a_step {
             let payload = if request.payload.is_some() { ", …" } else { "" };
@@ -135,7 +138,7 @@ impl CheckCase<'_, '_> {
         } else if request.is_read() || check.expect.len() == self.declaration.identities.len() {
             format!("name someone in the operation's `allow`, or give it {ACCEPT}")
         } else if &*request.method == "DELETE" && self.declaration.identities.len() - check.expect.len() > 1 {
-            // Of several who are allowed, only the first could delete it.
+            // `send_allowed` would not help: if several identities are allowed, only the first could delete the object.
             format!("give the object `create` and `teardown`, or give the operation {ACCEPT}")
         } else {
             format!(
@@ -146,7 +149,7 @@ impl CheckCase<'_, '_> {
     }
 }
 
-/// It may say "done", "sign in" or "no such thing".
+/// A redirect that no rule names may mean "done", "sign in" or "not found".
 fn is_an_unnamed_redirect(answer: &Observation) -> bool {
     answer.access == Access::Other && answer.status.is_some_and(is_redirect)
 }

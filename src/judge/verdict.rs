@@ -6,17 +6,17 @@ use super::evidence::{Answer, Evidence};
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::liveness::Liveness;
 use super::markers::MarkerControls;
-use super::telling_refusals::TellingRefusals;
+use super::self_proving::SelfProvingRefusals;
 use super::twins::{Twin, Twins};
 use crate::cell::Cell;
 use crate::observation::{Access, is_redirect};
 use crate::suite::{Check, Declaration, Expectation, MarkerRights, Unit};
 use crate::text::{Name, listed};
 
-/// What the expectations of a group establish for each other.
+/// The positive controls within one check or sequence: the markers and fields that were shown to someone.
 pub struct UnitControls<'c> {
     pub markers: &'c MarkerControls<'c>,
-    /// For each marker that someone in the group must receive: whether anyone of them did.
+    /// For each marker that some identity in the unit must receive, whether any of those identities did.
     received: HashMap<&'c Name, bool>,
     /// The excluded fields that reached someone who does not exclude them.
     fields_received: HashSet<&'c String>,
@@ -39,11 +39,12 @@ impl<'c> UnitControls<'c> {
         controls
     }
 
-    fn held_for(&self, marker: &Name) -> bool {
+    fn showed(&self, marker: &Name) -> bool {
         self.received.get(marker).copied().unwrap_or_else(|| self.markers.shown_by_marker_probe(marker))
     }
 }
 
+/// One check, with everything that is needed to judge its probes.
 pub struct CheckCase<'c, 'd> {
     pub declaration: &'c Declaration,
     pub check: &'c Check,
@@ -52,11 +53,11 @@ pub struct CheckCase<'c, 'd> {
     pub controls: &'c UnitControls<'c>,
     pub rights: &'c MarkerRights<'c>,
     pub twins: &'c Twins<'d>,
-    pub telling_refusals: &'c TellingRefusals<'d>,
+    pub self_proving_refusals: &'c SelfProvingRefusals<'d>,
 }
 
 impl CheckCase<'_, '_> {
-    /// `None` when the probe matched.
+    /// Returns `None` if the probe matched.
     pub fn finding(&self, identity: &Name, expected: &Expectation, liveness: Liveness) -> Option<Finding> {
         let answer = self.evidence.answer(&self.check.id, identity);
         let rule_match = self
@@ -74,7 +75,7 @@ impl CheckCase<'_, '_> {
     }
 
     pub fn control_for(&self, identity: &Name) -> Option<&Answer> {
-        self.evidence.control(&self.check.id, self.declaration.shape_of(identity)?, self.declaration)
+        self.evidence.control_for(&self.check.id, identity, self.declaration)
     }
 
     fn unmeasured(&self, expected: &Expectation, answer: &Answer, liveness: Liveness) -> Option<RuleMatch> {
@@ -135,8 +136,7 @@ impl CheckCase<'_, '_> {
                 }
                 false => format!("the marker {missing} was not in what could be read of the answer"),
             }
-        } else if let Some(uncontrolled) =
-            expected.excludes_marker.iter().find(|marker| !self.controls.held_for(marker))
+        } else if let Some(uncontrolled) = expected.excludes_marker.iter().find(|marker| !self.controls.showed(marker))
         {
             format!("the control did not show the marker {uncontrolled}, so its absence here means nothing")
         } else if !expected.excludes_marker.is_empty() && !answer.last.scan_complete {
@@ -172,7 +172,7 @@ impl CheckCase<'_, '_> {
             MarkerState::None
         } else if excluded.is_empty() && expected.contains_marker.iter().all(|marker| answer.saw(marker)) {
             MarkerState::Seen
-        } else if scanned && excluded.iter().all(|marker| self.controls.held_for(marker)) {
+        } else if scanned && excluded.iter().all(|marker| self.controls.showed(marker)) {
             MarkerState::Absent
         } else {
             MarkerState::Unverified

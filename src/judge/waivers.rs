@@ -1,4 +1,4 @@
-//! A waived finding is still recorded and shown, but does not gate.
+//! Applies waivers. A waived finding is still recorded and shown, but does not fail the gate.
 
 use std::collections::{HashMap, HashSet};
 
@@ -21,9 +21,9 @@ pub struct WaiverReport {
 pub enum WaiverState {
     Applied,
     Expired,
-    /// It names no finding of this run.
+    /// The waiver names no finding of this run.
     Unused,
-    /// It names a finding that is a leak, and does not say `leak: true`.
+    /// The waiver names a leak, and does not say `leak: true`.
     LeakNotCovered,
 }
 

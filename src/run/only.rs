@@ -7,7 +7,8 @@ use crate::progress::Progress;
 use crate::suite::{Check, Declaration, PLACEHOLDER, Selection, Suite};
 use crate::text::{Name, counted, listed};
 
-/// The ids of the checks and sequences that the patterns pick, with those of their steps; `None` for the whole suite.
+/// Returns the ids of the checks and sequences that the patterns pick, with the ids of their steps. `None` stands for
+/// the whole suite.
 pub fn select(declaration: &Declaration, patterns: &[String]) -> Result<Option<Vec<Name>>> {
     let whole = Selection::new(declaration, None);
     if whole.cells().next().is_none() {
@@ -46,8 +47,9 @@ pub fn select(declaration: &Declaration, patterns: &[String]) -> Result<Option<V
     Ok(Some(subjects(&selection)))
 }
 
-/// An object that does not exist is refused to everyone, which would pass for a boundary. So a check with a
-/// placeholder is never sent: a guess is left out, and one that was reviewed is refused. It also says which were left out.
+/// Removes the checks that have a placeholder in their path. Everyone is refused an object that does not exist, which
+/// would pass for a boundary. A generated check is left out, and a reviewed one is an error. The second value is a
+/// sentence that names the checks left out.
 pub fn without_unfilled(
     suite: &Suite,
     selected: Option<Vec<Name>>,

@@ -4,15 +4,17 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use crate::execute::{Caller, Plan, Task};
+use crate::judge::proves_life;
 use crate::ledger::Role;
+use crate::observation::Access;
 use crate::suite::{Check, Declaration, Expectation, Selection, Step, StepRole, Unit};
 use crate::text::Name;
 
-/// A read that serves everyone in it may be public and prove nothing, so several are tried.
+/// A read that serves all its identities may be public and prove nothing, so several are tried.
 const MAX_CONTROLS_ADDED_FOR_A_PROOF: usize = 3;
 
 /// The identities' own probes come first. An object that was made for the checks is torn down before the other
-/// sequences, which may need its name for one of theirs.
+/// sequences run, because one of them may create an object with the same name.
 pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
     let declaration = selection.declaration;
     let check = |check: &&'d Check| check_task(declaration, check, Unit::Check(check), prove_liveness);
@@ -28,7 +30,7 @@ pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
             None => checks.next().expect("there is a task for each check"),
         };
         match planned.check.witness.as_ref().map(|id| by_id.get_or_init(|| declaration.checks_by_id())[id]) {
-            Some(read) => tasks.extend(witnessed(declaration, planned.check, task, read)),
+            Some(read) => tasks.extend(with_witness(declaration, planned.check, task, read)),
             None => tasks.push(task),
         }
     }
@@ -72,7 +74,8 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
             add_control(declaration, &mut task, identity);
         }
     }
-    // Where only anonymous callers are refused, a made-up credential must not get the owner's marker either.
+    // If only anonymous callers are refused, a control still tests that a fabricated credential does not get the
+    // owner's marker.
     if with_controls && task.controls.is_empty() && check.expect.values().any(Expectation::withholds) {
         let receiver = check.surest_served().filter(|(_, expected)| !expected.contains_marker.is_empty());
         receiver.into_iter().for_each(|(name, _)| add_control(declaration, &mut task, position_of(declaration, name)));
@@ -81,26 +84,27 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
 }
 
 /// The owner reads the object before the write, and again after each sender who is to be refused.
-fn witnessed<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>, read: &'d Check) -> Vec<Task<'d>> {
+fn with_witness<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>, read: &'d Check) -> Vec<Task<'d>> {
     let (reader, expected) = read.surest_served().expect("a witness serves someone");
     let reader = Caller { identity: position_of(declaration, reader), expected: Some(expected) };
-    let reading = |after: Option<&Name>| Task {
+    let witness_task = |after: Option<&Name>| Task {
         unit: task.unit,
         ..Task::new(write.witness_subject(after), Role::Witness, &read.request, vec![reader])
     };
-    let mut tasks = vec![reading(None)];
+    let mut tasks = vec![witness_task(None)];
     for (&caller, (name, expected)) in task.callers.iter().zip(write.in_sending_order()) {
         tasks.push(Task {
             unit: task.unit,
             excluded_fields: task.excluded_fields.clone(),
             ..Task::new(task.subject.clone(), task.role, task.request, vec![caller])
         });
-        tasks.extend((!expected.declares_success()).then(|| reading(Some(name))));
+        tasks.extend((!expected.declares_success()).then(|| witness_task(Some(name))));
     }
     tasks
 }
 
-/// An identity whose refusals need a proof, and that has no probe of its own, gets its proof from a read that serves it.
+/// An identity without a probe of its own can be proven live only by a read that serves it. This adds a control to such
+/// a read, unless the declared answers would already prove the identity live.
 fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
     let declaration = selection.declaration;
     let mut needs_proof = vec![false; declaration.identities.len()];
@@ -114,12 +118,14 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
             .expect
             .iter()
             .any(|(name, expected)| declaration.shape_of(name).is_none() && !expected.declares_success());
+        // A read that refuses nobody may be public, and would then serve a control too.
+        let access_of_controls = if refuses_someone(check) { Access::Refused } else { Access::Served };
         for (name, expected) in &check.expect {
             let identity = position_of(declaration, name);
             if check.request.is_read() && expected.must_be_served() {
-                let has_control = has_control_like(declaration, task, identity);
-                let refuses_someone = || check.expect.values().any(|expected| !expected.declares_success());
-                provable[identity] = provable[identity] || refuses_anonymous || (has_control && refuses_someone());
+                let has_control = has_control_for(declaration, task, identity);
+                provable[identity] |=
+                    proves_life(Access::Served, has_control.then_some(access_of_controls), refuses_anonymous);
                 if !has_control {
                     served_by[identity].push(index);
                 }
@@ -130,9 +136,7 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
         if !needs_proof[identity] || declared.revoked || provable[identity] || declared.own_probes().next().is_some() {
             continue;
         }
-        let guarded = served_by[identity]
-            .iter()
-            .find(|&&index| selection.checks[index].expect.values().any(|expected| !expected.declares_success()));
+        let guarded = served_by[identity].iter().find(|&&index| refuses_someone(selection.checks[index]));
         let reads = guarded.map_or(&served_by[identity][..], std::slice::from_ref);
         for &index in reads.iter().take(MAX_CONTROLS_ADDED_FOR_A_PROOF) {
             add_control(declaration, &mut tasks[index], identity);
@@ -140,13 +144,17 @@ fn add_controls_for_proofs(selection: &Selection<'_>, tasks: &mut [Task<'_>]) {
     }
 }
 
+fn refuses_someone(check: &Check) -> bool {
+    check.expect.values().any(|expected| !expected.declares_success())
+}
+
 fn add_control(declaration: &Declaration, task: &mut Task<'_>, identity: usize) {
-    if declaration.identities[identity].is_signed_in() && !has_control_like(declaration, task, identity) {
+    if declaration.identities[identity].is_signed_in() && !has_control_for(declaration, task, identity) {
         task.controls.push(identity);
     }
 }
 
-fn has_control_like(declaration: &Declaration, task: &Task<'_>, identity: usize) -> bool {
+fn has_control_for(declaration: &Declaration, task: &Task<'_>, identity: usize) -> bool {
     task.controls
         .iter()
         .any(|&imitated| declaration.identities[imitated].shape == declaration.identities[identity].shape)

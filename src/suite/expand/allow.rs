@@ -1,4 +1,4 @@
-//! The words of `allow` and `sees`.
+//! Resolves the words of `allow` and `sees` to identities.
 
 use indexmap::IndexMap;
 
@@ -18,9 +18,9 @@ pub fn named_identities(
 ) -> ConfigResult<Vec<bool>> {
     let mut named = vec![false; identities.len()];
     for word in words {
-        let test = Test::parse(word, owner, identities)?;
+        let filter = IdentityFilter::parse(word, owner, identities)?;
         for (is_named, (name, identity)) in named.iter_mut().zip(identities) {
-            *is_named |= test.names(name, identity) && !identity.revoked;
+            *is_named |= filter.matches(name, identity) && !identity.revoked;
         }
     }
     Ok(named)
@@ -30,15 +30,16 @@ pub fn needs_no_credentials(words: &[Text]) -> bool {
     words.iter().any(|word| word.trim().eq_ignore_ascii_case("anyone"))
 }
 
+/// The conditions that one word puts on an identity.
 #[derive(Default)]
-struct Test<'t> {
+struct IdentityFilter<'t> {
     identity: Option<&'t Name>,
     tenant: Option<&'t Name>,
     role: Option<Name>,
     needs_credentials: bool,
 }
 
-impl<'t> Test<'t> {
+impl<'t> IdentityFilter<'t> {
     fn parse(word: &Text, owner: Option<&'t Name>, identities: &'t IndexMap<Name, Identity>) -> ConfigResult<Self> {
         let owner = || {
             owner.ok_or_else(|| {
@@ -91,7 +92,7 @@ impl<'t> Test<'t> {
         })
     }
 
-    fn names(&self, name: &Name, identity: &Identity) -> bool {
+    fn matches(&self, name: &Name, identity: &Identity) -> bool {
         self.identity.is_none_or(|wanted| wanted == name)
             && self.tenant.is_none_or(|wanted| identity.tenant.as_ref() == Some(wanted))
             && self.role.as_ref().is_none_or(|wanted| identity.roles.contains(wanted))

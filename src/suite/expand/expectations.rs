@@ -17,9 +17,9 @@ pub struct ObjectOperation<'r> {
     pub name: Option<String>,
     pub request: Spanned<file::Request>,
     pub is_read: bool,
-    /// False for a list, in which another object may stand in for it.
+    /// Whether the request names this object. A list does not, and is still served after the object is gone.
     pub names_object: bool,
-    pub members: Vec<IdentityRights<'r>>,
+    pub rights: Vec<IdentityRights<'r>>,
     pub accept_unproven: Option<Text>,
     send_allowed: bool,
     object_ids: Vec<String>,
@@ -47,7 +47,7 @@ impl<'r> ObjectOperation<'r> {
         let sees = viewers.of_operation(operation, owner)?;
         let receiver = owner.into_iter().chain(0..identities.len()).find(|index| allowed[*index] && sees[*index]);
 
-        let member = |(index, (identity, _))| {
+        let rights_of = |(index, (identity, _))| {
             let marker_if = |applies: bool| marker.iter().filter(|_| applies).cloned().collect();
             let expected = file::Expectation {
                 access: Some(Spanned::new(key.at, if allowed[index] { "served" } else { "refused" })),
@@ -58,16 +58,16 @@ impl<'r> ObjectOperation<'r> {
             };
             IdentityRights { identity, is_allowed: allowed[index], expected }
         };
-        // Where no credential is needed, a target may as well ignore a revoked one as refuse it.
+        // If an operation needs no credential, a target may either ignore or refuse a revoked one, so it is not tested.
         let is_public = needs_no_credentials(&written.allow.items);
-        let members = identities.iter().enumerate().filter(|(_, (_, identity))| !(is_public && identity.revoked));
+        let tested = identities.iter().enumerate().filter(|(_, (_, identity))| !(is_public && identity.revoked));
         Ok(Self {
             id: Spanned::new(key.at, format!("{id_of_object}/{}", key.trim())),
             name: written.name.clone(),
             is_read: request.is_read(),
             names_object: viewers.is_named_by(operation),
             request,
-            members: members.map(member).collect(),
+            rights: tested.map(rights_of).collect(),
             accept_unproven: written.accept_unproven.clone(),
             send_allowed: written.send_allowed,
             object_ids: values.in_path_of(&operation.request),
@@ -78,11 +78,12 @@ impl<'r> ObjectOperation<'r> {
         self.send_allowed && self.request.method() == "DELETE"
     }
 
-    /// A write is not sent as those it is allowed to, so that the object survives. That may leave nobody.
+    /// A write is not sent as the allowed identities unless `send_allowed` says so, because the object must survive. If
+    /// that leaves no sender, there is no check.
     pub fn check(&self, uses: Option<Text>, witness: Option<Text>) -> Option<file::Check> {
-        let senders = self.members.iter().filter(|member| self.is_read || self.send_allowed || !member.is_allowed);
+        let senders = self.rights.iter().filter(|rights| self.is_read || self.send_allowed || !rights.is_allowed);
         let expect: Vec<_> =
-            senders.map(|member| (Spanned::new(self.id.at, &**member.identity), member.expected.clone())).collect();
+            senders.map(|rights| (Spanned::new(self.id.at, &**rights.identity), rights.expected.clone())).collect();
         (!expect.is_empty()).then(|| file::Check {
             id: self.id.clone(),
             name: self.name.clone(),

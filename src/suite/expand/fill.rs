@@ -16,7 +16,7 @@ pub struct Placeholder<'t> {
     start: usize,
 }
 
-/// Neither `${NAME}` nor `{caller.NAME}` is one.
+/// Finds each `{NAME}` in the text. Neither `${NAME}` nor `{caller.NAME}` is a placeholder.
 pub fn placeholders(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
     text.match_indices('{').filter_map(|(start, _)| {
         let length = text[start + 1..].find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')?;
@@ -30,7 +30,7 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = Placeholder<'_>> {
     })
 }
 
-/// A value that is captured stands as `${NAME}`.
+/// An object's values by name. A captured value is not known yet, so it is the reference `${NAME}`.
 #[derive(Default)]
 pub struct ObjectValues(HashMap<String, Value>);
 
@@ -51,7 +51,7 @@ impl ObjectValues {
         if let Some(path) = path {
             self.fill(path, true)?;
         }
-        // GraphQL selects fields with braces: `{ invoice{id} }`.
+        // A GraphQL query is not filled, because it selects fields with braces, as in `{ invoice{id} }`.
         let body =
             body.as_mut().filter(|body| !is_graphql_body(body, headers.0.iter().map(|(_, value)| value.as_str())));
         let fields = headers.0.iter_mut().chain(form.iter_mut().flat_map(|form| &mut form.0));

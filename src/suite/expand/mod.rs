@@ -65,19 +65,20 @@ impl Expansion {
             resource.operations.0.iter().map(|(key, written)| Operation::new(key, written, object, identities));
         let operations: Vec<Operation<'_>> = operations.collect::<ConfigResult<_>>()?;
         let viewers = MarkerViewers::of(id, &operations, identities.len());
-        let rule = |operation| ObjectOperation::new(id, operation, &viewers, object, identities);
-        let mut rules: Vec<ObjectOperation<'_>> = operations.iter().map(rule).collect::<ConfigResult<_>>()?;
-        rules.sort_by_key(ObjectOperation::may_remove_a_fixture);
+        let on_object = |operation| ObjectOperation::new(id, operation, &viewers, object, identities);
+        let mut operations: Vec<ObjectOperation<'_>> = operations.iter().map(on_object).collect::<ConfigResult<_>>()?;
+        operations.sort_by_key(ObjectOperation::may_remove_a_fixture);
         let fixture = object.map(|object| object.fixture(id)).transpose()?.flatten();
         let checks_before = self.checks.len();
-        for rule in &rules {
-            match object.filter(|object| object.is_created() && !rule.is_read) {
-                Some(object) => self.sequences.extend(writes::write_sequences(object, rule, &rules)?),
+        for operation in &operations {
+            match object.filter(|object| object.is_created() && !operation.is_read) {
+                Some(object) => self.sequences.extend(writes::write_sequences(object, operation, &operations)?),
                 None => {
-                    let witness =
-                        object.filter(|_| !rule.is_read).and_then(|object| writes::witness(object, rule, &rules));
+                    let witness = object
+                        .filter(|_| !operation.is_read)
+                        .and_then(|object| writes::witness(object, operation, &operations));
                     let uses = fixture.as_ref().map(|fixture| fixture.id.clone());
-                    self.checks.extend(rule.check(uses, witness.map(|(read, _)| read.id.clone())))
+                    self.checks.extend(operation.check(uses, witness.map(|(read, _)| read.id.clone())))
                 }
             }
         }

@@ -13,7 +13,7 @@ pub struct Object<'o> {
     written: &'o Spanned<file::Object>,
     pub owner: &'o Name,
     pub values: ObjectValues,
-    /// The name of the marker in it.
+    /// The name of the marker that is planted in the object.
     pub marker: Option<Text>,
 }
 
@@ -47,7 +47,7 @@ impl<'o> Object<'o> {
         self.written.create.is_some()
     }
 
-    /// The sequence that the object's checks use, unless its values are written out.
+    /// The sequence that finds or creates the object for its checks. An object with only `values` needs none.
     pub fn fixture(&self, id: &str) -> ConfigResult<Option<file::Sequence>> {
         let Some(source) = self.source()? else { return Ok(None) };
         Ok(Some(file::Sequence {
@@ -75,8 +75,8 @@ impl<'o> Object<'o> {
     }
 
     fn teardowns(&self) -> impl Iterator<Item = &Spanned<file::Teardown>> {
-        let within = self.written.create.iter().chain(&self.written.find).flat_map(|source| &source.teardown);
-        within.chain(&self.written.teardown)
+        let nested = self.written.create.iter().chain(&self.written.find).flat_map(|source| &source.teardown);
+        nested.chain(&self.written.teardown)
     }
 
     pub fn teardown(&self) -> ConfigResult<Vec<file::Step>> {

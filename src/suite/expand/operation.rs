@@ -12,13 +12,13 @@ use crate::text::Name;
 pub struct Operation<'o> {
     pub key: &'o Text,
     pub written: &'o file::Operation,
-    /// Before the object's values are filled in.
+    /// The request before the object's values are filled in.
     pub request: Spanned<file::Request>,
-    /// For each identity, in the order declared.
+    /// Whether `allow` names each identity, in the order in which they are declared.
     pub allowed: Vec<bool>,
-    /// The same for `sees`, if it is given.
+    /// Whether `sees` names each identity, if the operation has `sees`.
     pub sees: Option<Vec<bool>>,
-    /// The name of the marker that its answers are searched for.
+    /// The name of the marker that the operation's answers are searched for.
     pub marker: Option<Text>,
 }
 

@@ -1,4 +1,4 @@
-//! Who may receive an object's marker from an operation that has no `sees`.
+//! Decides who may receive an object's marker from an operation that has no `sees`.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ use crate::syntax::{ConfigError, ConfigResult};
 pub struct MarkerViewers {
     /// The values that tell this object from others, such as `{id}`.
     ids: HashSet<String>,
-    /// For each identity, whether a read that names the object shows it to that one. `None` without such a read.
+    /// Whether each identity may see the object through a read that names it. This is `None` if there is no such read.
     readers: Option<Vec<bool>>,
 }
 
@@ -21,7 +21,8 @@ impl MarkerViewers {
         let reads = || operations.iter().filter(|operation| operation.request.is_read());
         let mut viewers = Self { ids: ids_of(resource, operations), readers: None };
         let naming: Vec<_> = reads().filter(|read| viewers.is_named_by(read)).collect();
-        // Whoever may only ask whether the object exists is not thereby one who may see it.
+        // A read without a marker, such as HEAD, only shows that the object exists. It decides only if no other read
+        // does.
         let with_marker: Vec<_> = naming.iter().copied().filter(|read| read.marker.is_some()).collect();
         let deciding = if with_marker.is_empty() { naming } else { with_marker };
         let may_read = |identity| deciding.iter().any(|read| read.sees.as_ref().unwrap_or(&read.allowed)[identity]);
@@ -56,14 +57,15 @@ impl MarkerViewers {
     }
 }
 
-/// An id is `{id}`, a value that ends a read's path, or the last value of an operation that no other is more specific
-/// than. Beside any such value, one that names a container such as `{org}` is none, unless that is the resource.
+/// The placeholders that identify the object. They are `{id}`, a placeholder that ends the path of a read, and the last
+/// placeholder of each operation whose placeholders are not a subset of another's. A container such as `{org}` is left
+/// out if another id remains, unless the resource is that container.
 fn ids_of(resource: &str, operations: &[Operation<'_>]) -> HashSet<String> {
     const CONTAINERS: [&str; 9] =
         ["org", "tenant", "team", "workspace", "account", "project", "folder", "group", "owner"];
     let used: IndexSet<Vec<String>> = operations.iter().map(values_in).collect();
-    let is_within = |few: &[String], many: &[String]| few.iter().all(|value| many.contains(value));
-    let most_specific = used.iter().filter(|it| used.iter().all(|other| !is_within(it, other) || is_within(other, it)));
+    let is_subset = |few: &[String], many: &[String]| few.iter().all(|value| many.contains(value));
+    let most_specific = used.iter().filter(|it| used.iter().all(|other| !is_subset(it, other) || is_subset(other, it)));
     let mut ids: HashSet<String> = most_specific.filter_map(|values| values.last().cloned()).collect();
     ids.extend(operations.iter().filter(|operation| operation.request.is_read()).filter_map(last_segment));
     ids.extend(used.iter().flatten().find(|value| *value == "{id}").cloned());
@@ -76,7 +78,7 @@ fn ids_of(resource: &str, operations: &[Operation<'_>]) -> HashSet<String> {
     ids
 }
 
-/// Those in the path come last.
+/// The placeholders in an operation's request. Those in the path come last.
 fn values_in(operation: &Operation<'_>) -> Vec<String> {
     let request = &operation.request;
     let fields = request.headers.0.iter().chain(request.form.iter().flat_map(|form| &form.0));
@@ -87,7 +89,7 @@ fn values_in(operation: &Operation<'_>) -> Vec<String> {
     texts.flat_map(placeholders).map(|value| value.written.to_owned()).collect()
 }
 
-/// Such as `{id}`, for `/docs/{id}` or `/docs/{id}.json`.
+/// The placeholder in the last segment of the path, such as `{id}` in `/docs/{id}` or `/docs/{id}.json`.
 fn last_segment(read: &Operation<'_>) -> Option<String> {
     let route = read.request.path.as_ref()?.split('?').next()?;
     let segment = route.trim().trim_end_matches('/').rsplit('/').next()?;

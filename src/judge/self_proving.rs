@@ -1,24 +1,25 @@
-//! The refusals that a dead credential could not have drawn.
+//! Refusals that prove themselves, because a dead credential would have got a different answer.
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::evidence::Evidence;
-use super::liveness::{IdentityStatus, Liveness, control_access};
+use super::liveness::{IdentityStatus, Liveness, control_access, proves_life};
 use crate::observation::Observation;
 use crate::suite::{Check, Declaration, Selection};
 use crate::text::Name;
 
-/// By identity, the refusals that a made-up credential did not draw.
-pub type TellingRefusals<'d> = HashMap<&'d Name, Vec<Observation>>;
+/// For each identity, the refusals that proved themselves on a read.
+pub type SelfProvingRefusals<'d> = HashMap<&'d Name, Vec<Observation>>;
 
-/// For the identities that nothing proved live, and nothing put in doubt.
-pub fn telling_refusals<'d>(
+/// Only an identity that is unproven for lack of any evidence needs these. If something put it in doubt, they do not
+/// help it.
+pub fn self_proving_refusals<'d>(
     selection: &Selection<'d>,
     identity_statuses: &IndexMap<&'d Name, IdentityStatus>,
     evidence: &Evidence,
-) -> TellingRefusals<'d> {
-    let mut refusals = TellingRefusals::default();
+) -> SelfProvingRefusals<'d> {
+    let mut refusals = SelfProvingRefusals::default();
     for (&name, _) in identity_statuses.iter().filter(|(_, it)| it.liveness == Liveness::Unproven && it.cause.is_none())
     {
         let known = refusals.entry(name).or_default();
@@ -32,14 +33,16 @@ pub fn telling_refusals<'d>(
     }
     refusals
 }
-/// Whether the target told this identity from a made-up one, on a request where it takes that one for a stranger.
+
+/// Whether the target clearly recognised this identity: it treated the control as a stranger, and gave the identity a
+/// different answer.
 pub fn proves_itself(declaration: &Declaration, check: &Check, identity: &Name, evidence: &Evidence) -> bool {
-    let control = declaration.shape_of(identity).and_then(|shape| evidence.control(&check.id, shape, declaration));
+    let control = evidence.control_for(&check.id, identity, declaration);
     let Some(control) = control.map(|control| &control.last) else { return false };
     let answer = &evidence.answer(&check.id, identity).last;
     let control_access = control_access(control, &declaration.identities[identity]);
     if answer.access.is_served() {
-        return control_access.is_withheld();
+        return proves_life(answer.access, Some(control_access), false);
     }
     let anonymous = check.expect.keys().filter(|name| declaration.shape_of(name).is_none());
     let is_taken_for_a_stranger = control.status == Some(401)
