@@ -66,3 +66,28 @@ pub fn exit_for(reasons: Vec<(ReasonCode, String)>, ending: Ending) -> (Exit, Ve
     };
     (exit_code, reasons)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::ReasonCode::{Drift, Findings, IdentityDead, Interrupted, Loosened, StoppedEarly, Unproven};
+    use super::{Ending, Signal, exit_for};
+
+    #[test]
+    fn a_signal_outranks_a_failure_and_a_failure_outranks_what_was_not_measured() {
+        for (reasons, ending, exit_code) in [
+            (&[][..], Ending::Completed, 0),
+            (&[Findings], Ending::Completed, 1),
+            (&[Loosened], Ending::Completed, 1),
+            (&[Drift], Ending::Completed, 1),
+            (&[Unproven], Ending::Completed, 3),
+            (&[IdentityDead, Findings], Ending::Completed, 1),
+            (&[StoppedEarly], Ending::StoppedEarly, 3),
+            (&[Findings, StoppedEarly], Ending::StoppedEarly, 1),
+            (&[Findings, Interrupted], Ending::Signalled(Signal::Sigint), 130),
+            (&[Interrupted], Ending::Signalled(Signal::Sigterm), 143),
+        ] {
+            let (exit, _) = exit_for(reasons.iter().map(|&code| (code, String::new())).collect(), ending);
+            assert_eq!(u8::from(exit), exit_code, "{reasons:?} {ending:?}");
+        }
+    }
+}

@@ -171,3 +171,84 @@ impl<'p> LivenessTracker<'p> {
         relogins
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Caller, CallerResult, LivenessTracker, Plan, ResendReason, Role};
+    use crate::execute::Task;
+    use crate::judge::testing::{IDENTITIES, check, declaration, identities_with, observation, table};
+
+    /// Takes the tracker through bob's requests, and lists them together with the repeats and logins that it adds.
+    ///
+    /// Each request is `KIND STATUS`. A `probe` is bob's `liveness_probe`, and `own` is a read that must serve him.
+    /// Either proves him live if he is served. He should be refused a `read` and a `write`. The repeats get the
+    /// statuses in `repeated`.
+    fn tracked(identities: &str, requests: &str, repeated: &str) -> String {
+        let requests: Vec<(&str, &str)> = requests.split(", ").map(|it| it.split_once(' ').unwrap()).collect();
+        let kinds = [("own", "GET", "served"), ("read", "GET", "refused"), ("write", "PUT", "refused")];
+        let checks = kinds
+            .map(|(id, method, access)| check(id, &format!("{method} /{id}"), &format!("bob: {{access: {access}}}")));
+        let declaration = declaration(&[identities, "checks:", &checks.join("\n")]);
+        let (bob, checks) = (declaration.identities.get_index_of("bob").unwrap(), &declaration.checks);
+        let task = |(kind, _): &(&str, &str)| {
+            let (role, request, expected) = match checks.iter().find(|check| &*check.id == *kind) {
+                Some(check) => (Role::Check, &check.request, check.expect.get("bob")),
+                None => (Role::Proof, &checks[0].request, None),
+            };
+            Task::new((*kind).into(), role, request, vec![Caller { identity: bob, expected }])
+        };
+        let plan = Plan { units: Vec::new(), tasks: requests.iter().map(task).collect(), repeats_proofs: true };
+        let (mut tracker, mut sent, mut next) = (LivenessTracker::new(&plan, &declaration), Vec::new(), 0);
+        let mut repeated = repeated.split(' ');
+        for stage in plan.stages() {
+            for task in stage {
+                let answer = observation(requests[next].1);
+                let proves_life = answer.access.is_served();
+                tracker.note(next, &[CallerResult { caller: task.callers[0], answer, proves_life }]);
+                sent.push(task.subject.to_string());
+                next += 1;
+            }
+            for (_, occasion) in tracker.due_before(next) {
+                sent.push(if occasion == ResendReason::Repeat { "REPEAT" } else { "REPEAT-AFTER-WRITE" }.to_owned());
+                tracker.note_repeat(bob, occasion, &observation(repeated.next().unwrap()));
+            }
+            for relogin in tracker.relogins() {
+                let again = relogin.repeats.into_iter().flat_map(|(doubtful, proof)| doubtful.into_iter().chain(proof));
+                sent.push(format!("LOGIN({})", again.map(|(task, _)| requests[task].0).collect::<Vec<_>>().join(" ")));
+            }
+        }
+        sent.join(" ")
+    }
+
+    #[test]
+    fn a_proof_is_repeated_after_the_last_refusal_and_before_a_write_could_remove_its_object() {
+        let rows = [
+            ["probe 200, own 200", "probe own"],
+            ["probe 200, own 403", "probe own REPEAT"],
+            ["probe 200, read 404, read 404", "probe read read REPEAT"],
+            ["probe 200, read 404, write 403, write 403, own 200", "probe read write write REPEAT own"],
+            ["own 200, read 404", "own read REPEAT"],
+            ["own 200, read 404, write 403", "own read REPEAT write REPEAT-AFTER-WRITE"],
+            ["write 403, own 200", "write own REPEAT-AFTER-WRITE"],
+            ["read 404, write 403", "read write"],
+        ];
+        table(&rows, |[requests, _]| tracked(IDENTITIES, requests, "200 200"));
+    }
+
+    #[test]
+    fn an_identity_that_seems_dead_logs_in_again_once_and_repeats_its_doubtful_reads() {
+        let rows = [
+            ["probe 200, read 404", "200", "probe read REPEAT"],
+            ["probe 200, read 401", "200", "probe read REPEAT"],
+            ["probe 200, read 404, read 401", "401", "probe read read REPEAT LOGIN(read read probe)"],
+            ["probe 200, read 401, write 401", "401 401", "probe read REPEAT LOGIN(read probe) write REPEAT"],
+            ["probe 200, read 404, write 401", "200 401", "probe read REPEAT write REPEAT LOGIN()"],
+            ["read 401", "", "read LOGIN(read)"],
+            ["read 404", "", "read"],
+            ["write 401", "", "write"],
+        ];
+        let identities =
+            identities_with("bob", "token: {command: [get-token]}").replace("Authorization: 'Bearer ${BOB}'", "");
+        table(&rows, |[requests, repeated, _]| tracked(&identities, requests, repeated));
+    }
+}

@@ -60,3 +60,27 @@ fn declares_a_limit(expected: &Expectation) -> bool {
 fn requires_a_field(expected: &Expectation) -> bool {
     !expected.contains_fields.is_empty()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, check, table};
+
+    #[test]
+    fn only_a_boundary_has_to_be_answered() {
+        // The columns are an earlier request, and what bob is declared to get from a read that then goes unanswered.
+        let rows = [
+            ["GET /a", "status: 200", "0"],
+            ["GET /a", "status: [200, 404]", "0"],
+            ["GET /a", "status: 404", "3 inconclusive"],
+            ["GET /a", "status: 200, excludes_marker: ann", "3 inconclusive"],
+            ["GET /a", "status: 200, contains_fields: {/role: member}", "0"],
+            ["PATCH /a", "status: 200, contains_fields: {/role: member}", "3 inconclusive"],
+        ];
+        table(&rows, |[earlier, declared, _]| {
+            let read =
+                check("read", "GET /b", &format!("ann: {{status: 200, contains_marker: ann}}, bob: {{{declared}}}"));
+            let suite = [IDENTITIES, "checks:", &check("earlier", earlier, "bob: {status: 200}"), &read];
+            Run::without_liveness(&suite, &["earlier: bob 200; read: ann 200 +ann, bob 503"]).gate("")
+        });
+    }
+}

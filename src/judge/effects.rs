@@ -129,3 +129,77 @@ fn report_effect(
         None => findings.push(effect),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, SOUND, check, invoice, table};
+
+    #[test]
+    fn a_refused_write_in_a_check_must_leave_its_witness_as_it_was() {
+        const EFFECT: &str = "write as bob vulnerable suspected EFFECT";
+        const UNKNOWN: &str = "write as bob inconclusive n/a EXEC";
+        // The columns are ann's read before the write, bob's write, and ann's read after it.
+        let rows = [
+            ["200 +ann", "403", "200 +ann", "holds"],
+            ["200 +ann", "403", "404", EFFECT],
+            ["200 +ann", "403", "200", EFFECT],
+            ["200 +ann", "503", "404", EFFECT],
+            ["200 +ann", "204", "404", "write as bob vulnerable ungraded AUTHZ"],
+            ["200 +ann", "403", "503", UNKNOWN],
+            ["200 +ann", "403", "401", UNKNOWN],
+            ["200 +ann", "403", "200 body_cut_short", UNKNOWN],
+            ["503", "403", "404", UNKNOWN],
+            // An earlier, allowed write overwrote the marker or removed the object.
+            ["200", "403", "200", "holds"],
+            ["200", "403", "404", EFFECT],
+            ["404", "403", "404", "holds"],
+        ];
+        table(&rows, |[before, write, after, _]| {
+            let delete = check("write", "DELETE /invoices/1", "ann: {access: served}, bob: {access: refused}");
+            let answers =
+                format!("write (before): ann {before}; write: bob {write}, ann 204; write (after bob): ann {after}");
+            Run::without_liveness(&[IDENTITIES, &invoice("status: 404"), &delete], &[SOUND, &answers]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_write_that_took_effect_needs_no_twin() {
+        let suite =
+            [IDENTITIES, &invoice("status: 404"), &check("write", "POST /invoices/1/redact", "bob: {status: 404}")];
+        let rows = [["200 +ann", "write as bob lacks a twin"], ["200", "write as bob vulnerable suspected EFFECT"]];
+        table(&rows, |[after, _]| {
+            let answers = format!("write (before): ann 200 +ann; write: bob 404; write (after bob): ann {after}");
+            Run::without_liveness(&suite, &[SOUND, &answers]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_step_that_breaks_the_same_read_gets_the_finding_in_place_of_that_read() {
+        const EFFECT: &str = "s#write as bob vulnerable suspected EFFECT";
+        let suite = "sequences:
+          - id: s
+            steps:
+              - role: setup
+                as: ann
+                request: {path: /users/1}
+                expect: &intact {status: 200, contains_fields: {/role: member}}
+              - {id: write, as: bob, request: {method: PATCH, path: /users/1}, expect: {status: STATUS}}
+              - {id: after, as: ann, request: {path: PATH}, expect: *intact}
+            teardown: [{as: ann, request: {method: PATCH, path: /users/1}}]";
+        // The columns are the write's status, which is as declared, and the path and the answer of the read after it.
+        let rows = [
+            ["403", "/users/1", "200 =/role", "holds"],
+            ["403", "/users/1", "404", EFFECT],
+            ["403", "/users/1", "200 json", EFFECT],
+            ["200", "/users/1", "200 json", EFFECT],
+            ["403", "/users/1", "503", "s#after as ann inconclusive n/a EXEC"],
+            ["403", "/users/2", "404", "s#after as ann unexpected_denial ungraded DENIAL"],
+        ];
+        table(&rows, |[write, path, after, _]| {
+            let suite = suite.replace("STATUS", write).replace("PATH", path);
+            let answers =
+                format!("s#1: ann 200 =/role; s#write: bob {write}; s#after: ann {after}; s#teardown-1: ann 200");
+            Run::without_liveness(&[IDENTITIES, &suite], &[&answers]).verdicts()
+        });
+    }
+}

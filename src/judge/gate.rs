@@ -197,3 +197,72 @@ fn unmeasured_probes(judgement: &Judgement) -> impl Iterator<Item = (ReasonCode,
     .filter(|(_, count, _)| *count > 0)
     .map(|(code, count, noun)| (code, counted(count, noun)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::DiffState;
+    use crate::judge::testing::{IDENTITIES, Run, SOUND, check, invoice, table};
+
+    const EXCLUDED: &str = "status: 404, excludes_marker: ann";
+
+    #[test]
+    fn fail_on_picks_the_findings_that_fail_the_gate() {
+        let rows = [
+            ["200", "new", "new+confirmed, new, any"],
+            ["403", "new", "new+confirmed, new, any"],
+            ["200", "escalated", "new+confirmed, new, any"],
+            ["200", "unchanged", "any"],
+            ["200 +ann", "new", "new+confirmed, new, confirmed, any"],
+            ["200 +ann", "unchanged", "new+confirmed, confirmed, any"],
+            ["503", "new", ""],
+        ];
+        table(&rows, |[answer, state, _]| {
+            let mut run = Run::new(&[IDENTITIES, &invoice(EXCLUDED)], &[SOUND, &format!("invoice: bob {answer}")]);
+            run.judgement.findings[0].diff = serde_json::from_value::<DiffState>(state.into()).unwrap();
+            let mut values = vec!["new+confirmed", "new", "confirmed", "any", "none"];
+            values.retain(|value| run.gate(&format!("--fail-on={value}")).starts_with('1'));
+            values.join(", ")
+        });
+    }
+
+    #[test]
+    fn each_flag_asks_for_more_to_be_measured() {
+        // The last column has the outcomes under `--allow-unmeasured`, by default, and under `--require-complete`.
+        let rows = [
+            ["", "0 | 0 | 0"],
+            ["about: bob 503", "0 | 0 | 3 inconclusive"],
+            ["invoice: bob 502", "0 | 3 inconclusive | 3 inconclusive"],
+            ["invoice: fake-bob 404", "0 | 3 unproven | 3 unproven"],
+        ];
+        table(&rows, |[answers, _]| {
+            let about = check("about", "GET /about", "ann: {status: 200}, bob: {status: 200}");
+            let run = Run::new(&[IDENTITIES, &invoice(EXCLUDED), &about], &[SOUND, "about: ann 200, bob 200", answers]);
+            ["--allow-unmeasured", "", "--require-complete"].map(|flags| run.gate(flags)).join(" | ")
+        });
+    }
+
+    #[test]
+    fn a_blind_spot_is_exit_3_even_where_unmeasured_probes_may_pass_and_is_the_only_reason() {
+        let rows = [["bob 503", "3 identity_unanswered"], ["ann 401", "3 identity_dead"], ["ann 200", "3 marker_lost"]];
+        for flags in ["", "--allow-unmeasured --fail-on=none"] {
+            table(&rows, |[answers, _]| {
+                Run::new(&[IDENTITIES, &invoice(EXCLUDED)], &[SOUND, &format!("invoice: {answers}")]).gate(flags)
+            });
+        }
+    }
+
+    #[test]
+    fn a_finding_outranks_what_was_not_measured_and_fail_on_none_excuses_only_the_finding() {
+        let rows = [
+            [EXCLUDED, "bob 200 +ann, anonymous 503", "", "1 findings identity_unanswered"],
+            [EXCLUDED, "bob 200 +ann, anonymous 503", "--fail-on=none", "3 identity_unanswered"],
+            [EXCLUDED, "bob 200 +ann", "--fail-on=none", "0"],
+            [EXCLUDED, "bob 200 body_cut_short", "--fail-on=none", "3 inconclusive"],
+            ["status: [200, 404]", "bob 404", "", "0"],
+            ["status: [200, 404]", "bob 404", "--require-complete", "3 asserts_nothing"],
+        ];
+        table(&rows, |[declared, answers, flags, _]| {
+            Run::new(&[IDENTITIES, &invoice(declared)], &[SOUND, &format!("invoice: {answers}")]).gate(flags)
+        });
+    }
+}

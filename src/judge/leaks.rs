@@ -156,3 +156,117 @@ fn grade_leak(
 fn why_withheld(by: &Name, marker: &Name) -> String {
     format!("; {by} withholds it, and nothing grants it (`allows_marker: {marker}` or `sees` would)")
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{CAT, IDENTITIES, Run, SOUND, check, identities_with, invoice, table};
+
+    const EXCLUDED: &str = "status: 404, excludes_marker: ann";
+
+    #[test]
+    fn an_excluded_marker_is_a_leak_whatever_the_status_and_the_attempt() {
+        let rows = [
+            ["bob 404 +ann", "bob vulnerable confirmed LEAK"],
+            ["bob 200 +ann", "bob vulnerable confirmed AUTHZ"],
+            ["bob 302 +ann", "bob vulnerable confirmed AUTHZ"],
+            ["bob 404 +ann body_cut_short", "bob vulnerable confirmed LEAK"],
+            ["bob 500 +ann then 404", "bob vulnerable confirmed LEAK"],
+            ["anonymous 401 +ann", "anonymous vulnerable confirmed LEAK"],
+            ["bob 404 +bob", "holds"],
+        ];
+        table(&rows, |[answers, _]| {
+            let suite = [&*identities_with("bob", "marker: '${BOB_MARKER}'"), &invoice(EXCLUDED)];
+            Run::new(&suite, &[SOUND, &format!("invoice: {answers}")]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_natural_marker_is_suspected_at_most_and_is_still_a_leak() {
+        let identities = IDENTITIES.replace("'${ANN_MARKER}'", "{value: ann@acme.test, natural: true}");
+        let run = Run::new(&[&identities, &invoice(EXCLUDED)], &[SOUND, "invoice: bob 404 +ann"]);
+        assert_eq!([run.verdicts(), run.gate("--fail-on=confirmed")], ["bob vulnerable suspected LEAK", "1 findings"]);
+    }
+
+    #[test]
+    fn a_marker_that_is_withheld_in_one_place_is_a_leak_anywhere_until_it_is_granted() {
+        const LEAK: &str = "list as bob vulnerable confirmed LEAK";
+        // The columns are bob's expectation on the invoice, a list, and his expectation on that list.
+        let rows = [
+            [EXCLUDED, "GET /invoices", "status: 200", LEAK],
+            ["status: 404", "GET /invoices", "status: 200", LEAK],
+            [EXCLUDED, "GET /invoices", "status: 200, allows_marker: ann", "holds"],
+            [EXCLUDED, "GET /invoices", "status: 200, contains_marker: ann", "holds"],
+            [EXCLUDED, "GET /search?q=${marker:ann}", "status: 200", "holds"],
+        ];
+        table(&rows, |[on_invoice, request, on_list, _]| {
+            let list = check("list", request, &format!("ann: {{status: 200}}, bob: {{{on_list}}}"));
+            Run::new(&[IDENTITIES, &invoice(on_invoice), &list], &[SOUND, "list: ann 200, bob 200 +ann"]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_refusal_withholds_no_marker_from_one_who_is_served_the_object_while_another_is_refused() {
+        // Bob is refused the PDF and served the invoice. The columns are what cat is declared to get from the invoice.
+        let rows = [["status: 404", "404", "holds"], ["status: 200", "200", "bob vulnerable confirmed LEAK"]];
+        table(&rows, |[declared, answer, _]| {
+            let expect =
+                format!("ann: {{status: 200, contains_marker: ann}}, bob: {{status: 200}}, cat: {{{declared}}}");
+            let read = check("read", "GET /invoices/1", &expect);
+            let pdf =
+                check("pdf", "GET /invoices/1/pdf", "ann: {status: 200, contains_marker: ann}, bob: {status: 403}");
+            let answers = format!("read: ann 200 +ann, bob 200 +ann, cat {answer}; pdf: ann 200 +ann, bob 403");
+            Run::without_liveness(&[IDENTITIES, CAT, "checks:", &read, &pdf], &[&answers]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_withheld_marker_is_a_leak_in_an_own_probe_a_setup_step_and_a_teardown() {
+        let sequence = "sequences:
+          - id: s
+            steps: [{role: setup, as: bob, request: {path: /a}}, {as: bob, request: {path: /b}, expect: {status: 200}}]
+            teardown: [{as: bob, request: {method: DELETE, path: /a}}]";
+        let clean = "bob (liveness_probe): bob 200; s#1: bob 200; s#2: bob 200; s#teardown-1: bob 200";
+        let rows = [
+            ["", "holds"],
+            ["bob (liveness_probe): bob 200 +ann", "bob (liveness_probe) as bob vulnerable confirmed LEAK"],
+            ["s#1: bob 200 +ann", "s#1 as bob vulnerable confirmed LEAK"],
+            ["s#teardown-1: bob 200 +ann", "s#teardown-1 as bob vulnerable confirmed LEAK"],
+        ];
+        table(&rows, |[answers, _]| {
+            let suite = [&*identities_with("bob", "liveness_probe: {path: /me}"), &invoice(EXCLUDED), sequence];
+            Run::without_liveness(&suite, &[SOUND, clean, answers]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_control_that_receives_a_withheld_marker_is_a_leak_unless_anonymous_callers_may_have_it() {
+        const BOTH: &str = "bob vulnerable suspected AUTHZ; (fabricated) vulnerable suspected AUTHZ";
+        let rows = [
+            ["", "fake-bob 200 +ann", "(fabricated) vulnerable suspected AUTHZ"],
+            ["", "fake-bob 401 +ann", "(fabricated) vulnerable suspected LEAK"],
+            ["", "fake-bob 200 +ann, bob 200 +ann", BOTH],
+            ["anonymous: {status: 401}", "fake-bob 200 +ann, bob 200 +ann, anonymous 401", BOTH],
+            ["anonymous: {status: 200}", "fake-bob 200 +ann, anonymous 200 +ann", "holds"],
+        ];
+        table(&rows, |[anonymous, answers, _]| {
+            let expect = format!("ann: {{status: 200, contains_marker: ann}}, bob: {{{EXCLUDED}}}, {anonymous}");
+            let suite = [IDENTITIES, "checks:", &check("read", "GET /invoices/1", &expect)];
+            Run::without_liveness(&suite, &["read: ann 200 +ann, bob 404", &format!("read: {answers}")]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_list_that_is_sent_for_two_objects_reports_its_leak_once() {
+        let resources = "resources:
+          invoice:
+            objects: [{label: a, owner: ann, values: {id: 1}}, {label: b, owner: bob, values: {id: 2}}]
+            operations: {'GET /all': {allow: anyone, sees: owner}}";
+        let answers =
+            ["a", "b"].map(|it| format!("invoice/{it}/GET /all: ann 200 +ann, bob 200 +ann +bob, anonymous 200"));
+        let suite = [&*identities_with("bob", "marker: '${BOB_MARKER}'"), resources];
+        assert_eq!(
+            Run::without_liveness(&suite, &[&answers[0], &answers[1]]).verdicts(),
+            "bob vulnerable confirmed LEAK"
+        );
+    }
+}

@@ -305,3 +305,125 @@ fn keeps_identity_live(repeat: &Repeat, declaration: &Declaration) -> bool {
     let is_gone = matches!(status, Some(404 | 410)) || is_another_redirect;
     access.is_served() || (repeat.occasion == ResendReason::RepeatAfterWrite && is_gone)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, OLD, Run, SOUND, check, identities_with, invoice, table};
+
+    const REFUSED: &str = "access: refused";
+
+    #[test]
+    fn an_identity_is_live_if_it_is_served_a_read_that_its_control_is_denied() {
+        let rows = [
+            ["GET /me", "bob 200, anonymous 200, fake-bob 401", "live"],
+            ["GET /me", "bob 200, anonymous 200, fake-bob 302", "live"],
+            ["GET /me", "bob 200, anonymous 200, fake-ann 401", "live"],
+            ["GET /me", "bob 200, anonymous 401", "live"],
+            ["GET /me", "bob 200, anonymous 200", "unproven"],
+            ["GET /me", "bob 200, anonymous 401, fake-bob 200", "unproven"],
+            ["GET /me", "bob 200, anonymous 401, fake-bob timeout", "unproven"],
+            ["GET /me", "bob 403, anonymous 401, fake-bob 401", "unproven"],
+            ["PUT /me", "bob 200, anonymous 401", "unproven"],
+        ];
+        table(&rows, |[request, answers, _]| {
+            let own =
+                check("own", request, "ann: {access: served}, bob: {access: served}, anonymous: {access: refused}");
+            Run::new(&[IDENTITIES, "checks:", &own], &[&format!("own: ann 200, {answers}")]).liveness_of("bob")
+        });
+    }
+
+    #[test]
+    fn a_step_never_proves_its_identity_live() {
+        let sequence = "sequences: [{id: s, steps: [{as: bob, request: {path: /me}, expect: {status: 200}}]}]";
+        assert_eq!(Run::new(&[IDENTITIES, sequence], &["s#1: bob 200, fake-bob 401"]).liveness_of("bob"), "unproven");
+    }
+
+    #[test]
+    fn an_identity_that_gets_only_undeclared_401s_is_dead() {
+        let rows = [
+            [REFUSED, "bob 401", "dead: 3 identity_dead"],
+            [REFUSED, "bob 401, anonymous 403, fake-bob 403", "dead: 3 identity_dead"],
+            ["access: served", "bob 401", "dead: 3 identity_dead"],
+            ["status: [401, 403]", "bob 401, anonymous 403, fake-bob 403", "unproven: 3 unproven"],
+            [REFUSED, "bob 403, anonymous 403, fake-bob 403", "unproven: 3 unproven"],
+            [REFUSED, "bob no_session", "dead: 3 identity_dead identity_unanswered"],
+        ];
+        table(&rows, |[declared, answers, _]| {
+            let run = Run::new(&[IDENTITIES, &invoice(declared)], &[SOUND, &format!("invoice: {answers}")]);
+            format!("{}: {}", run.liveness_of("bob"), run.gate(""))
+        });
+    }
+
+    #[test]
+    fn a_liveness_probe_and_its_repeat_decide_whether_a_refusal_counts() {
+        const DEAD: &str = "dead: bob inconclusive n/a EXEC";
+        const UNPROVEN: &str = "unproven: bob lacks proof of life";
+        // The columns are the answers to bob's probe, and the status that everyone but ann gets for the invoice.
+        let rows = [
+            ["bob 200, fake-bob 403", "403", "live: holds"],
+            ["bob 403, fake-bob 403", "403", DEAD],
+            ["bob 302, fake-bob 302", "403", DEAD],
+            ["bob timeout, fake-bob 403", "403", UNPROVEN],
+            ["bob 200, fake-bob 200", "403", UNPROVEN],
+            ["bob 200, fake-bob 200", "401", DEAD],
+            ["bob 200, fake-bob 401, bob-again 200", "404", "live: holds"],
+            ["bob 200, fake-bob 401, bob-again 401", "401", DEAD],
+            ["bob 200, fake-bob 401, bob-again 404", "404", DEAD],
+            ["bob 200, fake-bob 401, bob-again 503", "404", UNPROVEN],
+            ["bob 200, fake-bob 401, bob-again 503 then 200", "404", "live: holds"],
+        ];
+        table(&rows, |[probe, status, _]| {
+            let suite = [&*identities_with("bob", "liveness_probe: {path: /me}"), &invoice(REFUSED)];
+            let refusals = format!("invoice: bob {status}, anonymous {status}, fake-bob {status}");
+            let run = Run::new(&suite, &[SOUND, &refusals, &format!("bob (liveness_probe): {probe}")]);
+            format!("{}: {}", run.liveness_of("bob"), run.verdicts())
+        });
+    }
+
+    #[test]
+    fn after_a_write_only_a_401_on_the_repeat_means_death() {
+        const NAMES_THE_LOGIN_PAGE: &str = "target: {denied_when: {status: 302, location: /login}}";
+        let rows = [
+            ["", "bob-again 403", "dead"],
+            ["", "bob-again 200, bob-after-write 200", "live"],
+            ["", "bob-again 200, bob-after-write 401", "dead"],
+            ["", "bob-again 200, bob-after-write 404", "live"],
+            ["", "bob-again 200, bob-after-write 410", "live"],
+            ["", "bob-again 200, bob-after-write 403", "unproven"],
+            ["", "bob-again 200, bob-after-write 302", "unproven"],
+            [NAMES_THE_LOGIN_PAGE, "bob-again 200, bob-after-write 302", "live"],
+            [NAMES_THE_LOGIN_PAGE, "bob-again 200, bob-after-write 302 denied_when", "unproven"],
+        ];
+        table(&rows, |[target, repeats, _]| {
+            let suite = [target, IDENTITIES, &invoice(REFUSED), &check("own", "GET /me", "bob: {access: served}")];
+            Run::new(&suite, &[SOUND, &format!("own: bob 200, fake-bob 401, {repeats}")]).liveness_of("bob")
+        });
+    }
+
+    #[test]
+    fn a_revoked_identity_must_be_refused_otherwise_than_a_signed_in_outsider() {
+        let rows = [
+            ["old 401", "revoked"],
+            ["old 403, anonymous 403", "revoked"],
+            ["old 404, fake-bob 404", "revoked"],
+            ["old 404", "unproven"],
+            ["old 403, bob 403", "unproven"],
+        ];
+        table(&rows, |[answers, _]| {
+            let refused = ["bob", "old", "anonymous"].map(|name| format!("{name}: {{{REFUSED}}}")).join(", ");
+            let read =
+                check("invoice", "GET /invoices/1", &format!("ann: {{status: 200, contains_marker: ann}}, {refused}"));
+            let suite = [IDENTITIES, OLD, "checks:", &read];
+            Run::new(&suite, &[SOUND, &format!("invoice: {answers}")]).liveness_of("old")
+        });
+    }
+
+    #[test]
+    fn without_proofs_of_life_a_dead_token_passes_for_a_refused_outsider() {
+        let run = Run::without_liveness(&[IDENTITIES, &invoice(REFUSED)], &[SOUND, "invoice: bob 401"]);
+        assert_eq!(
+            [run.liveness_of("bob"), run.liveness_of("anonymous"), run.gate("")],
+            ["unchecked", "anonymous", "0"]
+        );
+    }
+}

@@ -65,3 +65,40 @@ impl<'d> MarkerControls<'d> {
 fn was_searched_whole(answer: &Answer) -> bool {
     answer.access().is_answer() && answer.last.scan_complete
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, SOUND, check, identities_with, invoice, table};
+
+    #[test]
+    fn an_absent_marker_counts_only_after_a_positive_control_and_a_complete_search() {
+        const BOTH: &str = "ann inconclusive n/a ORACLE; bob inconclusive n/a ORACLE";
+        let rows = [
+            ["ann 200 +ann", "holds, exit 0"],
+            ["bob 404 body_too_large", "bob inconclusive n/a ORACLE, exit 3 inconclusive"],
+            ["ann 200", &format!("{BOTH}, exit 3 marker_lost")],
+            ["ann 200 body_cut_short", &format!("{BOTH}, exit 3 inconclusive")],
+        ];
+        table(&rows, |[answers, _]| {
+            let suite = [IDENTITIES, &invoice("status: 404, excludes_marker: ann")];
+            let run = Run::new(&suite, &[SOUND, &format!("invoice: {answers}")]);
+            format!("{}, exit {}", run.verdicts(), run.gate("--fail-on=none"))
+        });
+    }
+
+    #[test]
+    fn a_marker_probe_is_the_positive_control_where_the_check_has_none() {
+        let rows = [
+            ["200 +ann", "holds, exit 0"],
+            ["200", "bob inconclusive n/a ORACLE, exit 3 marker_lost"],
+            ["timeout", "bob inconclusive n/a ORACLE, exit 3 inconclusive"],
+        ];
+        table(&rows, |[answer, _]| {
+            let read = check("read", "GET /invoices/1", "ann: {status: 200}, bob: {status: 404, excludes_marker: ann}");
+            let suite = [&*identities_with("ann", "marker_probe: {path: /profile}"), "checks:", &read];
+            let run =
+                Run::without_liveness(&suite, &[&format!("read: ann 200, bob 404; ann (marker_probe): ann {answer}")]);
+            format!("{}, exit {}", run.verdicts(), run.gate(""))
+        });
+    }
+}

@@ -97,4 +97,6 @@ pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: boo
 }
 
 #[cfg(test)]
+pub mod testing;
+#[cfg(test)]
 mod tests;

@@ -49,3 +49,49 @@ pub fn proves_itself(declaration: &Declaration, check: &Check, identity: &Name, 
         || anonymous.map(|name| &evidence.answer(&check.id, name).last).any(|it| it.is_like(control));
     control_access.is_withheld() && is_taken_for_a_stranger && answer.status != Some(401) && !answer.is_like(control)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, SOUND, check, invoice, table};
+
+    const UNPROVEN: &str = "bob lacks proof of life";
+
+    #[test]
+    fn a_refusal_proves_itself_if_the_target_clearly_recognised_the_identity() {
+        let rows = [
+            ["bob 404, fake-bob 401, anonymous 401", "holds"],
+            ["bob 404, fake-bob 401, anonymous 403", "holds"],
+            ["bob 404, fake-bob 403, anonymous 403", "holds"],
+            ["bob 200 denied_when, fake-bob 401, anonymous 401", "holds"],
+            ["bob 404, fake-bob 403, anonymous 401", UNPROVEN],
+            ["bob 403, fake-bob 403, anonymous 403", UNPROVEN],
+            ["bob 404, fake-bob 404, anonymous 404", UNPROVEN],
+            ["bob 404, fake-bob timeout, anonymous 401", UNPROVEN],
+            ["bob 200 denied_when, fake-bob 200 denied_when, anonymous 200 denied_when", UNPROVEN],
+        ];
+        table(&rows, |[answers, _]| {
+            Run::new(&[IDENTITIES, &invoice("access: refused")], &[SOUND, &format!("invoice: {answers}")]).verdicts()
+        });
+    }
+
+    #[test]
+    fn an_exclusion_on_a_served_list_is_unproven_if_a_control_is_served_too() {
+        table(&[["fake-bob 401", "holds"], ["fake-bob 200", UNPROVEN]], |[control, _]| {
+            let suite = [IDENTITIES, &invoice("status: 200, excludes_marker: ann")];
+            Run::new(&suite, &[SOUND, &format!("invoice: bob 200, {control}")]).verdicts()
+        });
+    }
+
+    #[test]
+    fn a_refused_write_is_proven_by_the_same_refusal_on_a_read() {
+        let rows = [
+            ["edit: bob 404", "holds"],
+            ["edit: bob 403", "edit as bob lacks proof of life"],
+            ["edit: bob 404; invoice: fake-bob 404", "bob lacks proof of life; edit as bob lacks proof of life"],
+        ];
+        table(&rows, |[answers, _]| {
+            let edit = check("edit", "PATCH /drafts/1", "ann: {access: served}, bob: {access: refused}");
+            Run::new(&[IDENTITIES, &invoice("access: refused"), &edit], &[SOUND, "edit: ann 200", answers]).verdicts()
+        });
+    }
+}

@@ -83,3 +83,33 @@ impl StepFailure {
         format!("teardown failed, so something may be left on the target: {}", self.message)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, table};
+
+    #[test]
+    fn a_setup_fails_on_an_unexpected_answer_and_a_teardown_is_unclean_if_something_may_be_left() {
+        let suite = "sequences:
+          - id: s
+            steps:
+              - {role: setup, as: ann, request: {method: POST, path: /docs}, capture: {id: $.id}}
+              - {as: ann, request: {path: '/docs/${id}'}, expect: {status: 200}}
+            teardown: [{as: ann, request: {method: DELETE, path: '/docs/${id}'}}]";
+        // The columns are the answers to the setup step, the `assert` step and the teardown.
+        let rows = [
+            ["201", "200", "204", "0"],
+            ["201", "200", "404", "0"],
+            ["201", "200", "403", "3 unclean_teardown"],
+            ["201", "200", "500", "3 unclean_teardown"],
+            ["422", "setup_failed", "missing_value", "3 setup_failed"],
+            ["201 nothing_captured", "setup_failed", "missing_value", "3 setup_failed unclean_teardown"],
+            ["connection", "setup_failed", "missing_value", "3 identity_unanswered unclean_teardown"],
+            ["connect", "setup_failed", "missing_value", "3 identity_unanswered"],
+        ];
+        table(&rows, |[setup, read, teardown, _]| {
+            let answers = format!("s#1: ann {setup}; s#2: ann {read}; s#teardown-1: ann {teardown}");
+            Run::without_liveness(&[IDENTITIES, suite], &[&answers]).gate("--require-clean-teardown")
+        });
+    }
+}

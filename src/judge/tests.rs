@@ -1,12 +1,14 @@
+//! What must hold for the judge as a whole. The table for each rule is in that rule's file.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::gate::{Ending, ReasonCode};
+use crate::gate::Ending;
 use crate::ledger::{ProbeEvent, Role};
 use crate::observation::{Access, Channel, Observation, Reason, Sighting};
-use crate::suite::{ConfigPath, Declaration, Embedded, Overrides};
+use crate::suite::Declaration;
 
 #[test]
 fn a_fingerprint_never_changes() {
@@ -88,60 +90,4 @@ fn no_unanswered_probe_matches_whatever_was_declared() {
         let flags = GateFlags { fail_on: FailOn::None, allow_unmeasured: true, ..GateFlags::DEFAULT };
         prop_assert_eq!(decide(&judgement, None, flags, Ending::Completed).exit_code, crate::exit::Exit::NotMeasured);
     });
-}
-
-/// The default gate's reasons for these checks, when each probe draws the next of `statuses`, in the file's order.
-/// Every identity counts as live.
-fn reasons(checks: serde_json::Value, statuses: &[u16]) -> Vec<ReasonCode> {
-    let signed_in = |name: &str| json!({"headers": {"Authorization": format!("${{{name}}}")}});
-    let identities = json!({"ann": signed_in("ANN"), "bob": signed_in("BOB"), "nobody": {"headers": {}}});
-    let suite = Embedded {
-        json: json!({"identities": identities, "checks": checks}).to_string(),
-        config_path: &ConfigPath::find(Some("veridor.json".as_ref())).unwrap(),
-        overrides: &Overrides::default(),
-        environment: &|_| None,
-    };
-    let (declaration, mut evidence) = (suite.declaration().unwrap(), Evidence::default());
-    let probes = declaration.all_checks().flat_map(|check| check.expect.keys().map(|name| (check.id.clone(), name)));
-    for ((subject, name), &status) in probes.zip(statuses) {
-        let access = if status >= 500 { Access::Unknown } else { Access::of_status(status) };
-        evidence.add(ProbeEvent { subject, ..event(name, 1, Some(status), access, false) });
-    }
-    let judgement = judge(&Selection::new(&declaration, None), &evidence, false, NaiveDate::MIN);
-    decide(&judgement, None, GateFlags::DEFAULT, Ending::Completed).reasons.iter().map(|reason| reason.code).collect()
-}
-
-fn check(id: &str, method: &str, served: &[&str], refused: &[&str]) -> serde_json::Value {
-    let declared = |names: &[&str], access: &str| -> Vec<_> {
-        names.iter().map(|name| ((*name).to_owned(), json!({"access": access}))).collect()
-    };
-    let expect = serde_json::Value::from_iter([declared(served, "served"), declared(refused, "refused")].concat());
-    json!({"id": id, "request": {"method": method, "path": "/docs/7"}, "expect": expect})
-}
-
-#[test]
-fn a_refusal_needs_a_twin_unless_it_speaks_for_itself() {
-    use ReasonCode::{Inconclusive, Unproven};
-    let alone = |method| json!([check("c", method, &[], &["bob", "nobody"])]);
-    let beside = |method| json!([check("c", "PUT", &[], &["bob"]), check("twin", method, &["ann"], &[])]);
-    let twice = json!([check("c", "PUT", &[], &["bob"]), check("twin", "PUT", &["ann", "bob"], &[])]);
-    for (checks, statuses, expected) in [
-        (alone("GET"), &[403, 401][..], &[][..]),
-        (alone("GET"), &[404, 401], &[Unproven]),
-        (alone("GET"), &[403, 404], &[Unproven]),
-        (alone("PUT"), &[403, 401], &[Unproven]),
-        (alone("PUT"), &[422, 401], &[Inconclusive]),
-        (beside("PUT"), &[403, 200], &[]),
-        (beside("PATCH"), &[403, 200], &[Unproven]),
-        (twice, &[403, 500, 200], &[ReasonCode::IdentityUnanswered]),
-    ] {
-        assert_eq!(reasons(checks.clone(), statuses), expected, "{checks} {statuses:?}");
-    }
-}
-
-#[test]
-fn only_a_boundary_has_to_be_answered() {
-    let checks = json!([check("a", "GET", &["ann"], &["bob"]), check("b", "HEAD", &["ann", "bob"], &["nobody"])]);
-    assert_eq!(reasons(checks.clone(), &[200, 404, 200, 503, 401]), []);
-    assert_eq!(reasons(checks, &[200, 503, 200, 200, 401]), [ReasonCode::Inconclusive]);
 }

@@ -252,3 +252,111 @@ fn sent_names(identity: &Identity) -> Vec<String> {
 fn header_names(request: &Request) -> Vec<String> {
     request.headers.keys().filter(|name| !is_harmless_header(name)).map(|name| name.to_ascii_lowercase()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, check, table};
+
+    /// Judges the sequence `s`, whose steps are each written as `SENDER METHOD PATH STATUS` and get that status.
+    fn sequence(steps: &str) -> Run {
+        let (mut suite, mut answers) = ("sequences:\n  - id: s\n    steps:".to_owned(), String::new());
+        for (number, step) in (1..).zip(steps.split(", ")) {
+            let [sender, method, path, status] = step.split(' ').collect::<Vec<_>>()[..] else { panic!("{step}") };
+            let request = format!("{{method: {method}, path: {path}}}");
+            suite += &format!("\n      - {{as: {sender}, request: {request}, expect: {{status: {status}}}}}");
+            answers += &format!("s#{number}: {sender} {status}; ");
+        }
+        Run::without_liveness(&[IDENTITIES, &suite], &[&answers])
+    }
+
+    #[test]
+    fn a_twin_is_the_same_request_served_with_no_header_that_the_refused_one_lacks() {
+        const NONE: &str = "bob lacks a twin";
+        let rows = [
+            ["method: PUT, path: /docs/7, json: {a: 1, b: 2}", "200", "holds"],
+            ["method: PUT, path: /docs/7, json: {b: 2, a: 1}, headers: {Accept: text/html}", "200", "holds"],
+            ["method: PUT, path: /docs/7, json: {a: 1, b: 2}", "302 served_when", "holds"],
+            ["method: PUT, path: /docs/7, json: {a: 1, b: 2}", "302", NONE],
+            ["method: PUT, path: /docs/7, json: {a: 1, b: 2}", "404", NONE],
+            ["method: PUT, path: /docs/7, json: {a: 1}", "200", NONE],
+            ["method: PUT, path: /docs/8, json: {a: 1, b: 2}", "200", NONE],
+            ["method: PATCH, path: /docs/7, json: {a: 1, b: 2}", "200", NONE],
+            ["method: PUT, path: /docs/7, json: {a: 1, b: 2}, headers: {X-Csrf: '${CSRF}'}", "200", NONE],
+        ];
+        table(&rows, |[request, answer, _]| {
+            let refused = "request: {method: PUT, path: /docs/7, json: {a: 1, b: 2}}, expect: {bob: {status: 404}}";
+            let expected =
+                if answer.ends_with("served_when") { "access: served" } else { &format!("status: {answer}") };
+            let other = format!("request: {{{request}}}, expect: {{ann: {{{expected}}}}}");
+            let checks = format!("checks: [{{id: edit, {refused}}}, {{id: other, {other}}}]");
+            let mut run =
+                Run::without_liveness(&[IDENTITIES, &checks], &[&format!("edit: bob 404; other: ann {answer}")]);
+            run.judgement.unproven.retain(|unproven| &*unproven.cell.subject == "edit");
+            run.verdicts()
+        });
+    }
+
+    #[test]
+    fn a_teardown_is_a_twin_if_it_is_served() {
+        let suite = "sequences:
+          - id: s
+            steps: [{as: bob, request: {method: DELETE, path: /docs/7}, expect: {status: 403}}]
+            teardown: [{as: ann, request: {method: DELETE, path: /docs/7}}]";
+        let rows = [["204", "holds"], ["404", "s#1 as bob lacks a twin"], ["500", "s#1 as bob lacks a twin"]];
+        table(&rows, |[answer, _]| {
+            Run::without_liveness(&[IDENTITIES, suite], &[&format!("s#1: bob 403; s#teardown-1: ann {answer}")])
+                .verdicts()
+        });
+    }
+
+    #[test]
+    fn the_same_operation_on_an_object_that_was_created_the_same_way_is_a_twin() {
+        table(&[["/docs", "holds"], ["/drafts", "bob#2 as bob lacks a twin"]], |[anns_source, _]| {
+            let on_a_new_object = |sender: &str, source: &str, status: u16| {
+                let create =
+                    format!("role: setup, as: ann, request: {{method: POST, path: {source}}}, capture: {{id: $.id}}");
+                let edit = format!(
+                    "as: {sender}, request: {{method: PUT, path: '/docs/${{id}}'}}, expect: {{status: {status}}}"
+                );
+                format!("  - {{id: {sender}, steps: [{{{create}}}, {{{edit}}}]}}")
+            };
+            let suite = [
+                IDENTITIES,
+                "sequences:",
+                &on_a_new_object("ann", anns_source, 200),
+                &on_a_new_object("bob", "/docs", 403),
+            ];
+            Run::without_liveness(&suite, &["ann#1: ann 201; ann#2: ann 200; bob#1: ann 201; bob#2: bob 403"])
+                .verdicts()
+        });
+    }
+
+    #[test]
+    fn after_a_deletion_a_refusal_counts_only_for_one_who_deleted_the_object_or_was_served_it() {
+        const LAST: &str = "s#3 as bob lacks a twin";
+        let rows = [
+            ["bob DELETE /docs/7 404, ann DELETE /docs/7 200", "holds"],
+            ["ann DELETE /docs/7 200, bob DELETE /docs/7 404", "s#2 as bob lacks a twin"],
+            ["ann PATCH /docs/7/lines 200, ann DELETE /docs/7 200, bob PATCH /docs/7/lines 404", LAST],
+            ["ann PATCH /docs/7/lines 200, ann POST /docs/7/delete 200, bob PATCH /docs/7/lines 404", LAST],
+            ["ann PATCH /docs/7/lines 200, ann DELETE /docs/8 200, bob PATCH /docs/7/lines 404", "holds"],
+            ["ann PATCH /docs/7/lines 200, ann DELETE /docs/7 200, ann PATCH /docs/7/lines 404", "holds"],
+            ["bob GET /docs/7 200, ann DELETE /docs/7 200, bob GET /docs/7 404", "holds"],
+            ["ann DELETE /docs/7 200, bob GET /docs/7 404, ann GET /docs/7 200", "holds"],
+        ];
+        table(&rows, |[steps, _]| sequence(steps).verdicts());
+    }
+
+    #[test]
+    fn a_twin_may_not_send_a_csrf_token_that_the_refused_identity_lacks_unless_the_refusal_is_a_404() {
+        let rows = [["ann", "403", "bob lacks a twin"], ["ann", "404", "holds"], ["ann bob", "403", "holds"]];
+        table(&rows, |[with_a_token, answer, _]| {
+            let identities = with_a_token.split(' ').fold(IDENTITIES.to_owned(), |text, name| {
+                text.replace(&format!("{name}: {{headers: {{"), &format!("{name}: {{headers: {{X-CSRF-Token: t1, "))
+            });
+            let edit = check("edit", "POST /docs/7", "ann: {access: served}, bob: {access: refused}");
+            Run::without_liveness(&[&identities, "checks:", &edit], &[&format!("edit: ann 200, bob {answer}")])
+                .verdicts()
+        });
+    }
+}

@@ -153,3 +153,42 @@ impl CheckCase<'_, '_> {
 fn is_an_unnamed_redirect(answer: &Observation) -> bool {
     answer.access == Access::Other && answer.status.is_some_and(is_redirect)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, check, table};
+
+    #[test]
+    fn only_a_401_without_credentials_and_a_403_on_a_read_need_no_twin() {
+        let rows = [
+            ["GET /admin", "", "bob 403, anonymous 401", "holds"],
+            ["GET /admin", "", "bob 404, anonymous 401", "bob lacks a twin"],
+            ["GET /admin", "", "bob 401, anonymous 401", "bob lacks a twin"],
+            ["GET /admin", "", "bob 403, anonymous 403", "anonymous lacks a twin"],
+            ["GET /admin", "", "bob 403, anonymous 404", "anonymous lacks a twin"],
+            ["PUT /admin", "", "bob 403, anonymous 401", "bob lacks a twin"],
+            ["PUT /admin", "", "bob 405, anonymous 401", "bob lacks a twin"],
+            ["DELETE /admin", "", "bob 403, anonymous 401", "bob lacks a twin"],
+            ["DELETE /admin", "accept_unproven: nobody may", "bob 403, anonymous 401", "bob accepted"],
+            ["GET /admin", "accept_unproven: nobody may", "bob 403, anonymous 401", "holds"],
+        ];
+        table(&rows, |[request, key, answers, _]| {
+            let admin = check("admin", request, "bob: {access: refused}, anonymous: {access: refused}");
+            let suite = [IDENTITIES, "checks:", &admin, &format!("    {key}")];
+            Run::without_liveness(&suite, &[&format!("admin: {answers}")]).verdicts()
+        });
+    }
+
+    #[test]
+    fn accept_unproven_excuses_a_missing_twin_and_not_a_missing_proof_of_life() {
+        let rows = [
+            ["", "bob lacks a twin and proof of life"],
+            ["accept_unproven: nobody may", "bob lacks proof of life; bob accepted"],
+        ];
+        table(&rows, |[key, _]| {
+            let admin = check("admin", "GET /admin", "bob: {access: refused}");
+            Run::new(&[IDENTITIES, "checks:", &admin, &format!("    {key}")], &["admin: bob 404, fake-bob 404"])
+                .verdicts()
+        });
+    }
+}

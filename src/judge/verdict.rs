@@ -193,3 +193,112 @@ fn exposed_field(expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
         message: format!("the answer has the excluded field {}", listed(exposed)),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, SOUND, check, invoice, table};
+
+    fn when_bob_gets(declared: &str, answer: &str) -> Run {
+        Run::new(&[IDENTITIES, &invoice(declared)], &[SOUND, &format!("invoice: bob {answer}")])
+    }
+
+    #[test]
+    fn an_answer_is_compared_with_what_was_declared() {
+        let rows = [
+            ["status: 404", "404", "holds"],
+            ["status: [403, 404]", "403", "holds"],
+            ["access: refused", "410", "holds"],
+            ["access: refused", "200 denied_when", "holds"],
+            ["access: served", "204", "holds"],
+            ["access: served", "302 served_when", "holds"],
+            ["status: 404", "200", "bob vulnerable suspected AUTHZ"],
+            ["access: refused", "200", "bob vulnerable suspected AUTHZ"],
+            ["access: refused", "302 served_when", "bob vulnerable suspected AUTHZ"],
+            ["status: 404", "403", "bob unexpected_denial suspected DENIAL"],
+            ["access: served", "403", "bob unexpected_denial suspected DENIAL"],
+            ["access: refused", "400", "bob unexpected_denial suspected DENIAL"],
+            ["access: refused", "302", "bob unexpected_denial suspected DENIAL"],
+            ["status: 200", "200 denied_when", "bob unexpected_denial suspected DENIAL"],
+            ["status: 200", "500 denied_when", "bob unexpected_denial suspected DENIAL"],
+            ["status: 200", "201", "bob unexpected_status suspected STATUS"],
+        ];
+        table(&rows, |[declared, answer, _]| when_bob_gets(declared, answer).verdicts());
+    }
+
+    #[test]
+    fn in_a_check_without_markers_a_finding_is_ungraded() {
+        let rows = [
+            ["status: 404", "200", "bob vulnerable ungraded AUTHZ"],
+            ["access: refused", "200", "bob vulnerable ungraded AUTHZ"],
+            ["status: 404", "403", "bob unexpected_denial ungraded DENIAL"],
+            ["access: served", "403", "bob unexpected_denial ungraded DENIAL"],
+            ["access: refused", "400", "bob unexpected_denial ungraded DENIAL"],
+            ["status: 200", "201", "bob unexpected_status ungraded STATUS"],
+        ];
+        table(&rows, |[declared, answer, _]| {
+            let read = check("read", "GET /invoices/1", &format!("ann: {{status: 200}}, bob: {{{declared}}}"));
+            Run::new(&[IDENTITIES, "checks:", &read], &[&format!("read: ann 200, bob {answer}")]).verdicts()
+        });
+    }
+
+    #[test]
+    fn the_first_row_of_the_manual_that_applies_decides() {
+        let rows = [
+            ["200 +ann /salary", "bob vulnerable confirmed AUTHZ"],
+            ["503 +ann", "bob vulnerable confirmed AUTHZ"],
+            ["200 /salary", "bob vulnerable suspected FIELD"],
+            ["503 /salary", "bob vulnerable suspected FIELD"],
+            ["503 /salary then 404 json", "bob vulnerable suspected FIELD"],
+            ["503", "bob inconclusive n/a EXEC"],
+            ["timeout", "bob inconclusive n/a EXEC"],
+            ["200 body_cut_short", "bob vulnerable suspected AUTHZ"],
+            ["403 body_cut_short", "bob unexpected_denial suspected DENIAL"],
+            ["404 body_cut_short", "bob inconclusive n/a ORACLE"],
+            ["503 then 404 json", "holds"],
+        ];
+        table(&rows, |[answer, _]| {
+            let checks = invoice("status: 404, excludes_marker: ann, excludes_fields: /salary");
+            Run::new(&[IDENTITIES, &checks], &[SOUND, &format!("invoice: ann 200 +ann /salary, bob {answer}")])
+                .verdicts()
+        });
+    }
+
+    #[test]
+    fn a_field_counts_as_absent_only_if_it_could_have_been_there() {
+        let rows = [
+            ["ann 200 /salary, bob 200 =/role", "holds"],
+            ["ann 200 /salary, bob 200 /salary =/role", "vulnerable: the answer has the excluded field /salary"],
+            ["ann 200 json, bob 200 =/role", "inconclusive: nobody received the field /salary"],
+            ["ann 200 /salary, bob 200 json", "inconclusive: the field /role is absent"],
+            ["ann 200 /salary, bob 200", "inconclusive: the body is not whole JSON"],
+        ];
+        table(&rows, |[answers, _]| {
+            let bob = "bob: {status: 200, excludes_fields: /salary, contains_fields: {/role: member}}";
+            let read = check("staff", "GET /staff/1", &format!("ann: {{status: 200}}, {bob}"));
+            let run = Run::new(&[IDENTITIES, "checks:", &read], &[&format!("staff: {answers}, fake-bob 401")]);
+            match &run.judgement.findings[..] {
+                [finding] => format!("{}: {}", finding.verdict, finding.message.split(',').next().unwrap()),
+                _ => run.verdicts(),
+            }
+        });
+    }
+
+    #[test]
+    fn an_invalid_request_is_inconclusive_without_a_twin_whatever_is_accepted() {
+        let rows = [
+            ["", "", "bob 422", "bob inconclusive n/a EXEC"],
+            ["", "", "bob 422 denied_when", "bob inconclusive n/a EXEC"],
+            ["", "accept_unproven: one fixture", "bob 422", "bob inconclusive n/a EXEC"],
+            ["ann: {status: 200}", "", "bob 422, ann 422", "bob inconclusive n/a EXEC; ann inconclusive n/a EXEC"],
+            ["ann: {status: 200}", "", "bob 422, ann 200", "bob unexpected_denial ungraded DENIAL"],
+            ["ann: {status: 200}", "", "bob 422 denied_when, ann 200", "holds"],
+        ];
+        for status in ["400", "415", "422"] {
+            table(&rows, |[twin, key, answers, _]| {
+                let write = check("edit", "PUT /invoices/1", &format!("bob: {{access: refused}}, {twin}"));
+                let answers = format!("edit: {}", answers.replace("422", status));
+                Run::without_liveness(&[IDENTITIES, "checks:", &write, &format!("    {key}")], &[&answers]).verdicts()
+            });
+        }
+    }
+}

@@ -63,3 +63,36 @@ pub fn waive<'w>(
     };
     waivers.map(report).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::testing::{IDENTITIES, Run, SOUND, invoice, table, word};
+
+    #[test]
+    fn a_waiver_covers_the_finding_that_it_names_through_its_last_day() {
+        // The columns are bob's answer, what the waiver names, its last day and its `leak`. The run starts on
+        // 2027-01-31.
+        let rows = [
+            ["403", "invoice bob unexpected_denial", "2027-02-01", "false", "applied: 0"],
+            ["403", "invoice bob unexpected_denial", "2027-01-31", "false", "applied: 0"],
+            ["403", "invoice bob unexpected_denial", "2027-01-30", "false", "expired: 1 findings"],
+            ["404", "invoice bob unexpected_denial", "2027-01-31", "false", "unused: 0"],
+            ["200", "invoice bob vulnerable", "2027-01-31", "false", "applied: 0"],
+            ["200 +ann", "invoice bob vulnerable", "2027-01-31", "false", "leak_not_covered: 1 findings"],
+            ["200 +ann", "invoice bob vulnerable", "2027-01-31", "true", "applied: 0"],
+            ["200 +ann", "invoices bob vulnerable", "2027-01-31", "true", "unused: 1 findings"],
+            ["200 +ann", "invoice anonymous vulnerable", "2027-01-31", "true", "unused: 1 findings"],
+            ["200 +ann", "invoice bob unexpected_denial", "2027-01-31", "true", "unused: 1 findings"],
+            ["404 body_cut_short", "invoice bob inconclusive", "2027-01-31", "false", "applied: 0"],
+            ["503", "invoice bob inconclusive", "2027-01-31", "false", "applied: 3 identity_unanswered"],
+        ];
+        table(&rows, |[answer, named, expires, leak, _]| {
+            let [check, identity, verdict] = named.split(' ').collect::<Vec<_>>()[..] else { panic!("{named}") };
+            let finding = format!("check: {check}, identity: {identity}, verdict: {verdict}");
+            let waivers = format!("waivers: [{{{finding}, reason: known, expires: {expires}, leak: {leak}}}]");
+            let suite = [IDENTITIES, &invoice("status: 404, excludes_marker: ann"), &waivers];
+            let run = Run::new(&suite, &[SOUND, &format!("invoice: bob {answer}")]);
+            format!("{}: {}", word(run.judgement.waivers[0].state), run.gate(""))
+        });
+    }
+}

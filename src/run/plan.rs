@@ -163,3 +163,98 @@ fn has_control_for(declaration: &Declaration, task: &Task<'_>, identity: usize) 
 fn position_of(declaration: &Declaration, identity: &Name) -> usize {
     declaration.identities.get_index_of(identity).expect("checks name declared identities")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::plan;
+    use crate::execute::Task;
+    use crate::judge::testing::{CAT, DAN, IDENTITIES, OLD, check, declaration, identities_with, invoice, table};
+    use crate::suite::Selection;
+
+    /// Each request with its senders, in the order of sending.
+    fn planned(suite: &[&str], prove_liveness: bool) -> String {
+        let declaration = declaration(suite);
+        let name = |identity: usize| declaration.identities.get_index(identity).unwrap().0;
+        let describe = |task: &Task<'_>| {
+            let callers = task.callers.iter().map(|caller| format!(" {}", name(caller.identity)));
+            let controls = task.controls.iter().map(|&imitated| format!(" fake-{}", name(imitated)));
+            format!("{}:{}", task.subject, callers.chain(controls).collect::<String>())
+        };
+        plan(&Selection::new(&declaration, None), prove_liveness)
+            .tasks
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
+    #[test]
+    fn a_read_that_withholds_something_gets_one_control_for_each_shape_of_credential() {
+        let rows = [
+            ["GET /a", "bob: {status: 404}, ann: {status: 200}", "c: ann bob fake-bob"],
+            ["GET /a", "bob: {status: 404}, cat: {status: 404}", "c: bob cat fake-bob"],
+            ["GET /a", "bob: {status: 404}, dan: {status: 404}", "c: bob dan fake-bob fake-dan"],
+            ["GET /a", "ann: {status: 200}, bob: {status: 200, excludes_fields: /pay}", "c: ann bob fake-bob"],
+            ["GET /a", "ann: {status: 200}, bob: {status: 200}", "c: ann bob"],
+            ["GET /a", "ann: {status: 200}, old: {status: 401}", "c: ann old"],
+            ["GET /a", "ann: {status: 200}, anonymous: {status: 401}", "c: ann anonymous"],
+            [
+                "GET /a",
+                "ann: {status: 200, contains_marker: ann}, anonymous: {status: 401}",
+                "c: ann anonymous fake-ann",
+            ],
+            ["PUT /a", "ann: {status: 200}, bob: {status: 404}", "c: bob ann"],
+        ];
+        table(&rows, |[request, expect, _]| {
+            planned(&[IDENTITIES, CAT, DAN, OLD, "checks:", &check("c", request, expect)], true)
+        });
+    }
+
+    #[test]
+    fn a_control_is_added_to_a_read_that_serves_an_identity_which_nothing_else_would_prove_live() {
+        // Bob is refused a write. The first column says who else is refused each of the reads that serve him.
+        let rows = [
+            ["-", "1: bob fake-bob"],
+            ["- - - -", "1: bob fake-bob; 2: bob fake-bob; 3: bob fake-bob; 4: bob"],
+            ["- anonymous", "1: bob; 2: bob anonymous"],
+            ["- ann", "1: bob; 2: bob ann fake-ann"],
+            ["- dan", "1: bob; 2: bob dan fake-dan fake-bob"],
+        ];
+        table(&rows, |[refused, _]| {
+            let read = |(number, other): (u8, &str)| {
+                let other = if other == "-" { String::new() } else { format!("{other}: {{access: refused}}") };
+                check(&format!("'{number}'"), &format!("GET /{number}"), &format!("bob: {{status: 200}}, {other}"))
+            };
+            let reads = (1..).zip(refused.split(' ')).map(read).collect::<Vec<_>>().join("\n");
+            let suite = [IDENTITIES, DAN, "checks:", &reads, &check("write", "PUT /a", "bob: {status: 403}")];
+            planned(&suite, true).replace("; write: bob", "")
+        });
+    }
+
+    #[test]
+    fn a_liveness_probe_goes_first_with_its_control_unless_proofs_are_off() {
+        let own = check("own", "GET /own", "bob: {status: 200}");
+        let suite = [&*identities_with("bob", "liveness_probe: {path: /me}"), &invoice("status: 404"), &own];
+        assert_eq!(
+            planned(&suite, true),
+            "bob (liveness_probe): bob fake-bob; invoice: ann bob anonymous fake-bob; own: bob"
+        );
+        assert_eq!(planned(&suite, false), "invoice: ann bob anonymous; own: bob");
+    }
+
+    #[test]
+    fn a_witness_is_read_before_a_write_and_after_each_identity_that_should_be_refused() {
+        const WATCHED: &str = "w (before): ann; w: bob; w (after bob): ann; w: ann";
+        let rows = [
+            ["DELETE /invoices/1", "", WATCHED],
+            ["POST /invoices/1/redact", "", WATCHED],
+            ["POST /rpc/purge", "witness: invoice", WATCHED],
+            ["POST /rpc/purge", "", "w: bob ann"],
+        ];
+        table(&rows, |[request, key, _]| {
+            let write = check("w", request, "ann: {status: 200}, bob: {status: 404}");
+            let suite = [IDENTITIES, &invoice("status: 404"), &write, &format!("    {key}")];
+            planned(&suite, false).replace("invoice: ann bob anonymous; ", "")
+        });
+    }
+}

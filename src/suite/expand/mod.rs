@@ -86,3 +86,6 @@ impl Expansion {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;
