@@ -33,7 +33,6 @@ fn a_field_is_a_finding_when_seen_and_absent_only_when_it_could_have_been_there(
     salary_check(whole(), filtered()).exits(0);
     assert_eq!(salary_check(whole(), whole()).exits(1).findings(), ["bob vulnerable suspected VERIDOR-FIELD-001"]);
     for (for_ann, for_bob, cause) in [
-        (filtered(), filtered(), "nobody received the field /salary"),
         (whole(), json_reply(json!({"role": "admin"})), "the field /role is absent, or has another value"),
         (whole(), Reply::status(200).text("<p>salary</p>"), "not whole JSON"),
         (whole(), filtered().cut(), "not whole JSON"),

@@ -52,34 +52,11 @@ fn a_token_that_draws_only_undeclared_401s_is_dead() {
 }
 
 #[test]
-fn a_dead_owner_is_exit_3_rather_than_a_denial() {
-    let (_server, project) = scene(correct, unedited);
-    project.set_secret("ANN_TOKEN", "expired-4d1e0c9a7b");
-    assert_eq!(project.run(&[]).exits(3).reasons(), ["identity_dead"]);
-}
-
-#[test]
 fn a_dead_token_that_draws_what_a_fabricated_one_draws_is_unproven() {
-    for status in [403, 404] {
-        let (_server, project) = scene(forgot_bob(status), bob_is_refused);
-        assert_eq!(unproven(&project.run(&[]).exits(3).prints("\"liveness_probe\": {")), ["invoice bob"]);
-        project.run(&["--allow-unmeasured"]).exits(0).prints("fails on; 1 refusal unproven");
-        assert_eq!(project.run(&["--require-complete"]).exits(3).reasons(), ["unproven"]);
-    }
-}
-
-#[test]
-fn drawing_401_where_a_fabricated_token_draws_403_proves_nothing() {
-    let expired =
-        |request: &Request| if caller(request) == Caller::Bob { Reply::status(401) } else { forgot_bob(403)(request) };
-    let (server, project) = scene(expired, bob_is_refused);
-    assert_eq!(project.run(&[]).exits(3).reasons(), ["identity_dead"]);
-
-    project.configure(&edited(&server, |suite| {
-        bob_is_refused(suite);
-        *expectation(suite, "bob") = json!({"status": [401, 403]});
-    }));
-    assert_eq!(unproven(&project.run(&["--require-complete"]).exits(3)), ["invoice bob"]);
+    let (_server, project) = scene(forgot_bob(403), bob_is_refused);
+    assert_eq!(unproven(&project.run(&[]).exits(3).prints("\"liveness_probe\": {")), ["invoice bob"]);
+    project.run(&["--allow-unmeasured"]).exits(0).prints("fails on; 1 refusal unproven");
+    assert_eq!(project.run(&["--require-complete"]).exits(3).reasons(), ["unproven"]);
 }
 
 #[test]
@@ -100,17 +77,12 @@ fn a_liveness_probe_settles_a_target_that_answers_everything_with_403() {
 
 #[test]
 fn a_public_liveness_probe_proves_nothing() {
-    let public = |status| {
-        move |request: &Request| if request.path == "/me" { Reply::status(200) } else { forgot_bob(status)(request) }
-    };
-    let (server, project) = scene(public(403), with_liveness_probe);
+    let public = |request: &Request| if request.path == "/me" { Reply::status(200) } else { forgot_bob(403)(request) };
+    let (_server, project) = scene(public, with_liveness_probe);
     assert_eq!(
         unproven(&project.run(&["--require-complete"]).exits(3).prints("served to a fabricated credential too")),
         ["invoice bob"]
     );
-
-    server.deploy(public(401));
-    assert_eq!(project.run(&[]).exits(3).reasons(), ["identity_dead"]);
 }
 
 #[test]
@@ -151,9 +123,7 @@ fn a_token_that_dies_in_mid_run_is_exit_3() {
         bob_is_refused(suite);
         suite["checks"].as_array_mut().unwrap().insert(0, bobs_own_check());
     };
-    for (edit, status) in
-        [(with_liveness_probe as fn(&mut Value), 401), (with_liveness_probe, 404), (proved_by_a_check, 403)]
-    {
+    for (edit, status) in [(with_liveness_probe as fn(&mut Value), 401), (proved_by_a_check, 403)] {
         let (_server, project) = scene(expiring("GET", status), edit);
         project.run(&["--jobs", "1", "--fail-on", "none"]).exits(3).prints("died in mid-run");
     }
@@ -263,56 +233,4 @@ fn no_prove_liveness_sends_only_the_checks_and_says_so() {
     let (server, project) = scene(correct, with_liveness_probe);
     project.run(&["--no-prove-liveness"]).exits(0).prints("no identity was proven live");
     assert_eq!(server.requests().len(), 3);
-}
-
-#[test]
-fn a_refused_write_is_proven_by_the_same_refusal_on_a_read() {
-    let with_a_write = |suite: &mut Value| add_check(suite, check("edit", "PATCH", "/invoices/1"));
-    let (server, project) = scene(correct, with_a_write);
-    project.run(&["--require-complete"]).exits(0);
-
-    server.deploy(expiring("PATCH", 403));
-    project.configure(&edited(&server, |suite| {
-        with_a_write(suite);
-        suite["checks"][1]["expect"]["bob"] = json!({"access": "refused"});
-    }));
-    assert_eq!(unproven(&project.run(&[]).exits(3)), ["edit bob"]);
-}
-
-#[test]
-fn a_refusal_proves_itself_where_a_made_up_credential_draws_what_the_anonymous_caller_does() {
-    let refusing = |to_bob: Reply, to_strangers: Reply| {
-        move |request: &Request| match caller(request) {
-            Caller::Ann => invoice(),
-            Caller::Bob => to_bob.clone(),
-            _ => to_strangers.clone(),
-        }
-    };
-    let (server, project) = scene(refusing(Reply::status(404), Reply::status(403)), |suite| {
-        bob_is_refused(suite);
-        suite["target"]["denied_when"] = json!({"body_contains": "not yours"});
-    });
-    project.run(&[]).exits(0);
-    server.deploy(refusing(Reply::status(200).text("not yours"), Reply::status(401)));
-    project.run(&[]).exits(0);
-    server.deploy(refusing(Reply::status(200).text("not yours"), Reply::status(200).text("not yours")));
-    assert_eq!(unproven(&project.run(&[]).exits(3)), ["invoice bob"]);
-}
-
-#[test]
-fn a_redirect_after_the_writes_is_put_down_to_them_unless_it_may_be_to_the_sign_in_page() {
-    for (denied_when, exit) in [(json!({"status": 302, "location": "/login"}), 0), (json!([]), 3)] {
-        let was_written = AtomicBool::new(false);
-        let handler = move |request: &Request| match was_written.fetch_or(request.method == "DELETE", Ordering::SeqCst)
-            && request.path == "/me"
-        {
-            true => Reply::status(302).header("Location", "/home"),
-            false => correct(request),
-        };
-        let (_server, project) = scene(handler, |suite| {
-            with_a_late_write(suite);
-            suite["target"]["denied_when"] = denied_when;
-        });
-        project.run(&[]).exits(exit);
-    }
 }

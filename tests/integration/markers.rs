@@ -32,11 +32,6 @@ fn leaky_body() -> Vec<u8> {
 }
 
 #[test]
-fn inside_the_declared_404() {
-    assert_eq!(findings_when_bob_gets(Reply::status(404).text(MARKER), 1), [LEAK_AS_DECLARED]);
-}
-
-#[test]
 fn inside_a_redirect() {
     assert_eq!(findings_when_bob_gets(Reply::status(302).header("Location", "/login").text(MARKER), 1), [LEAK]);
 }

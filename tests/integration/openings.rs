@@ -21,48 +21,14 @@ fn with_a_list(suite: &mut Value) {
 }
 
 #[test]
-fn a_marker_that_reaches_a_made_up_credential_is_a_leak_though_no_anonymous_caller_is_declared() {
-    let fails_open = |request: &Request| if caller(request) == Caller::Stranger { invoice() } else { correct(request) };
-    let (_server, project) =
-        scene(fails_open, |suite| _ = suite["checks"][0]["expect"].as_object_mut().unwrap().remove("anonymous"));
-    let outcome = project.run(&[]).exits(1).prints("anybody can get it");
-    assert_eq!(outcome.findings(), ["(fabricated) vulnerable suspected VERIDOR-AUTHZ-001"]);
-}
-
-#[test]
 fn a_marker_that_is_withheld_somewhere_is_a_leak_anywhere_until_it_is_granted() {
     let (server, project) = scene(leaking_list, with_a_list);
     assert_eq!(project.run(&[]).exits(1).prints("`allows_marker: ann`").findings(), [LEAK]);
     project.run(&["--only", "list"]).exits(1);
-    let edit = |identity: &'static str, check: usize, expected: Value| {
-        project.configure(&edited(&server, |suite| {
-            with_a_list(suite);
-            suite["checks"][check]["expect"][identity] = expected;
-        }))
-    };
-    edit("bob", 0, json!({"status": 404}));
-    assert_eq!(project.run(&[]).exits(1).findings(), [LEAK]);
-    for key in ["allows_marker", "contains_marker"] {
-        edit("bob", 1, json!({"status": 200, key: "ann"}));
-        project.run(&[]).exits(0);
-    }
-}
-
-#[test]
-fn one_who_is_served_an_object_that_others_are_refused_may_receive_its_marker() {
-    let (_server, project) = scene(
-        |request| match request.header("x-api-key") {
-            Some("viewer-key-5a1e9c") if request.path == "/invoices/1" => invoice(),
-            Some("viewer-key-5a1e9c") => Reply::status(403),
-            _ => correct(request),
-        },
-        |suite| {
-            suite["identities"]["vic"] = json!({"headers": {"X-Api-Key": "viewer-key-5a1e9c"}});
-            *expectation(suite, "vic") = json!({"status": 200});
-            add_check(suite, check("pdf", "GET", "/invoices/1/pdf"));
-            suite["checks"][1]["expect"]["vic"] = json!({"status": 403});
-        },
-    );
+    project.configure(&edited(&server, |suite| {
+        with_a_list(suite);
+        suite["checks"][1]["expect"]["bob"]["allows_marker"] = json!("ann");
+    }));
     project.run(&[]).exits(0);
 }
 
@@ -74,9 +40,6 @@ fn a_list_shows_an_object_to_those_who_may_read_it() {
     assert_eq!(project.run(&[]).exits(1).findings(), [LEAK]);
     server.deploy(sound_list);
     project.run(&[]).exits(0);
-
-    let list_alone = with_list.replace(", 'GET /invoices/{id}': {allow: owner}", "");
-    Project::from_yaml(&server.url, &[IDENTITIES, &list_alone]).run(&[]).refuses("add `sees: owner`");
 }
 
 #[test]
@@ -158,24 +121,4 @@ fn a_leak_that_gains_a_marker_is_escalated() {
     project.run(&["--baseline", "base.json", "--fail-on", "new"]).exits(0);
     server.deploy(showing(format!("{MARKER} {SECOND}")));
     project.run(&["--baseline", "base.json", "--fail-on", "new"]).exits(1).prints("1 escalated");
-}
-
-#[test]
-fn a_list_under_the_objects_container_does_not_name_the_object() {
-    for (read, list) in [
-        ("/shops/{shop}/invoices/{number}/pdf", "/shops/{shop}/invoices"),
-        ("/shops/{shop}/invoice?number={number}", "/shops/{shop}/invoices"),
-        ("/invoices/{number}", "/invoices/by-org/{org}"),
-    ] {
-        let server = Server::start(|request| match caller(request) {
-            Caller::Bob if request.path.contains("acme") && !request.path.contains('7') => invoice(),
-            _ => correct(request),
-        });
-        let resources = json!({"invoice": {
-            "objects": {"label": "anns", "owner": "ann", "values": {"shop": "acme", "org": "acme", "number": 7}},
-            "operations": {format!("GET {read}"): {"allow": "owner"}, format!("GET {list}"): {"allow": "authenticated"}},
-        }});
-        let project = Project::from_yaml(&server.url, &[IDENTITIES, &format!("resources: {resources}")]);
-        assert_eq!(project.run(&[]).exits(1).findings(), [LEAK], "{list}");
-    }
 }

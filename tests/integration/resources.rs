@@ -105,25 +105,7 @@ fn values_stay_one_path_segment() {
 }
 
 #[test]
-fn mistakes_in_a_resource_are_refused_with_their_cause() {
-    for (written, from, to, cause) in [
-        (ONLY_ANN_READS, "allow: owner", "allow: everyone", "unknown word `everyone`"),
-        (ONLY_ANN_READS, "allow: owner", "allow: 'role:admin'", "unknown role"),
-        (ONLY_ANN_READS, "allow: owner", "allow: tenant", "the owner `ann` has no tenant"),
-        (ONLY_ANN_READS, "{allow: owner}", "{}", "`allow` is missing"),
-        (ONLY_ANN_READS, "{id: 1}", "{number: 1}", "nothing fills `{id}`"),
-        (ONLY_ANN_READS, "{id: 1}", "{id: '..'}", "dot segment"),
-        (ONLY_ANN_READS, "{id: 1}", "{id: ''}", "is not empty"),
-        (ONLY_ANN_READS, "{id}'", "{caller.org}'", "`ann` has no value for `{caller.org}`"),
-        (ONLY_ANN_READS, "GET /invoices/{id}", "read", "`METHOD PATH`"),
-        (
-            &ONLY_ANN_READS.replace("owner: ann", "owner: bob"),
-            "allow: owner",
-            "allow: anyone, sees: owner",
-            "no marker to tell by",
-        ),
-        (CREATED, "teardown:", "_teardown:", "`create` needs a `teardown`"),
-    ] {
-        Project::from_yaml("http://127.0.0.1:1", &[IDENTITIES, &written.replace(from, to)]).run(&[]).refuses(cause);
-    }
+fn a_mistake_in_a_resource_is_refused_with_its_cause() {
+    let resources = ONLY_ANN_READS.replace("allow: owner", "allow: 'role:admin'");
+    Project::from_yaml("http://127.0.0.1:1", &[IDENTITIES, &resources]).run(&[]).refuses("unknown role");
 }

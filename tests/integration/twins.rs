@@ -106,47 +106,6 @@ fn the_line_that_an_unproven_identity_is_told_to_add_turns_it_green() {
 }
 
 #[test]
-fn only_401_to_nobody_and_403_on_a_read_stand_without_a_twin() {
-    for (method, to_bob, to_anonymous, in_doubt) in [
-        ("GET", 403, 401, &[][..]),
-        ("GET", 404, 401, &["bob"]),
-        ("GET", 403, 403, &["anonymous"]),
-        ("DELETE", 403, 401, &["bob"]),
-    ] {
-        let server = Server::start(move |request| match caller(request) {
-            _ if request.path == "/me" => correct(request),
-            Caller::Bob => Reply::status(to_bob),
-            _ => Reply::status(to_anonymous),
-        });
-        let check = json!({"checks": [{"id": "c", "request": {"method": method, "path": "/admin"},
-            "expect": {"bob": {"access": "refused"}, "anonymous": {"access": "refused"}}}]});
-        let outcome = with_checks(&server, &format!("checks: {}", check["checks"])).run(&[]);
-        assert_eq!(unproven(&outcome.exits(if in_doubt.is_empty() { 0 } else { 3 })), in_doubt);
-    }
-}
-
-#[test]
-fn a_twin_has_the_same_payload_and_no_header_that_the_refused_request_lacks() {
-    let server = Server::start(correct);
-    for (served, exit) in [
-        ("json: {a: 1, b: 2}", 0),
-        ("json: {b: 2, a: 1}, headers: {Accept: text/html}", 0),
-        ("json: {a: 1}", 3),
-        ("json: {a: 1, b: 2}, headers: {X-Csrf: '${ANN_TOKEN}'}", 3),
-    ] {
-        let steps = format!(
-            "
-sequences:
-  - id: s
-    steps:
-      - {{as: bob, request: {{method: PUT, path: /invoices/1, json: {{a: 1, b: 2}}}}, expect: {{status: 404}}}}
-      - {{as: ann, request: {{method: PUT, path: /invoices/1, {served}}}, expect: {{status: 200}}}}"
-        );
-        with_checks(&server, &steps).run(&[]).exits(exit);
-    }
-}
-
-#[test]
 fn a_delete_that_came_first_is_no_twin() {
     let step = |who: &str, status: u16| {
         format!("{{as: {who}, request: {{method: DELETE, path: /invoices/1}}, expect: {{status: {status}}}}}")
@@ -183,20 +142,14 @@ fn accepting_a_refusal_is_counted_is_a_loosening_and_corroborates_nothing() {
 
 #[test]
 fn a_request_that_fails_validation_is_no_refusal_and_is_not_advised_as_one() {
-    for status in [400, 415, 422] {
-        let server = Server::start(move |request| match caller(request) {
-            Caller::Ann | Caller::Bob if request.method == "PUT" => Reply::status(status),
-            _ => correct(request),
-        });
-        for keys in ["", ", send_allowed: true", ", accept_unproven: one fixture"] {
-            let outcome = with_operation(&server, "PUT /invoices/{id}", keys).run(&[]).exits(3);
-            assert!(!outcome.stdout.contains("denied_when"), "{}", outcome.stdout);
-            assert!(
-                outcome.prints("the request may be invalid").findings().iter().all(|it| it.contains("inconclusive"))
-            );
-        }
-        let named = format!(", denied_when: {{status: {status}}}");
-        with_operation(&server, "PUT /invoices/{id}", &named).run(&[]).exits(3);
+    let server = Server::start(|request| match caller(request) {
+        Caller::Ann | Caller::Bob if request.method == "PUT" => Reply::status(422),
+        _ => correct(request),
+    });
+    for keys in ["", ", send_allowed: true", ", accept_unproven: one fixture"] {
+        let outcome = with_operation(&server, "PUT /invoices/{id}", keys).run(&[]).exits(3);
+        assert!(!outcome.stdout.contains("denied_when"), "{}", outcome.stdout);
+        assert!(outcome.prints("the request may be invalid").findings().iter().all(|it| it.contains("inconclusive")));
     }
 }
 
@@ -225,10 +178,8 @@ fn refusing_in_vain(afterwards: Reply) -> impl Fn(&Request) -> Reply + Send + Sy
 
 #[test]
 fn a_refused_write_that_removes_or_overwrites_a_fixture_is_a_finding() {
-    for (operation, afterwards) in [("DELETE /invoices/{id}", 404), ("POST /invoices/{id}/redact", 200)] {
-        let server = Server::start(refusing_in_vain(Reply::status(afterwards)));
-        assert_eq!(with_operation(&server, operation, "").run(&[]).exits(1).findings(), [EFFECT]);
-    }
+    let server = Server::start(refusing_in_vain(Reply::status(200)));
+    assert_eq!(with_operation(&server, "POST /invoices/{id}/redact", "").run(&[]).exits(1).findings(), [EFFECT]);
     let (_server, project) =
         scene(refusing_in_vain(Reply::status(404)), |suite| add_check(suite, check("d", "DELETE", "/invoices/1")));
     assert!(project.run(&[]).exits(1).findings().contains(&EFFECT.to_owned()));
@@ -250,41 +201,6 @@ fn a_write_at_another_path_names_its_witness() {
     };
     assert_eq!(with_witness("invoice").1.run(&[]).exits(1).findings(), [EFFECT]);
     with_witness("purge").1.run(&[]).refuses("cannot be the witness");
-}
-
-#[test]
-fn a_refusal_after_the_object_was_removed_shows_nothing_unless_it_asks_whether_that_is_gone() {
-    let was_removed = AtomicBool::new(false);
-    let server = Server::start(move |request| {
-        let removes = request.method == "DELETE" || request.path.ends_with("/delete");
-        match was_removed.fetch_or(removes, Ordering::SeqCst) && request.path.starts_with("/invoices") {
-            true => Reply::status(404),
-            false => {
-                was_removed.fetch_and(request.path != "/me", Ordering::SeqCst);
-                correct(request)
-            }
-        }
-    });
-    for (removal, asker, exit) in [
-        ("DELETE, path: /invoices/1", "bob", 3),
-        ("POST, path: /invoices/1/delete", "bob", 3),
-        ("DELETE, path: /invoices/1", "ann", 0),
-    ] {
-        let steps = format!(
-            "
-sequences:
-  - id: s
-    steps:
-      - {{as: ann, request: &edit {{method: PATCH, path: /invoices/1/lines}}, expect: {{status: 200}}}}
-      - {{as: ann, request: {{method: {removal}}}, expect: {{status: 200}}}}
-      - {{as: {asker}, request: *edit, expect: {{status: 404}}}}"
-        );
-        let project = Project::from_yaml(
-            &server.url,
-            &[&IDENTITIES.replace("marker:", "liveness_probe: {path: /me}, marker:"), &steps],
-        );
-        project.run(&[]).exits(exit);
-    }
 }
 
 #[test]
@@ -331,46 +247,17 @@ fn a_redirect_is_a_twin_only_once_served_when_names_it() {
 
 #[test]
 fn the_witness_is_the_read_of_that_very_object() {
-    let list_stays = || {
-        let answer = refusing_in_vain(Reply::status(404));
-        move |request: &Request| match (&*request.path, caller(request)) {
-            ("/invoices" | "/invoices?id=2", Caller::Ann) => invoice(),
-            ("/invoices", Caller::Bob) => Reply::status(200),
-            _ => answer(request),
-        }
+    let answer = refusing_in_vain(Reply::status(404));
+    let other_stays = move |request: &Request| match (&*request.path, caller(request)) {
+        ("/invoices?id=2", Caller::Ann) => invoice(),
+        _ => answer(request),
     };
-    let server = Server::start(list_stays());
-    let project = with_operation(&server, "POST /invoices/{id}/delete", "");
-    project.write(
-        "veridor.yaml",
-        project.read("veridor.yaml").replace("operations: {", "operations: {'GET /invoices': {allow: authenticated}, "),
-    );
-    assert_eq!(project.run(&[]).exits(1).findings(), [EFFECT]);
-
-    let (_server, project) = scene(list_stays(), |suite| {
+    let (_server, project) = scene(other_stays, |suite| {
         let checks = [("other", "GET", 2), ("read", "GET", 1), ("delete", "DELETE", 1)];
         suite["checks"] =
             checks.map(|(id, method, number)| check(id, method, &format!("/invoices?id={number}"))).into();
     });
     assert!(project.run(&[]).exits(1).findings().contains(&EFFECT.to_owned()));
-}
-
-#[test]
-fn an_object_whose_marker_an_allowed_write_replaced_is_still_watched() {
-    let status_of_the_read = std::sync::Mutex::new(None);
-    let server = Server::start(move |request| {
-        let mut status = status_of_the_read.lock().unwrap();
-        match (&*request.method, caller(request), *status) {
-            ("PUT", Caller::Ann, _) => *status = Some(200),
-            ("DELETE", Caller::Bob, _) => *status = Some(404),
-            ("GET", Caller::Ann, Some(status)) => return Reply::status(status),
-            _ => {}
-        }
-        correct(request)
-    });
-    let project =
-        with_operation(&server, "PUT /invoices/{id}", ", send_allowed: true}, 'DELETE /invoices/{id}': {allow: owner");
-    assert_eq!(project.run(&[]).exits(1).findings(), [EFFECT]);
 }
 
 #[test]

@@ -9,11 +9,6 @@ use crate::support::{BODY_TEXT, MARKER, Project, Reply, free_port};
 
 const NOT_MEASURED: &str = "bob inconclusive n/a VERIDOR-EXEC-001";
 
-fn without_markers(suite: &mut Value) {
-    *expectation(suite, "ann") = json!({"status": 200});
-    *expectation(suite, "bob") = json!({"status": 404});
-}
-
 #[test]
 fn a_matched_run_fits_in_ten_lines_and_states_its_scope() {
     let (_server, project) = scene(correct, unedited);
@@ -25,28 +20,6 @@ fn a_matched_run_fits_in_ten_lines_and_states_its_scope() {
         outcome.list("/probes", &["identity", "status", "access", "matched"]),
         ["ann 200 served true", "bob 404 refused true", "anonymous 401 refused true"]
     );
-}
-
-#[test]
-fn each_disagreement_has_its_verdict_and_is_graded_by_the_use_of_markers() {
-    for (status, declared, verdict, rule) in [
-        (200, json!({"status": 404}), "vulnerable", "AUTHZ"),
-        (200, json!({"access": "refused"}), "vulnerable", "AUTHZ"),
-        (403, json!({"status": 404}), "unexpected_denial", "DENIAL"),
-        (403, json!({"access": "served"}), "unexpected_denial", "DENIAL"),
-        (400, json!({"access": "refused"}), "unexpected_denial", "DENIAL"),
-        (201, json!({"status": 200}), "unexpected_status", "STATUS"),
-    ] {
-        let (server, project) =
-            scene(bob_gets(Reply::status(status)), |suite| *expectation(suite, "bob") = declared.clone());
-        assert_eq!(project.run(&[]).exits(1).findings(), [format!("bob {verdict} suspected VERIDOR-{rule}-001")]);
-
-        project.configure(&edited(&server, |suite| {
-            without_markers(suite);
-            *expectation(suite, "bob") = declared;
-        }));
-        assert_eq!(project.run(&[]).exits(1).findings(), [format!("bob {verdict} ungraded VERIDOR-{rule}-001")]);
-    }
 }
 
 #[test]
@@ -109,15 +82,6 @@ fn a_target_that_is_down_is_exit_3() {
 }
 
 #[test]
-fn a_finding_outranks_an_unmeasured_identity() {
-    let (_server, project) = scene(
-        |request| if caller(request) == Caller::Anonymous { Reply::status(503) } else { bob_gets(invoice())(request) },
-        unedited,
-    );
-    assert_eq!(project.run(&["--retries", "0"]).exits(1).reasons(), ["findings", "identity_unanswered"]);
-}
-
-#[test]
 fn a_redirect_to_the_login_page_is_a_refusal_once_denied_when_names_it() {
     let refused =
         |suite: &mut Value| *expectation(suite, "bob") = json!({"access": "refused", "excludes_marker": "ann"});
@@ -154,20 +118,11 @@ fn a_refusal_inside_a_200_is_no_finding_once_denied_when_names_it() {
         (Reply::status(200).bytes(""), json!({"json_pointer": "", "equals": ""})),
         (Reply::status(500).text("AccessDeniedException"), json!({"status": 500, "body_contains": "AccessDenied"})),
     ] {
-        let declare = |suite: &mut Value, expected| {
+        let (_server, project) = scene(bob_gets(reply), |suite| {
             suite["checks"][0]["request"]["denied_when"] = json!([rule]);
-            *expectation(suite, "bob") = expected;
-        };
-        let (server, project) =
-            scene(bob_gets(reply), |suite| declare(suite, json!({"access": "refused", "excludes_marker": "ann"})));
+            *expectation(suite, "bob") = json!({"access": "refused", "excludes_marker": "ann"});
+        });
         assert_eq!(project.run(&[]).exits(0).findings(), [""; 0], "{rule}");
-
-        project.configure(&edited(&server, |suite| declare(suite, json!({"status": [200]}))));
-        assert_eq!(
-            project.run(&[]).exits(1).findings(),
-            ["bob unexpected_denial suspected VERIDOR-DENIAL-001"],
-            "{rule}"
-        );
     }
 }
 

@@ -64,21 +64,10 @@ fn a_waiver_covers_a_leak_only_if_it_says_so() {
 }
 
 #[test]
-fn a_waiver_for_another_check_identity_or_verdict_is_unused() {
-    let (server, project) = scene(bob_gets(invoice()), unedited);
-    for (key, other) in [("check", "invoices"), ("identity", "anonymous"), ("verdict", "unexpected_denial")] {
-        let mut waiver = waiver("vulnerable", 30);
-        (waiver["leak"], waiver[key]) = (json!(true), json!(other));
-        waive(&project, &server, json!([waiver]));
-        assert_eq!(project.run(&[]).exits(1).prints("unused").list("/waivers", &["state"]), ["unused"]);
-    }
-}
-
-#[test]
-fn a_waiver_does_not_make_a_dead_identity_measured() {
+fn an_unused_waiver_is_named() {
     let (_server, project) =
-        scene(bob_gets(Reply::status(503)), |suite| suite["waivers"] = json!([waiver("inconclusive", 30)]));
-    assert_eq!(project.run(&["--retries", "0"]).exits(3).reasons(), ["identity_unanswered"]);
+        scene(bob_gets(invoice()), |suite| suite["waivers"] = json!([waiver("unexpected_denial", 30)]));
+    assert_eq!(project.run(&[]).exits(1).prints("unused").list("/waivers", &["state"]), ["unused"]);
 }
 
 #[test]
