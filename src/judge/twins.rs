@@ -341,6 +341,7 @@ mod tests {
             ["ann PATCH /docs/7/lines 200, ann POST /docs/7/delete 200, bob PATCH /docs/7/lines 404", LAST],
             ["ann PATCH /docs/7/lines 200, ann DELETE /docs/8 200, bob PATCH /docs/7/lines 404", "holds"],
             ["ann PATCH /docs/7/lines 200, ann DELETE /docs/7 200, ann PATCH /docs/7/lines 404", "holds"],
+            ["ann PATCH /docs/7/lines 200, bob DELETE /docs/7 200, bob PATCH /docs/7/lines 404", "holds"],
             ["bob GET /docs/7 200, ann DELETE /docs/7 200, bob GET /docs/7 404", "holds"],
             ["ann DELETE /docs/7 200, bob GET /docs/7 404, ann GET /docs/7 200", "holds"],
         ];

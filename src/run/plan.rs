@@ -232,6 +232,13 @@ mod tests {
     }
 
     #[test]
+    fn a_read_that_refuses_nobody_may_be_public_so_its_control_is_not_relied_on() {
+        let list = check("list", "GET /list", "ann: {status: 200}, bob: {status: 200, excludes_fields: /pay}");
+        let suite = [IDENTITIES, "checks:", &list, &check("own", "GET /own", "bob: {status: 200}")];
+        assert_eq!(planned(&suite, true), "list: ann bob fake-bob; own: bob fake-bob");
+    }
+
+    #[test]
     fn a_liveness_probe_goes_first_with_its_control_unless_proofs_are_off() {
         let own = check("own", "GET /own", "bob: {status: 200}");
         let suite = [&*identities_with("bob", "liveness_probe: {path: /me}"), &invoice("status: 404"), &own];
