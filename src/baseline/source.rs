@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::history::{Reference, Run, RunFilter, SavedRun};
 use crate::ledger::{Ledger, RunState, Verb};
+use crate::output::is_same_file;
 use crate::suite::Suite;
 
 pub enum BaselineSource {
@@ -45,7 +46,13 @@ impl BaselineSource {
         }
     }
 
-    pub fn moves_with_every_run(written: &str) -> Error {
+    /// The latest run's document moves with every run, as `latest` does.
+    pub fn reject_latest_document(&self, latest: &Path) -> Result<()> {
+        let same = self.file().filter(|path| is_same_file(path, latest));
+        same.map_or(Ok(()), |path| Err(Self::moves_with_every_run(&path.to_string_lossy())))
+    }
+
+    fn moves_with_every_run(written: &str) -> Error {
         Error::new(
             format!("--baseline {written} moves with every run, so running again would turn a red gate green"),
             "name a run that was reviewed: its id, branch:main, git:COMMIT, an accepted baseline, or a committed file",

@@ -49,7 +49,7 @@ pub fn from_run(ledger: &Ledger, run: &Run, selector: &FindingSelector) -> Resul
     let mut suite = file::File {
         target: file::Target::of(&declaration.target, &address, no_files_are_left),
         identities: Spanned::of(identities.collect::<Entries<_>>()),
-        checks: selection.checks.iter().copied().map(Into::into).collect(),
+        checks: Some(selection.checks.iter().copied().map(Into::into).collect()),
         sequences: selection.all_sequences().map(Into::into).collect(),
         ..Default::default()
     };

@@ -59,7 +59,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
 
     let mut description_flags = vec!["--openapi".to_owned(), arguments.openapi.display().to_string()];
     description_flags.extend(arguments.description.flags());
-    let (checks, variables) = (generated.file.checks.len(), generated.variables());
+    let (checks, variables) = (generated.check_count(), generated.variables());
     terminal::print(|out| NextSteps { checks, variables, purpose: *purpose, path, description_flags }.write(out))?;
     Ok(Exit::Passed)
 }

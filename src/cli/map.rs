@@ -120,19 +120,19 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
 
     let baseline = arguments.gate.baseline.as_deref().map(BaselineSource::parse);
-    let written = OutputFile::given([
+    let results = OutputFile::given([
         ("--json", &arguments.json),
-        ("--promote", &arguments.promote),
         ("--matrix", &arguments.matrix),
         ("--drift", &arguments.gate.drift),
     ]);
+    let written = [results.clone(), OutputFile::given([("--promote", &arguments.promote)])].concat();
     let mut kept = sending.kept_files(&config_path, &suite, baseline.as_ref().and_then(BaselineSource::file));
     kept.extend(
         description_files(&api).chain(OutputFile::each("the latest run's document", [sending.location.latest()])),
     );
     output::reject_overwrites(&written, &kept)?;
     arguments.promote.iter().try_for_each(|path| generate::reject_promoting_over_edits(path))?;
-    output::guard(&Vec::from_iter(written.iter().filter(|file| file.what != "--promote").cloned()), &[])?;
+    output::guard(&results, &[])?;
 
     let (ledger, run) = {
         let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
@@ -190,7 +190,7 @@ fn promote(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
     let mut generated = generate::promoted(map, suite, path);
     output::write(path, |out| generated.write(out, path))?;
     let shown = path.display();
-    terminal::notice(&match generated.file.checks.len() {
+    terminal::notice(&match generated.check_count() {
         0 => format!("there is no candidate, so {shown} has no checks"),
         stubs => format!("wrote {}; review them, then: veridor run --config {shown}", counted(stubs, "check stub")),
     });

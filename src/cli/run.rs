@@ -76,9 +76,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let api = arguments.openapi.as_ref().map(read).transpose()?;
     let baseline = gate.baseline.as_deref().map(BaselineSource::parse);
     let (baseline_file, latest) = (baseline.as_ref().and_then(BaselineSource::file), sending.location.latest());
-    if let Some(path) = baseline_file.filter(|path| output::is_same_file(path, &latest)) {
-        return Err(BaselineSource::moves_with_every_run(&path.to_string_lossy()));
-    }
+    baseline.iter().try_for_each(|source| source.reject_latest_document(&latest))?;
     let mut reports = arguments.reports.named();
     reports.retain(|(format, file)| *format != RunFormat::Json || !output::is_same_file(&file.path, &latest));
     reports.insert(0, (RunFormat::Json, OutputFile { what: "the run document", path: latest }));

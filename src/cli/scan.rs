@@ -70,6 +70,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let gate = Gate::new(arguments.fail_on, arguments.require_complete, arguments.allow_unmeasured);
     let written = outputs::given(&arguments.openapi_out, &arguments.checks_out);
     output::reject_overwrites(&written, &arguments.location.ledger_files())?;
+    written.iter().try_for_each(output::reject_replacing_a_ledger)?;
     written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(outputs::reject_replacing_edits)?;
     let model = if arguments.dry_run { None } else { arguments.model.model()? };
 

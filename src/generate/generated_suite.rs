@@ -14,16 +14,24 @@ use crate::syntax::{Comments, Format, Spanned, yaml_document};
 /// The key that marks a check as a guess.
 pub const GENERATED_BY: &str = "_generated_by";
 
-#[derive(Default)]
 pub struct GeneratedSuite {
     pub file: file::File,
     pub comments: Comments,
 }
 
 impl GeneratedSuite {
+    /// A suite that is to get checks, and has the key `checks` even if it gets none.
+    pub fn for_checks() -> Self {
+        Self { file: file::File { checks: Some(Vec::new()), ..Default::default() }, comments: Comments::default() }
+    }
+
+    pub fn check_count(&self) -> usize {
+        self.file.checks.as_ref().map_or(0, Vec::len)
+    }
+
     pub fn add_check(&mut self, check: file::Check, comment: String) {
-        self.comments.above(&["checks", &self.file.checks.len().to_string(), "id"], comment);
-        self.file.checks.push(check);
+        self.comments.above(&["checks", &self.check_count().to_string(), "id"], comment);
+        self.file.checks.get_or_insert_default().push(check);
     }
 
     pub fn write(&self, out: &mut dyn Write, path: &Path) -> io::Result<()> {

@@ -28,7 +28,7 @@ pub fn promoted(map: &MapDocument, original: &Suite, path: &Path) -> GeneratedSu
     let routes: HashMap<&Name, &Route> = map.routes.iter().map(|route| (&route.subject, route)).collect();
     let rows: HashMap<&Name, &[MatrixCell]> = map.matrix.rows().map(|row| (&row[0].subject, row)).collect();
     let mut ids = Ids::default();
-    let mut suite = GeneratedSuite::default();
+    let mut suite = GeneratedSuite::for_checks();
     for (subject, candidates) in by_subject {
         let reasons = candidates.iter().map(|Candidate { rule, identity, message, wrong_when, .. }| {
             format!("{rule} as {identity}: {message}.\n  Wrong if {wrong_when}.")

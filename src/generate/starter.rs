@@ -53,7 +53,7 @@ impl Starter<'_> {
             let guarded: Vec<&Operation> = guarded.copied().collect();
             let shows_the_marker = likeliest_to_show_the_marker(&guarded);
             let guess = |operation: &&Operation| check(operation, shows_the_marker(operation), &mut ids);
-            file.checks = guarded.iter().map(guess).collect();
+            file.checks = Some(guarded.iter().map(guess).collect());
         }
         Ok(GeneratedSuite { file, comments })
     }

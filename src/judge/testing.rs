@@ -18,15 +18,15 @@ use chrono::NaiveDate;
 use clap::ValueEnum;
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::Value;
+
+pub use crate::suite::testing::{declaration, table};
 
 use super::{Evidence, FailOn, Finding, GateFlags, Judgement, Unproven, decide, judge};
 use crate::cell::Cell;
 use crate::gate::Ending;
 use crate::ledger::{ProbeEvent, ResendReason, Role};
 use crate::observation::{Access, Channel, MatchedRule, Observation, Reason, Sighting};
-use crate::suite::{ConfigPath, Declaration, Embedded, FABRICATED, Overrides, Selection};
-use crate::syntax::{self, Format};
+use crate::suite::{Declaration, FABRICATED, Selection};
 use crate::text::Name;
 
 /// The day on which every run here starts.
@@ -60,28 +60,6 @@ pub fn invoice(bob: &str) -> String {
 pub fn check(id: &str, request: &str, expect: &str) -> String {
     let (method, path) = request.split_once(' ').unwrap();
     format!("  - id: {id}\n    request: {{method: {method}, path: '{path}'}}\n    expect: {{{expect}}}")
-}
-
-/// Reads the parts, one below the other, as a YAML suite.
-pub fn declaration(parts: &[&str]) -> Declaration {
-    let mut yaml = parts.join("\n");
-    let suite: Value = syntax::parse(&mut yaml, Format::Yaml).unwrap_or_else(|error| panic!("{error} in\n{yaml}"));
-    let suite = Embedded {
-        json: suite.to_string(),
-        config_path: &ConfigPath::find(Some("veridor.json".as_ref())).unwrap(),
-        overrides: &Overrides::default(),
-        environment: &|_| None,
-    };
-    suite.declaration().unwrap_or_else(|error| panic!("{} in\n{yaml}", error.cause))
-}
-
-/// The last column of each row is what must follow from the others. Every row that differs is reported.
-#[track_caller]
-pub fn table<const N: usize>(rows: &[[&str; N]], outcome_of: impl Fn([&str; N]) -> String) {
-    let outcomes = rows.iter().map(|row| (row, outcome_of(*row)));
-    let wrong = outcomes.filter(|(row, outcome)| outcome != row[N - 1]);
-    let wrong: Vec<String> = wrong.map(|(row, outcome)| format!("{row:?}\n    gave {outcome:?}")).collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// A judged run.

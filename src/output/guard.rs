@@ -42,7 +42,7 @@ pub fn reject_existing(path: &Path, force: bool) -> Result<()> {
             "choose another --output, or replace it with --force",
         ));
     }
-    Ok(())
+    reject_replacing_a_ledger(&OutputFile { what: "--output", path: path.to_owned() })
 }
 
 /// Returns the file's declaration if the file is a valid suite.
@@ -52,15 +52,21 @@ pub fn as_configuration(path: &Path) -> Option<Declaration> {
     offline.ok().map(|offline| offline.declaration)
 }
 
+/// Not even `--force` replaces a ledger.
+pub fn reject_replacing_a_ledger(output: &OutputFile) -> Result<()> {
+    if output.path.is_file() && Ledger::open(&output.path).is_ok() {
+        Err(would_overwrite(output, "ledger"))
+    } else {
+        Ok(())
+    }
+}
+
 fn reject_replacing_work(output: &OutputFile) -> Result<()> {
-    let what = match &output.path {
-        path if !path.is_file() => return Ok(()),
-        path if Ledger::open(path).is_ok() => "ledger",
-        path if as_configuration(path).is_some() => "configuration",
-        _ => return Ok(()),
-    };
-    Err(Error::new(
-        format!("{} would overwrite the {what} {}", output.what, output.path.display()),
-        "choose another path",
-    ))
+    reject_replacing_a_ledger(output)?;
+    let is_a_suite = output.path.is_file() && as_configuration(&output.path).is_some();
+    if is_a_suite { Err(would_overwrite(output, "configuration")) } else { Ok(()) }
+}
+
+fn would_overwrite(output: &OutputFile, what: &str) -> Error {
+    Error::new(format!("{} would overwrite the {what} {}", output.what, output.path.display()), "choose another path")
 }

@@ -5,7 +5,7 @@ mod path;
 mod result_files;
 mod write;
 
-pub use guard::{as_configuration, guard, reject_existing, reject_overwrites};
+pub use guard::{as_configuration, guard, reject_existing, reject_overwrites, reject_replacing_a_ledger};
 pub use path::{OutputFile, is_same_file};
 pub use result_files::ResultFiles;
 pub use write::{create_output_dir, deliver, deliver_with, make_room, write};

@@ -41,5 +41,7 @@ pub fn resolved(path: &Path) -> PathBuf {
 
 /// Whether the path is a device or a named pipe, such as /dev/stdout. These are written to, never replaced.
 pub fn is_stream(path: &Path) -> bool {
-    path.starts_with("/dev") || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+    // These names lead to a regular file when standard output is redirected to one.
+    let names_a_descriptor = path.parent() == Some(Path::new("/dev")) || path.starts_with("/dev/fd");
+    names_a_descriptor || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }

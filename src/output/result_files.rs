@@ -5,6 +5,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::path::is_stream;
+
 /// For each kind of result, the text that it starts with and a text that follows soon after. A file that matches none
 /// is taken to be the user's, named by mistake.
 const RESULT_SIGNATURES: [(&str, &str); 9] = [
@@ -40,7 +42,7 @@ impl ResultFiles {
 }
 
 fn written_at(path: &Path) -> Option<SystemTime> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && !path.starts_with("/dev"))?.modified().ok()
+    fs::metadata(path).ok().filter(|file| file.is_file() && !is_stream(path))?.modified().ok()
 }
 
 fn is_a_result(path: &Path) -> bool {

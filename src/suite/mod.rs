@@ -19,6 +19,8 @@ mod secret_extractor;
 mod secret_text;
 mod selection;
 mod template;
+#[cfg(test)]
+pub mod testing;
 mod url;
 mod validate;
 mod write;

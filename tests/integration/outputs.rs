@@ -146,3 +146,29 @@ fn no_command_that_sends_overwrites_another_suite_or_ledger() {
     }
     assert_eq!(project.read("other.json"), other);
 }
+
+#[test]
+fn force_replaces_no_ledger() {
+    let (_server, project) = scene(correct, unedited);
+    project.run(&["--ledger", "other.db"]).exits(0);
+    project.write("api.json", r#"{"paths": {"/a": {"get": {}}}}"#);
+    project.write("app.js", "");
+    for command in
+        [&["init", "--openapi", "api.json", "--output"][..], &["recipe", "init", "--output"], &["scan", "--checks-out"]]
+    {
+        project.veridor(&[command, &["other.db", "--force"]].concat()).refuses("would overwrite the ledger other.db");
+    }
+    project.veridor(&["ledger", "verify", "--ledger", "other.db"]).exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_in_shared_memory_is_replaced_like_any_other() {
+    let (_server, project) = scene(correct, unedited);
+    let directory = tempfile::tempdir_in("/dev/shm").unwrap();
+    let path = directory.path().join("run.json");
+    for _ in 0..2 {
+        project.run(&["--json", path.to_str().unwrap()]).exits(0);
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), project.read(".veridor/latest.json"));
+    }
+}

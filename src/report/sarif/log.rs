@@ -100,6 +100,7 @@ impl Log<'_> {
         }
         let notifications =
             self.notifications.iter().map(|(level, text)| json!({"level": level, "message": message(text)}));
+        let has_suppressions = self.alerts.iter().any(|alert| alert.suppression.is_some());
         let run = json!({
             "tool": {"driver": self.driver()},
             "automationDetails": {"id": self.category},
@@ -111,7 +112,7 @@ impl Log<'_> {
                 "toolExecutionNotifications": notifications.collect::<Value>(),
             }))],
             "columnKind": "unicodeCodePoints",
-            "results": self.alerts.iter().take(MAX_RESULTS).map(|alert| self.result(alert)).collect::<Value>(),
+            "results": self.alerts.iter().take(MAX_RESULTS).map(|alert| self.result(alert, has_suppressions)).collect::<Value>(),
             "properties": self.properties,
         });
         json::write(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
@@ -140,7 +141,7 @@ impl Log<'_> {
         }))
     }
 
-    fn result(&self, alert: &Alert<'_>) -> Value {
+    fn result(&self, alert: &Alert<'_>, has_suppressions: bool) -> Value {
         let (kind, id) = alert.fingerprint;
         let steps = alert.steps.iter().map(
             |(location, what)| json!({"location": {"physicalLocation": location.as_json(), "message": message(what)}}),
@@ -157,7 +158,8 @@ impl Log<'_> {
             // alerts.
             "partialFingerprints": {kind: id, "primaryLocationLineHash": format!("{id}:1")},
             "properties": alert.properties,
-            "suppressions": alert.suppression.as_ref().map(|suppression| [suppression]),
+            // SARIF wants the key on all results or on none.
+            "suppressions": has_suppressions.then(|| alert.suppression.as_slice()),
             "baselineState": alert.baseline_state,
         }))
     }

@@ -18,7 +18,7 @@ pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
     let mut leads = Vec::from_iter(document.leads.iter().filter(|lead| lead.status != Status::Dismissed));
     // Reads go first and deletes last, because a write may remove the object that a read needs.
     leads.sort_by_key(|lead| (lead.operation != Operation::Read, lead.operation == Operation::Delete));
-    let mut suite = GeneratedSuite::default();
+    let mut suite = GeneratedSuite::for_checks();
     for lead in &leads {
         if let Some(check) = check(lead, document, &mut ids) {
             suite.add_check(check, format!("{}: it {}.", lead.place, lead.message));
@@ -42,7 +42,7 @@ pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
         &["identities", "owner", "marker"],
         "Put a string from `veridor new-marker` into each object that is read below. It proves a leak.",
     );
-    let left_out = leads.len() - suite.file.checks.len();
+    let left_out = leads.len() - suite.check_count();
     (suite, left_out)
 }
 

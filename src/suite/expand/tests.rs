@@ -1,10 +1,10 @@
 //! What a resource expands to, read back from the declaration.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::error::Result;
-use crate::suite::{Check, ConfigPath, Declaration, Embedded, Overrides};
-use crate::syntax::{self, Format};
+use crate::suite::testing::try_declaration;
+use crate::suite::{Check, Declaration};
 
 const IDENTITIES: &str = "identities:
   ann: {headers: {Authorization: 'Bearer ${ANN}'}, tenant: acme, marker: '${ANN_MARKER}'}
@@ -22,14 +22,7 @@ const READ: &str = "'GET /docs/{id}': {allow: owner}";
 /// Expands the resource `doc`, whose one object has the label `a`. An empty `object` leaves `objects` out.
 fn expand(object: &str, operations: &str) -> Result<Declaration> {
     let objects = if object.is_empty() { String::new() } else { format!("objects: {{label: a, {object}}},") };
-    let mut yaml = format!("{IDENTITIES}\nresources: {{doc: {{{objects} operations: {{{operations}}}}}}}");
-    let suite = Embedded {
-        json: syntax::parse::<Value>(&mut yaml, Format::Yaml).unwrap().to_string(),
-        config_path: &ConfigPath::find(Some("veridor.json".as_ref())).unwrap(),
-        overrides: &Overrides::default(),
-        environment: &|_| None,
-    };
-    suite.declaration()
+    try_declaration(&format!("{IDENTITIES}\nresources: {{doc: {{{objects} operations: {{{operations}}}}}}}"))
 }
 
 /// The identities that must be served. `+` follows one that must receive the marker, and `-` one that must not.

@@ -105,6 +105,7 @@ pub struct Waiver {
     pub verdict: Text,
     /// Must be true for the waiver to cover a leak.
     #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(!skip_serializing_if)]
     pub leak: bool,
     pub reason: Text,
     /// The last day on which it holds, as 2027-01-31, in UTC.

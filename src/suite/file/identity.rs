@@ -30,6 +30,7 @@ pub struct Identity {
     pub client_cert: Option<ClientCert>,
     /// True if its credentials must no longer work. It then expects to be refused everywhere.
     #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(!skip_serializing_if)]
     pub revoked: bool,
     /// The headers that a control replaces.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -41,8 +41,8 @@ pub struct File {
     /// What `veridor map` needs besides the API's description.
     #[serde(default, skip_serializing_if = "Matrix::is_empty")]
     pub matrix: Matrix,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checks: Option<Vec<Check>>,
     #[serde(default, skip_serializing_if = "Entries::is_empty")]
     pub resources: Entries<Resource>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

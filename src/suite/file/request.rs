@@ -36,6 +36,7 @@ macro_rules! with_request_keys {
             pub body: Option<Text>,
             /// True if the request changes nothing, whatever its method.
             #[serde(default, skip_serializing_if = "Not::not")]
+            #[schemars(!skip_serializing_if)]
             pub safe: bool,
             /// False if the answer is no list, though it has a key such as `total` or `next`.
             #[serde(skip_serializing_if = "Option::is_none")]

@@ -73,6 +73,7 @@ with_request_keys! {
         pub marker: Option<bool>,
         /// Also send a write as those it is allowed to, though that may change the object.
         #[serde(default, skip_serializing_if = "Not::not")]
+        #[schemars(!skip_serializing_if)]
         pub send_allowed: bool,
         /// Why its refusals may pass although nobody is served the same request.
         #[serde(skip_serializing_if = "Option::is_none")]

@@ -13,7 +13,7 @@ impl File {
         let mut visitor = Visitor { keys: Vec::new(), replace: &mut replace };
         visitor.under("target", |visitor| visitor.target(&mut self.target));
         visitor.entries("identities", &mut self.identities.value, Visitor::identity);
-        visitor.each("checks", &mut self.checks, |visitor, check| {
+        visitor.each("checks", self.checks.iter_mut().flatten(), |visitor, check| {
             visitor.under("request", |visitor| visitor.request(&mut check.request.value));
             visitor.entries("expect", &mut check.expect.value, Visitor::expectation);
         });

@@ -83,9 +83,9 @@ pub fn validate(
     let sequences: Vec<_> =
         sequences.map(|sequence| validator.sequence(sequence, &mut extractor)).collect::<ConfigResult<_>>()?;
     let matrix = matrix::matrix(&file.matrix, &identities, &mut extractor)?;
-    file.checks.iter_mut().for_each(|check| matrix::fill_path(check, &file.matrix));
-    let checks =
-        validator.checks(file.checks, file.allows_one_identity, expanded.checks, &sequences, &mut extractor)?;
+    let mut listed = file.checks.unwrap_or_default();
+    listed.iter_mut().for_each(|check| matrix::fill_path(check, &file.matrix));
+    let checks = validator.checks(listed, file.allows_one_identity, expanded.checks, &sequences, &mut extractor)?;
     extractor.scope = Default::default();
     let waivers = file
         .waivers
@@ -142,7 +142,7 @@ fn check_version_and_size(file: &File) -> ConfigResult<()> {
     if let Some((first_too_many, _)) = file.identities.0.get(MAX_IDENTITIES) {
         return Err(too_many(first_too_many.at, "identities than the limit of 1,000"));
     }
-    let in_checks = file.checks.iter().map(|check| (check.id.at, check.expect.0.len()));
+    let in_checks = file.checks.iter().flatten().map(|check| (check.id.at, check.expect.0.len()));
     let in_sequences = file.sequences.iter().map(|sequence| (sequence.id.at, sequence.steps.len()));
     let in_resources = file.resources.0.iter().map(|(name, resource)| {
         let objects = resource.objects.as_ref().map_or(1, |objects| objects.len());

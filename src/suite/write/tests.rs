@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::suite::file::{self, File};
-use crate::suite::{ConfigPath, Declaration, Embedded, Overrides, Template, WrittenAddress};
+use crate::suite::{Declaration, Template, WrittenAddress, testing};
 use crate::syntax::{self, Comments, Entries, Format, Spanned};
 
 /// This suite has every key that a declaration keeps, and a different variable in every template.
@@ -78,11 +78,8 @@ checks:
     expect: {bob: {access: refused}, anonymous: {status: 401}}
 "#;
 
-fn declaration(file: &File) -> Declaration {
-    let config_path = &ConfigPath::find(Some("suite.json".as_ref())).unwrap();
-    let json = json!(file).to_string();
-    let embedded = Embedded { json, config_path, overrides: &Overrides::default(), environment: &|_| None };
-    let mut declaration = embedded.declaration().unwrap();
+fn declaration(yaml: &str) -> Declaration {
+    let mut declaration = testing::declaration(&[yaml]);
     declaration.forget_positions();
     declaration
 }
@@ -93,7 +90,7 @@ fn written(declaration: &Declaration) -> File {
     File {
         target: file::Target::of(&declaration.target, &WrittenAddress { base_url: None, environment: None }, as_it_is),
         identities: Spanned::of(identities.collect::<Entries<_>>()),
-        checks: declaration.checks.iter().map(Into::into).collect(),
+        checks: Some(declaration.checks.iter().map(Into::into).collect()),
         sequences: declaration.sequences.iter().map(Into::into).collect(),
         ..File::default()
     }
@@ -105,9 +102,9 @@ fn parsed(yaml: &str) -> File {
 
 #[test]
 fn a_written_suite_reads_as_the_same_declaration() {
-    let original = declaration(&parsed(SUITE));
+    let original = declaration(SUITE);
     let yaml = syntax::yaml_document(&written(&original), &Comments::default());
-    let [original, again]: [Value; 2] = [json!(original), json!(declaration(&parsed(&yaml)))];
+    let [original, again]: [Value; 2] = [json!(original), json!(declaration(&yaml))];
     assert_eq!(again, original, "{yaml}");
 }
 
