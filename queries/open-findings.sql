@@ -1,5 +1,5 @@
 -- The findings that are open, with their age
--- One stays open until a run of its history measures its cell without it, so an outage closes nothing.
+-- A finding stays open until a run of its history measures its cell without it, so an outage closes nothing.
 -- :suite        only this suite
 -- :environment  only this environment
 -- :branch       only this branch

@@ -13,7 +13,7 @@ use super::suite_diff::{Edit, edits};
 use crate::cell::Cell;
 use crate::error::{Error, Result};
 use crate::judge::{
-    self, Baseline, Comparison, Conclusion, DiffState, Evidence, Finding, Grade, Judgement, Resolution, Rule, Verdict,
+    self, Baseline, Comparison, Conclusion, DiffState, Finding, Grade, Judgement, Resolution, Rule, Verdict,
 };
 use crate::ledger::{Ledger, RunState, Verb};
 use crate::suite::{Declaration, Selection};
@@ -76,31 +76,42 @@ impl RunDiff {
             })
         };
         let (old, new) = (declared(&before)?, declared(&after)?);
-        let was_judged = |run: &Run| run.verb == Verb::Run && run.state != RunState::Incomplete;
-        let are_judged = was_judged(&before) && was_judged(&after);
-        let (mut judgement, mut evidence) = (Judgement::default(), Evidence::default());
-        let mut baseline = Baseline { run_id: before.run_id.clone(), declaration: old, findings: Vec::new() };
-        if are_judged {
-            baseline.findings = events::records(ledger, &before)?;
-            judgement.findings = events::records(ledger, &after)?;
-            judgement.identity_statuses = events::records(ledger, &after)?;
-            judgement.unproven = events::only_record::<Conclusion>(ledger, &after)?.unproven;
-            evidence = events::evidence(ledger, &after)?;
-        }
-        let comparison = judge::compare(&mut judgement, &Selection::new(&new, None), &evidence, &baseline);
         let access = drift::against(ledger, after.clone(), Before::Exactly(before.clone()))?;
-        Ok(Self {
-            findings: are_judged
-                .then(|| diffed_findings(&baseline.findings, &judgement.findings, &comparison, &access, after.state)),
-            declaration: edits(&baseline.declaration, &new, &comparison.loosened),
-            access,
-            before,
-            after,
-        })
+        let was_judged = |run: &Run| run.verb == Verb::Run && run.state != RunState::Incomplete;
+        let declaration = edits(&old, &new, &judge::loosenings(&old, &new));
+        let mut findings = None;
+        if was_judged(&before) && was_judged(&after) {
+            let baseline = Baseline {
+                run_id: before.run_id.clone(),
+                declaration: old,
+                findings: events::records(ledger, &before)?,
+            };
+            let (present, comparison) = compare_recorded(ledger, &after, &new, &baseline)?;
+            findings = Some(diffed_findings(&baseline.findings, &present, &comparison, &access));
+        }
+        Ok(Self { findings, declaration, access, before, after })
     }
 }
 
-/// Where a name fits several, the later one is a run rather than a map, and the earlier one is the most like it.
+/// Compares a sealed run with a baseline, as the run itself would have. Also returns the run's findings.
+pub(super) fn compare_recorded(
+    ledger: &Ledger,
+    run: &Run,
+    declaration: &Declaration,
+    baseline: &Baseline,
+) -> Result<(Vec<Finding>, Comparison)> {
+    let mut judgement = Judgement {
+        findings: events::records(ledger, run)?,
+        identity_statuses: events::records(ledger, run)?,
+        unproven: events::only_record::<Conclusion>(ledger, run)?.unproven,
+        ..Judgement::default()
+    };
+    let selection = Selection::new(declaration, events::plan_summary(ledger, run)?.selected.as_deref());
+    let comparison = judge::compare(&mut judgement, &selection, &events::evidence(ledger, run)?, baseline);
+    Ok((judgement.findings, comparison.for_run_in(run.state)))
+}
+
+/// If a reference fits several runs, `after` prefers a run to a map, and `before` the run that is most like `after`.
 fn two_runs(ledger: &Ledger, before: &Reference, after: &Reference, scope: &RunFilter<'_>) -> Result<(Run, Run)> {
     let with_findings = match after {
         Reference::Latest(_) => None,
@@ -122,7 +133,6 @@ fn diffed_findings(
     after: &[Finding],
     comparison: &Comparison,
     access: &Drift,
-    state_after: RunState,
 ) -> Vec<DiffedFinding> {
     let late = access.histories.iter().flat_map(|history| &history.late).map(|cell| (&cell.subject, &cell.identity));
     let undecided = before.iter().filter(|finding| finding.verdict == Verdict::Inconclusive);
@@ -139,11 +149,7 @@ fn diffed_findings(
         measured_before: !unmeasured_before.contains(&(&finding.cell.subject, &finding.cell.identity)),
     };
     let earlier: HashMap<&String, &Finding> = before.iter().map(|finding| (&finding.id, finding)).collect();
-    // Nothing counts as measured in a run that was interrupted before its identities were proven.
-    let fate = |fate| {
-        if fate == Resolution::Resolved && state_after != RunState::Finished { Resolution::NotMeasured } else { fate }
-    };
     let present = after.iter().map(|finding| diffed(FindingState::Present(finding.diff), finding));
-    let gone = comparison.gone.iter().map(|gone| diffed(FindingState::Gone(fate(gone.fate)), earlier[&gone.id]));
+    let gone = comparison.gone.iter().map(|gone| diffed(FindingState::Gone(gone.fate), earlier[&gone.id]));
     present.chain(gone).collect()
 }

@@ -1,4 +1,7 @@
-//! Findings against a baseline's: what is new, and what became of the old ones.
+//! Compares a run's findings with an earlier run's: which are new, and how each of the others ended.
+//!
+//! The views `_finding_spans` and `finding_periods` apply the same rules to a whole history, for a stock `sqlite3`.
+//! The test `findings_model` holds the two together.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,13 +9,14 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::Judgement;
-use super::evidence::Evidence;
+use super::evidence::{Answer, Evidence};
 use super::finding::{DiffState, Finding, MarkerState, Rule, Verdict};
 use super::liveness::Liveness;
-use super::loosening::{Loosening, drops_assertions, loosenings, same_answers};
+use super::loosening::{Loosening, accepts_more, drops_assertions, loosenings};
 use super::verdict::is_as_declared;
 use crate::cell::Cell;
-use crate::suite::{Check, Declaration, Expectation, Selection};
+use crate::ledger::RunState;
+use crate::suite::{Check, Declaration, Expectation, Request, Selection};
 use crate::text::Name;
 
 pub struct Baseline {
@@ -47,7 +51,17 @@ pub enum Resolution {
     Redeclared,
 }
 
-/// Also sets each current finding's diff state.
+impl Comparison {
+    /// A run that did not finish ends no finding, because it may not have proved its identities live.
+    pub fn for_run_in(mut self, state: RunState) -> Self {
+        if state != RunState::Finished {
+            self.gone.iter_mut().for_each(|gone| gone.fate = Resolution::NotMeasured);
+        }
+        self
+    }
+}
+
+/// Returns what became of the baseline's findings, and sets the diff state of each current finding.
 pub fn compare(
     judgement: &mut Judgement,
     selection: &Selection<'_>,
@@ -66,17 +80,18 @@ pub fn compare(
             None => DiffState::New,
             Some(old) if finding.leak && !old.leak => DiffState::Escalated,
             Some(old) if !finding.exposed.iter().all(|it| old.may_have_exposed(it)) => DiffState::Escalated,
-            // It is no longer waived, or a waiver names it and does not hold.
+            // The finding is no longer waived, or the waiver that names it does not apply.
             Some(old) if !finding.waived && (old.waived || finding.waiver.is_some()) => DiffState::Escalated,
             Some(_) => DiffState::Unchanged,
         };
     }
     let current: HashSet<&str> = judgement.findings.iter().map(|finding| &*finding.id).collect();
-    let change = Change {
-        before: &baseline.declaration,
-        after: selection.declaration,
-        old_checks: baseline.declaration.checks_by_id(),
-        new_checks: selection.declaration.checks_by_id(),
+    let selected: HashSet<&Name> = selection.in_sending_order().map(|planned| &planned.check.id).collect();
+    let later = LaterRun {
+        before: Requests::of(&baseline.declaration),
+        after: Requests::of(selection.declaration),
+        is_whole: selected.len() == selection.declaration.checks_and_teardowns().count(),
+        selected,
         findings: judgement.findings.iter().map(|finding| (&finding.cell, finding)).collect(),
         dead: judgement
             .identity_statuses
@@ -91,7 +106,7 @@ pub fn compare(
         id: finding.id.clone(),
         cell: finding.cell.clone(),
         verdict: finding.verdict,
-        fate: change.fate_of(finding),
+        fate: later.resolution_of(finding),
     };
     Comparison {
         run_id: baseline.run_id.clone(),
@@ -100,111 +115,139 @@ pub fn compare(
     }
 }
 
-struct Change<'c> {
-    before: &'c Declaration,
-    after: &'c Declaration,
-    old_checks: HashMap<&'c Name, &'c Check>,
-    new_checks: HashMap<&'c Name, &'c Check>,
+/// A declaration's requests, by the subject under which a run records them.
+struct Requests<'d> {
+    declaration: &'d Declaration,
+    /// The checks and all steps, including teardowns.
+    checks: HashMap<&'d Name, &'d Check>,
+    teardowns: HashSet<&'d Name>,
+}
+
+impl<'d> Requests<'d> {
+    fn of(declaration: &'d Declaration) -> Self {
+        Self {
+            declaration,
+            checks: declaration.checks_and_teardowns().map(|check| (&check.id, check)).collect(),
+            teardowns: declaration.teardowns().map(|check| &check.id).collect(),
+        }
+    }
+
+    /// Returns the request of a check, a step or an identity's own probe, if the cell's identity sends it.
+    fn request(&self, Cell { subject, identity }: &Cell) -> Option<&'d Request> {
+        if let Some(check) = self.checks.get(subject) {
+            return check.expect.contains_key(identity).then_some(&check.request);
+        }
+        let mut own_probes = self.declaration.identities.get(identity)?.own_probes();
+        own_probes.find(|(probe, _)| probe.subject(identity) == *subject).map(|(_, request)| request)
+    }
+
+    fn expectation(&self, cell: &Cell) -> Option<&'d Expectation> {
+        self.checks.get(&cell.subject)?.expect.get(&cell.identity)
+    }
+}
+
+/// A run that lacks some of the baseline's findings.
+struct LaterRun<'c> {
+    before: Requests<'c>,
+    after: Requests<'c>,
+    is_whole: bool,
+    selected: HashSet<&'c Name>,
     findings: HashMap<&'c Cell, &'c Finding>,
     dead: HashSet<&'c Name>,
     unproven: HashSet<&'c Cell>,
     evidence: &'c Evidence,
 }
 
-impl Change<'_> {
-    fn fate_of(&self, finding: &Finding) -> Resolution {
-        let Cell { subject: check_id, identity } = &finding.cell;
-        let (old, new) = match (self.old_checks.get(check_id), self.new_checks.get(check_id)) {
-            (Some(old), Some(new)) => (old, new),
-            // An identity's own probe, or a teardown.
-            (None, _) if self.evidence.answer(check_id, identity).attempts > 0 => {
-                return self.fate_of_markers(finding).unwrap_or(Resolution::Resolved);
-            }
-            _ => return Resolution::Redeclared,
-        };
-        // An effect is gone only if the reads that showed it were asked again, and held.
-        let mut witness_fates = finding.witnesses.iter().map(|read| {
-            self.fate_of(&Finding {
-                cell: read.clone(),
-                witnesses: Vec::new(),
-                exposed: Vec::new(),
-                verdict: Verdict::UnexpectedDenial,
-                ..finding.clone()
-            })
-        });
-        if let Some(fate) = witness_fates.find(|fate| *fate != Resolution::Resolved) {
-            return fate;
-        }
-        if !self.asks_the_same(old, new) {
+impl LaterRun<'_> {
+    /// An effect has ended only if the reads that showed it were measured again too.
+    fn resolution_of(&self, finding: &Finding) -> Resolution {
+        let own = Cell::new(&finding.cell.subject, finding.sender());
+        let mut witnesses = finding.witnesses.iter();
+        if witnesses.clone().chain([&own]).any(|cell| self.is_removed(cell)) {
             return Resolution::Redeclared;
         }
-        if let Some(imitated) = &finding.stands_for {
-            return self.fate_of_fabricated_leak(new, imitated);
-        }
-        let (Some(was), Some(is)) = (old.expect.get(identity), new.expect.get(identity)) else {
-            return Resolution::Redeclared;
+        let (is_measured, is_redeclared) = if finding.stands_for.is_some() {
+            let control = self.control_of(&own);
+            let has_sightings = |control: &Answer| !control.last.sightings.is_empty();
+            (
+                control.is_some_and(|it| has_sightings(it) || (it.access().is_answer() && it.last.scan_complete)),
+                control.is_some_and(|it| it.sightings().next().is_some()) || self.request_is_edited(&own),
+            )
+        } else {
+            let answer = self.evidence.answer(&own.subject, &own.identity);
+            // A leaked marker that still arrives, and is no longer a finding, was granted since.
+            let still_leaks = finding.leak && finding.exposed.iter().any(|marker| answer.saw(marker));
+            (
+                self.is_decided(&own, finding)
+                    && (!finding.leak || answer.last.scan_complete)
+                    && (finding.verdict != Verdict::Vulnerable || self.is_proven(&own)),
+                still_leaks || self.is_redeclared(&own),
+            )
         };
-        let answer = self.evidence.answer(check_id, identity);
-        let undecided = self.findings.get(&finding.cell).is_some_and(|successor| {
-            successor.verdict == Verdict::Inconclusive
-                || (finding.leak && successor.marker_state == MarkerState::Unverified)
-        });
-        let fields_unknown =
-            finding.rule == Rule::Field && answer.last.fields.is_none() && !is.excludes_fields.is_empty();
-        if !answer.access().is_answer() || fields_unknown || undecided || self.dead.contains(identity) {
+        if !is_measured || !witnesses.clone().all(|cell| self.is_decided(cell, finding)) {
             Resolution::NotMeasured
-        } else if drops_assertions(was, is)
-            || (!same_answers(was, is) && !is_as_declared(was, answer))
-            || !self.means_the_same(identity, was)
-        {
+        } else if is_redeclared || witnesses.any(|cell| self.is_redeclared(cell)) {
             Resolution::Redeclared
-        } else if finding.verdict == Verdict::Vulnerable
-            && (self.unproven.contains(&finding.cell) || self.object_is_gone(new))
-        {
-            Resolution::NotMeasured
         } else {
-            self.fate_of_markers(finding).unwrap_or(Resolution::Resolved)
+            Resolution::Resolved
         }
     }
 
-    /// For a marker that only another check withheld: it may have been granted since, or missed. `None` if it is gone.
-    fn fate_of_markers(&self, finding: &Finding) -> Option<Resolution> {
-        let answer = self.evidence.answer(&finding.cell.subject, &finding.cell.identity);
-        if !finding.leak || finding.exposed.is_empty() {
-            None
-        } else if finding.exposed.iter().any(|marker| answer.saw(marker)) {
-            Some(Resolution::Redeclared)
-        } else {
-            (!answer.access().is_answer() || !answer.last.scan_complete).then_some(Resolution::NotMeasured)
-        }
+    /// A partial run says nothing about the checks that it left out, as in drift.
+    fn is_removed(&self, cell: &Cell) -> bool {
+        self.after.request(cell).is_none() && (self.is_whole || self.selected.contains(&cell.subject))
     }
 
-    /// Nobody who should be served was, as when the flaw itself deleted the object last time.
-    fn object_is_gone(&self, check: &Check) -> bool {
-        let mut entitled = check.expect.iter().filter(|(_, expected)| !expected.declares_refusal()).peekable();
-        entitled.peek().is_some()
-            && !entitled.any(|(name, _)| self.evidence.answer(&check.id, name).access().is_served())
+    /// Whether a live identity got an answer, and no other finding on the cell leaves open what this one was about.
+    fn is_decided(&self, cell: &Cell, finding: &Finding) -> bool {
+        let answer = self.evidence.answer(&cell.subject, &cell.identity);
+        let fields_are_unknown = answer.last.fields.is_none()
+            && self.after.expectation(cell).is_some_and(|it| !it.excludes_fields.is_empty());
+        let is_left_open = self.findings.get(cell).is_some_and(|other| {
+            other.verdict == Verdict::Inconclusive
+                || (finding.leak && other.marker_state == MarkerState::Unverified)
+                || (finding.rule == Rule::Field && fields_are_unknown)
+        });
+        answer.access().is_answer() && !self.dead.contains(&cell.identity) && !is_left_open
     }
 
-    /// Whether the identity and the expectation's markers are still declared as they were.
-    fn means_the_same(&self, identity: &Name, expected: &Expectation) -> bool {
-        let (was, is) = (&self.before.identities[identity], &self.after.identities[identity]);
-        was.signs_in_like(is) && expected.markers().all(|name| self.before.marker(name) == self.after.marker(name))
+    /// A refusal also proves nothing if the object may be gone, as when the flaw itself deleted it last time.
+    fn is_proven(&self, cell: &Cell) -> bool {
+        let check = self.after.checks.get(&cell.subject).filter(|_| !self.after.teardowns.contains(&cell.subject));
+        let object_is_gone = check.is_some_and(|check| {
+            check.expect.values().any(Expectation::must_be_served)
+                && !check.expect.keys().any(|name| self.evidence.answer(&check.id, name).access().is_served())
+        });
+        !self.unproven.contains(cell) && !object_is_gone
     }
 
-    fn fate_of_fabricated_leak(&self, check: &Check, imitated: &Name) -> Resolution {
-        let control =
-            self.after.shape_of(imitated).and_then(|shape| self.evidence.control(&check.id, shape, self.after));
-        match control {
-            Some(control) if control.sightings().next().is_some() => Resolution::Redeclared,
-            Some(control) if control.access().is_answer() && control.last.scan_complete => Resolution::Resolved,
-            _ => Resolution::NotMeasured,
-        }
+    /// Whether the cell's request, credentials or markers were edited, or its expectation was loosened.
+    fn is_redeclared(&self, cell: &Cell) -> bool {
+        let (before, after) = (self.before.declaration, self.after.declaration);
+        let senders = before.identities.get(&cell.identity).zip(after.identities.get(&cell.identity));
+        let answer = self.evidence.answer(&cell.subject, &cell.identity);
+        self.request_is_edited(cell)
+            || senders.is_some_and(|(was, is)| !was.signs_in_like(is))
+            || self.before.expectation(cell).zip(self.after.expectation(cell)).is_some_and(|(was, is)| {
+                was.markers().any(|name| before.marker(name) != after.marker(name))
+                    || drops_assertions(was, is)
+                    || (accepts_more(was, is) && !is_as_declared(was, answer))
+            })
     }
 
-    fn asks_the_same(&self, old: &Check, new: &Check) -> bool {
-        old.request == new.request
-            && self.before.denied_when(&old.request) == self.after.denied_when(&new.request)
-            && self.before.served_when(&old.request) == self.after.served_when(&new.request)
+    fn request_is_edited(&self, cell: &Cell) -> bool {
+        let (before, after) = (self.before.declaration, self.after.declaration);
+        self.before.request(cell).zip(self.after.request(cell)).is_none_or(|(old, new)| {
+            old != new
+                || before.denied_when(old) != after.denied_when(new)
+                || before.served_when(old) != after.served_when(new)
+        })
+    }
+
+    /// Returns the answer to the fabricated credential that is shaped like the cell's identity.
+    fn control_of(&self, cell: &Cell) -> Option<&Answer> {
+        let declaration = self.after.declaration;
+        self.after.request(cell)?;
+        self.evidence.control(&cell.subject, declaration.shape_of(&cell.identity)?, declaration)
     }
 }

@@ -1,4 +1,4 @@
-//! Where a declaration asks for less than an earlier one did.
+//! Finds the places where a declaration asks for less than an earlier one did.
 
 use std::collections::HashSet;
 
@@ -35,7 +35,7 @@ pub fn loosenings(before: &Declaration, after: &Declaration) -> Vec<Loosening> {
     of_checks.chain(newly_accepted(before, after)).chain(new_waivers(before, after)).collect()
 }
 
-/// A new check that comes with `accept_unproven` counts too, as a new waiver does.
+/// Adding `accept_unproven` loosens the suite even on a new check, as adding a waiver does.
 fn newly_accepted<'d>(before: &'d Declaration, after: &'d Declaration) -> impl Iterator<Item = Loosening> {
     let accepted: HashSet<&Name> =
         before.all_checks().filter(|it| it.accept_unproven.is_some()).map(|it| &it.id).collect();
@@ -82,7 +82,7 @@ fn of_check(old: &Check, new: Option<&Check>, before: &Declaration, after: &Decl
     loosenings
 }
 
-/// A waiver that was extended, or now covers a leak, is a new one.
+/// A waiver also counts as new if it was extended, or now covers a leak.
 fn new_waivers<'d>(before: &'d Declaration, after: &'d Declaration) -> impl Iterator<Item = Loosening> {
     let is_known = move |new: &&Waiver| {
         let mut same = before
@@ -113,11 +113,7 @@ pub fn drops_assertions(old: &Expectation, new: &Expectation) -> bool {
         || old.contains_fields.iter().any(|(pointer, value)| new.contains_fields.get(pointer) != Some(value))
 }
 
-pub fn same_answers(old: &Expectation, new: &Expectation) -> bool {
-    !accepts_more(old, new) && !accepts_more(new, old)
-}
-
-fn accepts_more(old: &Expectation, new: &Expectation) -> bool {
+pub fn accepts_more(old: &Expectation, new: &Expectation) -> bool {
     if new.status.is_empty() {
         return !old.status.is_empty() || old.access != new.access;
     }

@@ -32,7 +32,7 @@ pub use liveness::{
     IdentityStatus, Liveness, control_access, is_undeclared_401, map_identity_statuses, proved_by, proves_life,
     shows_death,
 };
-pub use loosening::{Loosening, LooseningKind};
+pub use loosening::{Loosening, LooseningKind, loosenings};
 pub use notes::{Note, NoteCode};
 pub use sequence::{StepFailure, step_holds};
 pub use unproven::{Accepted, Unproven};

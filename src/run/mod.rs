@@ -1,4 +1,4 @@
-//! `veridor run`: plan, send, judge what the ledger holds, and seal.
+//! `veridor run` plans the requests, sends them, judges what the ledger recorded, and seals the run.
 
 mod baseline;
 pub mod only;
@@ -21,7 +21,7 @@ pub struct Options {
     pub gate: GateFlags,
     pub baseline: Option<BaselineSource>,
     pub described: Option<(Vec<Operation>, Coverage)>,
-    /// A capsule's. It decides in place of the gate, and the run is no part of the target's history.
+    /// The claim of a capsule. It decides in place of the gate, and keeps the run out of the target's history.
     pub claim: Option<Claim>,
 }
 
@@ -30,7 +30,7 @@ pub fn run(suite: Suite, options: Options, context: &RunContext<'_>) -> Result<R
     history::document_from(&ledger, run, suite.declaration, &evidence)
 }
 
-/// What a whole run with the default flags would send.
+/// Returns what a whole run with the default flags would send.
 pub fn preview(declaration: &Declaration) -> Preview<'_> {
     Preview::of(&plan::plan(&Selection::new(declaration, None), true), declaration)
 }
@@ -64,7 +64,7 @@ fn record_run(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
     open_run.seal(&conclusion, conclusion.gate.exit_code).map(|(ledger, run)| (ledger, run, evidence))
 }
 
-/// Appends each finding and each identity's standing.
+/// Records each finding and each identity's status, and decides the gate.
 fn conclude(
     open_run: &OpenRun,
     mut judgement: Judgement,
@@ -75,9 +75,9 @@ fn conclude(
     prove_liveness: bool,
 ) -> Result<Conclusion> {
     options.claim.iter().for_each(|claim| claim.stand_in_for_twins(&mut judgement));
-    let comparison = baseline.map(|baseline| judge::compare(&mut judgement, selection, evidence, baseline));
-    let known = baseline.map_or(&[][..], |baseline| &baseline.findings);
-    history::date_findings(&open_run.ledger, &open_run.run, &mut judgement.findings, known)?;
+    let comparison = baseline
+        .map(|baseline| judge::compare(&mut judgement, selection, evidence, baseline).for_run_in(open_run.run.state));
+    history::date_findings(&open_run.ledger, &open_run.run, &mut judgement.findings, baseline)?;
     for finding in &judgement.findings {
         open_run.writer.record(finding);
     }

@@ -46,7 +46,8 @@ pub fn large_ledger() -> PathBuf {
 }
 
 pub fn main() {
-    let (root, _nginx, templates) = prepare("history");
+    let (root, nginx, templates) = prepare("history");
+    findings_growth(&root, &format!("http://127.0.0.1:{}", nginx.port));
     let ledgers = SIZES.map(|runs| ledger(&root, &templates, runs));
 
     println!("| | {} runs | {} runs | Ratio |\n|---|---|---|---|", SIZES[0], SIZES[1]);
@@ -113,13 +114,54 @@ pub fn main() {
     );
 }
 
-/// Under /leaky, the other identity is served one invoice. Under /down, its requests fail.
+/// Times `query open-findings` on 2,000 and on 20,000 findings, in two shapes of history. Both alternate between runs
+/// with the findings and runs without them, because a finding that ends costs the most.
+fn findings_growth(root: &Path, url: &str) {
+    println!("| `query open-findings` | 2,000 findings | 20,000 findings | Ratio |\n|---|---|---|---|");
+    for (title, shapes) in
+        [("Many findings in 4 runs", [(500, 4), (5_000, 4)]), ("2 findings in many runs", [(2, 1_000), (2, 10_000)])]
+    {
+        let [small, large] = shapes.map(|(checks, runs)| {
+            let directory = root.join(format!("findings-{checks}-{runs}"));
+            ledger_of_findings(&directory, url, checks, runs);
+            let time = |_| {
+                let measured =
+                    measure(&directory, VERIDOR, &["query", "open-findings", "--format", "jsonl", "--timeout", "600"]);
+                assert_eq!(measured.stdout.lines().count(), checks);
+                measured.seconds * 1000.0
+            };
+            median((0..ROUNDS).map(time).collect())
+        });
+        println!("| {title} | {small:.0} ms | {large:.0} ms | {:.1} |", large / small);
+    }
+    println!();
+}
+
+/// Every check has a finding in the newest run, and in every second run before it. The runs between them have a
+/// suite that was edited, so that the declarations must be compared.
+fn ledger_of_findings(directory: &Path, url: &str, checks: usize, runs_with_findings: usize) {
+    std::fs::create_dir(directory).unwrap();
+    let mut suite = suite(url, checks);
+    for (prefix, name) in [("/open", "before"), ("", "after")] {
+        suite["checks"][0]["name"] = json!(name);
+        std::fs::write(directory.join("veridor.json"), suite.to_string()).unwrap();
+        record(directory, &format!("{url}{prefix}"));
+    }
+    let templates = Export::read(&measure(directory, VERIDOR, &["ledger", "export"]).stdout);
+    std::fs::remove_dir_all(directory.join(".veridor")).unwrap();
+    let history = (0..runs_with_findings * 2).map(|back| templates.runs[back % 2].moved(back as f64 + 1.0, &json!({})));
+    templates.write(history, &mut BufWriter::new(std::fs::File::create(directory.join("export.jsonl")).unwrap()));
+    measure(directory, VERIDOR, &["ledger", "import", "export.jsonl"]);
+}
+
+/// Under /leaky, the other identity is served one invoice, and under /open all of them. Under /down, its requests fail.
 fn target() -> Nginx {
     Nginx::start(|port| {
         format!(
             "server {{ listen 127.0.0.1:{port}; set $case \"$uri $http_authorization\"; location / {{
                 if ($http_authorization = '{OWNER}') {{ return 200 '{MARKER} $uri'; }}
                 if ($case = '/leaky/invoices/7 {OTHER}') {{ return 200 '{MARKER}'; }}
+                if ($case ~ '^/open/.* {OTHER}') {{ return 200 '{MARKER}'; }}
                 if ($case ~ '^/down/.* {OTHER}') {{ return 503; }}
                 if ($http_authorization = '{OTHER}') {{ return 404 'not found'; }}
                 return 401 'who are you'; }} }}"
@@ -130,16 +172,21 @@ fn target() -> Nginx {
 /// Three real runs: a correct one, one with a leak, and one with an outage.
 fn templates(root: &Path, url: &str) -> Export {
     for prefix in ["", "/leaky", "/down"] {
-        let flags = ["--no-prove-liveness", "--retries", "0", "--env", "staging", "--branch", "main"];
-        let mut run = std::process::Command::new(VERIDOR);
-        run.args(["run", "--base-url", &format!("{url}{prefix}")])
-            .args(flags)
-            .current_dir(root)
-            .env_remove("VERIDOR_LEDGER")
-            .output()
-            .unwrap();
+        record(root, &format!("{url}{prefix}"));
     }
     Export::read(&measure(root, VERIDOR, &["ledger", "export"]).stdout)
+}
+
+/// Makes one run, which may fail its gate.
+fn record(directory: &Path, base_url: &str) {
+    let flags = ["--no-prove-liveness", "--retries", "0", "--env", "staging", "--branch", "main"];
+    let mut run = std::process::Command::new(VERIDOR);
+    run.args(["run", "--base-url", base_url])
+        .args(flags)
+        .current_dir(directory)
+        .env_remove("VERIDOR_LEDGER")
+        .output()
+        .unwrap();
 }
 
 /// In every 50 runs, one is an outage and three have the leak.

@@ -26,6 +26,8 @@ mod exchange;
 mod faults_of_the_machine;
 mod faults_on_the_wire;
 mod fields;
+mod finding_ends;
+mod findings_model;
 mod gitea;
 mod history_model;
 mod init;

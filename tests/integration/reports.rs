@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::invoices::*;
 use crate::support::past::{Past, outage, past, refused};
-use crate::support::{BOB_TOKEN, Project, Reply, Request, in_repository};
+use crate::support::{BOB_TOKEN, Project, Reply, in_repository};
 
 fn report(project: &Project, arguments: &[&str], columns: &[&str]) -> Vec<String> {
     project.json(&[&["query"], arguments].concat()).exits(0).list("", columns)
@@ -142,23 +142,6 @@ fn only_a_measured_absence_ends_a_finding_and_only_a_changed_answer_resolves_it(
             history.run(1.0, invoice(), &[]);
         };
         assert_eq!(outcome(&edited), expected);
-    }
-}
-
-#[test]
-fn a_leak_to_a_made_up_credential_ends_only_when_its_control_is_answered() {
-    let stranger_gets = |reply: Reply| {
-        move |request: &Request| if caller(request) == Caller::Stranger { reply.clone() } else { correct(request) }
-    };
-    for (reply, flags, outcome) in [
-        (outage(), &[][..], "open"),
-        (invoice(), &["--no-prove-liveness"], "open"),
-        (Reply::status(401), &[], "resolved"),
-    ] {
-        let mut history = Past::new();
-        history.run_on(2.0, stranger_gets(invoice()), &[]);
-        history.run_on(1.0, stranger_gets(reply), flags);
-        assert_eq!(history.finish().sql("SELECT outcome FROM finding_periods"), [outcome]);
     }
 }
 

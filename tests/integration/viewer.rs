@@ -28,7 +28,7 @@ impl<'p> Viewer<'p> {
         Self { project, process, url: banner.rsplit(' ').next().unwrap().to_owned() }
     }
 
-    fn get(&self, path: &str) -> Answer {
+    pub fn get(&self, path: &str) -> Answer {
         let answer = http::request(&self.url, &format!("GET {path}"), &[], "");
         self.project.assert_no_secret_in(path, answer.body.as_bytes());
         answer
