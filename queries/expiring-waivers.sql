@@ -1,5 +1,5 @@
 -- The waivers that are about to expire, or have
--- As the newest whole run of each history declared them. One holds through its last day, when days_left is 0.
+-- The waivers are those of each history's newest whole run. A waiver holds through its last day, when days_left is 0.
 -- :days         how far to look ahead (default: 30)
 -- :suite        only this suite
 -- :environment  only this environment

@@ -1,7 +1,7 @@
 -- Access that opened, and for how long
 -- `hours` is from the run that found it open to the run that found it closed, or else to now. `hours_at_most` counts
 -- from the run before, since it may have opened just after that. Access that was open from the first run and has
--- closed has neither. Access that was always open is not here: see open-findings.
+-- closed has neither figure. Access that was always open is not listed here, but in open-findings.
 -- :since        only those that were still open after this
 -- :until        only those that had opened by this
 -- :suite        only this suite

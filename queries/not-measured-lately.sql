@@ -1,5 +1,5 @@
 -- The cells that are planned, and that no recent run measured
--- Planned means by the newest whole run or map that finished; a skipped route is left out.
+-- A cell is planned if the newest whole, finished run or map has it. A skipped route is left out.
 -- :days         what counts as recent (default: 7)
 -- :suite        only this suite
 -- :environment  only this environment

@@ -1,5 +1,5 @@
 -- How many checks and routes served each identity, day by day
--- From each day's last whole run. `served` is a lower bound wherever `unmeasured` is not 0.
+-- The counts come from each day's last whole run. `served` is a lower bound wherever `unmeasured` is not 0.
 -- :since        the start (default: 30 days ago)
 -- :until        the end
 -- :suite        only this suite

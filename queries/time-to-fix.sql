@@ -1,5 +1,5 @@
 -- How long each finding that is gone had lasted
--- From the first run that had it to the first that did not. Only the outcome `resolved` is a fix.
+-- `hours` is from the run in which a finding began to the run that ended it. Only the outcome `resolved` is a fix.
 -- :since        only those that ended after this
 -- :until        and up to this
 -- :suite        only this suite

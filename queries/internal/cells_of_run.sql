@@ -1,4 +1,4 @@
--- What a matrix needs of one run's attempts, in the order they were recorded, with texts as their ids. A proof that
+-- The columns of one run's attempts that a matrix needs, in recorded order, with ids in place of texts. A proof that
 -- repeats a check adds to that cell's sightings, but is not its answer.
 SELECT subject, identity, role = 'proof', status, access, reason, scan_complete, request_version, sightings
 FROM events

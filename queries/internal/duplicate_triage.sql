@@ -1,5 +1,5 @@
 -- The earliest other report that reproduced at a commit with the same claim and inputs, or with the same top frames.
--- One that the policy excluded does not hide a report with another claim, which may be in scope.
+-- A report that the policy excluded does not hide a report with another claim, which may be in scope.
 SELECT run_id, claim_sha256 IS :claim
 FROM triages
 WHERE git_commit = :commit

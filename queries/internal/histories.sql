@@ -1,4 +1,4 @@
--- Each history with each verb that probed in it, the most recently run first.
+-- One row for each history and each verb that probed in it. The history with the newest run comes first.
 SELECT suite, environment, git_branch, verb, count(*),
        sum(run IN (SELECT run FROM run_index WHERE verb IN ('run', 'map') ORDER BY started_at DESC LIMIT 20))
 FROM run_index

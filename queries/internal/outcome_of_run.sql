@@ -1,4 +1,4 @@
--- How one run ended, and whether it is only one of the sendings of a tier 2 mutation.
+-- How one run ended, and whether it is only one pass of a tier 2 mutation.
 SELECT r.exit_code,
        (SELECT count(*) FROM findings WHERE run_id = r.run_id AND verdict <> 'inconclusive'),
        (SELECT count(*) FROM findings WHERE run_id = r.run_id AND verdict = 'inconclusive'),

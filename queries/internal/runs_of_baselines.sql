@@ -1,2 +1,2 @@
--- The runs that an export takes along whatever its period: those accepted, and those that record it.
+-- The runs that every export includes: the accepted baselines, and the runs that record each acceptance.
 SELECT run_id FROM _baselines UNION SELECT accepted_in FROM _baselines;

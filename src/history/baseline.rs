@@ -1,4 +1,4 @@
-//! The names given to runs.
+//! Looks up the names under which runs were accepted as baselines.
 
 use serde::Serialize;
 
@@ -19,7 +19,7 @@ impl Event for Acceptance<'_> {
     const KIND: Kind = Kind::Baseline;
 }
 
-/// The id of the run that has this name now. Each suite has its own names.
+/// Returns the id of the run that has this name now. Each suite has its own names.
 pub fn accepted_as(ledger: &Ledger, name: &str, suite: Option<&str>) -> Result<Option<String>> {
     let parameters = named_params! {":name": name, ":suite": suite, ":all": false};
     let (mut runs, suites): (Vec<String>, Vec<String>) =
@@ -43,7 +43,7 @@ pub fn list_baselines(
     ledger.stream(BASELINES, parameters, sink)
 }
 
-/// The ids of every run that was accepted, and of those that record the accepting.
+/// Returns the ids of the accepted runs, and of the runs that record each acceptance.
 pub fn runs_of_baselines(ledger: &Ledger) -> Result<Vec<String>> {
     ledger.all(include_str!("../../queries/internal/runs_of_baselines.sql"), &[], |row| row.get(0))
 }

@@ -1,5 +1,5 @@
-//! A run as a file to commit: sorted, with no id, time, size or digest, so that it changes only when the target's
-//! answers or the declaration do.
+//! The baseline file that a user commits. It is sorted and has no id, time, size or digest, so it changes only when
+//! the target's answers or the declaration do.
 
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
@@ -24,17 +24,17 @@ pub struct BaselineFile {
     pub verb: Verb,
     pub suite: String,
     pub partial: bool,
-    /// Those that every answer was scanned for.
+    /// The markers that every answer was searched for.
     markers: Vec<Name>,
     cells: Vec<FileCell>,
-    /// These two are a `run`'s.
+    /// Only the baseline of a `run` has findings and a declaration.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub declaration: Option<Declaration>,
 }
 
-/// Unknown keys are refused, so that a mistyped edit is not read as an absence.
+/// Unknown keys are rejected, so that a mistyped key is not read as a missing one.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FileCell {
@@ -94,7 +94,7 @@ impl BaselineFile {
         .sorted()
     }
 
-    /// The subject and identity of a cell that is there twice, as after a careless merge.
+    /// Returns a cell that the file lists twice, as it may after a careless merge.
     pub(super) fn repeated_cell(&self) -> Option<(&Name, &Name)> {
         let mut seen = std::collections::HashSet::new();
         self.cells.iter().map(|cell| (&cell.subject, &cell.identity)).find(|name| !seen.insert(*name))

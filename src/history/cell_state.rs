@@ -1,12 +1,13 @@
-//! What one cell of one run comes to, with its judgement laid over its answer.
+//! Combines a cell's answer with the run's verdicts into the one state that grids and heat maps show.
 
 use std::collections::{HashMap, HashSet};
 
 use strum::IntoStaticStr;
 
-use super::document::{RunDocument, document};
+use super::document::RunDocument;
 use super::events;
 use super::matrix::MatrixCell;
+use super::read_document::document;
 use super::runs::Run;
 use crate::cell::Cell;
 use crate::error::Result;
@@ -14,14 +15,14 @@ use crate::judge::{Conclusion, Finding, IdentityStatus, Liveness, Rule, Verdict}
 use crate::ledger::{Ledger, RunState, Verb, json_column, named_params};
 use crate::text::Name;
 
-/// The gravest first.
+/// The states are ordered with the most serious first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum CellState {
     Vulnerable,
-    /// It gives more than it did earlier. Only a history can tell.
+    /// The cell gives more access than it did earlier. Only a heat map uses this state, since it needs earlier runs.
     Opened,
-    /// Any other finding.
+    /// The cell has a finding that is neither vulnerable nor inconclusive.
     Differs,
     Unmeasured,
     Unproven,
@@ -31,7 +32,7 @@ pub enum CellState {
 }
 
 impl CellState {
-    /// It was planned, and the run cannot vouch for it.
+    /// Whether the run planned the cell, and did not measure or prove it.
     pub fn is_a_gap(self) -> bool {
         matches!(self, Self::Unmeasured | Self::Unproven)
     }
@@ -48,7 +49,7 @@ pub struct FindingMark {
     pub waived: bool,
     pub rule: Rule,
     pub leak: bool,
-    /// It is about a made-up credential that imitated this identity's.
+    /// The finding is about a fabricated credential that imitated this identity's credential.
     pub is_fabricated: bool,
 }
 
@@ -56,7 +57,7 @@ pub struct FindingMark {
 pub struct RunVerdicts {
     findings: HashMap<Cell, FindingMark>,
     unproven_cells: HashSet<Cell>,
-    /// In a map, which declares no refusals, and in a run without proofs, the doubt is about whole identities.
+    /// A map and a run without proofs record which identities are unproven, and not which cells.
     unproven_identities: Vec<Name>,
 }
 
@@ -92,7 +93,7 @@ impl RunVerdicts {
         let is_in_doubt = |identity_status: &&IdentityStatus| {
             matches!((identity_status.liveness, verb), (Liveness::Unchecked, _) | (Liveness::Unproven, Verb::Map))
         };
-        let mut judged = Self {
+        let mut verdicts = Self {
             findings: HashMap::new(),
             unproven_cells: unproven.cloned().collect(),
             unproven_identities: identity_statuses
@@ -111,19 +112,19 @@ impl RunVerdicts {
                 is_fabricated: finding.stands_for.is_some(),
             };
             for cell in finding.witnesses.iter().cloned().chain([Cell::new(&finding.cell.subject, finding.sender())]) {
-                if judged.findings.get(&cell).is_none_or(|other| other.verdict > mark.verdict) {
-                    judged.findings.insert(cell, mark.clone());
+                if verdicts.findings.get(&cell).is_none_or(|other| other.verdict > mark.verdict) {
+                    verdicts.findings.insert(cell, mark.clone());
                 }
             }
         }
-        judged
+        verdicts
     }
 
     pub fn finding(&self, cell: &MatrixCell) -> Option<&FindingMark> {
         (!self.findings.is_empty()).then(|| self.findings.get(&Cell::new(&cell.subject, &cell.identity)))?
     }
 
-    /// With markers to look for, an answer that was not scanned to its end is not measured.
+    /// If the run looked for markers, an answer that was not searched to its end counts as unmeasured.
     pub fn cell_state(&self, cell: &MatrixCell, seeks_markers: bool) -> CellState {
         let is_unproven = || {
             (cell.access.is_withheld() && self.unproven_identities.contains(&cell.identity))

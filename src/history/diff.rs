@@ -1,4 +1,4 @@
-//! Any two runs, side by side: their findings, their access and their declarations.
+//! Compares the findings, the access and the declarations of any two runs, for `veridor diff`.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -22,7 +22,7 @@ use crate::suite::{Declaration, Selection};
 pub struct RunDiff {
     pub before: Run,
     pub after: Run,
-    /// `None` unless both were judged: a map has no findings, and a killed run never came to them.
+    /// This is `None` if either run is a map or was killed, since those have no findings.
     pub findings: Option<Vec<DiffedFinding>>,
     #[serde(flatten)]
     pub access: Drift,
@@ -39,11 +39,11 @@ pub struct DiffedFinding {
     pub verdict: Verdict,
     pub evidence_grade: Grade,
     pub message: String,
-    /// False for a new finding on a cell that the earlier run did not measure, where it may have been already.
+    /// This is false if the earlier run did not measure the cell, so that a new finding may have existed already.
     pub measured_before: bool,
 }
 
-/// As against a baseline.
+/// These are the same states that a run gives its findings against a baseline.
 #[derive(Clone, Copy, Serialize)]
 #[serde(untagged)]
 pub enum FindingState {

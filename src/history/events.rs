@@ -1,4 +1,4 @@
-//! One run's events, read back as the types that were appended.
+//! Reads one run's events back as the types that were recorded.
 
 use foldhash::HashSet;
 use serde::de::DeserializeOwned;

@@ -13,7 +13,7 @@ use crate::text;
 
 const MAX_BYTES: u64 = 1024 * MIB;
 
-/// What `--baseline FILE` may be given.
+/// The kinds of file that `--baseline` accepts.
 pub enum SavedRun {
     Exported(Box<BaselineFile>),
     Document(Box<RunDocument>),
@@ -53,7 +53,7 @@ impl SavedRun {
     }
 }
 
-/// The file's text, without comments and trailing commas.
+/// Returns the file's text without comments and trailing commas.
 fn read_json(path: &Path) -> Result<String> {
     let mut text = fs::read_file(path, MAX_BYTES)?;
     if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<<")) {
@@ -66,7 +66,7 @@ fn read_json(path: &Path) -> Result<String> {
     Ok(text)
 }
 
-/// Without serde's message: it quotes the value it stumbled on, and the file may be a configuration, with secrets.
+/// The error leaves out serde's message, which quotes a value. The file may be a configuration that holds secrets.
 fn not_a_run(path: &Path, text: &str, error: &serde_json::Error) -> Error {
     let cause = if error.is_data() { "its content is something else" } else { "it is not whole, plain JSON" };
     Error::new(

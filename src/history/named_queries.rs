@@ -1,4 +1,4 @@
-//! The named reports in `queries/`. The first line of each says what it answers.
+//! The named queries in `queries/`, which `veridor query` runs. The first line of each file says what it answers.
 
 use chrono::{DateTime, SecondsFormat};
 
@@ -54,7 +54,7 @@ impl NamedQuery {
         optional_parameters(self.sql).collect()
     }
 
-    /// The values to run its SQL with. One that it does not take is refused, since it would narrow nothing.
+    /// Returns the query's parameter values. An unknown parameter is rejected, since it would silently filter nothing.
     pub fn bind(&self, selector: Selector, given: &[(String, Value)], ledger: &Ledger) -> Result<Vec<(String, Value)>> {
         let (values, known) = (values(selector, given, ledger)?, self.parameters());
         match values.iter().find(|(name, _)| !known.contains(&&**name)) {
@@ -67,7 +67,7 @@ impl NamedQuery {
     }
 }
 
-/// `--param since=7d` means what `--since 7d` does, and the SQL gets a time that compares as text with the views'.
+/// `--param since=7d` means the same as `--since 7d`. The SQL gets the time in the text format that the views use.
 fn values(mut selector: Selector, given: &[(String, Value)], ledger: &Ledger) -> Result<Vec<(String, Value)>> {
     let mut parameters = Vec::new();
     for (name, value) in given {

@@ -1,4 +1,4 @@
-//! What a ledger holds, at a glance: its histories, how each run ended, and how long each finding lasted.
+//! Summarizes a ledger for the viewer: its histories, how each run ended, and how long each finding lasted.
 
 use super::runs::{HistoryKey, Run};
 use crate::error::Result;
@@ -11,12 +11,12 @@ pub struct HistoryOverview {
     pub key: HistoryKey,
     pub verb: Verb,
     pub runs: usize,
-    /// How many of the ledger's newest runs are its own.
+    /// How many of the ledger's newest runs belong to this history.
     pub recent_runs: usize,
 }
 
-/// The most recently run first.
-pub fn lanes(ledger: &Ledger) -> Result<Vec<HistoryOverview>> {
+/// The history with the newest run comes first.
+pub fn histories(ledger: &Ledger) -> Result<Vec<HistoryOverview>> {
     ledger.all(include_str!("../../queries/internal/histories.sql"), &[], |row| {
         Ok(HistoryOverview {
             key: HistoryKey { suite: row.get(0)?, environment: row.get(1)?, branch: row.get(2)? },
@@ -31,9 +31,9 @@ pub struct RunOutcome {
     pub exit: Option<Exit>,
     pub findings: usize,
     pub inconclusive: usize,
-    /// A refusal is unproven, or nothing was proven.
+    /// Some refusal is unproven, or liveness proofs were turned off.
     pub has_doubts: bool,
-    /// One of the sendings of a tier 2 mutation, which has no score of its own.
+    /// The run is one pass of a tier 2 mutation, and has no score of its own.
     pub is_observation: bool,
 }
 
@@ -81,7 +81,7 @@ pub fn finding_periods(ledger: &Ledger, history: &HistoryKey) -> Result<Vec<Find
     let parameters =
         named_params! {":suite": history.suite, ":environment": history.environment, ":branch": history.branch};
     ledger.all(include_str!("../../queries/internal/finding_periods.sql"), parameters, |row| {
-        let moment = |from: usize| {
+        let run_ref = |from: usize| {
             RowResult::Ok(RunRef { run_id: row.get(from)?, commit: row.get(from + 1)?, at: row.get(from + 2)? })
         };
         Ok(FindingPeriod {
@@ -93,10 +93,10 @@ pub fn finding_periods(ledger: &Ledger, history: &HistoryKey) -> Result<Vec<Find
             waived: row.get(5)?,
             outcome: row.get(6)?,
             runs: row.get(7)?,
-            first: moment(8)?,
+            first: run_ref(8)?,
             last_run: row.get(11)?,
             last_seen_at: row.get(12)?,
-            ended: row.get::<_, Option<String>>(13)?.map(|_| moment(13)).transpose()?,
+            ended: row.get::<_, Option<String>>(13)?.map(|_| run_ref(13)).transpose()?,
         })
     })
 }

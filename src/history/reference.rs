@@ -1,16 +1,15 @@
-//! The ways to name a run.
+//! Parses and resolves the references that name a run, such as `latest~2` or `branch:main`.
 
 use std::fmt;
 
 use super::baseline;
 use super::runs::{Run, RunFilter};
-use super::time_spec::TimeSpec;
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, RunState, Verb};
 
 #[derive(Clone, Debug)]
 pub enum Reference {
-    /// So many runs before the newest.
+    /// The run that lies this many runs before the newest.
     Latest(usize),
     Commit(String),
     Branch(String),
@@ -19,7 +18,7 @@ pub enum Reference {
     Baseline(String),
 }
 
-/// Shorter than this, a commit or a run id is not taken as an abbreviation.
+/// A shorter prefix of a commit or a run id is not accepted as an abbreviation.
 const MIN_ABBREVIATION_LENGTH: usize = 4;
 
 impl Reference {
@@ -37,13 +36,6 @@ impl Reference {
         }
     }
 
-    /// Whether the word could not be taken for a file, a time or any other reference.
-    pub fn could_name_a_baseline(word: &str) -> bool {
-        let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) && !word.ends_with(".json");
-        let reads_back = matches!(TimeSpec::parse(word), TimeSpec::Run(Self::Baseline(name)) if name == word);
-        is_plain && word.starts_with(char::is_alphanumeric) && reads_back
-    }
-
     pub fn resolve(&self, ledger: &Ledger, scope: &RunFilter<'_>) -> Result<Run> {
         self.find(ledger, scope, |_| true)?.ok_or_else(|| {
             Error::new(
@@ -53,7 +45,7 @@ impl Reference {
         })
     }
 
-    /// Where a name fits runs of several verbs, suites or environments, the one most like `other` that is not it.
+    /// If the reference fits several runs, prefers another run with the verb, suite and environment of `other`.
     pub fn resolve_like(&self, other: &Run, ledger: &Ledger, scope: &RunFilter<'_>) -> Result<Run> {
         let (verbs, key) = ([other.verb], &other.history);
         let of_suite = RunFilter { verbs: &verbs, suite: Some(&key.suite), ..scope.clone() };
@@ -69,7 +61,7 @@ impl Reference {
 
     /// `eligible` narrows what `git:`, `branch:` and `env:` choose from.
     pub fn find(&self, ledger: &Ledger, scope: &RunFilter<'_>, eligible: impl Fn(&Run) -> bool) -> Result<Option<Run>> {
-        // The other verbs are recorded under a commit and a branch too, but are not their history.
+        // Other verbs record a commit and a branch too, but only runs and maps are part of a target's history.
         let eligible = |run: &Run| Verb::PROBING.contains(&run.verb) && eligible(run);
         match self {
             Self::Latest(back) => Ok(scope.find(ledger, back.saturating_add(1), |_| true)?.into_iter().nth(*back)),
@@ -115,7 +107,7 @@ fn could_be_run_id(prefix: &str) -> bool {
 }
 
 impl Run {
-    /// Either side may be abbreviated. Two unknown commits count as the same.
+    /// Either commit may be abbreviated. Two unknown commits count as the same.
     pub fn is_of_commit(&self, commit: Option<&str>) -> bool {
         let abbreviates = |short: &str, long: &str| {
             let is_hash = short.len() >= MIN_ABBREVIATION_LENGTH && long.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -10,7 +10,7 @@ use crate::ledger::{Ledger, Row, RowResult, RunState, Verb, named_params, word_c
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Run {
-    /// Local to this ledger.
+    /// The run's number in this ledger. Another ledger may give it another number.
     #[serde(skip)]
     pub number: i64,
     pub run_id: String,
@@ -45,7 +45,7 @@ impl fmt::Display for HistoryKey {
     }
 }
 
-/// A point in history.
+/// A point in history. The run id orders the runs that started in the same millisecond.
 #[derive(Clone, Debug)]
 pub struct Point {
     pub ms: i64,
@@ -53,7 +53,7 @@ pub struct Point {
 }
 
 impl Point {
-    /// Follows every run that started in that millisecond or before.
+    /// Returns the point after every run that started in that millisecond or before.
     pub fn at(ms: i64) -> Self {
         Self { ms, run_id: char::MAX.to_string() }
     }
@@ -64,7 +64,7 @@ impl Run {
         Point { ms: self.started_ms, run_id: self.run_id.clone() }
     }
 
-    /// On which it started, in UTC.
+    /// Returns the day on which the run started, in UTC.
     pub fn day(&self) -> chrono::NaiveDate {
         chrono::DateTime::from_timestamp_millis(self.started_ms).unwrap_or_default().date_naive()
     }
@@ -127,7 +127,7 @@ impl<'f> RunFilter<'f> {
         }
     }
 
-    /// Newest first. Older runs are not read once `limit` are found.
+    /// Returns the newest run first, and stops reading once it has found `limit` runs.
     pub fn find(&self, ledger: &Ledger, limit: usize, wanted: impl Fn(&Run) -> bool) -> Result<Vec<Run>> {
         let verbs = serde_json::json!(self.verbs).to_string();
         let parameters = named_params! {

@@ -1,9 +1,9 @@
-//! The runs that `--since`, `--until`, `--suite`, `--env` and `--branch` choose.
+//! Chooses runs by `--since`, `--until`, `--suite`, `--env` and `--branch`, and lists them for `veridor log`.
 
 use super::runs::{Run, RunFilter};
 use super::time_spec::{Bound, TimeSpec};
 use crate::error::{Error, Result};
-use crate::ledger::{Ledger, Verb};
+use crate::ledger::{Ledger, RowSink, Value, Verb};
 
 pub struct Selector {
     pub since: Option<TimeSpec>,
@@ -14,7 +14,7 @@ pub struct Selector {
 }
 
 impl Selector {
-    /// A misspelt name is refused, since it would read as a quiet period.
+    /// Rejects a name that no run has, since a misspelling would look like a period in which nothing happened.
     pub fn filter<'f>(&'f self, ledger: &Ledger, verbs: &'f [Verb]) -> Result<RunFilter<'f>> {
         let any_branch = RunFilter {
             suite: self.suite.as_deref(),
@@ -42,11 +42,34 @@ impl Selector {
 }
 
 impl RunFilter<'_> {
-    /// The run that `at` names, or else the newest whole one by that time.
+    /// Returns the run that `at` names, or else the newest whole run at that time.
     pub fn as_it_stood(&self, ledger: &Ledger, at: Bound) -> Result<Option<Run>> {
         match at.run {
             Some(run) => Ok(Some(run)),
             None => Self { until: at.point, ..self.clone() }.newest(ledger, Run::is_whole_and_finished),
         }
     }
+}
+
+/// Writes the rows of `veridor log`. Without a limit, it lists every run.
+pub fn log(
+    ledger: Ledger,
+    selector: &Selector,
+    verb: Option<Verb>,
+    limit: Option<u32>,
+    sink: &mut dyn RowSink,
+) -> Result<()> {
+    let scope = selector.filter(&ledger, Verb::ALL)?;
+    let parameters: [(&str, Value); 9] = [
+        ("after_ms", scope.after.ms.into()),
+        ("after_id", scope.after.run_id.into()),
+        ("until_ms", scope.until.ms.into()),
+        ("until_id", scope.until.run_id.into()),
+        ("verb", verb.map(|verb| verb.to_string()).into()),
+        ("suite", selector.suite.clone().into()),
+        ("environment", selector.environment.clone().into()),
+        ("branch", selector.branch.clone().into()),
+        ("limit", limit.map_or(-1, i64::from).into()),
+    ];
+    ledger.stream(include_str!("../../queries/internal/log.sql"), parameters, sink)
 }

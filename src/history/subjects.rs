@@ -1,4 +1,4 @@
-//! A misspelt subject would read as one that nothing happened to.
+//! Rejects an unknown subject and suggests near names, since a misspelling would look like a subject without changes.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! How two declarations differ.
+//! Lists the edits between two declarations.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -13,13 +13,13 @@ use crate::text::{Name, listed};
 
 #[derive(Serialize)]
 pub struct Edit {
-    /// Such as `check_added` or `expectation_changed`.
+    /// The kind is a word such as `check_added` or `expectation_changed`.
     pub kind: String,
     pub subject: Option<Name>,
     pub identity: Option<Name>,
     pub before: Option<String>,
     pub after: Option<String>,
-    /// It asks for less than before.
+    /// The edit makes the suite ask for less than before.
     pub loosened: bool,
 }
 
@@ -35,13 +35,13 @@ enum Part {
     Waiver,
 }
 
-/// What was edited, with its subject and its identity.
+/// The part that was edited, with its subject and its identity.
 type Place<'p> = (Part, Option<&'p Name>, Option<&'p Name>);
 
-/// What stood at a place before and after, in words. `None` on the side that does not have it.
+/// A place's content before and after, in words. A side is `None` if that declaration lacks the place.
 type Sides = [Option<String>; 2];
 
-/// Neither has positions, so that moving a line is no edit.
+/// The caller must remove the positions from both declarations, so that moving a line is not an edit.
 pub fn edits(before: &Declaration, after: &Declaration, loosenings: &[Loosening]) -> Vec<Edit> {
     let loosened: HashSet<Place<'_>> = loosenings.iter().flat_map(possible_causes).collect();
     let edit = |(place, [before, after]): (Place<'_>, Sides)| {
@@ -69,7 +69,7 @@ fn differences<'d>(before: &'d Declaration, after: &'d Declaration) -> Vec<(Plac
     note((Part::Target, None, None), differing_keys(&json(&before.target), &json(&after.target)));
     note((Part::Matrix, None, None), differing_keys(&json(&before.matrix), &json(&after.matrix)));
     for (name, old, new) in paired(before.identities.iter(), after.identities.iter()) {
-        // Shapes are numbered in the order of the file.
+        // The shape is left out because shapes are numbered in file order, so reordering identities changes them.
         let sides = match [old, new].map(|identity| identity.map(|identity| without_key(json(identity), "shape"))) {
             [Some(old), Some(new)] => differing_keys(&old, &new),
             _ => differing_words([old, new], |_| name.to_string()),
@@ -148,7 +148,7 @@ fn differing_words<T>(sides: [Option<&T>; 2], word: impl Fn(&T) -> String) -> Op
     Some(sides.map(|side| side.map(&word))).filter(|[old, new]| old != new)
 }
 
-/// Each side's values under the keys that differ, such as `path: "/a"`.
+/// Returns each side's values under the keys that differ, such as `path: "/a"`.
 fn differing_keys(old: &Value, new: &Value) -> Option<Sides> {
     let keys = [old, new].into_iter().filter_map(Value::as_object).flat_map(|object| object.keys());
     let keys: IndexSet<&String> = keys.filter(|key| old[key] != new[key]).collect();

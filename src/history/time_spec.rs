@@ -1,4 +1,4 @@
-//! What `--since` and `--until` take: a span back from now, a date, a time or a run.
+//! Parses the value of `--since` and `--until`: a span back from now, a date, a time or a run.
 
 use std::ops::RangeInclusive;
 
@@ -14,7 +14,7 @@ const MS_IN_A_DAY: i64 = 86_400_000;
 
 #[derive(Clone, Debug)]
 pub enum TimeSpec {
-    /// The milliseconds it covers: one, or all those of a date.
+    /// A time covers one millisecond, and a date covers all the milliseconds of its day.
     Time(RangeInclusive<i64>),
     Run(Reference),
 }
@@ -76,5 +76,14 @@ impl TimeSpec {
                 Bound { point: run.point(), run: Some(run) }
             }
         })
+    }
+}
+
+impl Reference {
+    /// Whether the word could not be taken for a file, a time or any other reference.
+    pub fn could_name_a_baseline(word: &str) -> bool {
+        let is_plain = word.chars().all(|c| c.is_alphanumeric() || "-_. ".contains(c)) && !word.ends_with(".json");
+        let reads_back = matches!(TimeSpec::parse(word), TimeSpec::Run(Self::Baseline(name)) if name == word);
+        is_plain && word.starts_with(char::is_alphanumeric) && reads_back
     }
 }

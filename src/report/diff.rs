@@ -1,4 +1,4 @@
-//! Two runs side by side, for a person or as rows.
+//! Writes the result of `veridor diff` as text or as rows.
 
 use std::io::{self, Write};
 
@@ -33,7 +33,7 @@ pub fn write(out: &mut dyn Write, diff: &RunDiff, format: Format) -> io::Result<
     }
 }
 
-/// What the rows cannot say by themselves.
+/// Returns the warnings that the rows cannot carry.
 pub fn caveats(diff: &RunDiff) -> Vec<String> {
     let mut lines = vec![format!("before: {}", described(&diff.before)), format!("after: {}", described(&diff.after))];
     lines.extend(diff.findings.is_none().then(|| format!("findings: {NOT_JUDGED}")));
@@ -68,7 +68,7 @@ fn text(terminal: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
     diff.access.histories.iter().try_for_each(|history| drift::in_brief(terminal, &diff.access, history))
 }
 
-/// Inconclusive ones are only counted: the access says which cells were not measured.
+/// Inconclusive findings are only counted, because the section on access lists the cells that were not measured.
 fn findings(terminal: &mut Terminal<'_>, diff: &RunDiff) -> io::Result<()> {
     let Some(findings) = &diff.findings else { return terminal.led_by(STRONG, "findings:", NOT_JUDGED) };
     let (inconclusive, decided): (Vec<_>, Vec<_>) =

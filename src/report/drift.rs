@@ -1,4 +1,4 @@
-//! Drift, for a person or as rows. What was not seen is stated before what was.
+//! Writes drift as text or as rows. It states what was not measured before it lists the changes.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -41,7 +41,7 @@ pub fn write(out: &mut dyn Write, drift: &Drift, gate: &DriftGate, format: Forma
     }
 }
 
-/// What a list of changes cannot say by itself.
+/// Returns the warnings that a list of changes cannot carry.
 pub fn caveats(drift: &Drift, gate: &DriftGate) -> Vec<String> {
     let mut lines = gaps_and_windows(drift);
     lines.extend(gate.reason.as_ref().map(|reason| format!("exit {}: {reason}", u8::from(gate.exit_code))));
@@ -99,7 +99,7 @@ fn one_history(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySumm
     Ok(())
 }
 
-/// For one run against its baseline, where every change lies between the same two.
+/// Writes one run's drift from its baseline. It omits the runs around each change, which are always the same two.
 pub(super) fn in_brief(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
     const MAX_SHOWN: usize = 100;
     let changes = introduce(terminal, drift, history)?;
@@ -124,7 +124,7 @@ pub(super) fn in_brief(terminal: &mut Terminal<'_>, drift: &Drift, history: &His
     terminal.line(FAINT, SCOPE)
 }
 
-/// States what was and was not compared, and returns the history's changes, those to more access first.
+/// States what was and was not compared, and returns the history's changes. Those that widen access come first.
 fn introduce<'d>(
     terminal: &mut Terminal<'_>,
     drift: &'d Drift,
@@ -143,7 +143,7 @@ fn introduce<'d>(
     Ok(changes)
 }
 
-/// It is never worded as a clean bill of health.
+/// The wording never claims that the target is secure.
 pub fn without_changes(cells: CellCounts) -> &'static str {
     match cells.compared {
         0 => "Nothing was compared: a cell needs measurements from two runs.",
@@ -151,7 +151,7 @@ pub fn without_changes(cells: CellCounts) -> &'static str {
     }
 }
 
-/// Before and after, such as `404 refused`. A cell that was added or removed has neither.
+/// Returns the answers before and after, such as `404 refused`. A cell that was added or removed has neither.
 pub(super) fn answers(change: &Change) -> [Option<String>; 2] {
     [(change.before_status, change.before_access), (change.after_status, change.after_access)]
         .map(|(status, access)| Some(answer(status, access?)))
@@ -161,7 +161,7 @@ pub(super) fn answer(status: Option<u16>, access: Access) -> String {
     status.map_or("no answer".to_owned(), |status| format!("{status} {access}"))
 }
 
-/// Such as `404 refused -> 200 served` or `marker ann`.
+/// Describes a change, such as `404 refused -> 200 served` or `marker ann`.
 pub fn movement(change: &Change) -> Option<String> {
     let [before, after] = answers(change);
     let of_marker = change.marker.as_ref().map(|marker| format!("marker {marker}"));
@@ -232,7 +232,7 @@ fn what_was_exposed(window: &Window) -> String {
     format!("{} as {}: {}", window.subject, window.identity, exposure(window))
 }
 
-/// Such as `served, marker ann`.
+/// Describes what a window exposed, such as `served, marker ann`.
 pub fn exposure(window: &Window) -> String {
     let markers = window.markers.iter().map(|marker| format!("marker {marker}"));
     listed(window.reach.then(|| "served".to_owned()).into_iter().chain(markers))

@@ -1,4 +1,4 @@
-//! One boundary's life, for a person or as one row for each change.
+//! Writes the result of `veridor timeline` as text, or as one row for each change.
 
 use std::io::{self, Write};
 
@@ -9,42 +9,45 @@ use crate::history::drift::{CellTimeline, Change};
 use crate::history::{MatrixCell, Run};
 use crate::text::counted;
 
-pub fn write(out: &mut dyn Write, subject: &str, lives: &[CellTimeline], format: Format) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, subject: &str, timelines: &[CellTimeline], format: Format) -> io::Result<()> {
     if format == Format::Table {
-        return text(&mut Terminal(out), subject, lives);
+        return text(&mut Terminal(out), subject, timelines);
     }
     if format == Format::Markdown {
-        caveats(lives).try_for_each(|line| writeln!(out, "- {}\n", markdown_text(&line)))?;
+        caveats(timelines).try_for_each(|line| writeln!(out, "- {}\n", markdown_text(&line)))?;
     }
-    let mut changes: Vec<&Change> = lives.iter().flat_map(|life| &life.changes).collect();
+    let mut changes: Vec<&Change> = timelines.iter().flat_map(|timeline| &timeline.changes).collect();
     changes.sort_by_key(|change| (&change.after_at, &change.after_run));
     drift::rows(out, changes, format)
 }
 
-/// The cells whose present state is not known.
-pub fn caveats(lives: &[CellTimeline]) -> impl Iterator<Item = String> {
-    lives.iter().filter_map(|life| Some(format!("{} ({}): {}", life.identity, life.history, blindness(life)?)))
+/// Returns a warning for each cell whose present state is not known.
+pub fn caveats(timelines: &[CellTimeline]) -> impl Iterator<Item = String> {
+    timelines.iter().filter_map(|timeline| {
+        Some(format!("{} ({}): {}", timeline.identity, timeline.history, unknown_state(timeline)?))
+    })
 }
 
-fn blindness(life: &CellTimeline) -> Option<String> {
-    if life.is_removed {
+fn unknown_state(timeline: &CellTimeline) -> Option<String> {
+    if timeline.is_removed {
         return Some("no longer tested: the newest run does not have it".to_owned());
     }
-    (life.unmeasured_since > 0).then(|| format!("not measured by the last {}", counted(life.unmeasured_since, "run")))
+    (timeline.unmeasured_since > 0)
+        .then(|| format!("not measured by the last {}", counted(timeline.unmeasured_since, "run")))
 }
 
-fn text(terminal: &mut Terminal<'_>, subject: &str, lives: &[CellTimeline]) -> io::Result<()> {
-    for of_history in lives.chunk_by(|a, b| a.history == b.history) {
+fn text(terminal: &mut Terminal<'_>, subject: &str, timelines: &[CellTimeline]) -> io::Result<()> {
+    for of_history in timelines.chunk_by(|a, b| a.history == b.history) {
         terminal.line(STRONG, &of_history[0].history)?;
-        for life in of_history {
+        for timeline in of_history {
             terminal.gap()?;
             terminal.led_by(
                 STRONG,
-                format_args!("{subject} as {}", life.identity),
-                format_args!("(measured by {} of {})", life.measured, counted(life.runs, "run")),
+                format_args!("{subject} as {}", timeline.identity),
+                format_args!("(measured by {} of {})", timeline.measured, counted(timeline.runs, "run")),
             )?;
-            life.span.iter().try_for_each(|[first, _]| measurement(terminal, "first measured", first))?;
-            for change in &life.changes {
+            timeline.span.iter().try_for_each(|[first, _]| measurement(terminal, "first measured", first))?;
+            for change in &timeline.changes {
                 let edited = if change.request_edited { "; the request was edited in between" } else { "" };
                 terminal.led_by(
                     if change.kind.is_more_access() { BAD } else { PLAIN },
@@ -57,11 +60,12 @@ fn text(terminal: &mut Terminal<'_>, subject: &str, lives: &[CellTimeline]) -> i
                     ),
                 )?;
             }
-            life.span
+            timeline
+                .span
                 .iter()
-                .filter(|_| life.measured > 1)
+                .filter(|_| timeline.measured > 1)
                 .try_for_each(|[_, last]| measurement(terminal, "last measured", last))?;
-            blindness(life).iter().try_for_each(|blind| terminal.line(DOUBTFUL, format_args!("  {blind}")))?;
+            unknown_state(timeline).iter().try_for_each(|blind| terminal.line(DOUBTFUL, format_args!("  {blind}")))?;
         }
         terminal.gap()?;
     }

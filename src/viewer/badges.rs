@@ -1,4 +1,4 @@
-//! How any page mentions a run or a change.
+//! The links and badges with which every page mentions a run or a change.
 
 use maud::{Markup, html};
 
@@ -10,13 +10,13 @@ use crate::ledger::Verb;
 use crate::report::drift::movement;
 use crate::report::html::parts::{self, Tone, badge, commit, time, worded};
 
-/// A link to a run, by its time and commit.
-pub fn moment(run_id: &str, at: &str, of_commit: Option<&str>) -> Markup {
+/// Links to a run, and shows its time and commit.
+pub fn run_link(run_id: &str, at: &str, of_commit: Option<&str>) -> Markup {
     html! { a href=(PageUrl::run(run_id)) { (time(at)) } " " (commit(of_commit)) }
 }
 
-pub fn moment_of(run: &Run) -> Markup {
-    moment(&run.run_id, &run.started_at, run.git_commit.as_deref())
+pub fn link_to(run: &Run) -> Markup {
+    run_link(&run.run_id, &run.started_at, run.git_commit.as_deref())
 }
 
 pub fn outcome_badge(run: &Run, outcome: &RunOutcome) -> Markup {
@@ -48,6 +48,6 @@ pub fn what_moved(change: &Change) -> String {
     movement(change).unwrap_or_default().replacen("->", "→", usize::from(change.marker.is_none())) + edited
 }
 
-pub fn moment_before(change: &Change) -> Markup {
-    moment(&change.before_run, change.before_at.as_deref().unwrap_or_default(), change.before_commit.as_deref())
+pub fn link_to_run_before(change: &Change) -> Markup {
+    run_link(&change.before_run, change.before_at.as_deref().unwrap_or_default(), change.before_commit.as_deref())
 }

@@ -1,9 +1,9 @@
-//! Drift between two chosen points.
+//! The page that shows the drift between two chosen points.
 
 use axum::http::StatusCode;
 use maud::{Markup, html};
 
-use super::badges::{change_badge, moment, moment_before, what_moved};
+use super::badges::{change_badge, link_to_run_before, run_link, what_moved};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab, explained};
 use super::request::PageRequest;
@@ -15,25 +15,25 @@ use crate::report::html::parts::{self, Tone, capitalised, cell_name, figure, for
 use crate::text::counted;
 
 const DEFAULT_SINCE: &str = "7d";
-/// With more, only the two ends are compared, unless the address asks for all.
+/// In a period with more runs, only the two ends are compared, unless the URL asks for every run.
 const MAX_RUNS_READ: usize = 90;
 const RUNS_OFFERED: usize = 100;
 const CHANGES_ON_A_PAGE: usize = 100;
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
-    let offered = lanes.filter().find(request.ledger, RUNS_OFFERED, |_| true)?;
+    let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let offered = picker.filter().find(request.ledger, RUNS_OFFERED, |_| true)?;
     let point = |label: &str, key: &str, default: &str| {
         html! {
-            label { (label) input name=(key) value=[request.address.get(key)] placeholder=(default) list="runs" autocomplete="off"; }
+            label { (label) input name=(key) value=[request.url.get(key)] placeholder=(default) list="runs" autocomplete="off"; }
         }
     };
-    let compared = compare(request, lanes);
+    let compared = compare(request, picker);
     let status = if compared.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
     let body = html! {
-        (lanes.heading("Drift", "/drift"))
+        (picker.heading("Drift", "/drift"))
         form.controls action="/drift" {
-            (lanes.address("/drift").hidden_fields())
+            (picker.url("/drift").hidden_fields())
             (point("From", "since", DEFAULT_SINCE))
             (point("To", "until", "Now"))
             datalist #runs {
@@ -50,39 +50,39 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     Ok(Page::new(Tab::Drift, "Drift", body).with_status(status))
 }
 
-fn compare(request: &PageRequest<'_>, lanes: &HistoryPicker) -> Result<Markup> {
-    let (ledger, lane) = (request.ledger, lanes.filter());
+fn compare(request: &PageRequest<'_>, picker: &HistoryPicker) -> Result<Markup> {
+    let (ledger, scope) = (request.ledger, picker.filter());
     // A branch or a commit that this history lacks may be another's, as when a pull request is compared with main.
-    let of_suite = RunFilter { branch: None, environment: None, ..lane.clone() };
-    let since = TimeSpec::parse(request.address.get("since").unwrap_or(DEFAULT_SINCE));
-    let start = since.as_start(ledger, &lane).or_else(|_| since.as_start(ledger, &of_suite))?;
-    let end = request.address.get("until").map(|until| TimeSpec::parse(until).as_end(ledger, &lane)).transpose()?;
-    let until = end.map_or(lane.until.clone(), |end| end.point);
+    let of_suite = RunFilter { branch: None, environment: None, ..scope.clone() };
+    let since = TimeSpec::parse(request.url.get("since").unwrap_or(DEFAULT_SINCE));
+    let start = since.as_start(ledger, &scope).or_else(|_| since.as_start(ledger, &of_suite))?;
+    let end = request.url.get("until").map(|until| TimeSpec::parse(until).as_end(ledger, &scope)).transpose()?;
+    let until = end.map_or(scope.until.clone(), |end| end.point);
     let mut runs =
-        RunFilter { after: start.point.clone(), until, ..lane.clone() }.find(ledger, usize::MAX, |_| true)?;
+        RunFilter { after: start.point.clone(), until, ..scope.clone() }.find(ledger, usize::MAX, |_| true)?;
     runs.reverse();
     let (Some(first), Some(last)) = (runs.first().cloned(), runs.last().cloned()) else {
         return Ok(notice(Tone::Doubtful, "This history has no run in that period, so nothing was compared."));
     };
-    if runs.len() <= MAX_RUNS_READ || request.address.get("every").is_some() {
-        let before_from = start.run.map_or(lanes.chosen.key.clone(), |run| run.history);
-        return Ok(shown(request, lanes, &drift::through(ledger, runs, before_from, start.point)?, true));
+    if runs.len() <= MAX_RUNS_READ || request.url.get("every").is_some() {
+        let before_from = start.run.map_or(picker.chosen.key.clone(), |run| run.history);
+        return Ok(shown(request, picker, &drift::through(ledger, runs, before_from, start.point)?, true));
     }
-    let earlier = start.run.or(RunFilter { until: start.point, ..lane }.newest(ledger, Run::is_whole_and_finished)?);
+    let earlier = start.run.or(RunFilter { until: start.point, ..scope }.newest(ledger, Run::is_whole_and_finished)?);
     Ok(html! {
         (notice(Tone::Doubtful, html! {
             "Only the two ends of " (counted(runs.len(), "run")) " were compared, so what opened and closed between them is not shown. "
-            a href=(request.address.clone().with("every", 1)) { "Read every run" }
+            a href=(request.url.clone().with("every", 1)) { "Read every run" }
         }))
-        (shown(request, lanes, &drift::against(ledger, last, Before::Run(earlier.unwrap_or(first)))?, false))
+        (shown(request, picker, &drift::against(ledger, last, Before::Run(earlier.unwrap_or(first)))?, false))
     })
 }
 
-fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, drift: &Drift, has_windows: bool) -> Markup {
+fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_windows: bool) -> Markup {
     let changes = drift.gravest_changes_first();
     let opened = changes.iter().filter(|change| change.kind.is_more_access()).count();
     let (on_page, pager) = request.paged(&changes, CHANGES_ON_A_PAGE, "change");
-    let cell = |subject: &str, identity: &str| html! { a href=(lanes.timeline(subject, identity)) { (cell_name(subject, identity)) } };
+    let cell = |subject: &str, identity: &str| html! { a href=(picker.timeline(subject, identity)) { (cell_name(subject, identity)) } };
     let (cells, windows) = (drift.cells, &drift.windows);
     html! {
         div.figures {
@@ -104,8 +104,8 @@ fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, drift: &Drift, has_wi
                         td { (change_badge(change.kind)) }
                         td { (cell(&change.subject, &change.identity)) }
                         td { (what_moved(change)) }
-                        td { (moment_before(change)) }
-                        td { (moment(&change.after_run, &change.after_at, change.after_commit.as_deref())) }
+                        td { (link_to_run_before(change)) }
+                        td { (run_link(&change.after_run, &change.after_at, change.after_commit.as_deref())) }
                     }
                 }
             })),
@@ -119,8 +119,8 @@ fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, drift: &Drift, has_wi
                         td { (cell(&window.subject, &window.identity)) }
                         td { (exposure(window)) }
                         td.nowrap { (rounded(window.seconds)) }
-                        td { (moment(&window.opened_run, &window.opened_at, window.opened_commit.as_deref())) }
-                        td { (moment(&window.closed_run, &window.closed_at, window.closed_commit.as_deref())) }
+                        td { (run_link(&window.opened_run, &window.opened_at, window.opened_commit.as_deref())) }
+                        td { (run_link(&window.closed_run, &window.closed_at, window.closed_commit.as_deref())) }
                     }
                 }
             }))

@@ -1,10 +1,10 @@
-//! A history's findings, and one finding with its own history.
+//! The page that lists a history's findings, and the page of one finding.
 
 use std::collections::HashMap;
 
 use maud::{Markup, html};
 
-use super::badges::{moment, moment_of, outcome_badge};
+use super::badges::{link_to, outcome_badge, run_link};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab};
 use super::page_url::PageUrl;
@@ -22,7 +22,7 @@ const PERIODS_ON_A_PAGE: usize = 100;
 
 pub fn list(request: &PageRequest<'_>) -> Result<Page> {
     let (of_runs, of_maps): (Vec<_>, Vec<_>) =
-        history::lanes(request.ledger)?.into_iter().partition(|lane| lane.verb == Verb::Run);
+        history::histories(request.ledger)?.into_iter().partition(|overview| overview.verb == Verb::Run);
     if of_runs.is_empty() && !of_maps.is_empty() {
         return Ok(Page::message(
             Tab::Findings,
@@ -32,20 +32,20 @@ pub fn list(request: &PageRequest<'_>) -> Result<Page> {
             },
         ));
     }
-    let Some(lanes) = &HistoryPicker::among(of_runs, request)? else { return Ok(request.first_steps()) };
-    let periods = history::finding_periods(request.ledger, &lanes.chosen.key)?;
+    let Some(picker) = &HistoryPicker::among(of_runs, request)? else { return Ok(request.first_steps()) };
+    let periods = history::finding_periods(request.ledger, &picker.chosen.key)?;
     let open = periods.iter().filter(|period| period.ended.is_none()).count();
-    let newest = lanes.filter().newest(request.ledger, |_| true)?;
+    let newest = picker.filter().newest(request.ledger, |_| true)?;
     let newest = newest.map(|run| RunOutcome::of(request.ledger, &run).map(|outcome| (run, outcome))).transpose()?;
     let (shown, pager) = request.paged(&periods, PERIODS_ON_A_PAGE, "finding");
     Ok(Page::new(
         Tab::Findings,
         "Findings",
         html! {
-            (lanes.heading("Findings", "/findings"))
+            (picker.heading("Findings", "/findings"))
             (notice(Tone::Bad.if_any(open), html! {
                 strong { (open) " open" } ", and " (periods.len() - open) " ended."
-                @if let Some((run, outcome)) = &newest { " The newest run is of " (moment_of(run)) " " (outcome_badge(run, outcome)) }
+                @if let Some((run, outcome)) = &newest { " The newest run is of " (link_to(run)) " " (outcome_badge(run, outcome)) }
             }))
             @if !periods.is_empty() { (table(shown)) }
             (pager)
@@ -55,7 +55,7 @@ pub fn list(request: &PageRequest<'_>) -> Result<Page> {
 }
 
 fn table(periods: &[FindingPeriod]) -> Markup {
-    let link = |at: &RunRef| moment(&at.run_id, &at.at, at.commit.as_deref());
+    let link = |at: &RunRef| run_link(&at.run_id, &at.at, at.commit.as_deref());
     parts::table(
         "Findings",
         &["Finding", "Verdict", "State", "First seen", "Ended"],
@@ -83,7 +83,8 @@ fn table(periods: &[FindingPeriod]) -> Markup {
     )
 }
 
-/// With the periods of its history. A run knew only its own ledger, so they may date a finding earlier than it did.
+/// Returns the run's document and its history's periods. The periods date the findings, because the run itself knew
+/// only the runs of its own ledger.
 pub fn dated_document(request: &PageRequest<'_>, run: &Run) -> Result<(RunDocument, Vec<FindingPeriod>)> {
     let mut document = history::document(request.ledger, run.clone())?;
     if decided(&document).is_empty() || run.verb != Verb::Run {
@@ -118,7 +119,7 @@ pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<
         cell,
         html! {
             h1 { (rule.summary) }
-            p.faint { "Finding " code { (finding.id) } ", as the run of " (moment_of(&run)) " saw it." }
+            p.faint { "Finding " code { (finding.id) } ", as the run of " (link_to(&run)) " saw it." }
             (run::findings(&document, &[finding], |_| None))
             h2 { "What to do" }
             p { (rule.description) " " (parts::prose(rule.help)) }

@@ -1,17 +1,17 @@
-//! The heat map of a history.
+//! The front page, which shows the heat map of a history.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use maud::{Markup, html};
 
-use super::badges::moment_of;
-use super::heat_map::{HeatMap, MAX_COLUMNS};
+use super::badges::link_to;
+use super::heat_map::{HeatMapTable, MAX_COLUMNS};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab};
 use super::request::PageRequest;
 use crate::error::{Error, Result};
-use crate::history::drift::{Heat, HeatRow};
+use crate::history::drift::{HeatMap, HeatMapRow};
 use crate::history::{CellState, Run, RunFilter, TimeSpec};
 use crate::report::html::parts::{Tone, figure, notice};
 use crate::text::counted;
@@ -19,27 +19,27 @@ use crate::text::counted;
 const ROWS_ON_A_PAGE: usize = 40;
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
-    let is_daily = request.address.get("runs") == Some("daily");
-    let mut runs = columns(request, lanes, is_daily)?;
+    let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let is_daily = request.url.get("runs") == Some("daily");
+    let mut runs = columns(request, picker, is_daily)?;
     let older = (runs.len() > MAX_COLUMNS).then(|| runs.remove(0));
-    let heat = Heat::of(request.ledger, &lanes.chosen.key, runs)?;
-    let rows = chosen_rows(request, &heat);
+    let heat_map = HeatMap::of(request.ledger, &picker.chosen.key, runs)?;
+    let rows = chosen_rows(request, &heat_map);
     let (rows, pager) = request.paged(&rows, ROWS_ON_A_PAGE, "cell");
-    let until = |run_id: &str| request.address.clone().with("page", "").with("until", run_id);
-    let identities: BTreeSet<&str> = heat.rows.iter().map(|row| &*row.identity).collect();
+    let until = |run_id: &str| request.url.clone().with("page", "").with("until", run_id);
+    let identities: BTreeSet<&str> = heat_map.rows.iter().map(|row| &*row.identity).collect();
     Ok(Page::new(
         Tab::History,
         "History",
         html! {
-            (lanes.heading("History", "/"))
-            @if let (Some(first), Some(last)) = (heat.runs.first(), heat.runs.last()) {
-                p.faint { (counted(heat.runs.len(), &lanes.chosen.verb.to_string())) " from " (moment_of(first)) " to " (moment_of(last)) ". Times are in UTC." }
+            (picker.heading("History", "/"))
+            @if let (Some(first), Some(last)) = (heat_map.runs.first(), heat_map.runs.last()) {
+                p.faint { (counted(heat_map.runs.len(), &picker.chosen.verb.to_string())) " from " (link_to(first)) " to " (link_to(last)) ". Times are in UTC." }
             }
             @if is_daily { (notice(Tone::Doubtful, "Only the last whole run of each day is shown. What opened and closed between two of them is not.")) }
-            (figures(&heat))
+            (figures(&heat_map))
             form.controls action="/" {
-                (lanes.address("/").hidden_fields())
+                (picker.url("/").hidden_fields())
                 (request.text_field("Request", "filter", "Any part of its name"))
                 (request.choice("Identity", "identity", [("", "All")].into_iter().chain(identities.iter().map(|name| (*name, *name)))))
                 (request.choice("Cells", "show", [("", "All"), ("moved", "That moved or have a finding"), ("gaps", "With gaps")]))
@@ -48,10 +48,10 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
                 button { "Apply" }
                 nav.pager aria-label="Time" {
                     @if let Some(older) = &older { a.button href=(until(&older.run_id)) { "← Older" } }
-                    @if request.address.get("until").is_some() { a.button href=(until("")) { "Newest →" } }
+                    @if request.url.get("until").is_some() { a.button href=(until("")) { "Newest →" } }
                 }
             }
-            (HeatMap { heat: &heat, lanes }.table(rows))
+            (HeatMapTable { heat_map: &heat_map, picker }.table(rows))
             @if rows.is_empty() { (notice(Tone::Plain, "No cell fits the filter.")) }
             (pager)
             p.scope { "Opened: it gives more than it did in an earlier run. That is an observation, and may be intended. Nothing is known of the time between runs." }
@@ -59,10 +59,10 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     ))
 }
 
-/// Oldest first, and one more than fits if there is one.
-fn columns(request: &PageRequest<'_>, lanes: &HistoryPicker, is_daily: bool) -> Result<Vec<Run>> {
-    let mut scope = lanes.filter();
-    if let Some(until) = request.address.get("until") {
+/// Returns the runs oldest first, with one more than fits if there is an older one to link to.
+fn columns(request: &PageRequest<'_>, picker: &HistoryPicker, is_daily: bool) -> Result<Vec<Run>> {
+    let mut scope = picker.filter();
+    if let Some(until) = request.url.get("until") {
         scope = RunFilter { until: TimeSpec::parse(until).as_end(request.ledger, &scope)?.point, ..scope };
     }
     let last_day = Cell::new(None);
@@ -76,39 +76,39 @@ fn columns(request: &PageRequest<'_>, lanes: &HistoryPicker, is_daily: bool) -> 
     Ok(runs)
 }
 
-/// What is open now comes first, then what was open, what moved, and what is not known.
-fn chosen_rows<'h>(request: &PageRequest<'_>, heat: &'h Heat) -> Vec<&'h HeatRow> {
+/// Cells that are open now come first, then those that were open, those that changed, and those that are unknown.
+fn chosen_rows<'h>(request: &PageRequest<'_>, heat_map: &'h HeatMap) -> Vec<&'h HeatMapRow> {
     let fits_name = request.name_filter();
-    let is_notable = |row: &HeatRow| row.has_moved() || row.gravest() < CellState::Unmeasured;
-    let is_wanted = |row: &&HeatRow| {
+    let is_notable = |row: &HeatMapRow| row.has_moved() || row.gravest() < CellState::Unmeasured;
+    let is_wanted = |row: &&HeatMapRow| {
         fits_name(&row.subject)
-            && request.address.get("identity").is_none_or(|identity| *identity == *row.identity)
-            && match request.address.get("show") {
+            && request.url.get("identity").is_none_or(|identity| *identity == *row.identity)
+            && match request.url.get("show") {
                 Some("moved") => is_notable(row),
-                Some("gaps") => row.stretches.iter().any(|stretch| stretch.cell_state.is_a_gap()),
+                Some("gaps") => row.spans.iter().any(|span| span.cell_state.is_a_gap()),
                 _ => true,
             }
     };
-    let mut rows: Vec<&HeatRow> = heat.rows.iter().filter(is_wanted).collect();
+    let mut rows: Vec<&HeatMapRow> = heat_map.rows.iter().filter(is_wanted).collect();
     rows.sort_by_cached_key(|row| {
         (
             !row.is_open(),
             row.gravest().min(CellState::Unmeasured),
             !is_notable(row),
-            !row.is_unknown(heat),
+            !row.is_unknown(heat_map),
             row.gravest() == CellState::Skipped,
         )
     });
     rows
 }
 
-fn figures(heat: &Heat) -> Markup {
-    let count = |wanted: &dyn Fn(&HeatRow) -> bool| heat.rows.iter().filter(|row| wanted(row)).count();
-    let (open, unknown) = (count(&HeatRow::is_open), count(&|row| row.is_unknown(heat)));
-    let closed: usize = heat.rows.iter().map(HeatRow::times_closed).sum();
+fn figures(heat_map: &HeatMap) -> Markup {
+    let count = |wanted: &dyn Fn(&HeatMapRow) -> bool| heat_map.rows.iter().filter(|row| wanted(row)).count();
+    let (open, unknown) = (count(&HeatMapRow::is_open), count(&|row| row.is_unknown(heat_map)));
+    let closed: usize = heat_map.rows.iter().map(HeatMapRow::times_closed).sum();
     let is_quiet =
-        |row: &HeatRow| (CellState::Unmeasured..CellState::Skipped).contains(&row.gravest()) && !row.has_moved();
-    let steady = count(&|row| is_quiet(row) && !row.is_unknown(heat) && !row.is_removed(heat));
+        |row: &HeatMapRow| (CellState::Unmeasured..CellState::Skipped).contains(&row.gravest()) && !row.has_moved();
+    let steady = count(&|row| is_quiet(row) && !row.is_unknown(heat_map) && !row.is_removed(heat_map));
     html! {
         div.figures {
             (figure(Tone::Bad.if_any(open), &open.to_string(), "cells open when last measured"))

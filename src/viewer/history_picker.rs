@@ -1,4 +1,4 @@
-//! A lane is the runs of one verb in one history. Most pages show one, and offer the others.
+//! Chooses the history and the verb that a page shows, and draws the menu of the others.
 
 use maud::{Markup, html};
 
@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::history::{self, HistoryOverview, RunFilter};
 use crate::text::counted;
 
-const MAX_LANES_OFFERED: usize = 200;
+const MAX_HISTORIES_OFFERED: usize = 200;
 
 pub struct HistoryPicker {
     pub chosen: HistoryOverview,
@@ -16,18 +16,18 @@ pub struct HistoryPicker {
 }
 
 impl HistoryPicker {
-    /// `None` if nothing has been run or mapped yet.
+    /// Returns `None` if nothing has been run or mapped yet.
     pub fn of(request: &PageRequest<'_>) -> Result<Option<Self>> {
-        Self::among(history::lanes(request.ledger)?, request)
+        Self::among(history::histories(request.ledger)?, request)
     }
 
-    /// `None` if there are none.
+    /// Returns `None` if the list is empty.
     pub fn among(all: Vec<HistoryOverview>, request: &PageRequest<'_>) -> Result<Option<Self>> {
         if all.is_empty() {
             return Ok(None);
         }
         let chosen =
-            of_named_run(&all, request)?.or_else(|| best_fit(&all, request.address)).cloned().ok_or_else(|| {
+            of_named_run(&all, request)?.or_else(|| best_fit(&all, request.url)).cloned().ok_or_else(|| {
                 Error::new(
                     "no such run has that suite, environment and branch",
                     "the list of runs shows which there are",
@@ -40,8 +40,8 @@ impl HistoryPicker {
         RunFilter::of(std::slice::from_ref(&self.chosen.verb)).in_history(&self.chosen.key)
     }
 
-    pub fn address(&self, path: &str) -> PageUrl {
-        PageUrl::in_lane(path, &self.chosen.key, self.chosen.verb)
+    pub fn url(&self, path: &str) -> PageUrl {
+        PageUrl::in_history(path, &self.chosen.key, self.chosen.verb)
     }
 
     pub fn timeline(&self, subject: &str, identity: &str) -> PageUrl {
@@ -53,11 +53,11 @@ impl HistoryPicker {
             div.heading {
                 h1 { (title) }
                 details.picker {
-                    summary { (lane_name(&self.chosen)) }
+                    summary { (history_name(&self.chosen)) }
                     ul {
-                        @for lane in self.all.iter().take(MAX_LANES_OFFERED) {
-                            @let is_chosen = (&lane.key, lane.verb) == (&self.chosen.key, self.chosen.verb);
-                            li { a href=(PageUrl::in_lane(path, &lane.key, lane.verb)) aria-current=[is_chosen.then_some("true")] { (lane_name(lane)) } }
+                        @for overview in self.all.iter().take(MAX_HISTORIES_OFFERED) {
+                            @let is_chosen = (&overview.key, overview.verb) == (&self.chosen.key, self.chosen.verb);
+                            li { a href=(PageUrl::in_history(path, &overview.key, overview.verb)) aria-current=[is_chosen.then_some("true")] { (history_name(overview)) } }
                         }
                     }
                 }
@@ -66,30 +66,32 @@ impl HistoryPicker {
     }
 }
 
-pub fn lane_name(HistoryOverview { key, verb, runs, .. }: &HistoryOverview) -> Markup {
+pub fn history_name(HistoryOverview { key, verb, runs, .. }: &HistoryOverview) -> Markup {
     html! {
         strong { (key.suite) } " · " (key.environment) @if let Some(branch) = &key.branch { " · " (branch) }
         span.faint { " · " (counted(*runs, &verb.to_string())) }
     }
 }
 
-/// An address that someone typed may give a run's id, and no lane.
+/// A URL that someone typed may give a run's id without its history.
 fn of_named_run<'l>(all: &'l [HistoryOverview], request: &PageRequest<'_>) -> Result<Option<&'l HistoryOverview>> {
-    let named = ["at", "until", "since"].into_iter().find_map(|key| request.address.get(key));
-    let Some(id) = named.filter(|_| request.address.get("verb").is_none()) else { return Ok(None) };
-    Ok(request.run(id)?.and_then(|run| all.iter().find(|lane| (&lane.key, lane.verb) == (&run.history, run.verb))))
+    let named = ["at", "until", "since"].into_iter().find_map(|key| request.url.get(key));
+    let Some(id) = named.filter(|_| request.url.get("verb").is_none()) else { return Ok(None) };
+    Ok(request
+        .run(id)?
+        .and_then(|run| all.iter().find(|overview| (&overview.key, overview.verb) == (&run.history, run.verb))))
 }
 
-/// Of those that the address allows, the one that has been busiest of late: a pull request's one run shows little.
-fn best_fit<'l>(all: &'l [HistoryOverview], address: &PageUrl) -> Option<&'l HistoryOverview> {
-    let fits = |key: &str, value: Option<&str>| address.get(key).is_none_or(|wanted| Some(wanted) == value);
+/// Picks the fitting history that has the most recent runs, since a pull request's one run shows little.
+fn best_fit<'l>(all: &'l [HistoryOverview], url: &PageUrl) -> Option<&'l HistoryOverview> {
+    let fits = |key: &str, value: Option<&str>| url.get(key).is_none_or(|wanted| Some(wanted) == value);
     let allowed = all.iter().rev().filter(|HistoryOverview { key, .. }| {
         fits("suite", Some(&key.suite)) && fits("env", Some(&key.environment)) && fits("branch", key.branch.as_deref())
     });
-    let verb = address.get("verb");
-    allowed.max_by_key(|lane| {
-        // The viewer's own links give the verb, and leave out only a branch that there is not.
-        let is_of_the_branch = verb.is_some() && lane.key.branch.as_deref() == address.get("branch");
-        (is_of_the_branch, verb == Some(&lane.verb.to_string()), lane.recent_runs)
+    let verb = url.get("verb");
+    allowed.max_by_key(|overview| {
+        // The viewer's own links give the verb, and leave out the branch only for a history that has none.
+        let is_of_the_branch = verb.is_some() && overview.key.branch.as_deref() == url.get("branch");
+        (is_of_the_branch, verb == Some(&overview.verb.to_string()), overview.recent_runs)
     })
 }

@@ -1,4 +1,4 @@
-//! What surrounds every page, and the pages that have nothing to show.
+//! The header and tabs around every page, and the pages for errors and an empty ledger.
 
 use std::path::Path;
 
@@ -24,8 +24,8 @@ pub enum Tab {
 }
 
 impl Tab {
-    pub fn of(address: &PageUrl) -> Self {
-        let first = address.segments().first().map(|segment| format!("/{segment}"));
+    pub fn of(url: &PageUrl) -> Self {
+        let first = url.segments().first().map(|segment| format!("/{segment}"));
         Self::iter().find(|tab| first.as_ref() == Some(&tab.path())).unwrap_or(Self::History)
     }
 
@@ -59,7 +59,7 @@ impl Page {
         Self { status: StatusCode::NOT_FOUND, tab: None, ..Self::message(Tab::Runs, "Not found", body) }
     }
 
-    pub fn refusal(tab: Tab, error: &Error) -> Self {
+    pub fn error(tab: Tab, error: &Error) -> Self {
         Self::message(tab, "This cannot be shown", explained(error)).with_status(StatusCode::BAD_REQUEST)
     }
 
@@ -80,7 +80,7 @@ impl Page {
         )
     }
 
-    pub fn framed(self, address: &PageUrl) -> Response {
+    pub fn into_html(self, url: &PageUrl) -> Response {
         let head = html! {
             link rel="stylesheet" href="/style.css";
             link rel="icon" href="/icon.svg";
@@ -92,7 +92,7 @@ impl Page {
                 a.brand href="/" { (parts::logo()) "Veridor" }
                 nav aria-label="Views" {
                     @for tab in Tab::iter() {
-                        a href=(address.beside(&tab.path())) aria-current=[(self.tab == Some(tab)).then_some("page")] { (tab.to_string()) }
+                        a href=(url.same_history_at(&tab.path())) aria-current=[(self.tab == Some(tab)).then_some("page")] { (tab.to_string()) }
                     }
                 }
             }

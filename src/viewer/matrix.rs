@@ -1,8 +1,8 @@
-//! Identity by request, at any point in time.
+//! The page that shows what each identity got from each request, at any point in time.
 
 use maud::{Markup, html};
 
-use super::badges::{moment_of, outcome_badge};
+use super::badges::{link_to, outcome_badge};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab};
 use super::page_url::PageUrl;
@@ -23,25 +23,25 @@ const ROWS_ON_A_PAGE: usize = 30;
 const MAX_CANDIDATES: usize = 100;
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
-    let (ledger, scope) = (request.ledger, lanes.filter());
-    let run = match request.address.get("at") {
+    let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let (ledger, scope) = (request.ledger, picker.filter());
+    let run = match request.url.get("at") {
         Some(at) => scope.as_it_stood(ledger, TimeSpec::parse(at).as_end(ledger, &scope)?)?,
         None => scope.newest(ledger, |_| true)?,
     };
     let run = run.ok_or_else(|| Error::new("no whole run had finished by that time", "choose a later time"))?;
-    if run.history == lanes.chosen.key { shown(request, lanes, &run) } else { of_run(request, run) }
+    if run.history == picker.chosen.key { shown(request, picker, &run) } else { of_run(request, run) }
 }
 
 pub fn of_run(request: &PageRequest<'_>, run: Run) -> Result<Page> {
-    let address = PageUrl::in_lane("/matrix", &run.history, run.verb).with("at", &run.run_id);
-    let request = &PageRequest { address: &address, ..*request };
-    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
-    shown(request, lanes, &run)
+    let url = PageUrl::in_history("/matrix", &run.history, run.verb).with("at", &run.run_id);
+    let request = &PageRequest { url: &url, ..*request };
+    let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    shown(request, picker, &run)
 }
 
-fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run) -> Result<Page> {
-    let link = |subject: &str, identity: &str| lanes.timeline(subject, identity).to_string();
+fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result<Page> {
+    let link = |subject: &str, identity: &str| picker.timeline(subject, identity).to_string();
     let content = if run.verb == Verb::Map && run.state != RunState::Incomplete {
         of_sealed_map(MapDocument::read(request.ledger, run.clone())?, &link)
     } else {
@@ -53,10 +53,10 @@ fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run) -> Result<
     let rows_on_a_page = (CELLS_ON_A_PAGE / grid.matrix.identities.len().max(1)).clamp(1, ROWS_ON_A_PAGE);
     let (rows, pager) = request.paged(&rows, rows_on_a_page, "request");
     let body = html! {
-        (lanes.heading("Matrix", "/matrix"))
-        p.faint { "As the " (run.verb.to_string()) " of " (moment_of(run)) " saw it" @if run.partial { ", which sent only a part" } "." }
+        (picker.heading("Matrix", "/matrix"))
+        p.faint { "As the " (run.verb.to_string()) " of " (link_to(run)) " saw it" @if run.partial { ", which sent only a part" } "." }
         (content.above)
-        (controls(request, lanes, run, &grid.matrix.identities)?)
+        (controls(request, picker, run, &grid.matrix.identities)?)
         (grid.table(rows))
         @if rows.is_empty() { (notice(Tone::Plain, "No request fits the filter.")) }
         (pager)
@@ -66,7 +66,7 @@ fn shown(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run) -> Result<
     Ok(Page::new(Tab::Matrix, "Matrix", body))
 }
 
-/// A matrix, and what the page has around it.
+/// A matrix, with the markup that goes above and below it.
 struct Content {
     above: Markup,
     matrix: Matrix,
@@ -110,7 +110,7 @@ fn on_this_page(first: &Markup, radii: &[BlastRadius]) -> Markup {
     }
 }
 
-fn controls(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run, identities: &[Name]) -> Result<Markup> {
+fn controls(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run, identities: &[Name]) -> Result<Markup> {
     let identities = [("", "Anyone")].into_iter().chain(identities.iter().map(|name| (&**name, &**name)));
     let answers = [
         ("", "Any answer"),
@@ -121,13 +121,13 @@ fn controls(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run, identit
     ];
     Ok(html! {
         form.controls action="/matrix" {
-            (lanes.address("/matrix").hidden_fields())
+            (picker.url("/matrix").hidden_fields())
             (request.text_field("Request", "filter", "Any part of its name"))
             (request.choice("Where", "identity", identities))
             (request.choice("Got", "show", answers))
             (request.text_field("As it stood", "at", "Now; or 30d, a date, git:COMMIT"))
             button { "Apply" }
-            (neighbours(request, lanes, run)?)
+            (neighbours(request, picker, run)?)
         }
     })
 }
@@ -135,8 +135,8 @@ fn controls(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run, identit
 fn chosen_rows<'g>(request: &PageRequest<'_>, grid: &Grid<'g>) -> Vec<&'g [MatrixCell]> {
     let fits_name = request.name_filter();
     let is_wanted = |cell: &MatrixCell| {
-        request.address.get("identity").is_none_or(|identity| *identity == *cell.identity)
-            && match request.address.get("show") {
+        request.url.get("identity").is_none_or(|identity| *identity == *cell.identity)
+            && match request.url.get("show") {
                 Some("served") => cell.measured_access().is_served(),
                 Some("withheld") => cell.measured_access().is_withheld(),
                 Some("marker") => !cell.foreign_markers.is_empty(),
@@ -147,14 +147,14 @@ fn chosen_rows<'g>(request: &PageRequest<'_>, grid: &Grid<'g>) -> Vec<&'g [Matri
     grid.gravest_first().into_iter().filter(|row| fits_name(&row[0].subject) && row.iter().any(is_wanted)).collect()
 }
 
-fn neighbours(request: &PageRequest<'_>, lanes: &HistoryPicker, run: &Run) -> Result<Markup> {
+fn neighbours(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result<Markup> {
     let earlier =
-        RunFilter { until: Point::at(run.started_ms - 1), ..lanes.filter() }.newest(request.ledger, |_| true)?;
-    let later = RunFilter { after: run.point(), ..lanes.filter() }.find(request.ledger, usize::MAX, |_| true)?.pop();
+        RunFilter { until: Point::at(run.started_ms - 1), ..picker.filter() }.newest(request.ledger, |_| true)?;
+    let later = RunFilter { after: run.point(), ..picker.filter() }.find(request.ledger, usize::MAX, |_| true)?.pop();
     Ok(html! {
         nav.pager aria-label="Time" {
             @for (label, other) in [("← Earlier", earlier), ("Later →", later)] {
-                @if let Some(other) = other { a.button href=(request.address.clone().with("at", other.run_id)) { (label) } }
+                @if let Some(other) = other { a.button href=(request.url.clone().with("at", other.run_id)) { (label) } }
             }
         }
     })

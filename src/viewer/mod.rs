@@ -1,4 +1,4 @@
-//! `veridor serve`: read-only pages over the ledger, on loopback. See docs/viewer.md.
+//! `veridor serve` shows read-only pages of the ledger on loopback. See docs/viewer.md.
 
 mod badges;
 mod drift;
@@ -45,24 +45,24 @@ pub fn serve(listener: Listener, ledger: &Path, query_timeout: std::time::Durati
         .route("/sql", get(sql_page::page))
         .route("/sql.csv", get(sql_page::download))
         .fallback(get(page))
-        .layer(axum::middleware::from_fn(origin_check::guard))
+        .layer(axum::middleware::from_fn(origin_check::reject_other_sites))
         .with_state(Arc::new(Viewer { ledger: ledger.to_owned(), queries: Queries::new(ledger, query_timeout) }));
     listener.serve(router)
 }
 
 async fn page(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
     let rendering = tokio::task::spawn_blocking(move || {
-        let address = PageUrl::parse(&uri);
-        let page = request(&viewer.ledger, &address).unwrap_or_else(|error| Page::refusal(Tab::of(&address), &error));
-        page.framed(&address)
+        let url = PageUrl::parse(&uri);
+        let page = route(&viewer.ledger, &url).unwrap_or_else(|error| Page::error(Tab::of(&url), &error));
+        page.into_html(&url)
     });
     rendering.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 
 /// The ledger is opened for each page, so that a new run, or a new ledger, shows on reload.
-fn request(ledger: &Path, address: &PageUrl) -> Result<Page> {
+fn route(ledger: &Path, url: &PageUrl) -> Result<Page> {
     type Show<'s> = &'s dyn Fn(&PageRequest<'_>) -> Result<Page>;
-    let show: Show<'_> = match address.segments()[..] {
+    let show: Show<'_> = match url.segments()[..] {
         [] => &history::page,
         ["timeline"] => &timeline::page,
         ["drift"] => &drift::page,
@@ -75,7 +75,7 @@ fn request(ledger: &Path, address: &PageUrl) -> Result<Page> {
         _ => return Ok(Page::not_found("There is no page at this address.")),
     };
     if !ledger.exists() {
-        return Ok(Page::first_steps(Tab::of(address), ledger));
+        return Ok(Page::first_steps(Tab::of(url), ledger));
     }
-    show(&PageRequest { ledger: &Ledger::open(ledger)?, ledger_path: ledger, address })
+    show(&PageRequest { ledger: &Ledger::open(ledger)?, ledger_path: ledger, url })
 }

@@ -1,9 +1,9 @@
-//! A mutation score, and what survived.
+//! The page that shows a mutation score and the mutants that survived.
 
 use indexmap::IndexMap;
 use maud::{Markup, html};
 
-use super::badges::{moment_of, outcome_badge};
+use super::badges::{link_to, outcome_badge};
 use super::layout::{Page, Tab};
 use super::request::PageRequest;
 use crate::error::Result;
@@ -35,7 +35,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     }
 }
 
-/// Newest first. A sending of tier 2 is among them only if no score has followed it.
+/// Returns the newest run first. A pass of a tier 2 mutation is included only if no score has followed it.
 fn scored_runs(request: &PageRequest<'_>) -> Result<Vec<(Run, RunOutcome)>> {
     let mut scored = Vec::new();
     for run in RunFilter::of(&[Verb::Mutate]).find(request.ledger, usize::MAX, |_| true)? {
@@ -67,19 +67,19 @@ fn shown(request: &PageRequest<'_>, run: &Run, outcome: &RunOutcome, recent: &[(
     };
     let body = html! {
         h1 { "Mutation" }
-        p.faint { "Of the suite " strong { (run.history.suite) } " in " (run.history.environment) ", on " (moment_of(run)) }
+        p.faint { "Of the suite " strong { (run.history.suite) } " in " (run.history.environment) ", on " (link_to(run)) }
         (result)
         h2 { "Recent mutations" }
         (parts::table("Recent mutations", &["Started, UTC", "Outcome", "Suite", "Environment"], html! {
             @for (run, outcome) in recent {
-                tr { td { (moment_of(run)) } td { (outcome_badge(run, outcome)) } td { (run.history.suite) } td { (run.history.environment) } }
+                tr { td { (link_to(run)) } td { (outcome_badge(run, outcome)) } td { (run.history.suite) } td { (run.history.environment) } }
             }
         }))
     };
     Ok(Page::new(Tab::Mutation, "Mutation", body))
 }
 
-/// No score has been recorded since this sending of tier 2.
+/// Whether no score has been recorded since this pass of a tier 2 mutation.
 fn awaits_its_score(sending: &Run, recent: &[(Run, RunOutcome)]) -> bool {
     let newest_score = recent.iter().find(|(_, outcome)| !outcome.is_observation);
     newest_score.is_none_or(|(scored, _)| scored.started_ms < sending.started_ms)

@@ -1,4 +1,4 @@
-//! Other sites can make a browser send requests to loopback, and by rebinding their name, read the answers.
+//! Rejects requests from other sites, which can make a browser call loopback and read the answers by DNS rebinding.
 
 use axum::extract::Request;
 use axum::http::uri::Authority;
@@ -18,7 +18,7 @@ const HEADERS: [(HeaderName, &str); 5] = [
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
-pub async fn guard(request: Request, next: Next) -> Response {
+pub async fn reject_other_sites(request: Request, next: Next) -> Response {
     let mut response = match is_own(&request) {
         true => next.run(request).await,
         false => (StatusCode::FORBIDDEN, "The viewer answers only its own pages, at 127.0.0.1 or localhost.\n")
@@ -28,7 +28,7 @@ pub async fn guard(request: Request, next: Next) -> Response {
     response
 }
 
-/// Any port is its own, since a tunnel may have another. A link from elsewhere may open a page, and nothing else may.
+/// Any port is accepted, since a tunnel may use another one. Another site may link to a page, but may not fetch it.
 fn is_own(request: &Request) -> bool {
     let all = |name: &str| request.headers().get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
     let [host] = all("host").collect::<Vec<_>>()[..] else { return false };

@@ -1,4 +1,4 @@
-//! A page's URL. All that a view shows follows from it.
+//! Builds and parses a page's URL, which decides everything that the page shows.
 
 use std::fmt;
 
@@ -12,12 +12,12 @@ use crate::history::HistoryKey;
 use crate::ledger::Verb;
 use crate::suite::IN_A_COMPONENT;
 
-const LANE_KEYS: [&str; 4] = ["suite", "env", "branch", "verb"];
+const HISTORY_KEYS: [&str; 4] = ["suite", "env", "branch", "verb"];
 
 #[derive(Clone)]
 pub struct PageUrl {
     path: String,
-    /// A form sends its empty fields too. They are left out.
+    /// The empty fields that a form sends are left out.
     query: IndexMap<String, String>,
 }
 
@@ -28,7 +28,7 @@ impl PageUrl {
 
     pub fn parse(uri: &Uri) -> Self {
         let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-        pairs.fold(Self::new(uri.path()), |address, (key, value)| address.with(&key, value))
+        pairs.fold(Self::new(uri.path()), |url, (key, value)| url.with(&key, value))
     }
 
     pub fn run(run_id: &str) -> Self {
@@ -39,18 +39,18 @@ impl PageUrl {
         Self::new(&format!("{}/findings/{}", Self::run(run_id), utf8_percent_encode(id, IN_A_COMPONENT)))
     }
 
-    pub fn in_lane(path: &str, key: &HistoryKey, verb: Verb) -> Self {
+    pub fn in_history(path: &str, key: &HistoryKey, verb: Verb) -> Self {
         let values = [&key.suite, &key.environment, key.branch.as_deref().unwrap_or_default(), &verb.to_string()];
-        LANE_KEYS.iter().zip(values).fold(Self::new(path), |address, (key, value)| address.with(key, value))
+        HISTORY_KEYS.iter().zip(values).fold(Self::new(path), |url, (key, value)| url.with(key, value))
     }
 
     pub fn timeline(key: &HistoryKey, verb: Verb, subject: &str, identity: &str) -> Self {
-        Self::in_lane("/timeline", key, verb).with("subject", subject).with("identity", identity)
+        Self::in_history("/timeline", key, verb).with("subject", subject).with("identity", identity)
     }
 
-    /// Another view of the lane that this address names.
-    pub fn beside(&self, path: &str) -> Self {
-        LANE_KEYS.iter().fold(Self::new(path), |address, key| address.with(key, self.get(key).unwrap_or_default()))
+    /// Returns the URL of another page for the same history and verb.
+    pub fn same_history_at(&self, path: &str) -> Self {
+        HISTORY_KEYS.iter().fold(Self::new(path), |url, key| url.with(key, self.get(key).unwrap_or_default()))
     }
 
     pub fn at_path(&self, path: &str) -> Self {
@@ -73,7 +73,7 @@ impl PageUrl {
         self.query.get(key).map(String::as_str)
     }
 
-    /// Carries its parameters through a form.
+    /// Returns hidden fields that carry the URL's parameters through a form.
     pub fn hidden_fields(&self) -> Markup {
         html! { @for (key, value) in &self.query { input type="hidden" name=(key) value=(value); } }
     }

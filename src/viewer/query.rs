@@ -47,11 +47,11 @@ impl Queries {
         Self { ledger: ledger.to_owned(), timeout, turns: Semaphore::new(AT_A_TIME) }
     }
 
-    /// What it prints, up to so many lines.
-    pub async fn run(&self, query: &Query<'_>, format: &str, most_lines: usize) -> Result<Vec<u8>> {
+    /// Returns what the query prints, up to `max_lines` lines.
+    pub async fn run(&self, query: &Query<'_>, format: &str, max_lines: usize) -> Result<Vec<u8>> {
         let _turn = self.turns.acquire().await;
         let failed = |error| Error::new(format!("cannot run the query: {error}"), "start the viewer again");
-        tokio::time::timeout(self.timeout, self.output(query, format, most_lines)).await.map_or_else(
+        tokio::time::timeout(self.timeout, self.output(query, format, max_lines)).await.map_or_else(
             |_| {
                 Err(Error::new(
                     format!("the query ran for more than {}", humantime::format_duration(self.timeout)),
@@ -62,7 +62,7 @@ impl Queries {
         )
     }
 
-    async fn output(&self, query: &Query<'_>, format: &str, most_lines: usize) -> std::io::Result<Result<Vec<u8>>> {
+    async fn output(&self, query: &Query<'_>, format: &str, max_lines: usize) -> std::io::Result<Result<Vec<u8>>> {
         let mut command = Command::new(std::env::current_exe()?);
         match query.source {
             Source::NamedQuery(report) => command.args(["query", report.name]),
@@ -70,7 +70,7 @@ impl Queries {
         };
         let mut ledger = std::ffi::OsString::from("--ledger=");
         ledger.push(&self.ledger);
-        // Its own limit ends it if the viewer is killed first.
+        // The child's own timeout ends it if the viewer is killed first.
         let backstop = (self.timeout.as_secs() + 2).min(86_400);
         command.arg(ledger).args([format!("--format={format}"), format!("--timeout={backstop}")]);
         command.args(query.parameters.iter().map(|(name, value)| format!("--param={name}={value}")));
@@ -82,27 +82,27 @@ impl Queries {
         let (mut output, mut lines) = (Vec::new(), 0);
         let mut stdout = BufReader::new(child.stdout.take().expect("it is piped")).take(MAX_BYTES);
         let read_rows = async {
-            while lines < most_lines && stdout.read_until(b'\n', &mut output).await? > 0 {
+            while lines < max_lines && stdout.read_until(b'\n', &mut output).await? > 0 {
                 lines += 1;
             }
             std::io::Result::Ok(())
         };
-        let (mut stderr, mut complaint) = (child.stderr.take().expect("it is piped"), Vec::new());
+        let (mut stderr, mut message) = (child.stderr.take().expect("it is piped"), Vec::new());
         tokio::select! {
             read = read_rows => read?,
-            // A long message would fill its pipe, and the rows would never end.
-            () = async { _ = stderr.read_to_end(&mut complaint).await; std::future::pending().await } => {}
+            // Stderr is read meanwhile, because a long message would fill its pipe and block the child.
+            () = async { _ = stderr.read_to_end(&mut message).await; std::future::pending().await } => {}
         }
         if stdout.limit() == 0 {
             let cause = format!("the result is larger than the limit of {} MiB", MAX_BYTES / MIB);
             return Ok(Err(Error::new(cause, "narrow it, or use `veridor sql`, which has no limit")));
         }
-        if lines == most_lines || child.wait().await?.success() {
+        if lines == max_lines || child.wait().await?.success() {
             return Ok(Ok(output));
         }
-        stderr.read_to_end(&mut complaint).await?;
-        let complaint = String::from_utf8_lossy(&complaint);
-        let (cause, remedy) = complaint.split_once("\nhelp: ").unwrap_or((&complaint, "check the query"));
+        stderr.read_to_end(&mut message).await?;
+        let message = String::from_utf8_lossy(&message);
+        let (cause, remedy) = message.split_once("\nhelp: ").unwrap_or((&message, "check the query"));
         Ok(Err(Error::new(cause.trim_start_matches("error: "), remedy.trim_end())))
     }
 }

@@ -1,4 +1,4 @@
-//! One request for a page: what its address chooses, and the controls that choose otherwise.
+//! One request for a page. It reads the choices in the URL, and draws the controls that change them.
 
 use std::path::Path;
 
@@ -14,39 +14,39 @@ use crate::text::{counted, normalised};
 pub struct PageRequest<'v> {
     pub ledger: &'v Ledger,
     pub ledger_path: &'v Path,
-    pub address: &'v PageUrl,
+    pub url: &'v PageUrl,
 }
 
 impl PageRequest<'_> {
     pub fn first_steps(&self) -> Page {
-        Page::first_steps(Tab::of(self.address), self.ledger_path)
+        Page::first_steps(Tab::of(self.url), self.ledger_path)
     }
 
-    /// `None` unless exactly one run's id starts so.
+    /// Returns `None` unless exactly one run's id has this prefix.
     pub fn run(&self, run_id: &str) -> Result<Option<Run>> {
         let runs = RunFilter { id_prefix: Some(run_id), ..RunFilter::of(Verb::ALL) }.find(self.ledger, 2, |_| true)?;
         Ok(<[Run; 1]>::try_from(runs).ok().map(|[only]| only))
     }
 
-    /// Whether a name holds each word of the filter.
+    /// Returns a test of whether a name contains every word of the filter.
     pub fn name_filter(&self) -> impl Fn(&str) -> bool {
-        let words = normalised(self.address.get("filter").unwrap_or_default()).to_lowercase();
+        let words = normalised(self.url.get("filter").unwrap_or_default()).to_lowercase();
         move |name| {
             let name = name.to_lowercase();
             words.split_whitespace().all(|word| name.contains(word))
         }
     }
 
-    /// The items of the page that the address names, and the links to the others.
+    /// Returns the items on the page that the URL names, and the links to the other pages.
     pub fn paged<'i, T>(&self, items: &'i [T], per_page: usize, noun: &str) -> (&'i [T], Markup) {
         let pages = items.len().div_ceil(per_page).max(1);
-        let page = self.address.get("page").and_then(|page| page.parse().ok()).unwrap_or(1).clamp(1, pages);
+        let page = self.url.get("page").and_then(|page| page.parse().ok()).unwrap_or(1).clamp(1, pages);
         let (start, end) = ((page - 1) * per_page, items.len().min(page * per_page));
         let pager = html! {
             @if pages > 1 {
                 nav.pager aria-label="Pages" {
-                    @if page > 1 { a.button rel="prev" href=(self.address.clone().with("page", page - 1)) { "← Previous" } }
-                    @if page < pages { a.button rel="next" href=(self.address.clone().with("page", page + 1)) { "Next →" } }
+                    @if page > 1 { a.button rel="prev" href=(self.url.clone().with("page", page - 1)) { "← Previous" } }
+                    @if page < pages { a.button rel="next" href=(self.url.clone().with("page", page + 1)) { "Next →" } }
                     (start + 1) " to " (end) " of " (counted(items.len(), noun))
                 }
             }
@@ -55,12 +55,12 @@ impl PageRequest<'_> {
     }
 
     pub fn text_field(&self, label: &str, key: &str, example: &str) -> Markup {
-        html! { label { (label) input name=(key) value=[self.address.get(key)] placeholder=(example) autocomplete="off"; } }
+        html! { label { (label) input name=(key) value=[self.url.get(key)] placeholder=(example) autocomplete="off"; } }
     }
 
     /// Each option is a value and its label.
     pub fn choice<'o>(&self, label: &str, key: &str, options: impl IntoIterator<Item = (&'o str, &'o str)>) -> Markup {
-        let chosen = self.address.get(key).unwrap_or_default();
+        let chosen = self.url.get(key).unwrap_or_default();
         html! {
             label { (label) select name=(key) { @for (value, text) in options { option value=(value) selected[value == chosen] { (text) } } } }
         }

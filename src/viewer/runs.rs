@@ -1,4 +1,4 @@
-//! The list of runs, and one run.
+//! The page that lists the runs, and the page of one run.
 
 use maud::html;
 
@@ -20,7 +20,7 @@ const FINDINGS_ON_A_PAGE: usize = 25;
 pub fn list(request: &PageRequest<'_>) -> Result<Page> {
     let fits = request.name_filter();
     let runs = RunFilter::of(Verb::ALL).find(request.ledger, usize::MAX, |run| fits(&searched_text(run)))?;
-    if runs.is_empty() && request.address.get("filter").is_none() {
+    if runs.is_empty() && request.url.get("filter").is_none() {
         return Ok(request.first_steps());
     }
     let (runs, pager) = request.paged(&runs, RUNS_ON_A_PAGE, "run");
@@ -57,7 +57,7 @@ pub fn list(request: &PageRequest<'_>) -> Result<Page> {
     ))
 }
 
-/// What the filter looks in.
+/// Returns the text that the filter searches.
 fn searched_text(run: &Run) -> String {
     let (key, verb) = (&run.history, run.verb.to_string());
     let optional = [&key.branch, &run.git_commit, &run.label].into_iter().flatten();
@@ -70,7 +70,7 @@ pub fn one(request: &PageRequest<'_>, run_id: &str) -> Result<Page> {
         return Ok(Page::not_found("This ledger has no run with that id."));
     };
     match run.verb {
-        Verb::Run | Verb::Verify => judged(request, run),
+        Verb::Run | Verb::Verify => findings_page(request, run),
         Verb::Map => matrix::of_run(request, run),
         Verb::Mutate => mutation::of_run(request, &run),
         Verb::Triage => Ok(in_the_console(&run, "A report was triaged", "triages")),
@@ -86,8 +86,8 @@ pub fn one(request: &PageRequest<'_>, run_id: &str) -> Result<Page> {
     }
 }
 
-fn judged(request: &PageRequest<'_>, run: Run) -> Result<Page> {
-    let view = |path: &str| PageUrl::in_lane(path, &run.history, run.verb);
+fn findings_page(request: &PageRequest<'_>, run: Run) -> Result<Page> {
+    let view = |path: &str| PageUrl::in_history(path, &run.history, run.verb);
     let (document, _) = findings::dated_document(request, &run)?;
     let findings = decided(&document);
     let (findings, pager) = request.paged(&findings, FINDINGS_ON_A_PAGE, "finding");

@@ -1,4 +1,4 @@
-//! The SQL console: a query of one's own, or a named report.
+//! The SQL console, which runs the user's own query or a named report.
 
 use std::sync::Arc;
 
@@ -21,21 +21,20 @@ const MAX_ROWS_SHOWN: usize = 500;
 const MAX_SHOWN_VALUE_LENGTH: usize = 1_000;
 const EXAMPLE: &str = "SELECT started_at, git_commit, subject, status\nFROM matrix\nWHERE identity = 'anonymous' AND access = 'served'\nLIMIT 100";
 
-fn query_of(address: &PageUrl) -> Result<Option<Query<'_>>> {
-    let source = match (address.get("report"), address.get("q")) {
+fn query_of(url: &PageUrl) -> Result<Option<Query<'_>>> {
+    let source = match (url.get("report"), url.get("q")) {
         (Some(name), _) => Source::NamedQuery(NamedQuery::named(name)?),
         (None, Some(sql)) => Source::Sql(sql),
         (None, None) => return Ok(None),
     };
-    let given =
-        described_parameters(source.sql()).filter_map(|(name, _)| Some((name, address.get(&format!(":{name}"))?)));
+    let given = described_parameters(source.sql()).filter_map(|(name, _)| Some((name, url.get(&format!(":{name}"))?)));
     Ok(Some(Query { parameters: given.collect(), source }))
 }
 
 pub async fn download(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
-    let address = PageUrl::parse(&uri);
+    let url = PageUrl::parse(&uri);
     let csv = async {
-        let query = query_of(&address)?.ok_or_else(|| Error::new("there is no query", "write one in the console"))?;
+        let query = query_of(&url)?.ok_or_else(|| Error::new("there is no query", "write one in the console"))?;
         viewer.queries.run(&query, "csv", usize::MAX).await
     };
     let headers = [
@@ -44,31 +43,31 @@ pub async fn download(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
     ];
     match csv.await {
         Ok(csv) => (headers, csv).into_response(),
-        Err(error) => Page::refusal(Tab::Sql, &error).framed(&address),
+        Err(error) => Page::error(Tab::Sql, &error).into_html(&url),
     }
 }
 
 pub async fn page(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
-    let address = PageUrl::parse(&uri);
-    let query = match query_of(&address) {
-        _ if !viewer.ledger.exists() => return Page::first_steps(Tab::Sql, &viewer.ledger).framed(&address),
+    let url = PageUrl::parse(&uri);
+    let query = match query_of(&url) {
+        _ if !viewer.ledger.exists() => return Page::first_steps(Tab::Sql, &viewer.ledger).into_html(&url),
         Ok(query) => query,
-        Err(error) => return Page::refusal(Tab::Sql, &error).framed(&address),
+        Err(error) => return Page::error(Tab::Sql, &error).into_html(&url),
     };
     let source = query.as_ref().map_or(Source::Sql(EXAMPLE), |query| query.source);
     // A report may take seconds, so its parameters are offered first.
-    let (status, result) = match query.filter(|_| address.get("draft").is_none()) {
+    let (status, result) = match query.filter(|_| url.get("draft").is_none()) {
         Some(query) => match viewer.queries.run(&query, "jsonl", MAX_ROWS_SHOWN + 1).await {
-            Ok(lines) => (StatusCode::OK, rows(&lines, &address)),
+            Ok(lines) => (StatusCode::OK, rows(&lines, &url)),
             Err(error) => (StatusCode::BAD_REQUEST, explained(&error)),
         },
         None => (StatusCode::OK, html! {}),
     };
     let body = html! {
         h1 { "SQL" }
-        div.console { (reports(source)) div { (form(source, &address)) (result) } }
+        div.console { (reports(source)) div { (form(source, &url)) (result) } }
     };
-    Page::new(Tab::Sql, "SQL", body).with_status(status).framed(&address)
+    Page::new(Tab::Sql, "SQL", body).with_status(status).into_html(&url)
 }
 
 fn reports(source: Source<'_>) -> Markup {
@@ -85,7 +84,7 @@ fn reports(source: Source<'_>) -> Markup {
     }
 }
 
-fn form(source: Source<'_>, address: &PageUrl) -> Markup {
+fn form(source: Source<'_>, url: &PageUrl) -> Markup {
     html! {
         form action="/sql" {
             @match source {
@@ -109,7 +108,7 @@ fn form(source: Source<'_>, address: &PageUrl) -> Markup {
             div.controls {
                 @for (name, meaning) in described_parameters(source.sql()) {
                     @let key = format!(":{name}");
-                    label { (key) input name=(key) value=[address.get(&key)] placeholder=(meaning) title=(meaning); }
+                    label { (key) input name=(key) value=[url.get(&key)] placeholder=(meaning) title=(meaning); }
                 }
                 button.primary { "Run" }
             }
@@ -117,14 +116,14 @@ fn form(source: Source<'_>, address: &PageUrl) -> Markup {
     }
 }
 
-fn rows(lines: &[u8], address: &PageUrl) -> Markup {
+fn rows(lines: &[u8], url: &PageUrl) -> Markup {
     let rows: Vec<Map<String, Value>> =
         serde_json::Deserializer::from_slice(lines).into_iter().map_while(|row| row.ok()).collect();
     let Some(first) = rows.first() else { return notice(Tone::Plain, "No rows.") };
     let columns: Vec<&str> = first.keys().map(String::as_str).collect();
     html! {
         p.pager {
-            a.button href=(address.at_path("/sql.csv")) { "Download CSV" }
+            a.button href=(url.at_path("/sql.csv")) { "Download CSV" }
             @if rows.len() > MAX_ROWS_SHOWN { "The first " (MAX_ROWS_SHOWN) " rows. The download has them all." } @else { (counted(rows.len(), "row")) }
         }
         (parts::table("Result", &columns, html! {

@@ -1,82 +1,82 @@
-//! One cell through all of its history, with the commits between which it moved.
+//! The page that shows one cell's whole history, with the commits between which it changed.
 
 use maud::{Markup, html};
 
-use super::badges::{change_badge, moment_before, moment_of, what_moved};
-use super::heat_map::HeatMap;
-use super::history_picker::{HistoryPicker, lane_name};
+use super::badges::{change_badge, link_to, link_to_run_before, what_moved};
+use super::heat_map::HeatMapTable;
+use super::history_picker::{HistoryPicker, history_name};
 use super::layout::{Page, Tab};
 use super::page_url::PageUrl;
 use super::request::PageRequest;
 use crate::error::Result;
 use crate::history::Run;
-use crate::history::drift::{Change, Heat, HeatRow, RunSpan};
+use crate::history::drift::{Change, HeatMap, HeatMapRow, RunSpan};
 use crate::judge::Verdict;
 use crate::report::html::grid;
 use crate::report::html::parts::{Tone, cell_name, notice};
 use crate::text::counted;
 
-const STRETCHES_ON_A_PAGE: usize = 200;
+const SPANS_ON_A_PAGE: usize = 200;
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let Some(lanes) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
-    let [subject, identity] = ["subject", "identity"].map(|key| request.address.get(key).unwrap_or_default());
-    let mut runs = lanes.filter().find(request.ledger, usize::MAX, |_| true)?;
+    let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let [subject, identity] = ["subject", "identity"].map(|key| request.url.get(key).unwrap_or_default());
+    let mut runs = picker.filter().find(request.ledger, usize::MAX, |_| true)?;
     runs.reverse();
-    let heat = Heat::of_subject(request.ledger, runs, subject)?;
-    let Some(row) = heat.rows.iter().find(|row| *row.identity == *identity) else {
+    let heat_map = HeatMap::of_subject(request.ledger, runs, subject)?;
+    let Some(row) = heat_map.rows.iter().find(|row| *row.identity == *identity) else {
         return Ok(Page::not_found("No run of this history sent that request as that identity."));
     };
-    let mut rows: Vec<&HeatRow> = heat.rows.iter().collect();
+    let mut rows: Vec<&HeatMapRow> = heat_map.rows.iter().collect();
     rows.sort_by_key(|other| other.identity != row.identity);
-    let newest_first: Vec<&RunSpan> = row.stretches.iter().rev().collect();
-    let (stretches, pager) = request.paged(&newest_first, STRETCHES_ON_A_PAGE, "period");
+    let newest_first: Vec<&RunSpan> = row.spans.iter().rev().collect();
+    let (spans, pager) = request.paged(&newest_first, SPANS_ON_A_PAGE, "period");
     Ok(Page::new(
         Tab::History,
         format!("{subject} as {identity}"),
         html! {
             h1 { (cell_name(subject, identity)) }
-            p { a href=(lanes.address("/")) { (lane_name(&lanes.chosen)) } }
-            (present(row, &heat))
-            (HeatMap { heat: &heat, lanes }.table(&rows))
+            p { a href=(picker.url("/")) { (history_name(&picker.chosen)) } }
+            (present(row, &heat_map))
+            (HeatMapTable { heat_map: &heat_map, picker }.table(&rows))
             h2 { "Timeline, newest first" }
-            ol.timeline { @for stretch in stretches { (entry(stretch, &heat.runs[stretch.runs.clone()], lanes)) } }
+            ol.timeline { @for span in spans { (entry(span, &heat_map.runs[span.runs.clone()], picker)) } }
             (pager)
             p.scope { "A change happened at some time between the two runs named. Times are in UTC." }
         },
     ))
 }
 
-fn present(row: &HeatRow, heat: &Heat) -> Markup {
+fn present(row: &HeatMapRow, heat_map: &HeatMap) -> Markup {
     let newest = row.newest();
     html! {
         @if let Some((opening, is_dated)) = row.open_since() {
-            (notice(Tone::Bad, html! { strong { "Open since " } (moment_of(&heat.runs[opening.runs.start])) @if !is_dated { " or before: it was never seen closed" } }))
+            (notice(Tone::Bad, html! { strong { "Open since " } (link_to(&heat_map.runs[opening.runs.start])) @if !is_dated { " or before: it was never seen closed" } }))
         }
-        @if newest.runs.end < heat.runs.len() {
-            (notice(Tone::Doubtful, format!("It was left out of the last {}.", counted(heat.runs.len() - newest.runs.end, "run"))))
+        @if newest.runs.end < heat_map.runs.len() {
+            (notice(Tone::Doubtful, format!("It was left out of the last {}.", counted(heat_map.runs.len() - newest.runs.end, "run"))))
         } @else if !newest.cell_state.is_known() {
             (notice(Tone::Doubtful, format!("{} in the last {}.", grid::meaning(newest.cell_state), counted(newest.runs.len(), "run"))))
         }
     }
 }
 
-fn entry(stretch: &RunSpan, runs: &[Run], lanes: &HistoryPicker) -> Markup {
+fn entry(span: &RunSpan, runs: &[Run], picker: &HistoryPicker) -> Markup {
     let (first, last) = (&runs[0], &runs[runs.len() - 1]);
     html! {
         li.card id=(first.run_id) {
             div {
-                p { (grid::chip(&stretch.cell, stretch.cell_state, stretch.finding.as_ref())) }
-                p.faint { (counted(runs.len(), &lanes.chosen.verb.to_string())) @if let Some(reason) = stretch.cell.reason { ": " (reason.explanation()) } }
+                p { (grid::chip(&span.cell, span.cell_state, span.finding.as_ref())) }
+                p.faint { (counted(runs.len(), &picker.chosen.verb.to_string())) @if let Some(reason) = span.cell.reason { ": " (reason.explanation()) } }
             }
             div {
-                p { (moment_of(first)) @if runs.len() > 1 { span.faint { " to " } (moment_of(last)) } }
-                @if let Some(change) = stretch.changes.first() {
-                    p { @for change in &stretch.changes { (change_badge(change.kind)) " " (what_moved(change)) " " } }
-                    p.faint { "Last seen otherwise in " (moment_before(change)) }
+                p { (link_to(first)) @if runs.len() > 1 { span.faint { " to " } (link_to(last)) } }
+                @if let Some(change) = span.changes.first() {
+                    p { @for change in &span.changes { (change_badge(change.kind)) " " (what_moved(change)) " " } }
+                    p.faint { "Last seen otherwise in " (link_to_run_before(change)) }
                     (commits_between(change))
                 }
-                @if let Some(finding) = stretch.finding.as_ref().filter(|finding| finding.verdict != Verdict::Inconclusive) {
+                @if let Some(finding) = span.finding.as_ref().filter(|finding| finding.verdict != Verdict::Inconclusive) {
                     p { a href=(PageUrl::finding(&last.run_id, &finding.id)) { "The finding, with its curl command" } }
                 }
             }
@@ -84,7 +84,7 @@ fn entry(stretch: &RunSpan, runs: &[Run], lanes: &HistoryPicker) -> Markup {
     }
 }
 
-/// Only for hashes, since it is a command to paste.
+/// The command is shown only if both commits are hashes, since the user will paste it into a shell.
 fn commits_between(change: &Change) -> Markup {
     let is_hash = |commit: &&str| commit.len() >= 7 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
     html! {

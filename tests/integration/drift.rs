@@ -1,9 +1,9 @@
-//! `veridor drift`, and the `transitions` view beside it.
+//! `veridor drift` from end to end. The table tests of its rules are in `src/history/drift/tests.rs`.
 
 use serde_json::json;
 
 use crate::support::invoices::*;
-use crate::support::{MARKER, Project, Reply, Server};
+use crate::support::{Project, Reply, Server};
 
 const OPENED: [&str; 2] = ["reach_opened invoice bob", "marker_appeared invoice bob"];
 const NONE: [&str; 0] = [];
@@ -56,21 +56,6 @@ fn an_opening_names_the_cell_and_the_runs_and_commits_around_it() {
 }
 
 #[test]
-fn only_more_access_fails_the_opened_gate() {
-    for (before, after, changes, opened) in [
-        (invoice(), refused(), vec!["reach_closed invoice bob", "marker_gone invoice bob"], 0),
-        (refused(), Reply::status(403), vec!["status_changed invoice bob"], 0),
-        (Reply::status(302), Reply::status(200), vec!["reach_opened invoice bob"], 1),
-        (refused(), refused().text(MARKER), vec!["marker_appeared invoice bob"], 1),
-    ] {
-        let (_server, project, _) = history([before, after]);
-        assert_eq!(project.drift(&["--since", "1h", "--fail-on-drift", "opened"]).exits(opened).changes(), changes);
-        project.drift(&["--since", "1h", "--fail-on-drift", "any"]).exits(1);
-        assert_eq!(project.sql("SELECT kind, subject, identity FROM transitions"), changes);
-    }
-}
-
-#[test]
 fn one_run_alone_is_no_comparison() {
     let (_server, project, _) = history([invoice()]);
     let drift = project.drift(&["--since", "1h", "--fail-on-drift", "opened"]).exits(3);
@@ -88,37 +73,6 @@ fn an_outage_is_blind_and_never_a_change() {
     let text =
         project.veridor(&["drift", "--since", "1h", "--fail-on-drift", "any", "--require-complete"]).exits(3).stdout;
     assert!(text.find("1 blind cell not measured").unwrap() < text.find("3 compared").unwrap());
-    assert_eq!(project.sql("SELECT kind FROM transitions"), NONE);
-}
-
-#[test]
-fn earlier_history_fills_the_gaps_of_a_bad_starting_run() {
-    let (_server, project, ids) = history([refused(), outage(), invoice(), outage()]);
-    let drift = project.drift(&["--since", &ids[1], "--fail-on-drift", "opened"]).exits(1);
-    assert_eq!(drift.list("/changes", &["before_commit", "after_commit"]), ["c0 c2"; 2]);
-    assert_eq!(
-        drift.document["cells"],
-        json!({"compared": 3, "blind": 1, "late": 0, "not_probed": 0, "skipped": 0, "newly_skipped": 0})
-    );
-}
-
-#[test]
-fn a_marker_seen_in_an_unmeasured_probe_is_a_change_and_its_absence_from_one_is_not() {
-    let (_server, project, _) = history([refused(), Reply::status(500).text(MARKER), refused().cut()]);
-    assert_eq!(project.drift(&["--since", "1h", "--fail-on-drift", "opened"]).exits(1).changes(), [OPENED[1]]);
-    assert_eq!(project.sql("SELECT kind FROM transitions"), ["marker_appeared"]);
-}
-
-#[test]
-fn a_dead_token_or_a_lost_marker_closes_nothing() {
-    let (server, project, _) = history([invoice()]);
-    server.deploy(|request| if caller(request) == Caller::Anonymous { correct(request) } else { Reply::status(200) });
-    project.run(&["--branch", "main"]);
-    server.deploy(correct);
-    project.set_secret("BOB_TOKEN", "expired-4d1e0c9a7b");
-    project.run(&["--branch", "main"]).exits(3);
-    let drift = project.drift(&["--since", "1h"]);
-    assert_eq!((drift.changes(), &drift.document["cells"]["blind"]), (vec![], &json!(1)));
     assert_eq!(project.sql("SELECT kind FROM transitions"), NONE);
 }
 
@@ -172,24 +126,6 @@ fn two_branches_are_two_histories_until_one_is_compared_with_the_other() {
     server.deploy(correct);
     project.run(&["--branch", "main"]);
     assert_eq!(project.drift(&["--since", "branch:main", "--branch", "topic"]).changes(), OPENED);
-}
-
-#[test]
-fn cells_enter_and_leave_the_plan_but_a_partial_run_removes_nothing() {
-    let (server, project) = scene(correct, |suite| add_check(suite, check("second", "GET", "/invoices/2")));
-    let first = project.run(&[]).run_id();
-    project.run(&["--only", "second"]);
-    let drift = project.drift(&["--since", &first, "--fail-on-drift", "any", "--require-complete"]).exits(0);
-    assert_eq!(
-        drift.document["cells"],
-        json!({"compared": 3, "blind": 0, "late": 0, "not_probed": 3, "skipped": 0, "newly_skipped": 0})
-    );
-
-    project.configure(&edited(&server, |suite| add_check(suite, check("third", "GET", "/invoices/3"))));
-    project.run(&[]);
-    let expected = ["removed second", "added third"]
-        .map(|change| ["ann", "anonymous", "bob"].map(|identity| format!("{change} {identity}")));
-    assert_eq!(project.drift(&["--since", &first, "--fail-on-drift", "opened"]).exits(0).changes(), expected.concat());
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn it_lists_each_change_passes_over_outages_and_says_when_it_is_blind() {
 }
 
 #[test]
-fn each_history_has_its_own_life() {
+fn each_history_has_its_own_timeline() {
     let mut history = Past::new();
     for (hours_ago, reply, branch) in [
         (4.0, refused(), "main"),

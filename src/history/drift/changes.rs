@@ -1,13 +1,12 @@
-//! The rules of drift, applied to each cell's readings.
+//! Applies the rules of drift to each cell's readings, to find its changes and exposure windows.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::Drift;
-use super::compare::{Plan, Series};
-use super::readings::{Reading, Tracks};
+use super::compare::{PlanHistory, UsableReadings};
+use super::readings::{Reading, RunReadings};
 use crate::cell::Cell;
 use crate::history::runs::{HistoryKey, Run};
 use crate::observation::Access;
@@ -43,7 +42,7 @@ pub struct Change {
     pub after_run: String,
     pub before_commit: Option<String>,
     pub after_commit: Option<String>,
-    /// A baseline file has no times.
+    /// This is `None` against a baseline file, which has no times.
     pub before_at: Option<String>,
     pub after_at: String,
     pub before_status: Option<u16>,
@@ -60,7 +59,7 @@ pub struct Change {
 pub struct Window {
     pub subject: Name,
     pub identity: Name,
-    /// Whether it was served in the window; otherwise only markers crossed.
+    /// Whether the identity was served during the window. If not, it only received other identities' markers.
     pub reach: bool,
     pub markers: Vec<Name>,
     pub opened_run: String,
@@ -74,26 +73,29 @@ pub struct Window {
     pub history: HistoryKey,
 }
 
-pub fn find(tracks: &Tracks, history: &HistoryKey, drift: &mut Drift) {
-    let plans = Plan::of_each_verb(tracks);
-    for (key, readings) in tracks.sorted_cells() {
-        let mut cell = CellDrift { key, history, changes: &mut drift.changes, windows: Vec::new() };
-        cell.compare_answers(&Series::of_answers(readings));
+/// Returns each cell's net changes over the period, and its exposure windows.
+pub fn find(run_readings: &RunReadings, history: &HistoryKey) -> (Vec<Change>, Vec<Window>) {
+    let (mut changes, mut windows) = (Vec::new(), Vec::new());
+    let plans = PlanHistory::of_each_verb(run_readings);
+    for (key, readings) in run_readings.sorted_cells() {
+        let mut cell = CellDrift { key, history, changes: &mut changes, windows: Vec::new() };
+        cell.compare_answers(&UsableReadings::of_answers(readings));
         for marker in markers_in(readings) {
-            cell.compare_marker(marker, &Series::of_marker(marker, readings));
+            cell.compare_marker(marker, &UsableReadings::of_marker(marker, readings));
         }
         plans.iter().for_each(|plan| cell.compare_plan(&plan.states(readings)));
-        drift.windows.append(&mut cell.windows);
+        windows.append(&mut cell.windows);
     }
+    (changes, windows)
 }
 
-/// Every change between consecutive readings, oldest first, where `find` gives only the net one.
+/// Returns every change between consecutive readings, oldest first. `find` returns only the net change.
 pub fn each_step(key: &Cell, readings: &VecDeque<Reading>, history: &HistoryKey) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut cell = CellDrift { key, history, changes: &mut changes, windows: Vec::new() };
-    Series::of_answers(readings).steps().for_each(|step| cell.compare_answers(&step));
+    UsableReadings::of_answers(readings).steps().for_each(|step| cell.compare_answers(&step));
     for marker in markers_in(readings) {
-        Series::of_marker(marker, readings).steps().for_each(|step| cell.compare_marker(marker, &step));
+        UsableReadings::of_marker(marker, readings).steps().for_each(|step| cell.compare_marker(marker, &step));
     }
     changes.sort_by(|a, b| (&a.after_at, &a.after_run).cmp(&(&b.after_at, &b.after_run)));
     changes
@@ -111,31 +113,31 @@ struct CellDrift<'c> {
 }
 
 impl CellDrift<'_> {
-    fn compare_answers(&mut self, answers: &Series<'_>) {
+    fn compare_answers(&mut self, answers: &UsableReadings<'_>) {
         let is_served = |reading: &Reading| reading.cell.access.is_served();
         if let Some((before, after)) = answers.net_change(is_served) {
             let kind = if is_served(after) { ChangeKind::ReachOpened } else { ChangeKind::ReachClosed };
-            self.moved(kind, None, before, after);
+            self.add_change(kind, None, before, after);
         } else if let Some((before, after)) = answers
             .net_change(|reading| (reading.cell.status, reading.cell.is_past_the_guard()))
             .filter(|(before, after)| before.cell.access == Access::Refused && after.cell.is_past_the_guard())
         {
-            self.moved(ChangeKind::GuardPassed, None, before, after);
+            self.add_change(ChangeKind::GuardPassed, None, before, after);
         } else if let Some((before, after)) = answers.net_change(|reading| reading.cell.status) {
-            self.moved(ChangeKind::StatusChanged, None, before, after);
+            self.add_change(ChangeKind::StatusChanged, None, before, after);
         }
         for (opened, closed) in answers.windows(is_served) {
             self.window(&opened.run.run, &closed.run.run).reach = true;
         }
     }
 
-    fn compare_marker(&mut self, marker: &Name, series: &Series<'_>) {
+    fn compare_marker(&mut self, marker: &Name, usable: &UsableReadings<'_>) {
         let is_seen = |reading: &Reading| reading.saw(marker);
-        if let Some((before, after)) = series.net_change(is_seen) {
+        if let Some((before, after)) = usable.net_change(is_seen) {
             let kind = if is_seen(after) { ChangeKind::MarkerAppeared } else { ChangeKind::MarkerGone };
-            self.moved(kind, Some(marker), before, after);
+            self.add_change(kind, Some(marker), before, after);
         }
-        for (opened, closed) in series.windows(is_seen) {
+        for (opened, closed) in usable.windows(is_seen) {
             self.window(&opened.run.run, &closed.run.run).markers.push(marker.clone());
         }
     }
@@ -152,7 +154,7 @@ impl CellDrift<'_> {
         }
     }
 
-    fn moved(&mut self, kind: ChangeKind, marker: Option<&Name>, before: &Reading, after: &Reading) {
+    fn add_change(&mut self, kind: ChangeKind, marker: Option<&Name>, before: &Reading, after: &Reading) {
         let change = Change {
             marker: marker.cloned(),
             before_status: before.cell.status,

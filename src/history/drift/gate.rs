@@ -1,8 +1,8 @@
-//! Whether drift fails the build.
+//! Decides whether drift fails the build.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Drift, HistorySummary};
+use super::summary::{Drift, HistorySummary};
 use crate::exit::Exit;
 use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
 use crate::text::{counted, listed};
@@ -50,7 +50,7 @@ impl DriftGate {
         Self { fail_on_drift, exit_code, reason: (!reasons.is_empty()).then(|| reasons.join("; ")) }
     }
 
-    /// What the comparison itself gives a gate to stop on, in `drift` and in `map` alike.
+    /// Returns the reasons to stop that come from the comparison itself. The gates of `drift` and `map` share them.
     pub fn reasons(drift: &Drift, flags: DriftFlags) -> Reasons {
         let (caught, which) = match flags.fail_on_drift {
             FailOnDrift::None if !flags.require_complete => return Reasons::new(),
@@ -66,23 +66,23 @@ impl DriftGate {
         } else if drift.cells.compared == 0 {
             reasons.push((ReasonCode::NothingCompared, "no cell was compared".to_owned()));
         }
-        reasons.extend(drift.histories.iter().filter(|_| !flags.allow_unmeasured).flat_map(unanswered_questions));
+        reasons.extend(drift.histories.iter().filter(|_| !flags.allow_unmeasured).flat_map(reasons_from_gaps));
         reasons
     }
 }
 
-/// Where the comparison cannot say whether access opened, the gate does not say that it did not.
-fn unanswered_questions(history: &HistorySummary) -> Reasons {
+/// Returns a reason for each gap in which access may have opened unseen, so that the gate does not pass.
+fn reasons_from_gaps(history: &HistorySummary) -> Reasons {
     const REVIEW: &str = "if that is intended, make this run the baseline";
     let uncompared = &history.uncompared;
-    let mut questions = vec![(
+    let mut gaps = vec![(
         ReasonCode::Inconclusive,
         "measured before and not now:",
         listed(&uncompared.no_longer_measured),
         "run again once the target answers, and each has its value",
     )];
     if history.cells.compared > 0 {
-        questions.extend([
+        gaps.extend([
             (
                 ReasonCode::NothingCompared,
                 "new, and served without credentials:",
@@ -109,6 +109,6 @@ fn unanswered_questions(history: &HistorySummary) -> Reasons {
             ),
         ]);
     }
-    let open = questions.into_iter().filter(|(_, _, which, _)| !which.is_empty());
+    let open = gaps.into_iter().filter(|(_, _, which, _)| !which.is_empty());
     open.map(|(code, what, which, remedy)| (code, format!("{what} {which} ({remedy})"))).collect()
 }

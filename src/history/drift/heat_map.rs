@@ -1,10 +1,10 @@
-//! Each cell over many runs, as stretches in which nothing about it moved.
+//! Builds the data of the viewer's heat map: each cell over many runs, as spans in which it did not change.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::changes::{self, Change, ChangeKind};
 use super::periods::Period;
-use super::readings::{Reading, Tracks};
+use super::readings::{Reading, RunReadings};
 use crate::cell::Cell;
 use crate::error::Result;
 use crate::history::cell_state::{CellState, FindingMark, RunVerdicts};
@@ -14,71 +14,76 @@ use crate::judge::Rule;
 use crate::ledger::{Ledger, Verb};
 use crate::text::Name;
 
-pub struct Heat {
-    /// Oldest first.
+pub struct HeatMap {
+    /// The oldest run comes first.
     pub runs: Vec<Run>,
-    /// By subject and identity.
-    pub rows: Vec<HeatRow>,
+    /// The rows are sorted by subject and identity.
+    pub rows: Vec<HeatMapRow>,
 }
 
-pub struct HeatRow {
+pub struct HeatMapRow {
     pub subject: Name,
     pub identity: Name,
-    /// Oldest first. The runs between two of them did not plan the cell.
-    pub stretches: Vec<RunSpan>,
+    /// The oldest span comes first. The runs between two spans did not plan the cell.
+    pub spans: Vec<RunSpan>,
 }
 
 pub struct RunSpan {
-    /// Positions in the heat's `runs`.
+    /// The span's positions in the heat map's `runs`.
     pub runs: std::ops::Range<usize>,
     pub cell_state: CellState,
     pub cell: MatrixCell,
     pub finding: Option<FindingMark>,
-    /// By the rules of drift, what its first run changed.
+    /// The drift changes that the span's first run brought.
     pub changes: Vec<Change>,
 }
 
-impl Heat {
-    /// The runs are of one history, oldest first. Earlier ones tell whether the first of them changed anything.
+impl HeatMap {
+    /// Takes runs of one history, oldest first. Earlier runs are read to tell whether the first changed anything.
     pub fn of(ledger: &Ledger, key: &HistoryKey, runs: Vec<Run>) -> Result<Self> {
         let Some(first) = runs.first() else { return Ok(Self { runs, rows: Vec::new() }) };
         let (start, long_before) = (Point::at(first.started_ms - 1), map_long_before(ledger, first)?);
-        let tracks =
-            Tracks::load(ledger, Period { key: key.clone(), runs: runs.clone(), before_from: key.clone(), start })?;
-        Self::from_tracks(ledger, &tracks, runs, None, &long_before)
+        let run_readings = RunReadings::load(
+            ledger,
+            Period { key: key.clone(), runs: runs.clone(), before_from: key.clone(), start },
+        )?;
+        Self::from_readings(ledger, &run_readings, runs, None, &long_before)
     }
 
     pub fn of_subject(ledger: &Ledger, runs: Vec<Run>, subject: &str) -> Result<Self> {
-        let (mut tracks, mut reader) = (Tracks::default(), MatrixReader::new(ledger));
+        let (mut run_readings, mut reader) = (RunReadings::default(), MatrixReader::new(ledger));
         for (order, run) in (0..).zip(&runs) {
-            reader.read_subject(run, subject)?.into_iter().for_each(|matrix| tracks.add(matrix, run.clone(), order));
+            reader
+                .read_subject(run, subject)?
+                .into_iter()
+                .for_each(|matrix| run_readings.add(matrix, run.clone(), order));
         }
-        Self::from_tracks(ledger, &tracks, runs, Some(subject), &HashMap::new())
+        Self::from_readings(ledger, &run_readings, runs, Some(subject), &HashMap::new())
     }
 
-    fn from_tracks(
+    fn from_readings(
         ledger: &Ledger,
-        tracks: &Tracks,
+        run_readings: &RunReadings,
         runs: Vec<Run>,
         subject: Option<&str>,
         long_before: &HashMap<Cell, MatrixCell>,
     ) -> Result<Self> {
-        let judged: Vec<RunVerdicts> =
+        let verdicts: Vec<RunVerdicts> =
             runs.iter().map(|run| RunVerdicts::read(ledger, run, subject)).collect::<Result<_>>()?;
         let row = |(key, readings): (&Cell, &VecDeque<Reading>)| {
-            let stretches = stretches(key, readings, &judged, long_before.get(key));
-            (!stretches.is_empty()).then(|| HeatRow {
+            let spans = spans(key, readings, &verdicts, long_before.get(key));
+            (!spans.is_empty()).then(|| HeatMapRow {
                 subject: key.subject.clone(),
                 identity: key.identity.clone(),
-                stretches,
+                spans,
             })
         };
-        Ok(Self { rows: tracks.sorted_cells().into_iter().filter_map(row).collect(), runs })
+        Ok(Self { rows: run_readings.sorted_cells().into_iter().filter_map(row).collect(), runs })
     }
 }
 
-/// A map has no findings to keep an older opening in sight. So the cells of one from a month before the first, or else
-/// of the oldest, stand for how things were.
+/// A map has no findings that would keep an old opening visible. So this returns the cells of a map from a month
+/// before `first`, or else of the oldest map, to compare with.
 fn map_long_before(ledger: &Ledger, first: &Run) -> Result<HashMap<Cell, MatrixCell>> {
     const A_MONTH_IN_MS: i64 = 30 * 86_400_000;
     if first.verb != Verb::Map {
@@ -93,7 +98,7 @@ fn map_long_before(ledger: &Ledger, first: &Run) -> Result<HashMap<Cell, MatrixC
     Ok(cells.filter(|cell| cell.measured).map(|cell| (cell.name(), cell)).collect())
 }
 
-/// What a cell gives that it did not, or must not. `None` stands for reach, as it does in a change.
+/// The markers that a cell has gained since an earlier run, or that a finding forbids. `None` stands for being served.
 #[derive(Default)]
 struct GainedAccess(HashSet<Option<Name>>);
 
@@ -112,7 +117,7 @@ impl GainedAccess {
         }
     }
 
-    /// So that it stays open when only the declaration is loosened.
+    /// Remembers the access that a finding shows, so that the cell stays open if only the declaration is loosened.
     fn note(&mut self, finding: &FindingMark, cell: &MatrixCell) {
         if !finding.is_fabricated {
             self.0.extend(cell.foreign_markers.iter().filter(|_| finding.leak).cloned().map(Some));
@@ -128,35 +133,34 @@ impl GainedAccess {
     }
 }
 
-fn stretches(
+fn spans(
     key: &Cell,
     readings: &VecDeque<Reading>,
-    judged: &[RunVerdicts],
+    verdicts: &[RunVerdicts],
     long_before: Option<&MatrixCell>,
 ) -> Vec<RunSpan> {
     let mut changes: HashMap<String, Vec<Change>> = HashMap::new();
     for change in changes::each_step(key, readings, &readings[0].run.run.history) {
         changes.entry(change.after_run.clone()).or_default().push(change);
     }
-    let mut openings = long_before.map(|before| GainedAccess::since(before, readings)).unwrap_or_default();
-    let mut stretches: Vec<RunSpan> = Vec::new();
+    let mut gained = long_before.map(|before| GainedAccess::since(before, readings)).unwrap_or_default();
+    let mut spans: Vec<RunSpan> = Vec::new();
     for Reading { run, cell } in readings.iter().filter(|reading| reading.run.in_period()) {
         let position = run.order.unsigned_abs();
         let changes = if changes.is_empty() { Vec::new() } else { changes.remove(&run.run.run_id).unwrap_or_default() };
         let (cell_state, finding) =
-            (judged[position].cell_state(cell, !run.sought.is_empty()), judged[position].finding(cell));
-        // One who was wrongly refused, and is served again as declared, has gained nothing.
+            (verdicts[position].cell_state(cell, !run.sought.is_empty()), verdicts[position].finding(cell));
+        // An identity that was wrongly refused, and is served again as declared, has gained nothing.
         let is_recovery = || {
-            finding.is_none()
-                && known(&stretches).next_back().is_some_and(|before| before.cell_state == CellState::Differs)
+            finding.is_none() && known(&spans).next_back().is_some_and(|before| before.cell_state == CellState::Differs)
         };
         changes
             .iter()
             .filter(|change| !(change.kind.is_more_access() && is_recovery()))
-            .for_each(|change| openings.apply(change));
-        finding.iter().for_each(|finding| openings.note(finding, cell));
-        let cell_state = if openings.show_in(cell) { cell_state.min(CellState::Opened) } else { cell_state };
-        match stretches.last_mut() {
+            .for_each(|change| gained.apply(change));
+        finding.iter().for_each(|finding| gained.note(finding, cell));
+        let cell_state = if gained.show_in(cell) { cell_state.min(CellState::Opened) } else { cell_state };
+        match spans.last_mut() {
             Some(last)
                 if (last.runs.end, last.cell_state, last.finding.as_ref()) == (position, cell_state, finding)
                     && (last.cell.status, last.cell.reason) == (cell.status, cell.reason)
@@ -165,7 +169,7 @@ fn stretches(
             {
                 last.runs.end += 1
             }
-            _ => stretches.push(RunSpan {
+            _ => spans.push(RunSpan {
                 runs: position..position + 1,
                 cell_state,
                 cell: cell.clone(),
@@ -174,48 +178,48 @@ fn stretches(
             }),
         }
     }
-    stretches
+    spans
 }
 
-impl HeatRow {
+impl HeatMapRow {
     pub fn newest(&self) -> &RunSpan {
-        &self.stretches[self.stretches.len() - 1]
+        &self.spans[self.spans.len() - 1]
     }
 
     pub fn gravest(&self) -> CellState {
-        self.stretches.iter().map(|stretch| stretch.cell_state).min().unwrap_or(CellState::Skipped)
+        self.spans.iter().map(|span| span.cell_state).min().unwrap_or(CellState::Skipped)
     }
 
     pub fn has_moved(&self) -> bool {
-        self.stretches.iter().any(|stretch| !stretch.changes.is_empty())
+        self.spans.iter().any(|span| !span.changes.is_empty())
     }
 
-    /// Whether its last measurement found it open. An outage closes nothing.
+    /// Whether the cell was open when it was last measured. An outage closes nothing.
     pub fn is_open(&self) -> bool {
-        known(&self.stretches).next_back().is_some_and(RunSpan::is_open)
+        known(&self.spans).next_back().is_some_and(RunSpan::is_open)
     }
 
-    /// The stretch since which it is open, and whether it was seen closed before that.
+    /// Returns the span since which the cell is open, and whether it was seen closed before that.
     pub fn open_since(&self) -> Option<(&RunSpan, bool)> {
-        let first = known(&self.stretches).rev().take_while(|stretch| stretch.is_open()).last()?;
-        let follows_a_closed_one = known(&self.stretches).any(|stretch| !stretch.is_open());
+        let first = known(&self.spans).rev().take_while(|span| span.is_open()).last()?;
+        let follows_a_closed_one = known(&self.spans).any(|span| !span.is_open());
         Some((first, follows_a_closed_one || first.changes.iter().any(|change| change.kind.is_more_access())))
     }
 
     pub fn times_closed(&self) -> usize {
-        let pairs = known(&self.stretches).zip(known(&self.stretches).skip(1));
+        let pairs = known(&self.spans).zip(known(&self.spans).skip(1));
         pairs.filter(|(before, after)| before.is_open() && !after.is_open()).count()
     }
 
-    /// A later whole run no longer has it.
-    pub fn is_removed(&self, heat: &Heat) -> bool {
-        heat.runs[self.newest().runs.end..].iter().any(Run::is_whole_and_finished)
+    /// Whether a later whole run no longer has the cell.
+    pub fn is_removed(&self, heat_map: &HeatMap) -> bool {
+        heat_map.runs[self.newest().runs.end..].iter().any(Run::is_whole_and_finished)
     }
 
-    /// It is still in the suite, and the last run says nothing of it.
-    pub fn is_unknown(&self, heat: &Heat) -> bool {
+    /// Whether the cell is still in the suite, and the last run left it out or did not measure it.
+    pub fn is_unknown(&self, heat_map: &HeatMap) -> bool {
         let newest = self.newest();
-        !self.is_removed(heat) && (newest.runs.end < heat.runs.len() || newest.cell_state.is_a_gap())
+        !self.is_removed(heat_map) && (newest.runs.end < heat_map.runs.len() || newest.cell_state.is_a_gap())
     }
 }
 
@@ -225,6 +229,6 @@ impl RunSpan {
     }
 }
 
-fn known(stretches: &[RunSpan]) -> impl DoubleEndedIterator<Item = &RunSpan> {
-    stretches.iter().filter(|stretch| stretch.cell_state.is_known())
+fn known(spans: &[RunSpan]) -> impl DoubleEndedIterator<Item = &RunSpan> {
+    spans.iter().filter(|span| span.cell_state.is_known())
 }

@@ -1,8 +1,7 @@
-//! Which histories a drift request reports, and which runs of each.
+//! Chooses the histories that a drift request reports, and the runs of each.
 
 use std::collections::BTreeMap;
 
-use super::DriftRequest;
 use crate::error::{Error, Result};
 use crate::history::reference::Reference;
 use crate::history::runs::{HistoryKey, Point, Run, RunFilter};
@@ -10,16 +9,24 @@ use crate::history::selector::Selector;
 use crate::history::time_spec::{Bound, TimeSpec};
 use crate::ledger::{Ledger, Verb};
 
+pub struct DriftRequest {
+    pub since: TimeSpec,
+    pub until: Option<TimeSpec>,
+    pub suite: Option<String>,
+    pub environment: Option<String>,
+    pub branch: Option<String>,
+}
+
 pub struct Period {
     pub key: HistoryKey,
-    /// Oldest first.
+    /// The oldest run comes first.
     pub runs: Vec<Run>,
     /// The earlier measurements are those of this history, up to `start`.
     pub before_from: HistoryKey,
     pub start: Point,
 }
 
-/// The periods to report, and the histories that have runs in the same time but were not chosen.
+/// Returns the periods to report, and the histories that have runs in the same time but were not chosen.
 pub fn choose(ledger: &Ledger, request: &DriftRequest) -> Result<(Vec<Period>, Vec<HistoryKey>)> {
     let histories = Selector {
         since: None,
@@ -34,7 +41,7 @@ pub fn choose(ledger: &Ledger, request: &DriftRequest) -> Result<(Vec<Period>, V
     let start = start(ledger, &request.since, &asked)?;
     let (first, last) = (start.run.as_ref(), end.as_ref().and_then(|end| end.run.as_ref()));
 
-    // A named run brings its environment as well as its suite: two hosts differ without anything having moved.
+    // A named run also chooses the environment, because two hosts can differ although nothing has changed.
     let named = last.or(first).map(|run| &run.history);
     let mut chosen = RunFilter {
         suite: asked.suite.or(first.or(last).map(|run| &*run.history.suite)),
@@ -81,8 +88,8 @@ fn is_chosen(chosen: &RunFilter<'_>, key: &HistoryKey) -> bool {
         && chosen.branch.is_none_or(|branch| branch == key.branch.as_deref())
 }
 
-/// A branch or a commit may have runs in several suites and environments. The one that counts is the one
-/// that the newest run can be compared with, and failing that any of the suite.
+/// A branch or a commit may have runs in several suites and environments. This prefers the run with the same
+/// suite and environment as the newest run, and otherwise takes any run of the suite.
 fn start(ledger: &Ledger, since: &TimeSpec, asked: &RunFilter<'_>) -> Result<Bound> {
     let TimeSpec::Run(reference @ (Reference::Branch(_) | Reference::Commit(_))) = since else {
         return since.as_start(ledger, asked);

@@ -1,4 +1,4 @@
-//! Each cell's readings over a period, and as far back before it as a comparison needs.
+//! Loads each cell's readings over a period, and as many earlier ones as a comparison needs.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
@@ -13,15 +13,15 @@ use crate::text::Name;
 
 const MAX_RUNS_BACK: usize = 50;
 
-pub struct TrackedRun {
+pub struct OrderedRun {
     pub run: Run,
-    /// Counts up from 0 through the period, and down from -1 before it.
+    /// The run's position, which counts up from 0 through the period and down from -1 before it.
     pub order: isize,
     /// The markers whose absence means something in this run.
     pub sought: HashSet<Name>,
 }
 
-impl TrackedRun {
+impl OrderedRun {
     pub fn in_period(&self) -> bool {
         self.order >= 0
     }
@@ -29,7 +29,7 @@ impl TrackedRun {
 
 /// One cell in one run that planned it.
 pub struct Reading {
-    pub run: Rc<TrackedRun>,
+    pub run: Rc<OrderedRun>,
     pub cell: MatrixCell,
 }
 
@@ -40,22 +40,22 @@ impl Reading {
 }
 
 #[derive(Default)]
-pub struct Tracks {
-    /// Oldest first, as is each cell's list.
-    pub runs: VecDeque<Rc<TrackedRun>>,
+pub struct RunReadings {
+    /// The oldest run comes first, here and in each cell's list.
+    pub runs: VecDeque<Rc<OrderedRun>>,
     cells: HashMap<Cell, VecDeque<Reading>>,
 }
 
-impl Tracks {
-    /// It goes back until each cell has an earlier measurement, and each verb a whole run to compare plans with.
+impl RunReadings {
+    /// Reads back until each cell has an earlier measurement, and each verb has a whole run to compare plans with.
     pub fn load(ledger: &Ledger, period: Period) -> Result<Self> {
-        let (mut tracks, mut reader) = (Self::default(), MatrixReader::new(ledger));
+        let (mut run_readings, mut reader) = (Self::default(), MatrixReader::new(ledger));
         let mut verbs_without_plan: HashSet<Verb> = period.runs.iter().map(|run| run.verb).collect();
         for (order, run) in (0..).zip(period.runs) {
-            tracks.add(reader.read(&run)?, run, order);
+            run_readings.add(reader.read(&run)?, run, order);
         }
         let was_sent = |reading: &Reading| !reading.cell.is_skipped();
-        let without_before = tracks.cells.iter().filter(|(_, readings)| readings.iter().any(was_sent));
+        let without_before = run_readings.cells.iter().filter(|(_, readings)| readings.iter().any(was_sent));
         let mut without_before: HashSet<Cell> = without_before.map(|(key, _)| key.clone()).collect();
         let earlier = RunFilter { until: period.start, ..RunFilter::of(Verb::PROBING).in_history(&period.before_from) };
         for (back, run) in (1..).zip(earlier.find(ledger, MAX_RUNS_BACK, |_| true)?) {
@@ -71,9 +71,9 @@ impl Tracks {
                     without_before.remove(&settled.name());
                 }
             }
-            tracks.add(matrix, run, -back);
+            run_readings.add(matrix, run, -back);
         }
-        Ok(tracks)
+        Ok(run_readings)
     }
 
     pub fn sorted_cells(&self) -> Vec<(&Cell, &VecDeque<Reading>)> {
@@ -87,7 +87,7 @@ impl Tracks {
         fn extend<T>(list: &mut VecDeque<T>, item: T, order: isize) {
             if order >= 0 { list.push_back(item) } else { list.push_front(item) }
         }
-        let run = Rc::new(TrackedRun { run, order, sought: matrix.sought.into_iter().collect() });
+        let run = Rc::new(OrderedRun { run, order, sought: matrix.sought.into_iter().collect() });
         for cell in matrix.cells {
             extend(self.cells.entry(cell.name()).or_default(), Reading { run: run.clone(), cell }, order);
         }

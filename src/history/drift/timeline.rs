@@ -1,9 +1,9 @@
-//! One subject's cells through all of history, with each change between consecutive measurements.
+//! Follows one subject's cells through history, and lists each change between consecutive measurements.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::changes::{self, Change};
-use super::readings::{Reading, Tracks};
+use super::readings::{Reading, RunReadings};
 use crate::error::{Error, Result};
 use crate::history::matrix::{MatrixCell, MatrixReader};
 use crate::history::runs::{HistoryKey, Run, RunFilter};
@@ -15,15 +15,15 @@ use crate::text::{Name, listed};
 pub struct CellTimeline {
     pub history: HistoryKey,
     pub identity: Name,
-    /// Its first measurement and its last; `None` if it has none.
+    /// The cell's first and last measurement, or `None` if it was never measured.
     pub span: Option<[(Run, MatrixCell); 2]>,
-    /// Oldest first.
+    /// The oldest change comes first.
     pub changes: Vec<Change>,
     pub runs: usize,
     pub measured: usize,
-    /// How many of the newest runs did not measure it.
+    /// How many of the newest runs did not measure the cell.
     pub unmeasured_since: usize,
-    /// The history's newest whole run of that verb no longer has it.
+    /// The history's newest whole run of that verb no longer has the cell.
     pub is_removed: bool,
 }
 
@@ -34,7 +34,7 @@ pub fn timeline(
     scope: &RunFilter<'_>,
 ) -> Result<Vec<CellTimeline>> {
     let mut reader = MatrixReader::new(ledger);
-    let mut histories: BTreeMap<HistoryKey, Tracks> = BTreeMap::new();
+    let mut histories: BTreeMap<HistoryKey, RunReadings> = BTreeMap::new();
     let mut newest_whole = HashMap::new();
     for (order, run) in (0..).zip(scope.find(ledger, usize::MAX, |_| true)?.into_iter().rev()) {
         newest_whole.extend(run.is_whole_and_finished().then(|| ((run.history.clone(), run.verb), order)));
@@ -43,13 +43,13 @@ pub fn timeline(
         }
     }
     let with_its_run = |reading: &Reading| (reading.run.run.clone(), reading.cell.clone());
-    let (mut lives, mut identities) = (Vec::new(), BTreeSet::new());
-    for (history, tracks) in &histories {
-        for (key, readings) in tracks.sorted_cells() {
+    let (mut timelines, mut identities) = (Vec::new(), BTreeSet::new());
+    for (history, run_readings) in &histories {
+        for (key, readings) in run_readings.sorted_cells() {
             identities.insert(&key.identity);
             let measured = || readings.iter().filter(|reading| reading.cell.measured);
             let span = measured().next().zip(measured().next_back());
-            lives.extend(identity.is_none_or(|wanted| *wanted == *key.identity).then(|| CellTimeline {
+            timelines.extend(identity.is_none_or(|wanted| *wanted == *key.identity).then(|| CellTimeline {
                 history: history.clone(),
                 identity: key.identity.clone(),
                 span: span.map(|(first, last)| [first, last].map(with_its_run)),
@@ -63,8 +63,8 @@ pub fn timeline(
             }));
         }
     }
-    match (identity, lives.is_empty()) {
-        (_, false) => Ok(lives),
+    match (identity, timelines.is_empty()) {
+        (_, false) => Ok(timelines),
         (Some(identity), _) if !identities.is_empty() => Err(Error::new(
             format!("{subject} was never sent as {identity}"),
             format!("its identities are {}", listed(identities)),

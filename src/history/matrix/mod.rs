@@ -1,4 +1,4 @@
-//! One run's cells: each identity on each subject.
+//! A matrix holds one run's cells, one for each identity on each subject.
 
 mod reader;
 
@@ -9,15 +9,14 @@ pub use reader::MatrixReader;
 
 use super::runs::Run;
 use crate::cell::Cell;
-use crate::error::Result;
-use crate::ledger::{Ledger, RunState};
+use crate::ledger::RunState;
 use crate::observation::{Access, Reason};
 use crate::text::{Name, counted, listed};
 
 pub struct Matrix {
     pub identities: Vec<Name>,
     pub dead: Vec<Name>,
-    /// The markers whose absence means something: declared, and not lost.
+    /// The markers that are declared and were not lost, so that their absence means something.
     pub sought: Vec<Name>,
     pub lost_markers: Vec<Name>,
     /// Every cell that the run planned, in no fixed order.
@@ -37,7 +36,7 @@ pub struct MatrixCell {
     #[serde(skip)]
     pub request_version: u32,
     pub own_marker: bool,
-    /// Other identities' markers, seen on any attempt. Sorted.
+    /// The markers of other identities that any attempt saw, in sorted order.
     pub foreign_markers: Vec<Name>,
 }
 
@@ -69,7 +68,7 @@ impl MatrixCell {
         !self.measured && !self.is_skipped()
     }
 
-    /// It is not served, and yet has an answer that only a caller who got past the guard draws.
+    /// Whether the cell is not served, but has a status that a caller gets only after passing the authorization check.
     pub fn is_past_the_guard(&self) -> bool {
         self.access == Access::Other && matches!(self.status, Some(300..=400 | 409 | 415 | 422))
     }
@@ -80,10 +79,6 @@ impl MatrixCell {
 }
 
 impl Matrix {
-    pub fn of(ledger: &Ledger, run: &Run) -> Result<Self> {
-        MatrixReader::new(ledger).read(run).map(Self::sorted)
-    }
-
     /// A cell is measured when it was answered, its identity was not dead and its run finished. The view `_cells`
     /// says the same to a stock `sqlite3`, and the history model test holds the two together.
     pub(super) fn mark_measured(mut self, state: RunState) -> Self {
@@ -104,12 +99,12 @@ impl Matrix {
         self
     }
 
-    /// The cells whose body was not read to its end, though there was a marker to look for.
+    /// Counts the cells whose body was not read to its end, although there was a marker to look for.
     pub fn partly_scanned(&self) -> usize {
         self.cells.iter().filter(|cell| cell.measured && !cell.scan_complete && !self.sought.is_empty()).count()
     }
 
-    /// Why it would make a poor baseline, whatever its verb.
+    /// Returns the reasons why this run or map would make a poor baseline.
     pub fn weaknesses(&self, run: &Run) -> Vec<String> {
         let blind = self.cells.iter().filter(|cell| cell.is_blind() && !self.dead.contains(&cell.identity)).count();
         let weaknesses = [
@@ -125,7 +120,7 @@ impl Matrix {
         weaknesses.into_iter().flatten().collect()
     }
 
-    /// The cells of each subject, once they are sorted.
+    /// Groups the cells by subject. The matrix must be sorted.
     pub fn rows(&self) -> impl Iterator<Item = &[MatrixCell]> {
         self.cells.chunk_by(|a, b| a.subject == b.subject)
     }

@@ -1,4 +1,4 @@
-//! From a run's probe events to its cells.
+//! Folds a run's probe events into its cells. It reads only the columns that a cell needs, since drift reads many runs.
 
 use std::collections::hash_map::Entry;
 
@@ -18,6 +18,12 @@ use crate::suite::Selection;
 use crate::text::Name;
 
 const TEXT: &str = include_str!("../../../queries/internal/text.sql");
+
+impl Matrix {
+    pub fn of(ledger: &Ledger, run: &Run) -> Result<Self> {
+        MatrixReader::new(ledger).read(run).map(Self::sorted)
+    }
+}
 
 /// Looks each text up once, however many runs repeat it.
 pub struct MatrixReader<'l> {
@@ -61,7 +67,7 @@ impl<'l> MatrixReader<'l> {
         Ok(matrix)
     }
 
-    /// `None` if the run has no cell of that subject.
+    /// Returns `None` if the run has no cell of that subject.
     pub fn read_subject(&mut self, run: &Run, subject: &str) -> Result<Option<Matrix>> {
         let sql = include_str!("../../../queries/internal/cells_of_subject.sql");
         let cells = self.recorded_cells(sql, named_params! {":run": run.number, ":subject": subject})?;
