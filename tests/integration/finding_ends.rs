@@ -224,3 +224,13 @@ fn a_new_branch_takes_the_baselines_date_until_it_measures_the_finding_as_gone()
     on_topic("c4", Reply::status(404));
     assert_eq!(on_topic("c5", invoice()), "c5");
 }
+
+#[test]
+fn a_finding_keeps_its_date_through_an_unproven_refusal() {
+    let (server, project) = scene(bob_gets(invoice()), unedited);
+    project.run(&["--commit", "c1"]).exits(1);
+    server.deploy(|request| if caller(request) == Caller::Stranger { Reply::status(404) } else { correct(request) });
+    assert_eq!(project.run(&["--commit", "c2"]).exits(3).list("/liveness/unproven", &["identity"]), ["bob"]);
+    server.deploy(bob_gets(invoice()));
+    assert_eq!(first_commit(&project, &["--commit", "c3"]), "c1");
+}
