@@ -12,7 +12,7 @@ pub type Name = Arc<str>;
 
 /// Returns a remedy if a file failed to parse for a cause that is hard to see, such as a no-break space. `line` is
 /// where the parser stopped, counted from 1.
-pub fn invisible_fault(text: &str, line: usize) -> Option<&'static str> {
+pub fn remedy_for_hidden_cause(text: &str, line: usize) -> Option<&'static str> {
     let numbered = |number: usize| number.checked_sub(1).and_then(|index| text.lines().nth(index)).unwrap_or_default();
     let (line, line_before) = (numbered(line), numbered(line.saturating_sub(1)));
     if text.trim_start().starts_with("```") {

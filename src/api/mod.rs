@@ -36,7 +36,7 @@ pub struct Description {
     pub requirements: IndexSet<Vec<String>>,
     pub files: Vec<PathBuf>,
     /// Entries that may be routes but could not be read as operations.
-    pub doubts: IndexSet<String>,
+    pub unread_entries: IndexSet<String>,
 }
 
 pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
@@ -59,7 +59,7 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
         resolver,
         placement,
         operations: IndexMap::new(),
-        doubts: IndexSet::new(),
+        unread_entries: IndexSet::new(),
     };
     let prefix = placement.prefix_in(&fields, &mut reader.resolver)?.unwrap_or_default();
     for map in path_maps {
@@ -76,7 +76,7 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
         schemes: security::schemes(&fields, &mut reader.resolver),
         requirements: reader.requirements,
         files: reader.resolver.into_files(),
-        doubts: reader.doubts,
+        unread_entries: reader.unread_entries,
     })
 }
 
@@ -103,7 +103,7 @@ struct Reader<'t> {
     requirements: IndexSet<Vec<String>>,
     /// The security of an operation that has no `security` key of its own.
     unstated_security: Security,
-    doubts: IndexSet<String>,
+    unread_entries: IndexSet<String>,
 }
 
 impl<'t> Reader<'t> {
@@ -122,7 +122,7 @@ impl<'t> Reader<'t> {
             if METHODS.iter().any(|method| method.eq_ignore_ascii_case(key)) {
                 self.operation(key, route, operation, &prefix, shared_query.clone())?;
             } else if key.ends_with("any-method") || !(is_extension(key) || NON_METHOD_KEYS.contains(&&**key)) {
-                self.doubts.insert(format!("`{key}` under {route}"));
+                self.unread_entries.insert(format!("`{key}` under {route}"));
             }
         }
         Ok(())
@@ -140,7 +140,7 @@ impl<'t> Reader<'t> {
         let path = if route.starts_with('/') { route.to_owned() } else { format!("/{route}") };
         let name = format!("{method} {path}");
         if !is_sendable_method(&method) {
-            self.doubts.insert(format!("`{method}` under {route}"));
+            self.unread_entries.insert(format!("`{method}` under {route}"));
             return Ok(());
         }
         if self.operations.len() == MAX_OPERATIONS {
@@ -167,7 +167,7 @@ impl<'t> Reader<'t> {
         };
         self.requirements.extend(requirements.into_iter().flatten());
         if self.operations.entry(name.clone()).or_insert((prefix, operation)).1.request.whole_path != whole_path {
-            self.doubts.insert(format!("a second {name}, at {whole_path}"));
+            self.unread_entries.insert(format!("a second {name}, at {whole_path}"));
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::exit::Exit;
 use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
 use crate::judge::{
     Answer, Evidence, FailOn, Finding, Gate, GateFlags, Judgement, Liveness, MarkerState, NoteCode, Rule, Verdict,
-    every_doubt,
+    all_unmeasured_reasons,
 };
 use crate::observation::{Access, Observation};
 use crate::suite::{Check, Declaration, Expectation, FABRICATED};
@@ -68,7 +68,7 @@ impl Claim {
         ending: Ending,
     ) -> Gate {
         let verification = Verification { claim: self, judgement, declaration, evidence };
-        let (exit_code, reasons) = exit_for(every_doubt(judgement, ending), ending);
+        let (exit_code, reasons) = exit_for(all_unmeasured_reasons(judgement, ending), ending);
         let mut gate = Gate { fail_on: Self::FLAGS.fail_on, exit_code, reasons };
         let vacuous = judgement.notes.iter().filter(|note| note.code == NoteCode::AssertsNothing);
         if !vacuous.flat_map(|note| &note.probes).any(|cell| *cell == self.cell) {

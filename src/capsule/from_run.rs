@@ -123,7 +123,7 @@ fn add_proof_of_object(declaration: &mut Declaration, id: &Name, evidence: &Evid
     let place = |check: &Check| (check.request.path.clone(), check.request.origin.clone(), check.uses.clone());
     let serves_nobody = !claimed.expect.values().any(Expectation::declares_success);
     let (position, reader) = declaration.checks.iter().enumerate().find_map(|(position, read)| {
-        let (reader, _) = read.surest_served()?;
+        let (reader, _) = read.most_entitled_served()?;
         let is_of_the_same_path = || read.request.is_read() && place(read) == place(claimed);
         let was_served = || evidence.answer(&read.id, reader).access().is_served();
         let fits = claimed

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::fs::{self, MIB};
 use crate::judge::Verdict;
 use crate::suite::{
-    BaseUrl, Check, ConfigPath, Declaration, Embedded, FABRICATED, Login, Overrides, Suite, Template, is_loopback,
+    BaseUrl, Check, ConfigPath, Declaration, EmbeddedSuite, FABRICATED, Login, Overrides, Suite, Template, is_loopback,
 };
 use crate::text::{self, listed, shortened};
 
@@ -66,7 +66,7 @@ impl Capsule {
                 .map_err(|error| Error::new(format!("this capsule was edited: {error}"), REMEDY)),
             Err(error) if !error.is_data() => Err(Error::new(
                 format!("line {} is not whole, plain JSON", error.line()),
-                text::invisible_fault(&text, error.line()).unwrap_or(REMEDY),
+                text::remedy_for_hidden_cause(&text, error.line()).unwrap_or(REMEDY),
             )),
             _ => Err(Error::new("this is not a capsule", REMEDY)),
         }
@@ -79,7 +79,7 @@ impl Capsule {
             forbidden.borrow_mut().extend((!variables::may_be_read(name)).then(|| name.to_owned()));
             None
         };
-        let declaration = Embedded {
+        let declaration = EmbeddedSuite {
             json: self.configuration(None),
             config_path,
             overrides: &Overrides::default(),
@@ -123,7 +123,7 @@ impl Capsule {
         };
         let unset: Vec<_> = self.variables.iter().filter(|variable| read(&variable.name).is_none()).collect();
         let overrides = Overrides { base_url: Some(base_url), ..given };
-        let suite = Embedded {
+        let suite = EmbeddedSuite {
             json: self.configuration(ca_file),
             config_path: &config_path,
             overrides: &overrides,

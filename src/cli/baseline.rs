@@ -83,7 +83,9 @@ fn accept(reference: &str, name: &str, reason: Option<String>, scope: &Scope) ->
 fn export(reference: &str, path: &Option<PathBuf>, scope: &Scope) -> Result<()> {
     let (ledger, run) = scope.finished_run(reference)?;
     let (file, destination) = (BaselineFile::of(&ledger, &run)?, OutputFile::given([("--output", path)]));
-    output::deliver(destination.first(), &scope.location.ledger_files(), |out| report::baseline::write(out, &file))
+    output::write_or_print(destination.first(), &scope.location.ledger_files(), |out| {
+        report::baseline::write(out, &file)
+    })
 }
 
 impl Scope {

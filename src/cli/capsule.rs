@@ -43,7 +43,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     };
     let capsule = capsule::from_run(&ledger, &run, &selector)?;
     let destination = OutputFile::given([("--output", &arguments.output)]);
-    output::deliver(destination.first(), &arguments.location.ledger_files(), |out| report::json::write(out, &capsule))?;
+    output::write_or_print(destination.first(), &arguments.location.ledger_files(), |out| {
+        report::json::write(out, &capsule)
+    })?;
     terminal::notice(&format!("the capsule claims that {} is {}", capsule.claim.cell, capsule.claim.verdict));
     capsule
         .variables

@@ -42,7 +42,7 @@ impl CoverageOutputs {
 
     /// An undefined coverage is written before it is rejected, so that an old badge does not stay up.
     pub fn write(&self, coverage: &Coverage) -> Result<()> {
-        self.named().iter().try_for_each(|file| output::make_room(&file.path))?;
+        self.named().iter().try_for_each(|file| output::prepare_directories(&file.path))?;
         self.coverage.iter().try_for_each(|path| output::write(path, |out| report::json::write(out, coverage)))?;
         self.badge.iter().try_for_each(|path| output::write(path, |out| report::coverage::badge(out, coverage)))?;
         if self.allow_no_matches { Ok(()) } else { coverage.reject_undefined() }

@@ -54,7 +54,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         with_writes: arguments.include_writes,
     };
     let mut generated = starter.generate()?;
-    output::make_room(path)?;
+    output::prepare_directories(path)?;
     output::write(path, |out| generated.write(out, path))?;
 
     let mut description_flags = vec!["--openapi".to_owned(), arguments.openapi.display().to_string()];

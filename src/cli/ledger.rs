@@ -1,4 +1,3 @@
-use std::collections::HashSet;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
@@ -6,7 +5,7 @@ use super::args::{LedgerArguments, PeriodArguments};
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::ledger::{self, Imported, Ledger, Verb, Verification};
+use crate::ledger::{self, Imported, Ledger, Verification};
 use crate::output::{self, OutputFile};
 use crate::text::{counted, printable};
 use crate::{fs, history};
@@ -57,9 +56,7 @@ fn verify(location: &LedgerArguments) -> Result<Exit> {
 
 fn export(path: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerArguments) -> Result<Exit> {
     let ledger = location.open()?;
-    let chosen = period.selector().filter(&ledger, Verb::ALL)?.find(&ledger, usize::MAX, |_| true)?;
-    let wanted: HashSet<String> =
-        chosen.into_iter().map(|run| run.run_id).chain(history::runs_of_baselines(&ledger)?).collect();
+    let wanted = history::runs_to_export(&ledger, &period.selector())?;
     // A ledger error must also fail the write, or a partial export would replace the file.
     let mut outcome = Ok(None);
     let render = |out: &mut dyn Write| {
@@ -74,7 +71,7 @@ fn export(path: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerArg
         out.flush()
     };
     let (destination, kept) = (OutputFile::given([("--output", path)]), location.ledger_files());
-    let written = output::deliver_with(&mut fs::private_options(), destination.first(), &kept, render);
+    let written = output::write_or_print_with(&mut fs::private_options(), destination.first(), &kept, render);
     let tally = outcome?;
     written?;
     tally.inspect(|tally| terminal::notice(&format!("exported {tally}")));
@@ -83,12 +80,12 @@ fn export(path: &Option<PathBuf>, period: &PeriodArguments, location: &LedgerArg
 
 fn import(files: &[PathBuf], location: &LedgerArguments) -> Result<Exit> {
     let path = location.ledger();
-    let make_room = || {
+    let prepare_directories = || {
         let is_in_output_dir = path.parent() == Some(&location.output_dir);
         is_in_output_dir.then(|| output::create_output_dir(&location.output_dir)).transpose()?;
-        output::make_room(&path)
+        output::prepare_directories(&path)
     };
-    let Imported { new_runs, extended_runs, known_runs, events } = ledger::import(&path, files, make_room)?;
+    let Imported { new_runs, extended_runs, known_runs, events } = ledger::import(&path, files, prepare_directories)?;
     let extended = if extended_runs > 0 { format!(" and the rest of {extended_runs} more") } else { String::new() };
     let message = format!(
         "imported {}{extended} ({}); skipped {known_runs} already here",

@@ -135,13 +135,14 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     output::guard(&results, &[])?;
 
     let (ledger, run) = {
-        let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
+        let (progress, prepare_directories) =
+            (terminal::ProgressBar::new(), || sending.location.prepare_directories(&written));
         let context = sending.context(
             sending.provenance().complete(config_path.repository.as_deref()),
             1,
             Some(limits.interval()),
             &progress,
-            &make_room,
+            &prepare_directories,
         );
         map::map(
             &suite,

@@ -3,7 +3,7 @@ use super::terminal;
 use crate::baseline::BaselineSource;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
-use crate::history::{Matrix, Reference, RunFilter, SavedRun, TimeSpec};
+use crate::history::{self, Matrix, Reference, RunFilter, SavedRun, TimeSpec};
 use crate::ledger::Verb;
 use crate::report;
 use crate::report::rows::Format;
@@ -39,26 +39,13 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         return Ok(Exit::Passed);
     }
     let ledger = arguments.location.open()?;
-    let mut scope = RunFilter {
+    let scope = RunFilter {
         suite: arguments.suite.as_deref(),
         environment: arguments.env.as_deref(),
         ..RunFilter::of(Verb::PROBING)
     };
-    let at = arguments.at.as_deref().map(|at| TimeSpec::parse(at).as_end(&ledger, &scope)).transpose()?;
-    scope.until = at.as_ref().map_or(scope.until, |bound| bound.point.clone());
-    let run = match (&arguments.reference, at) {
-        (Some(reference), _) => Reference::parse(reference).resolve(&ledger, &scope)?,
-        (None, None) => Reference::Latest(0).resolve(&ledger, &scope)?,
-        (None, Some(bound)) => scope.as_it_stood(&ledger, bound)?.ok_or_else(|| {
-            Error::new(
-                "no whole run had finished by that time",
-                "`veridor log` lists the runs; name one, or a later time",
-            )
-        })?,
-    };
-    if run.started_ms > scope.until.ms {
-        return Err(Error::new(format!("{} {} started after --at", run.verb, run.run_id), "leave out one of the two"));
-    }
+    let at = arguments.at.as_deref().map(TimeSpec::parse);
+    let run = history::run_at(&ledger, scope, arguments.reference.as_deref().map(Reference::parse), at)?;
     let matrix = Matrix::of(&ledger, &run)?;
     terminal::print(|out| report::matrix::write(out, Some(&run), &matrix, arguments.format))?;
     Ok(Exit::Passed)

@@ -73,8 +73,10 @@ fn observe(arguments: &Arguments, hooks: Option<Vec<Hook>>, options: &Options) -
         ("the hooks", &arguments.hooks),
         ("the latest run's document", &Some(sending.location.latest())),
     ]);
-    let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
-    let context = |provenance| sending.context(provenance, 1, Some(arguments.min_interval), &progress, &make_room);
+    let (progress, prepare_directories) =
+        (terminal::ProgressBar::new(), || sending.location.prepare_directories(&written));
+    let context =
+        |provenance| sending.context(provenance, 1, Some(arguments.min_interval), &progress, &prepare_directories);
     if let Some(reference) = &arguments.from_run {
         let ledger = sending.location.open()?;
         let suite = arguments.suite.name_if_given()?;

@@ -51,7 +51,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     match &conclusion {
         Conclusion::Completed(block) => {
             let file = OutputFile::given([("--output", &arguments.output)]);
-            output::deliver(file.first(), &[], |out| out.write_all(block.as_bytes()))?;
+            output::write_or_print(file.first(), &[], |out| out.write_all(block.as_bytes()))?;
         }
         Conclusion::Withheld(_) => {
             terminal::notice("no block was written, since a maintainer would get this verdict too")

@@ -1,5 +1,5 @@
 use super::args::PeriodArguments;
-use super::sql::Console;
+use super::sql::SqlArguments;
 use super::terminal;
 use crate::error::{Result, printed};
 use crate::exit::Exit;
@@ -18,7 +18,7 @@ pub struct Arguments {
     #[command(flatten)]
     period: PeriodArguments,
     #[command(flatten)]
-    console: Console,
+    console: SqlArguments,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -33,7 +33,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     arguments.console.print(ledger, query.sql, &parameters)
 }
 
-fn list(console: &Console) -> Result<Exit> {
+fn list(console: &SqlArguments) -> Result<Exit> {
     terminal::print_rows(console.format, |sink| {
         printed(sink.columns(&["name", "answers", "parameters"]))?;
         NamedQuery::ALL.iter().try_for_each(|query| {

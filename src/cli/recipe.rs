@@ -35,7 +35,7 @@ pub fn main(Command::Init { repo, output, force }: Command) -> Result<Exit> {
     let path = output.unwrap_or_else(|| repo.join(FILE_NAME));
     output::reject_existing(&path, force)?;
     let (recipe, guess) = starter_recipe::recipe(&repo);
-    output::make_room(&path)?;
+    output::prepare_directories(&path)?;
     output::write(&path, |out| out.write_all(recipe.as_bytes()))?;
     let build = guess.map_or("is only an example".to_owned(), |kind| format!("is a guess for {kind}"));
     terminal::print(|out| {

@@ -6,7 +6,7 @@ use super::args::LedgerArguments;
 use super::terminal;
 use crate::error::{Error, Result};
 use crate::exit::Exit;
-use crate::history::{self, Reference, Run, RunFilter, RunVerdicts, SavedDrift, SavedRun};
+use crate::history::{self, Reference, RunVerdicts, SavedDrift, SavedRun};
 use crate::ledger::{RunState, Verb};
 use crate::map::MapDocument;
 use crate::output::{self, OutputFile};
@@ -93,8 +93,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         ("the file that it is made from", &arguments.from_drift),
     ]);
     kept.extend(arguments.location.ledger_files());
-    let deliver = |render: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>| {
-        output::deliver(destination.first(), &kept, render).map(|()| Exit::Passed)
+    let write_or_print = |render: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>| {
+        output::write_or_print(destination.first(), &kept, render).map(|()| Exit::Passed)
     };
     let only_as = |what: &str, formats: &str| {
         Error::new(format!("{what} has no findings to put in that format"), format!("pass --format {formats}"))
@@ -103,40 +103,35 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     if let Some(path) = &arguments.from_drift {
         let SavedDrift { drift, gate, .. } = SavedDrift::read(path)?;
         return if format == RunFormat::Markdown {
-            deliver(&|out| report::markdown::drift(out, &drift, &gate))
+            write_or_print(&|out| report::markdown::drift(out, &drift, &gate))
         } else {
             Err(only_as("drift", "markdown"))
         };
     }
     if let Some(path) = &arguments.from_run {
         let document = SavedRun::read_document(path)?;
-        return deliver(&|out| format.write(out, &document));
+        return write_or_print(&|out| format.write(out, &document));
     }
     let ledger = arguments.location.open()?;
     let reference = Reference::parse(arguments.reference.as_deref().unwrap_or("latest"));
-    let among = |verbs| RunFilter { suite: arguments.suite.as_deref(), ..RunFilter::of(verbs) };
-    let run = match reference.find(&ledger, &among(&[Verb::Run]), |_| true)? {
-        Some(run) => run,
-        None => reference.resolve(&ledger, &among(&[Verb::Map, Verb::Verify]))?,
-    };
+    let (run, newer_map) = history::run_to_report(&ledger, &reference, arguments.suite.as_deref())?;
+    if let Some(map) = newer_map {
+        terminal::notice(&format!("this is the latest run; for the newer map, name {}", map.run_id));
+    }
     if run.verb != Verb::Map {
-        let is_newer = |map: &Run| matches!(reference, Reference::Latest(0)) && map.started_at > run.started_at;
-        if let Some(map) = among(&[Verb::Map]).newest(&ledger, |_| true)?.filter(is_newer) {
-            terminal::notice(&format!("this is the latest run; for the newer map, name {}", map.run_id));
-        }
         let document = history::document(&ledger, run)?;
-        return deliver(&|out| format.write(out, &document));
+        return write_or_print(&|out| format.write(out, &document));
     }
     if run.state == RunState::Incomplete {
         return Err(Error::new(format!("map {} is incomplete", run.run_id), "`veridor matrix` shows what it got"));
     }
     let map = MapDocument::read(&ledger, run.clone())?;
     match format {
-        RunFormat::Markdown => deliver(&|out| report::markdown::map(out, &map)),
-        RunFormat::Json => deliver(&|out| report::json::write(out, &map)),
+        RunFormat::Markdown => write_or_print(&|out| report::markdown::map(out, &map)),
+        RunFormat::Json => write_or_print(&|out| report::json::write(out, &map)),
         RunFormat::Html => {
             let verdicts = RunVerdicts::read(&ledger, &run, None)?;
-            deliver(&|out| report::html::map_page(out, &map, &verdicts))
+            write_or_print(&|out| report::html::map_page(out, &map, &verdicts))
         }
         _ => Err(only_as("a map", "markdown, html or json")),
     }

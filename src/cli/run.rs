@@ -108,7 +108,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         },
     };
     let document = {
-        let (progress, make_room) = (terminal::ProgressBar::new(), || sending.location.make_room(&written));
+        let (progress, prepare_directories) =
+            (terminal::ProgressBar::new(), || sending.location.prepare_directories(&written));
         run::run(
             suite,
             options,
@@ -117,7 +118,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
                 arguments.jobs.into(),
                 None,
                 &progress,
-                &make_room,
+                &prepare_directories,
             ),
         )?
     };

@@ -87,7 +87,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         ));
         return Ok(document.decision.exit_code);
     }
-    arguments.location.make_room(&written)?;
+    arguments.location.prepare_directories(&written)?;
     let mut recorder = Recorder::start(&ledger, &root, &mut document, gate, note(arguments.label.clone()))?;
     let (progress, resume) = (ProgressBar::new(), arguments.resume.then_some(&*ledger));
     let reviewer = model.as_ref().map(|model| Reviewer {

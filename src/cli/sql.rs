@@ -22,11 +22,11 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
     #[command(flatten)]
-    console: Console,
+    console: SqlArguments,
 }
 
 #[derive(clap::Args)]
-pub struct Console {
+pub struct SqlArguments {
     /// The value of :NAME in the query; repeatable
     #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
     pub param: Vec<(String, Value)>,
@@ -48,7 +48,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     arguments.console.print(arguments.console.location.open()?, &sql, &arguments.console.param)
 }
 
-impl Console {
+impl SqlArguments {
     pub fn print(&self, ledger: Ledger, sql: &str, parameters: &[(String, Value)]) -> Result<Exit> {
         terminal::print_rows(self.format, |sink| {
             ledger.query(&Query { sql, parameters, timeout: self.timeout }, sink)

@@ -51,8 +51,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         (arguments.project.open()?, VulnerabilityReport::read(&arguments.report)?, arguments.model.model()?);
     let ledger = arguments.location.ledger();
     let prepare = || {
-        arguments.bundle_out.iter().try_for_each(|directory| bundle::make_room(directory))?;
-        arguments.location.make_room(&[])
+        arguments.bundle_out.iter().try_for_each(|directory| bundle::prepare_directories(directory))?;
+        arguments.location.prepare_directories(&[])
     };
     let triage = Triage {
         project: &project,

@@ -65,12 +65,13 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
         claim: Some(claim.clone()),
     };
     let document = {
-        let (progress, make_room) = (ShortenedProgress(ProgressBar::new()), || sending.location.make_room(&written));
+        let (progress, prepare_directories) =
+            (ShortenedProgress(ProgressBar::new()), || sending.location.prepare_directories(&written));
         // Git is not asked for the commit, because the repository around the capsule says nothing about the target.
         run::run(
             suite,
             options,
-            &sending.context(sending.provenance(), arguments.jobs.into(), None, &progress, &make_room),
+            &sending.context(sending.provenance(), arguments.jobs.into(), None, &progress, &prepare_directories),
         )?
     };
     let printed = terminal::print(|out| report::capsule::write(out, &claim, &document));

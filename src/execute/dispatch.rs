@@ -81,7 +81,7 @@ impl<'e> Dispatcher<'e> {
             excluded_fields: &[],
             expected: None,
             timeout,
-            page: Page::Only,
+            page: Page::Unpaged,
         }
     }
 

@@ -108,7 +108,7 @@ impl<'p> LivenessTracker<'p> {
 
     /// For each identity that a map has not proven live, the reads on which a control could prove it, with the
     /// likeliest first.
-    pub fn wanted_controls(&mut self) -> Vec<Vec<Probe<'p>>> {
+    pub fn proof_candidates(&mut self) -> Vec<Vec<Probe<'p>>> {
         let unproven = self.identities.iter_mut().filter(|state| state.proof.is_none() && self.plan.repeats_proofs);
         let reads = |state: &mut IdentityState<'p>| {
             state.proof_candidates.sort_by_key(|(likelihood, (task, _))| (*likelihood, *task));
@@ -122,7 +122,7 @@ impl<'p> LivenessTracker<'p> {
     }
 
     /// The repeats to send once every task before `next` is done.
-    pub fn due_before(&mut self, next: usize) -> Vec<(Probe<'p>, ResendReason)> {
+    pub fn repeats_due_before(&mut self, next: usize) -> Vec<(Probe<'p>, ResendReason)> {
         let mut due = Vec::new();
         for state in self.identities.iter_mut().filter(|_| self.plan.repeats_proofs) {
             let Some(proof) = state.proof else { continue };
@@ -208,7 +208,7 @@ mod tests {
                 sent.push(task.subject.to_string());
                 next += 1;
             }
-            for (_, occasion) in tracker.due_before(next) {
+            for (_, occasion) in tracker.repeats_due_before(next) {
                 sent.push(if occasion == ResendReason::Repeat { "REPEAT" } else { "REPEAT-AFTER-WRITE" }.to_owned());
                 tracker.note_repeat(bob, occasion, &observation(repeated.next().unwrap()));
             }

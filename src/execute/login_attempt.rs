@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::dispatch::Dispatcher;
 use crate::ledger::Role;
 use crate::observation::Reason;
-use crate::probe::{CapturedValues, Issued, Outcome, ProbeRequest, Sender, TokenRequest, read_token};
+use crate::probe::{CapturedValues, IssuedToken, Outcome, ProbeRequest, Sender, TokenRequest, read_token};
 use crate::suite::{Established, Grant, Login, OAuth2, Request, Secret, Session, Token};
 
 /// A token is renewed this long before it expires, or at half its lifetime if that is later.
@@ -97,13 +97,13 @@ impl Attempt<'_> {
         Ok(issued.lifetime.map(|lifetime| lifetime - RENEWAL_MARGIN.min(lifetime / 2)))
     }
 
-    async fn request_token(&self, oauth2: &OAuth2, refresh_token: Option<&Secret>) -> Result<Issued, Failure> {
+    async fn request_token(&self, oauth2: &OAuth2, refresh_token: Option<&Secret>) -> Result<IssuedToken, Failure> {
         let token_request = TokenRequest::new(oauth2, refresh_token, &self.dispatcher.suite.values);
         let probe =
             self.dispatcher.probe(&token_request.request, Sender::LoggingIn(self.identity, 0), &token_request.captured);
         let outcome = self.send(0, ProbeRequest { extract: Some(&token_request.extract), ..probe }).await?;
         let issued = match outcome.observation.status {
-            Some(status) => Issued::read(status, &outcome.captured),
+            Some(status) => IssuedToken::read(status, &outcome.captured),
             None => Err(outcome.observation.to_string()),
         };
         let status = outcome.observation.status.filter(|status| *status >= 400);

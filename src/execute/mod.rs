@@ -18,4 +18,4 @@ mod stop;
 pub use pace::Pace;
 pub use plan::{Alteration, Caller, FollowUp, Plan, Task};
 pub use preview::Preview;
-pub use recording::{OpenRun, RunContext, RunHeader, described, record, record_unsent};
+pub use recording::{OpenRun, RunContext, RunHeader, description_records, record, record_unsent};

@@ -99,7 +99,7 @@ fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Resul
 }
 
 /// Returns the records that a run stores when it was given an API description.
-pub fn described(operations: &[Operation], coverage: &Coverage) -> [Record; 2] {
+pub fn description_records(operations: &[Operation], coverage: &Coverage) -> [Record; 2] {
     [Record::attaching(operations, &operations.len()), Record::attaching(coverage, &coverage.state)]
 }
 

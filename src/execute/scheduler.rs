@@ -93,7 +93,7 @@ impl<'d> Scheduler<'d> {
                 }
             }
             self.seek_proofs(&mut liveness).await;
-            let repeats = stream::iter(liveness.due_before(next));
+            let repeats = stream::iter(liveness.repeats_due_before(next));
             let repeats = repeats.map(async |(proof, occasion)| {
                 (proof.1.identity, occasion, self.resend(proof, Role::Proof, occasion).await)
             });
@@ -227,7 +227,7 @@ impl<'d> Scheduler<'d> {
     async fn seek_proofs(&self, liveness: &mut LivenessTracker<'d>) {
         let identities = &self.dispatcher.suite.declaration.identities;
         let mut sent: HashMap<_, Access> = HashMap::new();
-        for reads in liveness.wanted_controls() {
+        for reads in liveness.proof_candidates() {
             for (index, caller) in reads {
                 let (task, identity) = (&self.plan.tasks[index], &identities[caller.identity]);
                 if let Entry::Vacant(unsent) = sent.entry((index, identity.shape)) {

@@ -90,7 +90,7 @@ impl<'t> TaskSender<'t> {
             excluded_fields: &task.excluded_fields,
             expected: caller.and_then(|caller| caller.expected),
             timeout: teardown_timeout.map_or(plain.timeout, Duration::from_secs_f64),
-            page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Only },
+            page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Unpaged },
             ..plain
         };
         let acquire = async || match (obstacle, caller) {

@@ -10,7 +10,7 @@ use crate::api::{self, Placement, Router};
 use crate::error::Result;
 use crate::report::{self, rows::Format};
 use crate::run;
-use crate::suite::{self, ConfigPath, Declaration, Embedded, Overrides};
+use crate::suite::{self, ConfigPath, Declaration, EmbeddedSuite, Overrides};
 use crate::triage::recipe::Recipe;
 
 const SECRET: &str = "s3cr3t-Zq8Lw";
@@ -29,7 +29,7 @@ fn with_file<T>(name: &str, text: &str, read: impl FnOnce(&Path) -> T) -> T {
 fn load(json: String) -> Result<Declaration> {
     let environment = |name: &str| Some(format!("{SECRET}-{name}-end"));
     let config_path = ConfigPath::find(Some(Path::new("veridor.json")))?;
-    Embedded { json, config_path: &config_path, overrides: &Overrides::default(), environment: &environment }
+    EmbeddedSuite { json, config_path: &config_path, overrides: &Overrides::default(), environment: &environment }
         .declaration()
 }
 

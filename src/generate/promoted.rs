@@ -13,7 +13,7 @@ use crate::ledger::Route;
 use crate::map::{Candidate, MapDocument};
 use crate::observation::Access;
 use crate::output;
-use crate::suite::{Declaration, Expectation, Suite, Template, Values, file, in_a_path};
+use crate::suite::{Declaration, Expectation, Suite, Template, Values, encode_path_segment, file};
 use crate::syntax::{Entries, Spanned};
 use crate::text::{Name, listed};
 
@@ -66,7 +66,7 @@ pub fn before_running(variables: &[String], map: &MapDocument, values: &Values) 
     let in_paths = declaration.matrix.all_values().flat_map(|(_, value)| value).flat_map(Template::variables);
     let needs_encoding = |name: &&str| {
         variables.iter().any(|used| used == name)
-            && values.get(name).is_some_and(|value| in_a_path(value.expose()) != value.expose())
+            && values.get(name).is_some_and(|value| encode_path_segment(value.expose()) != value.expose())
     };
     let concealed =
         variables.iter().filter_map(|name| Some(format!("{name} (line {})", declaration.concealed.get(name)?)));

@@ -71,7 +71,7 @@ fn not_a_run(path: &Path, text: &str, error: &serde_json::Error) -> Error {
     let cause = if error.is_data() { "its content is something else" } else { "it is not whole, plain JSON" };
     Error::new(
         format!("{}:{}: this is not a run document or an exported baseline: {cause}", path.display(), error.line()),
-        text::invisible_fault(text, error.line()).unwrap_or(
+        text::remedy_for_hidden_cause(text, error.line()).unwrap_or(
             "pass what `veridor run --json` wrote or, as a baseline, what `veridor baseline export` or `veridor map --matrix` wrote",
         ),
     )
@@ -112,7 +112,7 @@ impl SavedDrift {
             Ok(saved) => Ok(saved),
             Err(error) => Err(Error::new(
                 format!("{}:{}: this is not the whole JSON of a drift", path.display(), error.line()),
-                text::invisible_fault(&text, error.line())
+                text::remedy_for_hidden_cause(&text, error.line())
                     .unwrap_or("pass what `veridor drift --format json` printed, or `veridor map --drift PATH` wrote"),
             )),
         }

@@ -3,6 +3,7 @@
 mod baseline;
 mod baseline_file;
 mod cell_state;
+mod choose_run;
 mod diff;
 mod document;
 pub mod drift;
@@ -20,9 +21,10 @@ mod subjects;
 mod suite_diff;
 mod time_spec;
 
-pub use baseline::{Acceptance, list_baselines, runs_of_baselines};
+pub use baseline::{Acceptance, list_baselines};
 pub use baseline_file::BaselineFile;
 pub use cell_state::{CellState, FindingMark, RunVerdicts};
+pub use choose_run::{run_at, run_to_report, runs_to_export};
 pub use diff::RunDiff;
 pub use document::RunDocument;
 pub use events::{attachment, declaration, evidence, only_record, optional_attachment, records};

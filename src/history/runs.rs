@@ -137,7 +137,7 @@ impl<'f> RunFilter<'f> {
             ":on_branch": self.branch.is_some(), ":branch": self.branch.flatten(),
         };
         let mut runs = Vec::new();
-        ledger.until(include_str!("../../queries/internal/find_runs.sql"), parameters, |row| {
+        ledger.each_until(include_str!("../../queries/internal/find_runs.sql"), parameters, |row| {
             runs.extend(Some(Run::from_row(row)?).filter(&wanted));
             Ok(if runs.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;

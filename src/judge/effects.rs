@@ -65,7 +65,7 @@ fn write_that_broke(declaration: &Declaration, earlier: &[Step], read: &Step, ev
 
 /// Judges the answers to `read`, which a run sends before `write` and after each identity that should be refused.
 pub fn judge_witnessed_write(write: &Check, read: &Check, evidence: &Evidence, findings: &mut Vec<Finding>) {
-    let Some((reader, expected)) = read.surest_served() else { return };
+    let Some((reader, expected)) = read.most_entitled_served() else { return };
     let witness_answer = |after| &evidence.answer(&write.witness_subject(after), reader).last;
     // A 401 shows that the reader was signed out, and says nothing about the object.
     let is_intact = |answer: &Observation| match meets_requirements(expected, answer) {

@@ -98,7 +98,7 @@ pub fn decide(judgement: &Judgement, comparison: Option<&Comparison>, flags: Gat
 }
 
 /// Lists everything that was not measured, including what the flags would let pass.
-pub fn every_doubt(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String)> {
+pub fn all_unmeasured_reasons(judgement: &Judgement, ending: Ending) -> Vec<(ReasonCode, String)> {
     blind_spots(judgement, ending).into_iter().chain(unmeasured_probes(judgement)).collect()
 }
 

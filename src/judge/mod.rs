@@ -27,7 +27,7 @@ pub use conclusion::Conclusion;
 pub use diff::{Baseline, Comparison, Resolution, compare};
 pub use evidence::{Answer, Evidence, LoginFailure};
 pub use finding::{DiffState, Finding, FirstSeen, Grade, MarkerState, Rule, Verdict};
-pub use gate::{FailOn, Gate, GateFlags, cut_short_or_dead, decide, every_doubt, lost_markers};
+pub use gate::{FailOn, Gate, GateFlags, all_unmeasured_reasons, cut_short_or_dead, decide, lost_markers};
 pub use liveness::{
     IdentityStatus, Liveness, control_access, is_undeclared_401, map_identity_statuses, proved_by, proves_life,
     shows_death,

@@ -12,7 +12,7 @@ use crate::cell::Cell;
 use crate::observation::Observation;
 use crate::suite::credential::{is_csrf_like, is_harmless_header};
 use crate::suite::{
-    CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, Planned, Request, Selection, Sequence,
+    CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, PlannedCheck, Request, Selection, Sequence,
     with_variables_renamed,
 };
 use crate::text::Name;
@@ -183,7 +183,12 @@ impl<'t> Index<'t> {
 
 impl<'t> RequestGroup<'t> {
     /// Adds one probe, and returns whether it was served.
-    fn add(&mut self, planned: Planned<'_>, (name, expected): (&'t Name, &Expectation), answer: &Observation) -> bool {
+    fn add(
+        &mut self,
+        planned: PlannedCheck<'_>,
+        (name, expected): (&'t Name, &Expectation),
+        answer: &Observation,
+    ) -> bool {
         let is_served = answer.access.is_served();
         let is_allowed = expected.must_be_served() || !planned.is_probe();
         if is_served {

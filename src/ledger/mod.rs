@@ -66,7 +66,7 @@ impl Ledger {
     }
 
     /// Streams the rows of one of the queries in `queries/internal/`, until `visit` returns `Break`.
-    pub fn until(
+    pub fn each_until(
         &self,
         sql: &str,
         parameters: &[(&str, &dyn ToSql)],
@@ -91,7 +91,7 @@ impl Ledger {
         parameters: &[(&str, &dyn ToSql)],
         mut visit: impl FnMut(&Row<'_>) -> RowResult<()>,
     ) -> Result<()> {
-        self.until(sql, parameters, |row| visit(row).map(ControlFlow::Continue))
+        self.each_until(sql, parameters, |row| visit(row).map(ControlFlow::Continue))
     }
 
     pub fn one<T>(

@@ -49,7 +49,7 @@ pub fn map(
     let before = options.baseline.map(|source| load_baseline(source, suite, options.gate, context)).transpose()?;
 
     let coverage = Coverage::of(&suite.declaration, &suite.values, options.operations, true);
-    let mut records = Vec::from(execute::described(options.operations, &coverage));
+    let mut records = Vec::from(execute::description_records(options.operations, &coverage));
     records.push(Record::attaching(&map_plan.routes, &map_plan.routes.len()));
     let baseline = before.as_ref().map(|before| match before {
         Before::Run(run) | Before::Exactly(run) => &run.run_id,

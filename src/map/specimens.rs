@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::api::Operation;
 use crate::ledger::{Route, Skip};
-use crate::suite::{Matrix, Request, Specimen, Template, in_a_path, is_sendable_path};
+use crate::suite::{Matrix, Request, Specimen, Template, encode_path_segment, is_sendable_path};
 use crate::text::normalised;
 
 /// Finds the specimens of each operation, and remembers which keys of `matrix.specimens` were used.
@@ -47,7 +47,7 @@ impl<'m> Specimens<'m> {
 fn route(operation: &Operation, specimen: Option<&Specimen>, matrix: &Matrix) -> Route {
     let value_of = |name: &str| {
         let own = specimen.and_then(|specimen| specimen.values.get(name));
-        Some(in_a_path(own.or(matrix.values.get(name))?.as_ref()?.as_written()))
+        Some(encode_path_segment(own.or(matrix.values.get(name))?.as_ref()?.as_written()))
     };
     let missing: IndexSet<&str> = operation.request.parameters().filter(|name| value_of(name).is_none()).collect();
     let path = if missing.is_empty() {

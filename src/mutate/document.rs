@@ -94,7 +94,7 @@ pub struct MutationDocument {
 
 impl MutationDocument {
     /// Returns the mutants that apply and were not killed.
-    pub fn troubled(&self) -> Vec<&Mutant> {
+    pub fn not_killed(&self) -> Vec<&Mutant> {
         self.mutants.iter().filter(|mutant| mutant.result.outcome < Outcome::Killed).collect()
     }
 

@@ -44,8 +44,9 @@ impl<'l> MutantRunner<'l> {
                     };
                     if operator == Operator::PositiveControl {
                         let result = self.positive_control(unit, check, &served_routes);
-                        mutants
-                            .extend(result.map(|result| mutant(check.surest_served().map(|(name, _)| name), result)));
+                        mutants.extend(
+                            result.map(|result| mutant(check.most_entitled_served().map(|(name, _)| name), result)),
+                        );
                     }
                     for (identity, expected) in &check.expect {
                         mutants.extend(
@@ -208,7 +209,7 @@ impl<'l> MutantRunner<'l> {
             let result = self.nobody_served(unit, check, served_routes);
             return Some(result).filter(|result| self.requests.is_some() || result.outcome != Outcome::NotApplicable);
         }
-        let own = check.surest_served().map(|(name, _)| (name, self.evidence.answer(&check.id, name).access()));
+        let own = check.most_entitled_served().map(|(name, _)| (name, self.evidence.answer(&check.id, name).access()));
         let requests = self.requests?;
         Some(match own {
             _ if !check.request.is_read() => MutantResult::not_applicable("a write is not sent again"),

@@ -66,7 +66,7 @@ impl<'r> Requests<'r> {
                 && let Some((missing, sender)) = self
                     .missing_objects
                     .get(&check.id)
-                    .zip(check.surest_served().and_then(|(name, _)| identities.get_index_of(name)))
+                    .zip(check.most_entitled_served().and_then(|(name, _)| identities.get_index_of(name)))
             {
                 task.follow_ups.push(FollowUp {
                     request: &missing.request,

@@ -20,7 +20,7 @@ pub fn create_output_dir(directory: &Path) -> Result<()> {
 }
 
 /// Creates the file's directory and checks that it is writable. The file itself is not touched.
-pub fn make_room(path: &Path) -> Result<()> {
+pub fn prepare_directories(path: &Path) -> Result<()> {
     let attempt = || {
         if path.is_dir() || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator) {
             return Err(io::ErrorKind::IsADirectory.into());
@@ -57,16 +57,16 @@ fn write_with(
 
 /// Checks the output with `guard` and writes it. If there is no output file, or its path is `-`, the text goes to
 /// standard output.
-pub fn deliver(
+pub fn write_or_print(
     output: Option<&OutputFile>,
     kept: &[OutputFile],
     render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
-    deliver_with(File::options().write(true), output, kept, render)
+    write_or_print_with(File::options().write(true), output, kept, render)
 }
 
 /// Does what `deliver` does, and opens the new file with `options`.
-pub fn deliver_with(
+pub fn write_or_print_with(
     options: &mut OpenOptions,
     output: Option<&OutputFile>,
     kept: &[OutputFile],
@@ -78,7 +78,7 @@ pub fn deliver_with(
         return printed(render(&mut out).and_then(|()| out.flush()));
     };
     guard(std::slice::from_ref(output), kept)?;
-    make_room(&output.path)?;
+    prepare_directories(&output.path)?;
     write_with(options, &output.path, render)
 }
 

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use rand::distr::{Alphanumeric, SampleString};
 use rand::seq::IndexedRandom;
 
-use crate::suite::credential::pieces;
+use crate::suite::credential::split_credential;
 
 /// With fewer random characters than this, a made-up token could match a real one.
 const MIN_RANDOM_CHARACTERS: usize = 16;
@@ -23,7 +23,7 @@ pub fn fabricate(header: &str, real: &str) -> String {
         };
         format!("{public}{made_up}")
     };
-    pieces(header, real).into_iter().map(piece).collect()
+    split_credential(header, real).into_iter().map(piece).collect()
 }
 
 /// Returns a random token, shaped like `real` if that is given.

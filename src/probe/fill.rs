@@ -7,7 +7,9 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use crate::observation::Reason;
-use crate::suite::{CAPTURE_PREFIX, IN_A_COMPONENT, Identity, Leaf, Part, Secret, Template, Values, try_map_json};
+use crate::suite::{
+    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Identity, Leaf, Part, Secret, Template, Values, try_map_json,
+};
 
 #[derive(Clone)]
 pub struct Captured {
@@ -102,7 +104,7 @@ impl Filler<'_> {
 
 fn escaped(value: &str, place: Place) -> Result<String, Reason> {
     let unsafe_characters = match place {
-        Place::Url => return Ok(utf8_percent_encode(value, IN_A_COMPONENT).to_string()),
+        Place::Url => return Ok(utf8_percent_encode(value, COMPONENT_ENCODE_SET).to_string()),
         Place::Encoded => return Ok(value.to_owned()),
         Place::Header => "",
         Place::Cookie => ";",

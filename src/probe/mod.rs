@@ -25,7 +25,7 @@ pub use assemble::{Content, Headers, RequestValues, assemble};
 pub use client::client_for;
 pub use fill::{Captured, CapturedValues, Place};
 pub use next_page::NextPage;
-pub use oauth2::{Issued, TokenRequest};
+pub use oauth2::{IssuedToken, TokenRequest};
 pub use probe_request::{Page, ProbeRequest, Sender};
 pub use prober::{Outcome, Prober};
 pub use response::retry_after;

@@ -24,7 +24,7 @@ pub struct TokenRequest {
     pub extract: Captures,
 }
 
-pub struct Issued {
+pub struct IssuedToken {
     pub access_token: Secret,
     pub lifetime: Option<Duration>,
     pub refresh_token: Option<Secret>,
@@ -67,7 +67,7 @@ impl TokenRequest {
     }
 }
 
-impl Issued {
+impl IssuedToken {
     /// The error says what the provider answered instead.
     pub fn read(status: u16, received: &CapturedValues) -> Result<Self, String> {
         let member = |name| received.get(name).and_then(Option::as_ref).map(|value| &value.text);

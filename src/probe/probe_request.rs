@@ -54,7 +54,7 @@ pub struct ProbeRequest<'s> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Page<'p> {
     /// The caller does not need to know whether more pages follow.
-    Only,
+    Unpaged,
     First,
     /// The request goes to this URL in place of its own path.
     Later(&'p Url),

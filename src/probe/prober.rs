@@ -122,7 +122,7 @@ impl<'s> Prober<'s> {
         let cap = self.suite.declaration.target.max_body_bytes;
         let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
         let read = async |url: &Url, response: Response<reqwest::Body>| {
-            let may_have_more_pages = probe.page != Page::Only && response.status().is_success();
+            let may_have_more_pages = probe.page != Page::Unpaged && response.status().is_success();
             let keeps_headers = yields_secrets || may_have_more_pages || self.session_of(probe).is_some();
             let status = head.insert(self.head(url, &response, keeps_headers)).status;
             let is_needed = yields_secrets || reads_fields(probe) || rules.need_body(status);
@@ -202,7 +202,7 @@ impl<'s> Prober<'s> {
             .map(|(name, capture)| (name.clone(), received.capture(capture, values)))
             .collect();
         let next_page = url
-            .filter(|_| probe.page != Page::Only && reading.access.is_answer() && is_success(received.status))
+            .filter(|_| probe.page != Page::Unpaged && reading.access.is_answer() && is_success(received.status))
             .and_then(|url| next_page::next_page(&url, received.headers, received.body, probe.page == Page::First));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();

@@ -33,7 +33,7 @@ pub fn build(
     let base_url = suite.base_url_for(request, identity);
     let mut url = match probe.page {
         Page::Later(url) => url.clone(),
-        Page::Only | Page::First => url(request, filler, |path| base_url.join(path))?,
+        Page::Unpaged | Page::First => url(request, filler, |path| base_url.join(path))?,
     };
     // An identity provider gets neither the gateway's key nor the identity's other credentials.
     let is_elsewhere = request.absolute && url.origin() != base_url.url().origin();

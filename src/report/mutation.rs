@@ -10,16 +10,16 @@ const MAX_SHOWN: usize = 50;
 
 pub fn write(out: &mut dyn Write, document: &MutationDocument) -> io::Result<()> {
     let (terminal, conclusion) = (&mut Terminal(out), &document.conclusion);
-    let troubled = document.troubled();
-    for mutant in troubled.iter().take(MAX_SHOWN) {
+    let not_killed = document.not_killed();
+    for mutant in not_killed.iter().take(MAX_SHOWN) {
         let style = if mutant.result.outcome == Outcome::Errored { DOUBTFUL } else { BAD };
         terminal.led_by(style, mutant.result.outcome, name(mutant))?;
         mutant.result.diagnosis.iter().try_for_each(|diagnosis| terminal.detail("because", diagnosis))?;
         mutant.result.fix.iter().try_for_each(|fix| terminal.detail("fix", fix))?;
         terminal.gap()?;
     }
-    if troubled.len() > MAX_SHOWN {
-        terminal.line(PLAIN, format_args!("and {} more, which --json writes", troubled.len() - MAX_SHOWN))?;
+    if not_killed.len() > MAX_SHOWN {
+        terminal.line(PLAIN, format_args!("and {} more, which --json writes", not_killed.len() - MAX_SHOWN))?;
         terminal.gap()?;
     }
     let counts =

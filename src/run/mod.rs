@@ -46,7 +46,7 @@ fn record_run(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
         Preview::of(&plan, &suite.declaration).reject_writes()?;
     }
     let described =
-        options.described.iter().flat_map(|(operations, coverage)| execute::described(operations, coverage));
+        options.described.iter().flat_map(|(operations, coverage)| execute::description_records(operations, coverage));
     let header = RunHeader {
         verb: if options.claim.is_some() { Verb::Verify } else { Verb::Run },
         selected,

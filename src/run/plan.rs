@@ -77,7 +77,7 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
     // If only anonymous callers are refused, a control still tests that a fabricated credential does not get the
     // owner's marker.
     if with_controls && task.controls.is_empty() && check.expect.values().any(Expectation::withholds) {
-        let receiver = check.surest_served().filter(|(_, expected)| !expected.contains_marker.is_empty());
+        let receiver = check.most_entitled_served().filter(|(_, expected)| !expected.contains_marker.is_empty());
         receiver.into_iter().for_each(|(name, _)| add_control(declaration, &mut task, position_of(declaration, name)));
     }
     task
@@ -85,7 +85,7 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
 
 /// The owner reads the object before the write, and again after each sender who is to be refused.
 fn with_witness<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>, read: &'d Check) -> Vec<Task<'d>> {
-    let (reader, expected) = read.surest_served().expect("a witness serves someone");
+    let (reader, expected) = read.most_entitled_served().expect("a witness serves someone");
     let reader = Caller { identity: position_of(declaration, reader), expected: Some(expected) };
     let witness_task = |after: Option<&Name>| Task {
         unit: task.unit,

@@ -126,7 +126,7 @@ pub fn split_scheme<'v>(header: &str, value: &'v str) -> (&'v str, &'v str) {
 
 /// Splits a credential header's value into (public, secret) pairs: the scheme word and the token, or each cookie's name
 /// and value. Joined in order, the pairs give the whole value again.
-pub fn pieces<'v>(header: &str, value: &'v str) -> Vec<(&'v str, &'v str)> {
+pub fn split_credential<'v>(header: &str, value: &'v str) -> Vec<(&'v str, &'v str)> {
     if !header.eq_ignore_ascii_case("cookie") {
         return vec![split_scheme(header, value)];
     }

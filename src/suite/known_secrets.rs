@@ -12,7 +12,7 @@ use percent_encoding::utf8_percent_encode;
 use super::secret::Secret;
 use super::secret_text::secrets_in;
 use super::template::Template;
-use super::url::IN_A_COMPONENT;
+use super::url::COMPONENT_ENCODE_SET;
 
 const MASK: &str = "***";
 
@@ -97,7 +97,7 @@ fn spellings(secret: &str) -> IndexSet<String> {
     let in_json = serde_json::Value::from(secret).to_string();
     let mut spellings = IndexSet::from([
         secret.to_owned(),
-        utf8_percent_encode(secret, IN_A_COMPONENT).to_string(),
+        utf8_percent_encode(secret, COMPONENT_ENCODE_SET).to_string(),
         in_json[1..in_json.len() - 1].to_owned(),
     ]);
     // Base64 encodes three bytes at a time, so the secret has three spellings, depending on its offset. The characters

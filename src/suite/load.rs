@@ -59,14 +59,14 @@ pub fn load_offline(config_path: &ConfigPath, overrides: &Overrides) -> Result<O
 }
 
 /// A suite that is embedded in another file, such as a capsule. It sees only the variables that `environment` gives.
-pub struct Embedded<'e> {
+pub struct EmbeddedSuite<'e> {
     pub json: String,
     pub config_path: &'e ConfigPath,
     pub overrides: &'e Overrides,
     pub environment: Environment<'e>,
 }
 
-impl Embedded<'_> {
+impl EmbeddedSuite<'_> {
     /// Validates the suite without touching any file that it names.
     pub fn declaration(&self) -> Result<Declaration> {
         Ok(self.read(false)?.declaration)
@@ -111,5 +111,5 @@ fn read(config_path: &ConfigPath, overrides: &Overrides, sends: bool) -> Result<
     let first = read_pass(&[]);
     let validated =
         first.and_then(|first| if first.repeats_a_secret() { read_pass(&first.discovered) } else { Ok(first) });
-    validated.map_err(|error| syntax::pointing_at(error, &config_path.path, &text))
+    validated.map_err(|error| syntax::with_excerpt(error, &config_path.path, &text))
 }

@@ -35,13 +35,13 @@ pub use declaration::{
 };
 pub use json_template::{Leaf, try_map_json, with_variables_renamed};
 pub use known_secrets::KnownSecrets;
-pub use load::{Embedded, OfflineSuite, Suite, load, load_offline};
+pub use load::{EmbeddedSuite, OfflineSuite, Suite, load, load_offline};
 pub use marker::new_marker;
 pub use marker_rights::MarkerRights;
 pub use ranks::Ranks;
 pub use schema::schema;
 pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
-pub use selection::{Planned, Selection, Unit};
+pub use selection::{PlannedCheck, Selection, Unit};
 pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
-pub use url::{BaseUrl, IN_A_COMPONENT, in_a_path, is_loopback, is_sendable_path};
+pub use url::{BaseUrl, COMPONENT_ENCODE_SET, encode_path_segment, is_loopback, is_sendable_path};

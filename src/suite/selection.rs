@@ -42,16 +42,16 @@ impl<'d> Selection<'d> {
     }
 
     /// Every check and step, teardown too, in the order in which a run sends them.
-    pub fn in_sending_order(&self) -> impl Iterator<Item = Planned<'d>> {
+    pub fn in_sending_order(&self) -> impl Iterator<Item = PlannedCheck<'d>> {
         let of = |sequence: &'d Sequence, steps: &'d [Step]| {
-            steps.iter().map(move |step| Planned {
+            steps.iter().map(move |step| PlannedCheck {
                 check: &step.check,
                 unit: Unit::Sequence(sequence),
                 step: Some(step),
             })
         };
         let fixtures = self.fixtures.iter().flat_map(move |sequence| of(sequence, &sequence.steps));
-        let checks = self.checks.iter().map(|check| Planned { check, unit: Unit::Check(check), step: None });
+        let checks = self.checks.iter().map(|check| PlannedCheck { check, unit: Unit::Check(check), step: None });
         let teardowns = self.fixtures.iter().rev().flat_map(move |sequence| of(sequence, &sequence.teardown));
         let sequences = self.sequences.iter();
         let sequences = sequences.flat_map(move |it| of(it, &it.steps).chain(of(it, &it.teardown)));
@@ -79,14 +79,14 @@ impl<'d> Selection<'d> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Planned<'d> {
+pub struct PlannedCheck<'d> {
     pub check: &'d Check,
     pub unit: Unit<'d>,
     /// `None` for a check that is not a step of a sequence.
     pub step: Option<&'d Step>,
 }
 
-impl Planned<'_> {
+impl PlannedCheck<'_> {
     /// Returns false for a setup or a teardown step.
     pub fn is_probe(self) -> bool {
         self.step.is_none_or(|step| step.role == StepRole::Assert)

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::{ConfigPath, Declaration, Embedded, Overrides};
+use super::{ConfigPath, Declaration, EmbeddedSuite, Overrides};
 use crate::error::Result;
 use crate::syntax::{self, Format};
 
 /// Reads a YAML suite, with no variable set.
 pub fn try_declaration(yaml: &str) -> Result<Declaration> {
     let parsed = syntax::parse::<Value>(&mut yaml.to_owned(), Format::Yaml);
-    let suite = Embedded {
+    let suite = EmbeddedSuite {
         json: parsed.unwrap_or_else(|error| panic!("{error} in\n{yaml}")).to_string(),
         config_path: &ConfigPath::find(Some("veridor.json".as_ref())).unwrap(),
         overrides: &Overrides::default(),

@@ -9,7 +9,7 @@ use super::template::{Part, Template};
 use crate::syntax::{ConfigError, ConfigResult};
 
 /// The characters to percent-encode in a value that must stay one path segment or one query value.
-pub const IN_A_COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+pub const COMPONENT_ENCODE_SET: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// An http or https URL, without user information, query or trailing slash.
 #[derive(Clone, Debug)]
@@ -105,11 +105,13 @@ pub fn check_whole_url(written: &str) -> ConfigResult<()> {
 }
 
 /// Encodes the literal parts of a template, so that it stays one segment or one query value.
-pub fn in_a_path(written: &str) -> String {
+pub fn encode_path_segment(written: &str) -> String {
     let mut encoded = Template::default();
     for part in Template::parts_of(written) {
         match part {
-            Part::Literal(text) => encoded.push(Part::Literal(&utf8_percent_encode(text, IN_A_COMPONENT).to_string())),
+            Part::Literal(text) => {
+                encoded.push(Part::Literal(&utf8_percent_encode(text, COMPONENT_ENCODE_SET).to_string()))
+            }
             reference => encoded.push(reference),
         }
     }

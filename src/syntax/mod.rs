@@ -24,7 +24,7 @@ pub use wrappers::{Entries, NonNull, OneOrMany, Spanned};
 pub use write_yaml::{Comments, compact_yaml, yaml_document};
 
 use crate::error::{Error, Result};
-use crate::text::invisible_fault;
+use crate::text::remedy_for_hidden_cause;
 use excerpt::line_at;
 use tree::Builder;
 
@@ -79,7 +79,7 @@ pub fn read_document<F: DeserializeOwned, T>(
     text: &str,
     validate: impl FnOnce(F) -> ConfigResult<T>,
 ) -> Result<T> {
-    parse(&mut text.to_owned(), Format::of(path)).and_then(validate).map_err(|error| pointing_at(error, path, text))
+    parse(&mut text.to_owned(), Format::of(path)).and_then(validate).map_err(|error| with_excerpt(error, path, text))
 }
 
 /// Reads YAML that is embedded in another document. Errors count lines from the start of that document.
@@ -91,7 +91,7 @@ pub fn read_part<T: DeserializeOwned>(yaml: &str, first_line: usize) -> Result<T
 }
 
 /// Converts the error into the form that the user sees, with an excerpt of the offending line.
-pub fn pointing_at(error: ConfigError, path: &Path, text: &str) -> Error {
+pub fn with_excerpt(error: ConfigError, path: &Path, text: &str) -> Error {
     let file = path.display().to_string();
     match error.at {
         Some(at) => Error { excerpt: excerpt::excerpt(&file, text, at), ..error.into() },
@@ -103,7 +103,7 @@ pub fn pointing_at(error: ConfigError, path: &Path, text: &str) -> Error {
 fn explain_pasted_text(mut error: ConfigError, text: &str) -> ConfigError {
     let Some(at) = error.at else { return error };
     let line = line_at(text, at).unwrap_or_default();
-    let remedy = if let Some(remedy) = invisible_fault(text, at.line as usize) {
+    let remedy = if let Some(remedy) = remedy_for_hidden_cause(text, at.line as usize) {
         remedy
     } else if line.trim_start_matches(' ').starts_with('\t') {
         "the line is indented with a tab; YAML needs spaces"

@@ -12,7 +12,7 @@ pub struct Position {
 }
 
 impl Position {
-    pub fn is_nowhere(&self) -> bool {
+    pub fn is_unset(&self) -> bool {
         self.line == 0
     }
 }

@@ -48,7 +48,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result
         of_any_run(request.ledger, run)?
     };
     let grid =
-        Grid { matrix: &content.matrix, judged: &RunVerdicts::read(request.ledger, run, None)?, link: Some(&link) };
+        Grid { matrix: &content.matrix, verdicts: &RunVerdicts::read(request.ledger, run, None)?, link: Some(&link) };
     let rows = chosen_rows(request, &grid);
     let rows_on_a_page = (CELLS_ON_A_PAGE / grid.matrix.identities.len().max(1)).clamp(1, ROWS_ON_A_PAGE);
     let (rows, pager) = request.paged(&rows, rows_on_a_page, "request");

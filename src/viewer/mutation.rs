@@ -93,8 +93,8 @@ fn scored(request: &PageRequest<'_>, document: &MutationDocument) -> Markup {
         _ => Tone::Doubtful,
     };
     let explanation = conclusion.explanation().unwrap_or_else(|| "every mutant was killed".to_owned());
-    let troubled = document.troubled();
-    let (troubled, pager) = request.paged(&troubled, MUTANTS_ON_A_PAGE, "mutant");
+    let not_killed = document.not_killed();
+    let (not_killed, pager) = request.paged(&not_killed, MUTANTS_ON_A_PAGE, "mutant");
     html! {
         (notice(tone, html! { (capitalised(explanation)) ". " (document.interpretation) }))
         div.figures {
@@ -105,8 +105,8 @@ fn scored(request: &PageRequest<'_>, document: &MutationDocument) -> Markup {
             }
         }
         @if !conclusion.not_evaluable.is_empty() { (notice(Tone::Doubtful, format!("No mutant applies to {}.", listed(&conclusion.not_evaluable)))) }
-        @if !troubled.is_empty() { h2 { "What to change" } }
-        @for mutant in troubled {
+        @if !not_killed.is_empty() { h2 { "What to change" } }
+        @for mutant in not_killed {
             article.card {
                 h3 { (badge(tone_of(mutant.result.outcome), &worded(mutant.result.outcome))) " " (name(mutant)) }
                 dl.notes {

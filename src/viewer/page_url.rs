@@ -10,7 +10,7 @@ use url::form_urlencoded;
 
 use crate::history::HistoryKey;
 use crate::ledger::Verb;
-use crate::suite::IN_A_COMPONENT;
+use crate::suite::COMPONENT_ENCODE_SET;
 
 const HISTORY_KEYS: [&str; 4] = ["suite", "env", "branch", "verb"];
 
@@ -32,11 +32,11 @@ impl PageUrl {
     }
 
     pub fn run(run_id: &str) -> Self {
-        Self::new(&format!("/runs/{}", utf8_percent_encode(run_id, IN_A_COMPONENT)))
+        Self::new(&format!("/runs/{}", utf8_percent_encode(run_id, COMPONENT_ENCODE_SET)))
     }
 
     pub fn finding(run_id: &str, id: &str) -> Self {
-        Self::new(&format!("{}/findings/{}", Self::run(run_id), utf8_percent_encode(id, IN_A_COMPONENT)))
+        Self::new(&format!("{}/findings/{}", Self::run(run_id), utf8_percent_encode(id, COMPONENT_ENCODE_SET)))
     }
 
     pub fn in_history(path: &str, key: &HistoryKey, verb: Verb) -> Self {

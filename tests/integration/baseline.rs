@@ -43,14 +43,14 @@ fn running_again_never_turns_red_to_green() {
     let again = ["--commit", "aaaa1111", "--branch", "main"];
     assert_eq!(diff(&project.run(&again).exits(1)), ["1 new"]);
     for moving in ["latest", "latest~1", ".veridor/latest.json", "./.veridor/../.veridor/latest.json"] {
-        project.run(&["--baseline", moving]).refuses("running again would turn a red gate green");
+        project.run(&["--baseline", moving]).rejects("running again would turn a red gate green");
     }
     for (reference, commit) in [("branch:main", "aaaa1111"), ("git:aaaa", "aaaa1111"), ("branch:main", "aaaa")] {
         project
             .run(&["--baseline", reference, "--commit", commit])
-            .refuses("from another commit than the one under test");
+            .rejects("from another commit than the one under test");
     }
-    project.run(&["--baseline", "red.json", "--json", "red.json"]).refuses("would overwrite the baseline");
+    project.run(&["--baseline", "red.json", "--json", "red.json"]).rejects("would overwrite the baseline");
 
     project.run(&["--branch", "nameless"]).exits(1);
     project.run(&["--branch", "nameless", "--baseline", "branch:nameless"]).exits(2);
@@ -191,12 +191,12 @@ fn a_baseline_must_be_a_run_document_of_this_suite() {
     project.write("cut.json", &project.read_json("red.json").to_string()[..400]);
     project.write("secret.json", json!({"schema_version": crate::support::ANN_TOKEN}).to_string());
     for file in ["veridor.json", "cut.json", "secret.json"] {
-        project.run(&["--baseline", file]).refuses("is not a run document");
+        project.run(&["--baseline", file]).rejects("is not a run document");
     }
-    project.run(&["--baseline", "absent.json"]).refuses("cannot read absent.json");
-    project.run(&["--baseline", "19990101"]).refuses("matches no finished run");
+    project.run(&["--baseline", "absent.json"]).rejects("cannot read absent.json");
+    project.run(&["--baseline", "19990101"]).rejects("matches no finished run");
     edit(&project, |suite| suite["name"] = json!("another"));
-    project.run(&AGAINST_RED).refuses("is a run of the suite `veridor`, not of `another`");
+    project.run(&AGAINST_RED).rejects("is a run of the suite `veridor`, not of `another`");
     assert_eq!(server.requests(), []);
 }
 

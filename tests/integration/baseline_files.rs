@@ -13,7 +13,7 @@ fn baseline(project: &Project, arguments: &[&str]) -> Outcome {
 #[test]
 fn accepting_is_an_event_and_a_name_can_move() {
     let table = Table::new(&[CLOSED]);
-    baseline(&table.project, &["accept", "--name", "good"]).refuses("ledger");
+    baseline(&table.project, &["accept", "--name", "good"]).rejects("ledger");
     assert!(!table.project.path(".veridor").exists());
     let (first, second) = (table.map(&[]).run_id(), table.map(&[]).run_id());
     baseline(&table.project, &["accept", &first, "--name", "good", "--reason", "=1+1 \u{1b}"]).exits(0).prints(&first);
@@ -34,15 +34,15 @@ fn a_name_that_could_be_something_else_is_refused() {
     let table = Table::new(&[CLOSED]);
     table.map(&[]).exits(0);
     for name in ["latest", "7d", "2027-01-05", "20270105", "git:abc", "a/b", "base.json", " "] {
-        baseline(&table.project, &["accept", "--name", name]).refuses("could be taken for");
+        baseline(&table.project, &["accept", "--name", name]).rejects("could be taken for");
     }
-    baseline(&table.project, &["export", "unknown", "--output", "out.json"]).refuses("no run in the ledger matches");
+    baseline(&table.project, &["export", "unknown", "--output", "out.json"]).rejects("no run in the ledger matches");
     baseline(&table.project, &["export", "latest", "--output", ".veridor/ledger.db"])
-        .refuses("would overwrite the ledger");
+        .rejects("would overwrite the ledger");
     table.project.write("other.yaml", "identities: {a: {headers: {}}}");
     baseline(&table.project, &["export", "latest", "--output", "other.yaml"])
-        .refuses("would overwrite the configuration");
-    table.map(&["--matrix", "other.yaml"]).refuses("would overwrite the configuration");
+        .rejects("would overwrite the configuration");
+    table.map(&["--matrix", "other.yaml"]).rejects("would overwrite the configuration");
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn each_suite_has_its_own_names() {
         baseline(&table.project, &["accept", "--name", "good"]).exits(0);
         run_id
     });
-    baseline(&table.project, &["export", "good"]).refuses("several suites have a baseline named good: two, one");
+    baseline(&table.project, &["export", "good"]).rejects("several suites have a baseline named good: two, one");
     table.project.veridor(&["matrix", "good", "--suite", "one"]).prints(&accepted[0]);
     table.configure(|file| file["name"] = json!("one"));
     table.map(&["--baseline", "good"]).exits(0);
@@ -116,7 +116,7 @@ fn a_damaged_file_is_refused_unsent() {
         (table.project.read("veridor.json"), "not a run document or an exported baseline"),
     ] {
         table.project.write("base.json", damaged);
-        table.map(&["--baseline", "base.json"]).refuses(cause);
+        table.map(&["--baseline", "base.json"]).rejects(cause);
     }
     assert_eq!(table.take_traffic(), [""; 0]);
 }
@@ -141,7 +141,7 @@ fn an_exported_run_is_a_baseline_for_run_with_no_ledger_and_not_for_map() {
     project.run(&["--baseline", "base.json"]).exits(0).prints("1 resolved");
 
     project.write("api.yaml", "paths: {/me: {get: {}}}");
-    project.map("api.yaml", &["--baseline", "base.json"]).refuses("is of a run, not of a map");
+    project.map("api.yaml", &["--baseline", "base.json"]).rejects("is of a run, not of a map");
     project.map("api.yaml", &["--matrix", "base.json"]).exits(0);
-    project.run(&["--baseline", "base.json"]).refuses("is of a map, not of a run");
+    project.run(&["--baseline", "base.json"]).rejects("is of a map, not of a run");
 }

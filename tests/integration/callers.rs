@@ -126,7 +126,7 @@ fn a_new_base_url_takes_its_own_origins_along_and_leaves_the_others() {
     other.take_requests();
     project.run(&["--origin", &format!("tenant={}", moved.url)]).exits(0).prints(&moved.url);
     assert_eq!(other.requests(), []);
-    project.run(&["--origin", &format!("tennant={}", moved.url)]).refuses("tennant");
+    project.run(&["--origin", &format!("tennant={}", moved.url)]).rejects("tennant");
 }
 
 #[test]

@@ -176,7 +176,7 @@ fn they_are_ranked_and_recorded_and_reach_no_finding_exit_code_or_latest() {
     table
         .project
         .veridor(&["map", "--openapi", "api.json", "--json", ".veridor/latest.json"])
-        .refuses("would overwrite");
+        .rejects("would overwrite");
 
     let check = json!({"id": "me", "request": {"path": "/me"}, "expect": {"ann": {"status": 200}, "anonymous": {"status": 401}}});
     table.configure(|file| file["checks"] = json!([check]));

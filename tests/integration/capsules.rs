@@ -59,7 +59,7 @@ fn the_demos_finding_is_confirmed_not_reproduced_and_inconclusive_on_another_led
     let capsule = hand_over(&sender, &receiver, &["--check", "invoice-tenant-isolation"]);
     assert_eq!((capsule["checks"].as_array().unwrap().len(), &capsule["identities"]["admin"]), (1, &Value::Null));
     verify(&receiver, &url)
-        .refuses("unset or empty")
+        .rejects("unset or empty")
         .warns("VERIDOR_OTHER_TENANT_AUTHORIZATION: a credential of other_tenant (headers.Authorization: Bearer …)");
 
     set_demo_variables(&receiver);
@@ -83,8 +83,8 @@ fn so_is_a_sequence_and_a_field_at_a_single_origin_but_not_a_check_across_origin
         sender.write("veridor.yaml", policy().replace("8765", url.rsplit(':').next().unwrap()));
         let checks = sender.run(&[]).exits(1).list("/findings", &["check_id"]);
         let listed = checks.iter().find(|id| id.starts_with("invoice")).unwrap();
-        sender.veridor(&["capsule"]).refuses("findings on several checks");
-        sender.veridor(&["capsule", "--check", listed]).refuses("go to several origins");
+        sender.veridor(&["capsule"]).rejects("findings on several checks");
+        sender.veridor(&["capsule", "--check", listed]).rejects("go to several origins");
         let capsule = hand_over(&sender, &receiver, &["--check", check]);
         assert!(capsule["target"]["base_url"].as_str().unwrap().contains("acme.localhost"));
         set_prefixed(&receiver, &capsule);
@@ -105,7 +105,7 @@ pub fn leak_capsule(edit: impl FnOnce(&mut Value)) -> (Server, Project) {
 fn verify_does_not_write_over_the_receivers_configuration() {
     let (server, project) = leak_capsule(unedited);
     project.configure(&suite(&server.url));
-    project.veridor(&["verify", "proof.json", "--json", "veridor.json"]).refuses("would overwrite the configuration");
+    project.veridor(&["verify", "proof.json", "--json", "veridor.json"]).rejects("would overwrite the configuration");
     assert!(server.requests().is_empty());
 }
 
@@ -227,12 +227,12 @@ fn it_reads_the_same_however_it_was_saved_and_needs_a_finding() {
         project.write("proof.json", saved);
         verify(&project, &server.url).exits(1);
     }
-    project.veridor(&["capsule", "--check", "invoce"]).refuses("its findings are on invoice as bob");
-    project.veridor(&["capsule", "--identity", "ann"]).refuses("no such finding");
+    project.veridor(&["capsule", "--check", "invoce"]).rejects("its findings are on invoice as bob");
+    project.veridor(&["capsule", "--identity", "ann"]).rejects("no such finding");
     project.configure(&edited(&server, unedited));
     server.deploy(correct);
     project.veridor(&["verify"]).exits(0).prints("3/3 probes matched");
-    project.veridor(&["capsule"]).refuses("name a run that has one");
+    project.veridor(&["capsule"]).rejects("name a run that has one");
 }
 
 #[test]
@@ -245,7 +245,7 @@ fn a_form_login_on_gitea_gives_all_three_answers() {
     let check = sender.run(&[]).exits(1).list("/findings", &["check_id"]).remove(0);
     let capsule = hand_over(&sender, &receiver, &["--check", &check]);
     set_prefixed(&receiver, &capsule);
-    receiver.veridor(&["verify", "proof.json"]).refuses("POST /user/login");
+    receiver.veridor(&["verify", "proof.json"]).rejects("POST /user/login");
     verify(&receiver, &url).exits(1).prints("CONFIRMED");
     gitea.script("close");
     verify(&receiver, &url).exits(0).prints("NOT_REPRODUCED");

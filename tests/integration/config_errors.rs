@@ -13,7 +13,7 @@ fn refused(file: &str, content: impl FnOnce(&Server) -> Vec<u8>, cause: &str) ->
         project.set(name, value);
     }
     project.write(file, content(&server));
-    let outcome = project.run(&[]).refuses(cause);
+    let outcome = project.run(&[]).rejects(cause);
     assert_eq!((server.requests(), project.files().len(), outcome.stdout.as_str()), (vec![], 1, ""));
     outcome
 }
@@ -99,7 +99,7 @@ fn a_bad_target() {
     }
     let (_server, project) = scene(correct, unedited);
     project.never_shows("hunter");
-    project.run(&["--base-url", "http://bob:hunter@127.0.0.1:1"]).refuses("user information");
+    project.run(&["--base-url", "http://bob:hunter@127.0.0.1:1"]).rejects("user information");
 }
 
 #[test]
@@ -223,8 +223,8 @@ fn a_file_that_does_not_parse() {
         refuses_text(file, text, cause);
     }
     refused("veridor.yaml", |_| b"name: a\n_note: caf\xe9".to_vec(), "veridor.yaml:2: the text is not UTF-8");
-    Project::empty().run(&[]).refuses("there is no veridor.json");
-    Project::empty().run(&["--config", "absent.yaml"]).refuses("cannot read absent.yaml");
+    Project::empty().run(&[]).rejects("there is no veridor.json");
+    Project::empty().run(&["--config", "absent.yaml"]).rejects("cannot read absent.yaml");
 }
 
 #[test]

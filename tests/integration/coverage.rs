@@ -90,7 +90,7 @@ fn a_literal_route_wins_over_a_template() {
 #[test]
 fn no_shared_route_is_undefined_and_not_zero() {
     let table = suite("/v2/invoices/1", "bob", json!({"status": 404}), unedited);
-    let outcome = coverage(&table.project, &[]).refuses("share no route");
+    let outcome = coverage(&table.project, &[]).rejects("share no route");
     assert_eq!((&outcome.document["covered"], outcome.stdout.contains('%')), (&json!(null), false));
     assert_eq!(table.project.read_json("badge.json")["message"], "unknown");
     assert!(!coverage(&table.project, &["--allow-no-matches"]).exits(0).prints("unknown").stdout.contains('%'));
@@ -136,9 +136,9 @@ fn a_run_reports_and_records_it_or_is_refused_unsent() {
             "--coverage",
             "api.yaml",
         ])
-        .refuses("would overwrite");
+        .rejects("would overwrite");
     project.write("api.yaml", "paths: {/pets: {get: {}}}");
-    project.run(&["--openapi", "api.yaml"]).refuses("share no route");
+    project.run(&["--openapi", "api.yaml"]).rejects("share no route");
     project.run(&["--badge", "badge.json"]).exits(2).warns("--openapi");
     assert_eq!(server.requests(), []);
     project.run(&["--openapi", "api.yaml", "--allow-no-matches"]).exits(0).prints("coverage  unknown");
@@ -147,7 +147,7 @@ fn a_run_reports_and_records_it_or_is_refused_unsent() {
 #[test]
 fn a_check_that_would_not_reach_the_operation_covers_nothing() {
     let table = suite("/invoices/1", "bob", json!({"status": 404}), unedited);
-    coverage(&table.project, &["--base-path", "/api"]).refuses("share no route");
+    coverage(&table.project, &["--base-path", "/api"]).rejects("share no route");
 
     let unfilled = suite("/invoices/{id}", "bob", json!({"status": 404}), |file| {
         file["matrix"]["values"]["id"] = json!("REPLACE_ME")
@@ -158,7 +158,7 @@ fn a_check_that_would_not_reach_the_operation_covers_nothing() {
     by_query.project.write("api.yaml", "paths: {'/rpc?action=list': {get: {}}, '/rpc?action=export': {get: {}}}");
     assert_eq!(coverage(&by_query.project, &[]).document["uncovered"], json!(["GET /rpc?action=list"]));
     by_query.configure(unedited);
-    coverage(&by_query.project, &[]).refuses("it has no checks");
+    coverage(&by_query.project, &[]).rejects("it has no checks");
 }
 
 #[test]

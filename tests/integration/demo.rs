@@ -49,7 +49,7 @@ fn a_port_that_is_taken_is_refused() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     Project::empty()
         .veridor(&["demo", "serve", "--port", &taken.local_addr().unwrap().port().to_string()])
-        .refuses("already in use");
+        .rejects("already in use");
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn what_could_hide_a_route_is_an_error_that_names_the_line() {
         (&format!("{{servers: [url: /{}], get: {{}}}}", "a".repeat(600)), "longer than the limit of 512 bytes"),
         ("[get]", "the path item /a is not a map"),
     ] {
-        dry_run(&project(&with(item)), &[]).refuses(cause);
+        dry_run(&project(&with(item)), &[]).rejects(cause);
     }
     dry_run(&project(&with("{gett: {}}")), &[]).exits(0).warns("`gett` under /a");
     dry_run(&project(&with("{get: {}}\n  a: {servers: [url: /v2], get: {}}")), &[])
@@ -133,24 +133,24 @@ fn what_is_no_description_is_named() {
         ("paths: {/a: {get: {}}}\n---\npaths: {/b: {get: {}}}", "a second YAML document"),
         ("<!DOCTYPE html>\n<html><body>Swagger UI</body></html>", "web page"),
     ] {
-        dry_run(&project(text), &[]).refuses(cause);
+        dry_run(&project(text), &[]).rejects(cause);
     }
-    project("").map("https://example.test/openapi.json", &[]).refuses("takes a file, not a URL");
+    project("").map("https://example.test/openapi.json", &[]).rejects("takes a file, not a URL");
 }
 
 #[test]
 fn an_alias_bomb_and_an_oversized_file_are_refused() {
     let levels = (1..40).map(|level| format!("l{level}: &l{level} [*l{0}, *l{0}, *l{0}]\n", level - 1));
     let bomb = format!("l0: &l0 [x]\n{}paths: {{/a: {{get: {{}}}}}}", levels.collect::<String>());
-    dry_run(&project(&bomb), &[]).refuses("with its aliases expanded, the file passes the limit of 256 MiB");
+    dry_run(&project(&bomb), &[]).rejects("with its aliases expanded, the file passes the limit of 256 MiB");
 
     let merges = (1..40).map(|level| format!("m{level}: &m{level} {{<<: [*m{0}, *m{0}]}}\n", level - 1));
     let bomb = format!("m0: &m0 {{get: {{}}}}\n{}paths: {{/a: *m39}}", merges.collect::<String>());
-    dry_run(&project(&bomb), &[]).refuses("passes the limit of 256 MiB");
+    dry_run(&project(&bomb), &[]).rejects("passes the limit of 256 MiB");
 
     let project = project("");
     std::fs::File::create(project.path("api")).unwrap().set_len(129 << 20).unwrap();
-    dry_run(&project, &[]).refuses("larger than the limit of 128 MiB");
+    dry_run(&project, &[]).rejects("larger than the limit of 128 MiB");
 }
 
 #[test]

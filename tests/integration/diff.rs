@@ -25,13 +25,13 @@ fn it_compares_exactly_two_runs_in_either_order() {
     assert_eq!((findings(&closed), closed.changes().len()), (vec!["resolved bob vulnerable true".to_owned()], 2));
     assert_eq!(findings(&diff(&project, "git:c2", "git:c3")), ["escalated bob vulnerable true"]);
     assert_eq!(diff(&project, "branch:main", "latest").document["before"]["git_commit"], "c2");
-    project.veridor(&["diff", "git:c3"]).refuses("both name run");
+    project.veridor(&["diff", "git:c3"]).rejects("both name run");
     project
         .veridor(&["diff", "git:c0"])
         .exits(0)
         .prints("new invoice as bob: vulnerable (confirmed)")
         .prints("404 refused -> 200 served");
-    project.veridor(&["diff", "git:c0", "git:c7"]).refuses("no run in the ledger matches `git:c7`");
+    project.veridor(&["diff", "git:c0", "git:c7"]).rejects("no run in the ledger matches `git:c7`");
 }
 
 #[test]

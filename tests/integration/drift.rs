@@ -105,7 +105,7 @@ fn two_hosts_behind_one_variable_are_two_histories() {
         project.run(&["--base-url", &server.url, "--env", "shared"]);
     }
     assert_eq!(project.drift(&["--since", "1h", "--env", "shared"]).changes(), OPENED);
-    project.drift(&["--since", "1h", "--env", "shard"]).refuses("no run in the ledger has that");
+    project.drift(&["--since", "1h", "--env", "shard"]).rejects("no run in the ledger has that");
 }
 
 #[test]
@@ -149,13 +149,13 @@ fn a_change_says_when_the_request_was_edited() {
 fn a_period_that_cannot_be_read_is_refused() {
     let (_server, project, ids) = history([refused(), refused()]);
     for since in ["yesterday", "01/02/2026", "26-12-25", "2026-12-25T10:00:00", "7"] {
-        project.drift(&["--since", since]).refuses("is not a time or a run");
+        project.drift(&["--since", since]).rejects("is not a time or a run");
     }
     for since in ["latest~2", "git:beef", "branch:absent"] {
-        project.drift(&["--since", since]).refuses("no run in the ledger matches");
+        project.drift(&["--since", since]).rejects("no run in the ledger matches");
     }
-    project.drift(&["--since", &ids[0][..4]]).refuses("is ambiguous");
-    project.drift(&["--since", "1h", "--until", "2h"]).refuses("--until is before --since");
+    project.drift(&["--since", &ids[0][..4]]).rejects("is ambiguous");
+    project.drift(&["--since", "1h", "--until", "2h"]).rejects("--until is before --since");
 }
 
 #[test]

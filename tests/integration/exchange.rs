@@ -91,7 +91,7 @@ fn a_cut_or_edited_export_is_refused_and_changes_nothing() {
     let refused = |damaged: String| {
         assert_ne!(damaged, export);
         project.write("bad.jsonl", damaged);
-        ledger(&project, &["import", "good.jsonl", "bad.jsonl"]).refuses("bad.jsonl:")
+        ledger(&project, &["import", "good.jsonl", "bad.jsonl"]).rejects("bad.jsonl:")
     };
     for line in 0..lines.len() {
         refused(lines[..line].concat());
@@ -113,8 +113,8 @@ fn a_cut_or_edited_export_is_refused_and_changes_nothing() {
     }
     refused(project.read("veridor.json")).warns("or an export of one");
     project.write("bad.jsonl", export.replacen(r#""schema_version":2"#, r#""schema_version":3"#, 1));
-    ledger(&project, &["import", "bad.jsonl"]).refuses("a newer veridor");
-    ledger(&project, &["import", "good.jsonl", "missing.jsonl"]).refuses("cannot read missing.jsonl");
+    ledger(&project, &["import", "bad.jsonl"]).rejects("a newer veridor");
+    ledger(&project, &["import", "good.jsonl", "missing.jsonl"]).rejects("cannot read missing.jsonl");
     assert!(std::fs::read(project.path(".veridor/ledger.db")).unwrap() == before);
 
     ledger(&project, &["import", "good.jsonl", "bad.jsonl", "--output-dir", "new"]).exits(2);
@@ -131,7 +131,7 @@ fn a_rewritten_run_conflicts_with_the_one_that_is_here_and_nothing_is_imported()
     let mut file = Vec::new();
     export.write([export.runs[0].moved(5.0, &json!({})), rewritten], &mut file);
     project.write("other.jsonl", file);
-    ledger(&project, &["import", "other.jsonl"]).refuses("differs from the run of that id");
+    ledger(&project, &["import", "other.jsonl"]).rejects("differs from the run of that id");
     assert_eq!(everything(&project), before);
 }
 
@@ -145,16 +145,16 @@ fn a_damaged_ledger_is_neither_exported_nor_imported() {
             "DROP TRIGGER events_no_update; UPDATE events SET status = 404 WHERE status = 200 AND id >> 32 = 2",
         )
         .unwrap();
-    ledger(&project, &["export", "--output", "runs.jsonl"]).refuses("is damaged: event");
+    ledger(&project, &["export", "--output", "runs.jsonl"]).rejects("is damaged: event");
     assert_eq!(project.read("runs.jsonl"), "an earlier export");
-    ledger(&project, &["import", ".veridor/ledger.db", "--ledger", "new.db"]).refuses("is damaged");
+    ledger(&project, &["import", ".veridor/ledger.db", "--ledger", "new.db"]).rejects("is damaged");
     ledger(&project, &["export", "--until", "git:c0"]).exits(0).warns("in 1 run");
 
     let lost_run = past([(2, invoice()), (1, refused())]);
     lost_run.ledger().execute_batch("DELETE FROM run_index WHERE run = 1").unwrap();
     ledger(&lost_run, &["import", ".veridor/ledger.db", "--ledger", "new.db"])
-        .refuses("run number 1 of this ledger is missing");
-    ledger(&lost_run, &["export"]).refuses("is missing");
+        .rejects("run number 1 of this ledger is missing");
+    ledger(&lost_run, &["export"]).rejects("is missing");
     lost_run.write("cut.db", &std::fs::read(lost_run.path("present.db")).unwrap()[..20_000]);
     ledger(&lost_run, &["verify", "--ledger", "cut.db"]).exits(1).prints("damaged: ");
 }
@@ -197,8 +197,8 @@ fn filters_choose_whole_runs_and_baselines_always_come_along() {
     assert_eq!(trimmed(&["--since", "git:c0", "--until", "git:c1"]), "c0 c1");
     assert_eq!(trimmed(&["--branch", "topic"]), "c0 c2");
     assert_eq!(trimmed(&["--env", "live"]), "c0 c3");
-    ledger(&project, &["export", "--branch", "mian"]).refuses("no run in the ledger has that");
+    ledger(&project, &["export", "--branch", "mian"]).rejects("no run in the ledger has that");
     for kept in [".veridor/ledger.db", "present.db", "veridor.json"] {
-        ledger(&project, &["export", "--output", kept]).refuses("would overwrite");
+        ledger(&project, &["export", "--output", kept]).rejects("would overwrite");
     }
 }

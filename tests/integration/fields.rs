@@ -51,7 +51,7 @@ fn an_excluded_field_that_nobody_may_receive_is_refused() {
             expectation(suite, identity)["excludes_fields"] = json!("/salary");
         }
     });
-    project.run(&[]).refuses("nobody here may receive the field /salary");
+    project.run(&[]).rejects("nobody here may receive the field /salary");
 }
 
 fn graphql(for_bob: Value) -> impl Fn(&Request) -> Reply {

@@ -57,11 +57,11 @@ fn every_check_is_a_guess_and_a_placeholder_is_never_sent() {
     let file = project.read("veridor.yaml").replace("OWNER_", "ANN_").replace("OUTSIDER_", "BOB_");
     project.write("veridor.yaml", &file);
     project.veridor(&["coverage", "--openapi", "api.json"]).exits(0).prints("unreviewed: not counting 3 checks");
-    project.run(&["--only", "get-orgs*"]).refuses("1 check with REPLACE_ME");
+    project.run(&["--only", "get-orgs*"]).rejects("1 check with REPLACE_ME");
 
     let file = file.replace("id: REPLACE_ME", "id: 1").replace("    org: REPLACE_ME", "    # no org");
     project.write("veridor.yaml", &file);
-    project.run(&["--require-complete"]).refuses("1 check with REPLACE_ME for a value in the path: get-orgs-org");
+    project.run(&["--require-complete"]).rejects("1 check with REPLACE_ME for a value in the path: get-orgs-org");
     assert_eq!(project.run(&[]).exits(3).prints("delete those checks").reasons(), ["unfilled"]);
     let outcome = project
         .run(&["--allow-unmeasured"])
@@ -76,7 +76,7 @@ fn every_check_is_a_guess_and_a_placeholder_is_never_sent() {
     );
 
     project.write("veridor.yaml", file.replace("_generated_by:", "_was:"));
-    project.run(&[]).refuses("nothing fills `{org}`");
+    project.run(&[]).rejects("nothing fills `{org}`");
 }
 
 #[test]
@@ -84,11 +84,11 @@ fn it_never_overwrites_without_force() {
     let project = Project::empty();
     project.write("api.yaml", "paths: {/a: {get: {}}}");
     project.write("veridor.yaml", "mine");
-    project.veridor(&["init", "--openapi", "api.yaml"]).refuses("exists already");
+    project.veridor(&["init", "--openapi", "api.yaml"]).rejects("exists already");
     project
         .veridor(&["init", "--openapi", "api.yaml", "--output", "api.yaml", "--force"])
-        .refuses("would overwrite the description");
-    project.veridor(&["init", "--openapi", "api.yaml", "--include", "/b", "--force"]).refuses("matches no operation");
+        .rejects("would overwrite the description");
+    project.veridor(&["init", "--openapi", "api.yaml", "--include", "/b", "--force"]).rejects("matches no operation");
     assert_eq!(project.read("veridor.yaml"), "mine");
     project.veridor(&["init", "--openapi", "api.yaml", "--force"]).exits(0);
     assert!(project.read("veridor.yaml").starts_with("# A starter"));

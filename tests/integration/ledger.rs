@@ -151,7 +151,7 @@ fn commands_that_only_read_never_create_a_ledger() {
         &["query", "open-findings"],
         &["baseline", "list"],
     ] {
-        project.veridor(command).refuses("there is no ledger");
+        project.veridor(command).rejects("there is no ledger");
     }
     assert_eq!(project.files().len(), 0);
 }
@@ -173,8 +173,8 @@ fn a_file_that_is_not_this_versions_ledger_is_left_alone() {
         (".veridor/ledger.db", "a newer veridor wrote"),
     ] {
         let before = std::fs::read(project.path(file)).unwrap();
-        project.run(&["--ledger", file]).refuses(cause);
-        project.veridor(&["log", "--ledger", file]).refuses(cause);
+        project.run(&["--ledger", file]).rejects(cause);
+        project.veridor(&["log", "--ledger", file]).rejects(cause);
         assert_eq!(std::fs::read(project.path(file)).unwrap(), before);
     }
     assert_eq!(server.requests(), []);

@@ -129,10 +129,10 @@ fn a_wrong_matrix_block_is_named() {
         ("specimens", json!({"/invoices/{id}": [{"label": "a"}, {"label": "a"}]}), "two specimens"),
     ] {
         table.configure(|file| file["matrix"][key] = value);
-        table.map(&[]).refuses(cause);
+        table.map(&[]).rejects(cause);
     }
     table.configure(|file| *file = json!({"target": file["target"], "identities": {"ann": file["identities"]["ann"]}}));
-    table.map(&[]).refuses("fewer than two");
+    table.map(&[]).rejects("fewer than two");
     assert_eq!(table.take_traffic(), [""; 0]);
 }
 
@@ -178,7 +178,7 @@ fn a_login_works_as_in_run() {
     let table = Table::new(&[CLOSED]);
     table.project.write("bob.token", crate::support::BOB_TOKEN);
     table.configure(|file| file["identities"]["bob"] = json!({"token": {"command": ["cat", "bob.token"]}}));
-    table.map(&[]).refuses("comes from a command");
+    table.map(&[]).rejects("comes from a command");
     assert_eq!(table.map(&["--allow-commands"]).exits(0).document["identities"][1]["liveness"], "live");
 }
 
@@ -207,7 +207,7 @@ fn an_interrupted_or_killed_map_writes_no_baseline_and_is_blind() {
         running.signal(signal);
         assert_eq!(running.wait().code, code);
         assert!(!table.project.path("out.json").exists());
-        table.project.veridor(&["baseline", "accept", "--name", "good"]).refuses(state);
+        table.project.veridor(&["baseline", "accept", "--name", "good"]).rejects(state);
         assert_eq!(table.project.drift(&["--since", "1h"]).document["cells"]["blind"], 8);
     }
 }

@@ -63,14 +63,14 @@ fn a_closing_fails_only_under_any() {
 fn the_gate_is_refused_without_a_baseline_or_with_one_that_moves() {
     let table = with_baseline(&[CLOSED]);
     table.take_traffic();
-    table.map(&["--fail-on-drift"]).refuses("need a --baseline");
-    table.map(&["--drift", "drift.json"]).refuses("need a --baseline");
-    table.map(&["--baseline", "latest", "--fail-on-drift"]).refuses("moves with every run");
-    table.map(&["--baseline", "latest~1", "--fail-on-drift", "any"]).refuses("moves with every run");
-    table.map(&[&GATE[..], &["--matrix", "./base.json"]].concat()).refuses("would overwrite the baseline");
-    table.map(&["--matrix", "api.json"]).refuses("would overwrite the description");
-    table.map(&["--baseline", "missing.json"]).refuses("cannot read missing.json");
-    table.map(&["--baseline", "reviewed"]).refuses("matches no finished map");
+    table.map(&["--fail-on-drift"]).rejects("need a --baseline");
+    table.map(&["--drift", "drift.json"]).rejects("need a --baseline");
+    table.map(&["--baseline", "latest", "--fail-on-drift"]).rejects("moves with every run");
+    table.map(&["--baseline", "latest~1", "--fail-on-drift", "any"]).rejects("moves with every run");
+    table.map(&[&GATE[..], &["--matrix", "./base.json"]].concat()).rejects("would overwrite the baseline");
+    table.map(&["--matrix", "api.json"]).rejects("would overwrite the description");
+    table.map(&["--baseline", "missing.json"]).rejects("cannot read missing.json");
+    table.map(&["--baseline", "reviewed"]).rejects("matches no finished map");
     assert_eq!(table.take_traffic(), [""; 0]);
     table.map(&["--baseline", "latest"]).exits(0).prints("8 compared");
 }

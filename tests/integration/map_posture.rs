@@ -27,7 +27,7 @@ fn no_write_goes_without_both_flags() {
     assert_eq!(outcome.list("/skipped", &["reason"]), ["write"; 4]);
     table.map(&["--acknowledge-mutating"]).exits(0);
     assert_eq!(writes(&table), [""; 0]);
-    table.map(&["--allow-mutating-method", "DELETE"]).refuses("every identity would send DELETE");
+    table.map(&["--allow-mutating-method", "DELETE"]).rejects("every identity would send DELETE");
     assert_eq!(table.take_traffic(), [""; 0]);
 }
 
@@ -75,11 +75,11 @@ fn a_dry_run_prints_the_plan_sends_nothing_and_needs_no_credentials() {
 #[test]
 fn a_plan_above_the_budget_is_refused_unsent() {
     let table = Table::new(&[CLOSED]);
-    table.map(&["--max-requests", "10"]).refuses("the plan has 11 requests");
-    table.map(&["--max-requests", "10", "--dry-run"]).refuses("the plan has 11 requests");
+    table.map(&["--max-requests", "10"]).rejects("the plan has 11 requests");
+    table.map(&["--max-requests", "10", "--dry-run"]).rejects("the plan has 11 requests");
     table.map(&["--max-requests", "20001"]).exits(2);
     table.describe(&[], |paths| (0..124).for_each(|number| paths[format!("/r{number}")] = json!({"get": {}})));
-    table.map(&[]).refuses("503 requests, more than --max-requests 500");
+    table.map(&[]).rejects("503 requests, more than --max-requests 500");
     assert_eq!((table.take_traffic().len(), table.project.files().len()), (0, 2));
 
     table.describe(&[CLOSED], |_| {});
@@ -96,14 +96,14 @@ fn a_public_target_needs_its_acknowledgement_and_a_low_rate() {
         table.map(&[&["--base-url", "http://api.example.test", "--no-prove-liveness"], flags].concat())
     };
     let acknowledged = ["--acknowledge-target", "I am authorized to test api.example.test"];
-    map(&["--rate", "10"]).refuses("api.example.test is not loopback or a private address").warns(acknowledged[1]);
+    map(&["--rate", "10"]).rejects("api.example.test is not loopback or a private address").warns(acknowledged[1]);
     map(&["--rate", "10", "--acknowledge-target", "I am authorized to test example.test"]).exits(2);
-    map(&[&acknowledged[..], &["--rate", "11"]].concat()).refuses("--rate 11 is too high");
+    map(&[&acknowledged[..], &["--rate", "11"]].concat()).rejects("--rate 11 is too high");
     table.configure(|file| {
         file["target"]["origins"] = json!({"other": "http://other.example.test"});
         file["identities"]["bob"]["origin"] = json!("other");
     });
-    table.map(&["--rate", "10"]).refuses("other.example.test is not loopback");
+    table.map(&["--rate", "10"]).rejects("other.example.test is not loopback");
     assert_eq!(table.take_traffic(), [""; 0]);
 
     table.configure(|_| {});
@@ -159,8 +159,8 @@ fn include_and_ignore_choose_and_selecting_nothing_is_an_error() {
     let part = table.map(&["--include", "get /me", "--include", "GET /log"]).exits(0);
     assert_eq!((&part.document["partial"], &part.document["summary"]["cells"]), (&json!(true), &json!(8)));
     table.take_traffic();
-    table.map(&["--include", "GET /me", "--include", "POST /me"]).refuses("--include POST /me matches no operation");
-    table.map(&["--ignore", "GET"]).refuses("every operation is ignored");
+    table.map(&["--include", "GET /me", "--include", "POST /me"]).rejects("--include POST /me matches no operation");
+    table.map(&["--ignore", "GET"]).rejects("every operation is ignored");
     table.map(&["--include", "invoices"]).exits(2).warns("GET /api/admin");
     assert_eq!(table.take_traffic(), [""; 0]);
 }

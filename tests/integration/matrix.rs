@@ -42,8 +42,8 @@ fn it_shows_any_point_in_history_and_never_an_unmeasured_cell_as_refused() {
             "GET /invoices/{id} | 200 served +ann | 404 refused | 200 served +ann | 401 refused"
         );
     }
-    matrix(&["--at", "7d"]).refuses("no whole run had finished");
-    matrix(&[&table.project.sql("SELECT run_id FROM runs")[0], "--at", "7d"]).refuses("started after --at");
+    matrix(&["--at", "7d"]).rejects("no whole run had finished");
+    matrix(&[&table.project.sql("SELECT run_id FROM runs")[0], "--at", "7d"]).rejects("started after --at");
     assert_eq!(
         grid(&matrix(&["base.json"]).stdout)[0],
         "GET /invoices/{id} | 200 served +ann | 200 served +ann | 401 refused | 404 refused"

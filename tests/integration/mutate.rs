@@ -267,16 +267,16 @@ fn from_a_run_it_sends_nothing_and_needs_no_configuration() {
         ["invert-denial bob", "invert-allow ann", "drop-marker bob", "simulate-leak bob"]
     );
     project.mutate(&["--from-run", "latest"]).exits(2).prints("must be green first");
-    project.mutate(&["--from-run", &green, "--operator", "sham-credential"]).refuses("needs a request");
+    project.mutate(&["--from-run", &green, "--operator", "sham-credential"]).rejects("needs a request");
     assert_eq!(server.requests(), []);
 }
 
 #[test]
 fn it_keeps_its_interval_its_budget_and_to_reads_when_asked() {
     let (server, project) = scene(sound, unedited);
-    project.mutate(&["--max-requests", "5"]).refuses("the plan has 6 requests");
+    project.mutate(&["--max-requests", "5"]).rejects("the plan has 6 requests");
     project.configure(&edited(&server, |suite| add_check(suite, check("write", "DELETE", "/invoices/1"))));
-    project.mutate(&["--read-only"]).refuses("would send writes");
+    project.mutate(&["--read-only"]).rejects("would send writes");
     assert_eq!(server.requests(), []);
     let started = Instant::now();
     project.mutate(&["--only", "invoice", "--min-interval", "0.15"]).exits(0);
@@ -350,8 +350,8 @@ fn from_run_keeps_to_the_suite_and_the_checks_that_are_named() {
     let (server, project) = scene(sound, |suite| add_check(suite, check("second", "GET", "/invoices/1")));
     project.write("other.json", edited(&server, unedited).to_string());
     project.run(&["--only", "second"]).exits(0);
-    project.mutate(&["--from-run", "latest", "--config", "other.json"]).refuses("no run in the ledger matches");
-    project.mutate(&["--from-run", "latest", "--only", "invoice"]).refuses("sent only second");
+    project.mutate(&["--from-run", "latest", "--config", "other.json"]).rejects("no run in the ledger matches");
+    project.mutate(&["--from-run", "latest", "--only", "invoice"]).rejects("sent only second");
     project.mutate(&["--from-run", "latest", "--config", "veridor.json"]).exits(0).warns("tries no worse credential");
 }
 

@@ -125,7 +125,7 @@ fn no_command_runs_without_every_flag_a_whole_file_and_a_green_suite() {
     project.write("hooks.json", json!({"hooks": [opening("a")]}).to_string());
     [&TIER_2[..4], &TIER_2[2..], &["--tier", "2", TIER_2[4]]]
         .iter()
-        .for_each(|flags| _ = project.mutate(flags).refuses("needs all three of its flags"));
+        .for_each(|flags| _ = project.mutate(flags).rejects("needs all three of its flags"));
     for (key, value, cause) in [
         ("restore_command", json!([]), "this command is empty"),
         ("apply_command", json!(format!("curl -u {}", crate::support::BOB_TOKEN)), "no shell splits"),
@@ -135,9 +135,9 @@ fn no_command_runs_without_every_flag_a_whole_file_and_a_green_suite() {
     ] {
         let mut faulty = opening("b");
         faulty[key] = value;
-        with_hooks(&project, &[opening("a"), faulty]).refuses(cause).warns("hooks.json:1:");
+        with_hooks(&project, &[opening("a"), faulty]).rejects(cause).warns("hooks.json:1:");
     }
-    with_hooks(&project, &[json!({"name": "a", "apply_command": ["true"]})]).refuses("`restore_command`");
+    with_hooks(&project, &[json!({"name": "a", "apply_command": ["true"]})]).rejects("`restore_command`");
     assert_eq!(server.requests(), []);
     project.write("open", "");
     with_hooks(&project, &[opening("a")]).exits(2).prints("must be green first");

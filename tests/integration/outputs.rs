@@ -22,7 +22,7 @@ fn output_paths_are_checked_before_anything_is_sent() {
         (&["--sarif", "directory/file/out.sarif"], "cannot write"),
         (&["--output-dir", "directory/file"], "cannot write"),
     ] {
-        project.run(flags).refuses(cause);
+        project.run(flags).rejects(cause);
     }
     assert_eq!(server.requests(), []);
     assert_eq!(project.read_json("veridor.json"), configuration);
@@ -33,7 +33,7 @@ fn output_paths_are_checked_before_anything_is_sent() {
 fn a_link_to_an_input_is_that_input() {
     let (_server, project) = scene(correct, unedited);
     std::os::unix::fs::symlink("veridor.json", project.path("link.json")).unwrap();
-    project.run(&["--json", "link.json"]).refuses("would overwrite the configuration");
+    project.run(&["--json", "link.json"]).rejects("would overwrite the configuration");
 }
 
 #[test]
@@ -140,9 +140,9 @@ fn no_command_that_sends_overwrites_another_suite_or_ledger() {
     project.write("other.json", &other);
     for (file, kind) in [("other.json", "configuration"), ("other.db", "ledger")] {
         let cause = format!("would overwrite the {kind} {file}");
-        project.run(&["--json", file]).refuses(&cause);
-        project.run(&["--report", &format!("csv={file}")]).refuses(&cause);
-        project.veridor(&["mutate", "--json", file]).refuses(&cause);
+        project.run(&["--json", file]).rejects(&cause);
+        project.run(&["--report", &format!("csv={file}")]).rejects(&cause);
+        project.veridor(&["mutate", "--json", file]).rejects(&cause);
     }
     assert_eq!(project.read("other.json"), other);
 }
@@ -156,7 +156,7 @@ fn force_replaces_no_ledger() {
     for command in
         [&["init", "--openapi", "api.json", "--output"][..], &["recipe", "init", "--output"], &["scan", "--checks-out"]]
     {
-        project.veridor(&[command, &["other.db", "--force"]].concat()).refuses("would overwrite the ledger other.db");
+        project.veridor(&[command, &["other.db", "--force"]].concat()).rejects("would overwrite the ledger other.db");
     }
     project.veridor(&["ledger", "verify", "--ledger", "other.db"]).exits(0);
 }

@@ -25,7 +25,7 @@ fn a_code_fence_or_a_no_break_space_is_named_as_the_cause() {
             [(format!("```\n{text}\n```"), "code fence"), (text.replacen(": ", ":\u{a0}", 1), "no-break space")]
         {
             project.write(words.last().unwrap(), pasted);
-            project.veridor(&words).refuses(cause);
+            project.veridor(&words).rejects(cause);
         }
     }
 }

@@ -55,10 +55,10 @@ fn a_file_is_replaced_only_while_it_is_all_guesses() {
         [("stubs.yaml", &*reviewed), ("notes.txt", "mine"), ("staging.yaml", "identities: {a: {headers: {}}}")]
     {
         table.project.write(name, content);
-        table.map(&["--promote", name]).refuses("more than unreviewed check stubs");
+        table.map(&["--promote", name]).rejects("more than unreviewed check stubs");
         assert_eq!(table.project.read(name), content);
     }
-    table.map(&["--promote", "veridor.json"]).refuses("would overwrite the configuration");
+    table.map(&["--promote", "veridor.json"]).rejects("would overwrite the configuration");
     assert_eq!(table.take_traffic(), [""; 0]);
 }
 

@@ -225,13 +225,13 @@ fn drift_and_maps_render_as_markdown_and_in_no_format_for_findings() {
             .exits(0)
             .prints("FAILED (exit 1)")
             .prints("| reach_opened | GET /invoices/{id} as bob | 404 refused -&gt; 200 served |");
-        report(&[source, &["--format", "sarif"]].concat()).refuses("has no findings to put in that format");
+        report(&[source, &["--format", "sarif"]].concat()).rejects("has no findings to put in that format");
     }
-    report(&["--from-drift", "base.json"]).refuses("not the whole JSON of a drift");
-    report(&["--from-run", "base.json"]).refuses("is an exported baseline");
-    report(&["--output", "veridor.json"]).refuses("would overwrite the configuration");
+    report(&["--from-drift", "base.json"]).rejects("not the whole JSON of a drift");
+    report(&["--from-run", "base.json"]).rejects("is an exported baseline");
+    report(&["--output", "veridor.json"]).rejects("would overwrite the configuration");
     table.project.run(&["--report", "pdf=out.pdf"]).exits(2).warns("the formats are sarif, junit");
-    table.project.run(&["--report", "csv=a", "--report", "junit=a"]).refuses("would overwrite");
+    table.project.run(&["--report", "csv=a", "--report", "junit=a"]).rejects("would overwrite");
 }
 
 #[test]
@@ -242,7 +242,7 @@ fn coverage_does_not_write_over_a_ledger() {
     for flag in ["--coverage", "--badge"] {
         project
             .veridor(&["coverage", "--openapi", "api.yaml", flag, ".veridor/ledger.db"])
-            .refuses("would overwrite the ledger");
+            .rejects("would overwrite the ledger");
     }
     assert_eq!(project.sql("SELECT verb FROM runs"), ["run"]);
 }
@@ -281,7 +281,7 @@ fn a_map_is_not_taken_for_a_run_in_silence() {
     project.write("api.json", json!({"openapi": "3.0.3", "paths": {"/invoices/1": {"get": {}}}}).to_string());
     let map = project.map("api.json", &[]).run_id();
     project.veridor(&["report"]).exits(0).warns(&format!("for the newer map, name {map}"));
-    project.run(&["--baseline", &map]).refuses("names a map");
+    project.run(&["--baseline", &map]).rejects("names a map");
 }
 
 mod outside_data {

@@ -63,7 +63,7 @@ fn a_wrong_name_or_parameter_is_refused() {
         (&["expiring-waivers", "--param", "days=7d"], "not a number"),
         (&["open-findings", "--branch", "mian"], "no run in the ledger has that"),
     ] {
-        project.veridor(&[&["query"], arguments].concat()).refuses(cause);
+        project.veridor(&[&["query"], arguments].concat()).rejects(cause);
     }
 }
 
@@ -168,7 +168,7 @@ fn who_reached_names_the_gaps_in_which_nobody_looked() {
     assert_eq!(stretches(&["--param", "hours=100"]), ["withheld 1", "served 3"]);
     assert_eq!(stretches(&["--since", "10d", "--until", "6d"]), ["not measured 0", "withheld 1", "served 1"]);
     assert_eq!(stretches(&["--since", "1h"]), ["not measured 0"]);
-    project.veridor(&["query", "who-reached", "--param", "subject=invoce"]).refuses("the nearest are: invoice");
+    project.veridor(&["query", "who-reached", "--param", "subject=invoce"]).rejects("the nearest are: invoice");
     let leaky = past([(1, refused().text(crate::support::MARKER))]);
     assert!(report(&leaky, &["who-reached"], &["identity", "state"]).contains(&"bob marker seen".to_owned()));
     assert_eq!(report(&leaky, &["environment-differences"], &["answer"]), ["unknown"]);

@@ -107,5 +107,5 @@ fn values_stay_one_path_segment() {
 #[test]
 fn a_mistake_in_a_resource_is_refused_with_its_cause() {
     let resources = ONLY_ANN_READS.replace("allow: owner", "allow: 'role:admin'");
-    Project::from_yaml("http://127.0.0.1:1", &[IDENTITIES, &resources]).run(&[]).refuses("unknown role");
+    Project::from_yaml("http://127.0.0.1:1", &[IDENTITIES, &resources]).run(&[]).rejects("unknown role");
 }

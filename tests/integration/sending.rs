@@ -212,11 +212,11 @@ fn retry_after_is_waited_out() {
 #[test]
 fn read_only_refuses_a_write_before_anything_is_sent() {
     let (server, project) = scene(correct, |suite| add_check(suite, check("edit", "PATCH", "/invoices/1")));
-    project.run(&["--read-only"]).refuses("PATCH /invoices/1");
+    project.run(&["--read-only"]).rejects("PATCH /invoices/1");
     assert_eq!(server.requests(), []);
     assert!(!project.path(".veridor").exists());
     assert_eq!(project.run(&["--read-only", "--only", "inv*"]).exits(0).document["partial"], true);
-    project.run(&["--only", "invioce"]).refuses("matches no check");
+    project.run(&["--only", "invioce"]).rejects("matches no check");
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn an_id_in_the_body_of_a_rejection_is_not_torn_down() {
 #[test]
 fn read_only_refuses_a_sequence_unsent() {
     let (_store, server, project) = sequence_on(Store::answer);
-    project.run(&["--read-only"]).refuses("POST /invoices, DELETE /invoices/${invoice}");
+    project.run(&["--read-only"]).rejects("POST /invoices, DELETE /invoices/${invoice}");
     assert_eq!(server.requests(), []);
 }
 

@@ -217,7 +217,7 @@ fn reestablish_check_logs_in_before_each_check() {
 #[test]
 fn a_login_is_a_write_unless_it_is_marked_safe() {
     let (_site, server, project) = site_with(Site::answer, unedited);
-    project.run(&["--read-only"]).refuses("POST /login");
+    project.run(&["--read-only"]).rejects("POST /login");
     assert_eq!(server.requests(), []);
     let (_site, _server, project) = site_with(Site::answer, |suite| {
         for user in ["ann", "bob"] {

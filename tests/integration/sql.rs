@@ -37,7 +37,7 @@ fn it_cannot_write_attach_or_create_a_file() {
         "SELECT 1; DELETE FROM run_index",
         "SELECT 1; PRAGMA query_only = 0",
     ] {
-        project.veridor(&["sql", statement]).refuses("error: ");
+        project.veridor(&["sql", statement]).rejects("error: ");
     }
     assert_eq!(project.sql("SELECT count(*) FROM runs"), ["1"]);
     assert!(snapshot() == before, "a file was changed or created");
@@ -75,7 +75,7 @@ fn a_bad_query_gets_its_cause_and_a_remedy() {
             "ran for more than 200ms",
         ),
     ] {
-        project.veridor(&[&["sql"], arguments].concat()).refuses(cause);
+        project.veridor(&[&["sql"], arguments].concat()).rejects(cause);
     }
 }
 
@@ -122,5 +122,5 @@ fn no_part_of_a_query_is_dropped_in_silence() {
     project.write("query.sql", "SELECT count(*) AS n FROM runs -- all?\rWHERE 0");
     assert_eq!(project.veridor(&["sql", "--file", "query.sql", "--format", "csv"]).stdout, "n\n0\n");
     project.write("query.sql", "SELECT count(*) FROM runs\0 WHERE 0");
-    project.veridor(&["sql", "--file", "query.sql"]).refuses("NUL byte");
+    project.veridor(&["sql", "--file", "query.sql"]).rejects("NUL byte");
 }

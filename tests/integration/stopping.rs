@@ -62,7 +62,7 @@ fn a_signal_seals_the_run_with_what_it_saw() {
         assert_eq!(project.read_json("out.sarif")["runs"][0]["invocations"][0]["executionSuccessful"], false);
         assert_eq!(server.requests().len(), 10);
         project.veridor(&["ledger", "verify"]).exits(0);
-        project.run(&["--baseline", &outcome.run_id()]).refuses("is interrupted");
+        project.run(&["--baseline", &outcome.run_id()]).rejects("is interrupted");
     }
 }
 

@@ -65,8 +65,8 @@ fn each_history_has_its_own_timeline() {
 #[test]
 fn an_unknown_subject_or_identity_is_refused_with_the_known_ones() {
     let project = past([(1, refused())]);
-    project.veridor(&["timeline", "invoices"]).refuses("the nearest are: invoice");
-    project.veridor(&["timeline", "invoice", "--identity", "Bob"]).refuses("its identities are ann, anonymous, bob");
+    project.veridor(&["timeline", "invoices"]).rejects("the nearest are: invoice");
+    project.veridor(&["timeline", "invoice", "--identity", "Bob"]).rejects("its identities are ann, anonymous, bob");
 }
 
 #[test]

@@ -20,10 +20,10 @@ fn with_token_files(server: &Server) -> Project {
 fn a_command_runs_only_when_allowed() {
     let server = Server::start(correct);
     let project = with_token_files(&server);
-    project.run(&[]).refuses("pass --allow-commands");
+    project.run(&[]).rejects("pass --allow-commands");
     assert_eq!(server.requests(), []);
     project.run(&["--allow-commands", "--require-complete"]).exits(0).prints("2/2 probes matched");
-    project.run(&["--allow-commands", "--json", "secrets/ann.token"]).refuses("would overwrite");
+    project.run(&["--allow-commands", "--json", "secrets/ann.token"]).rejects("would overwrite");
 }
 
 #[test]

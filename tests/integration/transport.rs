@@ -49,7 +49,7 @@ fn https_trusts_the_authority_in_ca_file_and_no_other() {
     project.run(&RUN).exits(0).prints("3/3");
 
     project.write("suite/ca.pem", "not a certificate");
-    project.run(&RUN).refuses("holds no readable PEM certificate");
+    project.run(&RUN).rejects("holds no readable PEM certificate");
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn two_client_certificates_are_two_identities() {
     issue("bob", &theirs);
     run_where_readers_are("ann").exits(3).prints("bob is dead");
     project.write("bob.key", KeyPair::generate().unwrap().serialize_pem());
-    run_where_readers_are("ann").refuses("no PEM private key that fits its certificate");
+    run_where_readers_are("ann").rejects("no PEM private key that fits its certificate");
 }
 
 #[test]

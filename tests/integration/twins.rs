@@ -137,7 +137,7 @@ fn accepting_a_refusal_is_counted_is_a_loosening_and_corroborates_nothing() {
     );
     let coverage = &project.run(&["--openapi", "api.json"]).exits(0).document["coverage"];
     assert_eq!([&coverage["covered"], &coverage["corroborated"]], [2, 1]);
-    with_operation(&server, "PATCH /invoices/{id}", ", accept_unproven: ''").run(&[]).refuses("accept_unproven");
+    with_operation(&server, "PATCH /invoices/{id}", ", accept_unproven: ''").run(&[]).rejects("accept_unproven");
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn a_write_at_another_path_names_its_witness() {
         scene(refusing_in_vain(Reply::status(404)), |suite| add_check(suite, write))
     };
     assert_eq!(with_witness("invoice").1.run(&[]).exits(1).findings(), [EFFECT]);
-    with_witness("purge").1.run(&[]).refuses("cannot be the witness");
+    with_witness("purge").1.run(&[]).rejects("cannot be the witness");
 }
 
 #[test]

@@ -33,14 +33,14 @@ impl Receiver {
     }
 
     #[track_caller]
-    fn refuses(&self, pointer: &str, value: Value, flags: &[&str], cause: &str) {
-        assert_eq!(self.verify(pointer, value, flags).refuses(cause).stdout, "");
+    fn rejects(&self, pointer: &str, value: Value, flags: &[&str], cause: &str) {
+        assert_eq!(self.verify(pointer, value, flags).rejects(cause).stdout, "");
         assert_eq!((self.target.requests(), self.elsewhere.requests()), (vec![], vec![]));
     }
 
     #[track_caller]
     fn always_refuses(&self, pointer: &str, value: Value, cause: &str) {
-        self.refuses(pointer, value, &["--base-url", &self.target.url], cause);
+        self.rejects(pointer, value, &["--base-url", &self.target.url], cause);
     }
 }
 
@@ -64,7 +64,7 @@ fn a_variable_in_what_is_shown_and_stored() {
     let receiver = Receiver::new();
     receiver.verify("/target/environment", json!("${VERIDOR_BOB_TOKEN}"), &[]).exits(1);
     receiver.target.take_requests();
-    receiver.refuses("/target/base_url", json!("${VERIDOR_BOB_TOKEN}"), &[], "names no target");
+    receiver.rejects("/target/base_url", json!("${VERIDOR_BOB_TOKEN}"), &[], "names no target");
     receiver.always_refuses("/target/origins", json!({"a": "http://${VERIDOR_BOB_TOKEN}.test"}), "another origin");
 }
 
@@ -107,7 +107,7 @@ fn any_origin_but_the_target() {
 #[test]
 fn without_a_base_url_a_write_or_a_target_that_is_not_loopback() {
     let receiver = Receiver::new();
-    receiver.refuses("/target/base_url", json!("http://api.example.test"), &[], "is not loopback");
+    receiver.rejects("/target/base_url", json!("http://api.example.test"), &[], "is not loopback");
     let delete = json!({"method": "DELETE", "path": "/invoices/1", "safe": true});
     for (pointer, value) in [
         ("/checks/0/request", delete.clone()),
@@ -128,7 +128,7 @@ fn without_a_base_url_a_write_or_a_target_that_is_not_loopback() {
         ("/checks/0/request/path", json!("/invoices/1?a=b&_%6Dethod=DELETE")),
         ("/checks/0/request/form", json!({"_method": "DELETE"})),
     ] {
-        receiver.refuses(pointer, value, &[], "would send writes to a target of its own choice");
+        receiver.rejects(pointer, value, &[], "would send writes to a target of its own choice");
     }
     receiver.verify("/checks/0/request", delete, &["--base-url", &receiver.target.url]).exits(1);
 }

@@ -143,8 +143,8 @@ fn an_empty_ledger_gets_help_and_a_new_run_shows_on_reload() {
     }
     viewer.shows("/?branch=mian", 400, "No such run has that suite");
     viewer.shows("/drift?since=yesterdayish", 400, "is not a time or a run");
-    project.veridor(&["serve", "--port", viewer.url.rsplit(':').next().unwrap()]).refuses("already in use");
-    project.veridor(&["serve", "--ledger", "veridor.json"]).refuses("cannot use the ledger");
+    project.veridor(&["serve", "--port", viewer.url.rsplit(':').next().unwrap()]).rejects("already in use");
+    project.veridor(&["serve", "--ledger", "veridor.json"]).rejects("cannot use the ledger");
 }
 
 #[test]

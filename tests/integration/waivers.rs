@@ -77,9 +77,9 @@ fn the_manuals_waiver_applies_and_its_keys_are_required() {
     let written = example("configuration", "Waivers").replace("2027-01-31", &day(1));
     let run = |waivers: &str| Project::from_yaml(&server.url, &[IDENTITIES, &checks, waivers]).run(&[]);
     run(&written).exits(0).prints("The gateway answers 403");
-    run(&written.replace("reason:", "_reason:")).refuses("`reason` is missing");
-    run(&written.replace("expires:", "_expires:")).refuses("`expires` is missing");
+    run(&written.replace("reason:", "_reason:")).rejects("`reason` is missing");
+    run(&written.replace("expires:", "_expires:")).rejects("`expires` is missing");
     for date in ["31/01/2027", "27-01-31", "2027-02-30"] {
-        run(&written.replace(&day(1), date)).refuses("not a date");
+        run(&written.replace(&day(1), date)).rejects("not a date");
     }
 }

@@ -27,9 +27,13 @@ impl LedgerArguments {
         OutputFile::each("the ledger", crate::ledger::files_of(&self.ledger())).collect()
     }
 
-    pub fn make_room(&self, written: &[OutputFile]) -> Result<()> {
+    pub fn prepare_directories(&self, written: &[OutputFile]) -> Result<()> {
         output::create_output_dir(&self.output_dir)?;
-        written.iter().map(|file| &file.path).chain([&self.ledger()]).try_for_each(|path| output::make_room(path))
+        written
+            .iter()
+            .map(|file| &file.path)
+            .chain([&self.ledger()])
+            .try_for_each(|path| output::prepare_directories(path))
     }
 
     pub fn latest(&self) -> PathBuf {

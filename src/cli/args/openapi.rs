@@ -21,8 +21,8 @@ impl OpenApiArguments {
     pub fn read(&self, path: &Path, base_url: Option<&BaseUrl>) -> Result<Description> {
         let placement = Placement { base_url: base_url.map(BaseUrl::url), base_path: self.base_path.as_deref() };
         let api = api::read(path, placement)?;
-        if !api.doubts.is_empty() {
-            terminal::notice(&format!("not read as operations, though they may be: {}", listed(&api.doubts)));
+        if !api.unread_entries.is_empty() {
+            terminal::notice(&format!("not read as operations, though they may be: {}", listed(&api.unread_entries)));
         }
         Ok(api)
     }

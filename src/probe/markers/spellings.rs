@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
 use percent_encoding::utf8_percent_encode;
 
-use crate::suite::IN_A_COMPONENT;
+use crate::suite::COMPONENT_ENCODE_SET;
 
 /// Returns every spelling to search for. Escaping changes only natural markers, such as `zoë@acme.test`.
 pub fn of(marker: &str) -> BTreeSet<Vec<u8>> {
@@ -18,7 +18,7 @@ pub fn of(marker: &str) -> BTreeSet<Vec<u8>> {
     ];
     let mut spellings = BTreeSet::new();
     for form in forms.map(|form| form.to_ascii_lowercase()) {
-        let in_url = utf8_percent_encode(&form, IN_A_COMPONENT).to_string();
+        let in_url = utf8_percent_encode(&form, COMPONENT_ENCODE_SET).to_string();
         let escaped = [
             in_json(&form, |_| false),
             in_json(&form, |c| !c.is_ascii()),

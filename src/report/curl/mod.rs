@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 pub use word::quoted;
 
 use crate::probe::{Content, Headers, assemble};
-use crate::suite::{Check, Declaration, IN_A_COMPONENT, Template};
+use crate::suite::{COMPONENT_ENCODE_SET, Check, Declaration, Template};
 use crate::text::{Name, is_control, listed, printable};
 use shell_values::ShellValues;
 use word::{Piece, Word};
@@ -115,7 +115,7 @@ impl Curl {
     }
 
     fn form(&mut self, fields: &[(String, String)]) {
-        let encode = |text: &str| utf8_percent_encode(text, IN_A_COMPONENT).to_string();
+        let encode = |text: &str| utf8_percent_encode(text, COMPONENT_ENCODE_SET).to_string();
         for (name, value) in fields {
             let field = Word::default().text(&encode(name)).text("=");
             if Word::default().template(value).has_variables() {

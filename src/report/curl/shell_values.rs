@@ -9,9 +9,9 @@ use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use crate::probe::{Headers, Place, RequestValues};
-use crate::suite::credential::pieces;
+use crate::suite::credential::split_credential;
 use crate::suite::{
-    CAPTURE_PREFIX, Check, Declaration, IN_A_COMPONENT, Identity, Leaf, MARKER_PREFIX, Part, Session, Template,
+    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Check, Declaration, Identity, Leaf, MARKER_PREFIX, Part, Session, Template,
     reference_name, try_map_json,
 };
 use crate::text::Name;
@@ -71,7 +71,7 @@ impl<'r> ShellValues<'r> {
         let mut path = self.resolved(self.check.request.path.as_written(), Place::Url);
         for (name, value) in &self.identity.query {
             let sign = if path.as_written().contains('?') { '&' } else { '?' };
-            path.append(&Template::literal(&format!("{sign}{}=", utf8_percent_encode(name, IN_A_COMPONENT))));
+            path.append(&Template::literal(&format!("{sign}{}=", utf8_percent_encode(name, COMPONENT_ENCODE_SET))));
             path.append(&if self.fabricated { Template::literal(MADE_UP) } else { value.clone() });
         }
         path
@@ -79,7 +79,8 @@ impl<'r> ShellValues<'r> {
 
     pub fn sender_headers(&self) -> Headers<'r> {
         let credential = |name: &str, real: String| {
-            let made_up = || pieces(name, &real).iter().map(|(public, _)| format!("{public}{MADE_UP}")).collect();
+            let made_up =
+                || split_credential(name, &real).iter().map(|(public, _)| format!("{public}{MADE_UP}")).collect();
             Some(if self.fabricated { made_up() } else { real.clone() })
         };
         let as_written = |template: &Template| template.as_written().to_owned();
@@ -109,9 +110,8 @@ impl<'r> ShellValues<'r> {
                     let value = &self.identity.values[name];
                     for part in Template::parts_of(&value.as_str().map_or(value.to_string(), str::to_owned)) {
                         match part {
-                            Part::Literal(text) if matches!(place, Place::Url) => {
-                                resolved.push(Part::Literal(&utf8_percent_encode(text, IN_A_COMPONENT).to_string()))
-                            }
+                            Part::Literal(text) if matches!(place, Place::Url) => resolved
+                                .push(Part::Literal(&utf8_percent_encode(text, COMPONENT_ENCODE_SET).to_string())),
                             other => resolved.push(other),
                         }
                     }

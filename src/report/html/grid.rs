@@ -11,14 +11,14 @@ pub type CellLink<'l> = &'l dyn Fn(&str, &str) -> String;
 
 pub struct Grid<'g> {
     pub matrix: &'g Matrix,
-    pub judged: &'g RunVerdicts,
+    pub verdicts: &'g RunVerdicts,
     /// Gives the address of a cell's page from its subject and identity.
     pub link: Option<CellLink<'g>>,
 }
 
 impl<'g> Grid<'g> {
     pub fn cell_state(&self, cell: &MatrixCell) -> CellState {
-        self.judged.cell_state(cell, !self.matrix.sought.is_empty())
+        self.verdicts.cell_state(cell, !self.matrix.sought.is_empty())
     }
 
     /// Sorts the rows. Findings come first, then doubts, then rows where a marker crossed, and skipped rows last.
@@ -61,7 +61,7 @@ impl<'g> Grid<'g> {
 
     fn cell(&self, cell: &MatrixCell) -> Markup {
         let cell_state = self.cell_state(cell);
-        let finding = self.judged.finding(cell);
+        let finding = self.verdicts.finding(cell);
         let title = described(cell, cell_state, finding);
         html! {
             @if let Some(link) = self.link {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::Page;
+use super::page::Page;
 use crate::exit::Exit;
 use crate::history::drift::{Drift, DriftGate, FailOnDrift};
 use crate::map::MapDocument;

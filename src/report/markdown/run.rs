@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Page, text};
+use super::page::{Page, text};
 use crate::history::RunDocument;
 use crate::judge::Finding;
 use crate::report::findings::{Declared, decided, gravest_first, waiver_in_force};

@@ -159,7 +159,7 @@ impl Log<'_> {
             "partialFingerprints": {kind: id, "primaryLocationLineHash": format!("{id}:1")},
             "properties": alert.properties,
             // SARIF wants the key on all results or on none.
-            "suppressions": has_suppressions.then(|| alert.suppression.as_slice()),
+            "suppressions": has_suppressions.then_some(alert.suppression.as_slice()),
             "baselineState": alert.baseline_state,
         }))
     }

@@ -9,7 +9,7 @@ use crate::observation::Access;
 use crate::scan::document::{Document, Lead, Status};
 use crate::scan::trace::{ANY_METHOD, EndpointKind, Operation};
 use crate::suite::file::{self, Text};
-use crate::suite::{IN_A_COMPONENT, PLACEHOLDER, Template};
+use crate::suite::{COMPONENT_ENCODE_SET, PLACEHOLDER, Template};
 use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 /// Also returns the number of leads that were left out.
@@ -86,7 +86,7 @@ fn request(lead: &Lead, document: &Document) -> Option<file::Request> {
     let (mut body, mut query) = (Value::Object(filled(lead, "body")), filled(lead, "query"));
     query.retain(|name, _| !parameters(url).any(|own| own == name));
     let mut query: Vec<String> =
-        query.keys().map(|name| format!("{}={PLACEHOLDER}", utf8_percent_encode(name, IN_A_COMPONENT))).collect();
+        query.keys().map(|name| format!("{}={PLACEHOLDER}", utf8_percent_encode(name, COMPONENT_ENCODE_SET))).collect();
     let method = match &*endpoint.method {
         ANY_METHOD if is_a_read && body == json!({}) => "GET",
         ANY_METHOD => "POST",
@@ -97,7 +97,8 @@ fn request(lead: &Lead, document: &Document) -> Option<file::Request> {
             Some(filled(lead, "input")).filter(|fields| !fields.is_empty()).map_or(PLACEHOLDER.into(), Value::Object);
         body = if document.uses_superjson { json!({"json": input}) } else { input };
         query.extend(
-            (method == "GET").then(|| format!("input={}", utf8_percent_encode(&body.to_string(), IN_A_COMPONENT))),
+            (method == "GET")
+                .then(|| format!("input={}", utf8_percent_encode(&body.to_string(), COMPONENT_ENCODE_SET))),
         );
     }
     let path = parameters(url).fold(url.clone(), |path, name| path.replace(&format!("{{{name}}}"), PLACEHOLDER));

@@ -42,7 +42,7 @@ impl Check {
     }
 
     /// Returns the most entitled identity that is declared served. In a tie, the first one wins.
-    pub fn surest_served(&self) -> Option<(&Name, &Expectation)> {
+    pub fn most_entitled_served(&self) -> Option<(&Name, &Expectation)> {
         let served = self.expect.iter().filter(|(_, expected)| expected.declares_success());
         served.rev().max_by_key(|(_, expected)| expected.entitlement())
     }

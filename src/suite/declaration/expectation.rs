@@ -30,7 +30,7 @@ pub struct Expectation {
     /// JSON pointers that must be absent or null.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excludes_fields: Vec<String>,
-    #[serde(default, skip_serializing_if = "Position::is_nowhere")]
+    #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
 }
 

@@ -49,7 +49,7 @@ pub struct Identity {
     /// What `{caller.NAME}` stands for: a template or a whole number.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub values: IndexMap<String, Value>,
-    #[serde(default, skip_serializing_if = "Position::is_nowhere")]
+    #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
 }
 

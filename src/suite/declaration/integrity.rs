@@ -37,7 +37,7 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
     }
     let markers: HashSet<_> = declaration.markers().map(|(_, marker)| &marker.name).collect();
     let sequences: HashSet<_> = declaration.sequences.iter().map(|sequence| &sequence.id).collect();
-    let serving = declaration.checks.iter().filter(|check| check.surest_served().is_some());
+    let serving = declaration.checks.iter().filter(|check| check.most_entitled_served().is_some());
     let witnesses: HashSet<_> = serving.map(|check| &check.id).collect();
     declaration.checks.iter().chain(steps().map(|step| &step.check)).find_map(|check| {
         let identity = check.expect.keys().find(|name| !declaration.identities.contains_key(*name));

@@ -229,6 +229,6 @@ pub struct Waiver {
     pub reason: String,
     /// The last day on which it holds, in UTC.
     pub expires: NaiveDate,
-    #[serde(default, skip_serializing_if = "Position::is_nowhere")]
+    #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
 }

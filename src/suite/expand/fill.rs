@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::suite::file::{self, Text};
 use crate::suite::json_template::{GRAPHQL_KEY, Leaf, is_graphql_body, try_map_json};
 use crate::suite::template::Template;
-use crate::suite::url::in_a_path;
+use crate::suite::url::encode_path_segment;
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 
 pub struct Placeholder<'t> {
@@ -72,7 +72,7 @@ impl ObjectValues {
             .iter()
             .flat_map(|path| placeholders(path))
             .filter_map(|placeholder| self.0.get(placeholder.name));
-        values.map(|value| value.as_str().map_or_else(|| value.to_string(), in_a_path)).collect()
+        values.map(|value| value.as_str().map_or_else(|| value.to_string(), encode_path_segment)).collect()
     }
 
     pub fn capture(&self, written: &Spanned<file::Capture>) -> ConfigResult<Spanned<file::Capture>> {
@@ -101,7 +101,7 @@ impl ObjectValues {
         let mut copied = 0;
         for placeholder in placeholders(text) {
             let value = match self.0.get(placeholder.name) {
-                Some(Value::String(value)) if is_path => in_a_path(value),
+                Some(Value::String(value)) if is_path => encode_path_segment(value),
                 Some(Value::String(value)) => value.clone(),
                 Some(number) => number.to_string(),
                 None if is_path || placeholder.written == text.value => {

@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::context::{FileContext, local_file};
 use super::{headers, login, request};
-use crate::suite::credential::{is_credential_header, is_harmless_header, pieces, split_scheme};
+use crate::suite::credential::{is_credential_header, is_harmless_header, split_credential, split_scheme};
 use crate::suite::declaration::{Basic, ClientCert, Fields, Identity, InjectionPlace, Login};
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
@@ -176,7 +176,7 @@ pub fn shape(identity: &Identity, extractor: &SecretExtractor<'_>) -> Option<Vec
     }
     for (name, template) in identity.headers.iter().filter(|(name, _)| identity.is_credential_header(name)) {
         shape.extend(
-            pieces(name, extractor.values().fill(template).expose().trim())
+            split_credential(name, extractor.values().fill(template).expose().trim())
                 .iter()
                 .map(|(public, _)| part(name, public)),
         );

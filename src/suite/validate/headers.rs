@@ -1,6 +1,6 @@
 //! Validates headers, and replaces the secrets in their values with references.
 
-use crate::suite::credential::{is_harmless_header, pieces};
+use crate::suite::credential::{is_harmless_header, split_credential};
 use crate::suite::declaration::Fields;
 use crate::suite::file::Text;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
@@ -68,7 +68,7 @@ pub fn value_of(
         return Ok(extractor.conceal_recognised(template, secret_name));
     }
     let mut concealed = Template::default();
-    for (public, secret) in pieces(name.trim(), written) {
+    for (public, secret) in split_credential(name.trim(), written) {
         let secret = extractor.template(secret, value.at)?;
         let secret = extractor.conceal(&secret, secret_name);
         Template::parts_of(public).chain(secret.parts()).for_each(|part| concealed.push(part));

@@ -9,7 +9,7 @@ use crate::suite::file::{self, Text};
 use crate::suite::scalars;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::TemplateScope;
-use crate::suite::url::{in_a_path, is_sendable_path};
+use crate::suite::url::{encode_path_segment, is_sendable_path};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
 
@@ -69,8 +69,8 @@ pub fn fill_path(check: &mut file::Check, written: &file::Matrix) {
                 let value = written.values.0.iter().find(|(key, _)| parameter_name(key) == name);
                 match value.map(|(_, value)| value.trim()).or(is_generated.then_some(PLACEHOLDER)) {
                     Some(value) if !filled.ends_with('$') && !name.starts_with("caller.") => {
-                        check.object_ids.push(in_a_path(value));
-                        filled.push_str(&in_a_path(value))
+                        check.object_ids.push(encode_path_segment(value));
+                        filled.push_str(&encode_path_segment(value))
                     }
                     _ => filled.extend(["{", name, "}"]),
                 }
@@ -129,7 +129,8 @@ fn parameters(
         }
         let secret_name = SecretName { owner: "matrix", what: name, at: value.at };
         let template = extractor.field(text, is_credential_like(name), secret_name)?;
-        if text.is_empty() || !is_sendable_path(&format!("/{}", in_a_path(extractor.values().fill(&template).expose())))
+        if text.is_empty()
+            || !is_sendable_path(&format!("/{}", encode_path_segment(extractor.values().fill(&template).expose())))
         {
             return Err(ConfigError::new(
                 value.at,

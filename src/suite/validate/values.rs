@@ -7,7 +7,7 @@ use crate::suite::file::File;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::secret_text::is_secret_by_name;
 use crate::suite::template::TemplateScope;
-use crate::suite::url::in_a_path;
+use crate::suite::url::encode_path_segment;
 use crate::syntax::{ConfigResult, Position};
 
 pub fn conceal_secret_values(file: &mut File, extractor: &mut SecretExtractor<'_>) -> ConfigResult<()> {
@@ -40,7 +40,7 @@ fn conceal(
     }
     // A reference is filled into a path without encoding. A value that needs encoding therefore stays literal here, and
     // is concealed later in each place that it is copied to.
-    if in_a_path(written) == written {
+    if encode_path_segment(written) == written {
         *value = extractor.field(written, true, SecretName { owner, what, at })?.as_written().to_owned();
     } else {
         extractor.discover_however_short(written);

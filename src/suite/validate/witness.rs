@@ -51,12 +51,12 @@ pub fn assign(checks: &mut [Check], named: &HashMap<Name, Spanned<Name>>, values
 }
 
 fn can_be_a_witness(check: &Check) -> bool {
-    check.request.is_read() && check.surest_served().is_some_and(|(_, expected)| expected.must_be_served())
+    check.request.is_read() && check.most_entitled_served().is_some_and(|(_, expected)| expected.must_be_served())
 }
 
 /// Ranks a read as a witness. A declared field outranks a marker, because fields are declared to catch writes.
 fn witness_rank(read: &Check) -> Option<(bool, bool)> {
-    read.surest_served().map(|(_, it)| (!it.contains_fields.is_empty(), !it.contains_marker.is_empty()))
+    read.most_entitled_served().map(|(_, it)| (!it.contains_fields.is_empty(), !it.contains_marker.is_empty()))
 }
 
 fn is_filled(read: &Check) -> bool {

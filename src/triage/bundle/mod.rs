@@ -35,7 +35,7 @@ pub(super) struct Bundle<'b> {
 }
 
 /// Creates the directory before anything is built, so that a bad `--bundle-out` is rejected early.
-pub fn make_room(directory: &Path) -> Result<()> {
+pub fn prepare_directories(directory: &Path) -> Result<()> {
     let is_empty = fs::create_dir_all(directory).and_then(|()| Ok(fs::read_dir(directory)?.next().is_none()));
     if is_empty.map_err(|error| unwritable(directory, &error))? {
         return tempfile::tempfile_in(directory).map(drop).map_err(|error| unwritable(directory, &error));

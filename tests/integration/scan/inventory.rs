@@ -163,7 +163,7 @@ fn finding_or_analyzing_nothing_is_exit_3_with_the_whole_report() {
         scan(&project, &[]).exits(3).prints("no endpoint was analyzed").list("/endpoints", &["path"]),
         ["/health"]
     );
-    project.veridor(&["scan", "nowhere"]).refuses("cannot read the directory");
+    project.veridor(&["scan", "nowhere"]).rejects("cannot read the directory");
 }
 
 #[test]

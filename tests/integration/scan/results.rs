@@ -80,8 +80,8 @@ fn text_in_the_source_stays_text_and_edited_checks_are_kept() {
     scan(&project, &["--checks-out", "checks.yaml", "--openapi-out", "api.yaml"]).exits(0);
     assert!(!project.read("checks.yaml").contains("path: \"/<b>|\\u001b[2J${HOME}"));
     scan(&project, &["--openapi-out", "api.yaml"]).exits(0);
-    scan(&project, &["--checks-out", "checks.yaml"]).refuses("exists already");
-    scan(&project, &["--openapi-out", "src/app.js"]).refuses("exists already");
+    scan(&project, &["--checks-out", "checks.yaml"]).rejects("exists already");
+    scan(&project, &["--openapi-out", "src/app.js"]).rejects("exists already");
 }
 
 #[test]

@@ -271,7 +271,7 @@ impl Outcome {
 
     /// Exit 2, with this cause and a remedy.
     #[track_caller]
-    pub fn refuses(self, cause: &str) -> Self {
+    pub fn rejects(self, cause: &str) -> Self {
         self.exits(2).warns(cause).warns("\nhelp: ")
     }
 

@@ -74,7 +74,7 @@ fn a_block_is_found_wherever_markdown_puts_one() {
         .triage(&[])
         .decides("NEEDS_INFO", "line 6: ");
     maintainer.receive_text("It crashes.").triage(&[]).decides("NEEDS_INFO", "starts with `rrs: 0.1`");
-    maintainer.receive_text(" ".repeat(1 << 21)).card(&[]).refuses("larger than the limit of 1 MiB");
+    maintainer.receive_text(" ".repeat(1 << 21)).card(&[]).rejects("larger than the limit of 1 MiB");
 }
 
 #[test]
@@ -247,14 +247,14 @@ fn the_ref_is_exported_and_never_the_working_tree() {
         .decides("NOT_REPRODUCED", "")
         .prints("anything about 1.10, which the report names");
     for flag in ["--ref=v9", "--ref=--all", "--ref=^flawed", "--ref=", "--compare=v9"] {
-        maintainer.card(&[flag]).refuses("has no commit, tag or branch");
+        maintainer.card(&[flag]).rejects("has no commit, tag or branch");
     }
     maintainer
         .receive_block(&edited(|block| block["target"]["ref"] = json!("v9")))
         .card(&[])
-        .refuses("has no commit, tag or branch `v9`");
+        .rejects("has no commit, tag or branch `v9`");
     assert_eq!(maintainer.project.sql("SELECT count(*) FROM runs"), ["2"]);
-    maintainer.project.veridor(&["triage", "in/report.md", "--repo", "in"]).refuses("as a git repository");
+    maintainer.project.veridor(&["triage", "in/report.md", "--repo", "in"]).rejects("as a git repository");
 }
 
 #[test]
@@ -318,10 +318,10 @@ fn a_toolchain_comes_first_and_a_wrong_recipe_is_rejected_with_its_line() {
         ("build: []\npolicy: {exclusions: [{oracle: crsh}]}", "did you mean `crash`"),
     ] {
         maintainer.recipe(recipe);
-        maintainer.card(&[]).refuses(cause).warns("veridor.triage.yaml:");
+        maintainer.card(&[]).rejects(cause).warns("veridor.triage.yaml:");
     }
     fs::remove_file(project.path("repo/veridor.triage.yaml")).unwrap();
-    maintainer.card(&[]).refuses("veridor recipe init");
+    maintainer.card(&[]).rejects("veridor recipe init");
 }
 
 #[test]
@@ -332,7 +332,7 @@ fn the_starter_recipe_builds_a_makefile_and_each_of_its_examples_is_valid() {
     project.write("repo/Makefile", "build/parse_demo: src/hdr.c\n\tmkdir -p build\n\t$(CC) $(CFLAGS) -o $@ $<\n");
     maintainer.git(&["checkout", "flawed", "--", "src"]);
     maintainer.commit("v2.3.1");
-    project.veridor(&["recipe", "init", "--repo", "repo"]).refuses("exists already");
+    project.veridor(&["recipe", "init", "--repo", "repo"]).rejects("exists already");
     project.veridor(&["recipe", "init", "--repo", "repo", "--force"]).exits(0).prints("a guess for Make");
     let mut report = blocks("docs/triage.md", "yaml").remove(0);
     report = report.replace("9f86…", OVERFLOW.block()["inputs"][0]["sha256"].as_str().unwrap());

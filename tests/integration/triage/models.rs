@@ -174,11 +174,11 @@ fn nothing_is_sent_without_a_provider_or_for_a_report_with_a_block() {
         .warns("no model is asked");
     ask(&maintainer, "none", &server.url, &[]).decides("NEEDS_INFO", "");
     ask(&maintainer, "openai", "http://models.invalid", &[])
-        .refuses("OPENAI_API_KEY would cross the network unencrypted");
-    ask(&maintainer, "openai", "localhost:1", &[]).refuses("--model-url is not an http");
-    maintainer.card(&["--model-provider", "ollama"]).refuses("needs a model");
+        .rejects("OPENAI_API_KEY would cross the network unencrypted");
+    ask(&maintainer, "openai", "localhost:1", &[]).rejects("--model-url is not an http");
+    maintainer.card(&["--model-provider", "ollama"]).rejects("needs a model");
     maintainer.project.set("ANTHROPIC_API_KEY", "");
-    maintainer.card(&["--model-provider", "anthropic", "--model", "any"]).refuses("ANTHROPIC_API_KEY is not set");
+    maintainer.card(&["--model-provider", "anthropic", "--model", "any"]).rejects("ANTHROPIC_API_KEY is not set");
     ask(maintainer.receive(SAYS_BOOM), "openai", &server.url, &[]).decides("REPRODUCED", "");
     assert!(server.requests().is_empty());
 }

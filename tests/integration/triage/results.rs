@@ -23,7 +23,7 @@ fn a_bundle_verifies_reruns_from_elsewhere_and_shows_any_change() {
             && project.read("the case's/logs/compare-build.log").contains("$ gcc")
     );
     assert!(project.read("the case's/reply.md").contains("We reproduced it at flawed"));
-    maintainer.card(&["--bundle-out", "the case's"]).refuses("is not empty");
+    maintainer.card(&["--bundle-out", "the case's"]).rejects("is not empty");
 
     fs::create_dir(project.path("elsewhere")).unwrap();
     for (from, to) in [("the case's", "elsewhere/moved"), ("repo", "elsewhere/clone")] {
@@ -54,7 +54,7 @@ fn a_bundle_verifies_reruns_from_elsewhere_and_shows_any_change() {
     verify().exits(0);
     fs::write(in_bundle("logs/.extra"), "").unwrap();
     verify().exits(1).prints("added     logs/.extra");
-    project.veridor(&["bundle", "verify", "nowhere"]).refuses("cannot read the bundle");
+    project.veridor(&["bundle", "verify", "nowhere"]).rejects("cannot read the bundle");
 }
 
 #[test]
@@ -190,7 +190,7 @@ fn a_preflight_writes_the_block_that_a_triage_then_reproduces() {
     assert!(again.stdout.is_empty() && project.read("block.md").contains(&maintainer.git(&["rev-parse", "flawed"])));
     assert!(preflight(&["--ref", "fixed", "--class", "CWE-122"]).exits(1).warns("no oracle fired").stdout.is_empty());
     preflight(&["--ref", "flawed"]).exits(3).warns("`claim.class`");
-    preflight(&["--output", "block.md"]).refuses("exists already");
+    preflight(&["--output", "block.md"]).rejects("exists already");
 }
 
 mod outside_data {

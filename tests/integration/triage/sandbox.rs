@@ -259,9 +259,9 @@ fn without_a_working_bubblewrap_nothing_runs() {
             .start(project.command(env!("CARGO_BIN_EXE_veridor")).env("PATH", project.path("bin")).args(arguments))
             .wait()
     };
-    run(&["triage", "in/report.md", "--repo", "repo"]).refuses("bubblewrap (`bwrap`) is not on the PATH");
-    run(&["doctor"]).refuses("is not on the PATH");
+    run(&["triage", "in/report.md", "--repo", "repo"]).rejects("bubblewrap (`bwrap`) is not on the PATH");
+    run(&["doctor"]).rejects("is not on the PATH");
     std::os::unix::fs::symlink("/bin/false", project.path("bin/bwrap")).unwrap();
-    run(&["triage", "in/report.md", "--repo", "repo"]).refuses("the sandbox did not start");
+    run(&["triage", "in/report.md", "--repo", "repo"]).rejects("the sandbox did not start");
     assert_eq!(project.sql("SELECT exit_code FROM runs"), ["2"]);
 }
