@@ -70,7 +70,7 @@ pub fn map_page(out: &mut dyn Write, map: &MapDocument, verdicts: &RunVerdicts) 
 }
 
 fn whole_grid(matrix: &Matrix, verdicts: &RunVerdicts) -> Markup {
-    let grid = Grid { matrix, verdicts: verdicts, link: None };
+    let grid = Grid { matrix, verdicts, link: None };
     let (rows, max_rows) = (grid.gravest_first(), MAX_CELLS / matrix.identities.len().max(1));
     html! {
         (grid.table(&rows[..rows.len().min(max_rows)]))
