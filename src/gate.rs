@@ -1,5 +1,5 @@
-//! What the gates of `run`, `map`, `drift` and `mutate` share: the reasons for not passing, and the exit code that
-//! follows from them. Each of those commands collects its own reasons.
+//! What the gates of `run`, `map`, `drift` and `mutate` share: the reasons for not passing. Each command collects its
+//! own reasons, and all but `mutate` take their exit code from `exit_for`.
 
 use serde::{Deserialize, Serialize};
 

@@ -35,7 +35,12 @@ impl<'t> Node<'t> {
         let is_named_yaml = path.extension().is_some_and(|extension| extension == "yaml" || extension == "yml");
         let is_json = !is_named_yaml && text.trim_start().starts_with(['{', '/']);
         let root = syntax::tree(text, if is_json { Format::Json } else { Format::Yaml }, Strictness::Lenient, arena)
-            .map_err(|error| error_at(path, error.at.unwrap_or(start), error.cause, error.remedy))?;
+            .map_err(|error| {
+                // A JSON description is often one long line.
+                let at = error.at.unwrap_or(start);
+                let column = if is_json { format!(" at column {}", at.column) } else { String::new() };
+                error_at(path, at, error.cause + &column, error.remedy)
+            })?;
         let root = &*arena.alloc(root.unwrap_or(syntax::Node { at: start, content: Content::Plain("") }));
         Ok(Self { file: Rc::new(File { path: path.to_owned(), root, arena, built: RefCell::default() }), value: root })
     }

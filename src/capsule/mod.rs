@@ -3,7 +3,7 @@
 mod claim;
 mod credentials;
 mod from_run;
-mod load;
+mod load_untrusted;
 mod traffic;
 mod variables;
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub use claim::{Claim, Reproduction};
 pub use from_run::{FindingSelector, from_run};
-pub use load::{LoadedCapsule, variables_of};
+pub use load_untrusted::{LoadedCapsule, variables_of};
 
 use variables::Variable;
 

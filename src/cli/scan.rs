@@ -1,5 +1,3 @@
-//! `veridor scan`: reads the arguments, runs the scan and any review, and writes the outputs.
-
 use std::path::PathBuf;
 
 use super::args::{LedgerArguments, ModelArguments, note};

@@ -12,7 +12,7 @@ mod preview;
 mod recording;
 mod scheduler;
 mod second_round;
-mod sending;
+mod send_task;
 mod stop;
 
 pub use pace::Pace;

@@ -11,7 +11,7 @@ use super::liveness::{CallerResult, LivenessTracker, Probe, Relogin};
 use super::logins::LoginScope;
 use super::plan::{Plan, Task};
 use super::second_round::SecondRound;
-use super::sending::{Sending, TaskSender};
+use super::send_task::{Sending, TaskSender};
 use crate::gate::Ending;
 use crate::judge::{control_access, proves_life};
 use crate::ledger::{ResendReason, Role};

@@ -4,8 +4,8 @@ mod configuration;
 mod exports;
 #[path = "../../tests/integration/support/fuzzer.rs"]
 mod fuzzer;
-mod reports;
-mod words;
+mod references_and_templates;
+mod triage_block;
 
 use std::path::Path;
 

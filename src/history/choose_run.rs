@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::baseline::runs_of_baselines;
-use super::reference::Reference;
+use super::run_reference::Reference;
 use super::runs::{Run, RunFilter};
 use super::selector::Selector;
 use super::time_spec::TimeSpec;

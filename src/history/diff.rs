@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::drift::{self, Before, Drift};
 use super::events;
-use super::reference::Reference;
+use super::run_reference::Reference;
 use super::runs::{Run, RunFilter};
 use super::suite_diff::{Edit, edits};
 use crate::cell::Cell;

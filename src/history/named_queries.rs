@@ -3,8 +3,8 @@
 use chrono::{DateTime, SecondsFormat};
 
 use super::selector::Selector;
-use super::subjects::known_subject;
 use super::time_spec::TimeSpec;
+use super::unknown_subject::known_subject;
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, Value, Verb, optional_parameters};
 use crate::text::listed;

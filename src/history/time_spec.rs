@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use chrono::{DateTime, NaiveTime, Utc};
 
-use super::reference::Reference;
+use super::run_reference::Reference;
 use super::runs::{Point, Run, RunFilter};
 use crate::error::{Error, Result};
 use crate::ledger::Ledger;

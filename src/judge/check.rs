@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::evidence::Evidence;
 use super::finding::{Finding, Rule};
 use super::liveness::{self, IdentityStatus};
-use super::markers::MarkerControls;
+use super::positive_controls::MarkerControls;
 use super::self_proving::{SelfProvingRefusals, self_proving_refusals};
 use super::twins::Twins;
 use super::unproven::Doubts;

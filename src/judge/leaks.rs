@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::evidence::Answer;
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
-use super::markers::MarkerControls;
+use super::positive_controls::MarkerControls;
 use super::verdict::{CheckCase, is_as_declared};
 use crate::cell::Cell;
 use crate::suite::{Check, Declaration, Expectation, FABRICATED, MarkerRights, Request};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::EnumString;
 
 use super::evidence::{Evidence, Repeat};
-use super::markers::MarkerControls;
+use super::positive_controls::MarkerControls;
 use crate::ledger::{Event, Kind, ResendReason};
 use crate::observation::{Access, Observation, Reason, is_redirect};
 use crate::suite::{AnswerRule, Check, Declaration, Expectation, Identity, OwnProbe, Selection, Unit};

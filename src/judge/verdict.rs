@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::evidence::{Answer, Evidence};
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::liveness::Liveness;
-use super::markers::MarkerControls;
+use super::positive_controls::MarkerControls;
 use super::self_proving::SelfProvingRefusals;
 use super::twins::{Twin, Twins};
 use crate::cell::Cell;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::baseline_warnings::weaknesses;
-use super::blast_radius::{BlastRadius, count_operations};
 use super::gate::Gate;
+use super::reach_counts::{BlastRadius, count_operations};
 use super::rules::{Candidate, Suppressed};
 use crate::coverage::Coverage;
 use crate::error::Result;

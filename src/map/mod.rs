@@ -2,19 +2,19 @@
 //! run` can then test as checks.
 
 mod baseline_warnings;
-mod blast_radius;
 mod document;
 mod gate;
-mod limits;
 mod plan;
+mod reach_counts;
 mod rules;
+mod send_limits;
 mod specimens;
 
-pub use blast_radius::BlastRadius;
 pub use document::MapDocument;
-pub use limits::{MAX_REQUESTS, PlanCost, SendLimits};
 pub use plan::{MapPlan, RouteFilter};
+pub use reach_counts::BlastRadius;
 pub use rules::Candidate;
+pub use send_limits::{MAX_REQUESTS, PlanCost, SendLimits};
 
 use crate::api::Operation;
 use crate::baseline::{BaselineSource, ResolvedBaseline};

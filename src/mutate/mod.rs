@@ -3,18 +3,18 @@
 
 mod document;
 mod hooks;
-mod live;
 mod missing_id;
 mod mutant;
-mod offline;
 mod operators;
 mod requests;
+mod simulated;
+mod with_hooks;
 
 pub use document::MutationDocument;
 pub use hooks::Hook;
-pub use live::with_hooks;
 pub use mutant::{Mutant, Operator, Outcome};
-pub use offline::{from_run, mutate};
+pub use simulated::{from_run, mutate};
+pub use with_hooks::with_hooks;
 
 use crate::error::{Error, Result};
 use crate::execute::{OpenRun, Plan, Preview, RunContext, RunHeader};

@@ -14,12 +14,12 @@ mod next_page;
 mod oauth2;
 mod probe_request;
 mod prober;
-mod request;
 mod response;
 mod sender_headers;
 mod session_state;
 mod tls;
 mod token_source;
+mod wire_request;
 
 pub use assemble::{Content, Headers, RequestValues, assemble};
 pub use client::client_for;

@@ -17,10 +17,10 @@ use super::json_outline::JsonOutline;
 use super::markers::MarkerScanner;
 use super::next_page::{self, NextPage};
 use super::probe_request::{Page, ProbeRequest, Sender};
-use super::request;
 use super::response::{Received, retry_after};
 use super::sender_headers::SenderHeaders;
 use super::session_state::SessionState;
+use super::wire_request;
 use crate::error::Result;
 use crate::observation::{Channel, Observation, Reason};
 use crate::suite::{Captures, Secret, Session, Suite, is_success};
@@ -108,7 +108,7 @@ impl<'s> Prober<'s> {
     pub async fn send(&self, probe: &ProbeRequest<'_>, interrupt: &CancellationToken) -> Outcome {
         let outgoing = {
             let state = probe.sender.identity().map(|identity| self.sessions[identity].borrow());
-            request::build(self.suite, &self.sender_headers, state.as_deref(), probe)
+            wire_request::build(self.suite, &self.sender_headers, state.as_deref(), probe)
         };
         let outgoing = match outgoing {
             Ok(outgoing) => outgoing,

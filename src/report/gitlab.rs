@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::alerts::{self, Alert};
 use super::findings::waiver_in_force;
 use super::rows::markdown_text;
-use super::rules::text_of;
+use super::rule_texts::text_of;
 use crate::history::RunDocument;
 use crate::judge::Verdict;
 use crate::text::{printable, shortened};

@@ -20,7 +20,7 @@ pub mod matrix;
 pub mod mutation;
 pub mod plan;
 pub mod rows;
-pub mod rules;
+pub mod rule_texts;
 mod run_notes;
 pub mod sarif;
 pub mod summary;

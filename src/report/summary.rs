@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use strum::IntoEnumIterator;
 
 use super::findings::{Declared, decided, inconclusive_by_cause, waiver_in_force};
-use super::rules::REMEDY;
+use super::rule_texts::REMEDY;
 use super::run_notes::{self, counts};
 use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, Terminal, run_with_commit, style_of};
 use crate::exit::Exit;

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 
-use super::address::{Overrides, WrittenAddress};
 use super::config_path::ConfigPath;
 use super::declaration::{Declaration, Identity, Request};
 use super::file::File;
 use super::known_secrets::KnownSecrets;
+use super::overrides::{Overrides, WrittenAddress};
 use super::secret::{Secret, Values};
 use super::secret_extractor::{Environment, SecretExtractor};
 use super::url::BaseUrl;

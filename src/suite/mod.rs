@@ -1,6 +1,5 @@
 //! Turns a configuration file into a validated declaration and, kept separately, its secrets.
 
-mod address;
 mod config_path;
 pub mod credential;
 mod declaration;
@@ -11,6 +10,7 @@ mod known_secrets;
 mod load;
 mod marker;
 mod marker_rights;
+mod overrides;
 mod ranks;
 mod scalars;
 mod schema;
@@ -25,7 +25,6 @@ mod url;
 mod validate;
 mod write;
 
-pub use address::{Overrides, WrittenAddress};
 pub use config_path::ConfigPath;
 pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientCert, CredentialShape, Declaration, Established, Expectation,
@@ -38,6 +37,7 @@ pub use known_secrets::KnownSecrets;
 pub use load::{EmbeddedSuite, OfflineSuite, Suite, load, load_offline};
 pub use marker::new_marker;
 pub use marker_rights::MarkerRights;
+pub use overrides::{Overrides, WrittenAddress};
 pub use ranks::Ranks;
 pub use schema::schema;
 pub use secret::{Secret, Values};

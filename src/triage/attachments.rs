@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use super::rrs::{Input, Question};
+use super::report_block::{Input, Question};
 use super::sha256;
 use super::untrusted_dir::{self, inner_path};
 use crate::fs::MIB;

@@ -23,8 +23,8 @@ pub mod preflight;
 mod proposed_block;
 pub mod recipe;
 pub mod render;
+mod report_block;
 mod repository;
-mod rrs;
 pub mod sandbox;
 mod sha256;
 pub mod starter_recipe;
@@ -48,8 +48,8 @@ use bundle::Bundle;
 use case::Case;
 use digests::Digests;
 use document::Document;
+use report_block::{Block, Question};
 use repository::Revision;
-use rrs::{Block, Question};
 use vulnerability_report::BlockError;
 
 pub struct Triage<'t> {

@@ -3,7 +3,7 @@
 use super::attachments::Attachments;
 use super::claim::{Component, Oracle, Signature, module_file};
 use super::recipe::Recipe;
-use super::rrs::{Block, Question, Step};
+use super::report_block::{Block, Question, Step};
 use super::step_plan::{Command, Program, StepPlan};
 use super::untrusted_dir::inner_path;
 use crate::capsule;

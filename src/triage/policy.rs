@@ -6,7 +6,7 @@ use globset::Glob;
 use serde::{Deserialize, Serialize};
 
 use super::claim::{Oracle, cwe};
-use super::rrs::Block;
+use super::report_block::Block;
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::listed;
 

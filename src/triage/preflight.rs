@@ -5,7 +5,7 @@ use super::claim::{Component, Oracle};
 use super::document::Document;
 use super::oracle;
 use super::recipe::Project;
-use super::rrs::{Block, Input, Step};
+use super::report_block::{Block, Input, Step};
 use super::verdict::Verdict;
 use super::vulnerability_report::{BlockError, VulnerabilityReport};
 use crate::error::{Error, Result};

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::claim::Oracle;
-use super::rrs::{Block, Input, Step, Text};
+use super::report_block::{Block, Input, Step, Text};
 use super::vulnerability_report::{VulnerabilityReport, collapse_whitespace};
 use crate::llm::{Failure, Message, Model, Prompt};
 use crate::progress::Progress;

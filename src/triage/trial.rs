@@ -11,7 +11,7 @@ use super::attempt::{Attempt, BuiltTree};
 use super::claim::Oracle;
 use super::planner::ask_for_a_project_program;
 use super::recipe::Project;
-use super::rrs::Question;
+use super::report_block::Question;
 use super::sandbox::{CommandResult, Job, Workspace};
 use super::step_plan::{Program, StepPlan};
 use super::untrusted_dir::{self, Snapshot};

@@ -5,7 +5,7 @@ use strum::Display;
 
 use super::oracle::{Outcome, Reading};
 use super::policy::PolicyMatch;
-use super::rrs::Question;
+use super::report_block::Question;
 use super::trial::RUNS;
 use crate::exit::Exit;
 

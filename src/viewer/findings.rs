@@ -15,7 +15,7 @@ use crate::judge::FirstSeen;
 use crate::ledger::Verb;
 use crate::report::html::parts::{self, Tone, badge, cell_name, notice, time, worded};
 use crate::report::html::run;
-use crate::report::{decided, rules};
+use crate::report::{decided, rule_texts};
 use crate::text::counted;
 
 const PERIODS_ON_A_PAGE: usize = 100;
@@ -110,7 +110,7 @@ pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<
     let Some(finding) = document.findings.iter().find(|finding| finding.id == finding_id) else {
         return Ok(Page::not_found("That run has no finding with that id."));
     };
-    let (rule, cell) = (rules::text_of(finding.rule), &finding.cell);
+    let (rule, cell) = (rule_texts::text_of(finding.rule), &finding.cell);
     periods.retain(|period| period.finding_id == finding.id);
     let is_a_cell =
         document.probes.iter().any(|probe| probe.check_id == cell.subject && probe.identity == *finding.sender());

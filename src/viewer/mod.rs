@@ -4,17 +4,17 @@ mod badges;
 mod drift;
 mod findings;
 mod heat_map;
-mod history;
+mod history_page;
 mod history_picker;
 mod layout;
 mod matrix;
 mod mutation;
 mod origin_check;
 mod page_url;
-mod query;
 mod request;
 mod runs;
 mod sql_page;
+mod sql_process;
 mod timeline;
 
 use std::path::Path;
@@ -32,8 +32,8 @@ use crate::report::html;
 use crate::runtime::loopback::Listener;
 use layout::{Page, Tab};
 use page_url::PageUrl;
-use query::{Queries, Viewer};
 use request::PageRequest;
+use sql_process::{Queries, Viewer};
 
 /// Returns only if the server fails.
 pub fn serve(listener: Listener, ledger: &Path, query_timeout: std::time::Duration) -> Error {
@@ -63,7 +63,7 @@ async fn page(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
 fn route(ledger: &Path, url: &PageUrl) -> Result<Page> {
     type Show<'s> = &'s dyn Fn(&PageRequest<'_>) -> Result<Page>;
     let show: Show<'_> = match url.segments()[..] {
-        [] => &history::page,
+        [] => &history_page::page,
         ["timeline"] => &timeline::page,
         ["drift"] => &drift::page,
         ["runs"] => &runs::list,

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::layout::{Page, Tab, explained};
 use super::page_url::PageUrl;
-use super::query::{Query, Source, Viewer};
+use super::sql_process::{Query, Source, Viewer};
 use crate::error::{Error, Result};
 use crate::history::NamedQuery;
 use crate::ledger::{VIEWS, described_parameters};

@@ -232,3 +232,9 @@ mod outside_data {
         }
     }
 }
+
+#[test]
+fn a_syntax_error_in_json_on_one_line_names_its_column() {
+    let minified = project(r#"{"openapi":"3.0.0","info":{"d":[1 2]}}"#);
+    dry_run(&minified, &[]).rejects("api:1: this is not valid JSON: expected `,` or `]` at column 35");
+}

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::compare::{PlanHistory, UsableReadings};
 use super::readings::{Reading, RunReadings};
+use super::usable_readings::{PlanHistory, UsableReadings};
 use crate::cell::Cell;
 use crate::history::runs::{HistoryKey, Run};
 use crate::observation::Access;

@@ -1,7 +1,6 @@
 //! Finds how access changed between two points in history. A change is an observation, never a finding.
 
 mod changes;
-mod compare;
 mod gate;
 mod heat_map;
 mod periods;
@@ -9,6 +8,7 @@ mod readings;
 mod summary;
 mod timeline;
 mod uncompared;
+mod usable_readings;
 
 pub use changes::{Change, ChangeKind, Window};
 pub use gate::{DriftFlags, DriftGate, FailOnDrift};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Error, Result};
-use crate::history::reference::Reference;
+use crate::history::run_reference::Reference;
 use crate::history::runs::{HistoryKey, Point, Run, RunFilter};
 use crate::history::selector::Selector;
 use crate::history::time_spec::{Bound, TimeSpec};

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{self, Change, Window};
-use super::compare::{PlanHistory, UsableReadings};
 use super::readings::RunReadings;
 use super::uncompared::Uncompared;
+use super::usable_readings::{PlanHistory, UsableReadings};
 use crate::cell::Cell;
 use crate::history::runs::HistoryKey;
 use crate::text::Name;

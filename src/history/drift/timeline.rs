@@ -7,7 +7,7 @@ use super::readings::{Reading, RunReadings};
 use crate::error::{Error, Result};
 use crate::history::matrix::{MatrixCell, MatrixReader};
 use crate::history::runs::{HistoryKey, Run, RunFilter};
-use crate::history::subjects::unknown_subject;
+use crate::history::unknown_subject::unknown_subject;
 use crate::ledger::Ledger;
 use crate::text::{Name, listed};
 

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::compare::{PlanHistory, UsableReadings};
 use super::readings::{Reading, RunReadings};
+use super::usable_readings::{PlanHistory, UsableReadings};
 use crate::cell::Cell;
 use crate::error::Result;
 use crate::history::events;

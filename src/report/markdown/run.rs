@@ -6,7 +6,7 @@ use super::page::{Page, text};
 use crate::history::RunDocument;
 use crate::judge::Finding;
 use crate::report::findings::{Declared, decided, gravest_first, waiver_in_force};
-use crate::report::rules::REMEDY;
+use crate::report::rule_texts::REMEDY;
 use crate::report::run_notes;
 use crate::report::terminal::{run_with_commit, word_for};
 use crate::text::printable;

@@ -10,7 +10,7 @@ use crate::history::RunDocument;
 use crate::judge::{DiffState, Finding, Grade, MarkerState, Rule, Verdict};
 use crate::report::alerts;
 use crate::report::findings::waiver_in_force;
-use crate::report::rules::text_of;
+use crate::report::rule_texts::text_of;
 
 const SUMMARY: &str = "Tests an HTTP API's authorization against a declared policy";
 

@@ -5,9 +5,9 @@ mod check;
 mod identity;
 mod request;
 
-use super::address::WrittenAddress;
 use super::declaration::Target;
 use super::file;
+use super::overrides::WrittenAddress;
 use crate::syntax::Spanned;
 use identity::Relocate;
 use request::{answer_rules, fields};

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::function;
 use crate::text::{listed, shortened};
+use crate::triage::report_block::Question;
 use crate::triage::repository::{Repository, Revision};
-use crate::triage::rrs::Question;
 use crate::triage::untrusted_dir::inner_path;
 
 /// A route has neither a file nor a function, and is not checked.
