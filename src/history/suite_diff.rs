@@ -86,8 +86,18 @@ fn differences<'d>(before: &'d Declaration, after: &'d Declaration) -> Vec<(Plac
         }
         let acceptance = |check: &Check| format!("accept_unproven: {}", json(&check.accept_unproven));
         note((Part::Check, Some(id), None), differing_words([Some(old), Some(new)], acceptance));
-        for (identity, old, new) in paired(old.expect.iter(), new.expect.iter()) {
-            note((Part::Expectation, Some(id), Some(identity)), differing_words([old, new], ToString::to_string));
+        // A witness is part of what each refusal asserts, so it is named with those expectations when it goes or moves.
+        let witness_is_edited = old.witness.is_some() && old.witness != new.witness;
+        for (identity, was, is) in paired(old.expect.iter(), new.expect.iter()) {
+            let [was, is] = [(old, was), (new, is)].map(|(check, expected)| {
+                expected.map(|expected| match &check.witness {
+                    Some(read) if witness_is_edited && !expected.declares_success() => {
+                        format!("{expected}, with the witness {read}")
+                    }
+                    _ => expected.to_string(),
+                })
+            });
+            note((Part::Expectation, Some(id), Some(identity)), (was != is).then_some([was, is]));
         }
     }
     for ((check, identity, _), old, new) in paired(waivers(before), waivers(after)) {

@@ -87,6 +87,10 @@ pub fn compare(
     }
     let current: HashSet<&str> = judgement.findings.iter().map(|finding| &*finding.id).collect();
     let selected: HashSet<&Name> = selection.in_sending_order().map(|planned| &planned.check.id).collect();
+    let mut shown: HashSet<&str> = evidence.markers_seen().map(|marker| &**marker).collect();
+    for lost in judgement.identity_statuses.iter().flat_map(|identity_status| &identity_status.lost_markers) {
+        shown.remove(&**lost);
+    }
     let later = LaterRun {
         before: Requests::of(&baseline.declaration),
         after: Requests::of(selection.declaration),
@@ -100,6 +104,7 @@ pub fn compare(
             .map(|identity_status| &identity_status.identity)
             .collect(),
         unproven: judgement.unproven.iter().map(|unproven| &unproven.cell).collect(),
+        shown,
         evidence,
     };
     let gone = |finding: &Finding| GoneFinding {
@@ -155,6 +160,8 @@ struct LaterRun<'c> {
     findings: HashMap<&'c Cell, &'c Finding>,
     dead: HashSet<&'c Name>,
     unproven: HashSet<&'c Cell>,
+    /// The markers that the run saw somewhere and did not lose.
+    shown: HashSet<&'c str>,
     evidence: &'c Evidence,
 }
 
@@ -184,13 +191,32 @@ impl LaterRun<'_> {
                 still_leaks || self.is_redeclared(&own),
             )
         };
-        if !is_measured || !witnesses.clone().all(|cell| self.is_decided(cell, finding)) {
+        // No run can show a marker that was deleted or redefined, so only the others need a positive control.
+        let (before, after) = (self.before.declaration, self.after.declaration);
+        let leaked = finding.exposed.iter().filter_map(|name| before.marker(name));
+        let (kept, edited): (Vec<_>, Vec<_>) = leaked.partition(|&marker| after.marker(&marker.name) == Some(marker));
+        let is_controlled = kept.iter().all(|marker| self.shown.contains(&*marker.name));
+        if !is_measured || !is_controlled || !witnesses.clone().all(|cell| self.is_decided(cell, finding)) {
             Resolution::NotMeasured
-        } else if is_redeclared || witnesses.any(|cell| self.is_redeclared(cell)) {
+        } else if is_redeclared
+            || !edited.is_empty()
+            || witnesses.any(|read| self.is_redeclared(read) || !self.still_watches(read, &own))
+        {
             Resolution::Redeclared
         } else {
             Resolution::Resolved
         }
+    }
+
+    /// Whether the read that showed a write's effect still follows that write.
+    fn still_watches(&self, read: &Cell, write: &Cell) -> bool {
+        let Some(check) = self.after.checks.get(&write.subject) else { return false };
+        if self.before.checks.get(&write.subject).is_some_and(|old| old.witness.is_some()) {
+            let answer = self.evidence.answer(&check.witness_subject(Some(&write.identity)), &read.identity);
+            return check.witness.as_ref() == Some(&read.subject) && answer.attempts > 0;
+        }
+        let from_write = self.after.declaration.checks_and_teardowns().skip_while(|step| step.id != write.subject);
+        from_write.skip(1).any(|step| step.id == read.subject)
     }
 
     /// A partial run says nothing about the checks that it left out, as in drift.
@@ -205,6 +231,7 @@ impl LaterRun<'_> {
             && self.after.expectation(cell).is_some_and(|it| !it.excludes_fields.is_empty());
         let is_left_open = self.findings.get(cell).is_some_and(|other| {
             other.verdict == Verdict::Inconclusive
+                || (other.verdict == Verdict::UnexpectedDenial && finding.witnesses.contains(cell))
                 || (finding.leak && other.marker_state == MarkerState::Unverified)
                 || (finding.rule == Rule::Field && fields_are_unknown)
         });

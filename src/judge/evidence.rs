@@ -151,6 +151,13 @@ impl Evidence {
         self.repeats.get(identity).map_or(&[], Vec::as_slice)
     }
 
+    /// The markers that any answer carried.
+    pub fn markers_seen(&self) -> impl Iterator<Item = &Name> {
+        let subjects = self.subjects.values();
+        let answers = subjects.flat_map(|it| it.answers.values().chain(it.controls.iter().map(|(_, answer)| answer)));
+        answers.flat_map(Answer::sightings).map(|sighting| &sighting.marker)
+    }
+
     pub fn controls_sent(&self) -> usize {
         self.subjects
             .values()

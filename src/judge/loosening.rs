@@ -75,6 +75,9 @@ fn of_check(old: &Check, new: Option<&Check>, before: &Declaration, after: &Decl
             Some(_) if before.is_signed_in(identity) && !after.is_signed_in(identity) => {
                 (LooseningKind::CredentialsRemoved, format!("{cell}: the identity no longer has credentials that work"))
             }
+            Some(_) if old.witness.is_some() && new.witness.is_none() && !was.declares_success() => {
+                (LooseningKind::ExpectationLoosened, format!("{cell}: no witness shows that the write has no effect"))
+            }
             Some(_) => continue,
         };
         loosenings.push(loosening(kind, Some(identity), message));

@@ -48,6 +48,7 @@ pub fn large_ledger() -> PathBuf {
 pub fn main() {
     let (root, nginx, templates) = prepare("history");
     findings_growth(&root, &format!("http://127.0.0.1:{}", nginx.port));
+    standing_findings(&root, &format!("http://127.0.0.1:{}", nginx.port));
     let ledgers = SIZES.map(|runs| ledger(&root, &templates, runs));
 
     println!("| | {} runs | {} runs | Ratio |\n|---|---|---|---|", SIZES[0], SIZES[1]);
@@ -135,6 +136,29 @@ fn findings_growth(root: &Path, url: &str) {
         println!("| {title} | {small:.0} ms | {large:.0} ms | {:.1} |", large / small);
     }
     println!();
+}
+
+/// Times a run that must date 100 findings, which every earlier run of its history had too.
+fn standing_findings(root: &Path, url: &str) {
+    let [short, long] = [1, 1_000].map(|runs| {
+        let (directory, open) = (root.join(format!("standing-{runs}")), format!("{url}/open"));
+        std::fs::create_dir(&directory).unwrap();
+        std::fs::write(directory.join("veridor.json"), suite(url, 100).to_string()).unwrap();
+        record(&directory, &open);
+        let templates = Export::read(&measure(&directory, VERIDOR, &["ledger", "export"]).stdout);
+        let history = (1..runs).map(|back| templates.runs[0].moved(f64::from(back), &json!({})));
+        templates.write(history, &mut BufWriter::new(std::fs::File::create(directory.join("export.jsonl")).unwrap()));
+        if runs > 1 {
+            measure(&directory, VERIDOR, &["ledger", "import", "export.jsonl"]);
+        }
+        let time = |_| {
+            let start = std::time::Instant::now();
+            record(&directory, &open);
+            start.elapsed().as_secs_f64() * 1000.0
+        };
+        median((0..ROUNDS).map(time).collect())
+    });
+    println!("A run with 100 standing findings: {short:.0} ms after one such run, and {long:.0} ms after 1,000.\n");
 }
 
 /// Every check has a finding in the newest run, and in every second run before it. The runs between them have a

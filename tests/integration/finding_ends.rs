@@ -28,6 +28,7 @@ impl Flawed {
     }
 
     /// Makes a second run, which follows the first in a ledger of its own, and checks how the finding ended.
+    /// Returns that run's document.
     #[track_caller]
     fn ends(
         &self,
@@ -35,7 +36,7 @@ impl Flawed {
         target: impl Fn(&Request) -> Reply + Send + Sync + 'static,
         edit: Edit,
         flags: &[&str],
-    ) {
+    ) -> Value {
         self.project.set("VERIDOR_LEDGER", "second.db");
         let _ = std::fs::remove_file(self.project.path("second.db"));
         self.project.veridor(&["ledger", "import", ".veridor/ledger.db"]).exits(0);
@@ -51,6 +52,7 @@ impl Flawed {
         assert_eq!(second.document["diff"][state], json!([id]), "{}{}", second.stdout, second.stderr);
         let sql = format!("SELECT outcome FROM finding_periods WHERE first_run = '{run_id}'");
         assert_eq!(self.project.sql(&sql), [outcome]);
+        second.document
     }
 }
 
@@ -132,6 +134,102 @@ fn an_effect_needs_its_witness() {
 }
 
 #[test]
+fn an_effect_is_redeclared_when_its_witness_no_longer_follows_the_write() {
+    let flaw = || {
+        let flaw = after_bobs_write(Reply::status(404));
+        move |request: &Request| if request.path == "/other" { correct(request) } else { flaw(request) }
+    };
+    let flawed = Flawed::new(flaw(), |suite| {
+        let expect = json!({"ann": {"status": 200}, "bob": {"status": 404}});
+        let request = json!({"method": "DELETE", "path": "/rm"});
+        add_check(suite, check("other", "GET", "/other"));
+        add_check(suite, json!({"id": "rm", "request": request, "expect": expect, "witness": "invoice"}));
+    });
+    flawed.ends("resolved", correct, unedited, &[]);
+    flawed.ends("redeclared", flaw(), |suite| suite["checks"][2]["witness"] = json!("other"), &[]);
+    flawed.ends("redeclared", flaw(), |suite| suite["checks"][2]["expect"]["bob"]["status"] = json!([200, 404]), &[]);
+    let dropped = |suite: &mut Value| _ = suite["checks"][2].as_object_mut().unwrap().remove("witness");
+    let second = flawed.ends("redeclared", flaw(), dropped, &[]);
+    assert_eq!(second["baseline"]["loosened"][0]["kind"], "expectation_loosened");
+    let diff = flawed.project.veridor(&["diff", "latest~1", "latest"]).exits(0).stdout;
+    assert!(diff.contains("with the witness invoice"), "{diff}");
+}
+
+#[test]
+fn an_effect_in_a_sequence_is_not_resolved_by_rearranging_its_steps() {
+    let flaw = || after_bobs_write(Reply::status(404));
+    let flawed = Flawed::new(flaw(), |suite| {
+        let steps = [
+            ("before", "ann", "GET", 200),
+            ("write", "bob", "PUT", 404),
+            ("after", "ann", "GET", 200),
+            ("twin", "ann", "PUT", 200),
+        ];
+        let steps = steps.map(|(id, who, method, status)| {
+            json!({"id": id, "as": who, "request": {"method": method, "path": "/invoices/1"}, "expect": {"status": status}})
+        });
+        suite["sequences"] = json!([{"id": "s", "steps": steps}]);
+    });
+    flawed.ends("redeclared", flaw(), |suite| suite["sequences"][0]["steps"].as_array_mut().unwrap().swap(1, 2), &[]);
+    flawed.ends("open", flaw(), |suite| _ = suite["sequences"][0]["steps"].as_array_mut().unwrap().remove(0), &[]);
+}
+
+/// Everyone who is signed in gets `public` from /pub, and ann gets `private` from her invoice.
+fn publishing(public: Reply, private: Reply) -> impl Fn(&Request) -> Reply + Send + Sync {
+    move |request| match (caller(request), &*request.path) {
+        (Caller::Ann | Caller::Bob, "/pub") => public.clone(),
+        (Caller::Ann, _) => private.clone(),
+        _ => correct(request),
+    }
+}
+
+fn a_leak_of_a_marker_that_another_check_withholds() -> Flawed {
+    Flawed::new(publishing(invoice(), invoice()), |suite| {
+        let expect = json!({"ann": {"status": 200}, "bob": {"status": 200}});
+        add_check(suite, json!({"id": "pub", "request": {"path": "/pub"}, "expect": expect}));
+    })
+}
+
+#[test]
+fn a_leak_ends_only_in_a_run_that_shows_its_marker() {
+    let (flawed, empty) = (a_leak_of_a_marker_that_another_check_withholds(), || Reply::status(200));
+    flawed.ends("resolved", publishing(empty(), invoice()), unedited, &[]);
+    flawed.ends("open", publishing(empty(), empty()), unedited, &[]);
+    flawed.ends("open", publishing(empty(), Reply::status(503)), unedited, &[]);
+    flawed.ends("open", publishing(empty(), empty()), unedited, &["--only", "pub"]);
+}
+
+#[test]
+fn a_leak_is_redeclared_when_its_marker_is_deleted_or_redefined() {
+    const OTHER: &str = "another-marker-5c1f9e07b2";
+    let flawed = a_leak_of_a_marker_that_another_check_withholds();
+    let deleted = |suite: &mut Value| {
+        suite["identities"]["ann"].as_object_mut().unwrap().remove("marker");
+        suite["checks"][0]["expect"] = json!({"ann": {"status": 200}, "bob": {"status": 404}});
+    };
+    flawed.ends("redeclared", publishing(invoice(), invoice()), deleted, &[]);
+    flawed.project.set("OTHER_MARKER", OTHER);
+    let redefined = |suite: &mut Value| suite["identities"]["ann"]["marker"] = json!("${OTHER_MARKER}");
+    for private in [invoice(), Reply::status(200).text(OTHER)] {
+        flawed.ends("redeclared", publishing(invoice(), private), redefined, &[]);
+    }
+}
+
+#[test]
+fn a_query_may_name_finding_periods_ten_times_and_in_a_subquery() {
+    let flawed = Flawed::new(bob_gets(invoice()), unedited);
+    flawed.ends("resolved", correct, unedited, &[]);
+    let counts = |table| vec![format!("SELECT count(*) FROM {table}"); 10].join(" UNION ALL ");
+    let kept = format!("WITH kept AS MATERIALIZED (SELECT * FROM finding_periods) {}", counts("kept"));
+    for sql in [counts("finding_periods"), kept] {
+        assert_eq!(flawed.project.sql(&sql), ["1"; 10]);
+    }
+    let ended = "SELECT count(*) FROM matrix AS m
+                 WHERE EXISTS (SELECT 1 FROM finding_periods AS p WHERE p.ended_run = m.run_id AND p.subject = m.subject)";
+    assert_eq!(flawed.project.sql(ended), ["3"]);
+}
+
+#[test]
 fn an_exposed_field_needs_a_body_that_can_be_read() {
     let to_bob = |reply: Reply| {
         move |request: &Request| match caller(request) {
@@ -209,6 +307,18 @@ fn a_finding_keeps_its_date_through_any_number_of_runs_that_did_not_measure_it()
     server.deploy(bob_gets(invoice()));
     assert_eq!(first_commit(&project, &["--commit", "c2"]), "c0");
     assert_eq!(project.sql("SELECT first_commit, runs FROM finding_periods"), ["c0 2"]);
+}
+
+#[test]
+fn runs_with_the_same_findings_keep_the_date_of_the_first_and_are_all_counted() {
+    let (server, project) = scene(correct, unedited);
+    let dates = [200, 200, 404, 404, 200, 200, 503, 200, 200].into_iter().enumerate().filter_map(|(number, status)| {
+        server.deploy(bob_gets(Reply::status(status)));
+        Some(first_commit(&project, &["--commit", &format!("c{number}")])).filter(|_| status == 200)
+    });
+    assert_eq!(Vec::from_iter(dates), ["c0", "c0", "c4", "c4", "c4", "c4"]);
+    let sql = "SELECT first_commit, runs, ended_commit FROM finding_periods ORDER BY 1";
+    assert_eq!(project.sql(sql), ["c0 2 c2", "c4 4 -"]);
 }
 
 #[test]

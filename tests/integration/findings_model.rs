@@ -202,6 +202,11 @@ impl Run {
                 "marker unverified",
                 is_leak && (answers.is_cut || successor["marker_state"] == "unverified"),
             ),
+            (
+                "not_measured",
+                "marker lost",
+                is_leak && self.step.trouble == Trouble::Only(number) && answers.to_ann != 200,
+            ),
             ("not_measured", "unproven", is_vulnerable && is_unproven),
             ("not_measured", "object gone", is_vulnerable && answers.to_ann != 200 && answers.to_bob != 200),
             ("redeclared", "edited request", was.has_query != is.has_query),
