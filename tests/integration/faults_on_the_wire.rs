@@ -38,8 +38,7 @@ fn run_where_bob_gets(script: impl Fn(&mut TcpStream) -> std::io::Result<()> + S
     });
     (configuration["target"]["timeout_seconds"], configuration["target"]["max_body_bytes"]) =
         (json!(2), json!(1 << 20));
-    // A retry would only meet the same bytes after a pause. The test of HTTP/2 takes its faults through every retry.
-    Project::new(&configuration).run(&["--require-complete", "--retries", "0"])
+    Project::new(&configuration).run(&["--require-complete", "--retries", "1"])
 }
 
 fn run_on_bytes(bytes: impl Into<Vec<u8>>) -> Outcome {
@@ -205,7 +204,7 @@ fn run_over_http_2(reason: h2::Reason, sent: Option<&'static str>) -> (Outcome, 
 
 #[test]
 fn http_2_stream_resets() {
-    let assert_never_green = |reason| {
+    for reason in [h2::Reason::REFUSED_STREAM, h2::Reason::INTERNAL_ERROR, h2::Reason::CANCEL, h2::Reason::NO_ERROR] {
         let (before_the_head, asked) = run_over_http_2(reason, None);
         assert_eq!(
             (asked, &before_the_head.document["probes"][1]["attempts"]),
@@ -215,12 +214,5 @@ fn http_2_stream_resets() {
         assert_unknown(before_the_head, &["connection"]);
         assert_unknown(run_over_http_2(reason, Some("the start")).0, &["body_cut_short"]);
         run_over_http_2(reason, Some(MARKER)).0.exits(1);
-    };
-    // Side by side, because every run waits for its second round of retries.
-    std::thread::scope(|scope| {
-        for reason in [h2::Reason::REFUSED_STREAM, h2::Reason::INTERNAL_ERROR, h2::Reason::CANCEL, h2::Reason::NO_ERROR]
-        {
-            scope.spawn(move || assert_never_green(reason));
-        }
-    });
+    }
 }
