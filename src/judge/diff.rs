@@ -273,8 +273,7 @@ impl LaterRun<'_> {
 
     /// Returns the answer to the fabricated credential that is shaped like the cell's identity.
     fn control_of(&self, cell: &Cell) -> Option<&Answer> {
-        let declaration = self.after.declaration;
         self.after.request(cell)?;
-        self.evidence.control(&cell.subject, declaration.shape_of(&cell.identity)?, declaration)
+        self.evidence.control_for(&cell.subject, &cell.identity, self.after.declaration)
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Event, Kind, ProbeEvent, ResendReason, Role};
 use crate::observation::{Access, Observation, Reason, Sighting};
-use crate::suite::{CredentialShape, Declaration};
+use crate::suite::Declaration;
 use crate::text::Name;
 
 #[derive(Default)]
@@ -138,10 +138,7 @@ impl Evidence {
 
     /// The control that stands in for this identity. Identities whose credentials have the same shape share one.
     pub fn control_for(&self, subject: &str, identity: &str, declaration: &Declaration) -> Option<&Answer> {
-        self.control(subject, declaration.shape_of(identity)?, declaration)
-    }
-
-    pub fn control(&self, subject: &str, shape: CredentialShape, declaration: &Declaration) -> Option<&Answer> {
+        let shape = declaration.shape_of(identity)?;
         let of_shape =
             self.controls(subject).iter().find(|(imitated, _)| declaration.shape_of(imitated) == Some(shape));
         of_shape.map(|(_, answer)| answer)

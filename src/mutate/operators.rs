@@ -168,10 +168,9 @@ impl<'l> MutantRunner<'l> {
         let (declaration, real) = (self.selection.declaration, &self.answer(probe).last);
         let (identity, name) = (&declaration.identities[probe.identity], probe.identity);
         let (worse, how) = match operator {
-            Operator::ShamCredential => (
-                identity.shape.and_then(|shape| self.evidence.control(&probe.check.id, shape, declaration)),
-                "with a made-up credential",
-            ),
+            Operator::ShamCredential => {
+                (self.evidence.control_for(&probe.check.id, name, declaration), "with a made-up credential")
+            }
             _ => (Some(self.evidence.answer(&operator.subject(&probe.check.id), name)), "without credentials"),
         };
         let Some(worse) = worse.map(|answer| &answer.last).filter(|_| probe.expected.declares_refusal()) else {

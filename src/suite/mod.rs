@@ -27,10 +27,9 @@ mod write;
 
 pub use config_path::ConfigPath;
 pub use declaration::{
-    AnswerRule, Capture, Captures, Check, ClientCert, CredentialShape, Declaration, Established, Expectation,
-    FABRICATED, Fields, Grant, Identity, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe,
-    PLACEHOLDER, Payload, Request, Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver,
-    is_reading_method, is_success,
+    AnswerRule, Capture, Captures, Check, ClientCert, Declaration, Established, Expectation, FABRICATED, Fields, Grant,
+    Identity, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Payload, Request,
+    Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver, is_reading_method, is_success,
 };
 pub use json_template::{Leaf, try_map_json, with_variables_renamed};
 pub use known_secrets::KnownSecrets;
