@@ -65,7 +65,7 @@ pub fn write_or_print(
     write_or_print_with(File::options().write(true), output, kept, render)
 }
 
-/// Does what `deliver` does, and opens the new file with `options`.
+/// Does what `write_or_print` does, and opens the new file with `options`.
 pub fn write_or_print_with(
     options: &mut OpenOptions,
     output: Option<&OutputFile>,

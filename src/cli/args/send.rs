@@ -86,7 +86,7 @@ pub struct SendArguments {
 }
 
 impl SendArguments {
-    /// `prepare` should call `LedgerArguments::make_room` with the command's outputs.
+    /// `prepare` should call `LedgerArguments::prepare_directories` with the command's outputs.
     pub fn context<'l>(
         &self,
         provenance: Provenance,
