@@ -3,9 +3,9 @@
 
 use crate::error::{Error, Result};
 use crate::suite::credential::split_scheme;
-use crate::suite::{Established, Identity, InjectionPlace, Login, Session, Template, reference_name};
+use crate::suite::{Established, Identity, InjectionPlace, Login, Request, Session, Template, reference_name};
 
-pub fn make_portable(name: &str, identity: &mut Identity) -> Result<()> {
+pub fn make_portable(name: &str, identity: &mut Identity, has_origins: bool) -> Result<()> {
     if identity.client_cert.is_some() {
         return Err(Error::new(
             format!("{name} signs in with a client certificate, and a capsule may not read a file"),
@@ -14,10 +14,13 @@ pub fn make_portable(name: &str, identity: &mut Identity) -> Result<()> {
     }
     let own_origin = identity.origin.clone();
     let is_unportable = |login: &mut Login| {
-        let is_elsewhere = login.requests().iter().any(|request| {
-            request.absolute || request.origin.as_ref().is_some_and(|origin| Some(origin) != own_origin.as_ref())
-        });
-        is_elsewhere || matches!(login, Login::Token(_))
+        let is_at_another_origin = |request: &&Request| request.origin.is_some() && request.origin != own_origin;
+        // A redirect may have led to any of the target's origins, and a capsule has only one.
+        let may_be_led_away = has_origins && matches!(login, Login::Session(session) if session.follow_redirects);
+        login.providers().next().is_some()
+            || login.requests().iter().any(is_at_another_origin)
+            || may_be_led_away
+            || matches!(login, Login::Token(_))
     };
     let Some(login) = identity.login.take_if(is_unportable) else { return Ok(()) };
     let headers = match &login {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::{Capsule, Claim, FORMAT, VERSION, credentials, variables};
+use super::{Capsule, Claim, FORMAT, VERSION, credentials, uploads, variables};
 use crate::error::{Error, Result};
 use crate::history::{self, Run};
 use crate::judge::{Evidence, Finding, Verdict, proved_by};
@@ -32,8 +32,9 @@ pub fn from_run(ledger: &Ledger, run: &Run, selector: &FindingSelector) -> Resul
     unit.extend(add_proof_of_object(&mut declaration, &unit[0], &evidence));
     let (identities, markers) =
         identities_and_markers_needed(&Selection::new(&declaration, Some(&unit)), finding, &evidence);
+    let has_origins = !declaration.target.origins.is_empty();
     let mut needed_identities = declaration.identities.iter_mut().filter(|(name, _)| identities.contains(*name));
-    needed_identities.try_for_each(|(name, identity)| credentials::make_portable(name, identity))?;
+    needed_identities.try_for_each(|(name, identity)| credentials::make_portable(name, identity, has_origins))?;
     trim_identities(&mut declaration, &unit, &identities, &markers, &evidence);
 
     let origin = only_origin(&Selection::new(&declaration, Some(&unit)))?;
@@ -53,6 +54,7 @@ pub fn from_run(ledger: &Ledger, run: &Run, selector: &FindingSelector) -> Resul
         sequences: selection.all_sequences().map(Into::into).collect(),
         ..Default::default()
     };
+    uploads::embed(&mut suite, &declaration)?;
     let variables = variables::rename(&mut suite, &selection);
     let parts = json!(suite);
     let list = |part: &Value| part.as_array().cloned().unwrap_or_default();
@@ -135,7 +137,10 @@ fn add_proof_of_object(declaration: &mut Declaration, id: &Name, evidence: &Evid
     let mut read = declaration.checks.remove(position);
     read.expect.retain(|name, _| *name == reader);
     for expected in read.expect.values_mut() {
-        (expected.excludes_marker, expected.excludes_fields) = Default::default();
+        (expected.excludes_marker, expected.excludes_fields, expected.each) = Default::default();
+    }
+    if let Some(list) = &mut read.request.list {
+        (list.each, list.each_except) = Default::default();
     }
     declaration.checks.insert(0, read);
     Some(declaration.checks[0].id.clone())

@@ -92,7 +92,9 @@ impl Capsule {
         for (is_forbidden, what) in [
             (!forbidden.is_empty(), format!("reads environment variables other than VERIDOR_*: {forbidden}")),
             (
-                runs_or_reads || declaration.local_files().next().is_some(),
+                runs_or_reads
+                    || declaration.local_files().next().is_some()
+                    || declaration.uploaded_files().next().is_some(),
                 "reads a local file or runs a command".to_owned(),
             ),
             (leaves_its_target(&declaration), "sends to another origin than its target".to_owned()),
@@ -118,11 +120,9 @@ impl Capsule {
     fn load(self, config_path: ConfigPath, given: Overrides, ca_file: Option<&Path>) -> Result<LoadedCapsule> {
         let declaration = self.check(&config_path)?;
         let base_url = given.base_url.map_or_else(|| self.own_target(&declaration), Ok)?;
-        let read = |name: &str| {
-            std::env::var(name).ok().filter(|value| variables::may_be_read(name) && !value.trim().is_empty())
-        };
-        let unset: Vec<_> = self.variables.iter().filter(|variable| read(&variable.name).is_none()).collect();
         let overrides = Overrides { base_url: Some(base_url), ..given };
+        let read = |name: &str| overrides.variables.get(name).filter(|_| variables::may_be_read(name));
+        let unset: Vec<_> = self.variables.iter().filter(|variable| read(&variable.name).is_none()).collect();
         let suite = EmbeddedSuite {
             json: self.configuration(ca_file),
             config_path: &config_path,
@@ -134,6 +134,13 @@ impl Capsule {
             let lines = unset.iter().map(|variable| format!("\n{}", variable.described()));
             Error { remedy: error.remedy + &lines.collect::<String>(), ..error }
         })?;
+        // A login's address may be a variable, so only its value shows where the login goes.
+        if leaves_its_target(&suite.declaration) {
+            return Err(Error::new(
+                "with these variables, the capsule logs in at another origin than its target",
+                "set the login's address to a path on the target",
+            ));
+        }
         Ok(LoadedCapsule { config_path, suite, claim: self.claim })
     }
 

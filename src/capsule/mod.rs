@@ -5,6 +5,7 @@ mod credentials;
 mod from_run;
 mod load_untrusted;
 mod traffic;
+mod uploads;
 mod variables;
 
 use serde::{Deserialize, Serialize};

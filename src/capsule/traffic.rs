@@ -11,7 +11,8 @@ const MAX_REQUESTS: usize = 1_000;
 const MAX_TIMEOUT_SECONDS: f64 = 120.0;
 
 pub fn leaves_its_target(declaration: &Declaration) -> bool {
-    !declaration.target.origins.is_empty() || requests(declaration).any(|(request, _)| request.absolute)
+    let mut logins = declaration.identities.values().flat_map(|identity| &identity.login);
+    !declaration.target.origins.is_empty() || logins.any(|login| login.providers().next().is_some())
 }
 
 /// Lists the requests that could write, such as `POST /invoices`. A capsule's own `safe: true` is not trusted.
@@ -20,7 +21,7 @@ pub fn possible_writes(declaration: &Declaration) -> IndexSet<String> {
     let all = || requests(declaration).map(|(request, _)| request);
     let only_reads_may_write = !all().any(is_a_write) && may_override_method(declaration);
     let writes = all().filter(|request| only_reads_may_write || is_a_write(request));
-    writes.map(|request| format!("{} {}", request.method, request.path.as_written())).collect()
+    writes.map(Request::to_string).collect()
 }
 
 /// Returns each request with the number of identities that send it.
@@ -49,7 +50,8 @@ fn may_override_method(declaration: &Declaration) -> bool {
         let query = request.path.as_written().split_once('?').map_or("", |(_, query)| query);
         // A name that is filled in later could turn out to be `_method` too.
         let mut names = query.split(['&', ';']).filter_map(|parameter| parameter.split('=').next());
-        request.payload.is_some() || names.any(|name| mentions_method(name) || name.contains('{'))
+        let is_paged_by_it = request.paginate().is_some_and(|paginate| mentions_method(&paginate.parameter));
+        request.payload.is_some() || is_paged_by_it || names.any(|name| mentions_method(name) || name.contains('{'))
     };
     headers.into_iter().any(|header| mentions_method(header))
         || requests(declaration).any(|(request, _)| has_parameter(request))
@@ -62,9 +64,11 @@ pub fn reject_excess(declaration: &Declaration) -> Result<()> {
     let repeated_logins = logs_in_afresh.map(|session| session.steps.len()).sum::<usize>()
         * (declaration.checks.len() + declaration.sequences.len());
     let planned = requests(declaration).map(|(_, senders)| senders).sum::<usize>() + repeated_logins;
+    let longest_wait = requests(declaration).filter_map(|(request, _)| request.wait_seconds).fold(0.0, f64::max);
     let cause = if planned > MAX_REQUESTS {
         format!("would send {}, more than the limit of {MAX_REQUESTS}", counted(planned, "request"))
-    } else if timeout_seconds.max(teardown_timeout_seconds.unwrap_or_default()) > MAX_TIMEOUT_SECONDS {
+    } else if timeout_seconds.max(teardown_timeout_seconds.unwrap_or_default()).max(longest_wait) > MAX_TIMEOUT_SECONDS
+    {
         format!("waits longer than the limit of {MAX_TIMEOUT_SECONDS} seconds for an answer")
     } else if max_body_bytes > 16 * Target::DEFAULT_MAX_BODY_BYTES {
         "reads bodies larger than the limit of 1 GiB".to_owned()

@@ -8,7 +8,7 @@ use strum::Display;
 
 use crate::suite::credential::is_credential_like;
 use crate::suite::file::File;
-use crate::suite::{Part, Selection, Template, is_variable_name};
+use crate::suite::{Part, Selection, Template, UNIQUE, is_variable_name};
 use crate::text::{Name, printable, shortened};
 
 const PREFIX: &str = "VERIDOR_";
@@ -64,7 +64,7 @@ pub fn rename(suite: &mut File, selection: &Selection<'_>) -> Vec<Variable> {
         let sees_captures = matches!(&*path[0], "checks" | "sequences");
         Template::with_variables_renamed(written, |name| {
             let is_captured = sees_captures && captures.contains(name);
-            (is_variable_name(name) && !is_captured && path != ["target", "base_url"])
+            (is_variable_name(name) && name != UNIQUE && !is_captured && path != ["target", "base_url"])
                 .then(|| renamer.variable(name, written, path).to_owned())
         })
     });
@@ -101,8 +101,15 @@ impl Renamer<'_> {
             }
             _ => Kind::Value,
         };
-        let shown: String =
-            Template::parts_of(written).map(|part| if let Part::Literal(text) = part { text } else { "…" }).collect();
+        // Only this variable becomes `…`, so that a part of a value is not taken for the whole.
+        let show = |part| match part {
+            Part::Literal(text) => text.to_owned(),
+            Part::Variable(own) if own == name => "…".to_owned(),
+            Part::Variable(other) if is_variable_name(other) => "${another variable}".to_owned(),
+            Part::Variable(other) => format!("${{{other}}}"),
+            Part::Caller(value) => format!("{{caller.{value}}}"),
+        };
+        let shown: String = Template::parts_of(written).map(show).collect();
         let used_in = if shown == "…" { place.join(".") } else { format!("{}: {shown}", place.join(".")) };
         let found =
             Variable { name: self.new_name(name), identity: owner.map(|(name, _)| name.clone()), kind, used_in };

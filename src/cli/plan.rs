@@ -9,7 +9,7 @@ use crate::{report, run};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "In the table, +NAME must be in the answer and -NAME must not.\n\nExample:\n  veridor plan --config policy.yaml"
+    after_help = "In the table, +NAME must be in the answer and -NAME must not. each:POINTER is tested in every row.\n\nExample:\n  veridor plan --config policy.yaml"
 )]
 pub struct Arguments {
     /// The configuration [default: veridor.json, veridor.yaml or veridor.yml]

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::value_parser;
 
-use super::args::{OpenApiArguments, SendArguments, SuiteArguments, description_files};
+use super::args::{OpenApiArguments, SendArguments, SuiteArguments, description_files, rate};
 use super::coverage::CoverageOutputs;
 use super::report::ReportOutputs;
 use super::terminal;
@@ -38,6 +39,9 @@ pub struct Arguments {
     /// How many reads run at a time
     #[arg(long, short, help_heading = "Sending", value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=1024))]
     pub jobs: u16,
+    /// Requests a second [default: as fast as the target answers, and slower after a 429]
+    #[arg(long, help_heading = "Sending", value_name = "N", value_parser = rate)]
+    rate: Option<f64>,
     /// Refuse a suite that would send a write
     #[arg(long, help_heading = "Sending")]
     pub read_only: bool,
@@ -66,6 +70,12 @@ struct GateArguments {
     /// Exit 3 if a teardown failed, or could not be sent for something that may exist
     #[arg(long)]
     require_clean_teardown: bool,
+}
+
+impl Arguments {
+    pub fn interval(&self) -> Option<Duration> {
+        self.rate.map(|rate| Duration::from_secs_f64(rate.recip()))
+    }
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -116,7 +126,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             &sending.context(
                 sending.provenance().complete(config_path.repository.as_deref()),
                 arguments.jobs.into(),
-                None,
+                arguments.interval(),
                 &progress,
                 &prepare_directories,
             ),

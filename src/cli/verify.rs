@@ -71,7 +71,13 @@ fn verify(path: &Path, ca_file: Option<&Path>, arguments: &super::run::Arguments
         run::run(
             suite,
             options,
-            &sending.context(sending.provenance(), arguments.jobs.into(), None, &progress, &prepare_directories),
+            &sending.context(
+                sending.provenance(),
+                arguments.jobs.into(),
+                arguments.interval(),
+                &progress,
+                &prepare_directories,
+            ),
         )?
     };
     let printed = terminal::print(|out| report::capsule::write(out, &claim, &document));

@@ -3,17 +3,15 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::pace::{Pace, Pacer};
+use super::pace::{Limited, Pace, Pacer, backoff};
 use super::stop::Stop;
 use crate::ledger::{ProbeEvent, ResendReason, Role, RunWriter};
 use crate::observation::{Observation, Reason};
-use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Prober, Sender};
+use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Prober, Sender, Sought};
 use crate::progress::Progress;
 use crate::suite::{FABRICATED, Request, Suite};
 use crate::text::Name;
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-const MAX_BACKOFF: Duration = Duration::from_secs(30);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// How the events of one request are labelled.
@@ -24,6 +22,8 @@ pub struct EventLabel {
     pub occasion: Option<ResendReason>,
     /// True for teardown and the logins it needs, which are sent even after the run has stopped.
     pub is_cleanup: bool,
+    /// True if the request holds a credential that may work only once, so that it must never arrive twice.
+    pub is_one_time: bool,
     /// The number given to the first attempt. A second round continues the numbering of the first.
     pub first_attempt: u32,
     path: Name,
@@ -39,6 +39,7 @@ pub struct Dispatcher<'e> {
     pub stop: Stop,
     pacer: Pacer,
     has_had_an_answer: Cell<bool>,
+    has_named_a_limit: Cell<bool>,
 }
 
 impl<'e> Dispatcher<'e> {
@@ -50,7 +51,17 @@ impl<'e> Dispatcher<'e> {
         progress: &'e dyn Progress,
     ) -> Self {
         let (stop, pacer) = (Stop::new(), Pacer::new(pace));
-        Self { suite, prober, writer, pace, progress, stop, pacer, has_had_an_answer: Cell::new(false) }
+        Self {
+            suite,
+            prober,
+            writer,
+            pace,
+            progress,
+            stop,
+            pacer,
+            has_had_an_answer: Cell::new(false),
+            has_named_a_limit: Cell::new(false),
+        }
     }
 
     pub fn name_of(&self, identity: usize) -> &Name {
@@ -64,6 +75,7 @@ impl<'e> Dispatcher<'e> {
             role,
             occasion: None,
             is_cleanup: role == Role::Teardown,
+            is_one_time: false,
             first_attempt: 1,
             path: request.path.as_written().into(),
             request_version,
@@ -82,6 +94,8 @@ impl<'e> Dispatcher<'e> {
             expected: None,
             timeout,
             page: Page::Unpaged,
+            led_to: None,
+            sought: &Sought::default,
         }
     }
 
@@ -110,11 +124,11 @@ impl<'e> Dispatcher<'e> {
         is_held_back: impl Fn(&Outcome) -> bool,
     ) -> (Outcome, Option<u32>) {
         let stop = self.stop.before_sending(label.is_cleanup);
-        // Abandoning a request that creates something would lose the id that its teardown needs.
-        let is_awaited = label.is_cleanup || (probe.extract.is_some() && !probe.request.is_read());
-        let interrupt = self.stop.in_flight(is_awaited);
-        let retries = if probe.request.is_read() { self.pace.retries } else { 0 };
-        let mut retried = 0;
+        // Abandoning a request that creates something would lose the id that its teardown needs, and abandoning a
+        // renewal would lose the only refresh token that still works.
+        let creates = !probe.request.is_read() && (probe.extract.is_some() || label.role == Role::Setup);
+        let interrupt = self.stop.in_flight(label.is_cleanup || creates || label.is_one_time);
+        let (mut retried, mut limited) = (0, Limited::default());
         loop {
             let guard = if stop.is_cancelled() { Err(Reason::NotSent) } else { acquire().await };
             if guard.is_ok() {
@@ -125,7 +139,10 @@ impl<'e> Dispatcher<'e> {
                 Ok(_held) => self.prober.send(probe, interrupt).await,
                 Err(reason) => Outcome::unanswered(reason),
             };
-            let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried);
+            let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried + limited.times);
+            if answer.access.is_answer() {
+                self.pacer.note_answer(&limited);
+            }
             if label.role != Role::Login && answer.access.is_answer() {
                 self.has_had_an_answer.set(true);
                 if outcome.captured.values().any(Option::is_none) {
@@ -136,13 +153,32 @@ impl<'e> Dispatcher<'e> {
                 return (outcome, Some(attempt));
             }
             self.record(label, probe, attempt, outcome.observation.clone());
-            let is_final = retried == retries || !outcome.observation.is_worth_retrying();
-            let wait = outcome.retry_after.unwrap_or(FIRST_BACKOFF * 2u32.pow(retried.min(15))).min(MAX_BACKOFF);
-            if is_final || stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
+            let (answer, retry_after) = (&outcome.observation, outcome.retry_after);
+            let may_arrive_again = !label.is_one_time || !answer.may_have_arrived();
+            // A limiter turns a request away before it has any effect, so a write is sent again too.
+            let is_limited = answer.reason == Some(Reason::RateLimited) && may_arrive_again;
+            let wait = is_limited.then(|| self.wait_under_a_limit(&mut limited, retry_after)).flatten().or_else(|| {
+                let may_retry = probe.request.is_read()
+                    && may_arrive_again
+                    && retried < self.pace.retries
+                    && !(is_limited && limited.times > 0);
+                retried += 1;
+                (may_retry && answer.is_worth_retrying()).then(|| backoff(retried - 1, retry_after))
+            });
+            let Some(wait) = wait else { return (outcome, None) };
+            if stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_none() {
                 return (outcome, None);
             }
-            retried += 1;
         }
+    }
+
+    fn wait_under_a_limit(&self, limited: &mut Limited, retry_after: Option<Duration>) -> Option<Duration> {
+        let wait = self.pacer.note_limit(limited, retry_after)?;
+        if limited.times > 1 && !self.has_named_a_limit.replace(true) {
+            self.progress
+                .notice("the target limits the rate (429), so the run slows down; --rate sets a pace from the start");
+        }
+        Some(wait)
     }
 
     /// Polls the base URL without credentials until the answer is not a gateway error. Returns whether that happened.

@@ -6,6 +6,7 @@ use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::dispatch::Dispatcher;
 use super::login_attempt::{Attempt, Failure};
+use super::session_login;
 use crate::judge::LoginFailure;
 use crate::observation::Reason;
 use crate::suite::{Login, Secret};
@@ -132,7 +133,12 @@ impl<'l> Logins<'l> {
         dispatcher.prober.sign_out(identity);
         state.phase = Phase::SignedOut;
         let started = Instant::now();
-        match attempt.log_in(login, &mut state.refresh_token).await {
+        let result = match login {
+            Login::Session(session) => session_login::log_in(&attempt, session).await.map(|()| None),
+            Login::Oauth2(oauth2) => attempt.oauth2(oauth2, &mut state.refresh_token).await,
+            Login::Token(token) => attempt.token(token).await,
+        };
+        match result {
             Ok(valid_for) => {
                 state.phase =
                     Phase::SignedIn { renew_at: valid_for.and_then(|span| started.checked_add(span)), login_scope }

@@ -13,9 +13,11 @@ mod recording;
 mod scheduler;
 mod second_round;
 mod send_task;
+mod session_login;
 mod stop;
+mod wait;
 
 pub use pace::Pace;
-pub use plan::{Alteration, Caller, FollowUp, Plan, Task};
+pub use plan::{Alteration, Caller, FollowUp, Plan, Task, UniqueName, Wait};
 pub use preview::Preview;
 pub use recording::{OpenRun, RunContext, RunHeader, description_records, record, record_unsent};

@@ -1,84 +1,85 @@
-//! Follows the pages of a list until the last one, or until every marker that is sought has been seen.
-
-use std::collections::HashSet;
+//! Follows the pages of a list until the last one, or until nothing that is sought could change the verdict.
 
 use super::dispatch::{Dispatcher, EventLabel};
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
-use crate::probe::{NextPage, Outcome, Page, ProbeRequest};
+use crate::probe::{Continuation, Outcome, Page, Pager, ProbeRequest, Sought};
 use crate::suite::{Target, is_success};
 use crate::text::Name;
 
-/// The markers that a later page could hold.
-#[derive(Default)]
-pub struct Sought<'s> {
-    /// The markers that the probe requires or excludes. If one is still unseen when a page cannot be read, the scan is
-    /// incomplete.
-    pub declared: Vec<&'s Name>,
-    /// The markers that would be a leak although the probe does not mention them.
-    pub withheld: Vec<&'s Name>,
-}
-
-impl Sought<'_> {
-    fn all(&self) -> impl Iterator<Item = &&Name> {
-        self.declared.iter().chain(&self.withheld)
-    }
-}
-
 /// Sends the request and follows its pages. Each later page is recorded as an event of its own. The probe's event comes
-/// last, and includes the sought markers that any page held.
-pub async fn deliver<'s, Guard>(
+/// last, and includes the rows and the sought markers of all pages. If `role_of` is given, it chooses that event's role.
+pub async fn deliver<Guard>(
     dispatcher: &Dispatcher<'_>,
     label: &EventLabel,
     probe: &ProbeRequest<'_>,
-    acquire: impl AsyncFn() -> Result<Guard, Reason>,
-    sought: impl Fn() -> Sought<'s>,
+    acquire: &impl AsyncFn() -> Result<Guard, Reason>,
+    role_of: Option<&dyn Fn(&Observation) -> Role>,
 ) -> Outcome {
-    let has_more_pages = |outcome: &Outcome| outcome.next_page.is_some() && outcome.observation.scan_complete;
-    let (mut outcome, held_back) = dispatcher.deliver_unless(label, probe, &acquire, has_more_pages).await;
-    if let Some(attempt) = held_back {
-        let (sought, combined) = (sought(), &mut outcome.observation);
+    let has_more_pages = |outcome: &Outcome| outcome.continuation.is_some() && outcome.observation.scan_complete;
+    let is_held_back = |it: &Outcome| has_more_pages(it) || (role_of.is_some() && it.observation.access.is_answer());
+    let (mut outcome, held_back) = dispatcher.deliver_unless(label, probe, acquire, is_held_back).await;
+    let Some(attempt) = held_back else { return outcome };
+    if has_more_pages(&outcome) {
+        let (search, combined) = (Search { first: probe, sought: (probe.sought)() }, &mut outcome.observation);
         let ended =
-            Box::pin(read_later_pages(dispatcher, label, probe, &acquire, &sought, outcome.next_page.take(), combined))
-                .await;
-        if let Some(reason) = ended.err().filter(|_| !sought.declared.iter().all(|marker| combined.saw(marker))) {
+            Box::pin(search.read_later_pages(dispatcher, label, acquire, outcome.continuation.take(), combined)).await;
+        if let Some(reason) = ended.err().filter(|_| search.is_undecided(search.sought.declared(), combined)) {
             (combined.scan_complete, combined.reason) = (false, combined.reason.or(Some(reason)));
         }
-        dispatcher.record(label, probe, attempt, combined.clone());
     }
+    let mut label = label.clone();
+    label.role = role_of.map_or(label.role, |role_of| role_of(&outcome.observation));
+    dispatcher.record(&label, probe, attempt, outcome.observation.clone());
     outcome
 }
 
-async fn read_later_pages<Guard>(
-    dispatcher: &Dispatcher<'_>,
-    label: &EventLabel,
-    first: &ProbeRequest<'_>,
-    acquire: &impl AsyncFn() -> Result<Guard, Reason>,
-    sought: &Sought<'_>,
-    mut next: Option<NextPage>,
-    combined: &mut Observation,
-) -> Result<(), Reason> {
-    let max_pages = dispatcher.suite.declaration.target.max_pages.unwrap_or(Target::DEFAULT_MAX_PAGES);
-    let (mut label, mut visited) = (label.clone(), HashSet::new());
-    (label.role, label.first_attempt) = (Role::Page, 1);
-    while let Some(page) = next.filter(|_| !sought.all().all(|marker| combined.saw(marker))) {
-        let url = match page {
-            NextPage::At(_) if visited.len() as u64 + 1 >= max_pages => return Err(Reason::TooManyPages),
-            NextPage::At(url) if visited.insert(url.clone()) => url,
-            NextPage::At(_) | NextPage::Unknown => return Err(Reason::NextPageUnknown),
-        };
-        let later = ProbeRequest { page: Page::Later(&url), extract: None, ..*first };
-        let Outcome { observation: seen, next_page, .. } = dispatcher.deliver(&label, &later, acquire).await;
-        // Only sought markers are kept. Others move between pages as the list grows, and would show up as drift.
-        let is_new = |marker: &Name| sought.all().any(|wanted| *wanted == marker) && !combined.saw(marker);
-        let new: Vec<_> = seen.sightings.iter().filter(|sighting| is_new(&sighting.marker)).cloned().collect();
-        combined.sightings.extend(new);
-        // Any success status will do, because an empty last page may be classed as a refusal, as `[]` is under
-        // row-level security.
-        if !seen.scan_complete || !seen.access.is_answer() || !seen.status.is_some_and(is_success) {
-            return Err(Reason::NextPageFailed);
-        }
-        next = next_page;
+struct Search<'s> {
+    first: &'s ProbeRequest<'s>,
+    sought: Sought,
+}
+
+impl Search<'_> {
+    /// Whether a later page could hold one of these markers, or the first foreign row.
+    fn is_undecided<'m>(&self, mut markers: impl Iterator<Item = &'m Name>, so_far: &Observation) -> bool {
+        let tests_rows = self.first.expected.is_some_and(|expected| !expected.each.is_empty());
+        markers.any(|marker| !so_far.saw(marker)) || (tests_rows && !so_far.has_foreign_rows())
     }
-    Ok(())
+
+    async fn read_later_pages<Guard>(
+        &self,
+        dispatcher: &Dispatcher<'_>,
+        label: &EventLabel,
+        acquire: &impl AsyncFn() -> Result<Guard, Reason>,
+        mut continuation: Option<Continuation>,
+        combined: &mut Observation,
+    ) -> Result<(), Reason> {
+        let mut pager = Pager::new(dispatcher.suite.declaration.target.max_pages.unwrap_or(Target::DEFAULT_MAX_PAGES));
+        let mut label = label.clone();
+        (label.role, label.first_attempt) = (Role::Page, 1);
+        while self.is_undecided(self.sought.all(), combined) {
+            let Some(page) = pager.after(continuation)? else { break };
+            let later = ProbeRequest { page: Page::Later(&page), extract: None, ..*self.first };
+            let outcome = dispatcher.deliver(&label, &later, acquire).await;
+            let seen = outcome.observation;
+            continuation = outcome.continuation;
+            // Only sought markers are kept. Others move between pages as the list grows, and would show up as drift.
+            let is_new = |marker: &Name| self.sought.all().any(|wanted| wanted == marker) && !combined.saw(marker);
+            let new: Vec<_> = seen.sightings.iter().filter(|sighting| is_new(&sighting.marker)).cloned().collect();
+            combined.sightings.extend(new);
+            let counted = combined.fields.as_mut().and_then(|fields| fields.rows.as_mut());
+            if let Some((counted, rows)) =
+                counted.zip(seen.rows()).filter(|_| !pager.is_a_repeat(continuation.as_ref()))
+            {
+                counted.add(rows);
+            }
+            // Any success status will do, because an empty last page may be classed as a refusal, as `[]` is under
+            // row-level security.
+            let is_a_page = seen.status.is_some_and(|status| is_success(status) || pager.is_past_the_end(status));
+            if !seen.scan_complete || !seen.access.is_answer() || !is_a_page {
+                return Err(Reason::NextPageFailed);
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,5 +1,7 @@
 //! The requests that a command wants sent. Identities are given by their position in the declaration.
 
+use std::time::Duration;
+
 use crate::ledger::Role;
 use crate::observation::Access;
 use crate::probe::{CapturedValues, Sender};
@@ -32,6 +34,38 @@ pub struct Task<'d> {
     pub follow_ups: Vec<FollowUp<'d>>,
     /// The markers that this task is sent to find, if it is a `marker_probe`.
     pub own_markers: Vec<&'d Name>,
+    pub wait: Option<Wait>,
+    pub unique: UniqueName<'d>,
+}
+
+/// How a read waits for a target that is eventually consistent.
+#[derive(Clone, Copy, Default)]
+pub struct Wait {
+    pub length: Duration,
+    /// The read shows whether a write had an effect, so it must still hold when the time is over.
+    pub watches_a_write: bool,
+    /// An allowed identity has already waited until it was served what this read withholds.
+    pub follows_a_reader: bool,
+    /// The read comes after a step that may take access away, so an answer that gives too much is not yet final.
+    pub may_see_access_end: bool,
+}
+
+impl Wait {
+    /// Returns the longest wait that any of the requests declares.
+    pub fn longest<'r>(requests: impl IntoIterator<Item = &'r Request>) -> Option<Self> {
+        let seconds = requests.into_iter().filter_map(|request| request.wait_seconds).reduce(f64::max)?;
+        Some(Self { length: Duration::from_secs_f64(seconds), ..Self::default() })
+    }
+}
+
+/// What `${unique}` stands for in a task.
+#[derive(Clone, Copy)]
+pub enum UniqueName<'d> {
+    Unused,
+    /// A new name for each sender.
+    New,
+    /// The name that this step sent.
+    Of(&'d Name),
 }
 
 /// A variant of a task's read. It is sent after the task if `if_access` accepts the answer that its sender got.
@@ -65,6 +99,8 @@ impl<'d> Task<'d> {
             escaped: None,
             follow_ups: Vec::new(),
             own_markers: Vec::new(),
+            wait: Wait::longest([request]),
+            unique: UniqueName::Unused,
         }
     }
 

@@ -65,8 +65,7 @@ impl<'d> Preview<'d> {
 
     /// Lists the method and path of each distinct write.
     pub fn described_writes(&self) -> String {
-        let described =
-            self.writes.iter().map(|write| format!("{} {}", write.request.method, write.request.path.as_written()));
+        let described = self.writes.iter().map(|write| write.request.to_string());
         listed(described.collect::<indexmap::IndexSet<_>>())
     }
 

@@ -6,18 +6,20 @@ use std::time::Duration;
 
 use super::dispatch::{Dispatcher, EventLabel};
 use super::logins::{LoginScope, Logins};
-use super::pages::{self, Sought};
-use super::plan::{Caller, FollowUp, Plan, Task};
+use super::plan::{Caller, FollowUp, Plan, Task, UniqueName};
+use super::{pages, wait};
 use crate::judge::step_holds;
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
-use crate::probe::{Captured, CapturedValues, Page, ProbeRequest, Sender};
-use crate::suite::{MarkerRights, Unit};
+use crate::probe::{Captured, CapturedValues, Page, ProbeRequest, Sender, Sought};
+use crate::suite::{MarkerRights, UNIQUE, Unit};
 use crate::text::Name;
 
 /// What the steps of one sequence have done so far.
 struct SequenceState {
     captured: CapturedValues,
+    /// The `${unique}` that each step sent, by the step's id.
+    names: HashMap<Name, Captured>,
     has_sent: bool,
     setup_failed: bool,
 }
@@ -55,7 +57,10 @@ impl<'t> TaskSender<'t> {
             let Unit::Sequence(sequence) = *unit else { return None };
             let names = sequence.steps.iter().flat_map(|step| step.capture.keys());
             let captured = names.map(|name| (name.clone(), None)).collect();
-            Some((&sequence.id, RefCell::new(SequenceState { captured, has_sent: false, setup_failed: false })))
+            Some((
+                &sequence.id,
+                RefCell::new(SequenceState { captured, names: HashMap::new(), has_sent: false, setup_failed: false }),
+            ))
         };
         Self {
             dispatcher,
@@ -74,14 +79,11 @@ impl<'t> TaskSender<'t> {
             _ => sender,
         };
         let sequence = self.state_for(task);
-        let (captured, obstacle) = sequence.map_or_else(Default::default, |sequence| {
-            let sequence = sequence.borrow();
-            let obstacle = match task.role {
-                Role::Teardown => (!sequence.has_sent).then_some(Reason::NotSent),
-                _ => sequence.setup_failed.then_some(Reason::SetupFailed),
-            };
-            (sequence.captured.clone(), obstacle)
+        let obstacle = sequence.and_then(|sequence| match task.role {
+            Role::Teardown => (!sequence.borrow().has_sent).then_some(Reason::NotSent),
+            _ => sequence.borrow().setup_failed.then_some(Reason::SetupFailed),
         });
+        let (captured, sought) = (self.values_for(task), || self.sought(task, caller));
         let plain = self.dispatcher.probe(task.request, sender, task.escaped.unwrap_or(&captured));
         let teardown_timeout =
             self.dispatcher.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
@@ -91,6 +93,7 @@ impl<'t> TaskSender<'t> {
             expected: caller.and_then(|caller| caller.expected),
             timeout: teardown_timeout.map_or(plain.timeout, Duration::from_secs_f64),
             page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Unpaged },
+            sought: &sought,
             ..plain
         };
         let acquire = async || match (obstacle, caller) {
@@ -98,9 +101,15 @@ impl<'t> TaskSender<'t> {
             (None, Some(caller)) => self.logins.acquire(caller.identity, login_scope, label.is_cleanup).await.map(Some),
             (None, None) => Ok(None),
         };
-        let outcome = pages::deliver(self.dispatcher, label, &probe, acquire, || self.sought(task, caller)).await;
+        let may_wait =
+            caller.is_some() && task.request.is_read() && label.occasion.is_none() && task.role != Role::Mutant;
+        let outcome = match task.wait.filter(|_| may_wait) {
+            Some(wait) => Box::pin(wait::deliver(self.dispatcher, label, &probe, &acquire, wait)).await,
+            None => pages::deliver(self.dispatcher, label, &probe, &acquire, None).await,
+        };
         if let Some((sequence, expected)) = sequence.filter(|_| task.is_step()).zip(probe.expected) {
             let mut sequence = sequence.borrow_mut();
+            sequence.names.extend(captured.get(UNIQUE).cloned().flatten().map(|name| (task.subject.clone(), name)));
             sequence.has_sent |= outcome.observation.was_sent();
             // An error's body may name something that this step did not create, which teardown must not remove.
             let has_failed = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
@@ -121,11 +130,11 @@ impl<'t> TaskSender<'t> {
     /// Sends a follow-up. The event is labelled with the task's request, because the follow-up's own path may hold the
     /// value of a variable.
     pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, login_scope: LoginScope) {
-        let mut captured = self.state_for(task).map(|sequence| sequence.borrow().captured.clone()).unwrap_or_default();
+        let mut captured = self.values_for(task);
         if let Some((name, alter)) = follow_up.altered_capture
             && let Some(Some(value)) = captured.get_mut(name)
         {
-            *value = Captured::text(alter(value.text.expose()));
+            *value = value.altered(alter);
         }
         let varied = Task {
             escaped: Some(&captured),
@@ -143,21 +152,35 @@ impl<'t> TaskSender<'t> {
         task.sequence().map(|id| &self.sequences[id])
     }
 
-    fn sought<'s>(&'s self, task: &'s Task<'_>, caller: Option<Caller<'s>>) -> Sought<'s> {
+    /// Returns the sequence's captures, and the name that `${unique}` stands for in one sending of the task.
+    fn values_for(&self, task: &Task<'_>) -> CapturedValues {
+        let sequence = self.state_for(task).map(RefCell::borrow);
+        let mut values = sequence.as_ref().map(|sequence| sequence.captured.clone()).unwrap_or_default();
+        let name = match task.unique {
+            UniqueName::Unused => return values,
+            UniqueName::New => Some(Captured::unique()),
+            UniqueName::Of(step) => sequence.and_then(|sequence| sequence.names.get(step).cloned()),
+        };
+        values.entry(UNIQUE.to_owned()).or_insert(name);
+        values
+    }
+
+    fn sought(&self, task: &Task<'_>, caller: Option<Caller<'_>>) -> Sought {
         let Some(Caller { identity, expected }) = caller else {
             let excluded =
                 task.callers.iter().flat_map(|caller| caller.expected).flat_map(|expected| &expected.excludes_marker);
-            return Sought { withheld: excluded.collect(), ..Sought::default() };
+            return Sought { withheld: excluded.cloned().collect(), ..Sought::default() };
         };
         let withheld = self.rights.withheld_from(self.dispatcher.name_of(identity), task.request);
         match expected {
-            None => Sought { declared: task.own_markers.clone(), ..Sought::default() },
+            None => Sought { required: task.own_markers.iter().copied().cloned().collect(), ..Sought::default() },
             Some(expected) if task.role == Role::Witness => {
-                Sought { declared: expected.contains_marker.iter().collect(), ..Sought::default() }
+                Sought { required: expected.contains_marker.clone(), ..Sought::default() }
             }
             Some(expected) => Sought {
-                declared: expected.markers().collect(),
-                withheld: withheld.map(|withheld| withheld.marker).collect(),
+                required: expected.contains_marker.clone(),
+                excluded: expected.excludes_marker.clone(),
+                withheld: withheld.map(|withheld| withheld.marker.clone()).collect(),
             },
         }
     }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Event, Kind, ProbeEvent, ResendReason, Role};
-use crate::observation::{Access, Observation, Reason, Sighting};
+use crate::observation::{Access, Observation, Reason, RowCounts, Sighting};
 use crate::suite::Declaration;
 use crate::text::Name;
 
@@ -43,6 +43,8 @@ pub struct Answer {
     /// The markers seen in earlier attempts and in repeats. A marker that was seen on any attempt counts as present.
     pub other_sightings: Vec<Sighting>,
     other_fields: Vec<String>,
+    /// The counts of an earlier attempt that had foreign rows.
+    other_rows: Option<Box<RowCounts>>,
 }
 
 /// The answer to a read that proved an identity live and was sent again later.
@@ -58,11 +60,12 @@ static NOT_RECORDED: Answer = Answer {
     attempts: 0,
     other_sightings: Vec::new(),
     other_fields: Vec::new(),
+    other_rows: None,
 };
 
 impl Answer {
     fn first(last: Observation) -> Self {
-        Self { last, attempts: 1, other_sightings: Vec::new(), other_fields: Vec::new() }
+        Self { last, attempts: 1, other_sightings: Vec::new(), other_fields: Vec::new(), other_rows: None }
     }
 
     fn supersede(&mut self, observation: Observation) {
@@ -74,6 +77,14 @@ impl Answer {
     fn keep_sightings_of(&mut self, other: &Observation) {
         self.other_sightings.extend_from_slice(&other.sightings);
         self.other_fields.extend(other.fields.iter().flat_map(|fields| fields.present.clone()));
+        if other.has_foreign_rows() {
+            self.other_rows = other.rows().cloned().map(Box::new);
+        }
+    }
+
+    /// Returns the counts of an attempt in which some row failed `each`.
+    pub fn foreign_rows(&self) -> Option<&RowCounts> {
+        self.last.rows().filter(|_| self.last.has_foreign_rows()).or(self.other_rows.as_deref())
     }
 
     pub fn saw_field(&self, pointer: &String) -> bool {

@@ -78,6 +78,8 @@ impl CheckCase<'_, '_> {
         let withheld = self.rights.withheld_from(identity, &self.check.request).map(|withheld| withheld.marker);
         let markers = expected.excludes_marker.iter().chain(withheld).filter(|marker| answer.saw(marker));
         let fields = expected.excludes_fields.iter().filter(|pointer| answer.saw_field(pointer));
+        let of_rows = answer.foreign_rows().into_iter().flat_map(|rows| rows.foreign()).map(|(pointer, _)| pointer);
+        let fields = fields.chain(of_rows);
         let mut exposed: Vec<String> = markers.map(ToString::to_string).chain(fields.cloned()).collect();
         exposed.sort();
         exposed.dedup();

@@ -113,6 +113,7 @@ pub fn drops_assertions(old: &Expectation, new: &Expectation) -> bool {
     drops(&old.contains_marker, &new.contains_marker)
         || drops(&old.excludes_marker, &new.excludes_marker)
         || drops(&old.excludes_fields, &new.excludes_fields)
+        || drops(&old.each, &new.each)
         || old.contains_fields.iter().any(|(pointer, value)| new.contains_fields.get(pointer) != Some(value))
 }
 

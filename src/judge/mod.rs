@@ -15,6 +15,7 @@ mod notes;
 mod positive_controls;
 mod self_proving;
 mod sequence;
+mod teardown;
 mod twins;
 mod unproven;
 mod verdict;
@@ -91,7 +92,7 @@ pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: boo
             .collect(),
         unclean_teardowns: selection
             .all_sequences()
-            .flat_map(|sequence| sequence::unclean_teardowns(sequence, evidence))
+            .flat_map(|sequence| teardown::unclean_teardowns(selection, sequence, evidence))
             .collect(),
     }
 }

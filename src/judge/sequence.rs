@@ -1,9 +1,9 @@
-//! Judges the setup and teardown steps of a sequence.
+//! Judges the setup steps of a sequence, and whether any step holds.
 
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
-use crate::observation::{Access, Observation, Reason, is_redirect};
+use crate::observation::{Observation, Reason, is_redirect};
 use crate::suite::{Expectation, Sequence, Step, StepRole};
 use crate::text::Name;
 
@@ -20,6 +20,7 @@ pub fn step_holds(expected: &Expectation, answer: &Observation) -> bool {
         && answer.reason != Some(Reason::NothingCaptured)
         && !expected.excludes_marker.iter().any(|marker| answer.saw(marker))
         && !expected.excludes_fields.iter().any(|pointer| answer.has_field(pointer))
+        && !answer.has_foreign_rows()
 }
 
 /// Whether the answer has the declared status, and the markers and fields that it must contain.
@@ -40,19 +41,14 @@ pub fn answer_to<'e>(step: &Step, evidence: &'e Evidence) -> &'e Observation {
     &evidence.answer(&step.check.id, step.sender().0).last
 }
 
-fn holds(step: &Step, evidence: &Evidence) -> bool {
+pub fn holds(step: &Step, evidence: &Evidence) -> bool {
     step_holds(step.sender().1, answer_to(step, evidence))
 }
 
-fn describe_failure(step: &Step, evidence: &Evidence) -> StepFailure {
+pub fn describe_failure(step: &Step, evidence: &Evidence) -> StepFailure {
     let ((identity, expected), request) = (step.sender(), &step.check.request);
     let (id, seen) = (&step.check.id, answer_to(step, evidence));
-    let message = format!(
-        "{id} ({} {} as {identity}) expected {expected}; got {seen}",
-        request.method,
-        request.path.as_written()
-    );
-    StepFailure { step: id.clone(), message }
+    StepFailure { step: id.clone(), message: format!("{id} ({request} as {identity}) expected {expected}; got {seen}") }
 }
 
 /// The first setup step that failed, if it got an unexpected answer. An unanswered setup step is not reported here,
@@ -60,22 +56,8 @@ fn describe_failure(step: &Step, evidence: &Evidence) -> StepFailure {
 pub fn failed_setup(sequence: &Sequence, evidence: &Evidence) -> Option<StepFailure> {
     let failed = sequence.steps.iter().find(|step| step.role == StepRole::Setup && !holds(step, evidence))?;
     let answer = answer_to(failed, evidence);
-    (answer.access.is_answer() || answer.reason == Some(Reason::UnsafeValue))
+    (answer.access.is_answer() || matches!(answer.reason, Some(Reason::UnsafeValue | Reason::OtherOrigin)))
         .then(|| describe_failure(failed, evidence))
-}
-
-pub fn unclean_teardowns(sequence: &Sequence, evidence: &Evidence) -> impl Iterator<Item = StepFailure> {
-    let may_have_made_something = |step: &Step| {
-        let answer = answer_to(step, evidence);
-        let was_rejected =
-            answer.access == Access::Refused || answer.status.is_some_and(|status| (400..500).contains(&status));
-        answer.was_sent() && !was_rejected && !matches!(answer.reason, Some(Reason::Dns | Reason::Connect))
-    };
-    let is_unclean = move |entry: &&Step| match answer_to(entry, evidence).reason {
-        Some(Reason::MissingValue) => sequence.sources_of(&entry.check).any(may_have_made_something),
-        _ => !holds(entry, evidence) && sequence.steps.iter().any(may_have_made_something),
-    };
-    sequence.teardown.iter().filter(is_unclean).map(move |entry| describe_failure(entry, evidence))
 }
 
 impl StepFailure {
@@ -99,7 +81,7 @@ mod tests {
         // The columns are the answers to the setup step, the `assert` step and the teardown.
         let rows = [
             ["201", "200", "204", "0"],
-            ["201", "200", "404", "0"],
+            ["201", "200", "404", "3 unclean_teardown"],
             ["201", "200", "403", "3 unclean_teardown"],
             ["201", "200", "500", "3 unclean_teardown"],
             ["422", "setup_failed", "missing_value", "3 setup_failed"],

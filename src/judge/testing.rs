@@ -12,6 +12,7 @@
 //! | `denied_when`, `served_when` | That rule matched |
 //! | `+ann` | The marker `ann` was seen |
 //! | `json`, `/salary`, `=/role` | The body is whole JSON; it has that field; that field has the declared value |
+//! | `rows:3:1:2` | The list has 3 rows. One has the declared `/owner`, and two have another |
 //! | `then` | Another attempt follows |
 
 use chrono::NaiveDate;
@@ -25,7 +26,7 @@ use super::{Evidence, FailOn, Finding, GateFlags, Judgement, Unproven, decide, j
 use crate::cell::Cell;
 use crate::gate::Ending;
 use crate::ledger::{ProbeEvent, ResendReason, Role};
-use crate::observation::{Access, Channel, MatchedRule, Observation, Reason, Sighting};
+use crate::observation::{Access, Channel, FieldCounts, MatchedRule, Observation, Reason, RowCounts, Sighting};
 use crate::suite::{Declaration, FABRICATED, Selection};
 use crate::text::Name;
 
@@ -193,6 +194,10 @@ pub fn observation(words: &str) -> Observation {
             answer.fields.get_or_insert_default().equal.push(pointer.to_owned());
         } else if word.starts_with('/') {
             answer.fields.get_or_insert_default().present.push(word.to_owned());
+        } else if let Some(counts) = word.strip_prefix("rows:") {
+            let counts: Vec<u64> = counts.split(':').map(|count| count.parse().unwrap()).collect();
+            let fields = [("/owner".to_owned(), FieldCounts { equal: counts[1], other: counts[2] })].into();
+            answer.fields.get_or_insert_default().rows = Some(RowCounts { total: counts[0], fields });
         } else if word == "json" {
             answer.fields.get_or_insert_default();
         } else if word == "denied_when" {

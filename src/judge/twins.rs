@@ -12,7 +12,7 @@ use crate::cell::Cell;
 use crate::observation::Observation;
 use crate::suite::credential::{is_csrf_like, is_harmless_header};
 use crate::suite::{
-    CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, PlannedCheck, Request, Selection, Sequence,
+    CAPTURE_PREFIX, Check, Declaration, Expectation, Identity, PlannedCheck, Request, Selection, Sequence, UNIQUE,
     with_variables_renamed,
 };
 use crate::text::Name;
@@ -140,12 +140,13 @@ impl<'t> Index<'t> {
         let (mut index, mut groups_by_key) = (Self::default(), HashMap::default());
         let declaration = selection.declaration;
         let sequences: HashMap<&Name, &Sequence> = selection.all_sequences().map(|it| (&it.id, it)).collect();
-        let mut group_of = |request: &Request, sequence: Option<&Sequence>, groups: &mut Vec<RequestGroup<'t>>| {
-            *groups_by_key.entry(request_key(declaration, request, sequence)).or_insert_with(|| {
-                groups.push(RequestGroup::default());
-                groups.len() - 1
-            })
-        };
+        let mut group_of =
+            |request: &Request, place: Option<(&Sequence, &Check)>, groups: &mut Vec<RequestGroup<'t>>| {
+                *groups_by_key.entry(request_key(declaration, request, place)).or_insert_with(|| {
+                    groups.push(RequestGroup::default());
+                    groups.len() - 1
+                })
+            };
         for (name, identity) in &declaration.identities {
             for (kind, request) in identity.own_probes() {
                 if evidence.answer(&kind.subject(name), name).access().is_served() {
@@ -158,7 +159,7 @@ impl<'t> Index<'t> {
         for (position, planned) in selection.in_sending_order().enumerate() {
             let (check, sequence) = (planned.check, planned.unit.sequence().map(|id| sequences[id]));
             let object = sequence.filter(|it| it.sources_of(check).next().is_some()).map(|it| &it.id);
-            let group = group_of(&check.request, sequence, &mut index.groups);
+            let group = group_of(&check.request, sequence.zip(Some(check)), &mut index.groups);
             let addresses = || addresses(&check.request, group).map(|address| (object, address));
             let removal = (!removed.is_empty()).then(|| addresses().find_map(|it| removed.get(&it).copied())).flatten();
             index.checks.insert(&check.id, CheckEntry { group, object, removal });
@@ -202,13 +203,16 @@ impl<'t> RequestGroup<'t> {
     }
 }
 
-/// Requests with the same key can be twins. The key holds the method, origin, path and payload. A capture is
-/// represented by the request that it comes from, so objects that one request creates in several sequences share a key,
+/// Requests with the same key can be twins. The key holds the method, origin, path and payload. A capture or an
+/// object's `${unique}` is represented by the request that it comes from, so objects that one request creates in several sequences share a key,
 /// and objects that different requests find do not.
-fn request_key(declaration: &Declaration, request: &Request, sequence: Option<&Sequence>) -> String {
+fn request_key(declaration: &Declaration, request: &Request, place: Option<(&Sequence, &Check)>) -> String {
+    let (sequence, naming_step) =
+        (place.map(|it| it.0), place.and_then(|(sequence, check)| sequence.naming_step(check)));
     let source_of = |variable: &str| {
         let name = variable.strip_prefix(CAPTURE_PREFIX).unwrap_or(variable);
-        let (step, capture) = sequence?.steps.iter().find_map(|step| Some((step, step.capture.get(name)?)))?;
+        let captured = sequence?.steps.iter().find_map(|step| Some((step, Some(step.capture.get(name)?))));
+        let (step, capture) = captured.or(naming_step.filter(|_| name == UNIQUE).map(|step| (step, None)))?;
         let from = &step.check.request;
         let search = from.payload.as_ref().filter(|_| from.is_read());
         let source = declaration.without_aliases(&(&from.method, &from.path, search, capture)).to_string();

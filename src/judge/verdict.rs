@@ -11,7 +11,7 @@ use super::twins::{Twin, Twins};
 use crate::cell::Cell;
 use crate::observation::{Access, is_redirect};
 use crate::suite::{Check, Declaration, Expectation, MarkerRights, Unit};
-use crate::text::{Name, listed};
+use crate::text::{Name, counted, listed};
 
 /// The positive controls within one check or sequence: the markers and fields that were shown to someone.
 pub struct UnitControls<'c> {
@@ -20,13 +20,20 @@ pub struct UnitControls<'c> {
     received: HashMap<&'c Name, bool>,
     /// The excluded fields that reached someone who does not exclude them.
     fields_received: HashSet<&'c String>,
+    /// Whether any list in the unit had a row for `each`.
+    has_rows: bool,
     uses_markers: bool,
 }
 
 impl<'c> UnitControls<'c> {
     pub fn new(unit: Unit<'c>, evidence: &'c Evidence, markers: &'c MarkerControls<'c>) -> Self {
-        let mut controls =
-            Self { markers, received: HashMap::default(), fields_received: HashSet::default(), uses_markers: false };
+        let mut controls = Self {
+            markers,
+            received: HashMap::default(),
+            fields_received: HashSet::default(),
+            has_rows: false,
+            uses_markers: false,
+        };
         for (check, identity, expected) in unit.expectations() {
             let answer = evidence.answer(&check.id, identity);
             for marker in &expected.contains_marker {
@@ -34,6 +41,7 @@ impl<'c> UnitControls<'c> {
             }
             let present = answer.last.fields.iter().flat_map(|fields| &fields.present);
             controls.fields_received.extend(present.filter(|pointer| !expected.excludes_fields.contains(pointer)));
+            controls.has_rows |= answer.last.rows().is_some_and(|rows| rows.total > 0);
             controls.uses_markers |= expected.markers().next().is_some();
         }
         controls
@@ -63,10 +71,12 @@ impl CheckCase<'_, '_> {
         let rule_match = self
             .leak(identity, expected, answer)
             .or_else(|| exposed_field(expected, answer))
+            .or_else(|| foreign_rows(expected, answer))
             .or_else(|| self.unmeasured(expected, answer, liveness))
             .or_else(|| self.disagreement(expected, answer))
             .or_else(|| self.unverified_markers(expected, answer))
-            .or_else(|| self.unverified_fields(expected, answer))?;
+            .or_else(|| self.unverified_fields(expected, answer))
+            .or_else(|| self.unverified_rows(expected, answer))?;
         let marker_state = self.marker_state(expected, answer, &rule_match);
         Some(Finding {
             exposed: self.exposed(identity, expected, answer),
@@ -163,6 +173,26 @@ impl CheckCase<'_, '_> {
         Some(RuleMatch::inconclusive(Rule::Oracle, message))
     }
 
+    fn unverified_rows(&self, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
+        if expected.each.is_empty() || !answer.access().is_served() {
+            return None;
+        }
+        let message = match answer.last.rows() {
+            None => "the body is not whole JSON, or `rows` does not lead to its list".to_owned(),
+            Some(_) if !answer.last.scan_complete => {
+                "the list was not read to its end, so a row may have been missed".to_owned()
+            }
+            Some(_) if !self.controls.has_rows => {
+                "nobody's list had a row, so `each` tested nothing; add one to the target".to_owned()
+            }
+            Some(rows) => {
+                let (pointer, _) = rows.fields.iter().find(|(_, counts)| counts.equal < rows.total)?;
+                format!("no row has the field {pointer}; correct that pointer, or `rows`")
+            }
+        };
+        Some(RuleMatch::inconclusive(Rule::Oracle, message))
+    }
+
     fn marker_state(&self, expected: &Expectation, answer: &Answer, rule_match: &RuleMatch) -> MarkerState {
         let scanned = answer.last.scan_complete && rule_match.rule != Rule::Exec;
         let excluded = &expected.excludes_marker;
@@ -192,6 +222,14 @@ fn exposed_field(expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
         leak: false,
         message: format!("the answer has the excluded field {}", listed(exposed)),
     })
+}
+
+fn foreign_rows(expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
+    let rows = answer.foreign_rows().filter(|_| !expected.each.is_empty())?;
+    let failed = rows.foreign().map(|(pointer, count)| {
+        format!("the declared {pointer} is not in {count} of {}", counted(rows.total as usize, "row"))
+    });
+    Some(RuleMatch { rule: Rule::Field, grade: Grade::Suspected, leak: false, message: listed(failed) })
 }
 
 #[cfg(test)]
@@ -280,6 +318,30 @@ mod tests {
                 [finding] => format!("{}: {}", finding.verdict, finding.message.split(',').next().unwrap()),
                 _ => run.verdicts(),
             }
+        });
+    }
+
+    #[test]
+    fn a_row_without_the_declared_value_is_foreign_and_a_test_of_no_rows_is_inconclusive() {
+        const UNKNOWN: &str = "bob inconclusive n/a ORACLE";
+        // `rows:T:E:O` is a list of T rows, of which E have the declared /owner and O another.
+        let rows = [
+            ["2:2:0", "200 rows:1:1:0", "holds"],
+            ["2:2:0", "200 rows:0:0:0", "holds"],
+            ["2:2:0", "200 rows:3:1:2", "bob vulnerable suspected FIELD"],
+            ["2:2:0", "200 rows:2:0:2", "bob vulnerable suspected FIELD"],
+            ["2:2:0", "200 rows:2:1:0", "bob vulnerable suspected FIELD"],
+            ["2:2:0", "200 rows:3:1:2 next_page_failed then 200 rows:1:1:0", "bob vulnerable suspected FIELD"],
+            ["2:2:0", "200 rows:2:0:0", UNKNOWN],
+            ["2:2:0", "200 rows:1:1:0 too_many_pages", UNKNOWN],
+            ["2:2:0", "200 json", UNKNOWN],
+            ["0:0:0", "200 rows:0:0:0", &format!("ann inconclusive n/a ORACLE; {UNKNOWN}")],
+        ];
+        table(&rows, |[anns, bobs, _]| {
+            let list = "checks: {id: list, request: {path: /docs, rows: '$[*]', each: {/owner: x}}, expect: {ann: {status: 200}, bob: {status: 200}}}";
+            let run = Run::without_liveness(&[IDENTITIES, list], &[&format!("list: ann 200 rows:{anns}, bob {bobs}")]);
+            assert_eq!(run.gate("").starts_with('0'), run.verdicts() == "holds");
+            run.verdicts()
         });
     }
 

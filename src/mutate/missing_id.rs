@@ -2,7 +2,7 @@
 
 use rand::Rng;
 
-use crate::suite::{CAPTURE_PREFIX, Check, Part, Request, Template, Values};
+use crate::suite::{CAPTURE_PREFIX, Check, Part, Request, Template, UNIQUE, Values};
 
 /// This id fits a 32-bit column, so that a target answers "not found" instead of failing.
 const UNUSED_NUMBER: &str = "2147480123";
@@ -26,7 +26,7 @@ impl<'a> MissingObject<'a> {
         };
         let capture_in = |part: Part<'a>| match part {
             Part::Variable(name) => Some(name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name))
-                .filter(|name| captures.iter().any(|known| known == name)),
+                .filter(|name| *name == UNIQUE || captures.iter().any(|known| known == name)),
             _ => None,
         };
         let written = check.request.path.as_written();

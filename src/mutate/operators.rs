@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use super::mutant::{Mutant, MutantResult, Operator, Outcome};
 use super::requests::Requests;
 use crate::judge::{Answer, CheckJudge, Evidence, FailOn, Finding, Liveness, Verdict, control_access};
-use crate::observation::{Access, Observation, Reason, is_redirect};
-use crate::suite::{Check, Expectation, Selection, Unit};
+use crate::observation::{Access, FieldCounts, Observation, Reason, RowCounts, is_redirect};
+use crate::suite::{Check, Declaration, Expectation, Part, Selection, Template, Unit};
 use crate::text::{Name, listed};
 
 pub struct MutantRunner<'l> {
@@ -248,24 +248,25 @@ impl<'l> MutantRunner<'l> {
     }
 
     fn simulate_leak(&mut self, probe: Probe<'l>) -> MutantResult {
-        let shows_something = |answer: &Answer| {
+        let declaration = self.selection.declaration;
+        let shows_something = |owner: &Name, answer: &Answer| {
             let Expectation { excludes_marker, excludes_fields, .. } = probe.expected;
             excludes_marker.iter().any(|marker| answer.saw(marker))
                 || excludes_fields.iter().any(|pointer| answer.saw_field(pointer))
+                || rows_as_received_by(probe, owner, answer, declaration).is_some()
         };
-        let declaration = self.selection.declaration;
         let alike = probe.unit.expectations().filter(|(check, identity, _)| {
             declaration.is_same_request(&check.request, &probe.check.request) && *identity != probe.identity
         });
         let others: Vec<_> = alike
             .map(|(check, identity, expected)| (identity, expected, self.evidence.answer(&check.id, identity)))
             .collect();
-        let would_differ = |answer: &Answer| {
-            answer.access().is_served() && (probe.expected.declares_refusal() || shows_something(answer))
+        let would_differ = |owner: &Name, answer: &Answer| {
+            answer.access().is_served() && (probe.expected.declares_refusal() || shows_something(owner, answer))
         };
-        let served = others.iter().filter(|(.., answer)| would_differ(answer));
+        let served = others.iter().filter(|(owner, _, answer)| would_differ(owner, answer));
         let Some((owner, _, leaked)) =
-            served.max_by_key(|(_, expected, answer)| (shows_something(answer), expected.entitlement()))
+            served.max_by_key(|(owner, expected, answer)| (shows_something(owner, answer), expected.entitlement()))
         else {
             return match others
                 .iter()
@@ -277,7 +278,10 @@ impl<'l> MutantRunner<'l> {
                 None => MutantResult::not_applicable("nobody got an answer to this request that would be a leak"),
             };
         };
-        let (owner, leaked) = (*owner, (*leaked).clone());
+        let (owner, mut leaked) = (*owner, (*leaked).clone());
+        if let Some(rows) = rows_as_received_by(probe, owner, &leaked, declaration) {
+            leaked.last.fields.get_or_insert_default().rows = Some(rows);
+        }
         let real = self.evidence.replace(&probe.check.id, probe.identity, leaked);
         let findings = self.check_judge.findings_with_waivers(probe.unit, &self.evidence);
         self.evidence.replace(&probe.check.id, probe.identity, real);
@@ -301,6 +305,30 @@ impl<'l> MutantRunner<'l> {
             ),
         }
     }
+}
+
+/// Counts the rows of `owner`'s answer as they would fare under this probe's `each`. Returns `None` unless some would be
+/// foreign, which is known only for a field whose value comes from the caller and differs between the two.
+fn rows_as_received_by(
+    probe: Probe<'_>,
+    owner: &Name,
+    answer: &Answer,
+    declaration: &Declaration,
+) -> Option<RowCounts> {
+    let (rows, each) = (answer.last.rows()?, &probe.check.request.list.as_ref()?.each);
+    let [theirs, own] = [owner, probe.identity].map(|name| &declaration.identities[name].values);
+    let differs = |pointer: &&String| {
+        let written = each.get(*pointer).map(ToString::to_string).unwrap_or_default();
+        Template::parts_of(&written).any(|part| matches!(part, Part::Caller(name) if theirs.get(name) != own.get(name)))
+    };
+    let foreign =
+        |pointer: &String| Some((pointer.clone(), FieldCounts { equal: 0, other: rows.fields.get(pointer)?.equal }));
+    let received = RowCounts {
+        total: rows.total,
+        fields: probe.expected.each.iter().filter(differs).filter_map(foreign).collect(),
+    };
+    let has_foreign_rows = received.foreign().next().is_some();
+    has_foreign_rows.then_some(received)
 }
 
 fn dead_credential_would_pass(identity: &Name, why: &str) -> MutantResult {

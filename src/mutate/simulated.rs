@@ -53,6 +53,7 @@ pub fn from_run(
         secrets: Default::default(),
         origins: Default::default(),
         directory: Default::default(),
+        env_files: Vec::new(),
     };
     let (evidence, plan_summary): (_, PlanSummary) =
         (history::evidence(&ledger, observed)?, history::only_record(&ledger, observed)?);

@@ -3,10 +3,15 @@
 
 use std::borrow::Cow;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
 use super::fill::Place;
-use crate::suite::{Identity, InjectionPlace, Login, Payload, Request, Session, Target, Template};
+use super::multipart::{FilledPart, PartData};
+use crate::suite::{
+    FormPart, Identity, InjectionPlace, Login, Part, PartContent, Payload, Request, Session, Target, Template,
+};
 
 /// Supplies the text that goes into a request: real values for sending, or shell variables for `curl`.
 pub trait RequestValues {
@@ -76,6 +81,8 @@ pub enum Content {
     Json(Value),
     Form(Vec<(String, String)>),
     Text(String),
+    /// The content type lacks the boundary, which whoever encodes the parts must add.
+    Multipart(Vec<FilledPart>),
 }
 
 pub struct Assembled<'a> {
@@ -110,6 +117,13 @@ pub fn assemble<'a, V: RequestValues>(
         let place = if name.eq_ignore_ascii_case("cookie") { Place::Cookie } else { Place::Header };
         assembled.headers.put(name, values.text(value, place)?);
     }
+    if matches!(assembled.content, Content::Multipart(_)) {
+        // A content type that was copied from a browser names that request's boundary.
+        let declared = assembled.headers.get("content-type").filter(|it| it.starts_with("multipart/"));
+        let parameters = declared.unwrap_or("multipart/form-data").split(';');
+        let kept: Vec<_> = parameters.filter(|it| !it.trim().to_ascii_lowercase().starts_with("boundary=")).collect();
+        assembled.headers.put("Content-Type", kept.join(";"));
+    }
     Ok(assembled)
 }
 
@@ -122,7 +136,25 @@ fn content<V: RequestValues>(request: &Request, values: &V) -> Result<Content, V
             let filled = fields.iter().map(|(name, value)| Ok((name.clone(), values.text(value, Place::Encoded)?)));
             Content::Form(filled.collect::<Result<_, _>>()?)
         }
+        Some(Payload::Multipart(parts)) => {
+            Content::Multipart(parts.iter().map(|part| filled_part(part, values)).collect::<Result<_, _>>()?)
+        }
     })
+}
+
+fn filled_part<V: RequestValues>(part: &FormPart, values: &V) -> Result<FilledPart, V::Error> {
+    let data = match &part.content {
+        PartContent::Text(text) => {
+            let start = text.parts().next();
+            let is_a_document =
+                matches!(start, Some(Part::Literal(it)) if it.trim_start().starts_with(['{', '[', '<']));
+            PartData::Text(values.text(text, if is_a_document { Place::Source } else { Place::Encoded })?)
+        }
+        PartContent::Base64(encoded) => PartData::Bytes(STANDARD.decode(encoded).unwrap_or_default()),
+        PartContent::File(file) => PartData::File(file.path.clone()),
+    };
+    let filename = part.filename.as_ref().map(|name| values.text(name, Place::Encoded)).transpose()?;
+    Ok(FilledPart { name: part.name.clone(), filename, content_type: part.content_type.clone(), data })
 }
 
 impl<'a> Assembled<'a> {
@@ -149,6 +181,12 @@ impl<'a> Assembled<'a> {
                 (InjectionPlace::FormField, Content::Form(fields)) => {
                     fields.retain(|(known, _)| known != name);
                     fields.push((name.clone(), value(Place::Encoded)?));
+                }
+                // The field goes first, because a server that streams an upload checks it before it reads the file.
+                (InjectionPlace::FormField, Content::Multipart(parts)) => {
+                    parts.retain(|known| known.name != *name);
+                    let data = PartData::Text(value(Place::Encoded)?);
+                    parts.insert(0, FilledPart { name: name.clone(), filename: None, content_type: None, data });
                 }
                 (InjectionPlace::JsonField, Content::Json(Value::Object(fields))) => {
                     fields.insert(name.clone(), value(Place::Encoded)?.into());
@@ -181,7 +219,7 @@ impl<'a> Assembled<'a> {
             }
             Content::Json(_) => "application/json",
             Content::Form(_) => "application/x-www-form-urlencoded",
-            Content::Text(_) | Content::Nothing => return,
+            Content::Text(_) | Content::Multipart(_) | Content::Nothing => return,
         };
         self.headers.put("Content-Type", content_type);
     }

@@ -59,23 +59,34 @@ impl<'s> Body<'s> {
         }
     }
 
-    pub async fn read(&mut self, response: Response<reqwest::Body>, keep: Keep) -> Result<(), Reason> {
+    /// `on_chunk` is given the markers that were found so far.
+    pub async fn read(
+        &mut self,
+        response: Response<reqwest::Body>,
+        keep: Keep,
+        on_chunk: &dyn Fn(&[usize]),
+    ) -> Result<(), Reason> {
         self.decoded.keep = keep;
         let codings = codings(response.headers());
         let mut body = response.into_body();
         if !codings.is_empty() {
-            return Box::pin(self.read_encoded(body, &codings)).await;
+            return Box::pin(self.read_encoded(body, &codings, on_chunk)).await;
         }
         while let Some(frame) = body.frame().await {
             match frame.map_err(|_| Reason::BodyCutShort)?.into_data() {
-                Ok(chunk) => self.decoded.take(&chunk)?,
+                Ok(chunk) => self.decoded.take(&chunk, on_chunk)?,
                 Err(trailers) => self.trailers = trailers.into_trailers().unwrap_or_default(),
             }
         }
         Ok(())
     }
 
-    async fn read_encoded(&mut self, body: reqwest::Body, codings: &[String]) -> Result<(), Reason> {
+    async fn read_encoded(
+        &mut self,
+        body: reqwest::Body,
+        codings: &[String],
+        on_chunk: &dyn Fn(&[usize]),
+    ) -> Result<(), Reason> {
         let cut_short = |_| io::Error::from(io::ErrorKind::ConnectionAborted);
         let reason = |error: io::Error| match error.kind() {
             io::ErrorKind::ConnectionAborted => Reason::BodyCutShort,
@@ -100,7 +111,7 @@ impl<'s> Body<'s> {
                 if chunk.is_empty() {
                     return Ok(());
                 }
-                self.decoded.take(chunk)?;
+                self.decoded.take(chunk, on_chunk)?;
                 let length = chunk.len();
                 reader.consume(length);
             }
@@ -141,10 +152,11 @@ impl<'s> Body<'s> {
 }
 
 impl Decoded<'_> {
-    fn take(&mut self, chunk: &[u8]) -> Result<(), Reason> {
+    fn take(&mut self, chunk: &[u8], on_chunk: &dyn Fn(&[usize])) -> Result<(), Reason> {
         let room = usize::try_from(self.cap - self.size).unwrap_or(usize::MAX);
         let within_cap = &chunk[..chunk.len().min(room)];
         self.scan.feed(within_cap);
+        on_chunk(self.scan.found());
         self.size += within_cap.len() as u64;
         if let Some(digest) = &mut self.digest {
             digest.update(within_cap);

@@ -90,9 +90,11 @@ impl<'s> Rules<'s> {
         if !fits_status(rule, received.status) || !redirect_fits {
             return Fit::No;
         }
+        // An event stream may never end, so it is classified by what has arrived.
+        let is_cut_short = received.failure.is_some_and(|failure| failure != Reason::StreamOpen);
         let text = match &rule.body_contains {
             Some(text) if memchr::memmem::find(received.body, values.fill(text).expose().as_bytes()).is_none() => {
-                if received.failure.is_some() {
+                if is_cut_short {
                     Fit::Undecided
                 } else {
                     Fit::No
@@ -102,7 +104,7 @@ impl<'s> Rules<'s> {
         };
         let structure = match &rule.json {
             None => Fit::Yes,
-            Some(_) if received.failure.is_some() => Fit::Undecided,
+            Some(_) if is_cut_short => Fit::Undecided,
             Some((pointer, test)) => received.json().map_or(Fit::No, |body| {
                 let found = body.pointer(pointer);
                 Fit::from(match test {

@@ -13,7 +13,7 @@ use super::http1::Http1Pool;
 use super::tls::Trust;
 use crate::error::{Error, Result};
 use crate::observation::Reason;
-use crate::suite::{Login, Suite, is_loopback};
+use crate::suite::{Suite, is_loopback};
 
 /// A client certificate belongs to a connection, so each identity that has one has its own clients.
 pub struct Clients {
@@ -81,11 +81,8 @@ fn is_http1(url: &Url) -> bool {
 
 /// Returns every URL that a run may connect to: the base URL, the origins, and the identity providers.
 fn destinations(suite: &Suite) -> Vec<Url> {
-    let logins = suite.declaration.identities.values().flat_map(|identity| &identity.login).flat_map(Login::requests);
-    let providers = logins
-        .filter(|request| request.absolute)
-        .filter_map(|request| suite.values.fill(&request.path).expose().parse().ok());
-    suite.origins.values().chain([&suite.base_url]).map(|base| base.url().clone()).chain(providers).collect()
+    let providers = suite.declaration.identities.values().flat_map(|identity| suite.providers_of(identity));
+    suite.base_urls().map(|base| base.url().clone()).chain(providers).collect()
 }
 
 fn proxy_for(url: &Url) -> Option<String> {

@@ -2,6 +2,8 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use rustls::CertificateError;
+
 use crate::observation::Reason;
 
 /// RFC 6761 makes `acme.localhost` loopback, but many resolvers would ask the network.
@@ -11,8 +13,10 @@ pub const LOOPBACK: [IpAddr; 2] = [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(I
 pub fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Option<Reason> {
     let mut cause = Some(error);
     while let Some(current) = cause {
-        if current.is::<rustls::Error>() {
-            return Some(Reason::Tls);
+        match current.downcast_ref() {
+            Some(rustls::Error::InvalidCertificate(fault)) => return Some(certificate_fault(fault)),
+            Some(_) => return Some(Reason::Tls),
+            None => {}
         }
         if current.to_string() == "dns error" {
             return Some(Reason::Dns);
@@ -24,4 +28,22 @@ pub fn transport_failure(error: &(dyn std::error::Error + 'static)) -> Option<Re
         };
     }
     None
+}
+
+fn certificate_fault(fault: &CertificateError) -> Reason {
+    use CertificateError as Fault;
+    // rustls passes on some of webpki's errors only as text.
+    let is = |name| format!("{fault:?}").contains(name);
+    match fault {
+        Fault::Expired | Fault::ExpiredContext { .. } | Fault::NotValidYet | Fault::NotValidYetContext { .. } => {
+            Reason::CertificateExpired
+        }
+        Fault::NotValidForNameContext { presented, .. } if presented.is_empty() => Reason::CertificateWithoutNames,
+        Fault::NotValidForName | Fault::NotValidForNameContext { .. } => Reason::CertificateForAnotherName,
+        Fault::UnknownIssuer | Fault::BadSignature => Reason::CertificateUntrusted,
+        Fault::Other(_) if is("CaUsedAsEndEntity") => Reason::CertificateUntrusted,
+        // A certificate of version 1, which `openssl x509 -req` writes by default, has no extensions at all.
+        Fault::Other(_) if is("UnsupportedCertVersion") => Reason::CertificateWithoutNames,
+        _ => Reason::CertificateUnusable,
+    }
 }

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
+use url::Url;
 
 use crate::observation::Reason;
 use crate::suite::{
-    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Identity, Leaf, Part, Secret, Template, Values, try_map_json,
+    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Identity, Leaf, Part, Secret, Template, UNIQUE, Values, try_map_json,
 };
 
 #[derive(Clone)]
@@ -16,11 +17,37 @@ pub struct Captured {
     pub text: Secret,
     /// Whether the value goes into JSON as a number when its reference is the whole string.
     pub is_number: bool,
+    /// Where the value leads if it is an address, resolved against the URL whose answer gave it.
+    pub address: Option<Box<Url>>,
 }
 
 impl Captured {
     pub fn text(text: String) -> Self {
-        Self { text: Secret::new(text), is_number: false }
+        Self { text: Secret::new(text), is_number: false, address: None }
+    }
+
+    /// Makes a name for `${unique}`. It is short, and fits the rules for slugs, user names and DNS labels.
+    pub fn unique() -> Self {
+        const CHARACTERS: &[u8] = b"abcdefghijklmnopqrstuvwxyz0123456789";
+        let random = (0..10).map(|_| char::from(CHARACTERS[rand::random_range(0..CHARACTERS.len())]));
+        Self::text("vdr".chars().chain(random).collect())
+    }
+
+    /// Returns the value with its id changed. An address has its id in the last segment.
+    pub fn altered(&self, alter: fn(&str) -> String) -> Self {
+        let address = self.address.clone().map(|mut address| {
+            let route = address.path().trim_end_matches('/');
+            let (parent, id) = route.rsplit_once('/').unwrap_or_default();
+            let path = [parent, "/", &alter(id), &address.path()[route.len()..]].concat();
+            address.set_path(&path);
+            address
+        });
+        Self { address, ..Self::text(alter(self.text.expose())) }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let number = self.is_number.then(|| self.text.expose().parse().ok()).flatten();
+        number.unwrap_or_else(|| self.text.expose().into())
     }
 }
 
@@ -79,22 +106,25 @@ impl Filler<'_> {
         let mut parts = Template::parts_of(written);
         let (Some(only), None) = (parts.next(), parts.next()) else { return Ok(None) };
         let number = self.inserted(only)?.filter(|value| value.is_number);
-        Ok(number.and_then(|number| number.text.expose().parse().ok()))
+        Ok(number.as_ref().map(Captured::to_json))
     }
 
-    /// Returns the value of a capture or of `{caller.NAME}`, and `None` for any other part.
-    fn inserted(&self, part: Part<'_>) -> Result<Option<Captured>, Reason> {
+    /// Returns the value of a capture, of `${unique}` or of `{caller.NAME}`, and `None` for any other part.
+    pub fn inserted(&self, part: Part<'_>) -> Result<Option<Captured>, Reason> {
         let value = match part {
             Part::Literal(_) => return Ok(None),
             Part::Variable(name) => match name.strip_prefix(CAPTURE_PREFIX) {
                 Some(name) => self.captured.get(name).cloned().flatten(),
                 None if self.captured.contains_key(name) => self.captured[name].clone(),
+                None if name == UNIQUE => Some(Captured::unique()),
                 None => return Ok(None),
             },
             Part::Caller(name) => self.caller.and_then(|caller| caller.values.get(name)).map(|value| match value {
-                Value::String(written) => {
-                    Captured { text: self.values.fill_written(written), is_number: self.values.is_number(written) }
-                }
+                Value::String(written) => Captured {
+                    text: self.values.fill_written(written),
+                    is_number: self.values.is_number(written),
+                    address: None,
+                },
                 number => Captured { is_number: true, ..Captured::text(number.to_string()) },
             }),
         };

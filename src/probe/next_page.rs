@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use reqwest::header::{CONTENT_RANGE, HeaderMap, LINK};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use serde_json::value::RawValue;
 use url::Url;
 
@@ -63,14 +64,10 @@ pub fn states_a_total(headers: &HeaderMap) -> bool {
 /// Returns `None` for the last page, and for an answer that is not a list. Totals are compared only with the first
 /// page's rows.
 pub fn next_page(url: &Url, headers: &HeaderMap, body: &[u8], is_first: bool) -> Option<NextPage> {
-    let (mut hints, mut lists) = (PagingHints::in_headers(headers), Vec::new());
+    let hints = PagingHints::in_headers(headers);
     let is_said_in_a_header = hints.has_more == Some(true) || hints.has_next == Some(true);
     let has_several_pages = is_first && hints.has_several_pages;
-    if let Ok(json) = serde_json::from_str::<&RawValue>(&encoding_rs::UTF_8.decode(body).0) {
-        hints.rows = length_of(json).map(|rows| (true, rows));
-        hints.read_object(json, 0, Relation::HoldsRows, &mut lists);
-    }
-    lists.push(hints);
+    let lists = hints.with_those_in(body);
     let in_the_body = lists.iter().filter(|list| list.has_more != Some(false)).find_map(PagingHints::address_of_a_page);
     if let Some(address) = linked_address(headers).or(in_the_body) {
         let is_safe =
@@ -83,6 +80,28 @@ pub fn next_page(url: &Url, headers: &HeaderMap, body: &[u8], is_first: bool) ->
     match page_after(url) {
         Some(next) => may_have_more_pages.then_some(NextPage::At(next)),
         None => has_more_pages.then_some(NextPage::Unknown),
+    }
+}
+
+/// What one page says about the rest of its list, for a list that is paged as its request declares.
+#[derive(Default)]
+pub struct Claims {
+    /// The value of a flag such as `has_more`.
+    pub has_more: Option<bool>,
+    /// Whether a key such as `next` has a value.
+    pub has_next: Option<bool>,
+    pub total: Option<u64>,
+    pub cursor: Option<Value>,
+}
+
+pub fn claims(headers: &HeaderMap, body: &[u8]) -> Claims {
+    let lists = PagingHints::in_headers(headers).with_those_in(body);
+    let linked = headers.contains_key(LINK).then(|| linked_address(headers).is_some());
+    Claims {
+        has_more: lists.iter().filter_map(|list| list.has_more).max(),
+        has_next: lists.iter().filter_map(|list| list.has_next).chain(linked).max(),
+        total: lists.iter().filter_map(|list| list.total).max(),
+        cursor: lists.into_iter().filter_map(|list| list.cursor).max_by_key(|(is_next, _)| *is_next).map(|it| it.1),
     }
 }
 
@@ -107,6 +126,8 @@ struct PagingHints {
     /// Whether a key such as `next` has a value, which outranks what a cursor or a total suggests.
     has_next: Option<bool>,
     has_cursor: bool,
+    /// The likeliest cursor, and whether its key says that it is the next one.
+    cursor: Option<(bool, Value)>,
     has_several_pages: bool,
     total: Option<u64>,
     /// Whether the object is one entity with an id, whose `total` may be a sum of money and whose `next` a sibling.
@@ -132,10 +153,22 @@ impl PagingHints {
             } else if name.starts_with("x-") || name.starts_with("total") || name.starts_with("pagination-") {
                 let key = ["x-", "wp-", "ms-", "pagination-"].iter().fold(name, |key, it| key.trim_start_matches(it));
                 hints.read_entry(&normalised_key(key), value, key == "total");
+                hints.read_cursor(&normalised_key(key), || Some(value.into()));
             }
         }
         hints.has_next = hints.has_next.max(headers.contains_key("x-ms-continuation").then_some(true));
         hints
+    }
+
+    /// Returns the hints of each list in the body. These hints come last, joined with those at the top of the body.
+    fn with_those_in(mut self, body: &[u8]) -> Vec<Self> {
+        let mut lists = Vec::new();
+        if let Ok(json) = serde_json::from_str::<&RawValue>(&encoding_rs::UTF_8.decode(body).0) {
+            self.rows = length_of(json).map(|rows| (true, rows));
+            self.read_object(json, 0, Relation::HoldsRows, &mut lists);
+        }
+        lists.push(self);
+        lists
     }
 
     fn has_more_pages(&self, is_first: bool) -> bool {
@@ -174,6 +207,7 @@ impl PagingHints {
             let key = normalised_key(key);
             let is_bare_count = counts_rows && (key != "pages" || is_paged);
             self.read_entry(&key, value.get().trim_matches('"'), is_bare_count);
+            self.read_cursor(&key, || serde_json::from_str(value.get()).ok().filter(|_| address_in(value).is_none()));
             if is_next(&key) {
                 self.address = self.address.take().or_else(|| address_in(value));
             }
@@ -216,6 +250,15 @@ impl PagingHints {
             || key.strip_prefix("total").is_some_and(|what| TOTAL_SUFFIXES.contains(&what) && !self.is_entity)
             || (is_bare_count && matches!(key, "total" | "count"));
         self.total = self.total.max(number.filter(|_| counts_rows));
+    }
+
+    fn read_cursor(&mut self, key: &str, value: impl FnOnce() -> Option<Value>) {
+        let is_better = is_next(key) || (CURSOR_KEYS.contains(&key) && self.cursor.is_none());
+        let is_a_cursor =
+            |value: &Value| value.as_str().map_or(value.is_number() && *value != 0, |text| !text.is_empty());
+        if let Some(value) = is_better.then(value).flatten().filter(is_a_cursor) {
+            self.cursor = Some((is_next(key), value));
+        }
     }
 
     fn read_links(&mut self, links: &RawValue) {

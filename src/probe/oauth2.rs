@@ -6,7 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::fill::{Captured, CapturedValues};
-use crate::suite::{CAPTURE_PREFIX, Capture, Captures, Grant, OAuth2, Payload, Request, Secret, Template, Values};
+use crate::suite::{
+    CAPTURE_PREFIX, Capture, Captures, ClientAuth, Grant, OAuth2, Payload, Request, Secret, Template, Values,
+};
 
 /// The error codes of section 5.2. Only these are ever shown, because any other text in a reply may be secret.
 const ERROR_CODES: [&str; 6] = [
@@ -18,10 +20,18 @@ const ERROR_CODES: [&str; 6] = [
     "invalid_scope",
 ];
 
+/// A field of the token request with one of these words in its name may work only once.
+const ONE_TIME_WORDS: [&str; 5] = ["refresh", "code", "assertion", "otp", "totp"];
+/// Such a token needs a signature on every request. Providers spell the bearer type in many ways, such as `JWT`,
+/// `BearerToken` and `user`, so every other type is taken for it.
+const SIGNED_TOKEN_TYPES: [&str; 3] = ["mac", "dpop", "pop"];
+
 pub struct TokenRequest {
     pub request: Request,
     pub captured: CapturedValues,
     pub extract: Captures,
+    /// Whether it holds a credential that the provider may accept only once.
+    pub is_one_time: bool,
 }
 
 pub struct IssuedToken {
@@ -47,23 +57,28 @@ impl TokenRequest {
         form.extend(
             issued_refresh_token.map(|token| ("refresh_token".to_owned(), hold("_refresh", token.expose().to_owned()))),
         );
-        match (&oauth2.client_id, &oauth2.client_secret) {
-            // Section 2.3.1: the id and the secret are each form-encoded before they are joined.
-            (Some(id), Some(secret)) => {
-                let encode = |template| {
-                    url::form_urlencoded::byte_serialize(values.fill(template).expose().as_bytes()).collect::<String>()
-                };
-                let basic = format!("Basic {}", STANDARD.encode([encode(id), encode(secret)].join(":")));
+        match (&oauth2.client_id, &oauth2.client_secret, oauth2.client_auth.unwrap_or(ClientAuth::Basic)) {
+            (Some(id), Some(secret), method @ (ClientAuth::Basic | ClientAuth::BasicUnencoded)) => {
+                let pair = [id, secret].map(|template| values.fill(template)).map(|value| match method {
+                    // Section 2.3.1: the id and the secret are each form-encoded before they are joined.
+                    ClientAuth::Basic => url::form_urlencoded::byte_serialize(value.expose().as_bytes()).collect(),
+                    _ => value.expose().to_owned(),
+                });
+                let basic = format!("Basic {}", STANDARD.encode(pair.join(":")));
                 request.headers.insert("Authorization".to_owned(), hold("_client", basic));
             }
-            (id, _) => form.extend(id.clone().map(|id| ("client_id".to_owned(), id))),
+            (id, secret, _) => {
+                let fields = [("client_id", id), ("client_secret", secret)].into_iter();
+                form.extend(fields.filter_map(|(name, value)| Some((name.to_owned(), value.clone()?))));
+            }
         }
         form.extend(oauth2.params.clone());
         request.headers.insert("Accept".to_owned(), Template::literal("application/json"));
+        let is_one_time = form.keys().any(|name| name.split('_').any(|word| ONE_TIME_WORDS.contains(&word)));
         request.payload = Some(Payload::Form(form).into());
         let members = ["access_token", "token_type", "expires_in", "refresh_token", "error"];
         let extract = members.map(|name| (name.to_owned(), Capture::JsonPointer(format!("/{name}")))).into();
-        Self { request, captured, extract }
+        Self { request, captured, extract, is_one_time }
     }
 }
 
@@ -76,8 +91,8 @@ impl IssuedToken {
         let Some(access_token) = access_token else {
             return Err(format!("the provider answered {status} with {}", code.unwrap_or("no access token")));
         };
-        // Section 7.1: a client must not use a token whose type it does not understand.
-        if member("token_type").is_some_and(|kind| !kind.expose().eq_ignore_ascii_case("bearer")) {
+        if member("token_type").is_some_and(|kind| SIGNED_TOKEN_TYPES.contains(&&*kind.expose().trim().to_lowercase()))
+        {
             return Err("the provider issued a token that is not a bearer token".to_owned());
         }
         let seconds = member("expires_in").and_then(|seconds| seconds.expose().trim().parse().ok());

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use url::Url;
 
 use super::fill::CapturedValues;
 use crate::suite::{Captures, Expectation, Request};
+use crate::text::Name;
 
 /// Identities are given by their position in the declaration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,10 @@ pub struct ProbeRequest<'s> {
     pub expected: Option<&'s Expectation>,
     pub timeout: Duration,
     pub page: Page<'s>,
+    /// Where a redirect or a form has led a login. The request goes there in place of its own path.
+    pub led_to: Option<&'s Url>,
+    /// This is a function because only a list with more pages and an event stream need it.
+    pub sought: &'s dyn Fn() -> Sought,
 }
 
 /// Which page of a list a request asks for.
@@ -56,6 +62,32 @@ pub enum Page<'p> {
     /// The caller does not need to know whether more pages follow.
     Unpaged,
     First,
+    Later(&'p LaterPage),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum LaterPage {
     /// The request goes to this URL in place of its own path.
-    Later(&'p Url),
+    At(Url),
+    /// The parameter that `paginate` names gets this value.
+    With(Value),
+}
+
+/// The markers that the rest of an answer could hold, on its later pages or later in its stream.
+#[derive(Default)]
+pub struct Sought {
+    pub required: Vec<Name>,
+    pub excluded: Vec<Name>,
+    /// The markers that matter although the probe does not mention them. They never make a search incomplete.
+    pub withheld: Vec<Name>,
+}
+
+impl Sought {
+    pub fn declared(&self) -> impl Iterator<Item = &Name> {
+        self.required.iter().chain(&self.excluded)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Name> {
+        self.declared().chain(&self.withheld)
+    }
 }

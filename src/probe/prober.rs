@@ -10,20 +10,24 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::body::{Body, Keep};
+use super::capture::captured;
 use super::classify::Rules;
 use super::client::Clients;
-use super::fill::{CapturedValues, Filler};
+use super::event_stream::{is_event_stream, listen};
+use super::fill::{CapturedValues, Filler, Place};
 use super::json_outline::JsonOutline;
+use super::list::read_as_a_list;
 use super::markers::MarkerScanner;
-use super::next_page::{self, NextPage};
+use super::next_page;
+use super::pager::Continuation;
 use super::probe_request::{Page, ProbeRequest, Sender};
 use super::response::{Received, retry_after};
 use super::sender_headers::SenderHeaders;
 use super::session_state::SessionState;
 use super::wire_request;
 use crate::error::Result;
-use crate::observation::{Channel, Observation, Reason};
-use crate::suite::{Captures, Secret, Session, Suite, is_success};
+use crate::observation::{Channel, FieldReadings, Observation, Reason};
+use crate::suite::{Captures, Fields, Secret, Session, Suite};
 
 pub struct Prober<'s> {
     suite: &'s Suite,
@@ -39,7 +43,15 @@ pub struct Outcome {
     pub retry_after: Option<Duration>,
     /// One entry for each name in `ProbeRequest::extract`, if there was an answer.
     pub captured: CapturedValues,
-    pub next_page: Option<NextPage>,
+    pub continuation: Option<Continuation>,
+    pub login_page: Option<Box<LoginPage>>,
+}
+
+/// What a step of a session's login arrived at. It stays in memory, for the next request of that login.
+pub struct LoginPage {
+    pub url: Url,
+    pub redirect: Option<Url>,
+    pub body: Vec<u8>,
 }
 
 impl Outcome {
@@ -48,7 +60,8 @@ impl Outcome {
             observation: Observation::unanswered(reason),
             retry_after: None,
             captured: CapturedValues::new(),
-            next_page: None,
+            continuation: None,
+            login_page: None,
         }
     }
 }
@@ -100,6 +113,22 @@ impl<'s> Prober<'s> {
         captures.keys().find(|name| captured.get(*name).is_none_or(Option::is_none))
     }
 
+    /// Fills in the fields that a login step puts into a page's form.
+    pub fn login_fields(
+        &self,
+        identity: usize,
+        session: &Session,
+        fields: &Fields,
+    ) -> std::result::Result<Vec<(String, String)>, Reason> {
+        let captured = &self.sessions[identity].borrow().values_for(session, None).captured;
+        let filler =
+            Filler { values: &self.suite.values, captured, caller: Some(&self.suite.declaration.identities[identity]) };
+        fields
+            .iter()
+            .map(|(name, value)| Ok((name.clone(), filler.text(value.as_written(), Place::Encoded)?)))
+            .collect()
+    }
+
     pub fn is_established(&self, identity: usize, session: &Session) -> bool {
         self.sessions[identity].borrow().values_for(session, None).is_established(session)
     }
@@ -118,20 +147,26 @@ impl<'s> Prober<'s> {
         // A digest would let someone confirm a guess at a token or a captured value.
         let yields_secrets = probe.extract.is_some() || matches!(probe.sender, Sender::LoggingIn(..));
         let started = Instant::now();
-        let mut head = None;
+        let (mut head, mut is_a_stream) = (None, false);
         let cap = self.suite.declaration.target.max_body_bytes;
         let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
         let read = async |url: &Url, response: Response<reqwest::Body>| {
             let may_have_more_pages = probe.page != Page::Unpaged && response.status().is_success();
             let keeps_headers = yields_secrets || may_have_more_pages || self.session_of(probe).is_some();
             let status = head.insert(self.head(url, &response, keeps_headers)).status;
-            let is_needed = yields_secrets || reads_fields(probe) || rules.need_body(status);
+            let is_needed =
+                yields_secrets || reads_fields(probe) || probe.request.list.is_some() || rules.need_body(status);
             let keep = match may_have_more_pages {
                 _ if is_needed => Keep::Yes,
                 true => Keep::JsonOutline(JsonOutline::new(next_page::states_a_total(response.headers()))),
                 false => Keep::No,
             };
-            body.read(response, keep).await
+            is_a_stream = is_event_stream(response.headers());
+            if !is_a_stream {
+                return body.read(response, keep, &|_| {}).await;
+            }
+            let read = async |on_chunk: &dyn Fn(&[usize])| body.read(response, keep, on_chunk).await;
+            Box::pin(listen(&self.scanner, &(probe.sought)(), probe.request.wait_seconds, read)).await
         };
         let exchange = self.clients.exchange(probe.sender.authenticated(), outgoing, read);
         // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
@@ -141,7 +176,11 @@ impl<'s> Prober<'s> {
         };
         let has_no_body =
             &*probe.request.method == "HEAD" || head.as_ref().is_some_and(|head| matches!(head.status, 204 | 304));
-        let failure = ended.and_then(|surplus| body.take_surplus(&surplus, has_no_body)).err();
+        let failure = match ended.and_then(|surplus| body.take_surplus(&surplus, has_no_body)).err() {
+            // The user has said that whatever a stream has to show comes within `wait_seconds`.
+            Some(Reason::Timeout) if is_a_stream => probe.request.wait_seconds.is_none().then_some(Reason::StreamOpen),
+            failure => failure,
+        };
         let duration_us = Some(started.elapsed().as_micros() as u64);
         let mut outcome = match head {
             Some(head) => self.read(probe, &rules, head, body, failure),
@@ -181,6 +220,7 @@ impl<'s> Prober<'s> {
         let received = Received {
             status: head.status,
             location: head.location.as_ref(),
+            url: url.as_ref(),
             headers: &headers.unwrap_or_default(),
             body: body.kept(),
             failure,
@@ -195,15 +235,13 @@ impl<'s> Prober<'s> {
         let filler = Filler { values, captured: probe.captured, caller };
         let fields =
             reads_fields(probe).then(|| received.fields(reading.access, probe.excluded_fields, probe.expected, filler));
-        let captured = probe
-            .extract
-            .into_iter()
-            .flatten()
-            .map(|(name, capture)| (name.clone(), received.capture(capture, values)))
-            .collect();
-        let next_page = url
-            .filter(|_| probe.page != Page::Unpaged && reading.access.is_answer() && is_success(received.status))
-            .and_then(|url| next_page::next_page(&url, received.headers, received.body, probe.page == Page::First));
+        let (row_counts, continuation) = read_as_a_list(probe, &received, reading.access, filler);
+        let fields = fields.flatten().map(|fields| Box::new(FieldReadings { rows: row_counts, ..fields }));
+        let extracted = probe.extract.into_iter().flatten();
+        let captured = extracted.map(|(name, capture)| (name.clone(), captured(&received, capture, values))).collect();
+        let login_page = url.clone().filter(|_| matches!(probe.sender, Sender::LoggingIn(..)));
+        let login_page = login_page
+            .map(|url| Box::new(LoginPage { url, redirect: head.location.clone(), body: body.kept().into() }));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();
         sightings.extend(self.scanner.sightings(in_headers, Channel::Header));
@@ -217,12 +255,14 @@ impl<'s> Prober<'s> {
             sha256: body.digest().filter(|_| failure.is_none()),
             scan_complete: failure.is_none(),
             sightings,
-            fields: fields.flatten().map(Box::new),
+            fields,
         };
-        Outcome { observation, retry_after: head.retry_after, captured, next_page }
+        Outcome { observation, retry_after: head.retry_after, captured, continuation, login_page }
     }
 }
 
 fn reads_fields(probe: &ProbeRequest<'_>) -> bool {
-    !probe.excluded_fields.is_empty() || probe.expected.is_some_and(|expected| !expected.contains_fields.is_empty())
+    !probe.excluded_fields.is_empty()
+        || probe.expected.is_some_and(|expected| !expected.contains_fields.is_empty())
+        || probe.request.list.as_ref().is_some_and(|list| !list.each.is_empty())
 }

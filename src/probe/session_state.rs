@@ -1,16 +1,21 @@
 //! What one identity's login has obtained: cookies, captures and a token. A control never sends these real values.
 
-use cookie_store::CookieStore;
-use url::Url;
+use std::collections::HashMap;
 
+use cookie_store::CookieStore;
+use url::{Origin, Url};
+
+use super::capture::{captured, cookie_value};
 use super::fake_credential::made_up;
 use super::fill::{Captured, CapturedValues};
-use super::response::{Received, cookie_value, set_cookies};
-use crate::suite::{Capture, Established, Secret, Session, Values};
+use super::response::{Received, set_cookies};
+use crate::suite::{Capture, Established, Secret, Session, Values, is_loopback};
 
 #[derive(Default)]
 pub struct SessionState {
     jar: CookieStore,
+    /// The origin that set each cookie without a `Domain`, by the cookie's name and value.
+    set_by: HashMap<(String, String), Origin>,
     captured: CapturedValues,
     pub bearer: Option<Secret>,
 }
@@ -32,12 +37,19 @@ impl SessionState {
         login_step: Option<usize>,
         values: &Values,
     ) {
-        self.jar.store_response_cookies(set_cookies(received.headers), url);
+        let cookies = set_cookies(received.headers).inspect(|cookie| {
+            if login_step.is_some() && cookie.domain().is_none() {
+                self.set_by.insert((cookie.name().to_owned(), cookie.value().to_owned()), url.origin());
+            }
+        });
+        self.jar.store_response_cookies(cookies, url);
         let of_step = login_step.iter().flat_map(|&step| &session.steps[step].capture);
-        let of_session =
-            session.capture.iter().filter(|(_, capture)| login_step.is_some() || matches!(capture, Capture::Header(_)));
+        let of_session = session
+            .capture
+            .iter()
+            .filter(|(_, capture)| login_step.is_some() || matches!(capture.source(), Capture::Header(_)));
         for (name, capture) in of_step.chain(of_session).filter(|(_, capture)| !matches!(capture, Capture::Cookie(_))) {
-            if let Some(value) = received.capture(capture, values) {
+            if let Some(value) = captured(received, capture, values) {
                 self.captured.insert(name.clone(), Some(value));
             }
         }
@@ -46,7 +58,8 @@ impl SessionState {
     /// Returns the current values, so that a rotated cookie is picked up. Without a URL, all unexpired cookies count.
     pub fn values_for(&self, session: &Session, url: Option<&Url>) -> SessionValues {
         let pair = |cookie: &cookie_store::Cookie<'_>| (cookie.name().to_owned(), cookie.value().to_owned());
-        let mut cookies = url.map_or_else(|| self.jar.iter_unexpired().collect(), |url| self.jar.matches(url));
+        let mut cookies =
+            url.map_or_else(|| self.jar.iter_unexpired().collect(), |url| self.jar.matches(&secure_if_local(url)));
         // RFC 6265 puts the cookie with the longer path first. The store's own order is arbitrary.
         cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name().to_owned()));
         let cookies: Vec<_> = cookies.into_iter().map(pair).collect();
@@ -62,6 +75,21 @@ impl SessionState {
         };
         SessionValues { captured: session.all_captures().map(value).collect(), cookies }
     }
+
+    /// Cookies ignore ports, so a redirect would otherwise take the target's session to a provider on the same host.
+    pub fn without_cookies_of_other_origins(&self, mut values: SessionValues, url: &Url) -> SessionValues {
+        values.cookies.retain(|cookie| self.set_by.get(cookie).is_none_or(|origin| *origin == url.origin()));
+        values
+    }
+}
+
+/// Browsers send a `Secure` cookie over plain HTTP to every local host, including `NAME.localhost`.
+fn secure_if_local(url: &Url) -> Url {
+    let mut secure = url.clone();
+    if is_loopback(url) {
+        _ = secure.set_scheme("https");
+    }
+    secure
 }
 
 impl SessionValues {

@@ -4,14 +4,16 @@ use reqwest::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_LENGTH, HeaderMap,
 use serde_json::Value;
 use url::Url;
 
+use super::address::{remove_from_query, url_of};
 use super::assemble::{Assembled, Content, RequestValues, assemble};
 use super::fake_credential::made_up;
 use super::fill::{Filler, Place};
-use super::probe_request::{Page, ProbeRequest, Sender};
+use super::multipart::{PartData, encoded_parts};
+use super::probe_request::{LaterPage, Page, ProbeRequest, Sender};
 use super::sender_headers::SenderHeaders;
 use super::session_state::{SessionState, SessionValues};
 use crate::observation::Reason;
-use crate::suite::{Request, Secret, Session, Suite, Template, is_sendable_path};
+use crate::suite::{Paginate, Request, Secret, Session, Suite, Template};
 
 /// The error says why the request must not be sent.
 pub fn build(
@@ -30,27 +32,49 @@ pub fn build(
     let filler =
         Filler { values: &suite.values, captured: login_values.as_ref().unwrap_or(probe.captured), caller: identity };
 
-    let base_url = suite.base_url_for(request, identity);
-    let mut url = match probe.page {
-        Page::Later(url) => url.clone(),
-        Page::Unpaged | Page::First => url(request, filler, |path| base_url.join(path))?,
+    let mut url = match (probe.page, probe.led_to) {
+        (Page::Later(LaterPage::At(url)), _) | (_, Some(url)) => url.clone(),
+        _ => url_of(suite, request, filler)?,
     };
     // An identity provider gets neither the gateway's key nor the identity's other credentials.
-    let is_elsewhere = request.absolute && url.origin() != base_url.url().origin();
+    let is_elsewhere = (request.absolute || probe.led_to.is_some())
+        && url.origin() != suite.base_url_for(request, identity).url().origin();
     let headers = if is_elsewhere { SenderHeaders::bare() } else { sender_headers.headers(sender).borrowed() };
     if !is_elsewhere {
         put_query(&mut url, sender_headers.query(sender));
     }
     let session = session.map(|(session, state)| match (state.values_for(session, Some(&url)), sender) {
         (real, Sender::FabricatedLike(_)) => real.fabricated(session),
+        (real, _) if probe.led_to.is_some() => state.without_cookies_of_other_origins(real, &url),
         (real, _) => real,
     });
     let values = RealValues { filler, sender, session, bearer: state.and_then(|state| state.bearer.as_ref()) };
-    let assembled = assemble(request, headers, login, is_login, &values)?;
+    let mut assembled = assemble(request, headers, login, is_login, &values)?;
     if assembled.lacks_an_injection {
         return Err(Reason::NoPlaceToInject);
     }
-    encode(request, url, assembled, suite.declaration.target.bypass_cache)
+    if let (Page::Later(LaterPage::With(value)), Some(paginate)) = (probe.page, request.paginate()) {
+        ask_for_page(paginate, value, &mut url, &mut assembled.content);
+    }
+    encode(suite, request, url, assembled)
+}
+
+fn ask_for_page(paginate: &Paginate, value: &Value, url: &mut Url, content: &mut Content) {
+    let (name, text) = (&paginate.parameter, value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+    match (content, name.rsplit_once('/').filter(|_| paginate.is_in_the_payload())) {
+        (Content::Json(json), Some((parent, key))) => {
+            let object = json.pointer_mut(parent).and_then(Value::as_object_mut);
+            object.into_iter().for_each(|it| _ = it.insert(key.replace("~1", "/").replace("~0", "~"), value.clone()));
+        }
+        (Content::Form(fields), _) => {
+            fields.retain(|(known, _)| known != name);
+            fields.push((name.clone(), text));
+        }
+        _ => {
+            remove_from_query(url, |known| known == name);
+            url.query_pairs_mut().append_pair(name, &text);
+        }
+    }
 }
 
 struct RealValues<'r> {
@@ -92,19 +116,6 @@ impl RequestValues for RealValues<'_> {
     }
 }
 
-fn url(request: &Request, filler: Filler<'_>, below_base: impl FnOnce(&str) -> Url) -> Result<Url, Reason> {
-    let path = filler.text(request.path.as_written(), Place::Url)?;
-    let own_path = if request.absolute {
-        path.split_once("://").map_or("", |(_, rest)| rest.find('/').map_or("", |slash| &rest[slash..]))
-    } else {
-        &path
-    };
-    if path != request.path.as_written() && !is_sendable_path(own_path) {
-        return Err(Reason::UnsafeValue);
-    }
-    if request.absolute { path.parse().map_err(|_| Reason::UnsafeValue) } else { Ok(below_base(&path)) }
-}
-
 /// Adds the credentials to the query, unless a next page's address has them already.
 fn put_query(url: &mut Url, credentials: &[(String, Secret)]) {
     for (name, value) in credentials {
@@ -115,16 +126,33 @@ fn put_query(url: &mut Url, credentials: &[(String, Secret)]) {
 }
 
 fn encode(
+    suite: &Suite,
     request: &Request,
     url: Url,
-    assembled: Assembled<'_>,
-    bypass_cache: bool,
+    mut assembled: Assembled<'_>,
 ) -> Result<reqwest::Request, Reason> {
     let body = match assembled.content {
-        Content::Nothing => String::new(),
-        Content::Text(text) => text,
-        Content::Json(value) => value.to_string(),
-        Content::Form(fields) => url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish(),
+        Content::Nothing => Vec::new(),
+        Content::Text(text) => text.into(),
+        Content::Json(value) => value.to_string().into(),
+        Content::Form(fields) => {
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into()
+        }
+        Content::Multipart(parts) => {
+            let boundary = format!("veridor{:032x}", rand::random::<u128>());
+            let content_type =
+                format!("{}; boundary={boundary}", assembled.headers.get("content-type").unwrap_or_default());
+            assembled.headers.put("Content-Type", content_type);
+            let mut body = Vec::new();
+            for piece in encoded_parts(parts, &boundary) {
+                body.extend_from_slice(match &piece {
+                    PartData::Text(text) => text.as_bytes(),
+                    PartData::Bytes(bytes) => bytes,
+                    PartData::File(path) => &suite.values.files[path],
+                });
+            }
+            body
+        }
     };
     // The capacity leaves room for the headers added below, and for `Host` and `Accept`.
     let mut headers = HeaderMap::with_capacity(assembled.headers.0.len() + 6);
@@ -133,7 +161,7 @@ fn encode(
         headers.insert(name, HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| Reason::UnsafeValue)?);
     }
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-    if bypass_cache {
+    if suite.declaration.target.bypass_cache {
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
         headers.insert(PRAGMA, HeaderValue::from_static("no-cache"));
     }

@@ -28,9 +28,8 @@ pub fn write(out: &mut dyn Write, declaration: &Declaration, preview: &Preview<'
     )?;
     for write in &preview.writes {
         let line = format!(
-            "{} {} as {} ({})",
-            write.request.method,
-            write.request.path.as_written(),
+            "{} as {} ({})",
+            write.request,
             write.senders.iter().map(|name| &***name).collect::<Vec<_>>().join(", "),
             write.subject
         );
@@ -65,7 +64,6 @@ fn cell(check: &Check, identity: &str) -> Option<String> {
         expected.contains_marker.iter().map(|name| &**name).chain(expected.contains_fields.keys().map(String::as_str));
     let excluded =
         expected.excludes_marker.iter().map(|name| &**name).chain(expected.excludes_fields.iter().map(String::as_str));
-    let words: Vec<String> =
-        answer.chain(required.map(|name| format!("+{name}"))).chain(excluded.map(|name| format!("-{name}"))).collect();
-    Some(words.join(" "))
+    let words = answer.chain(required.map(|name| format!("+{name}"))).chain(excluded.map(|name| format!("-{name}")));
+    Some(words.chain(expected.each.iter().map(|pointer| format!("each:{pointer}"))).collect::<Vec<_>>().join(" "))
 }

@@ -35,7 +35,7 @@ pub fn text_of(rule: Rule) -> RuleText {
         Rule::Field => RuleText {
             name: "ExcludedField",
             summary: "An answer has a field that this identity must not see",
-            description: "A field that the declaration excludes for this identity was present and not null.",
+            description: "A field that the declaration excludes for this identity was present and not null, or a row of a list lacked a value that `each` declares.",
             help: REMEDY,
             tags: &["security", "authorization", "external/cwe/cwe-213"],
             security_severity: "6.5",

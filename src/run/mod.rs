@@ -3,6 +3,7 @@
 mod baseline;
 pub mod only;
 pub mod plan;
+mod waits;
 
 use crate::api::Operation;
 use crate::baseline::BaselineSource;

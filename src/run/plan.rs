@@ -1,13 +1,14 @@
 //! The order in which a run sends its checks, and the controls and proofs that go with them.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use crate::execute::{Caller, Plan, Task};
+use super::waits;
+use crate::execute::{Caller, Plan, Task, UniqueName, Wait};
 use crate::judge::proves_life;
 use crate::ledger::Role;
 use crate::observation::Access;
-use crate::suite::{Check, Declaration, Expectation, Selection, Step, StepRole, Unit};
+use crate::suite::{Check, Declaration, Expectation, Selection, Sequence, Step, StepRole, Unit};
 use crate::text::Name;
 
 /// A read that serves all its identities may be public and prove nothing, so several are tried.
@@ -24,17 +25,32 @@ pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
     }
     let (mut checks, by_id) = (checks.into_iter(), OnceCell::new());
     let mut tasks = own_probes(selection, prove_liveness);
+    let sequences: HashMap<&Name, &Sequence> = selection.all_sequences().map(|it| (&it.id, it)).collect();
     for planned in selection.in_sending_order() {
-        let task = match planned.step {
+        let mut task = match planned.step {
             Some(step) => step_task(declaration, planned.unit, step, prove_liveness),
             None => checks.next().expect("there is a task for each check"),
         };
+        let sequence = planned.unit.sequence().map(|id| sequences[id]);
+        task.unique = unique_name(sequence, planned.check);
         match planned.check.witness.as_ref().map(|id| by_id.get_or_init(|| declaration.checks_by_id())[id]) {
-            Some(read) => tasks.extend(with_witness(declaration, planned.check, task, read)),
+            Some(read) => {
+                tasks.extend(with_witness(declaration, planned.check, task, read, unique_name(sequence, read)))
+            }
             None => tasks.push(task),
         }
     }
     Plan { units: selection.units().collect(), tasks, repeats_proofs: prove_liveness }
+}
+
+/// A request without `${unique}` still gets its object's name, which a field of its expectation may ask for.
+fn unique_name<'d>(sequence: Option<&'d Sequence>, check: &Check) -> UniqueName<'d> {
+    let (step, otherwise) = if check.request.has_unique() {
+        (sequence.and_then(|sequence| sequence.naming_step(check)), UniqueName::New)
+    } else {
+        (sequence.and_then(|sequence| sequence.first_to_name(check)), UniqueName::Unused)
+    };
+    step.map_or(otherwise, |step| UniqueName::Of(&step.check.id))
 }
 
 fn step_task<'d>(declaration: &Declaration, unit: Unit<'d>, step: &'d Step, prove_liveness: bool) -> Task<'d> {
@@ -46,6 +62,7 @@ fn step_task<'d>(declaration: &Declaration, unit: Unit<'d>, step: &'d Step, prov
             StepRole::Teardown => Role::Teardown,
         },
         extract: Some(&step.capture).filter(|captures| !captures.is_empty()),
+        wait: if let Unit::Sequence(sequence) = unit { waits::of_step(declaration, sequence, step) } else { None },
         ..check_task(declaration, &step.check, unit, with_controls)
     }
 }
@@ -64,6 +81,7 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
     let mut task = Task {
         unit: Some(unit),
         excluded_fields: unit.excluded_fields(),
+        wait: waits::of_check(check),
         ..Task::new(check.id.clone(), Role::Check, &check.request, Vec::with_capacity(check.expect.len()))
     };
     let with_controls = with_controls && check.request.is_read();
@@ -84,11 +102,20 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
 }
 
 /// The owner reads the object before the write, and again after each sender who is to be refused.
-fn with_witness<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>, read: &'d Check) -> Vec<Task<'d>> {
+fn with_witness<'d>(
+    declaration: &Declaration,
+    write: &'d Check,
+    task: Task<'d>,
+    read: &'d Check,
+    unique: UniqueName<'d>,
+) -> Vec<Task<'d>> {
     let (reader, expected) = read.most_entitled_served().expect("a witness serves someone");
     let reader = Caller { identity: position_of(declaration, reader), expected: Some(expected) };
     let witness_task = |after: Option<&Name>| Task {
         unit: task.unit,
+        wait: Wait::longest([&read.request, &write.request])
+            .map(|wait| Wait { watches_a_write: after.is_some(), ..wait }),
+        unique,
         ..Task::new(write.witness_subject(after), Role::Witness, &read.request, vec![reader])
     };
     let mut tasks = vec![witness_task(None)];
@@ -96,6 +123,7 @@ fn with_witness<'d>(declaration: &Declaration, write: &'d Check, task: Task<'d>,
         tasks.push(Task {
             unit: task.unit,
             excluded_fields: task.excluded_fields.clone(),
+            unique: task.unique,
             ..Task::new(task.subject.clone(), task.role, task.request, vec![caller])
         });
         tasks.extend((!expected.declares_success()).then(|| witness_task(Some(name))));

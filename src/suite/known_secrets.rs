@@ -64,7 +64,7 @@ impl KnownSecrets {
         masked(text, self.find_known(text))
     }
 
-    fn find_known(&self, text: &str) -> Vec<(Range<usize>, Option<&KnownSecret>)> {
+    pub fn find_known(&self, text: &str) -> Vec<(Range<usize>, Option<&KnownSecret>)> {
         let (finder, secret_of_pattern) = self.finder();
         finder.find_iter(text).map(|hit| (hit.range(), Some(&self.secrets[secret_of_pattern[hit.pattern()]]))).collect()
     }

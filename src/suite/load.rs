@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::config_path::ConfigPath;
-use super::declaration::{Declaration, Identity, Request};
+use super::declaration::{Declaration, Identity, Login, Request};
 use super::file::File;
 use super::known_secrets::KnownSecrets;
 use super::overrides::{Overrides, WrittenAddress};
@@ -31,11 +31,29 @@ pub struct Suite {
     pub origins: IndexMap<Name, BaseUrl>,
     /// The directory of the configuration file.
     pub directory: PathBuf,
+    pub env_files: Vec<PathBuf>,
 }
 
 impl Suite {
     pub fn base_url_for(&self, request: &Request, identity: Option<&Identity>) -> &BaseUrl {
         request.origin_for(identity).map_or(&self.base_url, |origin| &self.origins[origin])
+    }
+
+    pub fn base_urls(&self) -> impl Iterator<Item = &BaseUrl> {
+        self.origins.values().chain([&self.base_url])
+    }
+
+    /// Returns the URLs of the identity providers that the identity's login names.
+    pub fn providers_of(&self, identity: &Identity) -> impl Iterator<Item = url::Url> {
+        let providers = identity.login.iter().flat_map(Login::providers);
+        providers.filter_map(|url| self.values.fill(url).expose().parse().ok())
+    }
+
+    /// Returns every file that was read for the suite, apart from the configuration.
+    pub fn files_read(&self) -> impl Iterator<Item = PathBuf> {
+        let local = self.declaration.local_files().map(|path| PathBuf::from(self.values.fill(path).expose()));
+        let uploaded = self.values.files.keys().map(|path| self.directory.join(path));
+        local.chain(uploaded).chain(self.env_files.iter().cloned())
     }
 }
 
@@ -50,7 +68,7 @@ pub struct OfflineSuite {
 }
 
 pub fn load(config_path: &ConfigPath, overrides: &Overrides) -> Result<Suite> {
-    Ok(suite(read(config_path, overrides, true)?, config_path))
+    Ok(suite(read(config_path, overrides, true)?, config_path, overrides))
 }
 
 pub fn load_offline(config_path: &ConfigPath, overrides: &Overrides) -> Result<OfflineSuite> {
@@ -73,7 +91,7 @@ impl EmbeddedSuite<'_> {
     }
 
     pub fn suite(&self) -> Result<Suite> {
-        Ok(suite(self.read(true)?, self.config_path))
+        Ok(suite(self.read(true)?, self.config_path, self.overrides))
     }
 
     fn read(&self, sends: bool) -> Result<Validated> {
@@ -83,7 +101,7 @@ impl EmbeddedSuite<'_> {
     }
 }
 
-fn suite(validated: Validated, config_path: &ConfigPath) -> Suite {
+fn suite(validated: Validated, config_path: &ConfigPath, overrides: &Overrides) -> Suite {
     let Validated { name, declaration, values, mut known, discovered, origins, address, written_address } = validated;
     let (base_url, environment) = address.expect("only an unset name leaves the address unknown");
     discovered.into_iter().for_each(|secret| known.add(secret, None));
@@ -97,12 +115,13 @@ fn suite(validated: Validated, config_path: &ConfigPath) -> Suite {
         secrets: known,
         origins,
         directory: config_path.directory.clone(),
+        env_files: overrides.variables.files.clone(),
     }
 }
 
 fn read(config_path: &ConfigPath, overrides: &Overrides, sends: bool) -> Result<Validated> {
     let mut text = fs::read_file(&config_path.path, MAX_FILE_BYTES)?;
-    let environment = |name: &str| std::env::var(name).ok();
+    let environment = |name: &str| overrides.variables.get(name);
     let mut read_pass = |discovered: &[Secret]| {
         let file = syntax::parse(&mut text, Format::of(&config_path.path))?;
         validate(file, config_path, overrides, sends, SecretExtractor::new(&environment, &text, discovered))

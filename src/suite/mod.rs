@@ -3,6 +3,7 @@
 mod config_path;
 pub mod credential;
 mod declaration;
+mod env_file;
 mod expand;
 pub mod file;
 mod json_template;
@@ -27,10 +28,12 @@ mod write;
 
 pub use config_path::ConfigPath;
 pub use declaration::{
-    AnswerRule, Capture, Captures, Check, ClientCert, Declaration, Established, Expectation, FABRICATED, Fields, Grant,
-    Identity, InjectionPlace, JsonTest, Login, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Payload, Request,
-    Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, Waiver, is_reading_method, is_success,
+    AnswerRule, Capture, Captures, Check, ClientAuth, ClientCert, DEFAULT_TEARDOWN_STATUSES, Declaration, Established,
+    Expectation, FABRICATED, Fields, FormPart, Grant, Identity, InjectionPlace, JsonTest, List, Login, LoginStep,
+    Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Paginate, Paging, PartContent, Payload, Request, Sequence, Session,
+    Specimen, Step, StepRole, Target, Token, TokenSource, UploadedFile, Waiver, is_reading_method, is_success,
 };
+pub use env_file::Variables;
 pub use json_template::{Leaf, try_map_json, with_variables_renamed};
 pub use known_secrets::KnownSecrets;
 pub use load::{EmbeddedSuite, OfflineSuite, Suite, load, load_offline};
@@ -42,5 +45,5 @@ pub use schema::schema;
 pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
 pub use selection::{PlannedCheck, Selection, Unit};
-pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, is_variable_name};
+pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, UNIQUE, is_variable_name};
 pub use url::{BaseUrl, COMPONENT_ENCODE_SET, encode_path_segment, is_loopback, is_sendable_path};

@@ -2,15 +2,17 @@
 
 use indexmap::IndexMap;
 
+use super::env_file::Variables;
 use super::url::BaseUrl;
 use crate::text::Name;
 
-/// The command-line options that override the file's target.
+/// The command-line options that override the file's target, and the variables that the file reads.
 #[derive(Default)]
 pub struct Overrides {
     pub base_url: Option<BaseUrl>,
     pub origins: IndexMap<Name, BaseUrl>,
     pub environment: Option<String>,
+    pub variables: Variables,
 }
 
 /// The base URL and the environment's name as they were given, with any `${NAME}`.

@@ -70,8 +70,9 @@ pub fn json_pointer(written: &Text) -> ConfigResult<String> {
 
 /// Validates the `values` of an identity or an object.
 pub fn check_values(written: &Entries<Spanned<Value>>) -> ConfigResult<()> {
-    let is_fit =
-        |value: &Value| value.is_i64() || value.is_u64() || value.as_str().is_some_and(|text| !text.trim().is_empty());
+    let is_fit = |value: &Value| {
+        (value.is_number() && !value.is_f64()) || value.as_str().is_some_and(|text| !text.trim().is_empty())
+    };
     match written.0.iter().find(|(_, value)| !is_fit(value)) {
         Some((_, value)) => {
             Err(ConfigError::new(value.at, "a value is text or a whole number, and is not empty", "write it in quotes"))

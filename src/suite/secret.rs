@@ -28,6 +28,8 @@ pub struct Values {
     by_name: HashMap<String, Secret>,
     /// The names of the values that were written as numbers, and so go back into JSON as numbers.
     numbers: HashSet<String>,
+    /// The files to upload, by their paths as written.
+    pub files: HashMap<String, Vec<u8>>,
 }
 
 impl Values {

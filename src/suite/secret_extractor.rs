@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::credential::is_credential_like;
 use super::known_secrets::KnownSecrets;
 use super::secret::{Secret, Values};
 use super::secret_text::{MIN_KNOWN_SECRET_LENGTH, is_recognisable};
-use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, TemplateScope, is_variable_name};
+use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, TemplateScope, UNIQUE, is_variable_name};
 use crate::syntax::{ConfigError, ConfigResult, Position};
 
 pub type Environment<'e> = &'e dyn Fn(&str) -> Option<String>;
@@ -125,6 +126,10 @@ impl<'e> SecretExtractor<'e> {
                 ))
             };
         }
+        if name == UNIQUE {
+            let misplaced = || ConfigError::new(at, "`${unique}` is filled only in a request", "write a name here");
+            return self.scope.allows_caller.then_some(()).ok_or_else(misplaced);
+        }
         if self.values.get(name).is_none() {
             match (self.environment)(name).filter(|value| !value.trim().is_empty()) {
                 Some(value) => self.values.insert(name, Secret::new(value)),
@@ -163,7 +168,7 @@ impl<'e> SecretExtractor<'e> {
                 literal.push_str(text);
                 continue;
             }
-            if literal.is_empty() || (has_variables && only_joins_references(&literal)) {
+            if literal.is_empty() || (has_variables && only_joins_references(&literal, secret_name.what)) {
                 concealed.push(Part::Literal(&literal));
             } else {
                 concealed.push(Part::Variable(&self.store(&literal, secret_name)));
@@ -256,6 +261,17 @@ impl<'e> SecretExtractor<'e> {
         self.known.occur_in(text)
     }
 
+    /// Keeps a file's bytes for sending. Returns references to the known secrets in it, or `None` if it holds none.
+    pub fn keep_file(&mut self, path: &str, bytes: Vec<u8>) -> Option<Template> {
+        let text = String::from_utf8_lossy(&bytes);
+        let found = self.known.find_known(&text);
+        let references: IndexSet<&str> =
+            found.iter().filter_map(|(_, known)| Some((*known)?.reference.as_ref()?.as_written())).collect();
+        let holds = Template::parse(&Vec::from_iter(references).join(" ")).ok().filter(|_| !found.is_empty());
+        self.values.files.insert(path.to_owned(), bytes);
+        holds
+    }
+
     /// Fills the text if the environment has all its variables. Unlike `template`, this does not make them required.
     pub fn peek(&self, written: &str) -> Option<String> {
         let part = |part| match part {
@@ -284,7 +300,7 @@ impl<'e> SecretExtractor<'e> {
         Err(ConfigError::new(
             first_use,
             format!("unset or empty in the environment: {}", names.join(", ")),
-            "export each of them before running veridor",
+            "export each of them before running veridor, or pass --env-file",
         ))
     }
 
@@ -314,10 +330,13 @@ pub fn reference_name(owner: &str, what: &str) -> String {
     words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_")
 }
 
-/// Whether a literal only joins references, as `", user="` does in `Token token="${TOKEN}", user="${USER}"`.
-fn only_joins_references(literal: &str) -> bool {
+/// Whether a literal only joins or completes references, as `", user="` does in `token="${TOKEN}", user="${USER}"`,
+/// and the domain in `${USER}@example.com`.
+fn only_joins_references(literal: &str, what: &str) -> bool {
     let word = literal.trim_matches([' ', ',', ';', ':', '"']);
+    let is_a_domain = |text: &str| text.contains('.') && text.chars().all(|c| c.is_alphanumeric() || ".-".contains(c));
     word.is_empty()
+        || (word.strip_prefix('@').is_some_and(is_a_domain) && !is_credential_like(what))
         || word
             .strip_suffix('=')
             .is_some_and(|name| name.len() <= 12 && name.chars().all(|c| c.is_ascii_lowercase() || c == '_'))

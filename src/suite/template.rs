@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 pub const CAPTURE_PREFIX: &str = "capture.";
 pub const MARKER_PREFIX: &str = "marker:";
+/// `${unique}` is a name that the run makes up.
+pub const UNIQUE: &str = "unique";
 const CALLER_OPENING: &str = "{caller.";
 /// The dot is doubled, not the brace, since `{{caller.id}}` is a reference inside braces.
 const ESCAPED_CALLER_OPENING: &str = "{caller..";
@@ -17,16 +19,23 @@ pub struct Template(String);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part<'t> {
     Literal(&'t str),
-    /// An environment variable, unless the name is that of a capture or a marker.
+    /// An environment variable, unless the name is `unique` or that of a capture or a marker.
     Variable(&'t str),
     /// One of the sending identity's `values`.
     Caller(&'t str),
 }
 
+impl Part<'_> {
+    /// Whether this is `${NAME}` or `${capture.NAME}` for the capture of that name.
+    pub fn refers_to(self, capture: &str) -> bool {
+        matches!(self, Self::Variable(name) if name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name) == capture)
+    }
+}
+
 /// What the template being read may refer to, besides the environment and markers.
 #[derive(Default)]
 pub struct TemplateScope {
-    /// Whether `{caller.NAME}` is allowed.
+    /// Whether `{caller.NAME}` and `${unique}` are allowed, as they are in a request.
     pub allows_caller: bool,
     /// The names of a sequence's captures. They shadow environment variables even before they are assigned.
     pub shadowing: HashSet<String>,

@@ -14,7 +14,7 @@ use super::position::Position;
 use super::tree::{Content, Node};
 
 /// A struct whose first key is one of these may be written as just that key's value.
-pub const SHORTHAND_KEYS: [&str; 4] = ["value", "json_path", "refs", "fields"];
+pub const SHORTHAND_KEYS: [&str; 5] = ["value", "json_path", "text", "refs", "fields"];
 
 impl<'t> Node<'t> {
     fn expected(&self, wanted: &str) -> ConfigError {
@@ -59,14 +59,10 @@ impl<'t> Node<'t> {
             _ if self.is_null() => visitor.visit_unit(),
             ("true" | "True" | "TRUE", _) => visitor.visit_bool(true),
             ("false" | "False" | "FALSE", _) => visitor.visit_bool(false),
-            (_, Ok(number)) if number.is_f64() && !text.contains(['.', 'e', 'E']) && text != "-0" => {
-                Err(ConfigError::new(
-                    self.at,
-                    "this whole number needs more than 64 bits and would be rounded",
-                    "put quotes around it, or send the document as text with `body`",
-                ))
-            }
-            (_, Ok(number)) => number.deserialize_any(visitor).map_err(serde::de::Error::custom),
+            (_, Ok(number)) => match number.as_f64().filter(|_| number.is_f64()) {
+                Some(fraction) => visitor.visit_f64(fraction),
+                None => number.deserialize_any(visitor).map_err(serde::de::Error::custom),
+            },
             _ => visitor.visit_str(text),
         }
     }

@@ -14,4 +14,4 @@ pub use openapi::{OpenApiArguments, description_files};
 pub use period::PeriodArguments;
 pub use send::{SendArguments, SuiteArguments};
 pub use triage::ProjectArguments;
-pub use values::{non_empty, note, seconds};
+pub use values::{non_empty, note, rate, seconds};

@@ -11,7 +11,7 @@ use crate::execute::{Pace, RunContext};
 use crate::git::Provenance;
 use crate::output::OutputFile;
 use crate::progress::Progress;
-use crate::suite::{BaseUrl, ConfigPath, Overrides, Suite};
+use crate::suite::{BaseUrl, ConfigPath, Overrides, Suite, Variables};
 use crate::text::normalised;
 
 #[derive(clap::Args)]
@@ -25,6 +25,9 @@ pub struct SuiteArguments {
     /// One of target.origins, in place of its URL; repeatable
     #[arg(long, value_name = "NAME=URL")]
     origin: Vec<String>,
+    /// A file of NAME=VALUE lines, for the variables that the environment does not set; repeatable
+    #[arg(long, value_name = "PATH")]
+    env_file: Vec<PathBuf>,
 }
 
 impl SuiteArguments {
@@ -51,13 +54,19 @@ impl SuiteArguments {
             Ok((normalised(name), BaseUrl::parse(url)?))
         };
         let origins = self.origin.iter().map(origin).collect::<Result<_>>()?;
-        Ok(Overrides { base_url: self.base_url()?, origins, environment: non_empty(environment) })
+        Ok(Overrides {
+            base_url: self.base_url()?,
+            origins,
+            environment: non_empty(environment),
+            variables: Variables::read(&self.env_file)?,
+        })
     }
 }
 
 #[derive(clap::Args)]
 pub struct SendArguments {
-    /// How often an unanswered read is tried again, in each of two rounds; 0 also leaves out the second round
+    /// How often an unanswered read is tried again, in each of two rounds; 0 also leaves out the second round.
+    /// Each retry also waits out 429s for up to 20 s
     #[arg(long, help_heading = "Sending", value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(0..=100))]
     retries: u32,
     /// Let the configuration run the commands that it gets tokens from
@@ -113,10 +122,9 @@ impl SendArguments {
     }
 
     pub fn kept_files(&self, config_path: &ConfigPath, suite: &Suite, baseline: Option<&Path>) -> Vec<OutputFile> {
-        let local = suite.declaration.local_files().map(|path| PathBuf::from(suite.values.fill(path).expose()));
         let mut kept = self.location.ledger_files();
         kept.extend(OutputFile::each("the configuration", [&config_path.path]));
-        kept.extend(OutputFile::each("a file that the configuration reads", local));
+        kept.extend(OutputFile::each("a file that the configuration reads", suite.files_read()));
         kept.extend(OutputFile::each("the baseline", baseline));
         kept
     }

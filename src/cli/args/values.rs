@@ -17,3 +17,8 @@ pub fn non_empty(argument: Option<String>) -> Option<String> {
 pub fn note(argument: Option<String>) -> Option<String> {
     non_empty(argument).map(|text| crate::suite::KnownSecrets::default().mask(&text))
 }
+
+pub fn rate(written: &str) -> std::result::Result<f64, &'static str> {
+    let rate = written.trim().trim_end_matches("/s").parse().ok().filter(|rate| (0.001..=1e9).contains(rate));
+    rate.ok_or("write a number of requests a second, such as 2 or 0.5")
+}

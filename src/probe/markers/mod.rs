@@ -54,6 +54,10 @@ impl MarkerScanner {
         }
     }
 
+    pub fn name_of(&self, marker: usize) -> &Name {
+        &self.markers[marker].0
+    }
+
     pub fn in_headers(&self, reason_phrase: &[u8], headers: &HeaderMap) -> Vec<usize> {
         if self.markers.is_empty() || (reason_phrase.is_empty() && headers.is_empty()) {
             return Vec::new();

@@ -1,7 +1,11 @@
 //! The `curl` command that repeats a probe, with each secret as a shell variable.
 
+mod multipart;
 mod shell_values;
 mod word;
+
+use std::mem::take;
+use std::path::Path;
 
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
@@ -11,6 +15,7 @@ pub use word::quoted;
 use crate::probe::{Content, Headers, assemble};
 use crate::suite::{COMPONENT_ENCODE_SET, Check, Declaration, Template};
 use crate::text::{Name, is_control, listed, printable};
+use multipart::{Piped, Upload};
 use shell_values::ShellValues;
 use word::{Piece, Word};
 
@@ -49,12 +54,16 @@ impl Curl {
         if let Some(pair) = values.basic() {
             curl.option("-u", &Word::default().template(pair.as_written()));
         }
-        curl.headers(&assembled.headers, has_payload);
-        curl.payload(&assembled.content);
-        curl.url(
-            request.origin_for(Some(identity)).map_or(base_url, |origin| &declaration.target.origins[origin]),
-            &values.path(),
-        );
+        if let Content::Multipart(parts) = assembled.content {
+            let directory = Path::new(&declaration.file).parent().unwrap_or(Path::new(""));
+            curl.upload(Upload::of(parts, directory), assembled.headers);
+        } else {
+            curl.headers(&assembled.headers, has_payload);
+            curl.payload(&assembled.content);
+        }
+        let base_url =
+            request.origin_for(Some(identity)).map_or(base_url, |origin| &declaration.target.origins[origin]);
+        curl.url(if values.leading_capture().is_some() { "" } else { base_url }, &values.path());
         curl.to_set = curl.variables.iter().filter_map(|name| Some((name.clone(), values.meaning_of(name)?))).collect();
         curl
     }
@@ -102,13 +111,13 @@ impl Curl {
 
     fn payload(&mut self, content: &Content) {
         match content {
-            Content::Nothing => {}
+            Content::Nothing | Content::Multipart(_) => {}
             Content::Json(value) => {
                 self.option("--data-raw", &Word::default().template(&printable(&value.to_string())))
             }
             Content::Form(fields) => self.form(fields),
             Content::Text(body) => match Word::default().template(body) {
-                body if body.has(is_control) => self.piped_body(body),
+                body if body.has(is_control) => self.piped_body(vec![Piped::Text(body)]),
                 body => self.option("--data-raw", &body),
             },
         }
@@ -126,27 +135,59 @@ impl Curl {
         }
     }
 
+    fn upload(&mut self, upload: Upload, mut headers: Headers<'_>) {
+        let content_type = headers.get("content-type").unwrap_or_default().to_owned();
+        match upload {
+            Upload::Options(options) => {
+                // curl adds its own boundary, also to a type that it is given.
+                headers.0.retain(|(name, value)| {
+                    !name.eq_ignore_ascii_case("content-type") || value != "multipart/form-data"
+                });
+                self.headers(&headers, false);
+                options.iter().for_each(|(option, value)| self.option(option, value));
+            }
+            Upload::Encoded(pieces) => {
+                headers.put("Content-Type", format!("{content_type}; boundary={}", multipart::BOUNDARY));
+                self.headers(&headers, true);
+                self.piped_body(pieces);
+            }
+        }
+    }
+
     /// Pipes the body in from `printf`, because a one-line command cannot hold a line break.
-    fn piped_body(&mut self, body: Word) {
-        let mut format = String::new();
-        let mut arguments = String::new();
-        for piece in body.0 {
+    fn piped_body(&mut self, pieces: Vec<Piped>) {
+        let (mut commands, mut format, mut arguments) = (Vec::new(), String::new(), String::new());
+        let printf = |format: String, arguments: String| {
+            format!("printf -- {}{arguments}", Word::default().text(&format).quoted())
+        };
+        for piece in pieces {
             match piece {
-                Piece::Text(text) => format.extend(text.chars().map(printf_escape)),
-                variable @ Piece::Variable(_) => {
-                    format += "%s";
-                    arguments += &format!(" {}", self.quote(&Word(vec![variable])));
+                Piped::Bytes(bytes) => format.extend(bytes.iter().map(|byte| format!("\\{byte:03o}"))),
+                Piped::File(path) => commands
+                    .extend([printf(take(&mut format), take(&mut arguments)), format!("cat -- {}", quoted(&path))]),
+                Piped::Text(text) => {
+                    for piece in text.0 {
+                        match piece {
+                            Piece::Text(text) => format.extend(text.chars().map(printf_escape)),
+                            variable @ Piece::Variable(_) => {
+                                format += "%s";
+                                arguments += &format!(" {}", self.quote(&Word(vec![variable])));
+                            }
+                        }
+                    }
                 }
             }
         }
-        let format = Word::default().text(&format).quoted();
-        self.command = format!("printf -- {format}{arguments} | {} --data-binary @-", self.command);
+        commands.push(printf(format, arguments));
+        let source = if commands.len() == 1 { commands.concat() } else { format!("{{ {}; }}", commands.join("; ")) };
+        self.command = format!("{source} | {} --data-binary @-", self.command);
     }
 }
 
 fn printf_escape(character: char) -> String {
     match character {
         '\n' => "\\n".to_owned(),
+        '\r' => "\\r".to_owned(),
         '%' | '\\' => format!("{character}{character}"),
         _ if is_control(character) => character.to_string().bytes().map(|byte| format!("\\{byte:03o}")).collect(),
         _ => character.to_string(),

@@ -12,7 +12,7 @@ use crate::probe::{Headers, Place, RequestValues};
 use crate::suite::credential::split_credential;
 use crate::suite::{
     CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Check, Declaration, Identity, Leaf, MARKER_PREFIX, Part, Session, Template,
-    reference_name, try_map_json,
+    UNIQUE, reference_name, try_map_json,
 };
 use crate::text::Name;
 
@@ -49,14 +49,25 @@ impl<'r> ShellValues<'r> {
                 .any(|(_, marker)| marker.auto && marker.value == Template::variable(variable));
             return Some(if is_auto { "any marker".to_owned() } else { format!("the secret on line {line}") });
         }
-        let captures = self.declaration.sequences.iter().filter(|sequence| {
-            self.check.uses.as_ref() == Some(&sequence.id)
-                || sequence.steps.iter().any(|step| step.check.id == self.check.id)
-        });
-        let source = captures.flat_map(|sequence| &sequence.steps).find(|step| step.capture.contains_key(variable));
-        source
-            .map(|step| format!("what {} captures", step.check.id))
-            .or_else(|| self.meanings.borrow().get(variable).cloned())
+        let sequence = self.declaration.sequence_of(self.check);
+        match sequence.and_then(|sequence| sequence.steps.iter().find(|step| step.capture.contains_key(variable))) {
+            Some(step) if self.leading_capture() == Some(variable) => {
+                Some(format!("what {} captures, as a whole URL", step.check.id))
+            }
+            Some(step) => Some(format!("what {} captures", step.check.id)),
+            None if variable == UNIQUE => Some(match sequence.and_then(|sequence| sequence.naming_step(self.check)) {
+                Some(step) => format!("the name that {} gives its object", step.check.id),
+                None => "a name that is not taken".to_owned(),
+            }),
+            None => self.meanings.borrow().get(variable).cloned(),
+        }
+    }
+
+    /// Returns the name of the capture that the path starts with, which takes the place of the base URL.
+    pub fn leading_capture(&self) -> Option<&'r str> {
+        let first = self.check.request.path.parts().next().filter(|part| matches!(part, Part::Variable(_)))?;
+        let steps = &self.declaration.sequence_of(self.check)?.steps;
+        steps.iter().flat_map(|step| step.capture.keys()).map(String::as_str).find(|name| first.refers_to(name))
     }
 
     pub fn basic(&self) -> Option<Template> {

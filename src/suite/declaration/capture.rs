@@ -17,4 +17,17 @@ pub enum Capture {
     Header(String),
     HtmlMeta(String),
     HtmlInput(String),
+    /// The named query parameter of the address that the inner capture finds.
+    QueryOf(Box<Self>, String),
+    LastSegmentOf(Box<Self>),
+}
+
+impl Capture {
+    /// Returns the capture that finds the value in the answer, before any part of it is taken.
+    pub fn source(&self) -> &Self {
+        match self {
+            Self::QueryOf(address, _) | Self::LastSegmentOf(address) => address,
+            whole => whole,
+        }
+    }
 }

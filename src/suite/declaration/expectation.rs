@@ -30,6 +30,9 @@ pub struct Expectation {
     /// JSON pointers that must be absent or null.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excludes_fields: Vec<String>,
+    /// The pointers of the request's `each`, if that applies to this identity.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub each: Vec<String>,
     #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
 }
@@ -72,7 +75,7 @@ impl Expectation {
     }
 
     pub fn excludes_something(&self) -> bool {
-        !self.excludes_marker.is_empty() || !self.excludes_fields.is_empty()
+        !self.excludes_marker.is_empty() || !self.excludes_fields.is_empty() || !self.each.is_empty()
     }
 
     pub fn asserts_nothing(&self) -> bool {
@@ -114,6 +117,9 @@ impl fmt::Display for Expectation {
         }
         if !self.excludes_fields.is_empty() {
             write!(f, ", without field {}", self.excludes_fields.join(", "))?;
+        }
+        if !self.each.is_empty() {
+            write!(f, ", with the declared {} in each row", self.each.join(", "))?;
         }
         Ok(())
     }

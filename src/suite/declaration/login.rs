@@ -32,6 +32,12 @@ impl Login {
             Self::Token(_) => Vec::new(),
         }
     }
+
+    /// Returns the whole URLs that the login names.
+    pub fn providers(&self) -> impl Iterator<Item = &Template> {
+        let listed = if let Self::Session(session) = self { &session.providers[..] } else { &[] };
+        self.requests().into_iter().filter(|request| request.absolute).map(|request| &request.path).chain(listed)
+    }
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +48,11 @@ pub struct Session {
     pub inject: Vec<Injection>,
     /// Whether the identity logs in again before each check and sequence.
     pub each_check: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follow_redirects: bool,
+    /// The URLs of identity providers, besides those of the steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub providers: Vec<Template>,
 }
 
 impl Session {
@@ -60,6 +71,9 @@ impl Session {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct LoginStep {
     pub request: Request,
+    /// Whether the step sends the last page's form. Its request then has no path, and only the fields to fill in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub submits: bool,
     pub expect_status: Vec<u16>,
     pub capture: Captures,
 }
@@ -93,6 +107,9 @@ pub struct OAuth2 {
     pub grant: Grant,
     pub client_id: Option<Template>,
     pub client_secret: Option<Template>,
+    /// `None` means `Basic`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_auth: Option<ClientAuth>,
     /// Fields that are sent only with the declared grant: `scope`, and `username` and `password` or `refresh_token`.
     pub grant_fields: Fields,
     /// Fields that are sent with renewals too: `audience` and `params`.
@@ -106,6 +123,15 @@ pub enum Grant {
     ClientCredentials,
     Password,
     RefreshToken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr, VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ClientAuth {
+    Basic,
+    BasicUnencoded,
+    Body,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

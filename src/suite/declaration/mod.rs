@@ -5,10 +5,13 @@ mod check;
 mod expectation;
 mod identity;
 mod integrity;
+mod list;
 mod login;
 mod matrix;
+mod multipart;
 mod request;
 mod sequence;
+mod unique;
 
 use std::collections::HashMap;
 
@@ -22,10 +25,14 @@ pub use capture::{Capture, Captures};
 pub use check::Check;
 pub use expectation::{Expectation, is_success};
 pub use identity::{Basic, ClientCert, CredentialShape, Identity, Marker, OwnProbe};
-pub use login::{Established, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource};
+pub use list::{List, Paginate, Paging};
+pub use login::{
+    ClientAuth, Established, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource,
+};
 pub use matrix::{Matrix, PLACEHOLDER, Parameters, Specimen};
+pub use multipart::{FormPart, PartContent, UploadedFile};
 pub use request::{AnswerRule, Fields, JsonTest, Payload, Request, is_reading_method};
-pub use sequence::{Sequence, Step, StepRole};
+pub use sequence::{DEFAULT_TEARDOWN_STATUSES, Sequence, Step, StepRole};
 
 use super::json_template::with_variables_renamed;
 use super::template::Template;
@@ -119,6 +126,20 @@ impl Declaration {
         self.target.ca_file.iter().chain(of_identities)
     }
 
+    pub fn uploaded_files(&self) -> impl Iterator<Item = &UploadedFile> {
+        let requests = self.checks_and_teardowns().map(|check| &check.request);
+        let requests = requests.chain(self.identities.values().flat_map(Identity::requests));
+        requests.flat_map(Request::form_parts).filter_map(FormPart::file)
+    }
+
+    /// Returns the sequence that the check is a step of, or whose captures it uses.
+    pub fn sequence_of(&self, check: &Check) -> Option<&Sequence> {
+        self.sequences.iter().find(|sequence| {
+            check.uses.as_ref() == Some(&sequence.id)
+                || sequence.steps.iter().chain(&sequence.teardown).any(|step| step.check.id == check.id)
+        })
+    }
+
     pub fn marker(&self, name: &str) -> Option<&Marker> {
         self.markers().map(|(_, marker)| marker).find(|marker| &*marker.name == name)
     }
@@ -157,17 +178,21 @@ impl Declaration {
     /// probes. The origin of a login's absolute URL is returned as written.
     pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>, target: &str) -> Vec<String> {
         let (mut senders, mut origins) = (IndexSet::new(), IndexSet::new());
-        let mut note = |request: &'r Request, identity: &'r Identity| {
-            let url = request.route();
-            let of_login = request.absolute.then(|| &url[..url.match_indices('/').nth(2).map_or(url.len(), |it| it.0)]);
-            let named = || Some(self.target.origins.get(request.origin_for(Some(identity))?)?.as_str());
-            origins.extend(of_login.or_else(named));
+        let named = |request: &'r Request, identity: &'r Identity| {
+            let origin = request.origin_for(Some(identity)).filter(|_| !request.absolute)?;
+            self.target.origins.get(origin).map(String::as_str)
+        };
+        let origin_of = |url: &'r Template| {
+            let url = url.as_written().split('?').next().unwrap_or_default();
+            &url[..url.match_indices('/').nth(2).map_or(url.len(), |(slash, _)| slash)]
         };
         for (request, name) in sent {
             let identity = &self.identities[name];
-            note(request, identity);
-            identity.requests().filter(|_| !senders.contains(name)).for_each(|own| note(own, identity));
-            senders.insert(name);
+            origins.extend(named(request, identity));
+            if senders.insert(name) {
+                origins.extend(identity.login.iter().flat_map(Login::providers).map(origin_of));
+                origins.extend(identity.requests().filter_map(|own| named(own, identity)));
+            }
         }
         origins.into_iter().filter(|origin| *origin != target).map(str::to_owned).collect()
     }

@@ -1,12 +1,15 @@
 //! A request, and the rules that classify its answer.
 
+use std::fmt;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{FormPart, List, Paginate};
 use crate::observation::is_redirect;
 use crate::suite::json_template::{Leaf, json_leaves};
-use crate::suite::template::{Part, Template};
+use crate::suite::template::{Part, Template, UNIQUE};
 use crate::text::Name;
 
 /// Headers or form fields by name, in the order written.
@@ -34,6 +37,10 @@ pub struct Request {
     pub denied_when: Option<Vec<AnswerRule>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_when: Option<Vec<AnswerRule>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list: Option<Box<List>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait_seconds: Option<f64>,
 }
 
 impl Request {
@@ -50,6 +57,8 @@ impl Request {
             unpaged: false,
             denied_when: Some(Vec::new()),
             served_when: Some(Vec::new()),
+            list: None,
+            wait_seconds: None,
         }
     }
 
@@ -62,9 +71,24 @@ impl Request {
             }
             Some(Payload::Form(fields)) => parts.extend(fields.values().flat_map(Template::parts)),
             Some(Payload::Body(body)) => parts.extend(body.parts()),
+            Some(Payload::Multipart(form)) => {
+                parts.extend(form.iter().flat_map(FormPart::templates).flat_map(Template::parts))
+            }
             None => {}
         }
         parts
+    }
+
+    pub fn has_unique(&self) -> bool {
+        self.parts().contains(&Part::Variable(UNIQUE))
+    }
+
+    pub fn form_parts(&self) -> &[FormPart] {
+        if let Some(Payload::Multipart(parts)) = self.payload.as_deref() { parts } else { &[] }
+    }
+
+    pub fn paginate(&self) -> Option<&Paginate> {
+        self.list.as_ref()?.paginate.as_ref()
     }
 
     /// The path as it is written, without its query.
@@ -74,6 +98,14 @@ impl Request {
 
     pub fn is_read(&self) -> bool {
         self.safe || is_reading_method(&self.method)
+    }
+}
+
+/// Shows the method and the path as they are written. Only a login's `submit` has no path.
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = Some(self.path.as_written()).filter(|path| !path.is_empty());
+        write!(f, "{} {}", self.method, path.unwrap_or("to the last page's form"))
     }
 }
 
@@ -88,6 +120,7 @@ pub enum Payload {
     Json(Value),
     Form(Fields),
     Body(Template),
+    Multipart(Vec<FormPart>),
 }
 
 /// An entry of `denied_when` or `served_when`. It matches when all its parts do.

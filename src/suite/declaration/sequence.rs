@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
 use super::{Captures, Check, Expectation};
-use crate::suite::template::{CAPTURE_PREFIX, Part};
 use crate::text::Name;
+
+/// The statuses that a teardown step accepts by default. Each means that the object is gone, now or already.
+pub const DEFAULT_TEARDOWN_STATUSES: [u16; 6] = [200, 201, 202, 204, 404, 410];
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Sequence {
@@ -18,13 +20,12 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    /// The steps whose captures this check's request takes.
+    /// The steps whose captures, or whose `${unique}`, this check's request takes.
     pub fn sources_of<'s>(&'s self, check: &'s Check) -> impl Iterator<Item = &'s Step> {
         let parts = check.request.parts();
-        let is_taken = move |capture: &String| {
-            parts.iter().any(|part| matches!(part, Part::Variable(name) if name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name) == capture))
-        };
-        self.steps.iter().filter(move |step| step.capture.keys().any(&is_taken))
+        let is_taken = move |capture: &String| parts.iter().any(|part| part.refers_to(capture));
+        let naming = self.naming_step(check).map(|step| &step.check.id);
+        self.steps.iter().filter(move |step| step.capture.keys().any(&is_taken) || naming == Some(&step.check.id))
     }
 }
 

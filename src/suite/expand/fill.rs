@@ -47,7 +47,7 @@ impl ObjectValues {
 
     pub fn request(&self, written: &Spanned<file::Request>) -> ConfigResult<Spanned<file::Request>> {
         let mut request = written.clone();
-        let file::Request { path, origin, headers, json, form, body, .. } = &mut request.value;
+        let file::Request { path, origin, headers, json, form, body, multipart, each, .. } = &mut request.value;
         if let Some(path) = path {
             self.fill(path, true)?;
         }
@@ -60,7 +60,11 @@ impl ObjectValues {
         {
             self.fill(text, false)?;
         }
-        if let Some(json) = json {
+        for part in multipart.iter_mut().flat_map(|form| &mut form.0).flat_map(|(_, parts)| &mut parts.items) {
+            let file::FormPart { text, path, filename, .. } = &mut part.value;
+            [text, path, filename].into_iter().flatten().try_for_each(|text| self.fill_part(text))?;
+        }
+        for json in json.as_deref_mut().into_iter().chain(each.0.0.iter_mut().map(|(_, value)| value)) {
             json.value = self.json(&json.value, json.at)?;
         }
         Ok(request)
@@ -79,6 +83,11 @@ impl ObjectValues {
         let mut capture = written.clone();
         capture.value.json_path.iter_mut().try_for_each(|path| self.fill(path, false))?;
         Ok(capture)
+    }
+
+    /// A GraphQL upload has its query in a part, which is left alone like any other query.
+    fn fill_part(&self, text: &mut Text) -> ConfigResult<()> {
+        if is_graphql_body(text, std::iter::empty()) { Ok(()) } else { self.fill(text, false) }
     }
 
     /// A placeholder that is a whole string keeps the type of its value.

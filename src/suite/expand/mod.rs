@@ -10,6 +10,7 @@ mod writes;
 
 use indexmap::IndexMap;
 
+pub use allow::named_identities;
 pub use fill::placeholders;
 
 use super::declaration::Identity;

@@ -9,6 +9,9 @@ use super::operation::Operation;
 use crate::suite::json_template::{Leaf, json_leaves};
 use crate::syntax::{ConfigError, ConfigResult};
 
+/// In a path, this names the object just as a placeholder does.
+const UNIQUE_NAME: &str = "${unique}";
+
 pub struct MarkerViewers {
     /// The values that tell this object from others, such as `{id}`.
     ids: HashSet<String>,
@@ -84,14 +87,18 @@ fn values_in(operation: &Operation<'_>) -> Vec<String> {
     let fields = request.headers.0.iter().chain(request.form.iter().flat_map(|form| &form.0));
     let leaves = request.json.iter().flat_map(|json| json_leaves(json));
     let in_json = leaves.filter_map(|leaf| if let Leaf::Text(text) = leaf { Some(text) } else { None });
-    let texts = fields.map(|(_, value)| value).chain(&request.body).chain(&request.path);
+    let parts = request.multipart.iter().flat_map(|form| &form.0).flat_map(|(_, parts)| &parts.items);
+    let texts = fields.map(|(_, value)| value).chain(parts.flat_map(|part| &part.text));
+    let texts = texts.chain(&request.body).chain(&request.path);
     let texts = in_json.chain(texts.map(|text| text.as_str()));
-    texts.flat_map(placeholders).map(|value| value.written.to_owned()).collect()
+    let named_in_path = request.path.iter().filter(|path| path.contains(UNIQUE_NAME)).map(|_| UNIQUE_NAME);
+    texts.flat_map(placeholders).map(|value| value.written).chain(named_in_path).map(str::to_owned).collect()
 }
 
 /// The placeholder in the last segment of the path, such as `{id}` in `/docs/{id}` or `/docs/{id}.json`.
 fn last_segment(read: &Operation<'_>) -> Option<String> {
     let route = read.request.path.as_ref()?.split('?').next()?;
     let segment = route.trim().trim_end_matches('/').rsplit('/').next()?;
-    placeholders(segment).last().map(|value| value.written.to_owned())
+    let unique = segment.contains(UNIQUE_NAME).then_some(UNIQUE_NAME);
+    placeholders(segment).last().map(|value| value.written).or(unique).map(str::to_owned)
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::request::with_request_keys;
-use super::{AnswerRule, Capture, Request, Text};
+use super::{AnswerRule, Capture, FormPart, Paginate, Request, Text};
 use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +97,13 @@ pub struct Session {
     /// `run` (default), or `check` to log in afresh before each check and sequence.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reestablish: Option<Text>,
+    /// Whether the login follows redirects, within the target's origins and the session's providers.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(!skip_serializing_if)]
+    pub follow_redirects: bool,
+    /// The origins of identity providers, to which a redirect or a form may lead. A step's `url` names one too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub providers: Vec<Text>,
 }
 
 with_request_keys! {
@@ -104,6 +111,9 @@ with_request_keys! {
         /// In place of `path`, for an identity provider.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub url: Option<Text>,
+        /// In place of a request: sends the last page's form, with these fields filled in.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub submit: Option<Spanned<Entries<Text>>>,
         pub expect_status: OneOrMany<u64>,
         #[serde(default, skip_serializing_if = "Entries::is_empty")]
         pub capture: Entries<Spanned<Capture>>,
@@ -138,6 +148,9 @@ pub struct OAuth2 {
     pub client_id: Option<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_secret: Option<Text>,
+    /// How the client's id and secret are sent: `basic` (default), `basic_unencoded` or `body`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_auth: Option<Text>,
     #[serde(default, skip_serializing_if = "Vec::is_empty", serialize_with = "with_spaces")]
     pub scope: Vec<Text>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use check::{Check, Expectation, Sequence, Step, Waiver};
 pub use identity::{Basic, ClientCert, Established, Identity, Injection, LoginStep, Marker, OAuth2, Session, Token};
 pub use matrix::{Coverage, Matrix, Specimen};
-pub use request::{AnswerRule, Capture, Request, Text};
+pub use request::{AnswerRule, Capture, FormPart, Paginate, Request, Text};
 pub use resource::{Object, Operation, Resource, Teardown};
 
 use crate::syntax::{Entries, Spanned};

@@ -4,10 +4,10 @@ use std::ops::Not;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::suite::declaration::is_reading_method;
-use crate::syntax::{Entries, OneOrMany, Spanned};
+use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 pub type Text = Spanned<String>;
 
@@ -34,6 +34,9 @@ macro_rules! with_request_keys {
             pub form: Option<Entries<Text>>,
             #[serde(skip_serializing_if = "Option::is_none")]
             pub body: Option<Text>,
+            /// The fields and files of an upload, by name. A list sends several under one name.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub multipart: Option<Entries<OneOrMany<FormPart>>>,
             /// True if the request changes nothing, whatever its method.
             #[serde(default, skip_serializing_if = "Not::not")]
             #[schemars(!skip_serializing_if)]
@@ -41,6 +44,21 @@ macro_rules! with_request_keys {
             /// False if the answer is no list, though it has a key such as `total` or `next`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub paged: Option<bool>,
+            /// A JSONPath that selects the rows of a list, such as `$.data[*]`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub rows: Option<Text>,
+            /// The parameter that asks for the list's next page.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub paginate: Option<Box<Spanned<Paginate>>>,
+            /// JSON pointers, each with the value that every row must have there.
+            #[serde(default, skip_serializing_if = "NonNull::is_empty")]
+            pub each: NonNull<Entries<Spanned<Value>>>,
+            /// Those who may receive any row, as `role:ROLE` or `identity:NAME`.
+            #[serde(default, skip_serializing_if = "OneOrMany::is_empty")]
+            pub each_except: OneOrMany<String>,
+            /// How long a change may take to show in the target's answers.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub wait_seconds: Option<Spanned<f64>>,
             #[serde(skip_serializing_if = "Option::is_none")]
             pub denied_when: Option<Vec<Spanned<AnswerRule>>>,
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,8 +76,14 @@ macro_rules! with_request_keys {
                     json: written.json.clone(),
                     form: written.form.clone(),
                     body: written.body.clone(),
+                    multipart: written.multipart.clone(),
                     safe: written.safe,
                     paged: written.paged,
+                    rows: written.rows.clone(),
+                    paginate: written.paginate.clone(),
+                    each: written.each.clone(),
+                    each_except: written.each_except.clone(),
+                    wait_seconds: written.wait_seconds.clone(),
                     denied_when: written.denied_when.clone(),
                     served_when: written.served_when.clone(),
                 }
@@ -85,17 +109,41 @@ impl Request {
     }
 
     pub fn is_blank(&self) -> bool {
-        let Self { method, path, origin, headers, json, form, body, safe, paged, denied_when, served_when } = self;
-        let has_text = [method, path, origin, body].iter().any(|text| text.is_some());
-        !(has_text
-            || !headers.0.is_empty()
-            || json.is_some()
-            || form.is_some()
-            || *safe
-            || paged.is_some()
-            || denied_when.is_some()
-            || served_when.is_some())
+        json!(self) == json!({})
     }
+}
+
+/// A field or a file of an upload. It has one of `text`, `path` and `base64`.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct FormPart {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<Text>,
+    /// A file to send as it is, relative to the configuration file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Text>,
+    /// Bytes that are not text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base64: Option<Text>,
+    /// Makes the part a file. Default: the last part of `path`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filename: Option<Text>,
+    /// Default for a file: what its name's extension suggests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_type: Option<Text>,
+}
+
+/// Has one of `page`, `offset` and `cursor`, which names a query parameter or, as a JSON pointer, a place in `json`.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Paginate {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<Text>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<Text>,
+    /// Where an answer has the next cursor, written as a capture. Default: under a key such as `next_cursor`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<Spanned<Capture>>,
 }
 
 /// Matches when all its keys do.
@@ -123,16 +171,27 @@ pub struct Capture {
     pub from: Option<Text>,
     pub name: Option<Text>,
     pub pointer: Option<Text>,
+    /// Takes this query parameter of the address that was found.
+    pub query: Option<Text>,
+    /// `last` takes the last segment of the address that was found.
+    pub segment: Option<Text>,
 }
 
-/// A JSONPath is written as just its text.
+/// A JSONPath by itself is written as just its text.
 impl Serialize for Capture {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { json_path, from, name, pointer } = self;
-        let keys = [("from", from), ("name", name), ("pointer", pointer)];
-        match json_path {
-            Some(path) => path.serialize(serializer),
-            None => serializer.collect_map(keys.into_iter().filter(|(_, value)| value.is_some())),
+        let Self { json_path, from, name, pointer, query, segment } = self;
+        let keys = [
+            ("json_path", json_path),
+            ("from", from),
+            ("name", name),
+            ("pointer", pointer),
+            ("query", query),
+            ("segment", segment),
+        ];
+        match (json_path, query, segment) {
+            (Some(path), None, None) => path.serialize(serializer),
+            _ => serializer.collect_map(keys.into_iter().filter(|(_, value)| value.is_some())),
         }
     }
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::request::with_request_keys;
-use super::{AnswerRule, Capture, Expectation, Request, Text};
-use crate::syntax::{Entries, OneOrMany, Spanned};
+use super::{AnswerRule, Capture, Expectation, FormPart, Paginate, Request, Text};
+use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resource {

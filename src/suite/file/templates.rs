@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{AnswerRule, Capture, Expectation, File, Identity, OAuth2, Request, Session, Target, Text};
+use super::{AnswerRule, Capture, Expectation, File, FormPart, Identity, OAuth2, Request, Session, Target, Text};
 use crate::suite::json_template::map_json_templates;
-use crate::syntax::{Entries, Spanned};
+use crate::syntax::{Entries, OneOrMany, Spanned};
 
 impl File {
     /// Replaces each template of the target, the identities, the checks and the sequences. `replace` is also given the
@@ -43,6 +43,10 @@ macro_rules! visit_request_keys {
         $visitor.answer_rules("served_when", $request.served_when.iter_mut().flatten());
         $visitor.each("json", $request.json.as_deref_mut(), Self::json);
         $request.form.iter_mut().for_each(|form| $visitor.entries("form", form, Self::text));
+        $request.multipart.iter_mut().for_each(|parts| $visitor.entries("multipart", parts, Self::form_parts));
+        $visitor.entries("each", &mut $request.each.0, Self::json);
+        $visitor.texts([("rows", &mut $request.rows)]);
+        $visitor.each("paginate", $request.paginate.iter_mut().flat_map(|it| &mut it.value.next), Self::capture);
     }};
 }
 
@@ -86,10 +90,12 @@ impl Visitor<'_> {
     fn session(&mut self, session: &mut Session) {
         self.each("login", &mut session.login, |visitor, step| {
             visitor.texts([("url", &mut step.value.url)]);
+            step.value.submit.iter_mut().for_each(|fields| visitor.entries("submit", &mut fields.value, Self::text));
             visit_request_keys!(visitor, step.value);
             visitor.captures(&mut step.value.capture);
         });
         self.captures(&mut session.capture);
+        self.each("providers", &mut session.providers, Self::text);
         self.each("inject", &mut session.inject, |visitor, injection| {
             visitor.each("value", [&mut injection.value.value], Self::text)
         });
@@ -101,6 +107,7 @@ impl Visitor<'_> {
             grant: _,
             client_id,
             client_secret,
+            client_auth: _,
             scope,
             audience,
             username,
@@ -131,9 +138,18 @@ impl Visitor<'_> {
     }
 
     fn captures(&mut self, captures: &mut Entries<Spanned<Capture>>) {
-        self.entries("capture", captures, |visitor, capture| {
-            capture.value.json_path.iter_mut().for_each(|path| visitor.text(path))
-        });
+        self.entries("capture", captures, Self::capture);
+    }
+
+    fn capture(&mut self, capture: &mut Spanned<Capture>) {
+        capture.value.json_path.iter_mut().for_each(|path| self.text(path));
+    }
+
+    fn form_parts(&mut self, parts: &mut OneOrMany<FormPart>) {
+        for part in &mut parts.items {
+            part.value.text.iter_mut().for_each(|text| self.text(text));
+            self.texts([("filename", &mut part.value.filename)]);
+        }
     }
 
     fn text(&mut self, text: &mut Text) {

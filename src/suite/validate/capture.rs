@@ -4,7 +4,7 @@ use serde_json_path::JsonPath;
 
 use crate::suite::declaration::{Capture, Captures};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
-use crate::suite::template::is_variable_name;
+use crate::suite::template::{Template, is_variable_name};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 
@@ -33,15 +33,15 @@ pub fn captures(
     Ok(captures)
 }
 
-fn capture(
+pub fn capture(
     written: &Spanned<file::Capture>,
     owner: &str,
     extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Capture> {
     let source = written.from.as_ref().map(|from| scalars::keyword::<String>(from, "source", &SOURCES)).transpose()?;
     let name = written.name.as_ref().map(|name| name.trim().to_owned());
-    Ok(match (&written.json_path, source.as_deref(), name, &written.pointer) {
-        (Some(path), None, None, None) => json_path(path, owner, extractor)?,
+    let whole = match (&written.json_path, source.as_deref(), name, &written.pointer) {
+        (Some(path), None, None, None) => Capture::JsonPath(json_path(path, owner, extractor)?),
         (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(scalars::json_pointer(pointer)?),
         (None, Some("cookie"), Some(name), None) => Capture::Cookie(name),
         (None, Some("header"), Some(name), None) => Capture::Header(name),
@@ -54,10 +54,20 @@ fn capture(
                 "write a JSONPath such as $.id, {from: header, name: Location} or {from: json_pointer, pointer: /id}",
             ));
         }
-    })
+    };
+    match (&written.query, &written.segment) {
+        (None, None) => Ok(whole),
+        (Some(name), None) => Ok(Capture::QueryOf(whole.into(), name.trim().to_owned())),
+        (None, Some(which)) => {
+            scalars::keyword::<String>(which, "segment", &["last"]).map(|_| Capture::LastSegmentOf(whole.into()))
+        }
+        (Some(_), Some(_)) => {
+            Err(ConfigError::new(written.at, "a capture has only one of `query` and `segment`", "keep one"))
+        }
+    }
 }
 
-fn json_path(written: &file::Text, owner: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Capture> {
+pub fn json_path(written: &file::Text, owner: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Template> {
     // A JSONPath may not use captures or caller values, so that the path checked here is the one that runs.
     let scope = std::mem::take(&mut extractor.scope);
     let template = extractor.template(written.trim(), written.at);
@@ -70,5 +80,5 @@ fn json_path(written: &file::Text, owner: &str, extractor: &mut SecretExtractor<
             "write one such as $.id, $.items[0].id or $[?@.name == 'test'].id",
         ));
     }
-    Ok(Capture::JsonPath(template))
+    Ok(template)
 }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 
 use super::context::FileContext;
 use super::identity::plain_headers;
-use super::{request, witness};
+use super::{list, request, witness};
 use crate::observation::{Access, is_redirect};
 use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
@@ -184,7 +184,7 @@ impl<'s> CheckValidator<'s> {
         extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Check> {
         request::reject_credentials(written, self.identities)?;
-        let request = request::request(written, &id, self.context, extractor)?;
+        let mut request = request::request(written, &id, self.context, extractor)?;
         let mut expect = IndexMap::with_capacity(expectations.size_hint().0);
         for (key, expected) in expectations {
             let (name, identity) = scalars::declared(key, "identity", self.identities)?;
@@ -205,6 +205,7 @@ impl<'s> CheckValidator<'s> {
             }
         }
         self.declare_the_redirect_served(&request, &mut expect);
+        list::apply_each(written, &mut request, &mut expect, self.identities)?;
         Ok(Check {
             id,
             name: None,

@@ -46,6 +46,7 @@ impl CheckValidator<'_> {
                 .iter()
                 .map(scalars::json_pointer)
                 .collect::<ConfigResult<_>>()?,
+            each: Vec::new(),
             at,
         };
         reject_contradictions(&expectation)?;

@@ -136,6 +136,9 @@ fn own_probe(
     let sought =
         identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe).map(|marker| (&marker.name, &marker.value));
     request::reject_echo(&request, plain_headers(identity), sought, written.at, extractor)?;
+    if !written.each.is_empty() {
+        return Err(ConfigError::new(written.at, format!("a `{kind}` tests no rows"), "move `each` to a check"));
+    }
     if !request.is_read() {
         return Err(ConfigError::new(
             written.at,

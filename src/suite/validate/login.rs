@@ -4,15 +4,17 @@ use strum::VariantNames;
 
 use super::capture::captures;
 use super::context::{FileContext, local_file};
+use super::path::path;
 use super::{headers, request};
 use crate::suite::declaration::{
-    Established, Fields, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token, TokenSource,
+    ClientAuth, Established, Fields, Grant, Injection, InjectionPlace, Login, LoginStep, OAuth2, Session, Token,
+    TokenSource,
 };
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::{Template, TemplateScope};
-use crate::syntax::{ConfigError, ConfigResult, Spanned};
+use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
 
 pub fn login(
     written: &file::Identity,
@@ -48,8 +50,17 @@ fn session(
     }
     extractor.scope = TemplateScope { allows_caller: true, ..TemplateScope::default() };
     let capture = captures(&written.capture, owner, extractor)?;
+    if let Some(submit) = &written.login[0].submit {
+        return Err(ConfigError::new(
+            submit.at,
+            "no page comes before this `submit`",
+            "add a step that fetches the form",
+        ));
+    }
     let steps =
         written.login.iter().map(|step| login_step(step, owner, context, extractor)).collect::<ConfigResult<_>>()?;
+    let providers =
+        written.providers.iter().map(|url| path(url, true, owner, extractor)).collect::<ConfigResult<_>>()?;
     let establishes = written.establishes.as_ref().map(|written| match (&written.cookie, &written.capture) {
         (Some(cookie), None) => Ok(Established::Cookie(cookie.trim().to_owned())),
         (None, Some(name)) if extractor.scope.assigned.contains(&name.value) => {
@@ -79,6 +90,8 @@ fn session(
         capture,
         inject: written.inject.iter().map(|entry| injection(entry, owner, extractor)).collect::<ConfigResult<_>>()?,
         each_check: when.transpose()?.is_some_and(|when| when == "check"),
+        follow_redirects: written.follow_redirects,
+        providers,
     })
 }
 
@@ -96,14 +109,29 @@ fn login_step(
             "list the statuses of a login that worked",
         ));
     }
-    let request = request::login_request(
-        &Spanned::new(written.at, &written.value),
-        written.url.as_ref(),
-        owner,
-        context,
-        extractor,
-    )?;
-    Ok(LoginStep { request, expect_status, capture: captures(&written.capture, owner, extractor)? })
+    let keys = Spanned::<file::Request>::new(written.at, &written.value);
+    let request = match &written.submit {
+        None => request::login_request(&keys, written.url.as_ref(), owner, context, extractor)?,
+        Some(fields) => {
+            let others = file::Request { headers: Entries::default(), safe: false, ..keys.value.clone() };
+            if written.url.is_some() || !others.is_blank() {
+                return Err(ConfigError::new(
+                    fields.at,
+                    "with `submit`, the page's form says where the request goes and what it holds",
+                    "keep only `headers`, `safe`, `expect_status` and `capture` beside it",
+                ));
+            }
+            let (method, form) = (Some(Spanned::new(fields.at, "POST")), Some(fields.value.clone()));
+            request::submitted(
+                &Spanned::new(written.at, file::Request { method, form, ..keys.value }),
+                owner,
+                context,
+                extractor,
+            )?
+        }
+    };
+    let (submits, capture) = (written.submit.is_some(), captures(&written.capture, owner, extractor)?);
+    Ok(LoginStep { request, submits, expect_status, capture })
 }
 
 fn injection(
@@ -180,25 +208,16 @@ fn oauth2(
     }
 
     let url = &written.token_url;
-    let on_target = url.trim().starts_with('/');
-    let endpoint = file::Request {
-        method: Some(Spanned::new(url.at, "POST")),
-        path: on_target.then(|| url.clone()),
-        safe: true,
-        ..Default::default()
-    };
+    let endpoint = file::Request { method: Some(Spanned::new(url.at, "POST")), safe: true, ..Default::default() };
+    let client_auth =
+        written.client_auth.as_ref().map(|word| scalars::keyword(word, "client_auth", ClientAuth::VARIANTS));
     let mut client =
         |key, value: &Option<Text>| value.as_ref().map(|value| secret(value, owner, key, extractor)).transpose();
     Ok(OAuth2 {
         client_id: client("client_id", &written.client_id)?,
         client_secret: client("client_secret", &written.client_secret)?,
-        endpoint: request::login_request(
-            &Spanned::new(url.at, endpoint),
-            Some(url).filter(|_| !on_target),
-            owner,
-            context,
-            extractor,
-        )?,
+        client_auth: client_auth.transpose()?.filter(|method| *method != ClientAuth::Basic),
+        endpoint: request::login_request(&Spanned::new(url.at, endpoint), Some(url), owner, context, extractor)?,
         grant,
         grant_fields,
         params,

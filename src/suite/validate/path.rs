@@ -26,7 +26,11 @@ pub fn path(
     if let Some(filled) = extractor.resolve(&template) {
         let check = if is_whole_url { check_whole_url } else { check_path };
         check(filled.expose()).map_err(|error| error.or_at(written.at))?;
-        if !is_whole_url && !filled.expose().starts_with('/') {
+        let starts_with_a_capture = template
+            .parts()
+            .next()
+            .is_some_and(|part| extractor.scope.assigned.iter().any(|name| part.refers_to(name)));
+        if !is_whole_url && !starts_with_a_capture && !filled.expose().starts_with('/') {
             path.push(Part::Literal("/"));
         }
     }

@@ -1,7 +1,9 @@
-//! Validates a request's `json`, `form` or `body`, and replaces the secrets in it with references.
+//! Validates a request's `json`, `form`, `body` or `multipart`, and replaces the secrets in it with references.
 
 use serde_json::Value;
 
+use super::context::FileContext;
+use super::multipart::form_part;
 use crate::suite::credential::{is_credential_like, is_password_like};
 use crate::suite::declaration::{Fields, Payload};
 use crate::suite::file;
@@ -14,12 +16,15 @@ pub fn payload(
     written: &Spanned<file::Request>,
     is_secret: bool,
     owner: &str,
+    context: &FileContext<'_>,
     extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Option<Payload>> {
     let secret_name = |what, at| SecretName { owner, what, at };
-    let payload = match (&written.json, &written.form, &written.body) {
-        (None, None, None) => return Ok(None),
-        (Some(value), None, None)
+    let is_secret_field =
+        |name: &str, value: &str| is_secret || is_credential_like(name) || is_secret_by_name(name, value);
+    let payload = match (&written.json, &written.form, &written.body, &written.multipart) {
+        (None, None, None, None) => return Ok(None),
+        (Some(value), None, None, None)
             if value.as_str().is_some_and(|text| {
                 text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<Value>(text).is_ok()
             }) =>
@@ -30,25 +35,32 @@ pub fn payload(
                 "remove the outer quotes, or send the text as it is with `body`",
             ));
         }
-        (Some(value), None, None) => {
+        (Some(value), None, None, None) => {
             Payload::Json(json_under(value, is_secret, secret_name("json", value.at), extractor)?)
         }
-        (None, Some(form), None) => {
+        (None, Some(form), None, None) => {
             let mut fields = Fields::new();
             for (name, value) in &form.0 {
-                let is_secret = is_secret || is_credential_like(name) || is_secret_by_name(name, value);
-                let value = extractor.field(value, is_secret, secret_name(name, value.at))?;
+                let value = extractor.field(value, is_secret_field(name, value), secret_name(name, value.at))?;
                 fields.insert(name.value.clone(), value);
             }
             Payload::Form(fields)
         }
-        (None, None, Some(body)) => {
+        (None, None, None, Some(form)) => {
+            let parts = form.0.iter().flat_map(|(name, parts)| parts.items.iter().map(move |part| (name, part)));
+            let parts = parts.map(|(name, part): (&file::Text, &Spanned<file::FormPart>)| {
+                let is_secret = is_secret_field(name, part.text.as_ref().map_or("", |text| text));
+                form_part(part, is_secret, SecretName { owner, what: name, at: part.at }, context, extractor)
+            });
+            Payload::Multipart(parts.collect::<ConfigResult<_>>()?)
+        }
+        (None, None, Some(body), None) => {
             Payload::Body(extractor.field(body, is_secret || names_a_credential(body), secret_name("body", body.at))?)
         }
         _ => {
             return Err(ConfigError::new(
                 written.at,
-                "a request has only one of `json`, `form` and `body`",
+                "a request has only one of `json`, `form`, `body` and `multipart`",
                 "keep the one that the endpoint reads",
             ));
         }

@@ -4,11 +4,12 @@ use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
 use super::context::FileContext;
+use super::list::list;
 use super::path::path;
 use super::payload::payload;
 use super::{answer_rule, headers};
 use crate::api::is_sendable_method;
-use crate::suite::declaration::{Identity, Payload, Request};
+use crate::suite::declaration::{FormPart, Identity, Payload, Request};
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
 use crate::suite::secret_extractor::SecretExtractor;
@@ -34,6 +35,8 @@ pub fn request(
         path: path(text, false, owner, extractor)?,
         denied_when,
         served_when,
+        list: list(written, owner, extractor)?.map(Box::new),
+        wait_seconds: scalars::seconds(&written.wait_seconds)?,
         ..request_without_path(written, false, owner, context, extractor)?
     })
 }
@@ -46,18 +49,46 @@ pub fn login_request(
     context: &FileContext<'_>,
     extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Request> {
-    let ((Some(text), None) | (None, Some(text))) = (written.path.as_ref(), url) else {
+    let (text, may_be_a_url) = match (&written.path, url) {
+        (Some(path), None) => (path, false),
+        (None, Some(url)) => (url, true),
+        _ => {
+            return Err(ConfigError::new(
+                written.at,
+                "a login step has one of `path`, `url` and `submit`",
+                "write `path` for the target itself",
+            ));
+        }
+    };
+    // A variable may hold either form, so its value decides. While it is unset, nothing says that it leaves the target.
+    let template = extractor.template(text.trim(), text.at)?;
+    let is_a_path = match extractor.resolve(&template) {
+        Some(filled) => filled.expose().starts_with('/'),
+        None => text.trim().starts_with('/') || template.parts().count() == 1,
+    };
+    let absolute = may_be_a_url && !is_a_path;
+    Ok(Request {
+        path: path(text, absolute, owner, extractor)?,
+        absolute,
+        ..submitted(written, owner, context, extractor)?
+    })
+}
+
+/// Validates the part of a login's request that does not say where it goes.
+pub fn submitted(
+    written: &Spanned<file::Request>,
+    owner: &str,
+    context: &FileContext<'_>,
+    extractor: &mut SecretExtractor<'_>,
+) -> ConfigResult<Request> {
+    if written.wait_seconds.is_some() || list(written, owner, extractor)?.is_some() {
         return Err(ConfigError::new(
             written.at,
-            "a login step has one of `path` and `url`",
-            "write `path` for the target itself",
+            "a login step is sent once, and its answer is no list",
+            "remove `wait_seconds`, `rows`, `paginate` and `each` from it",
         ));
-    };
-    Ok(Request {
-        path: path(text, url.is_some(), owner, extractor)?,
-        absolute: url.is_some(),
-        ..request_without_path(written, true, owner, context, extractor)?
-    })
+    }
+    request_without_path(written, true, owner, context, extractor)
 }
 
 fn request_without_path(
@@ -71,7 +102,7 @@ fn request_without_path(
         method: written.method.as_ref().map_or(Ok("GET".into()), method)?,
         origin: origin(&written.origin, context)?,
         headers: headers::shared(&written.headers, owner, extractor)?,
-        payload: payload(written, is_secret, owner, extractor)?.map(Box::new),
+        payload: payload(written, is_secret, owner, context, extractor)?.map(Box::new),
         safe: written.safe,
         unpaged: written.paged == Some(false),
         ..Request::get_base_url()
@@ -160,6 +191,7 @@ pub fn reject_echo<'m>(
         Some(Payload::Json(value)) => sent.push_str(&values.fill_json(value).to_string()),
         Some(Payload::Form(fields)) => fields.values().for_each(add),
         Some(Payload::Body(body)) => add(body),
+        Some(Payload::Multipart(parts)) => parts.iter().flat_map(FormPart::templates).for_each(add),
         None => {}
     }
     let sent = sent.to_lowercase();

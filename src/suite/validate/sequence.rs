@@ -2,15 +2,12 @@
 
 use super::capture::captures;
 use super::check::{CheckValidator, reason};
-use crate::suite::declaration::{Check, Sequence, Step, StepRole};
+use crate::suite::declaration::{Check, DEFAULT_TEARDOWN_STATUSES, Sequence, Step, StepRole};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
 use crate::suite::template::TemplateScope;
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
-
-/// The statuses that a teardown step accepts by default. Each means that the object is gone, now or already.
-const DEFAULT_TEARDOWN_STATUSES: [u64; 6] = [200, 201, 202, 204, 404, 410];
 
 impl CheckValidator<'_> {
     pub fn sequence(

@@ -77,27 +77,26 @@ fn session(session: &Session) -> file::Session {
         capture: captures(&session.capture),
         inject: session.inject.iter().map(injection).map(Spanned::of).collect(),
         reestablish: session.each_check.then(|| Spanned::of("check")),
+        follow_redirects: session.follow_redirects,
+        providers: session.providers.iter().map(text).collect(),
     }
 }
 
 fn login_step(step: &LoginStep) -> file::LoginStep {
-    let file::Request { method, mut path, origin, headers, json, form, body, safe, paged, .. } = (&step.request).into();
-    file::LoginStep {
-        url: path.take_if(|_| step.request.absolute),
-        method,
-        path,
-        origin,
+    let file::Request { method, mut path, origin, headers, json, form, body, multipart, safe, .. } =
+        (&step.request).into();
+    let common = file::LoginStep {
         headers,
-        json,
-        form,
-        body,
         safe,
-        paged,
-        denied_when: None,
-        served_when: None,
         expect_status: statuses(&step.expect_status),
         capture: captures(&step.capture),
+        ..Default::default()
+    };
+    if step.submits {
+        return file::LoginStep { submit: form.map(Spanned::of), ..common };
     }
+    let url = path.take_if(|_| step.request.absolute);
+    file::LoginStep { url, method, path, origin, json, form, body, multipart, ..common }
 }
 
 fn injection(injection: &Injection) -> file::Injection {
@@ -117,6 +116,7 @@ fn oauth2(oauth2: &OAuth2) -> file::OAuth2 {
         grant: Spanned::of(<&str>::from(oauth2.grant)),
         client_id: oauth2.client_id.as_ref().map(text),
         client_secret: oauth2.client_secret.as_ref().map(text),
+        client_auth: oauth2.client_auth.map(|method| Spanned::of(<&str>::from(method))),
         scope: Vec::from_iter(field("scope")),
         // The declaration keeps the audience among the `params`.
         audience: None,

@@ -1,9 +1,14 @@
 //! What was observed of one request's answer. No field here can hold a body, a header or a secret.
 
+mod reason;
+
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
+
+pub use reason::Reason;
 
 use crate::text::Name;
 
@@ -30,6 +35,41 @@ pub struct FieldReadings {
     pub present: Vec<String>,
     /// The pointers from `contains_fields` whose value equals the declared one.
     pub equal: Vec<String>,
+    /// `None` unless the request has `each`, and its `rows` could be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rows: Option<RowCounts>,
+}
+
+/// How many rows a list had, and how they fared under `each`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RowCounts {
+    pub total: u64,
+    /// By JSON pointer. It is empty if `each` does not apply to the sender.
+    pub fields: IndexMap<String, FieldCounts>,
+}
+
+/// A row that counts as neither `equal` nor `other` lacks the field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FieldCounts {
+    pub equal: u64,
+    pub other: u64,
+}
+
+impl RowCounts {
+    /// Returns each pointer that some rows fail, with their number. A field that no row has is left out, because its
+    /// pointer is more likely wrong than every row foreign.
+    pub fn foreign(&self) -> impl Iterator<Item = (&String, u64)> {
+        let known = self.fields.iter().filter(|(_, counts)| counts.equal + counts.other > 0);
+        known.map(|(pointer, counts)| (pointer, self.total.saturating_sub(counts.equal))).filter(|(_, rows)| *rows > 0)
+    }
+
+    pub fn add(&mut self, page: &Self) {
+        self.total += page.total;
+        for (pointer, counts) in &page.fields {
+            let sum = self.fields.entry(pointer.clone()).or_default();
+            (sum.equal, sum.other) = (sum.equal + counts.equal, sum.other + counts.other);
+        }
+    }
 }
 
 impl Observation {
@@ -49,22 +89,12 @@ impl Observation {
     }
 
     pub fn was_sent(&self) -> bool {
-        use Reason::{
-            LoginFailed, MissingValue, NoPlaceToInject, NoSession, NotSent, SetupFailed, Skipped, UnsafeValue,
-        };
-        !matches!(
-            self.reason,
-            Some(
-                Skipped
-                    | NotSent
-                    | LoginFailed
-                    | NoSession
-                    | NoPlaceToInject
-                    | SetupFailed
-                    | MissingValue
-                    | UnsafeValue
-            )
-        )
+        !self.reason.is_some_and(Reason::prevented_sending)
+    }
+
+    /// Whether the target may have received the request.
+    pub fn may_have_arrived(&self) -> bool {
+        self.was_sent() && !self.reason.is_some_and(Reason::prevented_connecting)
     }
 
     /// Whether the request was sent and got no usable answer, for a cause that may be temporary.
@@ -88,6 +118,14 @@ impl Observation {
 
     pub fn has_field(&self, pointer: &String) -> bool {
         self.fields.as_ref().is_some_and(|fields| fields.present.contains(pointer))
+    }
+
+    pub fn rows(&self) -> Option<&RowCounts> {
+        self.fields.as_ref()?.rows.as_ref()
+    }
+
+    pub fn has_foreign_rows(&self) -> bool {
+        self.rows().is_some_and(|rows| rows.foreign().next().is_some())
     }
 
     pub fn has_declared_value(&self, pointer: &String) -> bool {
@@ -130,79 +168,6 @@ impl Access {
     /// Whether the target answered, but did not serve the request.
     pub fn is_withheld(self) -> bool {
         matches!(self, Self::Refused | Self::Other)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Reason {
-    Skipped,
-    NotSent,
-    LoginFailed,
-    NoSession,
-    NoPlaceToInject,
-    SetupFailed,
-    MissingValue,
-    UnsafeValue,
-    NothingCaptured,
-    Interrupted,
-    Timeout,
-    Dns,
-    Connect,
-    Tls,
-    Connection,
-    ProxyAuthentication,
-    RequestTimeout,
-    RateLimited,
-    ServerError,
-    Unrecognised,
-    BodyCutShort,
-    BodyTooLarge,
-    Undecodable,
-    NextPageUnknown,
-    NextPageFailed,
-    TooManyPages,
-}
-
-impl Reason {
-    pub fn explanation(self) -> &'static str {
-        match self {
-            Self::Skipped => "skipped on purpose",
-            Self::NotSent => "not sent, because the run stopped first",
-            Self::LoginFailed => "not sent, because the identity's login failed",
-            Self::NoSession => "not sent, because the session's cookie or an injected value is missing",
-            Self::NoPlaceToInject => {
-                "not sent, because its payload has no place for a field that the session injects; write the payload \
-                 as `form` or `json` to match, or add an `inject` entry with the same value for a `header`"
-            }
-            Self::SetupFailed => "not sent, because a setup step failed",
-            Self::MissingValue => "not sent, because a value that it needs was not captured",
-            Self::UnsafeValue => "not sent, because a value in it would have changed the request's shape",
-            Self::NothingCaptured => "a capture found no value, an empty one or several",
-            Self::Interrupted => "the run was interrupted while waiting for the answer",
-            Self::Timeout => "the whole answer did not arrive within timeout_seconds",
-            Self::Dns => "the target's host name did not resolve",
-            Self::Connect => "could not connect to the target; check its scheme, host and port",
-            Self::Tls => "the TLS handshake failed; for a private certificate, set target.ca_file",
-            Self::Connection => "the connection broke, or what came back was not HTTP",
-            Self::ProxyAuthentication => "a proxy asked for credentials",
-            Self::RequestTimeout => "the target gave up waiting for the request",
-            Self::RateLimited => "the target limited the rate; try a lower --jobs or --rate",
-            Self::ServerError => "the target failed",
-            Self::Unrecognised => "the answer fits neither served_when nor denied_when",
-            Self::BodyCutShort => "the body was cut short",
-            Self::BodyTooLarge => "the body is larger than max_body_bytes",
-            Self::Undecodable => "the body's content encoding could not be decoded",
-            Self::NextPageUnknown => {
-                "the answer admits to more rows, and names no next page on this origin; add ?page=1 to the path if the list has \
-                 numbered pages, or ask for all of it, as with ?limit=1000, or give the request `paged: false` if this answer is all there is"
-            }
-            Self::NextPageFailed => "a later page of the list was not served, or not in full",
-            Self::TooManyPages => {
-                "the list has more pages than max_pages; ask for larger pages, or raise target.max_pages"
-            }
-        }
     }
 }
 

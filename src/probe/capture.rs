@@ -1,0 +1,73 @@
+//! Takes a value from a response, for later requests.
+
+use std::collections::HashSet;
+
+use html5gum::Token;
+use percent_encoding::percent_decode_str;
+use reqwest::header::{CONTENT_LOCATION, LOCATION};
+use serde_json::Value;
+use url::Url;
+
+use super::fill::Captured;
+use super::html_form::{attribute, html_tokens};
+use super::response::{Received, set_cookies};
+use crate::suite::{Capture, Values};
+
+/// Returns `None` when the value is absent or empty, or when a JSONPath selects several different values.
+pub fn captured(received: &Received<'_>, capture: &Capture, values: &Values) -> Option<Captured> {
+    let address_in = |source| resolved(received, &captured(received, source, values)?);
+    let found = match capture {
+        Capture::JsonPointer(pointer) => scalar(received.json()?.pointer(pointer)?)?,
+        Capture::JsonPath(path) => {
+            let selected = received.select(values.fill(path).expose())?;
+            scalar(selected.first().filter(|_| selected.iter().collect::<HashSet<_>>().len() == 1)?)?
+        }
+        Capture::Header(name) => {
+            Captured::text(String::from_utf8_lossy(received.headers.get(name)?.as_bytes()).into_owned())
+        }
+        Capture::Cookie(name) => {
+            cookie_value(set_cookies(received.headers).filter(|cookie| cookie.name() == name).last()?.value())
+        }
+        Capture::HtmlMeta(name) => Captured::text(html_attribute(received.body, b"meta", name, "content")?),
+        Capture::HtmlInput(name) => Captured::text(html_attribute(received.body, b"input", name, "value")?),
+        Capture::QueryOf(source, wanted) => {
+            Captured::text(address_in(source)?.query_pairs().find(|(name, _)| name == wanted)?.1.into_owned())
+        }
+        Capture::LastSegmentOf(source) => {
+            let address = address_in(source)?;
+            let segment = address.path_segments()?.rfind(|segment| !segment.is_empty())?;
+            Captured::text(percent_decode_str(segment).decode_utf8_lossy().into_owned())
+        }
+    };
+    let text = Some(found.text.expose().trim()).filter(|text| !text.is_empty())?;
+    let is_an_address = ["/", "http://", "https://"].iter().any(|start| text.starts_with(start))
+        || matches!(capture, Capture::Header(name) if LOCATION == **name || CONTENT_LOCATION == **name);
+    Some(Captured { address: is_an_address.then(|| resolved(received, &found).map(Box::new)).flatten(), ..found })
+}
+
+fn resolved(received: &Received<'_>, address: &Captured) -> Option<Url> {
+    received.url?.join(address.text.expose()).ok()
+}
+
+/// Percent-decodes a cookie's value, as a page's script does before it copies a CSRF cookie into a header.
+pub fn cookie_value(raw: &str) -> Captured {
+    Captured::text(percent_decode_str(raw.trim_matches('"')).decode_utf8_lossy().into_owned())
+}
+
+fn scalar(value: &Value) -> Option<Captured> {
+    match value {
+        Value::String(text) => Some(Captured::text(text.clone())),
+        Value::Number(_) | Value::Bool(_) => Some(Captured { is_number: true, ..Captured::text(value.to_string()) }),
+        Value::Null | Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+/// Returns an attribute of the first element with this tag and name.
+fn html_attribute(page: &[u8], tag: &[u8], name: &str, wanted: &str) -> Option<String> {
+    html_tokens(page).find_map(|token| match token {
+        Token::StartTag(element) if **element.name == *tag && attribute(&element, "name")? == name => {
+            attribute(&element, wanted)
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,103 @@
+//! Finds the rows of a list in a response, and tests them against `each`.
+
+use serde_json::Value;
+
+use super::fill::Filler;
+use super::response::{Received, same_json};
+use crate::observation::{FieldCounts, RowCounts};
+use crate::suite::List;
+
+/// Returns `None` if the answer is not whole JSON, or if `path` misses a list that is there. Otherwise a wrong path
+/// would pass for an empty list.
+pub fn rows_in<'r>(received: &'r Received<'_>, path: &str) -> Option<Vec<&'r Value>> {
+    let selected = received.select(path)?;
+    let filtered = path.rfind("[?").map(|start| &path[..start]);
+    let list = filtered.or(["[*]", ".*"].iter().find_map(|all| Some(path.rsplit_once(all)?.0)));
+    match selected[..] {
+        [Value::Array(rows)] if list.is_none() => Some(rows.iter().collect()),
+        [Value::Null] => Some(Vec::new()),
+        [] => {
+            let is_empty = |list: &&Value| match list {
+                Value::Array(items) => items.is_empty() || filtered.is_some(),
+                Value::Object(members) => members.is_empty(),
+                other => other.is_null(),
+            };
+            let is_there = list.and_then(|list| received.select(list)).is_some_and(|found| found.iter().any(is_empty));
+            // Some APIs leave an empty list out altogether.
+            (is_there || !holds_rows(received.json()?)).then_some(selected)
+        }
+        _ => Some(selected),
+    }
+}
+
+fn holds_rows(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => members.values().any(holds_rows),
+        _ => false,
+    }
+}
+
+/// Counts the rows, and tests those fields of `each` that `pointers` names.
+pub fn count_rows(rows: &[&Value], list: &List, pointers: &[String], filler: Filler<'_>) -> Option<RowCounts> {
+    let counts = |pointer: &String| {
+        let declared = filler.json(list.each.get(pointer)?).ok()?;
+        let found = || rows.iter().filter_map(|row| row.pointer(pointer));
+        let equal = found().filter(|found| is_equal(found, &declared)).count() as u64;
+        Some((pointer.clone(), FieldCounts { equal, other: found().count() as u64 - equal }))
+    };
+    Some(RowCounts { total: rows.len() as u64, fields: pointers.iter().map(counts).collect::<Option<_>>()? })
+}
+
+/// An id from the environment is always text, although the rows may have it as a number.
+fn is_equal(found: &Value, declared: &Value) -> bool {
+    match (found, declared) {
+        (Value::Number(number), Value::String(text)) | (Value::String(text), Value::Number(number)) => {
+            number.as_str() == text
+        }
+        _ => same_json(found, declared),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::suite::testing::table;
+
+    #[test]
+    fn an_empty_list_is_told_from_a_path_that_misses_the_list() {
+        let rows = [
+            ["$.data[*]", r#"{"data": [1, 2]}"#, "2"],
+            ["$.data", r#"{"data": [1, 2]}"#, "2"],
+            ["$['data']", r#"{"data": [1, 2]}"#, "2"],
+            ["$", "[1, 2]", "2"],
+            ["$[*]", "[[1, 2]]", "1"],
+            ["$.edges[*].node", r#"{"edges": [{"node": 1}]}"#, "1"],
+            ["$.data[*]", r#"{"data": [], "links": [1]}"#, "0"],
+            ["$.data[*]", r#"{"data": null, "links": [1]}"#, "0"],
+            ["$.data", r#"{"data": null}"#, "0"],
+            ["$.data.*", r#"{"data": {}, "links": [1]}"#, "0"],
+            ["$.data[?@.kind == 'doc']", r#"{"data": [{"kind": "note"}]}"#, "0"],
+            ["$.edges[*].node", r#"{"edges": [], "links": [1]}"#, "0"],
+            ["$.data[*]", "{}", "0"],
+            ["$.data[*]", "", "0"],
+            ["$.data[*]", r#"{"items": [1]}"#, "missed"],
+            ["$.data[*]", "[1]", "missed"],
+            ["$.edges[*].nod", r#"{"edges": [{"node": 1}]}"#, "missed"],
+            ["$.data[*]", "<html>", "missed"],
+        ];
+        table(&rows, |[path, body, _]| {
+            let (headers, body) = (&Default::default(), body.as_bytes());
+            let received = Received {
+                status: 200,
+                location: None,
+                url: None,
+                headers,
+                body,
+                failure: None,
+                json: Default::default(),
+            };
+            rows_in(&received, path).map_or("missed".to_owned(), |rows| rows.len().to_string())
+        });
+    }
+}
