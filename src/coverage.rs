@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::{Operation, Router};
+use crate::api::{Destination, Operation, Router, common_prefix};
 use crate::error::{Error, Result};
 use crate::ledger::{Attachment, Kind};
 use crate::observation::Access;
@@ -72,14 +72,24 @@ impl Coverage {
         let find = |router: &Router, check: &Check| {
             // A path that is all one unset variable could be anything.
             let path = values.fill(&check.request.path);
-            router.find(&check.request.method, path.expose()).filter(|_| path.expose().starts_with('/'))
+            let path = Some(path.expose()).filter(|path| path.starts_with('/'))?;
+            find_operation(router, operations, check, path, declaration)
+                .or_else(|| router.find(&check.request.method, path).filter(|_| !knows_base_url))
         };
-        // Without a base URL, the paths may or may not include the server's prefix, so both forms are tried.
-        let without_prefix = (!knows_base_url).then(|| Router::new(operations, |op| &op.request.path));
-        let routers: Vec<Router> =
-            without_prefix.into_iter().chain([Router::new(operations, |op| &op.request.request_path)]).collect();
-        let matches = |router: &&Router| checks.iter().filter_map(|check| find(router, check)).count();
-        let router = routers.iter().max_by_key(matches).expect("there is one at least");
+        let matches = |router: &Router| checks.iter().filter_map(|check| find(router, check)).count();
+        let mut router = Router::new(operations, |op| &op.request.request_path);
+        if !knows_base_url {
+            // The base URL may hold the server's prefix. If that explains nothing, it may hold more of each path.
+            let without_prefix = Router::new(operations, |op| &op.request.path);
+            router = std::cmp::max_by_key(without_prefix, router, matches);
+            let common = common_prefix(operations.iter().map(|op| &*op.request.path));
+            for (end, _) in format!("{common}/").match_indices('/').skip(1) {
+                if matches(&router) == 0 {
+                    router = Router::new(operations, |op| &op.request.path[end..]);
+                }
+            }
+        }
+        let router = &router;
 
         let mut asserted = vec![Asserted::default(); operations.len()];
         let (mut unreviewed, mut diagnostics) = (Vec::new(), Vec::new());
@@ -93,7 +103,7 @@ impl Coverage {
         for (operation, step) in setups.iter().filter_map(|step| Some((find(router, &step.check)?, step))) {
             asserted[operation].success |= !step.sender().1.declares_refusal();
         }
-        let is_defined = matches(&router) > 0;
+        let is_defined = matches(router) > 0;
         let count = |counts: fn(&&Asserted) -> bool| is_defined.then(|| asserted.iter().filter(counts).count());
         let uncovered = operations.iter().zip(&asserted).filter(|(_, asserted)| !asserted.denial);
         Self {
@@ -125,6 +135,29 @@ impl Coverage {
         };
         Err(Error::new("the configuration and the description share no route, so coverage is undefined", remedy))
     }
+}
+
+/// Finds a check's operation among those at the origin that it is sent to. An origin may also be a tenant's address of
+/// the API itself, or stand for a server that it is not named after, so those operations are tried next.
+fn find_operation(
+    router: &Router,
+    operations: &[Operation],
+    check: &Check,
+    path: &str,
+    declaration: &Declaration,
+) -> Option<usize> {
+    let senders = check.expect.keys().map(|name| declaration.identities.get(name));
+    let origins: Vec<&Name> = senders.filter_map(|identity| check.request.origin_for(identity)).collect();
+    let among = |accepts: &dyn Fn(&Destination) -> bool| {
+        router.find_among(&check.request.method, path, &|index| accepts(&operations[index].request.destination))
+    };
+    let at_base_url = || among(&|destination| *destination == Destination::BaseUrl);
+    if origins.is_empty() {
+        return at_base_url();
+    }
+    among(&|destination| destination.origin().is_some_and(|origin| origins.contains(&origin)))
+        .or_else(at_base_url)
+        .or_else(|| among(&|destination| destination.undeclared().is_some()))
 }
 
 impl Diagnostic {

@@ -1,29 +1,41 @@
 //! Reads the operations of a Swagger 2.0 or OpenAPI 3.x description. This module never uses the network, and reports
 //! any route that it cannot read.
 
+mod documents;
 mod node;
 mod operation;
+mod parameter;
+mod parameter_list;
 mod pattern;
+mod placement;
 mod references;
 mod router;
+mod schemes;
 mod security;
 mod servers;
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use bumpalo::Bump;
 use indexmap::{IndexMap, IndexSet};
 
-pub use operation::{Effect, Operation, Piece, is_sendable_method, pieces};
+pub use operation::{Destination, Effect, Operation, RequestTemplate, header_fields, is_sendable_method};
+pub use parameter::{Location, Parameter, Piece, pieces};
 pub use pattern::Pattern;
+pub use placement::{Placement, TokenUrl, common_prefix};
 pub use router::Router;
-pub use security::{Scheme, SchemeKind, Security};
-pub use servers::Placement;
+pub use schemes::{Scheme, SchemeKind};
+pub use security::Security;
 
 use crate::error::{Error, Result};
+use crate::text::Name;
 use node::Node;
-use operation::{METHODS, RequestTemplate};
+use operation::METHODS;
+use parameter_list::ParameterList;
+use placement::Layout;
 use references::{Fields, Resolver, first_of_each, text_at};
+use servers::Server;
 
 const NON_METHOD_KEYS: [&str; 6] = ["summary", "description", "servers", "parameters", "additionalOperations", "tags"];
 const MAX_OPERATIONS: usize = 1_000_000;
@@ -45,37 +57,39 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
     }
     let arena = Bump::new();
     let mut resolver = Resolver::new(&arena);
-    let root = resolver.open(path)?;
+    let root = resolver.documents.open(path)?;
     let entries = root.entries().unwrap_or_default();
     let path_maps: Vec<Node> =
         entries.iter().filter(|(key, _)| key == "paths" || key == "x-ms-paths").map(|(_, map)| map.clone()).collect();
     let fields = first_of_each(entries);
     check_version(&root, &fields)?;
     let top_level_requirements = security::requirements(&fields);
-    let is_public = Security::of(top_level_requirements.as_deref()) == Security::Public;
     let mut reader = Reader {
-        unstated_security: if is_public { Security::PublicByDefault } else { Security::Unstated },
+        default_security: Security::of(top_level_requirements.as_deref()).as_default(),
         requirements: top_level_requirements.into_iter().flatten().collect(),
         resolver,
         placement,
         operations: IndexMap::new(),
         unread_entries: IndexSet::new(),
     };
-    let prefix = placement.prefix_in(&fields, &mut reader.resolver)?.unwrap_or_default();
+    let servers = reader.servers_in(&fields)?.unwrap_or_default();
     for map in path_maps {
         for (route, item) in reader.resolver.entries(&map, "`paths`")?.into_iter().filter(|(key, _)| !is_extension(key))
         {
-            reader.path_item(route.trim(), &item, &prefix)?;
+            reader.path_item(route.trim(), &item)?;
         }
     }
     if reader.operations.is_empty() {
         return Err(root.error("the description has no operation under `paths`", "pass the file that lists the routes"));
     }
+    let mut operations: Vec<Operation> = reader.operations.into_values().collect();
+    let layout = Layout::of(placement, &servers, &operations);
+    operations.iter_mut().for_each(|operation| layout.place(operation));
     Ok(Description {
-        operations: placement.place(reader.operations.into_values().collect()),
-        schemes: security::schemes(&fields, &mut reader.resolver),
+        operations,
+        schemes: schemes::schemes(&fields, &layout, &mut reader.resolver),
         requirements: reader.requirements,
-        files: reader.resolver.into_files(),
+        files: reader.resolver.documents.into_files(),
         unread_entries: reader.unread_entries,
     })
 }
@@ -98,29 +112,36 @@ fn is_extension(key: &str) -> bool {
 struct Reader<'t> {
     resolver: Resolver<'t>,
     placement: Placement<'t>,
-    /// Each operation with its server's path prefix, by the operation's name.
-    operations: IndexMap<String, (String, Operation)>,
+    operations: IndexMap<Name, Operation>,
     requirements: IndexSet<Vec<String>>,
     /// The security of an operation that has no `security` key of its own.
-    unstated_security: Security,
+    default_security: Security,
     unread_entries: IndexSet<String>,
 }
 
+/// What a path item gives to its operations.
+struct Inherited {
+    servers: Rc<[Server]>,
+    parameters: ParameterList,
+}
+
 impl<'t> Reader<'t> {
-    fn path_item(&mut self, route: &str, item: &Node<'t>, prefix: &str) -> Result<()> {
+    fn path_item(&mut self, route: &str, item: &Node<'t>) -> Result<()> {
         let mut fields = self.resolver.fields(item, &format!("the path item {route}"))?;
-        let prefix = self.placement.prefix_in(&fields, &mut self.resolver)?.unwrap_or_else(|| prefix.to_owned());
-        let shared_query = self.query_parameters(&fields, route)?;
+        let inherited = Inherited {
+            servers: self.servers_in(&fields)?.unwrap_or_default(),
+            parameters: ParameterList::default().with(&fields, route, &mut self.resolver)?,
+        };
         if let Some(additional) = fields.shift_remove("additionalOperations") {
             for (method, operation) in
                 self.resolver.fields(&additional, &format!("`additionalOperations` of {route}"))?
             {
-                self.operation(&method, route, &operation, &prefix, shared_query.clone())?;
+                self.operation(&method, route, &operation, &inherited)?;
             }
         }
         for (key, operation) in &fields {
             if METHODS.iter().any(|method| method.eq_ignore_ascii_case(key)) {
-                self.operation(key, route, operation, &prefix, shared_query.clone())?;
+                self.operation(key, route, operation, &inherited)?;
             } else if key.ends_with("any-method") || !(is_extension(key) || NON_METHOD_KEYS.contains(&&**key)) {
                 self.unread_entries.insert(format!("`{key}` under {route}"));
             }
@@ -128,14 +149,7 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
-    fn operation(
-        &mut self,
-        method: &str,
-        route: &str,
-        node: &Node<'t>,
-        prefix: &str,
-        mut query: IndexMap<String, bool>,
-    ) -> Result<()> {
+    fn operation(&mut self, method: &str, route: &str, node: &Node<'t>, inherited: &Inherited) -> Result<()> {
         let method = method.to_ascii_uppercase();
         let path = if route.starts_with('/') { route.to_owned() } else { format!("/{route}") };
         let name = format!("{method} {path}");
@@ -147,41 +161,26 @@ impl<'t> Reader<'t> {
             return Err(node.error("there are more operations than the limit of 1,000,000", "split the description"));
         }
         let fields = self.resolver.fields(node, &format!("the operation {name}"))?;
-        query.extend(self.query_parameters(&fields, &name)?);
-        let prefix = self.placement.prefix_in(&fields, &mut self.resolver)?.unwrap_or_else(|| prefix.to_owned());
+        let required = inherited.parameters.with(&fields, &name, &mut self.resolver)?.required();
+        let servers = self.servers_in(&fields)?.unwrap_or_else(|| inherited.servers.clone());
         let requirements = security::requirements(&fields);
-        // Descriptions add a fragment in order to list one route twice. It is not part of the path.
-        let whole_path = format!("{prefix}{}", path.split('#').next().unwrap_or_default());
-        let operation = Operation {
-            name: name.as_str().into(),
-            effect: Effect::of_method(&method),
-            request: RequestTemplate {
-                method,
-                path,
-                request_path: String::new(),
-                url_path: String::new(),
-                whole_path: whole_path.clone(),
-                required_query: query.into_iter().filter(|(_, required)| *required).map(|(name, _)| name).collect(),
-            },
-            security: requirements.as_deref().map_or(self.unstated_security, |own| Security::of(Some(own))),
-        };
+        let security = requirements.as_deref().map_or(self.default_security, |own| Security::of(Some(own)));
         self.requirements.extend(requirements.into_iter().flatten());
-        if self.operations.entry(name.clone()).or_insert((prefix, operation)).1.request.whole_path != whole_path {
-            self.unread_entries.insert(format!("a second {name}, at {whole_path}"));
+        let operation = Operation::new(method, path, servers.clone(), required, security);
+        let first = &self.operations.entry(operation.name.clone()).or_insert(operation).request;
+        if first.servers != servers {
+            let prefix = servers.first().map_or("", |server| &server.prefix);
+            self.unread_entries.insert(format!("a second {name}, at {prefix}{}", first.route()));
         }
         Ok(())
     }
 
-    /// Returns each query parameter with whether it is required. Path parameters are read from the path itself.
-    fn query_parameters(&mut self, fields: &Fields<'t>, owner: &str) -> Result<IndexMap<String, bool>> {
-        let mut query = IndexMap::new();
-        let Some(list) = fields.get("parameters") else { return Ok(query) };
-        let what = format!("a parameter of {owner}");
-        for parameter in self.resolver.items(list, &format!("`parameters` of {owner}"))? {
-            let parameter = self.resolver.fields(&parameter, &what)?;
-            let name = text_at(&parameter, "name").filter(|_| text_at(&parameter, "in").as_deref() == Some("query"));
-            query.extend(name.map(|name| (name, parameter.get("required").is_some_and(Node::is_true))));
+    /// Returns `None` if this level names no server, and so has those of the level above.
+    fn servers_in(&mut self, fields: &Fields<'t>) -> Result<Option<Rc<[Server]>>> {
+        match servers::servers_in(fields, &mut self.resolver, self.placement.base_url_path()) {
+            // --base-path is the way around servers that cannot be read.
+            Err(_) if self.placement.base_path.is_some() => Ok(None),
+            servers => Ok(Some(servers?).filter(|servers| !servers.is_empty()).map(Rc::from)),
         }
-        Ok(query)
     }
 }

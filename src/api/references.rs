@@ -1,58 +1,29 @@
 //! Follows `$ref` within a file and to other local files, but never over the network.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use bumpalo::Bump;
 use indexmap::IndexMap;
 use percent_encoding::percent_decode_str;
 
+use super::documents::{Documents, is_remote};
 use super::node::Node;
-use crate::error::{Error, Result};
-use crate::fs::{self, MIB};
+use crate::error::Result;
 
-const MAX_BYTES: u64 = 128 * MIB;
 const MAX_HOPS: usize = 64;
 pub type Fields<'t> = IndexMap<String, Node<'t>>;
 
 pub struct Resolver<'t> {
-    arena: &'t Bump,
-    files: IndexMap<PathBuf, Node<'t>>,
-    bytes: u64,
+    pub documents: Documents<'t>,
     /// The large maps that a `$ref` has led through, so that each is indexed once.
     maps: HashMap<usize, Rc<Fields<'t>>>,
     hops: usize,
 }
 
 impl<'t> Resolver<'t> {
-    /// The arena holds the text and the tree of every file that is opened.
     pub fn new(arena: &'t Bump) -> Self {
-        Self { arena, files: IndexMap::new(), bytes: 0, maps: HashMap::new(), hops: 0 }
-    }
-
-    pub fn open(&mut self, path: &Path) -> Result<Node<'t>> {
-        let canonical = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if let Some(root) = self.files.get(&canonical) {
-            return Ok(root.clone());
-        }
-        let text = fs::read_file(path, MAX_BYTES)?;
-        self.bytes += text.len() as u64;
-        if self.bytes > MAX_BYTES {
-            return Err(Error::new(
-                format!("with {}, the description passes the limit of {} MiB", path.display(), MAX_BYTES / MIB),
-                "describe fewer routes in it, or leave out the schemas, which are not needed",
-            ));
-        }
-        let kept = self.arena.alloc_str(&text);
-        drop(text);
-        let root = Node::root(path, kept, self.arena)?;
-        self.files.insert(canonical, root.clone());
-        Ok(root)
-    }
-
-    pub fn into_files(self) -> Vec<PathBuf> {
-        self.files.into_keys().collect()
+        Self { documents: Documents::new(arena), maps: HashMap::new(), hops: 0 }
     }
 
     /// Returns a map's own entries, followed by those of the map that its `$ref` points to. `what` names the map in
@@ -101,25 +72,26 @@ impl<'t> Resolver<'t> {
             ));
         }
         let (location, pointer) = written.trim().split_once('#').unwrap_or((written.trim(), ""));
-        if location.contains("://") || location.starts_with("//") {
-            // The URL is not quoted, since it may hold a token.
-            return Err(reject(
-                "is remote, and a description is never read over the network",
-                "save that file beside this one and refer to it by a relative path, or bundle the description",
-            ));
-        }
+        // A URL is not quoted, since it may hold a token.
+        let shown = if is_remote(location) { format!("…#{pointer}") } else { written.clone() };
         let unresolved = |why: &str| {
             reject(
-                &format!("is unresolved, which could hide a route: {written} {why}"),
+                &format!("is unresolved, which could hide a route: {shown} {why}"),
                 "correct it; a `$ref` that starts with # needs quotes in YAML",
             )
         };
-        let mut target = match &*percent_decode_str(location).decode_utf8_lossy() {
+        let mut target = match location {
             "" if pointer.is_empty() => return Err(unresolved("is empty")),
             "" => reference.whole_file(),
-            relative => match reference.path().with_file_name("").join(relative) {
-                path if path.is_file() => self.open(&path)?,
-                _ => return Err(unresolved("names no file")),
+            _ => match self.documents.find(reference.path(), location)? {
+                Some(file) => file,
+                None if is_remote(location) => {
+                    return Err(reject(
+                        "is remote, and a description is never read over the network",
+                        "save that file beside this one and refer to it by a relative path, or bundle the description",
+                    ));
+                }
+                None => return Err(unresolved("names no file")),
             },
         };
         for step in percent_decode_str(pointer).decode_utf8_lossy().split('/').filter(|step| !step.is_empty()) {

@@ -1,50 +1,43 @@
-//! Reads what a description says about credentials. No route is lost by it, so anything unreadable counts as absent.
+//! Reads whether an operation needs credentials. No route is lost by it, so anything unreadable counts as absent.
 
 use serde::{Deserialize, Serialize};
 
 use super::node::Node;
-use super::references::{Fields, Resolver, plain_fields, text_at};
+use super::references::{Fields, plain_fields};
 
-/// What an operation's own `security` key says. A top-level `security` that requires credentials is ignored, because
-/// descriptions often leave it on public routes too.
+/// What an operation's own `security` says or, if it has none, the top-level one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Security {
     Unstated,
     /// The operation has no `security` of its own, and the top-level one requires no credentials.
     PublicByDefault,
+    /// The operation has no `security` of its own, and the top-level one requires credentials.
+    RequiredByDefault,
     Public,
     Required,
 }
 
-pub struct Scheme {
-    pub name: String,
-    pub kind: SchemeKind,
-    pub description: String,
-}
-
-#[derive(PartialEq, Eq)]
-pub enum SchemeKind {
-    /// Holds the scheme word, such as `Bearer`.
-    Http(String),
-    Basic,
-    Header(String),
-    Cookie(String),
-    Query(String),
-    Oauth2Password,
-    Oauth2Client,
-    ClientCertificate,
-}
-
 /// Returns the alternatives under `security`. Each lists the schemes that it needs together.
 pub fn requirements(fields: &Fields) -> Option<Vec<Vec<String>>> {
-    let alternatives = fields.get("security")?.items()?;
-    Some(alternatives.iter().map(|alternative| plain_fields(alternative).into_keys().collect()).collect())
+    // Neither an empty `security:` nor a bare scheme name may pass for `[]` or `{}`, which declare a route public.
+    let alternatives = fields.get("security").filter(|list| !list.is_null())?.items()?;
+    let names = |it: &Node| it.text().map_or_else(|| plain_fields(it).into_keys().collect(), |name| vec![name]);
+    Some(alternatives.iter().map(names).collect())
 }
 
 impl Security {
     pub fn is_declared_public(self) -> bool {
         matches!(self, Self::Public | Self::PublicByDefault)
+    }
+
+    /// Turns the top-level security into that of an operation without its own.
+    pub(super) fn as_default(self) -> Self {
+        match self {
+            Self::Public => Self::PublicByDefault,
+            Self::Required => Self::RequiredByDefault,
+            other => other,
+        }
     }
 
     pub fn of(requirements: Option<&[Vec<String>]>) -> Self {
@@ -54,34 +47,4 @@ impl Security {
             Some(_) => Self::Required,
         }
     }
-}
-
-pub fn schemes<'t>(root: &Fields<'t>, resolver: &mut Resolver<'t>) -> Vec<Scheme> {
-    let mut fields = |node: Option<&Node<'t>>| node.and_then(|node| resolver.fields(node, "").ok()).unwrap_or_default();
-    let components = fields(root.get("components"));
-    let declared = fields(components.get("securitySchemes").or(root.get("securityDefinitions")));
-    let scheme = |(name, node): (String, Node<'t>)| {
-        let scheme = fields(Some(&node));
-        Some(Scheme { name, kind: kind(&scheme)?, description: text_at(&scheme, "description").unwrap_or_default() })
-    };
-    declared.into_iter().filter_map(scheme).collect()
-}
-
-fn kind(scheme: &Fields) -> Option<SchemeKind> {
-    let word = |key| text_at(scheme, key).unwrap_or_default().to_ascii_lowercase();
-    let flows = scheme.get("flows").map(plain_fields).unwrap_or_default();
-    Some(match (&*word("type"), &*word("scheme"), &*word("in")) {
-        ("basic", ..) | ("http", "basic", _) => SchemeKind::Basic,
-        ("oauth2", ..) if flows.contains_key("password") || word("flow") == "password" => SchemeKind::Oauth2Password,
-        ("oauth2", ..) if flows.contains_key("clientCredentials") || word("flow") == "application" => {
-            SchemeKind::Oauth2Client
-        }
-        ("http", "bearer", _) | ("oauth2" | "openidconnect", ..) => SchemeKind::Http("Bearer".to_owned()),
-        ("http", ..) => SchemeKind::Http(text_at(scheme, "scheme")?),
-        ("apikey", _, "header") => SchemeKind::Header(text_at(scheme, "name")?),
-        ("apikey", _, "cookie") => SchemeKind::Cookie(text_at(scheme, "name")?),
-        ("apikey", _, "query") => SchemeKind::Query(text_at(scheme, "name")?),
-        ("mutualtls", ..) => SchemeKind::ClientCertificate,
-        _ => return None,
-    })
 }

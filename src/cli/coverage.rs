@@ -52,7 +52,12 @@ impl CoverageOutputs {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let (config_path, overrides) = arguments.suite.find(None)?;
     let offline = suite::load_offline(&config_path, &overrides)?;
-    let api = arguments.description.read(&arguments.openapi, offline.base_url.as_ref())?;
+    let api = arguments.description.read_for_target(
+        &arguments.openapi,
+        offline.base_url.as_ref(),
+        &offline.declaration.target,
+        &offline.origins,
+    )?;
     let kept: Vec<OutputFile> =
         OutputFile::each("the configuration", [&config_path.path]).chain(description_files(&api)).collect();
     let written = arguments.outputs.named();

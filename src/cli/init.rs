@@ -57,6 +57,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     output::prepare_directories(path)?;
     output::write(path, |out| generated.write(out, path))?;
 
+    starter.notices().iter().for_each(|notice| terminal::notice(notice));
     let mut description_flags = vec!["--openapi".to_owned(), arguments.openapi.display().to_string()];
     description_flags.extend(arguments.description.flags());
     let (checks, variables) = (generated.check_count(), generated.variables());

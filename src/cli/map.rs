@@ -115,7 +115,12 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         return dry_run(arguments, &config_path, &overrides, &filter, &limits);
     }
     let suite = suite::load(&config_path, &overrides)?;
-    let api = arguments.description.read(&arguments.openapi, Some(&suite.base_url))?;
+    let api = arguments.description.read_for_target(
+        &arguments.openapi,
+        Some(&suite.base_url),
+        &suite.declaration.target,
+        &suite.origins,
+    )?;
     let map_plan = MapPlan::new(&suite.declaration, &suite.values, &api.operations, &filter)?;
     map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
 
@@ -153,7 +158,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     };
     let document = MapDocument::read(&ledger, run.clone())?;
     let printed = terminal::print(|out| report::map::write(out, &document));
-    write_files(arguments, &document, &suite, || BaselineFile::of(&ledger, &run))?;
+    write_files(arguments, &document, &suite, &map_plan, || BaselineFile::of(&ledger, &run))?;
     printed.map(|()| document.conclusion.gate.exit_code)
 }
 
@@ -161,6 +166,7 @@ fn write_files(
     arguments: &Arguments,
     map: &MapDocument,
     suite: &Suite,
+    map_plan: &MapPlan<'_>,
     as_baseline: impl FnOnce() -> Result<BaselineFile>,
 ) -> Result<()> {
     let gate = &map.conclusion.gate;
@@ -184,10 +190,10 @@ fn write_files(
         }
         None => {}
     }
-    arguments.promote.iter().try_for_each(|path| promote(path, map, suite))
+    arguments.promote.iter().try_for_each(|path| promote(path, map, suite, map_plan))
 }
 
-fn promote(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
+fn promote(path: &Path, map: &MapDocument, suite: &Suite, map_plan: &MapPlan<'_>) -> Result<()> {
     let mut generated = generate::promoted(map, suite, path);
     output::write(path, |out| generated.write(out, path))?;
     let shown = path.display();
@@ -195,7 +201,9 @@ fn promote(path: &Path, map: &MapDocument, suite: &Suite) -> Result<()> {
         0 => format!("there is no candidate, so {shown} has no checks"),
         stubs => format!("wrote {}; review them, then: veridor run --config {shown}", counted(stubs, "check stub")),
     });
-    generate::before_running(&generated.variables(), map, &suite.values).iter().for_each(|step| terminal::notice(step));
+    generate::before_running(&generated.variables(), &suite.declaration, &map_plan.variables)
+        .iter()
+        .for_each(|step| terminal::notice(step));
     Ok(())
 }
 
@@ -208,12 +216,13 @@ fn dry_run(
 ) -> Result<Exit> {
     let suite::OfflineSuite { base_url, origins, declaration, values, .. } =
         suite::load_offline(config_path, overrides)?;
-    let api = arguments.description.read(&arguments.openapi, base_url.as_ref())?;
+    let api =
+        arguments.description.read_for_target(&arguments.openapi, base_url.as_ref(), &declaration.target, &origins)?;
     let map_plan = MapPlan::new(&declaration, &values, &api.operations, filter)?;
     map_plan.notices.iter().for_each(|notice| terminal::notice(notice));
     let cost = limits.cost(&map_plan.to_execution_plan(!arguments.sending.no_prove_liveness), &declaration);
     terminal::print(|out| report::map::plan(out, &declaration, &map_plan.routes, &cost, limits.rate))?;
-    limits.reject_target(base_url.as_ref(), &origins, &declaration)?;
+    limits.reject_target(base_url.as_ref(), &origins, &map_plan)?;
     limits.reject_excess(&cost).map(|()| Exit::Passed)
 }
 

@@ -2,9 +2,9 @@
 
 use indexmap::IndexMap;
 
-use crate::api::{Description, Scheme, SchemeKind};
-use crate::suite::Template;
+use crate::api::{Description, Location, Parameter, Scheme, SchemeKind, TokenUrl};
 use crate::suite::file::{self, Text};
+use crate::suite::{Template, is_sendable_path};
 use crate::syntax::{NonNull, Spanned};
 
 /// The set of schemes that is simplest to fill in, among those that the description accepts.
@@ -37,9 +37,8 @@ pub fn for_identity(name: &str, schemes: &[&Scheme]) -> file::Identity {
         Text::of(Template::variable(&name).as_written())
     };
     let led_by = |lead: &str, what: &str| Text::of([Template::literal(lead).as_written(), &variable(what)].concat());
-    // The token URL is a variable, because the description's own URL names a host that the user has not chosen.
-    let oauth2 = |grant: &str| file::OAuth2 {
-        token_url: Text::of("${TOKEN_URL}"),
+    let oauth2 = |grant: &str, scheme: &Scheme| file::OAuth2 {
+        token_url: Text::of(token_url(scheme).as_written()),
         grant: Text::of(grant),
         ..Default::default()
     };
@@ -69,11 +68,11 @@ pub fn for_identity(name: &str, schemes: &[&Scheme]) -> file::Identity {
             }
             SchemeKind::Oauth2Password => {
                 let (username, password) = (Some(variable("username")), Some(variable("password")));
-                identity.oauth2 = Some(Spanned::of(file::OAuth2 { username, password, ..oauth2("password") }));
+                identity.oauth2 = Some(Spanned::of(file::OAuth2 { username, password, ..oauth2("password", scheme) }));
             }
             SchemeKind::Oauth2Client => {
                 let (client_id, client_secret) = (Some(variable("client_id")), Some(variable("client_secret")));
-                let login = file::OAuth2 { client_id, client_secret, ..oauth2("client_credentials") };
+                let login = file::OAuth2 { client_id, client_secret, ..oauth2("client_credentials", scheme) };
                 identity.oauth2 = Some(Spanned::of(login));
             }
             SchemeKind::ClientCertificate => {
@@ -83,6 +82,35 @@ pub fn for_identity(name: &str, schemes: &[&Scheme]) -> file::Identity {
         }
     }
     file::Identity { headers: (!headers.is_empty()).then(|| NonNull(headers.into_iter().collect())), ..identity }
+}
+
+/// A token request carries a password or a client secret, so a URL on a host that the user has not chosen is left to a
+/// variable.
+fn token_url(scheme: &Scheme) -> Template {
+    match &scheme.token_url {
+        Some(TokenUrl::OnTarget(url)) if !url.starts_with('/') || is_sendable_path(url) => Template::literal(url),
+        _ => Template::variable("TOKEN_URL"),
+    }
+}
+
+/// Says what the description suggests for the variable that `token_url` returns.
+pub fn advice_on_token_url(schemes: &[&Scheme]) -> Option<String> {
+    schemes.iter().find_map(|scheme| match scheme.token_url.as_ref()? {
+        TokenUrl::Elsewhere(url) => Some(format!(
+            "the description gets tokens from another host, {url}; set TOKEN_URL to that only if it may have your test credentials"
+        )),
+        TokenUrl::OnTarget(_) => None,
+    })
+}
+
+/// Whether an identity with these schemes sends the parameter as its credential.
+pub fn supplies(schemes: &[&Scheme], parameter: Parameter<'_>) -> bool {
+    schemes.iter().any(|scheme| match (&scheme.kind, parameter.location) {
+        (SchemeKind::Header(name), Location::Header)
+        | (SchemeKind::Cookie(name), Location::Cookie)
+        | (SchemeKind::Query(name), Location::Query) => parameter.is_named(name),
+        _ => false,
+    })
 }
 
 fn is_authorization(header: &str) -> bool {

@@ -6,14 +6,14 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::{GENERATED_BY, GeneratedSuite, Ids, request};
+use super::{GENERATED_BY, GeneratedSuite, Ids};
 use crate::error::{Error, Result};
 use crate::history::MatrixCell;
 use crate::ledger::Route;
-use crate::map::{Candidate, MapDocument};
+use crate::map::{Candidate, MapDocument, RouteVariables};
 use crate::observation::Access;
 use crate::output;
-use crate::suite::{Declaration, Expectation, Suite, Template, Values, encode_path_segment, file};
+use crate::suite::{Declaration, Expectation, Suite, Template, file};
 use crate::syntax::{Entries, Spanned};
 use crate::text::{Name, listed};
 
@@ -39,7 +39,7 @@ pub fn promoted(map: &MapDocument, original: &Suite, path: &Path) -> GeneratedSu
             id: Spanned::of(ids.for_subject(subject)),
             name: Some(subject.to_string()),
             generated_by: Some(format!("veridor map: {}", candidates[0].rule).into()),
-            request: Spanned::of(request(&route.request.method, path)),
+            request: Spanned::of(file::Request { path: Some(Spanned::of(path)), ..(&route.request).into() }),
             expect: Spanned::of(expectations(route, rows[subject], &candidates, declaration)),
             ..Default::default()
         };
@@ -61,19 +61,16 @@ pub fn promoted(map: &MapDocument, original: &Suite, path: &Path) -> GeneratedSu
 }
 
 /// What the user must do to the environment, so that `run` sends what the map did.
-pub fn before_running(variables: &[String], map: &MapDocument, values: &Values) -> Vec<String> {
-    let declaration = &map.declaration;
-    let in_paths = declaration.matrix.all_values().flat_map(|(_, value)| value).flat_map(Template::variables);
-    let needs_encoding = |name: &&str| {
-        variables.iter().any(|used| used == name)
-            && values.get(name).is_some_and(|value| encode_path_segment(value.expose()) != value.expose())
-    };
-    let concealed =
-        variables.iter().filter_map(|name| Some(format!("{name} (line {})", declaration.concealed.get(name)?)));
+pub fn before_running(variables: &[String], declaration: &Declaration, in_routes: &RouteVariables) -> Vec<String> {
+    let needing_encoding = in_routes.needing_encoding.iter().filter(|name| variables.contains(name));
+    let concealed = variables.iter().filter_map(|name| match declaration.concealed.get(name) {
+        Some(line) => Some(format!("{name} (line {line})")),
+        None => Some(format!("{name} (the matrix value {})", in_routes.concealed.get(name)?)),
+    });
     let steps = [
         (
             "a check puts a variable into its path as it is, so for `run` percent-encode".to_owned(),
-            listed(in_paths.filter(needs_encoding)),
+            listed(needing_encoding),
         ),
         (format!("secrets written in {} were not copied, so first set", declaration.file), listed(concealed)),
     ];

@@ -1,9 +1,13 @@
 //! `veridor init` generates a first suite from an API description alone.
 
+use std::collections::HashMap;
+
 use indexmap::{IndexMap, IndexSet};
 
 use super::{GENERATED_BY, GeneratedSuite, Ids, credentials, expecting, request};
-use crate::api::{Description, Effect, Operation, Pattern, Security};
+use crate::api::{
+    Description, Destination, Effect, Location, Operation, Parameter, Pattern, Security, common_prefix, header_fields,
+};
 use crate::error::{Error, Result};
 use crate::observation::Access;
 use crate::suite::file::{self, Text};
@@ -33,19 +37,20 @@ pub struct Starter<'s> {
 
 impl Starter<'_> {
     pub fn generate(&self) -> Result<GeneratedSuite> {
-        let operations = self.chosen()?;
+        let reachable = self.reachable();
+        let operations = self.chosen(&reachable)?;
         let mut comments = Comments::default();
         comments.above(&["target"], "A starter from `veridor init`. Each ${NAME} is read from the environment.");
         let mut file = file::File {
             target: self.target(&operations, &mut comments),
-            identities: Spanned::of(self.identities(&mut comments)),
+            identities: Spanned::of(self.identities(&reachable, &mut comments)),
             matrix: self.matrix(&operations, &mut comments),
             ..Default::default()
         };
         if self.purpose == Purpose::Run {
             let advice = format!(
                 "Guesses. Correct each one and delete its {GENERATED_BY}, or delete the check.\n\
-                 Each {{name}} in a path is filled from matrix.values; `run` leaves out a guess that still lacks a value."
+                 Each {{name}} in a request is filled from matrix.values; `run` leaves out a guess that still lacks a value."
             );
             comments.above(&["checks"], advice);
             let mut ids = Ids::default();
@@ -58,7 +63,27 @@ impl Starter<'_> {
         Ok(GeneratedSuite { file, comments })
     }
 
-    fn chosen(&self) -> Result<Vec<&Operation>> {
+    /// Returns what the user should know about the parts of the description that the starter does not use.
+    pub fn notices(&self) -> Vec<String> {
+        let wanted = self.api.operations.iter().filter(|operation| self.is_chosen(operation));
+        let undeclared = wanted.filter_map(|operation| operation.request.destination.undeclared()).collect();
+        let token_url = credentials::advice_on_token_url(&credentials::simplest(self.api));
+        Destination::advice_on_undeclared(&undeclared).into_iter().chain(token_url).collect()
+    }
+
+    /// Returns the operations below the base URL, without the parameters that are the identities' credentials.
+    fn reachable(&self) -> Vec<Operation> {
+        let schemes = credentials::simplest(self.api);
+        let without_credentials = |operation: &Operation| Operation {
+            name: operation.name.clone(),
+            request: operation.request.without(|parameter| credentials::supplies(&schemes, parameter)),
+            ..*operation
+        };
+        let all = self.api.operations.iter();
+        all.filter(|operation| operation.request.destination == Destination::BaseUrl).map(without_credentials).collect()
+    }
+
+    fn chosen<'o>(&self, reachable: &'o [Operation]) -> Result<Vec<&'o Operation>> {
         let all = &self.api.operations;
         let examples = || format!("the operations are {}", listed(all.iter().map(|operation| &*operation.name)));
         if let Some(unmatched) =
@@ -66,22 +91,23 @@ impl Starter<'_> {
         {
             return Err(Error::new(format!("--include {unmatched} matches no operation"), examples()));
         }
-        let is_chosen = |operation: &&Operation| {
-            (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(operation, None)))
-                && (self.with_writes || operation.effect == Effect::Read)
-                && !is_named(operation, &LOGOUT_SEGMENTS)
-                && is_sendable_path(&operation.request.path_with(|_| PLACEHOLDER.to_owned()))
-        };
-        Ok(all.iter().filter(is_chosen).collect())
+        Ok(reachable.iter().filter(|operation| self.is_chosen(operation)).collect())
+    }
+
+    fn is_chosen(&self, operation: &Operation) -> bool {
+        (self.include.is_empty() || self.include.iter().any(|pattern| pattern.matches(operation, None)))
+            && (self.with_writes || operation.effect == Effect::Read)
+            && !is_named(operation, &LOGOUT_SEGMENTS)
+            && is_sendable_path(&operation.request.path_with(|_| PLACEHOLDER.to_owned()))
     }
 
     fn target(&self, operations: &[&Operation], comments: &mut Comments) -> file::Target {
-        let prefix = operations
-            .first()
-            .and_then(|operation| operation.request.request_path.strip_suffix(&operation.request.path));
-        let hint = match prefix.filter(|prefix| !prefix.is_empty()) {
-            Some(prefix) => format!("a test deployment, such as http://127.0.0.1:3000; without {prefix}"),
-            None => "a test deployment, such as http://127.0.0.1:3000".to_owned(),
+        let requests = operations.iter().map(|operation| &operation.request);
+        let of_server = requests.clone().next().and_then(|request| request.request_path.strip_suffix(&request.path));
+        let in_paths = || common_prefix(requests.map(|request| &*request.request_path));
+        let hint = match of_server.filter(|prefix| !prefix.is_empty()).unwrap_or_else(in_paths) {
+            "" => "a test deployment, such as http://127.0.0.1:3000".to_owned(),
+            prefix => format!("a test deployment, such as http://127.0.0.1:3000; without {prefix}"),
         };
         if self.base_url.is_none() {
             comments.beside(&["target", "base_url"], hint);
@@ -90,7 +116,7 @@ impl Starter<'_> {
         file::Target { base_url: Some(Text::of(base_url)), ..Default::default() }
     }
 
-    fn identities(&self, comments: &mut Comments) -> Entries<file::Identity> {
+    fn identities(&self, reachable: &[Operation], comments: &mut Comments) -> Entries<file::Identity> {
         let schemes = credentials::simplest(self.api);
         let is_about_the_caller = |operation: &&Operation| {
             operation.request.method == "GET"
@@ -98,10 +124,12 @@ impl Starter<'_> {
                 && operation.request.parameters().next().is_none()
                 && is_named(operation, &CURRENT_USER_SEGMENTS)
         };
-        let proof =
-            self.api.operations.iter().filter(is_about_the_caller).min_by_key(|operation| operation.request.path.len());
+        let proof = reachable.iter().filter(is_about_the_caller).min_by_key(|operation| operation.request.path.len());
         let mut account = |name: &str, purpose: &str| {
             comments.above(&["identities", name], purpose);
+            if let Some(advice) = credentials::advice_on_token_url(&schemes) {
+                comments.beside(&["identities", name, "oauth2", "token_url"], advice);
+            }
             let liveness_probe = proof.map(|operation| {
                 let remark = "a guess at a read that needs valid credentials";
                 comments.beside(&["identities", name, "liveness_probe"], remark);
@@ -124,9 +152,15 @@ impl Starter<'_> {
     }
 
     fn matrix(&self, operations: &[&Operation], comments: &mut Comments) -> file::Matrix {
+        // A header goes under its first spelling, since letter case makes no difference to it.
+        let mut header_names = HashMap::new();
         let mut uses: IndexMap<&str, usize> = IndexMap::new();
-        for name in operations.iter().flat_map(|operation| operation.request.parameters().collect::<IndexSet<_>>()) {
-            *uses.entry(name).or_default() += 1;
+        for operation in operations {
+            let names = operation.request.parameters().map(|Parameter { name, location, .. }| match location {
+                Location::Header => *header_names.entry(name.to_ascii_lowercase()).or_insert(name),
+                _ => name,
+            });
+            names.collect::<IndexSet<_>>().into_iter().for_each(|name| *uses.entry(name).or_default() += 1);
         }
         uses.sort_by(|_, a, _, b| b.cmp(a));
         for (name, count) in &uses {
@@ -188,22 +222,31 @@ fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::
     file::Check {
         id: Text::of(ids.for_subject(&operation.name)),
         generated_by: Some("veridor init".into()),
-        request: Spanned::of(request(&operation.request.method, &path_of(operation))),
+        request: Spanned::of(file::Request {
+            headers: headers_of(operation),
+            ..request(&operation.request.method, &path_of(operation))
+        }),
         expect: Spanned::of(Entries::from_iter([("owner", owner), ("outsider", outsider), ("anonymous", anonymous)])),
         ..Default::default()
     }
 }
 
 fn path_of(operation: &Operation) -> String {
-    // A name such as `caller.id` would be read as a value of the identity, so a placeholder stands in for it.
-    let text_for = |name: &str| {
-        if name.starts_with("caller.") || name.contains(['{', '}']) {
-            PLACEHOLDER.to_owned()
-        } else {
-            format!("{{{name}}}")
-        }
-    };
     Some(operation.request.path_with(text_for)).filter(|path| !path.is_empty()).unwrap_or_else(|| "/".to_owned())
+}
+
+fn headers_of(operation: &Operation) -> Entries<Text> {
+    let filled = operation.request.header_parameters().map(|parameter| (parameter, text_for(parameter)));
+    header_fields(filled).into_iter().map(|(name, value)| (name, Text::of(value))).collect()
+}
+
+/// A name such as `caller.id` would be read as a value of the identity, so a placeholder stands in for it.
+fn text_for(Parameter { written, .. }: Parameter<'_>) -> String {
+    if written.starts_with("caller.") || written.contains(['{', '}']) {
+        PLACEHOLDER.to_owned()
+    } else {
+        format!("{{{written}}}")
+    }
 }
 
 fn is_named(operation: &Operation, names: &[&str]) -> bool {

@@ -60,6 +60,8 @@ pub struct MapDocument {
     pub warnings: Vec<String>,
     pub coverage: Coverage,
     skipped: Vec<SkippedRoute>,
+    /// The subjects that were answered but served to nobody. A wrong id looks the same, so they show no boundary.
+    pub unserved: Vec<Name>,
     #[serde(rename = "cells", serialize_with = "cells_only")]
     pub matrix: Matrix,
     #[serde(skip)]
@@ -116,9 +118,13 @@ impl MapDocument {
             |route: &Route| Some(SkippedRoute { subject: route.subject.clone(), why: route.skipped.clone()? });
         let mut warnings = matrix.weaknesses(&run);
         warnings.extend(weaknesses(&matrix, &declaration, &identities, &candidates));
-        let sent = routes.iter().find(|route| route.skipped.is_none()).into_iter();
+        let sent = routes.iter().filter(|route| route.skipped.is_none());
         let sent = sent.flat_map(|route| declaration.identities.keys().map(|name| (&route.request, name)));
+        let is_unserved = |row: &&[MatrixCell]| {
+            row.iter().any(|cell| cell.status.is_some()) && !row.iter().any(|cell| cell.access.is_served())
+        };
         Ok(Self {
+            unserved: matrix.rows().filter(is_unserved).map(|row| row[0].subject.clone()).collect(),
             origins: declaration.origins_of(sent, &run.base_url),
             schema_version: 1,
             interpretation: INTERPRETATION,

@@ -6,15 +6,19 @@ mod document;
 mod gate;
 mod plan;
 mod reach_counts;
+mod requests;
 mod rules;
 mod send_limits;
 mod specimens;
+mod supplied;
+mod variables;
 
 pub use document::MapDocument;
 pub use plan::{MapPlan, RouteFilter};
 pub use reach_counts::BlastRadius;
 pub use rules::Candidate;
 pub use send_limits::{MAX_REQUESTS, PlanCost, SendLimits};
+pub use variables::RouteVariables;
 
 use crate::api::Operation;
 use crate::baseline::{BaselineSource, ResolvedBaseline};
@@ -44,7 +48,7 @@ pub fn map(
     context: &RunContext<'_>,
 ) -> Result<(Ledger, Run)> {
     let plan = map_plan.to_execution_plan(context.prove_liveness);
-    options.limits.reject_target(Some(&suite.base_url), &suite.origins, &suite.declaration)?;
+    options.limits.reject_target(Some(&suite.base_url), &suite.origins, map_plan)?;
     options.limits.reject_excess(&options.limits.cost(&plan, &suite.declaration))?;
     let before = options.baseline.map(|source| load_baseline(source, suite, options.gate, context)).transpose()?;
 

@@ -1,17 +1,20 @@
 //! Which routes a map sends, which it records as skipped, and in what order.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
+use super::requests::{FilledRoute, RouteBuilder};
 use super::specimens::Specimens;
-use crate::api::{Effect, Operation, Pattern};
+use super::variables::RouteVariables;
+use crate::api::{Destination, Effect, Operation, Parameter, Pattern};
 use crate::error::{Error, Result};
 use crate::execute::{Caller, Plan, Task};
 use crate::ledger::{ProbeEvent, Role, Route, Skip};
 use crate::observation::{Observation, Reason};
-use crate::probe::{Captured, CapturedValues};
-use crate::suite::{Declaration, Matrix, Ranks, Template, Values};
-use crate::text::listed;
+use crate::suite::{Declaration, Matrix, Ranks, Request, Template, Values};
+use crate::text::{Name, listed};
 
 pub struct RouteFilter {
     pub include: Vec<Pattern>,
@@ -27,8 +30,9 @@ pub struct MapPlan<'s> {
     pub is_partial: bool,
     /// Warnings about settings that had no effect, and are probably mistakes.
     pub notices: Vec<String>,
-    /// The environment variables in `matrix` values. They are escaped so that each stays within one path segment.
-    escaped: CapturedValues,
+    pub variables: RouteVariables,
+    /// What each identity sends, for the subjects where that is not the route's own request.
+    by_identity: HashMap<Name, Vec<Request>>,
 }
 
 impl<'s> MapPlan<'s> {
@@ -49,8 +53,11 @@ impl<'s> MapPlan<'s> {
         let (mut include, mut ignore) =
             (Patterns::of(&filter.include), Patterns::of(matrix.ignore.iter().chain(&filter.ignore)));
         let (mut routes, mut is_partial) = (Vec::new(), false);
+        let (mut builder, mut requests) = (RouteBuilder::new(declaration, values), HashMap::new());
+        let mut undeclared = IndexSet::new();
         for operation in operations {
-            for mut route in specimens.routes(operation) {
+            for specimen in specimens.of_operation(operation) {
+                let FilledRoute { mut route, by_identity } = builder.route(operation, specimen)?;
                 let path = values.fill(&route.request.path);
                 let is_ignored = ignore.matches(operation, path.expose());
                 if !filter.include.is_empty() && !include.matches(operation, path.expose()) {
@@ -61,7 +68,10 @@ impl<'s> MapPlan<'s> {
                     route.skipped = Some(Skip::Ignored);
                 } else if !route.is_get_or_head() && !filter.writes.contains(&operation.request.method) {
                     route.skipped = Some(Skip::Write);
+                } else {
+                    undeclared.extend(operation.request.destination.undeclared());
                 }
+                requests.extend((!by_identity.is_empty()).then(|| (route.subject.clone(), by_identity)));
                 routes.push(route);
             }
         }
@@ -79,12 +89,15 @@ impl<'s> MapPlan<'s> {
             (!route.is_get_or_head(), (route.effect() == Effect::Delete).then(|| Reverse(depth(route))))
         });
 
-        let notices = notices(matrix, operations, filter, &ignore, &specimens);
-        let variables = matrix.all_values().flat_map(|(_, value)| value).flat_map(|value| value.variables());
-        let escaped = |name: &str| {
-            (name.to_owned(), values.get(name).map(|value| Captured::text(value.expose().trim().to_owned())))
-        };
-        Ok(Self { declaration, routes, is_partial, notices, escaped: variables.map(escaped).collect() })
+        let mut notices = notices(matrix, operations, filter, &ignore, &specimens);
+        notices.extend(Destination::advice_on_undeclared(&undeclared));
+        Ok(Self { declaration, routes, is_partial, notices, variables: builder.variables, by_identity: requests })
+    }
+
+    /// Returns the names of the origins that identities and routes send to.
+    pub(super) fn origins(&self) -> IndexSet<&Name> {
+        let of_identities = self.declaration.identities.values().map(|identity| &identity.origin);
+        of_identities.chain(self.sent().map(|route| &route.request.origin)).flatten().collect()
     }
 
     pub fn sent(&self) -> impl Iterator<Item = &Route> {
@@ -93,13 +106,16 @@ impl<'s> MapPlan<'s> {
 
     pub fn to_execution_plan(&self, prove_liveness: bool) -> Plan<'_> {
         let ranks = Ranks::of(self.declaration);
-        let cells = self.sent().map(|route| {
-            let callers = ranks
-                .sending_order(route.is_get_or_head())
-                .into_iter()
-                .map(|identity| Caller { identity, expected: None });
-            let task = Task::new(route.subject.clone(), Role::MapProbe, &route.request, callers.collect());
-            Task { escaped: Some(&self.escaped), ..task }
+        let cells = self.sent().flat_map(|route| {
+            let by_identity = self.by_identity.get(&route.subject);
+            let request_of = |identity: usize| by_identity.map_or(&route.request, |requests| &requests[identity]);
+            let task = |senders: &[usize]| {
+                let callers = senders.iter().map(|&identity| Caller { identity, expected: None }).collect();
+                let task = Task::new(route.subject.clone(), Role::MapProbe, request_of(senders[0]), callers);
+                Task { escaped: Some(&self.variables.escaped), ..task }
+            };
+            let order = ranks.sending_order(route.is_get_or_head());
+            order.chunk_by(|a, b| request_of(*a) == request_of(*b)).map(task).collect::<Vec<_>>()
         });
         let sends = self.sent().next().is_some();
         let mut tasks = Task::own_probes(self.declaration, |_| sends && prove_liveness, |_| sends);
@@ -136,9 +152,10 @@ fn notices(
 ) -> Vec<String> {
     let unused_methods =
         filter.writes.iter().filter(|method| !operations.iter().any(|operation| operation.request.method == **method));
-    let parameters: HashSet<&str> = operations.iter().flat_map(|operation| operation.request.parameters()).collect();
+    let parameters: HashSet<Parameter<'_>> =
+        operations.iter().flat_map(|operation| operation.request.parameters()).collect();
     let filled = || matrix.all_values().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-    let unused_values = filled().map(|(name, _)| name).filter(|name| !parameters.contains(&***name));
+    let unused_values = filled().map(|(name, _)| name).filter(|name| !parameters.iter().any(|it| it.is_named(name)));
     let is_shell_syntax = |value: &Template| {
         value.as_written().strip_prefix('$').is_some_and(|name| name.starts_with(char::is_uppercase))
     };

@@ -6,6 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use url::{Host, Url};
 
+use super::plan::MapPlan;
 use crate::error::{Error, Result};
 use crate::execute::{Plan, Preview};
 use crate::suite::{BaseUrl, Declaration, is_loopback};
@@ -58,14 +59,14 @@ impl SendLimits {
     }
 
     /// Rejects a public host that the user has not acknowledged, and a high rate for any host but loopback. The origins
-    /// of identities are checked too, since their requests go there.
+    /// of identities and of routes are checked too, since requests go there.
     pub fn reject_target(
         &self,
         base_url: Option<&BaseUrl>,
         origins: &IndexMap<Name, BaseUrl>,
-        declaration: &Declaration,
+        plan: &MapPlan<'_>,
     ) -> Result<()> {
-        let used = declaration.identities.values().filter_map(|identity| origins.get(identity.origin.as_ref()?));
+        let used = plan.origins().into_iter().filter_map(|name| origins.get(name));
         for url in base_url.into_iter().chain(used).map(BaseUrl::url).filter(|url| !is_loopback(url)) {
             let host = url.host_str().unwrap_or_default();
             if !is_private(url) && !self.acknowledgements.iter().any(|sentence| acknowledges(sentence, url)) {

@@ -11,7 +11,7 @@ use crate::history::drift::FailOnDrift;
 use crate::judge::Liveness;
 use crate::ledger::{Route, Skip};
 use crate::map::{BlastRadius, MapDocument, PlanCost};
-use crate::suite::Declaration;
+use crate::suite::{Declaration, Request};
 use crate::text::{counted, listed};
 
 const MAX_ROWS_SHOWN: usize = 200;
@@ -42,6 +42,9 @@ pub fn write(out: &mut dyn Write, map: &MapDocument) -> io::Result<()> {
     )?;
     terminal.target(&map.into(), "only some operations")?;
     skipped(terminal, &map.routes)?;
+    if !map.unserved.is_empty() {
+        terminal.field("unserved", format_args!("{}: {}", unserved(map), listed(&map.unserved)))?;
+    }
     map.blast_radius.iter().try_for_each(|radius| terminal.field("reach", reach(radius)))?;
     if map.declaration.all_checks().next().is_some() {
         terminal.field("coverage", coverage::headline(&map.coverage))?;
@@ -94,7 +97,10 @@ pub fn plan(
     let terminal = &mut Terminal(out);
     let sent = routes.iter().filter(|route| route.skipped.is_none());
     for route in sent.clone() {
-        terminal.line(PLAIN, format_args!("{} {}", route.request.method, route.request.path.as_written()))?;
+        let Request { method, path, origin, headers, .. } = &route.request;
+        let at = origin.as_ref().map(|origin| format!(" at {origin}")).unwrap_or_default();
+        let with = if headers.is_empty() { String::new() } else { format!(" with {}", listed(headers.keys())) };
+        terminal.line(PLAIN, format_args!("{method} {}{at}{with}", path.as_written()))?;
     }
     terminal.gap()?;
     terminal.led_by(
@@ -141,6 +147,10 @@ fn skipped(terminal: &mut Terminal<'_>, routes: &[Route]) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+pub(super) fn unserved(map: &MapDocument) -> String {
+    format!("{} on which nobody was served, so no boundary shows", counted(map.unserved.len(), "route"))
 }
 
 pub(super) fn reach(radius: &BlastRadius) -> String {

@@ -81,6 +81,27 @@ fn unauthenticated_reach_by_the_operations_own_security() {
 }
 
 #[test]
+fn unauthenticated_reach_by_the_top_level_security() {
+    let table = Table::new(&[("GET /status", "200 200 200 200")]);
+    let (bearer, optional) = (json!([{"bearer": []}]), json!([{"bearer": []}, {}]));
+    for (top_level, operation, is_raised) in [
+        (&bearer, json!({}), true),
+        (&bearer, json!({"security": null}), true),
+        (&bearer, json!({"security": []}), false),
+        (&bearer, json!({"security": optional}), false),
+        (&json!(["bearer"]), json!({}), true),
+        (&optional, json!({}), false),
+        (&json!([]), json!({}), false),
+        (&json!([]), json!({"security": bearer}), true),
+    ] {
+        let paths = json!({"/me": {"get": {}}, "/status": {"get": operation}});
+        table.project.write("api.json", json!({"security": top_level, "paths": paths}).to_string());
+        let expected = Vec::from_iter(is_raised.then_some("unauthenticated_reach GET /status anonymous"));
+        assert_eq!(table.map(&[]).exits(0).candidates(), expected, "{top_level} {operation}");
+    }
+}
+
+#[test]
 fn a_route_declared_public_is_counted_and_not_raised() {
     let rows = admin_family("200 200 200 200");
     let table = Table::new(&rows);

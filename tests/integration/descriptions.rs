@@ -1,5 +1,8 @@
 //! The route inventory, seen through the plan of a map.
 
+mod parameters;
+mod servers;
+
 use serde_json::Value;
 
 use crate::support::{Outcome, Project, Reply, Server, saved_in_other_ways, shared};
@@ -48,6 +51,32 @@ components:
 }
 
 #[test]
+fn a_reference_is_resolved_against_the_files_own_uri() {
+    for own in ["https://example.test/api/", "/api/"] {
+        let project = project(&format!(
+            "openapi: 3.2.0
+$self: {own}openapi
+paths:
+  /a: {{$ref: '{own}openapi#/item'}}
+  /b: {{$ref: 'shared/items#/b'}}
+  /c: {{$ref: '{own}plain.yaml'}}
+  /d: {{$ref: 'urn:example:d#/d'}}
+item: {{get: {{}}}}
+q: {{name: q, in: query, required: true}}"
+        ));
+        let b = "b: {get: {parameters: [$ref: '../openapi#/q']}}";
+        project.write("saved as.yaml", format!("$self: {own}shared/items\n{b}"));
+        project.write("plain.yaml", "get: {}");
+        project.write("d.json", r#"{"$self": "urn:example:d", "d": {"head": {}}}"#);
+        project.write("broken.json", "{$self");
+        assert_eq!(requests(&project, &[]), ["GET /a", "GET /b?q=x", "GET /c", "HEAD /d"], "{own}");
+    }
+    let elsewhere =
+        project("$self: https://example.test/a\npaths: {/a: {$ref: 'https://other.test/api#/b'}}\nb: {get: {}}");
+    dry_run(&elsewhere, &[]).rejects("is remote");
+}
+
+#[test]
 fn anchors_merge_keys_and_empty_operations_are_read() {
     let project =
         project("swagger: 2.0\npaths:\n  /a: &item\n    get:\n    PUT: {}\n  /b: {<<: *item, head: {}}\n  /c: *item\n");
@@ -83,10 +112,9 @@ fn a_prefix_is_honoured_and_not_doubled() {
         );
     }
     let in_the_paths = project("paths: {/api/a: {get: {}}, /api/b: {get: {}}, /health: {get: {}}, /logout: {get: {}}}");
-    assert_eq!(
-        requests(&in_the_paths, &["--base-url", "http://127.0.0.1:1/api", "--ignore", "/api/logout"]),
-        ["GET /a", "GET /b", "GET /health"]
-    );
+    let flags = ["--base-url", "http://127.0.0.1:1/api", "--ignore", "/logout"];
+    assert_eq!(requests(&in_the_paths, &flags), ["GET /a", "GET /b"]);
+    dry_run(&in_the_paths, &flags).warns("add to target.origins, as in root: \"http://127.0.0.1:1\"");
     let nearest = project(
         "servers: [url: /a]\npaths: {/x: {get: {}, servers: [url: /b], put: {servers: [url: /c]}}, /y: {get: {}}}",
     );

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::demo::{demo_project, serve};
-use crate::support::{Project, in_repository};
+use crate::support::{ANN_TOKEN, Project, Reply, Server, in_repository};
 
 fn starter(description: &Value, flags: &[&str]) -> Value {
     let project = Project::empty();
@@ -127,6 +127,63 @@ fn identities_are_shaped_by_the_security_schemes() {
             json!({"paths": {"/a": {"get": {}}}, "security": security, "components": {"securitySchemes": schemes}});
         assert_eq!(starter(&description, &[])["identities"]["outsider"], expected);
     }
+}
+
+#[test]
+fn a_token_url_is_used_unless_it_names_a_host_that_the_user_has_not_chosen() {
+    let openapi = |url: &str| {
+        let flows = json!({"authorizationCode": {"tokenUrl": "/other"}, "password": {"tokenUrl": url}});
+        json!({"servers": [{"url": "https://api.test/v1/"}], "components": {"securitySchemes": {"a": {"type": "oauth2", "flows": flows}}}})
+    };
+    let flow = json!({"type": "oauth2", "flow": "application", "tokenUrl": "https://api.test/token"});
+    for (mut description, expected) in [
+        (openapi("token"), "/v1/token"),
+        (openapi("https://api.test/token?a=${HOME}"), "/token?a=$${HOME}"),
+        (openapi("https://id.test/token"), "${TOKEN_URL}"),
+        (openapi("/.//id.test/token"), "${TOKEN_URL}"),
+        (json!({"swagger": "2.0", "host": "api.test", "securityDefinitions": {"a": flow}}), "/token"),
+    ] {
+        description["paths"] = json!({"/a": {"get": {}}});
+        assert_eq!(starter(&description, &[])["identities"]["owner"]["oauth2"]["token_url"], expected);
+    }
+}
+
+#[test]
+fn a_starter_logs_in_at_the_target_and_only_names_another_provider() {
+    let server = Server::start(|request| match (&*request.path, request.header("authorization")) {
+        ("/oauth/token", _) => Reply::status(200).json(&json!({"access_token": ANN_TOKEN, "token_type": "Bearer"})),
+        ("/v1/me", Some(token)) if token.ends_with(ANN_TOKEN) => Reply::status(200),
+        _ => Reply::status(401),
+    });
+    let project = Project::empty();
+    for name in ["OWNER_USERNAME", "OWNER_PASSWORD", "OUTSIDER_USERNAME", "OUTSIDER_PASSWORD"] {
+        project.set(name, &name.to_lowercase());
+    }
+    project.set("OWNER_MARKER", &project.variable("ANN_MARKER"));
+    let init = |token_url: &str| {
+        let schemes = json!({"a": {"type": "oauth2", "flows": {"password": {"tokenUrl": token_url}}}});
+        let description = json!({"servers": [{"url": "/v1"}], "paths": {"/me": {"get": {}}}, "components": {"securitySchemes": schemes}});
+        project.write("api.json", description.to_string());
+        project
+            .veridor(&["init", "--openapi", "api.json", "--force", "--base-url", &format!("{}/v1", server.url)])
+            .exits(0)
+    };
+    init("/oauth/token");
+    assert_eq!(project.map("api.json", &[]).exits(0).list("/blast_radius", &["reached"]), ["1", "1", "0"]);
+    init("https://id.test/token").prints("TOKEN_URL=…").warns("from another host, https://id.test/token;");
+    assert!(project.read("veridor.yaml").contains("token_url: \"${TOKEN_URL}\"  # the description gets tokens from"));
+}
+
+#[test]
+fn a_credential_or_a_header_in_two_spellings_is_asked_for_once() {
+    let required = |name: &str| json!({"name": name, "in": "header", "required": true});
+    let description = json!({
+        "paths": {"/a": {"get": {"parameters": [required("x-key"), required("X-Book")]}}, "/b": {"get": {"parameters": [required("x-book")]}}},
+        "components": {"securitySchemes": {"a": {"type": "apiKey", "in": "header", "name": "X-Key"}}},
+    });
+    let starter = starter(&description, &[]);
+    assert_eq!(starter["matrix"]["values"], json!({"X-Book": "REPLACE_ME"}));
+    assert_eq!(starter["checks"][0]["request"]["headers"], json!({"X-Book": "{X-Book}"}));
 }
 
 #[test]

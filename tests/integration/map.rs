@@ -49,6 +49,21 @@ fn every_cell_is_an_event_with_an_access_or_the_reason_for_none() {
 }
 
 #[test]
+fn the_rows_on_which_nobody_was_served_are_named() {
+    let table =
+        Table::new(&[CLOSED, ("GET /<b>", "404 404 404 401"), ("GET /odd", "400 400 400 401"), ("PUT /odd", "")]);
+    let summary = "2 routes on which nobody was served, so no boundary shows";
+    let outcome = table.map(&[]).exits(0).prints(&format!("{summary}: GET /<b>, GET /odd"));
+    assert_eq!(outcome.document["unserved"], json!(["GET /<b>", "GET /odd"]));
+    table.project.veridor(&["report", &outcome.run_id(), "--output", "map.html"]).exits(0);
+    let listed = format!("{summary}</summary><ul class=\"columns\"><li class=\"subject\">GET /&lt;b&gt;</li>");
+    assert!(table.project.read("map.html").contains(&listed));
+
+    table.describe(&[CLOSED], |_| {});
+    assert!(!table.map(&[]).exits(0).stdout.contains("nobody was served"));
+}
+
+#[test]
 fn values_fill_every_route_and_a_specimen_overrides_them() {
     let rows = [
         ("GET /orgs/{org}/invoices/{id}", ""),

@@ -138,12 +138,12 @@ fn which_addresses_are_private() {
 fn the_host_that_a_description_names_gets_nothing() {
     let (table, elsewhere) = (Table::new(&[]), crate::support::Server::start(answers(&[])));
     table.describe(&[], |paths| {
-        paths["/me"]["servers"] = json!([{"url": elsewhere.url}]);
+        paths["/x"] = json!({"get": {}, "servers": [{"url": elsewhere.url}]});
         paths[format!("//127.0.0.1:{}/x", elsewhere.port)] = json!({"get": {}});
         paths[format!("@127.0.0.1:{}/x", elsewhere.port)] = json!({"get": {}});
         paths["/a/../b"] = json!({"get": {}});
     });
-    assert_eq!(table.map(&[]).exits(0).list("/skipped", &["reason"]), ["unsafe_path"; 2]);
+    assert_eq!(table.map(&[]).exits(0).list("/skipped", &["reason"]), ["no_value", "unsafe_path", "unsafe_path"]);
     assert_eq!(elsewhere.requests(), []);
 }
 

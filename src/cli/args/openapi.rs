@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use indexmap::IndexMap;
+
 use crate::api::{self, Description, Placement};
 use crate::cli::terminal;
 use crate::error::Result;
 use crate::output::OutputFile;
-use crate::suite::BaseUrl;
-use crate::text::listed;
+use crate::suite::{BaseUrl, Target};
+use crate::text::{Name, listed};
 
 /// The command declares `--openapi` itself, since not every one needs it.
 #[derive(clap::Args)]
@@ -19,12 +21,30 @@ pub struct OpenApiArguments {
 
 impl OpenApiArguments {
     pub fn read(&self, path: &Path, base_url: Option<&BaseUrl>) -> Result<Description> {
-        let placement = Placement { base_url: base_url.map(BaseUrl::url), base_path: self.base_path.as_deref() };
-        let api = api::read(path, placement)?;
+        let api = api::read(path, self.placement(base_url))?;
         if !api.unread_entries.is_empty() {
             terminal::notice(&format!("not read as operations, though they may be: {}", listed(&api.unread_entries)));
         }
         Ok(api)
+    }
+
+    /// Like `read`, for a suite whose origins may stand for the servers of single operations. `urls` has the origins
+    /// whose variables are set.
+    pub fn read_for_target(
+        &self,
+        path: &Path,
+        base_url: Option<&BaseUrl>,
+        target: &Target,
+        urls: &IndexMap<Name, BaseUrl>,
+    ) -> Result<Description> {
+        let mut api = self.read(path, base_url)?;
+        let origins: Vec<_> = target.origins.keys().map(|name| (name, urls.get(name).map(BaseUrl::url))).collect();
+        self.placement(base_url).assign_origins(&mut api.operations, &origins);
+        Ok(api)
+    }
+
+    fn placement<'p>(&'p self, base_url: Option<&'p BaseUrl>) -> Placement<'p> {
+        Placement { base_url: base_url.map(BaseUrl::url), base_path: self.base_path.as_deref() }
     }
 
     /// Returns these arguments as they would be typed for another command.

@@ -31,8 +31,8 @@ pub struct Row<'g> {
     pub access: Vec<Access>,
 }
 
-/// A family is the routes that share a method and a parent path.
-type FamilyKey = (Name, String);
+/// A family is the routes that share an origin, a method and a parent path.
+type FamilyKey = (Option<Name>, Name, String);
 
 /// A family's counts for each identity. They count operations, so that two specimens of one are not siblings.
 #[derive(Default)]
@@ -131,7 +131,7 @@ impl<'g> Row<'g> {
 
     fn family(&self) -> FamilyKey {
         let parent = self.path.expose().rsplit_once('/').map_or("", |(parent, _)| parent);
-        (self.route.request.method.clone(), parent.to_owned())
+        (self.route.request.origin.clone(), self.route.request.method.clone(), parent.to_owned())
     }
 }
 

@@ -37,9 +37,12 @@ pub fn propose(grid: &Grid<'_>, proposals: &mut Proposals<'_>) {
     }
 }
 
-/// Whether the marker was in the request's path, in which case the answer may only be echoing it.
+/// Whether the marker was in the request's path or headers, in which case the answer may only be echoing it.
 fn was_sent(marker: &Template, row: &Row<'_>, grid: &Grid<'_>) -> bool {
-    let path =
-        percent_decode_str(grid.values.fill(&row.route.request.path).expose()).decode_utf8_lossy().to_lowercase();
-    path.contains(&grid.values.fill(marker).expose().to_lowercase())
+    let request = &row.route.request;
+    let marker = grid.values.fill(marker).expose().to_lowercase();
+    let holds_it = |sent: &Template| {
+        percent_decode_str(grid.values.fill(sent).expose()).decode_utf8_lossy().to_lowercase().contains(&marker)
+    };
+    holds_it(&request.path) || request.headers.values().any(holds_it)
 }

@@ -17,7 +17,8 @@ pub fn propose(grid: &Grid<'_>, proposals: &mut Proposals<'_>) {
     for (row, identity) in grid.served() {
         let mut refusing = objects[row.path.expose()].clone();
         refusing.retain(|other| {
-            other.route.request.method != row.route.request.method && other.access[identity] == Access::Refused
+            let (one, another) = (&row.route.request, &other.route.request);
+            one.origin == another.origin && one.method != another.method && other.access[identity] == Access::Refused
         });
         if refusing.is_empty() {
             continue;

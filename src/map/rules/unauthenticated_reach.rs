@@ -16,6 +16,7 @@ pub fn propose(grid: &Grid<'_>, proposals: &mut Proposals<'_>) {
     for (row, identity) in grid.served().filter(|(_, identity)| is_anonymous(*identity)) {
         let although = match (row.route.security, grid.refusing_siblings(identity, row)) {
             (Security::Required, _) => "the operation's `security` asks for them".to_owned(),
+            (Security::RequiredByDefault, _) => "the description's top-level `security` asks for them".to_owned(),
             (Security::Unstated | Security::PublicByDefault, Some(siblings)) => {
                 format!("{} of the {} routes beside it refuse", siblings.refused, siblings.answered)
             }

@@ -11,9 +11,10 @@ use crate::history::drift::FailOnDrift;
 use crate::map::{BlastRadius, MapDocument};
 use crate::report::coverage::headline;
 use crate::report::header::ReportHeader;
+use crate::report::map::unserved;
 use crate::text::{counted, listed};
 
-const MAX_UNCOVERED: usize = 500;
+const MAX_NAMES_LISTED: usize = 500;
 
 pub fn overview(map: &MapDocument) -> Markup {
     html! {
@@ -29,14 +30,30 @@ pub fn outcome(map: &MapDocument) -> Markup {
         Exit::Passed if gate.fail_on_drift == FailOnDrift::None => (Tone::Doubtful.if_any(counts.blind), "Not gated"),
         exit => parts::gate_outcome(exit, 0, counts.blind > 0 || map.partial),
     };
-    notice(
+    let headline = notice(
         tone,
         html! {
             strong { (word) } ": " @if let Some(reason) = &gate.reason { (reason) "; " }
             (counts.operations_sent) " of " (counted(counts.operations, "operation")) " sent, "
             (counted(counts.measured, "cell")) " measured and " (counts.blind) " not."
         },
-    )
+    );
+    html! {
+        (headline)
+        @if !map.unserved.is_empty() {
+            details {
+                summary { (unserved(map)) }
+                (names(&map.unserved, "route"))
+            }
+        }
+    }
+}
+
+fn names(all: &[impl AsRef<str>], noun: &str) -> Markup {
+    html! {
+        ul.columns { @for name in all.iter().take(MAX_NAMES_LISTED) { li.subject { (name.as_ref()) } } }
+        (parts::left_out(all.len(), MAX_NAMES_LISTED, noun))
+    }
 }
 
 pub fn blast_radius(radii: &[BlastRadius], noun: &str) -> Markup {
@@ -101,8 +118,7 @@ pub fn coverage(coverage: &Coverage) -> Markup {
                 @if coverage.covered.is_some() && !coverage.uncovered.is_empty() {
                     details {
                         summary { "No denial is asserted on " (counted(coverage.uncovered.len(), "operation")) }
-                        ul.columns { @for name in coverage.uncovered.iter().take(MAX_UNCOVERED) { li.subject { (name) } } }
-                        (parts::left_out(coverage.uncovered.len(), MAX_UNCOVERED, "operation"))
+                        (names(&coverage.uncovered, "operation"))
                     }
                 }
                 p.faint { (coverage.interpretation) }

@@ -11,7 +11,7 @@ pub struct Matrix {
     /// By the route's path: objects to ask for, each with its own values.
     #[serde(default, skip_serializing_if = "Entries::is_empty")]
     pub specimens: Entries<Vec<Spanned<Specimen>>>,
-    /// Fills a path or required query parameter of that name on every route, and `{name}` in a check's path.
+    /// Fills a required parameter of that name on every route, and `{name}` in a check's path and headers.
     #[serde(default)]
     pub values: Entries<Text>,
     /// Identities that should be treated alike.

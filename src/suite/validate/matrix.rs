@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::api::{Piece, pieces};
+use crate::api::{Location, Parameter, Piece, pieces};
 use crate::suite::credential::is_credential_like;
 use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen, is_success};
 use crate::suite::file::{self, Text};
@@ -55,29 +55,47 @@ pub fn matrix(
     })
 }
 
-/// Fills each `{name}` in a check's path from `matrix.values`. A generated check gets a placeholder if that has none.
+/// Fills each `{name}` in a check's path and headers from `matrix.values`. Where that has no value, a placeholder goes
+/// into a generated check, and wherever nothing else would notice the gap.
 pub fn fill_path(check: &mut file::Check, written: &file::Matrix) {
-    let is_generated = check.generated_by.is_some();
-    let Some(path) = check.request.value.path.as_mut().filter(|_| is_generated || !written.values.0.is_empty()) else {
-        return;
+    let value_for = |parameter: Parameter<'_>, needs_one: bool| {
+        let named = |is_it: &dyn Fn(&str) -> bool| written.values.0.iter().find(|(key, _)| is_it(parameter_name(key)));
+        let value = named(&|name| name == parameter.name).or_else(|| named(&|name| parameter.is_named(name)));
+        let value = value.map(|(_, value)| value.trim()).or(needs_one.then_some(PLACEHOLDER))?;
+        Some(Matrix::spelled(value, parameter.location))
     };
+    let (is_generated, request) = (check.generated_by.is_some(), &mut check.request.value);
+    if let Some(path) = &mut request.path {
+        path.value = filled(path, |parameter| {
+            let value = value_for(parameter, is_generated || parameter.name != parameter.written)?;
+            check.object_ids.push(value.clone());
+            Some(value)
+        });
+    }
+    for (header, text) in &mut request.headers.0 {
+        let is_cookie = header.trim().eq_ignore_ascii_case("cookie");
+        // Braces are common in a header's own text, so only one that repeats its name is known to be a parameter.
+        text.value = filled(text, |Parameter { written: name, .. }| {
+            let parameter = Parameter::new(name, if is_cookie { Location::Cookie } else { Location::Header });
+            value_for(parameter, parameter.is_named(header.trim()) || text.contains(&format!("{name}={{{name}}}")))
+        });
+    }
+}
+
+/// Replaces each `{name}` for which there is a value. Neither `${NAME}` nor `{caller.NAME}` is one.
+fn filled(text: &str, mut value_for: impl FnMut(Parameter<'_>) -> Option<String>) -> String {
     let mut filled = String::new();
-    for piece in pieces(path) {
+    for piece in pieces(text) {
         match piece {
             Piece::Literal(text) => filled.push_str(text),
-            Piece::Parameter(name) => {
-                let value = written.values.0.iter().find(|(key, _)| parameter_name(key) == name);
-                match value.map(|(_, value)| value.trim()).or(is_generated.then_some(PLACEHOLDER)) {
-                    Some(value) if !filled.ends_with('$') && !name.starts_with("caller.") => {
-                        check.object_ids.push(encode_path_segment(value));
-                        filled.push_str(&encode_path_segment(value))
-                    }
-                    _ => filled.extend(["{", name, "}"]),
-                }
+            Piece::Parameter(parameter) => {
+                let is_reference = filled.ends_with('$') || parameter.written.starts_with("caller.");
+                let value = if is_reference { None } else { value_for(parameter) };
+                filled.push_str(&value.unwrap_or_else(|| format!("{{{}}}", parameter.written)));
             }
         }
     }
-    path.value = filled;
+    filled
 }
 
 fn parameter_name(key: &str) -> &str {
