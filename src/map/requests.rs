@@ -1,4 +1,4 @@
-//! Fills an operation's parameters from the `matrix` block. No id is invented, so a route that lacks a value is skipped.
+//! Fills an operation's parameters from `matrix`. No id is invented, so a route that lacks a value is skipped.
 
 use indexmap::IndexSet;
 
