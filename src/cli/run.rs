@@ -82,7 +82,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let Arguments { gate, sending, .. } = arguments;
     let (config_path, overrides) = arguments.suite.find(sending.env.clone())?;
     let suite = suite::load(&config_path, &overrides)?;
-    let read = |path: &PathBuf| arguments.description.read(path, Some(&suite.base_url));
+    let read = |path: &PathBuf| {
+        arguments.description.read_for_target(path, Some(&suite.base_url), &suite.declaration.target, &suite.origins)
+    };
     let api = arguments.openapi.as_ref().map(read).transpose()?;
     let baseline = gate.baseline.as_deref().map(BaselineSource::parse);
     let (baseline_file, latest) = (baseline.as_ref().and_then(BaselineSource::file), sending.location.latest());

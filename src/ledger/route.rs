@@ -28,6 +28,7 @@ pub enum Skip {
     Ignored,
     Write,
     NoValue { parameters: Vec<String> },
+    NoOrigin { server: String },
     UnsafePath,
 }
 

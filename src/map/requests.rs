@@ -57,7 +57,7 @@ impl<'s> RouteBuilder<'s> {
             route.request.path = path(&template, |parameter| value_of(parameter).cloned());
         }
         route.skipped = match &template.destination {
-            Destination::Undeclared(server) => Some(Skip::NoValue { parameters: vec![server.clone()] }),
+            Destination::Undeclared(server) => Some(Skip::NoOrigin { server: server.clone() }),
             _ if !missing.is_empty() => {
                 Some(Skip::NoValue { parameters: missing.into_iter().map(str::to_owned).collect() })
             }

@@ -1,7 +1,7 @@
 //! Finds out whether the target's or the identities' own settings already supply a required parameter.
 
 use crate::api::{Location, Parameter};
-use crate::suite::credential::is_credential_like;
+use crate::suite::credential::{cookie_name, is_credential_like};
 use crate::suite::{Capture, Declaration, Fields, Identity, Template, Values};
 
 #[derive(PartialEq, Eq)]
@@ -52,10 +52,6 @@ impl Supplied {
 
 fn header<'f>(headers: &'f Fields, name: &str) -> Option<&'f Template> {
     headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
-}
-
-fn cookie_name(cookie: &str) -> &str {
-    cookie.split('=').next().unwrap_or_default().trim()
 }
 
 fn is_from_the_login(cookie: &str, identity: &Identity) -> bool {

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::fill::Place;
 use super::multipart::{FilledPart, PartData};
+use crate::suite::credential::cookie_name;
 use crate::suite::{
     FormPart, Identity, InjectionPlace, Login, Part, PartContent, Payload, Request, Session, Target, Template,
 };
@@ -92,8 +93,8 @@ pub struct Assembled<'a> {
     pub lacks_an_injection: bool,
 }
 
-/// Adds to the sender's headers those of its login, then the content type, and last the request's own, which win. A
-/// step of the login itself gets the session's cookies, but no injected value or token.
+/// Adds to the sender's headers those of its login, then the content type, and last the request's own, which win. Its
+/// cookies join the sender's. A step of the login itself gets the session's cookies, but no injected value or token.
 pub fn assemble<'a, V: RequestValues>(
     request: &'a Request,
     sender_headers: Headers<'a>,
@@ -103,6 +104,10 @@ pub fn assemble<'a, V: RequestValues>(
 ) -> Result<Assembled<'a>, V::Error> {
     let mut assembled =
         Assembled { headers: sender_headers, content: content(request, values)?, lacks_an_injection: false };
+    let is_cookie = |name: &str| name.eq_ignore_ascii_case("cookie");
+    let own_cookies = request.headers.iter().find(|(name, _)| is_cookie(name));
+    let own_cookies = own_cookies.map(|(_, value)| values.text(value, Place::Cookie)).transpose()?;
+    assembled.add_cookies(Vec::from_iter(own_cookies));
     if let Some(Login::Session(session)) = login {
         assembled.add_cookies(values.cookies(session)?);
         if !is_login_step {
@@ -113,9 +118,8 @@ pub fn assemble<'a, V: RequestValues>(
         assembled.headers.put(header, [scheme, &values.bearer_token()?].concat());
     }
     assembled.add_content_type();
-    for (name, value) in &request.headers {
-        let place = if name.eq_ignore_ascii_case("cookie") { Place::Cookie } else { Place::Header };
-        assembled.headers.put(name, values.text(value, place)?);
+    for (name, value) in request.headers.iter().filter(|(name, _)| !is_cookie(name)) {
+        assembled.headers.put(name, values.text(value, Place::Header)?);
     }
     if matches!(assembled.content, Content::Multipart(_)) {
         // A content type that was copied from a browser names that request's boundary.
@@ -158,11 +162,16 @@ fn filled_part<V: RequestValues>(part: &FormPart, values: &V) -> Result<FilledPa
 }
 
 impl<'a> Assembled<'a> {
-    fn add_cookies(&mut self, mut cookies: Vec<String>) {
-        cookies.splice(..0, self.headers.get("cookie").map(|declared| declared.trim().to_owned()));
-        if !cookies.is_empty() {
-            self.headers.put("Cookie", cookies.join("; "));
+    /// Each added cookie replaces any earlier one of its name.
+    fn add_cookies(&mut self, added: Vec<String>) {
+        if added.is_empty() {
+            return;
         }
+        let added = added.join("; ");
+        let is_kept = |cookie: &&str| !added.split(';').any(|new| cookie_name(new) == cookie_name(cookie));
+        let earlier = self.headers.get("cookie").into_iter().flat_map(|header| header.split(';')).map(str::trim);
+        let all: Vec<&str> = earlier.filter(|cookie| !cookie.is_empty()).filter(is_kept).chain([&*added]).collect();
+        self.headers.put("Cookie", all.join("; "));
     }
 
     /// Adds the session's injected values. A field goes into a payload of its own kind, which is created for a write

@@ -133,7 +133,9 @@ fn skipped(terminal: &mut Terminal<'_>, routes: &[Route]) -> io::Result<()> {
     lacking.sort_by(|_, a, _, b| b.cmp(a));
     let lacking = listed(lacking.iter().map(|(name, count)| format!("{name} ({count})")));
     let because = |wanted: Skip| skips().filter(move |(_, skip)| **skip == wanted).map(|(route, _)| &route.subject);
+    let without_origin = || skips().filter(|(_, skip)| matches!(skip, Skip::NoOrigin { .. })).map(|it| &it.0.subject);
     for (count, why) in [
+        (without_origin().count(), format!("whose server is not in target.origins: {}", listed(without_origin()))),
         (without_value, format!("for lack of a value in matrix.values: {lacking}")),
         (because(Skip::Write).count(), "with another method than GET or HEAD".to_owned()),
         (because(Skip::Ignored).count(), "as ignored".to_owned()),

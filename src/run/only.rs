@@ -64,7 +64,7 @@ pub fn without_unfilled(
         return Ok((selected, None));
     }
     let which = format!(
-        "{} with {PLACEHOLDER} for a value in the path: {}",
+        "{} with {PLACEHOLDER} for a value: {}",
         counted(unfilled.len(), "check"),
         listed(unfilled.iter().map(|check| &check.id))
     );

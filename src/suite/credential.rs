@@ -113,6 +113,11 @@ fn words_of(name: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| word[0].is_ascii_alphabetic()).filter_map(|word| str::from_utf8(word).ok())
 }
 
+/// Returns the name in a cookie's `name=value`.
+pub fn cookie_name(cookie: &str) -> &str {
+    cookie.split('=').next().unwrap_or_default().trim()
+}
+
 /// Splits `Bearer abc` into `Bearer ` and `abc`; the first part is empty when there is no scheme word.
 pub fn split_scheme<'v>(header: &str, value: &'v str) -> (&'v str, &'v str) {
     let Some((word, rest)) = value.split_once(' ') else {

@@ -61,7 +61,7 @@ fn every_check_is_a_guess_and_a_placeholder_is_never_sent() {
 
     let file = file.replace("id: REPLACE_ME", "id: 1").replace("    org: REPLACE_ME", "    # no org");
     project.write("veridor.yaml", &file);
-    project.run(&["--require-complete"]).rejects("1 check with REPLACE_ME for a value in the path: get-orgs-org");
+    project.run(&["--require-complete"]).rejects("1 check with REPLACE_ME for a value: get-orgs-org");
     assert_eq!(project.run(&[]).exits(3).prints("delete those checks").reasons(), ["unfilled"]);
     let outcome = project
         .run(&["--allow-unmeasured"])

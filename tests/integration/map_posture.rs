@@ -143,7 +143,7 @@ fn the_host_that_a_description_names_gets_nothing() {
         paths[format!("@127.0.0.1:{}/x", elsewhere.port)] = json!({"get": {}});
         paths["/a/../b"] = json!({"get": {}});
     });
-    assert_eq!(table.map(&[]).exits(0).list("/skipped", &["reason"]), ["no_value", "unsafe_path", "unsafe_path"]);
+    assert_eq!(table.map(&[]).exits(0).list("/skipped", &["reason"]), ["no_origin", "unsafe_path", "unsafe_path"]);
     assert_eq!(elsewhere.requests(), []);
 }
 

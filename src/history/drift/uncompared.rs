@@ -123,7 +123,7 @@ impl Declared {
         self.routes
             .get(subject)
             .and_then(|route| route.skipped.as_ref())
-            .is_some_and(|skip| matches!(skip, Skip::NoValue { .. }))
+            .is_some_and(|skip| matches!(skip, Skip::NoValue { .. } | Skip::NoOrigin { .. }))
     }
 
     /// Whether the cell's identity is not signed in, and neither the description nor the suite declares it served.

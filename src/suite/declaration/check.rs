@@ -38,7 +38,8 @@ pub struct Check {
 
 impl Check {
     pub fn is_unfilled(&self, values: &Values) -> bool {
-        values.fill(&self.request.path).expose().contains(PLACEHOLDER)
+        let mut templates = self.request.headers.values().chain([&self.request.path]);
+        templates.any(|template| values.fill(template).expose().contains(PLACEHOLDER))
     }
 
     /// Returns the most entitled identity that is declared served. In a tie, the first one wins.

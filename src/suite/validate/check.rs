@@ -183,7 +183,7 @@ impl<'s> CheckValidator<'s> {
         expectations: impl Iterator<Item = (&'w Text, &'w file::Expectation)>,
         extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Check> {
-        request::reject_credentials(written, self.identities)?;
+        request::reject_credentials(written, self.identities, extractor.values())?;
         let mut request = request::request(written, &id, self.context, extractor)?;
         let mut expect = IndexMap::with_capacity(expectations.size_hint().0);
         for (key, expected) in expectations {

@@ -131,7 +131,7 @@ fn own_probe(
             "give it a `marker`, or make this its `liveness_probe`",
         ));
     }
-    request::reject_credentials(written, identities)?;
+    request::reject_credentials(written, identities, extractor.values())?;
     let request = request::request(written, owner, context, extractor)?;
     let sought =
         identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe).map(|marker| (&marker.name, &marker.value));

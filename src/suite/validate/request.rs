@@ -9,9 +9,11 @@ use super::path::path;
 use super::payload::payload;
 use super::{answer_rule, headers};
 use crate::api::is_sendable_method;
+use crate::suite::credential::cookie_name;
 use crate::suite::declaration::{FormPart, Identity, Payload, Request};
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
+use crate::suite::secret::Values;
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::template::{Part, Template};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
@@ -133,9 +135,17 @@ pub fn reject_missing_caller_values<'p>(
     Ok(())
 }
 
-pub fn reject_credentials(written: &file::Request, identities: &IndexMap<Name, Identity>) -> ConfigResult<()> {
-    for (header, _) in &written.headers.0 {
-        if let Some((name, _)) = identities.iter().find(|(_, identity)| identity.is_credential_header(header.trim())) {
+pub fn reject_credentials(
+    written: &file::Request,
+    identities: &IndexMap<Name, Identity>,
+    values: &Values,
+) -> ConfigResult<()> {
+    for (header, text) in &written.headers.0 {
+        let replaces_a_credential = |identity: &Identity| {
+            identity.is_credential_header(header.trim())
+                && (!header.trim().eq_ignore_ascii_case("cookie") || shares_a_cookie(text, identity, values))
+        };
+        if let Some((name, _)) = identities.iter().find(|(_, identity)| replaces_a_credential(identity)) {
             return Err(ConfigError::new(
                 header.at,
                 format!("{} is a credential header of `{name}`, so every identity would send this one", quoted(header)),
@@ -156,6 +166,15 @@ pub fn reject_credentials(written: &file::Request, identities: &IndexMap<Name, I
         }
     }
     Ok(())
+}
+
+/// Whether a request's `Cookie` header may name one of the identity's cookies. Other cookies are sent beside those.
+fn shares_a_cookie(written: &str, identity: &Identity, values: &Values) -> bool {
+    let declared = identity.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("cookie"));
+    let declared = declared.map(|(_, value)| values.fill(value));
+    let own = declared.iter().flat_map(|header| header.expose().split(';')).map(cookie_name);
+    let own: Vec<&str> = own.chain(identity.session().and_then(|session| session.cookie())).collect();
+    written.split(';').map(cookie_name).any(|name| name.contains('{') || own.contains(&name))
 }
 
 fn method(written: &Text) -> ConfigResult<Name> {

@@ -68,8 +68,40 @@ fn a_required_header_and_cookie_are_sent_and_promoted_but_never_stored() {
 #[test]
 fn a_starter_fills_headers_and_cookies_from_the_matrix() {
     let table = with_a_header_and_a_cookie();
+    starter(&table, &[("id", "1"), ("X-Book", BOOK)]);
+    table.project.run(&["--config", "starter.yaml"]).exits(3).warns("leaving out 1 check with REPLACE_ME");
+    assert_eq!(sent(&table, "cookie"), [""; 0]);
     starter(&table, &[("id", "1"), ("X-Book", BOOK), ("region", REGION)]);
     table.project.run(&["--config", "starter.yaml"]).exits(1).prints("vulnerable (confirmed)");
+}
+
+#[test]
+fn a_required_cookie_is_sent_beside_those_of_the_identity_and_its_session() {
+    let table = invoices(json!([required("cookie", "region"), required("cookie", "sid")]), |_| true);
+    let answer = answers(&[OPEN]);
+    table.server.deploy(move |request| match &*request.path {
+        "/me/login" => Reply::status(200).header("Set-Cookie", "sid=of-the-session; Path=/"),
+        _ => answer(request),
+    });
+    let configure = |checks: Value| {
+        table.configure(|file| {
+            let login = json!([{"method": "POST", "path": "/me/login", "expect_status": 200}]);
+            file["identities"]["ada"]["session"] = json!({"login": login, "establishes": {"cookie": "sid"}});
+            file["identities"]["bob"]["headers"]["Cookie"] = json!("sid=of-bob");
+            (file["matrix"]["values"], file["checks"]) = (json!({"id": 1, "region": "eu", "sid": "general"}), checks);
+        })
+    };
+    configure(json!([]));
+    table.map(&["--promote", "stubs.yaml"]).exits(0);
+    assert_eq!(
+        sent(&table, "cookie"),
+        ["region=eu; sid=of-the-session", "region=eu", "sid=of-bob; region=eu", "region=eu"]
+    );
+    table.project.veridor(&["plan", "--config", "stubs.yaml"]).exits(0);
+
+    let expect = json!({"ann": {"status": 200}, "bob": {"status": 404}});
+    configure(json!([{"id": "c", "request": {"path": "/me", "headers": {"Cookie": "a=1; sid=2"}}, "expect": expect}]));
+    table.project.run(&[]).rejects("is a credential header of `bob`");
 }
 
 #[test]
