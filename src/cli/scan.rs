@@ -78,7 +78,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         document.decide(gate, None);
         print(arguments.format, &document)?;
         terminal::notice(&format!(
-            "a review of {} would take about {} tokens, and more where the model reads on; a call reserves up to {} of --budget. Nothing was sent",
+            "a review of {} would take about {} tokens, and more where the model thinks or reads on; a call needs up to {} of --budget to start. Nothing was sent",
             counted(estimate.leads, "lead"),
             estimate.tokens,
             estimate.min_budget

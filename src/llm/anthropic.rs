@@ -1,8 +1,8 @@
 //! Requests and replies in Anthropic's Messages API.
 
 use serde_json::{Value, json};
-use url::Url;
 
+use super::options::{JsonMode, RequestOptions};
 use super::prompt::{Failure, Prompt};
 use super::provider_api::{ProviderApi, Reply};
 
@@ -11,6 +11,7 @@ pub const API: ProviderApi = ProviderApi {
     key_variable: "ANTHROPIC_API_KEY",
     path: "/v1/messages",
     headers,
+    json_mode: JsonMode::PromptOnly,
     request,
     usage: ["/usage/input_tokens", "/usage/output_tokens"],
     reply,
@@ -23,18 +24,22 @@ fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
         .collect()
 }
 
-fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
+fn request(model: &str, prompt: &Prompt<'_>, options: RequestOptions) -> Value {
     json!({
         "model": model,
-        "max_tokens": prompt.max_tokens,
+        "max_tokens": options.max_tokens,
         "system": prompt.system(),
         "messages": prompt.messages,
     })
 }
 
-fn reply(body: &Value) -> Reply {
+fn reply(body: &Value, limit: u64) -> Reply {
     let failure = match body["stop_reason"].as_str() {
-        Some("max_tokens" | "model_context_window_exceeded" | "pause_turn") => Some(Failure::CutOff),
+        Some("max_tokens") => Some(Failure::CutOff { limit }),
+        Some("model_context_window_exceeded") => {
+            Some(Failure::Lost("its reply was cut off at the end of its context; choose a model with a larger one"))
+        }
+        Some("pause_turn") => Some(Failure::Lost("it paused before the end of its reply")),
         Some("refusal") => Some(Failure::Declined("the model declined".to_owned())),
         _ => None,
     };

@@ -3,22 +3,26 @@
 mod anthropic;
 mod ollama;
 mod openai;
+mod options;
 mod prompt;
 mod provider_api;
 mod transport;
 
+use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::time::Duration;
 
 use serde_json::Value;
 use url::Url;
 
+pub use options::MIN_REPLY_TOKENS;
 pub use prompt::{Failure, Message, Prompt};
 
 use crate::error::{Error, Result};
 use crate::suite::{Secret, is_loopback};
+use options::RequestOptions;
 use provider_api::ProviderApi;
-use transport::Transport;
+use transport::{RequestFailure, Transport};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "lowercase")]
@@ -40,12 +44,14 @@ pub struct Model {
     url: Url,
     key: Option<Secret>,
     transport: Transport,
+    /// The options that the server last accepted.
+    options: Cell<RequestOptions>,
 }
 
 pub struct Answer {
-    /// The tokens of the prompt and the reply together. `None` if some may have been spent but the server gave no
-    /// count.
-    pub tokens: Option<u64>,
+    /// The tokens of the prompt and the reply together. If the server gave no count, this is the most that it may have
+    /// spent.
+    pub tokens: u64,
     pub json: std::result::Result<Value, Failure>,
 }
 
@@ -61,6 +67,7 @@ impl Model {
         name: Option<&str>,
         base_url: Option<&str>,
         timeout: Duration,
+        max_tokens: Option<u64>,
     ) -> Result<Option<Self>> {
         let api = match provider {
             Provider::None => return Ok(None),
@@ -86,27 +93,44 @@ impl Model {
             ));
         }
         let transport = Transport::new(&url, timeout)?;
-        Ok(Some(Self { provider, api, name: name.to_owned(), url, key: key.map(Secret::new), transport }))
+        let options = Cell::new(RequestOptions::new(api.json_mode, &url, max_tokens));
+        Ok(Some(Self { provider, api, name: name.to_owned(), url, key: key.map(Secret::new), transport, options }))
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    pub fn ask(&self, prompt: &Prompt<'_>) -> Answer {
+    /// `affordable` is the most tokens that the caller can pay for in the reply. A request that the server rejects
+    /// costs nothing, so it is sent again with other options while those may help.
+    pub fn ask(&self, prompt: &Prompt<'_>, affordable: u64) -> Answer {
         let key = self.key.as_ref().map(Secret::expose);
-        let body = self.transport.post(
-            &self.url,
-            &(self.api.headers)(key),
-            &(self.api.request)(&self.name, &self.url, prompt),
-            key,
-        );
-        match body {
-            Ok(body) => Answer { tokens: self.api.tokens_in(&body), json: (self.api.reply)(&body).json() },
-            Err(failure @ (Failure::Declined(_) | Failure::Unavailable(_))) => {
-                Answer { tokens: Some(0), json: Err(failure) }
+        let mut options = self.options.get();
+        loop {
+            let limit = options.max_tokens.min(affordable);
+            let request = (self.api.request)(&self.name, prompt, options.with_max_tokens(limit));
+            let at_most = prompt.max_input_tokens() + limit;
+            let RequestFailure { failure, rejection, .. } =
+                match self.transport.post(&self.url, &(self.api.headers)(key), &request, key) {
+                    Ok(body) => {
+                        self.options.set(options);
+                        let json = (self.api.reply)(&body, limit).json(prompt.schema);
+                        return Answer { tokens: self.api.tokens_in(&body).unwrap_or(at_most), json };
+                    }
+                    Err(failed) => failed,
+                };
+            if let Some(other) = rejection.as_ref().and_then(|rejection| options.after(rejection)) {
+                options = other;
+                continue;
             }
-            Err(failure) => Answer { tokens: None, json: Err(failure) },
+            return match failure {
+                Failure::Declined(reason) if rejection.is_some_and(|rejection| rejection.is_about_length()) => {
+                    let remedy = "lower --model-max-tokens, or choose a model with a larger context";
+                    Answer { tokens: 0, json: Err(Failure::Declined(format!("{reason}; {remedy}"))) }
+                }
+                Failure::Declined(_) | Failure::Unavailable(_) => Answer { tokens: 0, json: Err(failure) },
+                _ => Answer { tokens: at_most, json: Err(failure) },
+            };
         }
     }
 }

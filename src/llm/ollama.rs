@@ -1,8 +1,8 @@
 //! Ollama's own chat API, which unlike its OpenAI-compatible one can set the size of the context.
 
 use serde_json::{Value, json};
-use url::Url;
 
+use super::options::{JsonMode, RequestOptions};
 use super::prompt::{Failure, Prompt};
 use super::provider_api::{ProviderApi, Reply, bearer};
 
@@ -11,25 +11,35 @@ pub const API: ProviderApi = ProviderApi {
     key_variable: "OLLAMA_API_KEY",
     path: "/api/chat",
     headers: bearer,
+    json_mode: JsonMode::Schema,
     request,
     usage: ["/prompt_eval_count", "/eval_count"],
     reply,
 };
 
-fn request(model: &str, _: &Url, prompt: &Prompt<'_>) -> Value {
+fn request(model: &str, prompt: &Prompt<'_>, options: RequestOptions) -> Value {
     // Ollama silently drops what does not fit the context, and reloads the model for each new size of context. Rounding
     // up keeps the sizes few.
-    let context = prompt.max_tokens_in_all().next_power_of_two();
-    json!({
+    let context = (prompt.max_input_tokens() + options.max_tokens).next_power_of_two();
+    let mut request = json!({
         "model": model,
         "messages": prompt.messages_with_system(),
         "stream": false,
-        "format": prompt.schema,
-        "options": {"num_ctx": context, "num_predict": prompt.max_tokens, "temperature": 0},
-    })
+        "options": {"num_ctx": context, "num_predict": options.max_tokens, "temperature": 0},
+    });
+    match options.json_mode {
+        JsonMode::Schema => request["format"] = prompt.schema.clone(),
+        JsonMode::AnyObject => request["format"] = json!("json"),
+        JsonMode::PromptOnly => {}
+    }
+    request
 }
 
-fn reply(body: &Value) -> Reply {
-    let is_cut = body["done"] == false || body["done_reason"] == "length";
-    Reply { text: body["message"]["content"].as_str().map(str::to_owned), failure: is_cut.then_some(Failure::CutOff) }
+fn reply(body: &Value, limit: u64) -> Reply {
+    let failure = if body["done_reason"] == "length" {
+        Some(Failure::CutOff { limit })
+    } else {
+        (body["done"] == false).then_some(Failure::Lost("it stopped before the end of its reply"))
+    };
+    Reply { text: body["message"]["content"].as_str().map(str::to_owned), failure }
 }

@@ -26,8 +26,6 @@ pub struct Prompt<'p> {
     pub messages: &'p [Message],
     /// The JSON Schema that the answer must follow.
     pub schema: &'p Value,
-    /// The most tokens that the answer may have.
-    pub max_tokens: u64,
 }
 
 impl Prompt<'_> {
@@ -40,11 +38,10 @@ impl Prompt<'_> {
         [Message { role: "system", content: self.system() }].into_iter().chain(self.messages.iter().cloned()).collect()
     }
 
-    /// An upper bound on the tokens of the prompt and its answer. No tokenizer makes more tokens than there are bytes,
-    /// apart from a few around each message.
-    pub fn max_tokens_in_all(&self) -> u64 {
-        self.messages_with_system().iter().map(|message| message.content.len() as u64 + 16).sum::<u64>()
-            + self.max_tokens
+    /// An upper bound on the prompt's tokens. No tokenizer makes more tokens than there are bytes, apart from a few
+    /// around each message.
+    pub fn max_input_tokens(&self) -> u64 {
+        self.messages_with_system().iter().map(|message| message.content.len() as u64 + 16).sum()
     }
 }
 
@@ -55,7 +52,10 @@ pub enum Failure {
     Declined(String),
     /// The request was sent, but no complete answer came back.
     Lost(&'static str),
-    CutOff,
+    /// The reply reached the most tokens that the request allowed.
+    CutOff {
+        limit: u64,
+    },
     NotJson,
 }
 
@@ -65,7 +65,11 @@ impl Display for Failure {
             Self::Unavailable(reason) => write!(f, "it is unavailable ({reason})"),
             Self::Declined(reason) => write!(f, "it refused ({reason})"),
             Self::Lost(reason) => f.write_str(reason),
-            Self::CutOff => f.write_str("its reply was cut off"),
+            Self::CutOff { limit } => write!(
+                f,
+                "its reply was cut off at {limit} tokens, which include its thinking \
+                 (raise --model-max-tokens, or choose a model that thinks less)"
+            ),
             Self::NotJson => f.write_str("its reply is not the JSON that was asked for"),
         }
     }

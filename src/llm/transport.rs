@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 use url::Url;
 
+use super::options::Rejection;
 use super::prompt::Failure;
 use crate::error::Result;
 use crate::fs::MIB;
@@ -24,8 +25,10 @@ pub struct Transport {
     timeout: Duration,
 }
 
-struct RequestFailure {
-    failure: Failure,
+pub struct RequestFailure {
+    pub failure: Failure,
+    /// What the server said, if it answered with an error.
+    pub rejection: Option<Rejection>,
     retry: Retry,
 }
 
@@ -47,7 +50,7 @@ impl Transport {
         headers: &[(&str, String)],
         body: &Value,
         key: Option<&str>,
-    ) -> std::result::Result<Value, Failure> {
+    ) -> std::result::Result<Value, RequestFailure> {
         let mut retries = 0;
         loop {
             let request =
@@ -56,17 +59,17 @@ impl Transport {
                 .iter()
                 .fold(request, |request, (name, value)| request.header(*name, value))
                 .body(body.to_string());
-            let RequestFailure { failure, retry } = match self.runtime.block_on(exchange(request, key)) {
+            let failed = match self.runtime.block_on(exchange(request, key)) {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => failed,
             };
-            let pause = match retry {
-                Retry::Never => return Err(failure),
+            let pause = match failed.retry {
+                Retry::Never => return Err(failed),
                 Retry::Soon => FIRST_PAUSE * 2_u32.pow(retries),
                 Retry::After(pause) => pause,
             };
             if retries == MAX_RETRIES || pause > MAX_PAUSE {
-                return Err(failure);
+                return Err(failed);
             }
             std::thread::sleep(pause);
             retries += 1;
@@ -81,7 +84,7 @@ async fn exchange(request: reqwest::RequestBuilder, key: Option<&str>) -> std::r
     while let Some(chunk) = response.chunk().await.map_err(unanswered)? {
         bytes.extend(chunk);
         if bytes.len() > MAX_REPLY_BYTES {
-            return Err(RequestFailure { failure: Failure::NotJson, retry: Retry::Never });
+            return Err(RequestFailure { failure: Failure::NotJson, rejection: None, retry: Retry::Never });
         }
     }
     let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -90,24 +93,28 @@ async fn exchange(request: reqwest::RequestBuilder, key: Option<&str>) -> std::r
         return Ok(body);
     }
     // Some servers quote a wrong key in their error message.
-    let message = error["message"].as_str().or(error.as_str()).unwrap_or_default();
+    let message = [&error["message"], error, &body["message"], &body["detail"]].into_iter().find_map(Value::as_str);
+    let message = message.unwrap_or_default();
     let message = key.map_or(message.to_owned(), |key| message.replace(key, "[the key]"));
     let reason = format!("{} {}", status.as_u16(), shortened(&message, 300)).trim().to_owned();
     let is_out_of_credit = [&error["code"], &error["type"]].iter().any(|code| *code == "insufficient_quota");
     let is_temporary =
         status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
-    Err(if is_temporary && !is_out_of_credit {
-        RequestFailure { failure: Failure::Unavailable(reason), retry: retry_after.map_or(Retry::Soon, Retry::After) }
+    let (failure, retry) = if is_temporary && !is_out_of_credit {
+        (Failure::Unavailable(reason), retry_after.map_or(Retry::Soon, Retry::After))
     } else {
-        RequestFailure { failure: Failure::Declined(reason), retry: Retry::Never }
-    })
+        (Failure::Declined(reason), Retry::Never)
+    };
+    let rejection = Rejection { status: status.as_u16(), body: String::from_utf8_lossy(&bytes).to_lowercase() };
+    Err(RequestFailure { failure, rejection: Some(rejection), retry })
 }
 
 /// A request that was sent may have been paid for, so only one that never left is sent again.
 fn unanswered(error: reqwest::Error) -> RequestFailure {
-    match (error.is_timeout(), error.is_connect()) {
-        (true, _) => RequestFailure { failure: Failure::Lost("no answer within --model-timeout"), retry: Retry::Never },
-        (_, true) => RequestFailure { failure: Failure::Unavailable("no connection".to_owned()), retry: Retry::Soon },
-        _ => RequestFailure { failure: Failure::Lost("the connection broke"), retry: Retry::Never },
-    }
+    let (failure, retry) = match (error.is_timeout(), error.is_connect()) {
+        (true, _) => (Failure::Lost("no answer within --model-timeout"), Retry::Never),
+        (_, true) => (Failure::Unavailable("no connection".to_owned()), Retry::Soon),
+        _ => (Failure::Lost("the connection broke"), Retry::Never),
+    };
+    RequestFailure { failure, rejection: None, retry }
 }

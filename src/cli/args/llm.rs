@@ -21,6 +21,9 @@ pub struct ModelArguments {
     /// How long one reply may take
     #[arg(long, value_name = "SECONDS", default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     model_timeout: u32,
+    /// The most tokens of one reply, with the model's thinking [default: 16384, or less if the server rejects that]
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(1..))]
+    model_max_tokens: Option<u32>,
 }
 
 impl ModelArguments {
@@ -33,6 +36,7 @@ impl ModelArguments {
             self.model.as_deref(),
             self.model_url.as_deref(),
             Duration::from_secs(self.model_timeout.into()),
+            self.model_max_tokens.map(u64::from),
         )
     }
 }

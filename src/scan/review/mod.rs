@@ -13,14 +13,13 @@ use super::document::{Document, Review, Status};
 use super::record::Recorder;
 use crate::error::Result;
 use crate::ledger::{Ledger, word_column};
-use crate::llm::{Message, Model, Prompt};
+use crate::llm::{Failure, MIN_REPLY_TOKENS, Message, Model, Prompt};
 use crate::progress::Progress;
 use crate::text::shortened;
 use readable_files::ReadableFiles;
 
 const MAX_TURNS: usize = 8;
 const MAX_CONSECUTIVE_FAILURES: usize = 3;
-const MAX_REPLY_TOKENS: u64 = 2_048;
 /// Only the estimate uses this. The budget reserves a whole token for each byte.
 const BYTES_PER_TOKEN: u64 = 3;
 
@@ -37,7 +36,7 @@ pub struct Estimate {
     pub leads: usize,
     /// The tokens used if the model gives each verdict in its first reply.
     pub tokens: u64,
-    /// The tokens that the largest first call reserves.
+    /// The tokens that the budget must have left for the largest first call.
     pub min_budget: u64,
 }
 
@@ -53,7 +52,7 @@ enum Unfinished {
 }
 
 fn request<'q>(messages: &'q [Message], schema: &'q Value) -> Prompt<'q> {
-    Prompt { instructions: prompt::INSTRUCTIONS, messages, schema, max_tokens: MAX_REPLY_TOKENS }
+    Prompt { instructions: prompt::INSTRUCTIONS, messages, schema }
 }
 
 pub fn estimate(document: &Document, root: &Path) -> Estimate {
@@ -62,7 +61,8 @@ pub fn estimate(document: &Document, root: &Path) -> Estimate {
         .leads
         .iter()
         .map(|lead| {
-            request(&[Message::user(&prompt::describe_lead(lead, document, &files))], &schema).max_tokens_in_all()
+            request(&[Message::user(&prompt::describe_lead(lead, document, &files))], &schema).max_input_tokens()
+                + MIN_REPLY_TOKENS
         })
         .collect();
     Estimate {
@@ -135,18 +135,24 @@ impl Reviewer<'_> {
             (vec![Message::user(description)], description.to_owned(), prompt::schema());
         for _ in 0..MAX_TURNS {
             let request = request(&messages, &schema);
-            let reserved = request.max_tokens_in_all();
-            if self.budget.is_some_and(|budget| spent.saturating_add(reserved) > budget) {
+            let left = self.budget.map_or(u64::MAX, |budget| budget.saturating_sub(*spent));
+            let affordable = left.saturating_sub(request.max_input_tokens());
+            if affordable < MIN_REPLY_TOKENS {
                 return Err(Unfinished::OutOfBudget);
             }
-            let answer = self.model.ask(&request);
-            *spent = spent.saturating_add(answer.tokens.unwrap_or(reserved));
-            let answer = answer.json.map_err(|failure| Unfinished::Failed(failure.to_string()))?;
+            let answer = self.model.ask(&request, affordable);
+            *spent = spent.saturating_add(answer.tokens);
+            let answer = answer.json.map_err(|failure| match failure {
+                Failure::CutOff { limit } if limit == affordable => Unfinished::Failed(format!(
+                    "its reply was cut off at the {limit} tokens that were left (raise --budget)"
+                )),
+                failure => Unfinished::Failed(failure.to_string()),
+            })?;
             let text = |key: &str| answer[key].as_str().unwrap_or_default().trim();
             let result = match (text("action"), text("status").parse()) {
                 ("read_file", _) => files.read(text("path"), answer["line"].as_u64().unwrap_or(1) as usize),
                 ("search", _) => files.search(text("text")),
-                (_, Ok(status @ (Status::Upheld | Status::Dismissed))) if !text("reason").is_empty() => {
+                ("verdict", Ok(status @ (Status::Upheld | Status::Dismissed))) if !text("reason").is_empty() => {
                     return Ok(Verdict { status, reason: without_quotations(text("reason"), &shown) });
                 }
                 _ => return Err(Unfinished::Failed("its reply is no verdict with a reason".to_owned())),

@@ -2,6 +2,7 @@
 
 mod feeding;
 mod inventory;
+mod model_servers;
 mod results;
 mod review;
 mod seeded;

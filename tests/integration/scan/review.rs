@@ -8,18 +8,18 @@ use super::{LEAKY, scan, sources};
 use crate::support::{Outcome, Project, Reply, Request, Server};
 
 /// The mock bills a token for every other byte.
-fn reply(request: &Request, answer: &Value, finish: &str) -> Reply {
+pub(super) fn reply(request: &Request, answer: &Value, finish: &str) -> Reply {
     let usage = json!({"prompt_tokens": request.body.len() / 2, "completion_tokens": 100});
     Reply::status(200).json(
         &json!({"choices": [{"message": {"content": answer.to_string()}, "finish_reason": finish}], "usage": usage}),
     )
 }
 
-fn verdict(status: &str) -> Value {
+pub(super) fn verdict(status: &str) -> Value {
     json!({"action": "verdict", "status": status, "reason": "See const where = (req) => ({ id: req.params.id })"})
 }
 
-fn review(project: &Project, server: &Server, flags: &[&str]) -> Outcome {
+pub(super) fn review(project: &Project, server: &Server, flags: &[&str]) -> Outcome {
     scan(project, &[&["--model-provider", "openai", "--model", "m", "--model-url", &server.url], flags].concat())
 }
 
@@ -58,11 +58,12 @@ fn a_verdict_sets_the_status_and_the_gate() {
 #[test]
 fn a_model_that_is_down_or_cut_off_leaves_leads_unverified_and_is_given_up_on() {
     let more = "app.get('/bins/:id', async (req, res) => res.json(await prisma.bin.findFirst({ where: where(req) })));";
-    let failures: [fn(&Request) -> Reply; 4] = [
+    let failures: [fn(&Request) -> Reply; 5] = [
         |_| Reply::status(401),
         |_| Reply::hang_up(),
         |request| reply(request, &verdict("dismissed"), "length"),
         |request| reply(request, &json!({"action": "verdict", "status": "dismissed", "reason": ""}), "stop"),
+        |request| reply(request, &json!({"action": "think", "status": "dismissed", "reason": "perhaps"}), "stop"),
     ];
     for failure in failures {
         let (project, server) = (sources(&[("app.js", LEAKY)]), Server::start(failure));
@@ -158,4 +159,18 @@ fn the_models_tools_read_only_source_inside_the_directory() {
     );
     let sent: String = server.requests().into_iter().map(|request| request.body).collect();
     assert!(sent.contains("model Van") && sent.contains("No source file holds") && !sent.contains(PRIVATE));
+}
+
+#[test]
+fn sarif_has_upheld_leads_first_and_no_dismissed_one() {
+    let server = Server::start(|request| match request.body.split("Lead: GET /").nth(1).unwrap().split('/').next() {
+        Some("parcels") => Reply::status(401),
+        Some("depots") => reply(request, &verdict("dismissed"), "stop"),
+        _ => reply(request, &verdict("upheld"), "stop"),
+    });
+    let model = ["--model-provider", "openai", "--model", "m", "--model-url", &server.url];
+    let printed = sources(&[("app.js", LEAKY)]).veridor(&[&["scan", "src", "--format", "sarif"], &model[..]].concat());
+    let document = printed.stdout.parse().unwrap();
+    let sarif = Outcome { document, ..printed }.prints("leaves out 1 waived, ignored or dismissed result.");
+    assert_eq!(sarif.list("/runs/0/results", &["level"]), ["error", "warning"]);
 }

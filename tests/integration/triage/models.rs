@@ -75,7 +75,7 @@ fn each_provider_proposes_a_block_after_a_rate_limit_and_the_bundle_reruns_witho
             0 => error(provider, 429, "rate_limit_error", "slow down"),
             _ => completion(provider, &format!("<think>{{hm}}</think>Here:\n```json\n{}\n```", proposal()), 0),
         });
-        ask(&maintainer, provider, &server.url, &["--bundle-out", provider])
+        ask(&maintainer, provider, &server.url, &["--bundle-out", provider, "--model-max-tokens", "40000"])
             .decides("REPRODUCED", "was printed")
             .prints("a model proposed it");
         let request = server.take_requests().remove(1);
@@ -87,15 +87,16 @@ fn each_provider_proposes_a_block_after_a_rate_limit_and_the_bundle_reruns_witho
         );
         assert_eq!(body["messages"].as_array().unwrap().last(), Some(&json!({"role": "user", "content": PROSE})));
         assert!(match provider {
-            "openai" => body["response_format"]["json_schema"]["schema"].is_object() && body["max_tokens"].is_u64(),
+            "openai" => body["response_format"]["json_schema"]["schema"].is_object() && body["max_tokens"] == 40_000,
             "anthropic" =>
                 request.header("anthropic-version").is_some()
                     && body["system"].is_string()
-                    && body["max_tokens"].is_u64(),
+                    && body["max_tokens"] == 40_000,
             _ =>
                 body["stream"] == false
                     && body["format"].is_object()
-                    && body["options"]["num_ctx"].as_u64() > Some(4_096),
+                    && body["options"]["num_ctx"].as_u64() > Some(40_000)
+                    && body["options"]["num_predict"] == 40_000,
         });
         assert_eq!(maintainer.project.command(format!("{provider}/rerun.sh")).output().unwrap().status.code(), Some(1));
         assert!(server.requests().is_empty());
@@ -121,7 +122,11 @@ fn each_failure_is_named_retried_only_if_that_may_help_and_leaves_the_report_wit
             (Reply::status(307).header("Location", &elsewhere.url), "it refused (307)", 1),
             (Reply::status(200).text("<html>"), "is not the JSON", 1),
             (Reply::status(200).cut(), "the connection broke", 1),
-            (completion(provider, &whole, 1), "its reply was cut off", 1),
+            (
+                completion(provider, &whole, 1),
+                "cut off at 16384 tokens, which include its thinking (raise --model-max",
+                1,
+            ),
             (completion(provider, "I cannot.", 0), "is not the JSON", 1),
         ];
         failures.extend((provider != "ollama").then(|| (completion(provider, &whole, 2), "it refused", 1)));
