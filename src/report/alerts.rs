@@ -1,6 +1,9 @@
 //! A run as the alerts that code scanners show, each on a line of the configuration.
 
-use super::findings::{Declared, explanation};
+use std::cmp::Reverse;
+
+use super::findings::{Declared, explanation, gravest_first};
+use super::rule_texts::text_of;
 use crate::history::RunDocument;
 use crate::judge::{Finding, Rule};
 use crate::syntax::Position;
@@ -19,6 +22,15 @@ impl Alert<'_> {
     pub fn is_waived(&self) -> bool {
         self.finding.is_some_and(|finding| finding.waived)
     }
+
+    pub fn is_leak(&self) -> bool {
+        self.finding.is_some_and(|finding| finding.leak)
+    }
+
+    /// The score by which code scanning ranks the alert, in tenths.
+    fn severity(&self) -> u8 {
+        (text_of(self.rule).security_severity.parse::<f32>().unwrap_or_default() * 10.0).round() as u8
+    }
 }
 
 /// Returns the run's alerts, gravest first. Most viewers show only alerts, so a run that was not measured always gets
@@ -27,7 +39,7 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
     const TOP: Position = Position { line: 1, column: 1, width: 1 };
     let declared = Declared::of(document);
     let mut alerts = Vec::new();
-    for finding in &document.findings {
+    for finding in gravest_first(document) {
         alerts.push(Alert {
             id: &finding.id,
             rule: finding.rule,
@@ -37,7 +49,7 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
             finding: Some(finding),
         });
     }
-    alerts.sort_by_key(|alert| (alert.is_waived(), alert.rule.verdict()));
+    alerts.sort_by_key(|alert| (alert.is_waived(), !alert.is_leak(), Reverse(alert.severity())));
     let says_so = |alert: &Alert<'_>| alert.finding.is_some_and(Finding::is_undecided);
     if !document.was_measured() && !alerts.iter().any(says_so) {
         let (title, reasons) = ("The run was not measured".to_owned(), super::run_notes::outcome(document));
@@ -54,6 +66,12 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
         );
     }
     alerts
+}
+
+/// Returns the environment if the user named it. An unnamed one is the target's URL, which may be another in each
+/// pipeline, and would then make every alert new.
+pub fn named_environment(document: &RunDocument) -> Option<&str> {
+    Some(&*document.environment).filter(|environment| *environment != document.target)
 }
 
 /// Returns the suite's path for formats that take only a relative one. An absolute path is cut to its file name.

@@ -43,8 +43,8 @@ fn vulnerability(document: &RunDocument, alert: &Alert<'_>) -> Value {
     });
     json!({
         "id": format!("{}-{}-{}-{}-{}", &id[..8], &id[8..12], &id[12..16], &id[16..20], &id[20..]),
-        "name": shortened(&printable(&alert.title), 255),
-        "description": format!("{}\n\n{}", markdown_text(&shortened(&described(alert), 10_000)), markdown_text(&document.interpretation)),
+        "name": shortened(&printable(&with_environment(document, &alert.title)), 255),
+        "description": format!("{}\n\n{}", markdown_text(&shortened(&with_environment(document, &described(alert)), 10_000)), markdown_text(&document.interpretation)),
         "solution": rule.help,
         "severity": severities(alert).0,
         "identifiers": std::iter::once(own).chain(weaknesses).collect::<Value>(),
@@ -57,7 +57,7 @@ pub fn code_quality(out: &mut dyn Write, document: &RunDocument) -> io::Result<(
         json!({
             "type": "issue",
             "check_name": alert.rule,
-            "description": printable(&described(alert)),
+            "description": printable(&with_environment(document, &described(alert))),
             "categories": ["Security"],
             "fingerprint": fingerprint(document, alert),
             "severity": severities(alert).1,
@@ -76,16 +76,22 @@ fn described(alert: &Alert<'_>) -> String {
     }
 }
 
-/// Includes the suite's name, because GitLab merges a pipeline's reports and two suites may use the same check id.
+/// GitLab lists the findings of all a pipeline's jobs together, so the text must tell two environments apart.
+fn with_environment(document: &RunDocument, text: &str) -> String {
+    alerts::named_environment(document).map_or(text.to_owned(), |environment| format!("{text} (in {environment})"))
+}
+
+/// Includes the suite and the environment, because GitLab merges a pipeline's reports and a finding's id has neither.
 fn fingerprint(document: &RunDocument, alert: &Alert<'_>) -> String {
-    hex::encode(&Sha256::digest(format!("{} {}", alert.id, document.suite))[..16])
+    let environment = alerts::named_environment(document).map(|name| format!("\0{name}")).unwrap_or_default();
+    hex::encode(&Sha256::digest(format!("{} {}{environment}", alert.id, document.suite))[..16])
 }
 
 /// Returns the alert's severity in the SAST report and in the Code Quality report.
 fn severities(alert: &Alert<'_>) -> (&'static str, &'static str) {
     match alert.rule.verdict() {
         _ if alert.is_waived() => ("Info", "info"),
-        Verdict::Vulnerable if alert.finding.is_some_and(|finding| finding.leak) => ("Critical", "blocker"),
+        Verdict::Vulnerable if alert.is_leak() => ("Critical", "blocker"),
         Verdict::Vulnerable => ("High", "critical"),
         Verdict::Inconclusive => ("Unknown", "major"),
         Verdict::UnexpectedDenial | Verdict::UnexpectedStatus => ("Low", "minor"),

@@ -183,7 +183,7 @@ fn findings_on_one_line_keep_apart_and_a_waiver_shows() {
     };
     let [sarif, sast, quality] =
         ["sarif", "gitlab-sast", "codequality"].map(|format| report(format).parse::<Value>().unwrap());
-    assert_eq!(distinct(&sarif["runs"][0]["results"], "/partialFingerprints/primaryLocationLineHash").len(), 4);
+    assert_eq!(distinct(&sarif["runs"][0]["results"], "/partialFingerprints/primaryLocationLineHash").len(), 3);
     assert_eq!(distinct(&sast["vulnerabilities"], "/identifiers/0/value").len(), 4);
     assert_eq!(
         (distinct(&quality, "/fingerprint").len(), Vec::from_iter(distinct(&quality, "/location/path"))),
@@ -191,6 +191,22 @@ fn findings_on_one_line_keep_apart_and_a_waiver_shows() {
     );
     assert_eq!(quality[3]["severity"], "info");
     assert!(report("junit").contains("<skipped type=\"vulnerable\" message=\"waived through 2099-01-01 (soon)"));
+}
+
+#[test]
+fn gitlab_keeps_named_environments_apart_whatever_their_addresses() {
+    let identifiers = |flags: &[&str]| {
+        let (_server, project) = scene(bob_gets(invoice()), unedited);
+        project.run(&[&["--report=gitlab-sast=sast", "--report=codequality=quality"], flags].concat()).exits(1);
+        let (sast, quality) = (&project.read_json("sast")["vulnerabilities"][0], &project.read_json("quality")[0]);
+        [&sast["id"], &sast["identifiers"][0]["value"], &sast["name"], &quality["fingerprint"], &quality["description"]]
+            .map(Value::clone)
+    };
+    let (staging, unnamed) = (identifiers(&["--env", "staging"]), identifiers(&[]));
+    assert_eq!((&staging, &unnamed), (&identifiers(&["--env", "staging"]), &identifiers(&[])));
+    for other in [identifiers(&["--env", "production"]), unnamed] {
+        assert!(staging.iter().zip(&other).all(|(one, other)| one != other), "{staging:?} {other:?}");
+    }
 }
 
 #[test]

@@ -106,3 +106,44 @@ fn a_failed_run_with_an_unmeasured_boundary_was_not_successful_either() {
     server.deploy(bob_gets(invoice()));
     assert!(was_successful(&[]));
 }
+
+#[test]
+fn a_waived_finding_is_no_result_and_is_counted() {
+    let (_server, project) = scene(bob_gets(invoice()), |suite| {
+        suite["checks"] = many_checks(2);
+        suite["waivers"] = json!({"check": "invoice-1", "identity": "bob", "verdict": "vulnerable", "leak": true,
+            "reason": "soon", "expires": "2099-01-01"});
+    });
+    project.run(&["--sarif", "out.sarif"]).exits(1);
+    let run = &project.read_json("out.sarif")["runs"][0];
+    let [open] = &run["results"].as_array().unwrap()[..] else { panic!("{run}") };
+    assert_eq!(open["properties"]["checkId"], "invoice-2");
+    assert!(run["invocations"][0]["toolExecutionNotifications"].to_string().contains("leaves out 1 waived"));
+}
+
+#[test]
+fn beyond_what_github_keeps_the_gravest_stay_and_an_alert_counts_the_rest() {
+    let last_is_worst = |request: &crate::support::Request| match &*request.path {
+        "/invoices/2" => bob_gets(Reply::status(200))(request),
+        "/invoices/3" => bob_gets(Reply::status(404).text(crate::support::MARKER))(request),
+        _ => bob_gets(Reply::status(403))(request),
+    };
+    let (_server, project) = scene(last_is_worst, |suite| suite["checks"] = many_checks(3));
+    let mut document = project.run(&[]).exits(1).document;
+    let findings = document["findings"].as_array().unwrap().clone();
+    for (total, last_rule) in [(5_000, "VERIDOR-DENIAL-001"), (5_001, "VERIDOR-OMITTED-001")] {
+        document["findings"] = std::iter::repeat_n(&findings[0], total - 3).chain(&findings).cloned().collect();
+        project.write("run.json", document.to_string());
+        let printed = project.veridor(&["report", "--from-run", "run.json", "--format", "sarif"]).exits(0).stdout;
+        let run = &printed.parse::<Value>().unwrap()["runs"][0];
+        let results = run["results"].as_array().unwrap();
+        assert_eq!(results.len(), 5_000);
+        assert_eq!(
+            [0, 1, 4_999].map(|at| &results[at]["ruleId"]),
+            ["VERIDOR-LEAK-001", "VERIDOR-AUTHZ-001", last_rule]
+        );
+        let last = &results[4_999];
+        assert_eq!(run["tool"]["driver"]["rules"][last["ruleIndex"].as_u64().unwrap() as usize]["id"], last_rule);
+        assert_eq!(last["message"].to_string().contains("gravest 4999 of 5001"), total > 5_000);
+    }
+}

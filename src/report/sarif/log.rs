@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use crate::exit::Exit;
 use crate::report::json;
+use crate::text::counted;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-/// GitHub rejects a file with more results than this.
-const MAX_RESULTS: usize = 25_000;
+/// GitHub keeps only this many results of a run, and chooses them itself if there are more.
+const MAX_RESULTS: usize = 5_000;
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub struct Log<'l> {
@@ -30,6 +31,9 @@ pub struct Log<'l> {
     pub notifications: Vec<(Level, String)>,
     /// The gravest alerts must come first, since only `MAX_RESULTS` are written.
     pub alerts: Vec<Alert<'l>>,
+    /// The number of results that a waiver, a comment or a review set aside. They get no alerts, because GitHub ignores
+    /// SARIF's `suppressions` and would show them as open.
+    pub set_aside: usize,
     pub properties: Value,
 }
 
@@ -64,7 +68,6 @@ pub struct Alert<'a> {
     pub fingerprint: (&'a str, &'a str),
     /// The code flow that leads to the alert. Each step is a location and what happens there.
     pub steps: Vec<(Location<'a>, &'a str)>,
-    pub suppression: Option<Suppression>,
     /// One of `new`, `unchanged` and `updated`, if the run had a baseline.
     pub baseline_state: Option<&'static str>,
     pub properties: Option<Value>,
@@ -83,24 +86,18 @@ pub struct Region {
     pub columns: Option<[u32; 2]>,
 }
 
-#[derive(Serialize)]
-pub struct Suppression {
-    /// Either `external` or `inSource`.
-    pub kind: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<&'static str>,
-    pub justification: String,
-}
-
 impl Log<'_> {
     pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
         if self.alerts.len() > MAX_RESULTS {
-            let cut = format!("only the gravest {MAX_RESULTS} of {} results are here", self.alerts.len());
-            self.notifications.push((Level::Error, cut));
+            self.keep_the_gravest();
+        }
+        if self.set_aside > 0 {
+            let results = counted(self.set_aside, "waived, ignored or dismissed result");
+            self.notifications
+                .push((Level::Note, format!("This file leaves out {results}. Veridor's JSON has them all.")));
         }
         let notifications =
             self.notifications.iter().map(|(level, text)| json!({"level": level, "message": message(text)}));
-        let has_suppressions = self.alerts.iter().any(|alert| alert.suppression.is_some());
         let run = json!({
             "tool": {"driver": self.driver()},
             "automationDetails": {"id": self.category},
@@ -112,10 +109,34 @@ impl Log<'_> {
                 "toolExecutionNotifications": notifications.collect::<Value>(),
             }))],
             "columnKind": "unicodeCodePoints",
-            "results": self.alerts.iter().take(MAX_RESULTS).map(|alert| self.result(alert, has_suppressions)).collect::<Value>(),
+            "results": self.alerts.iter().map(|alert| self.result(alert)).collect::<Value>(),
             "properties": self.properties,
         });
         json::write(out, &json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}))
+    }
+
+    /// The last place goes to an alert that counts the rest, because most viewers do not show notifications.
+    fn keep_the_gravest(&mut self) {
+        let (total, kept) = (self.alerts.len(), MAX_RESULTS - 1);
+        let Some(gravest_left_out) = self.alerts.drain(kept..).next() else { return };
+        let text = format!("Only the gravest {kept} of {total} results are here. Veridor's JSON has them all.");
+        self.notifications.push((Level::Warning, text.clone()));
+        self.alerts.push(Alert {
+            rule: self.rules.len(),
+            level: gravest_left_out.level,
+            text,
+            location: gravest_left_out.location,
+            fingerprint: ("veridorOmission/v1", "omitted"),
+            ..Alert::default()
+        });
+        self.rules.push(Rule {
+            id: "VERIDOR-OMITTED-001".to_owned(),
+            name: Some("ResultsOmitted"),
+            summary: "There are more results than code scanning keeps".to_owned(),
+            description: format!("Code scanning keeps {MAX_RESULTS} results, so the least grave were left out."),
+            help: "Read the rest in Veridor's JSON. They appear here as the graver ones are fixed.".to_owned(),
+            ..Rule::default()
+        });
     }
 
     fn driver(&self) -> Value {
@@ -141,7 +162,7 @@ impl Log<'_> {
         }))
     }
 
-    fn result(&self, alert: &Alert<'_>, has_suppressions: bool) -> Value {
+    fn result(&self, alert: &Alert<'_>) -> Value {
         let (kind, id) = alert.fingerprint;
         let steps = alert.steps.iter().map(
             |(location, what)| json!({"location": {"physicalLocation": location.as_json(), "message": message(what)}}),
@@ -158,8 +179,6 @@ impl Log<'_> {
             // alerts.
             "partialFingerprints": {kind: id, "primaryLocationLineHash": format!("{id}:1")},
             "properties": alert.properties,
-            // SARIF wants the key on all results or on none.
-            "suppressions": has_suppressions.then_some(alert.suppression.as_slice()),
             "baselineState": alert.baseline_state,
         }))
     }

@@ -3,4 +3,4 @@
 mod log;
 pub mod run;
 
-pub use log::{Alert, Level, Location, Log, Region, Rule, Suppression};
+pub use log::{Alert, Level, Location, Log, Region, Rule};

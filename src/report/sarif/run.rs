@@ -5,17 +5,17 @@ use std::io::{self, Write};
 use serde_json::json;
 use strum::IntoEnumIterator;
 
-use super::{Alert, Level, Location, Log, Region, Suppression};
+use super::{Alert, Level, Location, Log, Region};
 use crate::history::RunDocument;
 use crate::judge::{DiffState, Finding, Grade, MarkerState, Rule, Verdict};
 use crate::report::alerts;
-use crate::report::findings::waiver_in_force;
 use crate::report::rule_texts::text_of;
 
 const SUMMARY: &str = "Tests an HTTP API's authorization against a declared policy";
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     let blind_spots = document.gate.reasons.iter().filter(|reason| !reason.is_failure());
+    let (waived, open): (Vec<_>, Vec<_>) = alerts::of(document).into_iter().partition(alerts::Alert::is_waived);
     let log = Log {
         veridor_version: &document.veridor_version,
         about: Some((SUMMARY, format!("{SUMMARY}. {}", document.interpretation), &["security", "authorization"])),
@@ -25,7 +25,8 @@ pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
         exit_code: document.gate.exit_code,
         times: Some([&document.started_at, document.ended_at()]),
         notifications: blind_spots.map(|reason| (Level::Error, reason.message.clone())).collect(),
-        alerts: alerts::of(document).into_iter().map(|each| alert(document, each)).collect(),
+        alerts: open.into_iter().map(|each| alert(document, each)).collect(),
+        set_aside: waived.len(),
         properties: json!({
             "runId": document.run_id,
             "suite": document.suite,
@@ -51,7 +52,7 @@ fn rule(rule: Rule, scope: &str) -> super::Rule {
 }
 
 fn category(document: &RunDocument) -> String {
-    let environment = Some(&*document.environment).filter(|environment| *environment != document.target);
+    let environment = alerts::named_environment(document);
     let parts =
         ["veridor", &document.suite].into_iter().chain(environment).chain(document.partial.then_some("partial"));
     parts.map(|part| format!("{part}/")).collect()
@@ -60,11 +61,6 @@ fn category(document: &RunDocument) -> String {
 fn alert<'d>(document: &'d RunDocument, alert: alerts::Alert<'d>) -> Alert<'d> {
     let alerts::Alert { id, rule, text, at, finding, .. } = alert;
     let region = Region { line: at.line, columns: Some([at.column, at.column.saturating_add(at.width)]) };
-    let suppression = finding.and_then(waiver_in_force).map(|waiver| Suppression {
-        kind: "external",
-        status: Some("accepted"),
-        justification: format!("{} (through {})", waiver.reason, waiver.expires),
-    });
     let baseline_state = |finding: &Finding| match finding.diff {
         DiffState::New => "new",
         DiffState::Unchanged => "unchanged",
@@ -89,7 +85,6 @@ fn alert<'d>(document: &'d RunDocument, alert: alerts::Alert<'d>) -> Alert<'d> {
         location: Location { file: &document.declaration.file, region },
         fingerprint: ("veridorFindingId/v1", id),
         steps: Vec::new(),
-        suppression,
         baseline_state: finding.filter(|_| document.baseline.is_some()).map(baseline_state),
         properties: Some(properties),
     }

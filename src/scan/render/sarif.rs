@@ -1,4 +1,4 @@
-//! Renders a scan as SARIF, with one alert for each lead.
+//! Renders a scan as SARIF, with one alert for each lead that was neither ignored nor dismissed.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::phrases::{not_analyzed, skipped};
 use crate::exit::Exit;
-use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule, Suppression};
+use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule};
 use crate::scan::document::{Document, Lead, Place, SCOPE, Status};
 
 const RULE: &str = "VERIDOR-SCAN-001";
@@ -29,6 +29,7 @@ pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         properties: Some(json!({"tags": ["security", "external/cwe/cwe-639"]})),
         ..Rule::default()
     };
+    let with_status = |status| document.leads.iter().filter(move |lead| lead.status == status);
     let log = Log {
         veridor_version: env!("CARGO_PKG_VERSION"),
         about: None,
@@ -38,7 +39,8 @@ pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         exit_code: decision.exit_code,
         times: None,
         notifications: errors.chain(warnings).collect(),
-        alerts: document.leads.iter().chain(&document.ignored).map(alert).collect(),
+        alerts: with_status(Status::Upheld).chain(with_status(Status::Unverified)).map(alert).collect(),
+        set_aside: with_status(Status::Dismissed).count() + document.ignored.len(),
         properties: json!({"runId": document.run_id, "summary": decision.summary}),
     };
     log.write(out)
@@ -49,15 +51,12 @@ fn location(place: &Place) -> Location<'_> {
 }
 
 fn alert(lead: &Lead) -> Alert<'_> {
-    let kind = if lead.status == Status::Dismissed { "external" } else { "inSource" };
-    let reason = lead.reason.clone().filter(|_| lead.status != Status::Upheld);
     Alert {
         level: if lead.status == Status::Upheld { Level::Error } else { Level::Warning },
         text: format!("{} lead: {} {}.", lead.status, lead.endpoint.name(), lead.message),
         location: location(&lead.place),
         fingerprint: ("veridorLeadId/v1", &lead.id),
         steps: lead.path.iter().map(|step| (location(&step.place), &*step.what)).collect(),
-        suppression: reason.map(|justification| Suppression { kind, status: None, justification }),
         properties: Some(json!({"status": lead.status})),
         ..Alert::default()
     }

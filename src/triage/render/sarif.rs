@@ -55,6 +55,7 @@ pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
         times: None,
         notifications: Vec::new(),
         alerts: Vec::from_iter((document.verdict != Verdict::NotReproduced).then_some(alert)),
+        set_aside: 0,
         properties: json!({
             "runId": document.run_id,
             "verdict": document.verdict,

@@ -114,8 +114,8 @@ fn with_a_lead_ignored() -> String {
 }
 
 #[test]
-fn sarif_has_every_lead_and_a_scan_of_nothing_is_not_successful() {
-    for (source, results, is_successful) in [(&*with_a_lead_ignored(), 3, true), ("", 0, false)] {
+fn sarif_has_every_lead_that_is_not_ignored_and_a_scan_of_nothing_is_not_successful() {
+    for (source, results, is_successful) in [(&*with_a_lead_ignored(), 2, true), ("", 0, false)] {
         let run = &scanned_to_sarif(source).read_json("sarif")["runs"][0];
         assert_eq!(
             (run["results"].as_array().unwrap().len(), &run["invocations"][0]["executionSuccessful"]),
