@@ -140,6 +140,20 @@ fn the_binary_is_cached_under_its_source_and_not_built_twice() {
 }
 
 #[test]
+fn the_binary_is_saved_between_its_build_and_the_gate() {
+    let action = std::fs::read_to_string(in_repository(ACTION).join("action.yml")).unwrap();
+    let steps: Vec<&str> = action.split("\n    - ").collect();
+    let position = |parts: &[&str]| steps.iter().position(|step| parts.iter().all(|part| step.contains(part))).unwrap();
+    let order = [
+        position(&["id: cached", "actions/cache/restore@", "/veridor/bin"]),
+        position(&["install.sh\" build"]),
+        position(&["actions/cache/save@", "/veridor/bin", "steps.cached.outputs.cache-primary-key"]),
+        position(&["step.sh"]),
+    ];
+    assert!(order.is_sorted() && !action.contains("actions/cache@"), "{order:?}");
+}
+
+#[test]
 #[ignore = "needs actionlint, which .ci/run installs"]
 fn the_manuals_workflow_passes_actionlint_and_a_wrong_input_does_not() {
     let project = Project::empty();

@@ -60,14 +60,21 @@ runs:
       if: inputs.binary == ''
       shell: bash
       run: '"$GITHUB_ACTION_PATH/install.sh" identify'
-    - if: inputs.binary == ''
-      uses: actions/cache@v4
+    - id: cached
+      if: inputs.binary == ''
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/veridor/bin
         key: veridor-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
     - if: inputs.binary == ''
       shell: bash
       run: '"$GITHUB_ACTION_PATH/install.sh" build'
+    # The binary is saved at once, because actions/cache would save it only at the end of a job that passed.
+    - if: inputs.binary == '' && steps.cached.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/veridor/bin
+        key: ${{ steps.cached.outputs.cache-primary-key }}
     - if: inputs.history != ''
       uses: actions/cache/restore@v4
       with:
