@@ -32,11 +32,11 @@ pub fn write(out: &mut dyn Write, drift: &Drift, gate: &DriftGate, format: Forma
         Format::Json => {
             super::json::write(out, &Document { schema_version: SCHEMA_VERSION, interpretation: SCOPE, drift, gate })
         }
-        Format::Csv | Format::Jsonl => rows(out, &drift.changes, format),
+        Format::Csv | Format::Jsonl => rows(out, drift.gravest_changes_first(), format),
         Format::Markdown => {
             caveats(drift, gate).iter().try_for_each(|line| writeln!(out, "- {}", markdown_text(line)))?;
             writeln!(out)?;
-            rows(out, &drift.changes, format)
+            rows(out, drift.gravest_changes_first(), format)
         }
     }
 }
@@ -70,9 +70,20 @@ fn text(terminal: &mut Terminal<'_>, drift: &Drift, gate: &DriftGate) -> io::Res
     if drift.histories.is_empty() {
         terminal.line(DOUBTFUL, NO_RUN)?;
     }
+    // Every history's wider access is written before any history's other changes, which may be many.
+    let mut remaining = Vec::new();
     for history in &drift.histories {
         terminal.led_by(STRONG, &history.key, format_args!("({} in the period)", counted(history.runs, "run")))?;
-        one_history(terminal, drift, history)?;
+        let (wider, rest): (Vec<&Change>, Vec<&Change>) =
+            introduce(terminal, drift, history)?.into_iter().partition(|change| change.kind.is_more_access());
+        wider.iter().try_for_each(|shown| change(terminal, shown))?;
+        windows(terminal, drift, history)?;
+        terminal.gap()?;
+        remaining.extend((!rest.is_empty()).then_some((&history.key, rest)));
+    }
+    for (history, changes) in remaining {
+        terminal.led_by(STRONG, history, format_args!("({} without more access)", counted(changes.len(), "change")))?;
+        changes.iter().try_for_each(|shown| change(terminal, shown))?;
         terminal.gap()?;
     }
     if let Some(others) = others(drift) {
@@ -88,9 +99,7 @@ fn text(terminal: &mut Terminal<'_>, drift: &Drift, gate: &DriftGate) -> io::Res
     terminal.line(FAINT, SCOPE)
 }
 
-fn one_history(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
-    let changes = introduce(terminal, drift, history)?;
-    changes.iter().try_for_each(|shown| change(terminal, shown))?;
+fn windows(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
     for window in drift.windows.iter().filter(|window| window.history == history.key) {
         terminal.gap()?;
         terminal.led_by(DOUBTFUL, "exposure window", what_was_exposed(window))?;
@@ -103,8 +112,7 @@ fn one_history(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySumm
 pub(super) fn in_brief(terminal: &mut Terminal<'_>, drift: &Drift, history: &HistorySummary) -> io::Result<()> {
     const MAX_SHOWN: usize = 100;
     let changes = introduce(terminal, drift, history)?;
-    let (replanned, moved): (Vec<&Change>, _) =
-        changes.iter().partition(|change| matches!(change.kind, ChangeKind::Added | ChangeKind::Removed));
+    let (replanned, moved): (Vec<&Change>, _) = changes.iter().partition(|change| change.kind.is_of_the_plan());
     for change in moved.iter().take(MAX_SHOWN) {
         headline(terminal, change, if change.request_edited { " (the request was edited in between)" } else { "" })?;
     }

@@ -168,3 +168,26 @@ fn the_newest_pull_request_is_compared_with_main_wherever_it_ran() {
     let drift = project.drift(&["--since", "branch:main", "--fail-on-drift", "opened"]).exits(1);
     assert_eq!(drift.list("/histories", &["branch", "environment"]), ["topic preview"]);
 }
+
+#[test]
+fn wider_access_comes_first_and_removed_cells_last_across_histories() {
+    let (server, project) = scene(correct, |suite| suite["checks"] = many_checks(3));
+    let run = |environment| project.run(&["--env", environment]);
+    _ = ["a", "b", "c"].map(run);
+    project.configure(&edited(&server, |suite| suite["checks"] = many_checks(3).as_array().unwrap()[1..].into()));
+    run("a");
+    server.deploy(|request| {
+        bob_gets(if request.path == "/invoices/3" { invoice() } else { Reply::status(403) })(request)
+    });
+    run("b");
+    server.deploy(correct);
+    run("c");
+    project.write("drift.json", project.drift(&["--since", "1h"]).stdout);
+    let drift = |format| project.veridor(&["drift", "--since", "1h", "--format", format]).exits(0).stdout;
+    let report = project.veridor(&["report", "--from-drift", "drift.json"]).exits(0).stdout;
+    for text in ["table", "markdown", "csv"].map(drift).into_iter().chain([report]) {
+        let last_opening = text.rfind("reach_opened").max(text.rfind("marker_appeared")).unwrap();
+        assert!(["removed", "status_changed"].iter().all(|kind| text.find(kind).unwrap() > last_opening), "{text}");
+        assert!(text.find("status_changed") < text.rfind("removed"), "{text}");
+    }
+}

@@ -30,6 +30,11 @@ impl ChangeKind {
     pub fn is_more_access(self) -> bool {
         matches!(self, Self::ReachOpened | Self::MarkerAppeared | Self::GuardPassed)
     }
+
+    /// Whether the change is to what is sent, rather than to an answer.
+    pub fn is_of_the_plan(self) -> bool {
+        matches!(self, Self::Added | Self::Removed)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

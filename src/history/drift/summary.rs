@@ -69,10 +69,10 @@ pub struct CellCounts {
 }
 
 impl Drift {
-    /// Changes that widen access come first.
+    /// Changes that widen access come first, and cells that were added or removed come last.
     pub fn gravest_changes_first(&self) -> Vec<&Change> {
         let mut changes: Vec<&Change> = self.changes.iter().collect();
-        changes.sort_by_key(|change| !change.kind.is_more_access());
+        changes.sort_by_key(|change| (!change.kind.is_more_access(), change.kind.is_of_the_plan()));
         changes
     }
 
