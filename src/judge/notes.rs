@@ -1,6 +1,8 @@
 //! Notes: what a reader should know about a run, although it is not a finding.
 
-use foldhash::HashSet;
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -30,15 +32,27 @@ pub struct Note {
 pub struct Notes<'d> {
     by_code: IndexMap<NoteCode, Vec<Cell>>,
     rights: &'d MarkerRights<'d>,
+    standings: HashMap<Name, Standing>,
+}
+
+/// What a run shows of how much an identity may see. The less that is, the earlier it sorts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Standing {
+    is_signed_in: bool,
+    /// The number of checks that expect it to be refused.
+    refusals: Reverse<usize>,
+    /// The number of probes in which it received another's marker. An administrator has many, and a flaw few.
+    crossings: usize,
 }
 
 impl<'d> Notes<'d> {
     pub fn new(rights: &'d MarkerRights<'d>) -> Self {
-        Self { by_code: IndexMap::new(), rights }
+        Self { by_code: IndexMap::new(), rights, standings: HashMap::default() }
     }
 
     pub fn consider(&mut self, unit: Unit<'_>, evidence: &Evidence) {
         for (check, identity, expected) in unit.expectations() {
+            self.standing(identity).refusals.0 += usize::from(!expected.declares_success());
             let mut sightings = evidence.answer(&check.id, identity).sightings();
             let is_mentioned =
                 |marker| expected.markers().any(|known| known == marker) || self.rights.grants(identity, marker);
@@ -63,6 +77,7 @@ impl<'d> Notes<'d> {
     }
 
     pub fn consider_own_probes(&mut self, name: &Name, identity: &Identity, evidence: &Evidence) {
+        self.standing(name).is_signed_in = identity.is_signed_in();
         for subject in identity.own_probes().map(|(kind, _)| kind.subject(name)) {
             if evidence.answer(&subject, name).sightings().any(|seen| seen.owner != *name) {
                 self.note(NoteCode::ForeignMarker, &subject, name);
@@ -89,10 +104,23 @@ impl<'d> Notes<'d> {
         }
     }
 
+    fn standing(&mut self, identity: &Name) -> &mut Standing {
+        self.standings.entry(identity.clone()).or_default()
+    }
+
+    /// The identities that are least likely to be entitled to another's data come first.
+    fn sort_crossings(&mut self, cells: &mut [Cell]) {
+        cells.iter().for_each(|cell| self.standing(&cell.identity).crossings += 1);
+        cells.sort_by_key(|cell| (self.standings[&cell.identity], cell.identity.clone()));
+    }
+
     pub fn finish(mut self, findings: &[Finding]) -> Vec<Note> {
         // A foreign marker that is a leak is reported as a finding, and needs no note.
         let leaks: HashSet<&Cell> = findings.iter().filter(|finding| finding.leak).map(|it| &it.cell).collect();
-        self.by_code.entry(NoteCode::ForeignMarker).or_default().retain(|cell| !leaks.contains(cell));
+        let mut crossings = self.by_code.swap_remove(&NoteCode::ForeignMarker).unwrap_or_default();
+        crossings.retain(|cell| !leaks.contains(cell));
+        self.sort_crossings(&mut crossings);
+        self.by_code.insert(NoteCode::ForeignMarker, crossings);
         self.by_code.retain(|_, cells| !cells.is_empty());
         self.by_code.sort_keys();
         let note = |(code, probes)| {
@@ -112,5 +140,33 @@ impl<'d> Notes<'d> {
             Note { code, message: message.to_owned(), probes }
         };
         self.by_code.into_iter().map(note).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::NoteCode;
+    use crate::judge::testing::{CAT, IDENTITIES, Run, check};
+
+    #[test]
+    fn the_crossings_of_the_least_entitled_identity_come_first() {
+        const OPEN: &str = "cat: {status: 200}, bob: {status: 200}, anonymous: {status: 200}";
+        const ALL: &str = "a: cat 200 +ann, bob 200 +ann, anonymous 200; b: cat 200 +ann, bob 200 +ann, anonymous 200";
+        for (last_check, answers, expected) in [
+            ("bob: {status: 200}", "a: bob 200; c: bob 200", "b as bob, a as cat, b as cat"),
+            ("bob: {status: 403}", "a: cat 200; c: bob 403", "a as bob, b as bob, b as cat"),
+            ("cat: {status: 403}", "a: bob 200; c: cat 403", "a as cat, b as cat, b as bob"),
+            (
+                "bob: {status: 403}",
+                "a: cat 200, bob 200; b: anonymous 200 +ann; c: bob 403",
+                "b as anonymous, b as bob, b as cat",
+            ),
+        ] {
+            let checks = [("a", OPEN), ("b", OPEN), ("c", last_check)];
+            let [a, b, c] = checks.map(|(id, expect)| check(id, &format!("GET /{id}"), expect));
+            let run = Run::without_liveness(&[IDENTITIES, CAT, "checks:", &a, &b, &c], &[ALL, answers]);
+            let note = run.judgement.notes.iter().find(|note| note.code == NoteCode::ForeignMarker).unwrap();
+            assert_eq!(crate::text::listed(&note.probes), expected, "{answers}");
+        }
     }
 }

@@ -1,8 +1,11 @@
 //! What the summary, the Markdown and the HTML all say about a run, besides its findings.
 
+use indexmap::IndexMap;
+
+use crate::cell::Cell;
 use crate::history::RunDocument;
 use crate::judge::{Note, NoteCode, WaiverState};
-use crate::text::{counted, listed};
+use crate::text::{Name, counted, listed};
 
 /// Says why the gate ended as it did. For a gate that passed, the text says what was let through.
 pub fn outcome(document: &RunDocument) -> String {
@@ -81,9 +84,18 @@ pub fn note(note: &Note) -> String {
         NoteCode::Unreviewed => {
             listed(note.probes.chunk_by(|a, b| a.subject == b.subject).map(|cells| &cells[0].subject))
         }
+        NoteCode::ForeignMarker => by_identity(&note.probes),
         _ => listed(&note.probes),
     };
     format!("{places}: {}", note.message)
+}
+
+/// Gives each identity a list of its own, so that the many cells of one cannot push another's out of sight.
+fn by_identity(cells: &[Cell]) -> String {
+    let mut subjects: IndexMap<&Name, Vec<&Name>> = IndexMap::new();
+    cells.iter().for_each(|cell| subjects.entry(&cell.identity).or_default().push(&cell.subject));
+    let lists = subjects.iter().map(|(identity, subjects)| format!("{} as {identity}", listed(subjects)));
+    lists.collect::<Vec<_>>().join("; ")
 }
 
 /// Lists the counts that are not zero, such as `2 new, 1 resolved`.

@@ -122,3 +122,27 @@ fn a_leak_that_gains_a_marker_is_escalated() {
     server.deploy(showing(format!("{MARKER} {SECOND}")));
     project.run(&["--baseline", "base.json", "--fail-on", "new"]).exits(1).prints("1 escalated");
 }
+
+#[test]
+fn an_administrators_many_crossings_do_not_hide_another_identitys_one() {
+    const ADMIN_TOKEN: &str = "admin-71c0e5a9d3b24f68";
+    let handler = |request: &Request| match caller(request) {
+        _ if request.header("authorization").is_some_and(|value| value.ends_with(ADMIN_TOKEN)) => invoice(),
+        Caller::Bob if request.path == "/lists/12" => invoice(),
+        Caller::Bob => Reply::status(200),
+        _ => correct(request),
+    };
+    let (_server, project) = scene(handler, |suite| {
+        suite["identities"]["admin"] = json!({"headers": {"Authorization": "Bearer ${ADMIN_TOKEN}"}});
+        let expect = json!({"admin": {"status": 200}, "bob": {"status": 200}});
+        let list = |n| json!({"id": format!("list-{n}"), "request": {"path": format!("/lists/{n}")}, "expect": expect});
+        suite["checks"] = (1..=12).map(list).collect();
+    });
+    project.set_secret("ADMIN_TOKEN", ADMIN_TOKEN);
+    let note = "list-12 as bob; list-1, list-2,";
+    let outcome = project.run(&[]).exits(0).prints(note).prints("and 4 more as admin: received");
+    assert_eq!(outcome.list("/notes/0/probes", &["identity"])[..2], ["bob", "admin"]);
+    for format in ["markdown", "html"] {
+        project.veridor(&["report", "--format", format]).prints(note);
+    }
+}
