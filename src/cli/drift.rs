@@ -56,6 +56,6 @@ pub fn main(arguments: Arguments) -> Result<Exit> {
     if matches!(arguments.format, Format::Csv | Format::Jsonl) {
         report::drift::caveats(&drift, &gate).iter().for_each(|caveat| terminal::notice(caveat));
     }
-    terminal::print(|out| report::drift::write(out, &drift, &gate, arguments.format))?;
+    terminal::print_as(arguments.format, |out| report::drift::write(out, &drift, &gate, arguments.format))?;
     Ok(gate.exit_code)
 }

@@ -47,7 +47,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         progress: &ProgressBar::new(),
     };
     let (document, conclusion) = preflight.run()?;
-    let _ = render::card(&mut anstream::stderr(), &document);
+    let _ = render::card(&mut terminal::stderr(), &document);
     match &conclusion {
         Conclusion::Completed(block) => {
             let file = OutputFile::given([("--output", &arguments.output)]);

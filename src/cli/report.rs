@@ -11,6 +11,7 @@ use crate::ledger::{RunState, Verb};
 use crate::map::MapDocument;
 use crate::output::{self, OutputFile};
 use crate::report::{self, RunFormat};
+use crate::text::workflow_commands::Syntax;
 
 #[derive(clap::Args)]
 #[command(
@@ -84,6 +85,16 @@ fn format_for(extension: &str) -> Option<RunFormat> {
     RunFormat::from_str(extension, true).ok().or(extension.eq_ignore_ascii_case("xml").then_some(RunFormat::Junit))
 }
 
+fn syntax_of(format: RunFormat) -> Syntax {
+    match format {
+        RunFormat::Junit | RunFormat::Html => Syntax::Markup,
+        RunFormat::Csv => Syntax::Csv,
+        RunFormat::Sarif | RunFormat::GitlabSast | RunFormat::Codequality | RunFormat::Json | RunFormat::Markdown => {
+            Syntax::Text
+        }
+    }
+}
+
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let by_extension = || format_for(arguments.output.as_ref()?.extension()?.to_str()?);
     let format = arguments.format.or_else(by_extension).unwrap_or(RunFormat::Markdown);
@@ -94,7 +105,11 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     ]);
     kept.extend(arguments.location.ledger_files());
     let write_or_print = |render: &dyn Fn(&mut dyn std::io::Write) -> std::io::Result<()>| {
-        output::write_or_print(destination.first(), &kept, render).map(|()| Exit::Passed)
+        match destination.first().filter(|file| file.path.as_os_str() != "-") {
+            None => terminal::print_as(syntax_of(format), render),
+            file => output::write_or_print(file, &kept, render),
+        }
+        .map(|()| Exit::Passed)
     };
     let only_as = |what: &str, formats: &str| {
         Error::new(format!("{what} has no findings to put in that format"), format!("pass --format {formats}"))

@@ -1,6 +1,6 @@
 //! Results go to stdout; notices, errors and progress to stderr.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
 use anstyle::AnsiColor;
 use indicatif::{ProgressDrawTarget, ProgressStyle};
@@ -9,32 +9,49 @@ use crate::error::{Error, Result, printed};
 use crate::ledger::RowSink;
 use crate::progress::Progress;
 use crate::report::rows::{Format, RowWriter};
+use crate::text::workflow_commands::{CommandEscaper, Syntax};
 use crate::text::{printable, printable_except};
 
 /// Colours are dropped when stdout is not a terminal, or `NO_COLOR` is set.
-fn stdout() -> impl Write {
-    BufWriter::new(anstream::stdout().lock())
+pub fn stdout(syntax: Syntax) -> impl Write {
+    CommandEscaper::new(anstream::stdout().lock(), syntax)
 }
 
+pub fn stderr() -> impl Write {
+    CommandEscaper::new(anstream::stderr().lock(), Syntax::Text)
+}
+
+/// Prints text for people, or JSON.
 pub fn print(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = stdout();
+    print_as(Syntax::Text, render)
+}
+
+pub fn print_as(syntax: impl Into<Syntax>, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = stdout(syntax.into());
     printed(render(&mut out).and_then(|()| out.flush()))
 }
 
 pub fn print_rows(format: Format, produce: impl FnOnce(&mut dyn RowSink) -> Result<()>) -> Result<()> {
-    let mut out = stdout();
-    let mut writer = RowWriter::new(&mut out, format);
+    write_rows(&mut stdout(format.into()), format, produce)
+}
+
+pub fn write_rows(
+    out: &mut dyn Write,
+    format: Format,
+    produce: impl FnOnce(&mut dyn RowSink) -> Result<()>,
+) -> Result<()> {
+    let mut writer = RowWriter::new(out, format);
     produce(&mut writer)?;
     printed(writer.finish())
 }
 
 pub fn notice(message: &str) {
-    let _ = writeln!(anstream::stderr(), "veridor: {}", printable(message));
+    let _ = writeln!(stderr(), "veridor: {}", printable(message));
 }
 
 pub fn error(error: &Error) {
     let (red, cyan) = (AnsiColor::Red.on_default().bold(), AnsiColor::Cyan.on_default().bold());
-    let mut out = anstream::stderr().lock();
+    let mut out = stderr();
     let _ = writeln!(out, "{red}error:{red:#} {}", printable(&error.cause));
     for line in &error.excerpt {
         let _ = writeln!(out, "{}", printable(line));

@@ -1,8 +1,7 @@
 //! Runs a user's SQL, which may read anything in the ledger and do nothing else.
 
 use std::io;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use rusqlite::ErrorCode;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -22,8 +21,8 @@ pub struct Query<'q> {
     pub sql: &'q str,
     /// The parameters' values by name, without the leading `:`.
     pub parameters: &'q [(String, Value)],
-    /// Time spent waiting for the reader of the output does not count.
-    pub timeout: Duration,
+    /// This is called between SQLite's steps, and its error ends the query.
+    pub check_time: Arc<dyn Fn() -> Result<()> + Send + Sync>,
 }
 
 /// The names of the parameters that a query documents. Such a parameter is NULL if the user gives it no value.
@@ -54,7 +53,7 @@ impl Ledger {
         sink: &mut dyn RowSink,
     ) -> Result<()> {
         let parameters = parameters.map(|(name, value)| (name.to_owned(), value));
-        self.query(&Query { sql, parameters: &parameters, timeout: Duration::from_secs(600) }, sink)
+        self.query(&Query { sql, parameters: &parameters, check_time: Arc::new(|| Ok(())) }, sink)
     }
 
     /// Consumes the ledger, because the authorizer and the time limit stay on its connection.
@@ -62,10 +61,12 @@ impl Ledger {
         if query.sql.contains('\0') {
             return Err(Error::new("the query has a NUL byte, where SQLite would stop reading", "save it as UTF-8"));
         }
-        let reject = |error| query_error(&error, query.timeout);
-        let deadline = Arc::new(Mutex::new(Instant::now() + query.timeout));
-        let watched = deadline.clone();
-        let overdue = move || watched.lock().is_ok_and(|deadline| Instant::now() > *deadline);
+        let reject = |error: rusqlite::Error| match (error.sqlite_error_code(), (query.check_time)()) {
+            (Some(ErrorCode::OperationInterrupted), Err(overdue)) => overdue,
+            _ => query_error(&error),
+        };
+        let check_time = query.check_time.clone();
+        let overdue = move || check_time().is_err();
         self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0).map_err(reject)?;
         self.connection.authorizer(Some(allow_only_reading)).map_err(reject)?;
         self.connection.progress_handler(STEPS_BETWEEN_DEADLINE_CHECKS, Some(overdue)).map_err(reject)?;
@@ -80,11 +81,9 @@ impl Ledger {
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next().map_err(reject)? {
             let values: Vec<_> = (0..width).map(|index| row.get_ref_unwrap(index)).collect();
-            let writing = Instant::now();
             if let failed @ Err(_) = sink.row(&values) {
                 return printed(failed);
             }
-            *deadline.lock().expect("a panic ends the process") += writing.elapsed();
         }
         Ok(())
     }
@@ -125,7 +124,7 @@ fn bind(statement: &mut rusqlite::Statement<'_>, query: &Query<'_>) -> Result<()
             .ok_or_else(|| {
             Error::new(format!("the query's parameter :{name} has no value"), format!("pass --param {name}=VALUE"))
         })?;
-        statement.raw_bind_parameter(index + 1, value).map_err(|error| query_error(&error, Duration::ZERO))?;
+        statement.raw_bind_parameter(index + 1, value).map_err(|error| query_error(&error))?;
     }
     Ok(())
 }
@@ -137,7 +136,7 @@ fn read_only_error() -> Error {
     )
 }
 
-fn query_error(error: &rusqlite::Error, timeout: Duration) -> Error {
+fn query_error(error: &rusqlite::Error) -> Error {
     let (code, message) = match error {
         rusqlite::Error::Empty => return Error::new("there is no query", "write one, such as: SELECT * FROM runs"),
         rusqlite::Error::MultipleStatement => {
@@ -148,10 +147,6 @@ fn query_error(error: &rusqlite::Error, timeout: Duration) -> Error {
     };
     match code {
         Some(ErrorCode::AuthorizationForStatementDenied | ErrorCode::ReadOnly) => read_only_error(),
-        Some(ErrorCode::OperationInterrupted) => Error::new(
-            format!("the query ran for more than {}", humantime::format_duration(timeout)),
-            "narrow it, for one by run_id, or raise --timeout",
-        ),
         _ if message.contains('\u{a0}') => {
             Error::new(message, "the query has a no-break space; retype it as a plain space")
         }

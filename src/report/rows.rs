@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 
 use crate::ledger::{RowSink, ValueRef};
+use crate::text::workflow_commands::{Syntax, starts_like_a_command};
 use crate::text::{printable, printable_except};
 
 /// A table's columns are sized on this many rows, so that it streams too.
@@ -21,6 +22,12 @@ pub enum Format {
     Jsonl,
     #[value(alias = "md")]
     Markdown,
+}
+
+impl From<Format> for Syntax {
+    fn from(format: Format) -> Self {
+        if format == Format::Csv { Self::Csv } else { Self::Text }
+    }
 }
 
 pub struct RowWriter<'w> {
@@ -66,8 +73,12 @@ impl<'w> RowWriter<'w> {
     }
 
     fn csv_line<'v>(&mut self, cells: impl Iterator<Item = ValueRef<'v>>) -> io::Result<()> {
-        let mut line = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
-        line.write_record(cells.map(|cell| csv_field(cell).into_bytes()))?;
+        let fields: Vec<String> = cells.map(csv_field).collect();
+        // A line that starts with a quote is no workflow command, and quotes change no value.
+        let must_quote = fields.first().is_some_and(|first| starts_like_a_command(first));
+        let style = if must_quote { csv::QuoteStyle::NonNumeric } else { csv::QuoteStyle::Necessary };
+        let mut line = csv::WriterBuilder::new().buffer_capacity(256).quote_style(style).from_writer(Vec::new());
+        line.write_record(&fields)?;
         self.out.write_all(&line.into_inner().map_err(csv::IntoInnerError::into_error)?)
     }
 

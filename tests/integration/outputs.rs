@@ -172,3 +172,37 @@ fn a_file_in_shared_memory_is_replaced_like_any_other() {
         assert_eq!(std::fs::read_to_string(&path).unwrap(), project.read(".veridor/latest.json"));
     }
 }
+
+#[test]
+fn no_name_becomes_a_workflow_command_and_data_keeps_its_values() {
+    const NAME: &str = "::error::a ##[warning]b";
+    let (server, project) =
+        scene(correct, |suite| (suite["name"], suite["checks"][0]["id"]) = (json!(NAME), json!(NAME)));
+    project.run(&[]).exits(0);
+    server.deploy(bob_gets(invoice()));
+    let printed = |arguments: &[&str]| {
+        let outcome = project.veridor(arguments);
+        let text = format!("{}{}", outcome.stdout, outcome.stderr);
+        assert!(text.contains("warning"), "{arguments:?} does not show the name: {text}");
+        assert!(text.lines().all(|line| !line.trim_start().starts_with("::") && !line.contains("##[")), "{text}");
+        outcome.stdout
+    };
+    for command in ["run", "plan", "matrix", "log", "drift --since 1h", "diff latest~1 latest", "query open-findings"] {
+        printed(&Vec::from_iter(command.split(' ')));
+    }
+    printed(&["timeline", NAME]);
+    printed(&["run", "--config", NAME]);
+    for format in ["markdown", "html", "sarif", "gitlab-sast", "codequality"] {
+        printed(&["report", "--format", format]);
+    }
+    assert!(printed(&["report", "--format", "junit"]).contains("::error::a ##&#91;warning]b"));
+    let parsed = |arguments: &[&str]| printed(arguments).parse::<serde_json::Value>().unwrap();
+    assert_eq!(parsed(&["report", "--format", "json"])["suite"], NAME);
+    let query = "SELECT suite, 1 AS n FROM runs LIMIT 1";
+    assert_eq!(parsed(&["sql", query, "--format", "jsonl"])["suite"], NAME);
+    assert!(printed(&["sql", query]).contains("\n\\u003a:error::a"));
+    project.veridor(&["sql", query, "--format", "csv"]).prints(&format!("\n\"{NAME}\",1\n"));
+    for command in [&["report"][..], &["drift", "--since", "1h"], &["log"]] {
+        project.veridor(&[command, &["--format", "csv"]].concat()).prints(NAME);
+    }
+}

@@ -124,3 +124,21 @@ fn no_part_of_a_query_is_dropped_in_silence() {
     project.write("query.sql", "SELECT count(*) FROM runs\0 WHERE 0");
     project.veridor(&["sql", "--file", "query.sql"]).rejects("NUL byte");
 }
+
+#[test]
+fn the_timeout_holds_inside_one_step_and_while_one_value_is_formatted() {
+    let project = with_a_run();
+    for query in ["SELECT instr(hex(zeroblob(20000000)), hex(zeroblob(10000000)) || 'x')", "SELECT zeroblob(200000000)"]
+    {
+        project.veridor(&["sql", query, "--timeout", "0.1", "--format", "md"]).rejects("ran for more than 100ms");
+    }
+    project.veridor(&["ledger", "verify"]).exits(0);
+}
+
+#[test]
+fn waiting_for_the_reader_does_not_count_against_the_timeout() {
+    let project = with_a_run();
+    let running = project.spawn(&["sql", "SELECT zeroblob(100000) FROM probes", "--timeout", "2", "--format", "csv"]);
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert!(running.wait().exits(0).stdout.len() > 600_000);
+}

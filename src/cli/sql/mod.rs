@@ -1,3 +1,5 @@
+mod time_limit;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,6 +10,7 @@ use crate::exit::Exit;
 use crate::fs::{self, MIB};
 use crate::ledger::{Ledger, Query, VIEWS, Value};
 use crate::report::rows::Format;
+use time_limit::TimeLimit;
 
 const MAX_QUERY_BYTES: u64 = MIB;
 
@@ -50,8 +53,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
 
 impl SqlArguments {
     pub fn print(&self, ledger: Ledger, sql: &str, parameters: &[(String, Value)]) -> Result<Exit> {
-        terminal::print_rows(self.format, |sink| {
-            ledger.query(&Query { sql, parameters, timeout: self.timeout }, sink)
+        let mut stdout = terminal::stdout(self.format.into());
+        let limit = TimeLimit::start(self.timeout);
+        terminal::write_rows(&mut limit.excluding(&mut stdout), self.format, |sink| {
+            ledger.query(&Query { sql, parameters, check_time: limit.check() }, sink)
         })?;
         Ok(Exit::Passed)
     }

@@ -1,5 +1,7 @@
 //! Names, and text that is safe and short enough to show.
 
+pub mod workflow_commands;
+
 use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
