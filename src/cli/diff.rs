@@ -40,6 +40,6 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     if matches!(arguments.format, Format::Csv | Format::Jsonl) {
         report::diff::caveats(&diff).iter().for_each(|caveat| terminal::notice(caveat));
     }
-    terminal::print(|out| report::diff::write(out, &diff, arguments.format))?;
+    terminal::print_as(arguments.format, |out| report::diff::write(out, &diff, arguments.format))?;
     Ok(Exit::Passed)
 }

@@ -35,7 +35,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let SavedRun::Exported(file) = SavedRun::read(&path)? else {
             return Err(Error::new(format!("{} is a run document", path.display()), "name that run by its id"));
         };
-        terminal::print(|out| report::matrix::write(out, None, &file.into_matrix(), arguments.format))?;
+        terminal::print_as(arguments.format, |out| {
+            report::matrix::write(out, None, &file.into_matrix(), arguments.format)
+        })?;
         return Ok(Exit::Passed);
     }
     let ledger = arguments.location.open()?;
@@ -47,6 +49,6 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let at = arguments.at.as_deref().map(TimeSpec::parse);
     let run = history::run_at(&ledger, scope, arguments.reference.as_deref().map(Reference::parse), at)?;
     let matrix = Matrix::of(&ledger, &run)?;
-    terminal::print(|out| report::matrix::write(out, Some(&run), &matrix, arguments.format))?;
+    terminal::print_as(arguments.format, |out| report::matrix::write(out, Some(&run), &matrix, arguments.format))?;
     Ok(Exit::Passed)
 }

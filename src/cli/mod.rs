@@ -34,6 +34,8 @@ mod timeline;
 mod triage;
 mod verify;
 
+use std::io::Write;
+
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::Result;
@@ -140,6 +142,8 @@ pub fn main() -> Exit {
     let cli = cli.unwrap_or_else(|error| {
         if error.use_stderr() {
             earlier_results.remove();
+            let _ = write!(terminal::stderr(), "{}", error.render().ansi());
+            std::process::exit(error.exit_code());
         }
         error.exit()
     });

@@ -23,6 +23,8 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let declaration =
         suite::load_offline(&ConfigPath::find(arguments.config.as_deref())?, &Default::default())?.declaration;
-    terminal::print(|out| report::plan::write(out, &declaration, &run::preview(&declaration), arguments.format))?;
+    terminal::print_as(arguments.format, |out| {
+        report::plan::write(out, &declaration, &run::preview(&declaration), arguments.format)
+    })?;
     Ok(Exit::Passed)
 }

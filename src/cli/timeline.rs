@@ -34,6 +34,6 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     if !matches!(arguments.format, Format::Table | Format::Markdown) {
         report::timeline::caveats(&timelines).for_each(|caveat| terminal::notice(&caveat));
     }
-    terminal::print(|out| report::timeline::write(out, &subject, &timelines, arguments.format))?;
+    terminal::print_as(arguments.format, |out| report::timeline::write(out, &subject, &timelines, arguments.format))?;
     Ok(Exit::Passed)
 }

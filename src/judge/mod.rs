@@ -65,7 +65,7 @@ pub struct Judgement {
 pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: bool, today: NaiveDate) -> Judgement {
     let check_judge = CheckJudge::new(selection, evidence, prove_liveness, today);
     let (mut findings, mut doubts) = (Vec::new(), Doubts::default());
-    let mut notes = Notes::new(&check_judge.rights);
+    let mut notes = Notes::new(selection.declaration, &check_judge.rights);
     for unit in selection.units() {
         findings.extend(check_judge.findings(unit, evidence, &mut doubts));
         notes.consider(unit, evidence);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::evidence::Evidence;
 use super::finding::Finding;
 use crate::cell::Cell;
-use crate::suite::{FABRICATED, Identity, MarkerRights, Unit};
+use crate::suite::{Declaration, FABRICATED, Identity, MarkerRights, Ranks, Unit};
 use crate::text::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub struct Notes<'d> {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Standing {
     is_signed_in: bool,
+    /// The number of identities that `matrix` ranks below it.
+    outranks: usize,
     /// The number of checks that expect it to be refused.
     refusals: Reverse<usize>,
     /// The number of probes in which it received another's marker. An administrator has many, and a flaw few.
@@ -46,8 +48,13 @@ struct Standing {
 }
 
 impl<'d> Notes<'d> {
-    pub fn new(rights: &'d MarkerRights<'d>) -> Self {
-        Self { by_code: IndexMap::new(), rights, standings: HashMap::default() }
+    pub fn new(declaration: &Declaration, rights: &'d MarkerRights<'d>) -> Self {
+        let (ranks, identities) = (Ranks::of(declaration), &declaration.identities);
+        let standings = identities.iter().enumerate().map(|(position, (name, identity))| {
+            let outranks = (0..identities.len()).filter(|lower| ranks.is_above(position, *lower)).count();
+            (name.clone(), Standing { is_signed_in: identity.is_signed_in(), outranks, ..Standing::default() })
+        });
+        Self { by_code: IndexMap::new(), rights, standings: standings.collect() }
     }
 
     pub fn consider(&mut self, unit: Unit<'_>, evidence: &Evidence) {
@@ -77,7 +84,6 @@ impl<'d> Notes<'d> {
     }
 
     pub fn consider_own_probes(&mut self, name: &Name, identity: &Identity, evidence: &Evidence) {
-        self.standing(name).is_signed_in = identity.is_signed_in();
         for subject in identity.own_probes().map(|(kind, _)| kind.subject(name)) {
             if evidence.answer(&subject, name).sightings().any(|seen| seen.owner != *name) {
                 self.note(NoteCode::ForeignMarker, &subject, name);
@@ -147,6 +153,14 @@ impl<'d> Notes<'d> {
 mod tests {
     use super::NoteCode;
     use crate::judge::testing::{CAT, IDENTITIES, Run, check};
+
+    #[test]
+    fn the_crossings_of_a_higher_rank_come_last() {
+        let list = check("a", "GET /a", "bob: {status: 200}, cat: {status: 200}");
+        let suite = [IDENTITIES, CAT, "matrix: {privilege_order: [cat, bob]}", "checks:", &list];
+        let run = Run::without_liveness(&suite, &["a: bob 200 +ann, cat 200 +ann"]);
+        assert_eq!(crate::text::listed(&run.judgement.notes[0].probes), "a as cat, a as bob");
+    }
 
     #[test]
     fn the_crossings_of_the_least_entitled_identity_come_first() {

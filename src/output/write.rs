@@ -7,6 +7,7 @@ use std::path::Path;
 use super::guard::guard;
 use super::path::{OutputFile, is_stream, resolved};
 use crate::error::{Error, Result, printed};
+use crate::text::workflow_commands::{CommandEscaper, Syntax};
 
 /// Creates the directory with a `.gitignore` that ignores all of it. An existing directory is left alone, because it
 /// may hold the user's own files.
@@ -74,7 +75,7 @@ pub fn write_or_print_with(
 ) -> Result<()> {
     let Some(output) = output.filter(|output| output.path.as_os_str() != "-") else {
         // This bypasses `anstream`, which would be slow to search a large output for colour codes.
-        let mut out = io::BufWriter::new(io::stdout().lock());
+        let mut out = CommandEscaper::new(io::stdout().lock(), Syntax::Text);
         return printed(render(&mut out).and_then(|()| out.flush()));
     };
     guard(std::slice::from_ref(output), kept)?;

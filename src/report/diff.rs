@@ -106,7 +106,7 @@ fn rows(out: &mut dyn Write, diff: &RunDiff, format: Format) -> io::Result<()> {
             Some(&verdict),
         ])?;
     }
-    for change in &diff.access.changes {
+    for change in diff.access.gravest_changes_first() {
         let [before, after] = drift::answers(change);
         row([
             Some("access"),

@@ -5,9 +5,11 @@ use std::io::{self, BufWriter, Write};
 use serde::Serialize;
 
 use crate::text::printable_except;
+use crate::text::workflow_commands::{CommandEscaper, Syntax};
 
 pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(64 * 1024, Escaping(out));
+    let mut out = CommandEscaper::new(out, Syntax::Text);
+    let mut buffered = BufWriter::with_capacity(64 * 1024, Escaping(&mut out));
     serde_json::to_writer_pretty(&mut buffered, value)?;
     writeln!(buffered)?;
     buffered.flush()

@@ -191,6 +191,9 @@ fn no_name_becomes_a_workflow_command_and_data_keeps_its_values() {
         printed(&Vec::from_iter(command.split(' ')));
     }
     printed(&["timeline", NAME]);
+    for command in [&["capsule"][..], &["ledger", "export"], &["baseline", "export", "latest"], &[NAME]] {
+        printed(command);
+    }
     printed(&["run", "--config", NAME]);
     for format in ["markdown", "html", "sarif", "gitlab-sast", "codequality"] {
         printed(&["report", "--format", format]);
@@ -202,7 +205,15 @@ fn no_name_becomes_a_workflow_command_and_data_keeps_its_values() {
     assert_eq!(parsed(&["sql", query, "--format", "jsonl"])["suite"], NAME);
     assert!(printed(&["sql", query]).contains("\n\\u003a:error::a"));
     project.veridor(&["sql", query, "--format", "csv"]).prints(&format!("\n\"{NAME}\",1\n"));
-    for command in [&["report"][..], &["drift", "--since", "1h"], &["log"]] {
+    for command in [
+        &["report"][..],
+        &["drift", "--since", "1h"],
+        &["log"],
+        &["matrix"],
+        &["plan"],
+        &["timeline", NAME],
+        &["diff", "latest~1", "latest"],
+    ] {
         project.veridor(&[command, &["--format", "csv"]].concat()).prints(NAME);
     }
 }

@@ -35,7 +35,7 @@ fn a_waiver_holds_through_its_last_day_and_then_stops_whatever_the_baseline() {
         .prints("2/3 probes matched")
         .prints("known")
         .run_id();
-    assert_eq!(project.read_json("out.sarif")["runs"][0]["results"][0]["suppressions"][0]["status"], "accepted");
+    assert_eq!(project.read_json("out.sarif")["runs"][0]["results"], json!([]));
     assert_eq!(project.sql("SELECT verdict, waived FROM findings"), ["unexpected_denial 0", "unexpected_denial 1"]);
 
     waive(&project, &server, json!([waiver("unexpected_denial", -1)]));
