@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::value_parser;
 
-use super::args::{OpenApiArguments, SendArguments, SuiteArguments, description_files};
+use super::args::{OpenApiArguments, SendArguments, SuiteArguments, description_files, rate};
 use super::terminal;
 use crate::api::Pattern;
 use crate::baseline::BaselineSource;
@@ -93,11 +93,6 @@ struct LimitArguments {
     /// "I am authorized to test HOST", for a host that is not loopback or a private address; repeatable
     #[arg(long, value_name = "SENTENCE")]
     acknowledge_target: Vec<String>,
-}
-
-fn rate(written: &str) -> std::result::Result<f64, &'static str> {
-    let rate = written.trim().trim_end_matches("/s").parse().ok().filter(|rate| (0.001..=1e9).contains(rate));
-    rate.ok_or("write a number of requests a second, such as 2 or 0.5")
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {

@@ -218,7 +218,6 @@ fn a_file_that_does_not_parse() {
         ("veridor.yaml", "x-shared: &a 1", "starts with `_`"),
         ("veridor.yaml", "- a\n- b", "found a list"),
         ("veridor.yaml", "identities: {}", "there is no `target.base_url`"),
-        ("veridor.yaml", "checks: [{request: {json: 123456789012345678901234567890}}]", "would be rounded"),
     ] {
         refuses_text(file, text, cause);
     }

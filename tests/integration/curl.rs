@@ -12,7 +12,11 @@ fn essence(request: &Request) -> Request {
         request.headers.iter().filter(|(name, _)| !own.contains(&name.as_str())).cloned().collect();
     headers.sort();
     let is_form = request.header("content-type") == Some("application/x-www-form-urlencoded");
-    let body = if is_form {
+    let is_an_upload = request.header("content-type").is_some_and(|it| it.starts_with("multipart/"));
+    headers.iter_mut().for_each(|(_, value)| value.truncate(value.find("; boundary=").unwrap_or(value.len())));
+    let body = if is_an_upload {
+        crate::uploads::parts(request)
+    } else if is_form {
         format!("{:?}", url::form_urlencoded::parse(request.body.as_bytes()).collect::<Vec<_>>())
     } else {
         request.body.clone()
@@ -36,6 +40,7 @@ fn assert_curl_repeats(request: &Value, bob: &Value) -> Request {
     project.set_secret("GATEWAY", "gate way $(touch pwned)");
     project.set_secret("VALUE", "[plain-value]");
     project.never_shows("literal-secret");
+    project.write("a \"b\";c.png", b"\x89PNG\0\xff");
     let summary = project.run(&["--no-prove-liveness"]).exits(1).stdout;
     let mut probes = server.take_requests();
     probes.retain(|probe| probe.path != "/login");
@@ -74,6 +79,21 @@ fn whatever_the_request() {
         json!({"method": "PUT", "path": "/x", "body": "-- 100% \\n 'a'\r\n${VALUE}\n", "headers": {"Content-Type": "text/plain"}}),
     ] {
         assert_curl_repeats(&request, &bob);
+    }
+}
+
+#[test]
+#[ignore = "needs curl"]
+fn whatever_the_upload() {
+    let bob = json!({"headers": {"Authorization": "Bearer ${BOB_TOKEN}"}});
+    let file = json!({"path": "a \"b\";c.png"});
+    for multipart in [
+        json!({"a b": "@/etc/hostname;type=x/y ${VALUE}", "c": "</etc/hostname", "file": file}),
+        json!({"file": {"filename": "it's $(id).txt", "text": "@a \"b\" \\ ;type=x/y"}, "meta": {"text": "{}", "content_type": "application/json"}}),
+        json!({"file": {"filename": "a.csv", "text": "100%,${VALUE}\r\n2\n"}, "a=$${b}": {"base64": "AP8l"}}),
+        json!({"note": "two\nlines", "file": file, "last": "x"}),
+    ] {
+        assert_curl_repeats(&json!({"method": "POST", "path": "/x", "multipart": multipart}), &bob);
     }
 }
 

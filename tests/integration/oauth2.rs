@@ -135,19 +135,94 @@ fn a_token_request_is_tried_again_like_any_read() {
     assert_eq!(provider.requests().len(), 2);
 }
 
-struct Provider(Child);
+#[test]
+fn the_client_authenticates_as_client_auth_says() {
+    let raw = format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("my app:{SECRET}")));
+    for (method, authorization, secret) in [("basic_unencoded", Some(&*raw), None), ("body", None, Some(SECRET))] {
+        let mut grant = client_credentials();
+        grant["client_auth"] = json!(method);
+        let (provider, _server, project) = provided(grant, vec![issued(json!({}))], 1);
+        project.run(&[]).exits(0);
+        let asked = &provider.requests()[0];
+        assert_eq!(
+            (asked.header("authorization"), asked.parameter("client_secret").as_deref()),
+            (authorization, secret)
+        );
+    }
+}
+
+#[test]
+fn a_bearer_token_may_have_any_name_and_its_url_may_be_a_variable() {
+    for kind in ["BearerToken", "JWT", "user", "Bearer "] {
+        let (provider, server, project) = provided(client_credentials(), vec![issued(json!({"token_type": kind}))], 1);
+        project.write(
+            "veridor.json",
+            project.read("veridor.json").replace(&format!("{}/token", provider.url), "${TOKEN_URL}"),
+        );
+        server.deploy(
+            move |request| {
+                if request.path == "/token" { issued(json!({"token_type": kind})) } else { correct(request) }
+            },
+        );
+        for url in ["/token", &format!("{}/token", provider.url)] {
+            project.set("TOKEN_URL", url);
+            project.run(&["--require-complete"]).exits(0);
+        }
+        assert_eq!(provider.requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_one_time_credential_is_never_sent_twice() {
+    let refresh = json!({"grant": "refresh_token", "refresh_token": "refresh-secret-0"});
+    let assertion = json!({"grant": "client_credentials", "client_id": "app", "params": {"client_assertion": SECRET}});
+    for grant in [refresh, assertion] {
+        for failure in [Reply::status(503), Reply::status(429), Reply::hang_up()] {
+            let (provider, _server, project) = provided(grant.clone(), vec![failure, issued(json!({}))], 1);
+            project.run(&[]).exits(3).prints("the login of bob failed");
+            assert_eq!(provider.requests().len(), 1);
+        }
+    }
+}
+
+pub struct Provider {
+    serving: Child,
+    state: tempfile::TempDir,
+}
 
 impl Drop for Provider {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        let _ = self.serving.kill();
+        let _ = self.serving.wait();
     }
+}
+
+fn provider_script(project: &Project, state: &tempfile::TempDir, arguments: [&str; 2]) -> Child {
+    let mut command = project.command(in_repository("target/venv/bin/python"));
+    command.arg(in_repository("tests/apps/oauth_provider.py")).arg(state.path().join("db")).args(arguments);
+    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+/// Starts django-oauth-toolkit, and gives the project its secrets.
+pub fn real_provider(project: &Project, port: u16) -> Provider {
+    for (name, value) in [
+        ("CLIENT_SECRET", SECRET),
+        ("ANN_PASSWORD", "ann-password-61b0"),
+        ("BOB_PASSWORD", "bob-password-27fd"),
+        ("BOB_REFRESH_TOKEN", "refresh-secret-0"),
+    ] {
+        project.set_secret(name, value);
+    }
+    let state = tempfile::tempdir().unwrap();
+    let provider = Provider { serving: provider_script(project, &state, ["serve", &port.to_string()]), state };
+    wait_until("the provider listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    provider
 }
 
 #[test]
 #[ignore = "needs django-oauth-toolkit in target/venv"]
 fn a_real_providers_tokens_are_renewed_during_the_run_and_a_revoked_client_is_exit_3() {
-    let (port, state) = (free_port(), tempfile::tempdir().unwrap());
+    let port = free_port();
     let objects: Vec<String> =
         (1..=20).map(|id| format!("{{label: n{id}, owner: ann, values: {{id: {id}}}}}")).collect();
     let notes = format!(
@@ -155,18 +230,7 @@ fn a_real_providers_tokens_are_renewed_during_the_run_and_a_revoked_client_is_ex
         objects.join(", ")
     );
     let project = Project::from_yaml(&format!("http://127.0.0.1:{port}"), &[&example("logins", "OAuth 2"), &notes]);
-    for (name, value) in
-        [("CLIENT_SECRET", SECRET), ("ANN_PASSWORD", "ann-password-61b0"), ("BOB_REFRESH_TOKEN", "refresh-secret-0")]
-    {
-        project.set_secret(name, value);
-    }
-    let provider = |arguments: [&str; 2]| {
-        let mut command = project.command(in_repository("target/venv/bin/python"));
-        command.arg(in_repository("tests/apps/oauth_provider.py")).arg(state.path().join("db")).args(arguments);
-        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
-    };
-    let _serving = Provider(provider(["serve", &port.to_string()]));
-    wait_until("the provider listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let provider = real_provider(&project, port);
 
     project.run(&["--require-complete", "--jobs", "1"]).exits(0).prints("60/60 probes matched");
     let renewed =
@@ -174,7 +238,7 @@ fn a_real_providers_tokens_are_renewed_during_the_run_and_a_revoked_client_is_ex
     assert_eq!(project.sql(renewed), ["ann", "bob", "reports"]);
     assert_eq!(project.sql("SELECT count(*) FROM probes WHERE status = 401 AND role <> 'control'"), ["0"]);
 
-    assert!(provider(["revoke", "reports"]).wait().unwrap().success());
+    assert!(provider_script(&project, &provider.state, ["revoke", "reports"]).wait().unwrap().success());
     project
         .run(&["--only", "note/n1/*"])
         .exits(3)

@@ -146,7 +146,7 @@ fn a_list_with_only_a_total_is_read_by_number_once_its_path_gives_one() {
         })
     };
     let (server, project) = listing(counted("a row"));
-    project.run(&[]).exits(3).prints("add ?page=1 to the path");
+    project.run(&[]).exits(3).prints("with `rows` and `paginate`");
     project.write("veridor.yaml", project.read("veridor.yaml").replace("GET /invoices", "GET /invoices?page=1"));
     project.run(&[]).exits(0);
     server.deploy(counted(MARKER));

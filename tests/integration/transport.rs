@@ -42,7 +42,7 @@ fn https_trusts_the_authority_in_ca_file_and_no_other() {
     let server = serve(&parameters("127.0.0.1", false).signed_by(&key, &ours).unwrap(), &key);
 
     let project = trusting(&server, &theirs.pem());
-    project.run(&RUN).exits(3).prints("TLS handshake failed");
+    project.run(&RUN).exits(3).prints("no trusted authority signed the TLS certificate");
     assert_eq!(server.requests(), []);
 
     project.write("suite/ca.pem", format!("\u{feff}{}", ours.pem().replace('\n', "\r\n")));
@@ -56,11 +56,18 @@ fn https_trusts_the_authority_in_ca_file_and_no_other() {
 fn a_self_signed_certificate_is_trusted_only_for_its_name_and_dates() {
     let mut expired = parameters("127.0.0.1", true);
     expired.not_after = rcgen::date_time_ymd(2020, 1, 1);
-    for (parameters, exit) in [(parameters("127.0.0.1", true), 0), (parameters("other.test", true), 3), (expired, 3)] {
+    let mut nameless = parameters("127.0.0.1", true);
+    nameless.subject_alt_names.clear();
+    for (parameters, exit, cause) in [
+        (parameters("127.0.0.1", true), 0, "3/3"),
+        (parameters("other.test", true), 3, "the TLS certificate is for another host"),
+        (nameless, 3, "has no subject alternative name"),
+        (expired, 3, "the TLS certificate has expired"),
+    ] {
         let key = KeyPair::generate().unwrap();
         let certificate = parameters.self_signed(&key).unwrap();
         let server = serve(&certificate, &key);
-        trusting(&server, &certificate.pem()).run(&RUN).exits(exit);
+        trusting(&server, &certificate.pem()).run(&RUN).exits(exit).prints(cause);
 
         let another = parameters.self_signed(&KeyPair::generate().unwrap()).unwrap();
         trusting(&server, &another.pem()).run(&RUN).exits(3);

@@ -4,8 +4,9 @@ use foldhash::HashMap;
 use indexmap::IndexMap;
 
 use super::context::FileContext;
+use super::each::apply_each;
 use super::identity::plain_headers;
-use super::{list, request, witness};
+use super::{request, witness};
 use crate::observation::{Access, is_redirect};
 use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
@@ -205,7 +206,7 @@ impl<'s> CheckValidator<'s> {
             }
         }
         self.declare_the_redirect_served(&request, &mut expect);
-        list::apply_each(written, &mut request, &mut expect, self.identities)?;
+        apply_each(written, &mut request, &mut expect, self.identities)?;
         Ok(Check {
             id,
             name: None,

@@ -5,6 +5,7 @@ mod capture;
 mod check;
 mod context;
 mod credentials;
+mod each;
 mod expectation;
 mod headers;
 mod identity;

@@ -41,13 +41,17 @@ identities:
       login:
         - {url: "http://idp.test/${B1}", expect_status: 200, capture: {csrf: {from: html_input, name: _csrf}}}
         - {method: POST, path: "/${B2}", form: {user: "${B3}"}, expect_status: [302, 303]}
+        - {submit: {otp: "${B7}"}, headers: {Accept: "${B8}"}, expect_status: 200,
+           capture: {code: {from: header, name: Location, query: code}}}
+      follow_redirects: true
+      providers: ["http://sso.test/${B9}"]
       establishes: {cookie: sid}
       capture: {xsrf: {from: cookie, name: xsrf}, me: "$['${B4}']"}
       inject: [{header: X-Csrf, value: "${capture.csrf}"}, {form_field: f, value: "${B5}"}, {json_field: j, value: "${B6}"}]
       reestablish: check
   cy:
     oauth2: {token_url: "/${C1}", grant: password, client_id: "${C2}", client_secret: "${C3}", username: "${C4}",
-             password: "${C5}", scope: [a, "${C6}"], audience: "${C7}"}
+             password: "${C5}", scope: [a, "${C6}"], audience: "${C7}", client_auth: body}
   dee: {token: {command: [print, "${D1}"], ttl_seconds: 9, header: X-Token}}
   eve: {token: {file: "/${E1}"}}
   fay: {basic: {username: "${F1}", password: "${F2}"}, revoked: true}
@@ -61,6 +65,16 @@ sequences:
       - {as: bob, request: {path: "/docs/${id}"}, expect: {status: 404, contains_fields: {/a: "${S3}"}}, accept_unproven: why}
     teardown: [{as: ann, request: {method: DELETE, path: "/${S4}"}}]
 checks:
+  - id: list
+    request: {path: /a, rows: "$['${L1}']", paginate: {cursor: c, next: {json_path: "$['${L2}']", segment: last}},
+              each: {/owner: "${L3}"}, each_except: "role:admin", wait_seconds: 2}
+    expect: {ann: {access: served}, bob: {access: served}}
+  - id: upload
+    request:
+      method: POST
+      path: /b
+      multipart: {a: "${U1}", b: [{filename: "${U2}.txt", text: "${U3}"}, {path: x/a.png}], c: {base64: AAEC, content_type: a/b}}
+    expect: {ann: {access: served}}
   - id: read
     uses: doc
     request: {method: POST, path: "/${K1}", safe: true, paged: false, origin: eu, headers: {Accept: "${K2}"},

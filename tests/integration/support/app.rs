@@ -25,6 +25,18 @@ impl App {
         assert!(output.status.success(), "{} {verb}: {}", self.name, String::from_utf8_lossy(&output.stderr));
     }
 
+    /// Sends JSON to Gitea's API with the token in this variable.
+    pub fn call_gitea(&self, token: &str, method: &str, path: &str, json: &serde_json::Value) {
+        let variables = self.variables();
+        let mut curl = Command::new("curl");
+        curl.args(["--silent", "--fail", "--noproxy", "*", "-X", method, "--json", &json.to_string()]);
+        curl.args(["-H", &format!("Authorization: token {}", variables[token])]);
+        assert!(
+            curl.arg(format!("{}/api/v1{path}", variables["BASE_URL"])).output().unwrap().status.success(),
+            "{path}"
+        );
+    }
+
     /// One that it wrote on starting, such as its description.
     pub fn file(&self, name: &str) -> String {
         self.state.path().join(name).display().to_string()

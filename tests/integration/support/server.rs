@@ -15,12 +15,28 @@ pub struct Request {
     pub path: String,
     /// Names in lower case.
     pub headers: Vec<(String, String)>,
+    /// A body that is not UTF-8 has one character for each byte.
     pub body: String,
 }
 
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
+    pub fn route(&self) -> &str {
+        self.path.split('?').next().unwrap()
+    }
+
+    /// From the query, or else from a form.
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        let sources = [self.path.split_once('?').map_or("", |(_, query)| query), &self.body];
+        let mut pairs = sources.into_iter().flat_map(|text| url::form_urlencoded::parse(text.as_bytes()));
+        pairs.find(|(known, _)| known == name).map(|(_, value)| value.into_owned())
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.body).unwrap_or_default()
     }
 }
 
@@ -221,6 +237,9 @@ fn read_request(stream: &mut impl BufRead) -> Option<Request> {
         body: String::new(),
     };
     let length = request.header("content-length").map_or(0, |length| length.parse().unwrap());
-    stream.take(length).read_to_string(&mut request.body).ok()?;
+    let mut body = Vec::new();
+    stream.take(length).read_to_end(&mut body).ok()?;
+    request.body =
+        String::from_utf8(body).unwrap_or_else(|binary| binary.as_bytes().iter().copied().map(char::from).collect());
     Some(request)
 }
