@@ -170,7 +170,9 @@ impl Asserted {
     fn add(&mut self, check: &Check, declaration: &Declaration) -> Vec<Diagnostic> {
         let denials = declaration.denial_statuses.as_deref().unwrap_or(&DEFAULT_DENIALS);
         let denies = check.expect.iter().any(|(identity, expected)| {
-            !expected.excludes_marker.is_empty() || is_denial(expected, declaration.is_signed_in(identity), denials)
+            expected.has_no_effect
+                || excludes_a_marker(check, expected)
+                || is_denial(expected, declaration.is_signed_in(identity), denials)
         });
         self.denial |= denies;
         self.success |= check.expect.values().any(|expected| !expected.declares_refusal());
@@ -187,6 +189,11 @@ impl Asserted {
         };
         check.expect.iter().filter_map(diagnostic).collect()
     }
+}
+
+/// A shared step adds exclusions to each refusal by itself, so those declare nothing more than the refusal does.
+fn excludes_a_marker(check: &Check, expected: &Expectation) -> bool {
+    !expected.excludes_marker.is_empty() && (check.sharing.is_none() || expected.declares_success())
 }
 
 /// Whether the expectation asserts a denial. For a caller with credentials, a list of denial statuses may also have

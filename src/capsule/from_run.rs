@@ -194,7 +194,9 @@ fn identities_and_markers_needed(
     let markers: HashSet<Name> = asserted.chain(planted).chain(shown_to_control).collect();
     let owners =
         selection.declaration.markers().filter(|(_, marker)| markers.contains(&marker.name)).map(|(owner, _)| owner);
-    (checks.iter().flat_map(|check| check.expect.keys()).chain(owners).cloned().collect(), markers)
+    let sharings = checks.iter().flat_map(|check| &check.sharing);
+    let named = sharings.flat_map(|it| [&it.allow, &it.sees, &it.changes]).flatten().flatten();
+    (checks.iter().flat_map(|check| check.expect.keys()).chain(owners).chain(named).cloned().collect(), markers)
 }
 
 /// Removes the identities, markers and values that the capsule does not need. Each marker keeps its positive control,

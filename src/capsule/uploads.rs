@@ -15,8 +15,11 @@ const MAX_BYTES: usize = 512 * 1024;
 
 pub fn embed(suite: &mut file::File, declaration: &Declaration) -> Result<()> {
     let checks = suite.checks.iter_mut().flatten().map(|check| &mut check.request);
-    let steps = suite.sequences.iter_mut().flat_map(|it| it.steps.iter_mut().chain(&mut it.teardown));
-    let forms = checks.chain(steps.map(|step| &mut step.request)).flat_map(|request| &mut request.value.multipart);
+    let steps = suite.sequences.iter_mut().flat_map(|it| {
+        let teardown = it.teardown.iter_mut().flat_map(|entry| &mut entry.value.request);
+        it.steps.iter_mut().map(|step| &mut step.request).chain(teardown)
+    });
+    let forms = checks.chain(steps).flat_map(|request| &mut request.value.multipart);
     let mut room = MAX_BYTES;
     for part in forms.flat_map(|form| &mut form.0).flat_map(|(_, parts)| &mut parts.items) {
         let Some(path) = part.value.path.take() else { continue };

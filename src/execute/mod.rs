@@ -13,6 +13,7 @@ mod recording;
 mod scheduler;
 mod second_round;
 mod send_task;
+mod sequence_state;
 mod session_login;
 mod stop;
 mod wait;

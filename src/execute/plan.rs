@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::ledger::Role;
 use crate::observation::Access;
 use crate::probe::{CapturedValues, Sender};
-use crate::suite::{Captures, Declaration, Expectation, Identity, OwnProbe, Request, Unit};
+use crate::suite::{Captures, Declaration, Expectation, Identity, OwnProbe, Request, Step, Unit};
 use crate::text::Name;
 
 pub struct Plan<'d> {
@@ -27,6 +27,8 @@ pub struct Task<'d> {
     pub controls: Vec<usize>,
     /// The check or sequence that the task belongs to. An identity's own probe and a map's request have none.
     pub unit: Option<Unit<'d>>,
+    /// The step that the task sends, or is the witness of.
+    pub step: Option<&'d Step>,
     pub extract: Option<&'d Captures>,
     pub excluded_fields: Vec<&'d str>,
     /// Values that must be escaped for their place in the request, as captured values are.
@@ -94,6 +96,7 @@ impl<'d> Task<'d> {
             callers,
             controls: Vec::new(),
             unit: None,
+            step: None,
             extract: None,
             excluded_fields: Vec::new(),
             escaped: None,

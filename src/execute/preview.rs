@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Plan;
+use super::{Plan, Task};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::suite::{Declaration, Login, Request, TokenSource};
@@ -43,7 +43,8 @@ impl<'d> Preview<'d> {
             senders: vec![name],
         });
         // A write that has a witness is planned as one task for each sender, so those tasks are merged again here.
-        let tasks: Vec<_> = plan.writes().collect();
+        let is_conditional = |task: &&Task<'_>| task.step.is_some_and(|step| step.leftover.is_some());
+        let tasks: Vec<_> = plan.writes().filter(|task| !is_conditional(task)).collect();
         let writes = tasks.chunk_by(|a, b| a.subject == b.subject).map(|tasks| PlannedWrite {
             subject: tasks[0].subject.clone(),
             request: tasks[0].request,

@@ -115,7 +115,7 @@ impl<'d> Scheduler<'d> {
 
     fn login_scope_of(&self, index: usize) -> LoginScope {
         let task = &self.plan.tasks[index];
-        let sequence = task.sequence().filter(|_| task.is_step());
+        let sequence = task.sequence().filter(|_| task.step.is_some());
         sequence.map_or(LoginScope::Task(index), |id| LoginScope::Sequence(self.sequence_starts[id]))
     }
 

@@ -6,23 +6,14 @@ use std::time::Duration;
 
 use super::dispatch::{Dispatcher, EventLabel};
 use super::logins::{LoginScope, Logins};
-use super::plan::{Caller, FollowUp, Plan, Task, UniqueName};
+use super::plan::{Caller, FollowUp, Plan, Task};
+use super::sequence_state::SequenceState;
 use super::{pages, wait};
-use crate::judge::step_holds;
 use crate::ledger::Role;
-use crate::observation::{Observation, Reason};
-use crate::probe::{Captured, CapturedValues, Page, ProbeRequest, Sender, Sought};
-use crate::suite::{MarkerRights, UNIQUE, Unit};
+use crate::observation::Observation;
+use crate::probe::{CapturedValues, Page, ProbeRequest, Sender, Sought};
+use crate::suite::{MarkerRights, Unit};
 use crate::text::Name;
-
-/// What the steps of one sequence have done so far.
-struct SequenceState {
-    captured: CapturedValues,
-    /// The `${unique}` that each step sent, by the step's id.
-    names: HashMap<Name, Captured>,
-    has_sent: bool,
-    setup_failed: bool,
-}
 
 /// Who sends a request, and for which check or sequence.
 #[derive(Clone, Copy)]
@@ -55,12 +46,7 @@ impl<'t> TaskSender<'t> {
     pub fn new(plan: &Plan<'t>, dispatcher: &'t Dispatcher<'t>) -> Self {
         let state = |unit: &Unit<'t>| {
             let Unit::Sequence(sequence) = *unit else { return None };
-            let names = sequence.steps.iter().flat_map(|step| step.capture.keys());
-            let captured = names.map(|name| (name.clone(), None)).collect();
-            Some((
-                &sequence.id,
-                RefCell::new(SequenceState { captured, names: HashMap::new(), has_sent: false, setup_failed: false }),
-            ))
+            Some((&sequence.id, RefCell::new(SequenceState::new(sequence))))
         };
         Self {
             dispatcher,
@@ -79,11 +65,8 @@ impl<'t> TaskSender<'t> {
             _ => sender,
         };
         let sequence = self.state_for(task);
-        let obstacle = sequence.and_then(|sequence| match task.role {
-            Role::Teardown => (!sequence.borrow().has_sent).then_some(Reason::NotSent),
-            _ => sequence.borrow().setup_failed.then_some(Reason::SetupFailed),
-        });
-        let (captured, sought) = (self.values_for(task), || self.sought(task, caller));
+        let obstacle = sequence.and_then(|sequence| sequence.borrow().obstacle(task));
+        let (captured, sought) = (self.values_for(task, sender), || self.sought(task, caller));
         let plain = self.dispatcher.probe(task.request, sender, task.escaped.unwrap_or(&captured));
         let teardown_timeout =
             self.dispatcher.suite.declaration.target.teardown_timeout_seconds.filter(|_| label.is_cleanup);
@@ -107,30 +90,26 @@ impl<'t> TaskSender<'t> {
             Some(wait) => Box::pin(wait::deliver(self.dispatcher, label, &probe, &acquire, wait)).await,
             None => pages::deliver(self.dispatcher, label, &probe, &acquire, None).await,
         };
-        if let Some((sequence, expected)) = sequence.filter(|_| task.is_step()).zip(probe.expected) {
-            let mut sequence = sequence.borrow_mut();
-            sequence.names.extend(captured.get(UNIQUE).cloned().flatten().map(|name| (task.subject.clone(), name)));
-            sequence.has_sent |= outcome.observation.was_sent();
-            // An error's body may name something that this step did not create, which teardown must not remove.
-            let has_failed = !outcome.observation.access.is_served() && !step_holds(expected, &outcome.observation);
-            sequence.captured.extend(outcome.captured.into_iter().filter(|_| !has_failed));
+        if let Some(((sequence, step), Caller { identity, expected: Some(expected) })) =
+            sequence.zip(task.step).filter(|_| task.is_step()).zip(caller)
+        {
+            let sending = (step, self.dispatcher.name_of(identity), expected);
+            sequence.borrow_mut().note_answer(sending, &captured, &outcome.observation, &outcome.captured);
         }
         outcome.observation
     }
 
-    /// Notes a step's final answer. If a setup step failed, the rest of its sequence is not sent.
+    /// Notes a step's final answer.
     pub fn note_step(&self, task: &Task<'_>, caller: Caller<'_>, answer: &Observation) {
-        if let Some((sequence, expected)) =
-            self.state_for(task).zip(caller.expected).filter(|_| task.role == Role::Setup)
-        {
-            sequence.borrow_mut().setup_failed |= !step_holds(expected, answer);
+        if let Some((sequence, step)) = self.state_for(task).zip(task.step).filter(|_| task.role == Role::Setup) {
+            sequence.borrow_mut().note_setup(step, self.dispatcher.name_of(caller.identity), answer);
         }
     }
 
     /// Sends a follow-up. The event is labelled with the task's request, because the follow-up's own path may hold the
     /// value of a variable.
     pub async fn follow_up(&self, task: &Task<'_>, follow_up: &FollowUp<'_>, login_scope: LoginScope) {
-        let mut captured = self.values_for(task);
+        let mut captured = self.values_for(task, follow_up.sender);
         if let Some((name, alter)) = follow_up.altered_capture
             && let Some(Some(value)) = captured.get_mut(name)
         {
@@ -152,17 +131,12 @@ impl<'t> TaskSender<'t> {
         task.sequence().map(|id| &self.sequences[id])
     }
 
-    /// Returns the sequence's captures, and the name that `${unique}` stands for in one sending of the task.
-    fn values_for(&self, task: &Task<'_>) -> CapturedValues {
-        let sequence = self.state_for(task).map(RefCell::borrow);
-        let mut values = sequence.as_ref().map(|sequence| sequence.captured.clone()).unwrap_or_default();
-        let name = match task.unique {
-            UniqueName::Unused => return values,
-            UniqueName::New => Some(Captured::unique()),
-            UniqueName::Of(step) => sequence.and_then(|sequence| sequence.names.get(step).cloned()),
-        };
-        values.entry(UNIQUE.to_owned()).or_insert(name);
-        values
+    fn values_for(&self, task: &Task<'_>, sender: Sender) -> CapturedValues {
+        let (sender, suite) = (sender.identity().map(|it| self.dispatcher.name_of(it)), self.dispatcher.suite);
+        match self.state_for(task) {
+            Some(sequence) => sequence.borrow().values_for(task, sender, suite),
+            None => SequenceState::default().values_for(task, sender, suite),
+        }
     }
 
     fn sought(&self, task: &Task<'_>, caller: Option<Caller<'_>>) -> Sought {
@@ -171,16 +145,26 @@ impl<'t> TaskSender<'t> {
                 task.callers.iter().flat_map(|caller| caller.expected).flat_map(|expected| &expected.excludes_marker);
             return Sought { withheld: excluded.cloned().collect(), ..Sought::default() };
         };
-        let withheld = self.rights.withheld_from(self.dispatcher.name_of(identity), task.request);
+        let name = self.dispatcher.name_of(identity);
+        let withheld = self.rights.withheld_from(name, task.request);
+        let shared = task.step.and_then(|step| Some((step, step.check.sharing.as_ref()?)));
+        let any_of = match shared.filter(|(step, _)| step.check.owner() == Some(name)) {
+            Some((step, it)) if task.role == Role::Witness => {
+                it.markers.iter().chain(step.markers.values()).cloned().collect()
+            }
+            Some((_, it)) if it.sees.is_some() => it.markers.clone(),
+            _ => Vec::new(),
+        };
         match expected {
             None => Sought { required: task.own_markers.iter().copied().cloned().collect(), ..Sought::default() },
             Some(expected) if task.role == Role::Witness => {
-                Sought { required: expected.contains_marker.clone(), ..Sought::default() }
+                Sought { required: expected.contains_marker.clone(), any_of, ..Sought::default() }
             }
             Some(expected) => Sought {
                 required: expected.contains_marker.clone(),
                 excluded: expected.excludes_marker.clone(),
                 withheld: withheld.map(|withheld| withheld.marker.clone()).collect(),
+                any_of,
             },
         }
     }

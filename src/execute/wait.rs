@@ -32,6 +32,7 @@ pub async fn deliver<Guard>(
             })
     };
     let holds = |answer: &Observation| match expected {
+        _ if !sought.any_of.is_empty() && !sought.any_of.iter().any(|marker| answer.saw(marker)) => false,
         Some(expected) => step_holds(expected, answer) && !gives_too_much(answer),
         None => answer.access.is_served() && sought.required.iter().all(|marker| answer.saw(marker)),
     };

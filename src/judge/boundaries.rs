@@ -45,7 +45,7 @@ fn boundary_steps(sequence: &Sequence) -> impl Iterator<Item = &Check> {
         (0..steps.len()).filter(is_write).find(|&it| declares_a_limit(expected(it))).unwrap_or(usize::MAX);
     let last_field = (0..steps.len()).rfind(|&it| requires_a_field(expected(it))).unwrap_or_default();
     let is_boundary = move |position: &usize| {
-        declares_a_limit(expected(*position))
+        steps[*position].check.expect.values().any(declares_a_limit)
             || (*position >= first_write && requires_a_field(expected(*position)))
             || if is_write(position) { *position < last_field } else { *position > first_refused_write }
     };

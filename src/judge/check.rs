@@ -14,7 +14,7 @@ use super::self_proving::{SelfProvingRefusals, self_proving_refusals};
 use super::twins::Twins;
 use super::unproven::Doubts;
 use super::verdict::{CheckCase, UnitControls};
-use super::{effects, leaks, waivers};
+use super::{effects, leaks, shared_writes, waivers};
 use crate::cell::Cell;
 use crate::suite::{Check, Declaration, Expectation, MarkerRights, Selection, Unit};
 use crate::text::Name;
@@ -64,13 +64,18 @@ impl<'e> CheckJudge<'e> {
             findings.extend(case.fabricated_leak());
         }
         match unit {
-            Unit::Sequence(sequence) => effects::judge_sequence(self.declaration, sequence, evidence, &mut findings),
+            Unit::Sequence(sequence) => {
+                effects::judge_sequence(self.declaration, sequence, evidence, &mut findings);
+                shared_writes::judge(sequence, evidence, &mut findings, doubts);
+            }
             Unit::Check(write) => {
                 let reads = write
                     .witness
                     .iter()
                     .map(|id| self.checks_by_id.get_or_init(|| self.declaration.checks_by_id())[id]);
-                reads.for_each(|read| effects::judge_witnessed_write(write, read, evidence, &mut findings));
+                reads.for_each(|read| {
+                    effects::judge_witnessed_write(self.declaration, write, read, evidence, &mut findings)
+                });
             }
         }
         // A write that took effect reached its handler, so it is no longer in doubt.

@@ -9,9 +9,17 @@ use crate::suite::{Check, Declaration, Expectation, Sequence, Step, StepRole};
 use crate::text::{Name, listed};
 
 /// A read that was no longer as expected after a write, with a description of its answer.
-struct BrokenRead {
-    cell: Cell,
-    seen: String,
+pub struct BrokenRead {
+    pub cell: Cell,
+    pub seen: String,
+    /// Whether a marker left the read or came into it, which nothing but a write explains.
+    pub is_by_marker: bool,
+}
+
+impl BrokenRead {
+    fn new(cell: Cell, answer: &str, is_by_marker: bool) -> Self {
+        Self { seen: format!("{cell} held before it and not after ({answer})"), cell, is_by_marker }
+    }
 }
 
 /// Replaces the findings on reads that a write broke with one finding on that write.
@@ -26,11 +34,13 @@ pub fn judge_sequence(
         let is_on_read = |finding: &Finding| {
             finding.cell.subject == read.check.id && matches!(finding.rule, Rule::Denial | Rule::Status | Rule::Oracle)
         };
-        if let Some(on_read) = findings.iter().position(is_on_read)
+        if read.check.sharing.is_none()
+            && let Some(on_read) = findings.iter().position(is_on_read)
             && let Some(write) = write_that_broke(declaration, &sequence.steps[..position], read, evidence)
         {
             let Finding { cell, seen, message, .. } = findings.remove(on_read);
-            witnesses[write].push(BrokenRead { cell, seen: format!("{seen}: {message}") });
+            let is_by_marker = lost_a_marker(declaration, read.sender().1, answer_to(read, evidence));
+            witnesses[write].push(BrokenRead::new(cell, &format!("{seen}: {message}"), is_by_marker));
         }
     }
     for (write, witnesses) in sequence.steps.iter().zip(witnesses).filter(|(_, witnesses)| !witnesses.is_empty()) {
@@ -57,14 +67,23 @@ fn write_that_broke(declaration: &Declaration, earlier: &[Step], read: &Step, ev
             && step_holds(expected, answer_to(step, evidence))
     })?;
     let is_sent_write = |step: &Step| {
-        step.role == StepRole::Assert && !step.check.request.is_read() && answer_to(step, evidence).was_sent()
+        step.role == StepRole::Assert
+            && step.check.sharing.is_none()
+            && !step.check.request.is_read()
+            && answer_to(step, evidence).was_sent()
     };
     let writes = (before + 1..earlier.len()).filter(|&position| is_sent_write(&earlier[position]));
     writes.max_by_key(|&position| !earlier[position].sender().1.declares_success())
 }
 
 /// Judges the answers to `read`, which a run sends before `write` and after each identity that should be refused.
-pub fn judge_witnessed_write(write: &Check, read: &Check, evidence: &Evidence, findings: &mut Vec<Finding>) {
+pub fn judge_witnessed_write(
+    declaration: &Declaration,
+    write: &Check,
+    read: &Check,
+    evidence: &Evidence,
+    findings: &mut Vec<Finding>,
+) {
     let Some((reader, expected)) = read.most_entitled_served() else { return };
     let witness_answer = |after| &evidence.answer(&write.witness_subject(after), reader).last;
     // A 401 shows that the reader was signed out, and says nothing about the object.
@@ -73,7 +92,7 @@ pub fn judge_witnessed_write(write: &Check, read: &Check, evidence: &Evidence, f
         false => (is_conclusive(expected, answer) && answer.status != Some(401)).then_some(false),
     };
     let mut before = witness_answer(None);
-    for (writer, declared) in write.in_sending_order().into_iter().filter(|(_, it)| !it.declares_success()) {
+    for (writer, _) in write.in_sending_order().into_iter().filter(|(_, it)| !it.declares_success()) {
         let (after, answer) = (witness_answer(Some(writer)), evidence.answer(&write.id, writer));
         let cell = Cell::new(&read.id, reader);
         match (is_intact(before), is_intact(after)) {
@@ -88,17 +107,40 @@ pub fn judge_witnessed_write(write: &Check, read: &Check, evidence: &Evidence, f
                 } else {
                     after.to_string()
                 };
-                report_effect(write, writer, vec![BrokenRead { cell, seen }], evidence, findings)
+                let is_by_marker = lost_a_marker(declaration, expected, after);
+                report_effect(write, writer, vec![BrokenRead::new(cell, &seen, is_by_marker)], evidence, findings)
             }
-            _ if findings.iter().any(|finding| finding.cell.identity == *writer) => {}
-            _ => {
-                let message = format!("{cell} drew {before} before it and {after} after it, so its effect is unknown");
-                let (cell, rule_match) = (Cell::new(&write.id, writer), RuleMatch::inconclusive(Rule::Exec, message));
-                findings.push(Finding::new(cell, rule_match, MarkerState::None, declared.to_string(), answer));
-            }
+            _ => report_unknown_effect(
+                write,
+                writer,
+                &format!("{cell} drew {before} before it and {after} after it"),
+                evidence,
+                findings,
+            ),
         }
         before = after;
     }
+}
+
+/// A write that already has a finding keeps it.
+pub fn report_unknown_effect(
+    write: &Check,
+    writer: &Name,
+    why: &str,
+    evidence: &Evidence,
+    findings: &mut Vec<Finding>,
+) {
+    let (cell, answer) = (Cell::new(&write.id, writer), evidence.answer(&write.id, writer));
+    if !findings.iter().any(|finding| finding.cell == cell) {
+        let rule_match = RuleMatch::inconclusive(Rule::Exec, format!("{why}, so its effect is unknown"));
+        findings.push(Finding::new(cell, rule_match, MarkerState::None, write.expect[writer].to_string(), answer));
+    }
+}
+
+/// A natural marker is ordinary text, which may go for other reasons.
+fn lost_a_marker(declaration: &Declaration, expected: &Expectation, answer: &Observation) -> bool {
+    let is_planted = |name: &Name| declaration.marker(name).is_some_and(|marker| !marker.natural);
+    expected.contains_marker.iter().any(|marker| is_planted(marker) && !answer.saw(marker))
 }
 
 fn is_conclusive(expected: &Expectation, answer: &Observation) -> bool {
@@ -108,23 +150,30 @@ fn is_conclusive(expected: &Expectation, answer: &Observation) -> bool {
 
 /// A write that already has a `vulnerable` finding keeps it and gains the witnesses. Any other finding on the write is
 /// replaced.
-fn report_effect(
+pub fn report_effect(
     write: &Check,
     writer: &Name,
     witnesses: Vec<BrokenRead>,
     evidence: &Evidence,
     findings: &mut Vec<Finding>,
 ) {
-    let described = witnesses.iter().map(|read| format!("{} held before it and not after ({})", read.cell, read.seen));
+    let described = witnesses.iter().map(|read| read.seen.clone());
     let message = format!("the write took effect: {}", listed(described));
-    let rule_match = RuleMatch { rule: Rule::Effect, grade: Grade::Suspected, leak: false, message };
+    let grade = if witnesses.iter().any(|read| read.is_by_marker) { Grade::Confirmed } else { Grade::Suspected };
+    let rule_match = RuleMatch { rule: Rule::Effect, grade, leak: false, message };
     let (cell, answer) = (Cell::new(&write.id, writer), evidence.answer(&write.id, writer));
     let effect = Finding {
         witnesses: witnesses.into_iter().map(|read| read.cell).collect(),
         ..Finding::new(cell, rule_match, MarkerState::None, write.expect[writer].to_string(), answer)
     };
     match findings.iter_mut().find(|finding| finding.cell == effect.cell) {
-        Some(served) if served.verdict == Verdict::Vulnerable => served.witnesses = effect.witnesses,
+        Some(served) if served.verdict == Verdict::Vulnerable => {
+            if !served.leak {
+                served.message = format!("{}; {}", served.message, effect.message);
+            }
+            served.evidence_grade = served.evidence_grade.min(effect.evidence_grade);
+            served.witnesses = effect.witnesses;
+        }
         Some(weaker) => *weaker = effect,
         None => findings.push(effect),
     }

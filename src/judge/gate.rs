@@ -5,7 +5,7 @@ use strum::Display;
 
 use super::Judgement;
 use super::diff::Comparison;
-use super::finding::{DiffState, Finding, Verdict};
+use super::finding::{DiffState, Finding, Grade, Verdict};
 use super::liveness::{IdentityStatus, Liveness};
 use super::notes::NoteCode;
 use crate::exit::Exit;
@@ -16,14 +16,14 @@ use crate::text::{counted, listed};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum FailOn {
-    /// A new or escalated finding, or a leak however old
+    /// A new or escalated finding, or a leak or a confirmed write however old
     #[serde(rename = "new+confirmed")]
     #[strum(serialize = "new+confirmed")]
     #[value(name = "new+confirmed")]
     NewOrConfirmed,
     /// A new or escalated finding
     New,
-    /// A leak
+    /// A leak, or a write whose effect a marker confirms
     Confirmed,
     /// Any finding but an inconclusive one
     Any,
@@ -33,13 +33,14 @@ pub enum FailOn {
 
 impl FailOn {
     pub fn catches(self, finding: &Finding) -> bool {
+        let is_confirmed = finding.leak || finding.evidence_grade == Grade::Confirmed;
         let is_new = finding.diff != DiffState::Unchanged;
         finding.verdict != Verdict::Inconclusive
             && !finding.waived
             && match self {
-                Self::NewOrConfirmed => is_new || finding.leak,
+                Self::NewOrConfirmed => is_new || is_confirmed,
                 Self::New => is_new,
-                Self::Confirmed => finding.leak,
+                Self::Confirmed => is_confirmed,
                 Self::Any => true,
                 Self::None => false,
             }

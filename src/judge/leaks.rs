@@ -2,6 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use super::evidence::Answer;
 use super::finding::{Finding, Grade, MarkerState, Rule, RuleMatch};
 use super::positive_controls::MarkerControls;
@@ -33,6 +35,23 @@ impl CheckCase<'_, '_> {
         rule_match.rule = if is_as_declared { Rule::Leak } else { Rule::Authz };
         first_elsewhere.inspect(|withheld| rule_match.message += &why_withheld(withheld.by, withheld.marker));
         Some(rule_match)
+    }
+
+    /// A write that should have been refused is graded by any marker of another's that its answer shows.
+    pub fn marker_in_a_served_write(
+        &self,
+        identity: &Name,
+        expected: &Expectation,
+        answer: &Answer,
+    ) -> Option<RuleMatch> {
+        if self.check.request.is_read() || expected.declares_success() || !answer.access().is_served() {
+            return None;
+        }
+        let is_foreign =
+            |it: &&Name| !self.rights.grants(identity, it) && !self.rights.is_carried(it, &self.check.request);
+        let seen: IndexSet<&Name> = answer.sightings().map(|it| &it.marker).filter(is_foreign).collect();
+        let rule_match = grade_leak(&Vec::from_iter(seen), identity, self.controls.markers, |_| false)?;
+        Some(RuleMatch { rule: Rule::Authz, ..rule_match })
     }
 
     /// The finding for a control that received a marker which this check withholds from anyone.

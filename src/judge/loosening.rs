@@ -75,7 +75,7 @@ fn of_check(old: &Check, new: Option<&Check>, before: &Declaration, after: &Decl
             Some(_) if before.is_signed_in(identity) && !after.is_signed_in(identity) => {
                 (LooseningKind::CredentialsRemoved, format!("{cell}: the identity no longer has credentials that work"))
             }
-            Some(_) if old.witness.is_some() && new.witness.is_none() && !was.declares_success() => {
+            Some(_) if has_a_witness(old) && !has_a_witness(new) && was.is_watched() => {
                 (LooseningKind::ExpectationLoosened, format!("{cell}: no witness shows that the write has no effect"))
             }
             Some(_) => continue,
@@ -83,6 +83,10 @@ fn of_check(old: &Check, new: Option<&Check>, before: &Declaration, after: &Decl
         loosenings.push(loosening(kind, Some(identity), message));
     }
     loosenings
+}
+
+fn has_a_witness(check: &Check) -> bool {
+    check.witness.is_some() || check.shared_witness().is_some()
 }
 
 /// A waiver also counts as new if it was extended, or now covers a leak.
@@ -114,6 +118,7 @@ pub fn drops_assertions(old: &Expectation, new: &Expectation) -> bool {
         || drops(&old.excludes_marker, &new.excludes_marker)
         || drops(&old.excludes_fields, &new.excludes_fields)
         || drops(&old.each, &new.each)
+        || (old.has_no_effect && !new.is_watched())
         || old.contains_fields.iter().any(|(pointer, value)| new.contains_fields.get(pointer) != Some(value))
 }
 

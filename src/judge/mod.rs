@@ -15,6 +15,7 @@ mod notes;
 mod positive_controls;
 mod self_proving;
 mod sequence;
+mod shared_writes;
 mod teardown;
 mod twins;
 mod unproven;

@@ -18,6 +18,8 @@ impl<'d> MarkerControls<'d> {
         let mut controls =
             Self { natural: HashSet::default(), shown_by_marker_probe: HashSet::default(), shown: HashMap::default() };
         let relying_on_probe = selection.markers_relying_on_probe();
+        let declared_by =
+            |owner: &Name| selection.declaration.identities[owner].markers.iter().filter(|it| !it.is_of_a_step).count();
         for (owner, marker) in selection.declaration.markers() {
             if marker.natural {
                 controls.natural.insert(&marker.name);
@@ -25,7 +27,7 @@ impl<'d> MarkerControls<'d> {
             let answer = evidence.answer(&OwnProbe::MarkerProbe.subject(owner), owner);
             // If an identity has several markers, its `marker_probe` need only show those that rely on it.
             let must_carry =
-                relying_on_probe.contains(&marker.name) || selection.declaration.identities[owner].markers.len() == 1;
+                relying_on_probe.contains(&marker.name) || (!marker.is_of_a_step && declared_by(owner) == 1);
             if answer.saw(&marker.name) {
                 controls.shown_by_marker_probe.insert(&marker.name);
                 controls.shown.insert(&marker.name, true);

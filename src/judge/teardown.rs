@@ -3,12 +3,15 @@
 use super::evidence::Evidence;
 use super::sequence::{StepFailure, answer_to, describe_failure, holds};
 use crate::observation::{Access, Observation, Reason};
-use crate::suite::{Check, DEFAULT_TEARDOWN_STATUSES, Selection, Sequence, Step};
+use crate::suite::{Check, DEFAULT_TEARDOWN_STATUSES, Leftover, Selection, Sequence, Step};
 use crate::text::Name;
 
 pub fn unclean_teardowns(selection: &Selection<'_>, sequence: &Sequence, evidence: &Evidence) -> Vec<StepFailure> {
     let may_have_made_something = |step: &Step| may_have_had_an_effect(answer_to(step, evidence));
     let failure = |entry: &Step| {
+        if let Some(leftover) = &entry.leftover {
+            return left_by_another(entry, leftover, evidence);
+        }
         let is_unclean = match answer_to(entry, evidence).reason {
             Some(Reason::MissingValue) => sequence.sources_of(&entry.check).any(may_have_made_something),
             _ if holds(entry, evidence) => return missed_its_object(selection, sequence, entry, evidence),
@@ -17,6 +20,14 @@ pub fn unclean_teardowns(selection: &Selection<'_>, sequence: &Sequence, evidenc
         is_unclean.then(|| describe_failure(entry, evidence))
     };
     sequence.teardown.iter().filter_map(failure).collect()
+}
+
+/// The owner's attempt is the last, so only that one is reported.
+fn left_by_another(entry: &Step, leftover: &Leftover, evidence: &Evidence) -> Option<StepFailure> {
+    let makers_attempt = evidence.answer(leftover.after.as_ref()?, &leftover.maker);
+    let was_made = evidence.answer(&leftover.step, &leftover.maker).access().is_served();
+    let was_removed = makers_attempt.access().is_served() || holds(entry, evidence);
+    (was_made && !was_removed).then(|| describe_failure(entry, evidence))
 }
 
 fn may_have_had_an_effect(answer: &Observation) -> bool {
@@ -67,7 +78,18 @@ fn missed_its_object(
             _ => may_have_had_an_effect(answer) && answer.status != Some(201),
         })
     };
-    let was_removed = later_steps.chain(users).chain(earlier_entries).filter(is_about_it).any(may_have_removed_it);
+    let about_it: Vec<&Check> = later_steps.chain(users).chain(earlier_entries).filter(is_about_it).collect();
+    // A POST may remove something or not. It did not if the object was still served afterwards.
+    let shows_it = |check: &&Check| {
+        let mut answers = check.expect.keys().map(|name| evidence.answer(&check.id, name));
+        check.request.is_read()
+            && sequence.sources_of(check).next().is_some()
+            && answers.any(|it| it.access().is_served())
+    };
+    let last_shown = about_it.iter().rposition(shows_it).unwrap_or_default();
+    let candidates =
+        about_it.iter().enumerate().filter(|(at, it)| *at >= last_shown || &*it.request.method == "DELETE");
+    let was_removed = candidates.map(|(_, check)| *check).any(may_have_removed_it);
     (!was_removed).then(|| StepFailure {
         step: entry.check.id.clone(),
         message: format!(
@@ -100,6 +122,7 @@ mod tests {
             [">DELETE /d/${doc} 410", "unclean"],
             ["DELETE /d/${doc} 204, >DELETE /d/${doc} 404", "clean"],
             ["POST /d/${doc}/trash 200, >DELETE /d/${doc} 404", "clean"],
+            ["POST /d/${doc}/share 200, GET /d/${doc} 200, >DELETE /d/${doc} 404", "unclean"],
             ["DELETE /d/${doc} timeout, >DELETE /d/${doc} 404", "clean"],
             ["DELETE /d/${doc} 403, >DELETE /d/${doc} 404", "unclean"],
             ["DELETE /d/${doc} 403, GET /d/${doc} 404, >DELETE /d/${doc} 404", "clean"],

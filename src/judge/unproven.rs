@@ -46,6 +46,17 @@ pub struct Doubts {
     pub accepted: Vec<Accepted>,
 }
 
+impl Doubts {
+    /// Adds a probe that matched, but that nothing shows could have failed.
+    pub fn add_without_twin(&mut self, cell: Cell, why: String, accepted_because: Option<&String>) {
+        match (accepted_because, self.unproven.iter_mut().rfind(|it| it.cell == cell)) {
+            (Some(reason), _) => self.accepted.push(Accepted { cell, reason: reason.clone() }),
+            (None, Some(known)) => known.lacks_twin = Some(why),
+            (None, None) => self.unproven.push(Unproven { cell, lacks_proof_of_life: false, lacks_twin: Some(why) }),
+        }
+    }
+}
+
 impl CheckCase<'_, '_> {
     /// Records a probe that matched as unproven or accepted, if it lacks a twin or a live identity.
     pub fn add_doubts(&self, identity: &Name, expected: &Expectation, liveness: Liveness, doubts: &mut Doubts) {

@@ -70,6 +70,7 @@ impl CheckCase<'_, '_> {
         let answer = self.evidence.answer(&self.check.id, identity);
         let rule_match = self
             .leak(identity, expected, answer)
+            .or_else(|| self.marker_in_a_served_write(identity, expected, answer))
             .or_else(|| exposed_field(expected, answer))
             .or_else(|| foreign_rows(expected, answer))
             .or_else(|| self.unmeasured(expected, answer, liveness))
@@ -138,7 +139,25 @@ impl CheckCase<'_, '_> {
         })
     }
 
+    /// Whether the marker's absence means something. In a shared step, any of the object's markers stands for it.
+    fn is_controlled(&self, marker: &Name) -> bool {
+        match self.check.sharing.as_ref().zip(self.check.owner()) {
+            Some((sharing, owner)) => {
+                sharing.markers.iter().any(|it| self.evidence.answer(&self.check.id, owner).saw(it))
+            }
+            None => self.controls.showed(marker),
+        }
+    }
+
+    /// A shared step's refusal excludes the markers only to grade a leak. It is not about them.
+    fn is_only_a_refusal(&self, expected: &Expectation) -> bool {
+        self.check.sharing.is_some() && !expected.declares_success()
+    }
+
     fn unverified_markers(&self, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
+        if self.is_only_a_refusal(expected) {
+            return None;
+        }
         let message = if let Some(missing) = expected.contains_marker.iter().find(|marker| !answer.saw(marker)) {
             match answer.last.scan_complete {
                 true => {
@@ -146,8 +165,7 @@ impl CheckCase<'_, '_> {
                 }
                 false => format!("the marker {missing} was not in what could be read of the answer"),
             }
-        } else if let Some(uncontrolled) = expected.excludes_marker.iter().find(|marker| !self.controls.showed(marker))
-        {
+        } else if let Some(uncontrolled) = expected.excludes_marker.iter().find(|marker| !self.is_controlled(marker)) {
             format!("the control did not show the marker {uncontrolled}, so its absence here means nothing")
         } else if !expected.excludes_marker.is_empty() && !answer.last.scan_complete {
             "the answer was not scanned to its end, so a marker may have been missed".to_owned()
@@ -202,8 +220,10 @@ impl CheckCase<'_, '_> {
             MarkerState::None
         } else if excluded.is_empty() && expected.contains_marker.iter().all(|marker| answer.saw(marker)) {
             MarkerState::Seen
-        } else if scanned && excluded.iter().all(|marker| self.controls.showed(marker)) {
+        } else if scanned && excluded.iter().all(|marker| self.is_controlled(marker)) {
             MarkerState::Absent
+        } else if self.is_only_a_refusal(expected) {
+            MarkerState::None
         } else {
             MarkerState::Unverified
         }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use super::mutant::{Mutant, MutantResult, Operator, Outcome};
 use super::requests::Requests;
+use crate::cell::Cell;
 use crate::judge::{Answer, CheckJudge, Evidence, FailOn, Finding, Liveness, Verdict, control_access};
 use crate::observation::{Access, FieldCounts, Observation, Reason, RowCounts, is_redirect};
 use crate::suite::{Check, Declaration, Expectation, Part, Selection, Template, Unit};
@@ -68,7 +69,9 @@ impl<'l> MutantRunner<'l> {
         let applies = match operator {
             Operator::InvertDenial => is_refused,
             Operator::InvertAllow => !is_refused,
-            Operator::DropMarker => !expected.excludes_marker.is_empty(),
+            Operator::DropMarker => {
+                !expected.excludes_marker.is_empty() && (probe.check.sharing.is_none() || expected.declares_success())
+            }
             Operator::StripCredential | Operator::ShamCredential => {
                 (is_refused && self.selection.declaration.is_signed_in(probe.identity))
                     || (expected.excludes_something() && self.is_unproven(probe))
@@ -82,6 +85,7 @@ impl<'l> MutantRunner<'l> {
             }
             Operator::InvertDenial | Operator::InvertAllow => self.invert(probe),
             Operator::DropMarker => self.drop_marker(probe),
+            Operator::SimulateLeak if expected.has_no_effect => self.simulate_effect(probe),
             Operator::SimulateLeak => self.simulate_leak(probe),
             _ => self.worse_credential(operator, probe),
         })
@@ -140,6 +144,9 @@ impl<'l> MutantRunner<'l> {
             .filter(|marker| !answers().any(|answer| answer.saw(marker)))
             .collect();
         match answers().find(|answer| !answer.last.scan_complete) {
+            _ if probe.check.sharing.is_some() && unseen.len() < probe.expected.excludes_marker.len() => {
+                MutantResult::KILLED
+            }
             _ if unseen.is_empty() => MutantResult::KILLED,
             Some(unanswered) => {
                 MutantResult::errored(format!("an answer that might have held the marker drew {}", unanswered.last))
@@ -245,6 +252,27 @@ impl<'l> MutantRunner<'l> {
                 "add an identity that is served on this request, or for a write or a step, a read of the same path",
             ),
         }
+    }
+
+    /// Gives the witness after this sender's write the answer that it had after the owner's.
+    fn simulate_effect(&mut self, probe: Probe<'l>) -> MutantResult {
+        let owner = probe.check.owner().expect("only a shared step has a write without effect");
+        let [own, owners] = [probe.identity, owner].map(|writer| probe.check.witness_subject(Some(writer)));
+        let real = self.evidence.replace(&own, owner, self.evidence.answer(&owners, owner).clone());
+        let findings = self.check_judge.findings_with_waivers(probe.unit, &self.evidence);
+        self.evidence.replace(&own, owner, real);
+        let cell = Cell::new(&probe.check.id, probe.identity);
+        if findings.iter().any(|finding| finding.cell == cell && FailOn::NewOrConfirmed.catches(finding)) {
+            return MutantResult::KILLED;
+        }
+        MutantResult::new(
+            Outcome::Survived,
+            format!(
+                "the write of {} could take effect as the owner's does, and the gate would stay green",
+                probe.identity
+            ),
+            "name a `witness` that shows what the write changes, and remove any waiver",
+        )
     }
 
     fn simulate_leak(&mut self, probe: Probe<'l>) -> MutantResult {

@@ -8,20 +8,23 @@ use reqwest::header::{CONTENT_LOCATION, LOCATION};
 use serde_json::Value;
 use url::Url;
 
-use super::fill::Captured;
+use super::fill::{Captured, Filler, Place};
 use super::html_form::{attribute, html_tokens};
 use super::response::{Received, set_cookies};
-use crate::suite::{Capture, Values};
+use crate::suite::{Capture, Template, UNIQUE};
 
 /// Returns `None` when the value is absent or empty, or when a JSONPath selects several different values.
-pub fn captured(received: &Received<'_>, capture: &Capture, values: &Values) -> Option<Captured> {
-    let address_in = |source| resolved(received, &captured(received, source, values)?);
+pub fn captured(received: &Received<'_>, capture: &Capture, filler: Filler<'_>) -> Option<Captured> {
+    let address_in = |source| resolved(received, &captured(received, source, filler)?);
+    let selected_by = |path: &Template| {
+        let selected = received.select(&filler.text(path.as_written(), Place::Source).ok()?)?;
+        selected.first().copied().filter(|_| selected.iter().collect::<HashSet<_>>().len() == 1)
+    };
     let found = match capture {
         Capture::JsonPointer(pointer) => scalar(received.json()?.pointer(pointer)?)?,
-        Capture::JsonPath(path) => {
-            let selected = received.select(values.fill(path).expose())?;
-            scalar(selected.first().filter(|_| selected.iter().collect::<HashSet<_>>().len() == 1)?)?
-        }
+        Capture::JsonPath(path) => scalar(selected_by(path)?)?,
+        Capture::Json(path) => Captured { is_number: true, ..Captured::text(selected_by(path)?.to_string()) },
+        Capture::Unique => filler.captured.get(UNIQUE).cloned()??,
         Capture::Header(name) => {
             Captured::text(String::from_utf8_lossy(received.headers.get(name)?.as_bytes()).into_owned())
         }

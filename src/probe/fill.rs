@@ -54,6 +54,11 @@ impl Captured {
 /// A capture that is declared but has no value yet is `None`. It still shadows an environment variable of its name.
 pub type CapturedValues = HashMap<String, Option<Captured>>;
 
+/// The key under which `CapturedValues` holds the sender's own capture of this name.
+pub fn callers_own(capture: &str) -> String {
+    format!("caller.{capture}")
+}
+
 #[derive(Clone, Copy)]
 pub enum Place {
     Url,
@@ -119,6 +124,9 @@ impl Filler<'_> {
                 None if name == UNIQUE => Some(Captured::unique()),
                 None => return Ok(None),
             },
+            Part::Caller(name) if self.captured.contains_key(&callers_own(name)) => {
+                self.captured[&callers_own(name)].clone()
+            }
             Part::Caller(name) => self.caller.and_then(|caller| caller.values.get(name)).map(|value| match value {
                 Value::String(written) => Captured {
                     text: self.values.fill_written(written),

@@ -32,7 +32,7 @@ mod wire_request;
 
 pub use assemble::{Content, Headers, RequestValues, assemble};
 pub use client::client_for;
-pub use fill::{Captured, CapturedValues, Place};
+pub use fill::{Captured, CapturedValues, Place, callers_own};
 pub use html_form::{Submission, submission};
 pub use multipart::{FilledPart, PartData, encoded_parts};
 pub use oauth2::{IssuedToken, TokenRequest};

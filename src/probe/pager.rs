@@ -44,8 +44,7 @@ impl PageFacts {
     ) -> Self {
         let mut claims = claims(received.headers, received.body);
         if let Paging::Cursor(Some(next)) = &paginate.by {
-            claims.cursor =
-                captured(received, next, filler.values).map(|cursor| cursor.to_json()).filter(|it| *it != false);
+            claims.cursor = captured(received, next, filler).map(|cursor| cursor.to_json()).filter(|it| *it != false);
         }
         let name = &paginate.parameter;
         let declared = || match request.payload.as_deref() {

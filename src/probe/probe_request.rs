@@ -80,6 +80,8 @@ pub struct Sought {
     pub excluded: Vec<Name>,
     /// The markers that matter although the probe does not mention them. They never make a search incomplete.
     pub withheld: Vec<Name>,
+    /// The markers of which the owner's answer to a shared step should show at least one.
+    pub any_of: Vec<Name>,
 }
 
 impl Sought {
@@ -88,6 +90,6 @@ impl Sought {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Name> {
-        self.declared().chain(&self.withheld)
+        self.declared().chain(&self.withheld).chain(&self.any_of)
     }
 }

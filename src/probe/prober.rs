@@ -238,7 +238,7 @@ impl<'s> Prober<'s> {
         let (row_counts, continuation) = read_as_a_list(probe, &received, reading.access, filler);
         let fields = fields.flatten().map(|fields| Box::new(FieldReadings { rows: row_counts, ..fields }));
         let extracted = probe.extract.into_iter().flatten();
-        let captured = extracted.map(|(name, capture)| (name.clone(), captured(&received, capture, values))).collect();
+        let captured = extracted.map(|(name, capture)| (name.clone(), captured(&received, capture, filler))).collect();
         let login_page = url.clone().filter(|_| matches!(probe.sender, Sender::LoggingIn(..)));
         let login_page = login_page
             .map(|url| Box::new(LoginPage { url, redirect: head.location.clone(), body: body.kept().into() }));

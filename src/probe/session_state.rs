@@ -7,7 +7,7 @@ use url::{Origin, Url};
 
 use super::capture::{captured, cookie_value};
 use super::fake_credential::made_up;
-use super::fill::{Captured, CapturedValues};
+use super::fill::{Captured, CapturedValues, Filler};
 use super::response::{Received, set_cookies};
 use crate::suite::{Capture, Established, Secret, Session, Values, is_loopback};
 
@@ -49,7 +49,9 @@ impl SessionState {
             .iter()
             .filter(|(_, capture)| login_step.is_some() || matches!(capture.source(), Capture::Header(_)));
         for (name, capture) in of_step.chain(of_session).filter(|(_, capture)| !matches!(capture, Capture::Cookie(_))) {
-            if let Some(value) = captured(received, capture, values) {
+            if let Some(value) =
+                captured(received, capture, Filler { values, captured: &CapturedValues::new(), caller: None })
+            {
                 self.captured.insert(name.clone(), Some(value));
             }
         }

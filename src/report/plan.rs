@@ -44,6 +44,7 @@ fn table(out: &mut dyn Write, declaration: &Declaration, format: Format) -> io::
         &std::iter::once("check").chain(declaration.identities.keys().map(|name| &**name)).collect::<Vec<_>>(),
     )?;
     let steps = declaration.sequences.iter().flat_map(|sequence| sequence.steps.iter().chain(&sequence.teardown));
+    let steps = steps.filter(|step| step.leftover.is_none());
     for check in declaration.checks.iter().chain(steps.map(|step| &step.check)) {
         let cells: Vec<Option<String>> = declaration.identities.keys().map(|identity| cell(check, identity)).collect();
         let cells = cells.iter().map(|cell| cell.as_deref().map_or(ValueRef::Null, ValueRef::from));
@@ -65,5 +66,6 @@ fn cell(check: &Check, identity: &str) -> Option<String> {
     let excluded =
         expected.excludes_marker.iter().map(|name| &**name).chain(expected.excludes_fields.iter().map(String::as_str));
     let words = answer.chain(required.map(|name| format!("+{name}"))).chain(excluded.map(|name| format!("-{name}")));
+    let words = words.chain(expected.has_no_effect.then(|| "no-effect".to_owned()));
     Some(words.chain(expected.each.iter().map(|pointer| format!("each:{pointer}"))).collect::<Vec<_>>().join(" "))
 }

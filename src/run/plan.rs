@@ -8,7 +8,7 @@ use crate::execute::{Caller, Plan, Task, UniqueName, Wait};
 use crate::judge::proves_life;
 use crate::ledger::Role;
 use crate::observation::Access;
-use crate::suite::{Check, Declaration, Expectation, Selection, Sequence, Step, StepRole, Unit};
+use crate::suite::{Check, Declaration, Expectation, Request, Selection, Sequence, Step, StepRole, Unit};
 use crate::text::Name;
 
 /// A read that serves all its identities may be public and prove nothing, so several are tried.
@@ -35,7 +35,18 @@ pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
         task.unique = unique_name(sequence, planned.check);
         match planned.check.witness.as_ref().map(|id| by_id.get_or_init(|| declaration.checks_by_id())[id]) {
             Some(read) => {
-                tasks.extend(with_witness(declaration, planned.check, task, read, unique_name(sequence, read)))
+                let (reader, expected) = read.most_entitled_served().expect("a witness serves someone");
+                let witness = (&read.request, reader, expected);
+                tasks.extend(with_witness(declaration, planned.check, task, witness, unique_name(sequence, read)))
+            }
+            None if planned.check.sharing.is_some() && !planned.check.request.is_read() => {
+                let naming = sequence.and_then(|sequence| sequence.first_to_name(planned.check));
+                let unique = naming.map_or(UniqueName::Unused, |step| UniqueName::Of(&step.check.id));
+                let witness = planned.check.shared_witness().zip(planned.check.owner());
+                match witness.map(|(witness, owner)| (&witness.request, owner, &witness.expected)) {
+                    Some(read) => tasks.extend(with_witness(declaration, planned.check, task, read, unique)),
+                    None => tasks.push(task),
+                }
             }
             None => tasks.push(task),
         }
@@ -61,6 +72,7 @@ fn step_task<'d>(declaration: &Declaration, unit: Unit<'d>, step: &'d Step, prov
             StepRole::Assert => Role::Assert,
             StepRole::Teardown => Role::Teardown,
         },
+        step: Some(step),
         extract: Some(&step.capture).filter(|captures| !captures.is_empty()),
         wait: if let Unit::Sequence(sequence) = unit { waits::of_step(declaration, sequence, step) } else { None },
         ..check_task(declaration, &step.check, unit, with_controls)
@@ -101,22 +113,22 @@ fn check_task<'d>(declaration: &Declaration, check: &'d Check, unit: Unit<'d>, w
     task
 }
 
-/// The owner reads the object before the write, and again after each sender who is to be refused.
+/// The owner reads the object before the write, and again after each sender who must change nothing. In a shared
+/// step she reads it after every sender, to show whether her own write changes what the read shows.
 fn with_witness<'d>(
     declaration: &Declaration,
     write: &'d Check,
     task: Task<'d>,
-    read: &'d Check,
+    (read, reader, expected): (&'d Request, &Name, &'d Expectation),
     unique: UniqueName<'d>,
 ) -> Vec<Task<'d>> {
-    let (reader, expected) = read.most_entitled_served().expect("a witness serves someone");
     let reader = Caller { identity: position_of(declaration, reader), expected: Some(expected) };
     let witness_task = |after: Option<&Name>| Task {
         unit: task.unit,
-        wait: Wait::longest([&read.request, &write.request])
-            .map(|wait| Wait { watches_a_write: after.is_some(), ..wait }),
+        step: task.step,
+        wait: Wait::longest([read, &write.request]).map(|wait| Wait { watches_a_write: after.is_some(), ..wait }),
         unique,
-        ..Task::new(write.witness_subject(after), Role::Witness, &read.request, vec![reader])
+        ..Task::new(write.witness_subject(after), Role::Witness, read, vec![reader])
     };
     let mut tasks = vec![witness_task(None)];
     for (&caller, (name, expected)) in task.callers.iter().zip(write.in_sending_order()) {
@@ -124,9 +136,11 @@ fn with_witness<'d>(
             unit: task.unit,
             excluded_fields: task.excluded_fields.clone(),
             unique: task.unique,
+            step: task.step,
+            extract: task.extract,
             ..Task::new(task.subject.clone(), task.role, task.request, vec![caller])
         });
-        tasks.extend((!expected.declares_success()).then(|| witness_task(Some(name))));
+        tasks.extend((expected.is_watched() || write.sharing.is_some()).then(|| witness_task(Some(name))));
     }
     tasks
 }

@@ -1,7 +1,7 @@
 //! Works out what each read with `wait_seconds` waits for, from its place among the other requests.
 
 use crate::execute::Wait;
-use crate::suite::{Check, Declaration, Expectation, Sequence, Step};
+use crate::suite::{Check, Declaration, Expectation, MARKER, MARKER_PREFIX, Part, Sequence, Step};
 
 pub fn of_check(check: &Check) -> Option<Wait> {
     let wait = Wait::longest([&check.request])?;
@@ -21,12 +21,19 @@ pub fn of_step(declaration: &Declaration, sequence: &Sequence, step: &Step) -> O
     let wait = Wait::longest(watched.clone().chain([step]).map(|it| &it.check.request))?;
 
     let last_change = earlier.iter().rposition(|it| is_a_write(it) && it.sender().1.declares_success());
+    let plants = |step: &Step| {
+        let is_a_marker = |name: &str| name == MARKER || name.starts_with(MARKER_PREFIX);
+        step.check.request.parts().iter().any(|part| matches!(part, Part::Variable(name) if is_a_marker(name)))
+    };
+    let is_part_of_creating =
+        |at: usize| at == 0 || !earlier[at].capture.is_empty() || earlier.iter().position(plants) == Some(at);
     let mut since = earlier[last_change.unwrap_or_default()..].iter();
     Some(Wait {
         watches_a_write: watched.count() > 0,
-        follows_a_reader: since.any(|it| is_the_same_read(it) && shows_all(it.sender().1, &step.check)),
+        follows_a_reader: step.check.sharing.is_some()
+            || since.any(|it| is_the_same_read(it) && shows_all(it.sender().1, &step.check)),
         // The write that creates an object takes nothing away, and an object that is open at first is a flaw.
-        may_see_access_end: before.is_none() && last_change.is_some_and(|at| at > 0 && earlier[at].capture.is_empty()),
+        may_see_access_end: before.is_none() && last_change.is_some_and(|at| !is_part_of_creating(at)),
         ..wait
     })
 }
@@ -46,7 +53,7 @@ mod tests {
 
     #[test]
     fn what_a_step_waits_for_follows_from_the_steps_before_it() {
-        // Each step is `SENDER METHOD STATUS [SECONDS]`. A POST captures an id.
+        // Each step is `SENDER METHOD STATUS [SECONDS]`. A POST captures an id, and a PATCH plants the marker.
         let rows = [
             ["ann POST 201, ann GET 200", "none"],
             ["ann POST 201, ann GET 200 3", "3"],
@@ -54,6 +61,7 @@ mod tests {
             ["ann POST 201, ann GET 200 3, bob GET 404 3", "3 after a reader"],
             ["ann POST 201, ann GET 200 3, ann PUT 200, bob GET 404 3", "3 may end"],
             ["ann PUT 200, bob GET 404 3", "3"],
+            ["ann POST 201, ann PATCH 200, bob GET 404 3", "3"],
             ["ann PUT 200, bob GET 200 3, ann DELETE 204, bob GET 404 3", "3 may end"],
             ["ann POST 201, bob GET 404 3, ann PUT 200, bob GET 404 3", "3 watches"],
             ["ann POST 201, ann GET 200, bob DELETE 403 5, ann GET 200", "5 watches after a reader"],
@@ -63,6 +71,7 @@ mod tests {
             let step = |step: &str| {
                 let words: Vec<&str> = step.split(' ').collect();
                 let wait = words.get(3).map(|seconds| format!("wait_seconds: {seconds}")).unwrap_or_default();
+                let wait = if words[1] == "PATCH" { "json: '${marker:ann}'".to_owned() } else { wait };
                 let capture = if words[1] == "POST" { "capture: {id: $.id}" } else { "" };
                 let (sender, method, status) = (words[0], words[1], words[2]);
                 format!(

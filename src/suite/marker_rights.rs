@@ -66,15 +66,15 @@ impl<'d> MarkerRights<'d> {
         'd: 'c,
     {
         let refuses_someone = check.expect.values().any(|expected| !expected.declares_success());
-        let is_withheld = |marker: &&Name| {
-            refuses_someone || check.expect.values().any(|expected| expected.excludes_marker.contains(marker))
-        };
-        let markers = self.declaration.markers().map(|(_, marker)| &marker.name);
-        markers.filter(is_withheld).filter(|marker| !self.is_carried(marker, &check.request)).collect()
+        let is_excluded = |marker: &Name| check.expect.values().any(|it| it.excludes_marker.contains(marker));
+        // The marker of a step belongs to one object, which may be public although this check refuses someone.
+        let markers = self.declaration.markers().map(|(_, marker)| marker);
+        let markers = markers.filter(|it| is_excluded(&it.name) || (refuses_someone && !it.is_of_a_step));
+        markers.map(|marker| &marker.name).filter(|marker| !self.is_carried(marker, &check.request)).collect()
     }
 
     /// Whether the request itself contains the marker, which may then come back as an echo.
-    fn is_carried(&self, marker: &Name, request: &Request) -> bool {
+    pub fn is_carried(&self, marker: &Name, request: &Request) -> bool {
         let refers_to_marker = |name: &str| {
             name.strip_prefix(MARKER_PREFIX) == Some(marker)
                 || self.declaration.marker(marker).is_some_and(|it| it.value.variables().any(|own| own == name))

@@ -29,9 +29,10 @@ mod write;
 pub use config_path::ConfigPath;
 pub use declaration::{
     AnswerRule, Capture, Captures, Check, ClientAuth, ClientCert, DEFAULT_TEARDOWN_STATUSES, Declaration, Established,
-    Expectation, FABRICATED, Fields, FormPart, Grant, Identity, InjectionPlace, JsonTest, List, Login, LoginStep,
-    Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Paginate, Paging, PartContent, Payload, Request, Sequence, Session,
-    Specimen, Step, StepRole, Target, Token, TokenSource, UploadedFile, Waiver, is_reading_method, is_success,
+    Expectation, FABRICATED, Fields, FormPart, Grant, Identity, InjectionPlace, JsonTest, Leftover, List, Login,
+    LoginStep, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Paginate, Paging, PartContent, Payload, Request,
+    Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, UploadedFile, Waiver, is_reading_method,
+    is_success,
 };
 pub use env_file::Variables;
 pub use json_template::{Leaf, try_map_json, with_variables_renamed};
@@ -45,5 +46,5 @@ pub use schema::schema;
 pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
 pub use selection::{PlannedCheck, Selection, Unit};
-pub use template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, UNIQUE, is_variable_name};
+pub use template::{CAPTURE_PREFIX, MARKER, MARKER_PREFIX, Part, Template, UNIQUE, is_variable_name};
 pub use url::{BaseUrl, COMPONENT_ENCODE_SET, encode_path_segment, is_loopback, is_sendable_path};

@@ -136,9 +136,12 @@ impl<'d> Unit<'d> {
     pub fn exclusions_without_receiver(self) -> impl Iterator<Item = Exclusion<'d>> {
         let received: HashSet<&Name> =
             self.expectations().flat_map(|(_, _, expected)| &expected.contains_marker).collect();
-        let exclusions = self.expectations().flat_map(|(check, identity, expected)| {
-            expected.excludes_marker.iter().map(move |marker| Exclusion { check, identity, marker })
-        });
+        // A shared step has its control in the owner's answer.
+        let exclusions = self.expectations().filter(|(check, ..)| check.sharing.is_none()).flat_map(
+            |(check, identity, expected)| {
+                expected.excludes_marker.iter().map(move |marker| Exclusion { check, identity, marker })
+            },
+        );
         exclusions.filter(move |exclusion| !received.contains(exclusion.marker))
     }
 

@@ -1,11 +1,15 @@
 //! Text with `${NAME}` and `{caller.NAME}` references, kept as written until a request is sent.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::Name;
+
 pub const CAPTURE_PREFIX: &str = "capture.";
 pub const MARKER_PREFIX: &str = "marker:";
+/// In a sequence with an owner, `${marker}` is a marker that the run makes for that step and sender.
+pub const MARKER: &str = "marker";
 /// `${unique}` is a name that the run makes up.
 pub const UNIQUE: &str = "unique";
 const CALLER_OPENING: &str = "{caller.";
@@ -37,10 +41,21 @@ impl Part<'_> {
 pub struct TemplateScope {
     /// Whether `{caller.NAME}` and `${unique}` are allowed, as they are in a request.
     pub allows_caller: bool,
+    /// Whether the template is in a sequence, where a capture's JSONPath may use earlier captures.
+    pub is_of_a_sequence: bool,
     /// The names of a sequence's captures. They shadow environment variables even before they are assigned.
     pub shadowing: HashSet<String>,
     /// The captures that earlier steps have assigned.
     pub assigned: HashSet<String>,
+    /// The captures of earlier shared steps, each with the identities that have their own as `{caller.NAME}`.
+    pub senders_own: HashMap<String, Vec<Name>>,
+}
+
+impl TemplateScope {
+    /// Whether the identity has its own capture of this name.
+    pub fn is_senders_own(&self, capture: &str, identity: &Name) -> bool {
+        self.senders_own.get(capture).is_some_and(|senders| senders.contains(identity))
+    }
 }
 
 #[derive(Debug)]

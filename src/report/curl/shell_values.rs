@@ -11,8 +11,8 @@ use serde_json::Value;
 use crate::probe::{Headers, Place, RequestValues};
 use crate::suite::credential::split_credential;
 use crate::suite::{
-    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Check, Declaration, Identity, Leaf, MARKER_PREFIX, Part, Session, Template,
-    UNIQUE, reference_name, try_map_json,
+    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Check, Declaration, Identity, Leaf, MARKER, MARKER_PREFIX, Part, Session,
+    Template, UNIQUE, reference_name, try_map_json,
 };
 use crate::text::Name;
 
@@ -55,6 +55,9 @@ impl<'r> ShellValues<'r> {
                 Some(format!("what {} captures, as a whole URL", step.check.id))
             }
             Some(step) => Some(format!("what {} captures", step.check.id)),
+            None if variable == MARKER && sequence.is_some_and(|it| it.owner.is_some()) => {
+                Some("any marker".to_owned())
+            }
             None if variable == UNIQUE => Some(match sequence.and_then(|sequence| sequence.naming_step(self.check)) {
                 Some(step) => format!("the name that {} gives its object", step.check.id),
                 None => "a name that is not taken".to_owned(),
@@ -117,6 +120,12 @@ impl<'r> ShellValues<'r> {
         let mut resolved = Template::default();
         for part in Template::parts_of(written) {
             match part {
+                Part::Caller(name) if !self.identity.values.contains_key(name) => {
+                    let (variable, meaning) =
+                        (format!("own_{name}"), format!("the {name} that {} captures", self.sender));
+                    resolved.push(Part::Variable(&variable));
+                    self.meanings.borrow_mut().insert(variable, meaning);
+                }
                 Part::Caller(name) => {
                     let value = &self.identity.values[name];
                     for part in Template::parts_of(&value.as_str().map_or(value.to_string(), str::to_owned)) {

@@ -20,6 +20,10 @@ pub enum Capture {
     /// The named query parameter of the address that the inner capture finds.
     QueryOf(Box<Self>, String),
     LastSegmentOf(Box<Self>),
+    /// What this JSONPath selects, which may be a list or an object.
+    Json(Template),
+    /// The name that `${unique}` stood for in the request.
+    Unique,
 }
 
 impl Capture {

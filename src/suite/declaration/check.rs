@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Expectation, PLACEHOLDER, Request};
+use super::{Expectation, PLACEHOLDER, Request, Sharing, Witness};
 use crate::suite::secret::Values;
 use crate::text::Name;
 
@@ -22,6 +22,9 @@ pub struct Check {
     /// For a write: the read that is repeated around each refusal, to show whether the object is intact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub witness: Option<Name>,
+    /// Set for a shared step, whose first expectation is the owner's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<Box<Sharing>>,
     /// The user's reason why this check's refusals may pass without a twin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub accept_unproven: Option<String>,
@@ -37,6 +40,22 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn new(id: Name, request: Request, expect: IndexMap<Name, Expectation>) -> Self {
+        Self {
+            id,
+            name: None,
+            request,
+            expect,
+            uses: None,
+            witness: None,
+            sharing: None,
+            accept_unproven: None,
+            expanded: false,
+            generated: false,
+            object_ids: Vec::new(),
+        }
+    }
+
     pub fn is_unfilled(&self, values: &Values) -> bool {
         let mut templates = self.request.headers.values().chain([&self.request.path]);
         templates.any(|template| values.fill(template).expose().contains(PLACEHOLDER))
@@ -48,6 +67,20 @@ impl Check {
         served.rev().max_by_key(|(_, expected)| expected.entitlement())
     }
 
+    /// The owner of a shared step's object.
+    pub fn owner(&self) -> Option<&Name> {
+        self.sharing.as_ref().and(self.expect.keys().next())
+    }
+
+    pub fn shared_witness(&self) -> Option<&Witness> {
+        self.sharing.as_ref()?.witness.as_ref()
+    }
+
+    /// The check's request, and that of a shared step's witness.
+    pub fn requests(&self) -> impl Iterator<Item = &Request> {
+        std::iter::once(&self.request).chain(self.shared_witness().map(|witness| &witness.request))
+    }
+
     pub fn in_sending_order(&self) -> Vec<(&Name, &Expectation)> {
         let mut senders: Vec<_> = self.expect.iter().collect();
         if self.request.is_read() {
@@ -55,7 +88,7 @@ impl Check {
             senders.sort_by_key(|(_, expected)| Reverse(expected.entitlement()));
         } else {
             // The owner goes last, so that the owner's DELETE cannot be the cause of an outsider's 404.
-            senders.sort_by_key(|(_, expected)| expected.entitlement());
+            senders.sort_by_key(|(name, it)| (self.owner() == Some(name), !it.has_no_effect, it.entitlement()));
         }
         senders
     }

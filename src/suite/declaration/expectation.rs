@@ -33,6 +33,9 @@ pub struct Expectation {
     /// The pointers of the request's `each`, if that applies to this identity.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub each: Vec<String>,
+    /// Whether the write may be served to this identity, but must change nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_no_effect: bool,
     #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
 }
@@ -75,7 +78,15 @@ impl Expectation {
     }
 
     pub fn excludes_something(&self) -> bool {
-        !self.excludes_marker.is_empty() || !self.excludes_fields.is_empty() || !self.each.is_empty()
+        !self.excludes_marker.is_empty()
+            || !self.excludes_fields.is_empty()
+            || !self.each.is_empty()
+            || self.has_no_effect
+    }
+
+    /// Whether a write by this identity must leave the object as it was.
+    pub fn is_watched(&self) -> bool {
+        self.has_no_effect || !self.declares_success()
     }
 
     pub fn asserts_nothing(&self) -> bool {
@@ -120,6 +131,9 @@ impl fmt::Display for Expectation {
         }
         if !self.each.is_empty() {
             write!(f, ", with the declared {} in each row", self.each.join(", "))?;
+        }
+        if self.has_no_effect {
+            write!(f, ", without effect")?;
         }
         Ok(())
     }

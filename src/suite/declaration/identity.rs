@@ -121,6 +121,9 @@ pub struct Marker {
     /// Whether the marker is generated for each run, for sequences to plant.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub auto: bool,
+    /// Whether the marker is one that `${marker}` stands for, and so is not declared in the file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_a_step: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

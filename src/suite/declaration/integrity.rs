@@ -32,7 +32,7 @@ fn fill_in_allowed_markers(check: &mut Check) {
 
 fn contradiction(declaration: &Declaration) -> Option<String> {
     let steps = || declaration.sequences.iter().flat_map(|sequence| sequence.steps.iter().chain(&sequence.teardown));
-    if let Some(step) = steps().find(|step| step.check.expect.len() != 1) {
+    if let Some(step) = steps().find(|step| step.check.expect.len() != 1 && step.check.owner().is_none()) {
         return Some(format!("the step `{}` has no single identity", step.check.id));
     }
     let markers: HashSet<_> = declaration.markers().map(|(_, marker)| &marker.name).collect();
@@ -47,7 +47,8 @@ fn contradiction(declaration: &Declaration) -> Option<String> {
         let origin =
             check.request.origin.iter().chain(of_senders).find(|name| !declaration.target.origins.contains_key(*name));
         let witness = check.witness.as_ref().filter(|id| !witnesses.contains(id));
-        let unknown = identity.or(marker).or(sequence).or(origin).or(witness)?;
+        let of_steps = check.sharing.iter().flat_map(|it| &it.markers).find(|name| !markers.contains(name));
+        let unknown = identity.or(marker).or(of_steps).or(sequence).or(origin).or(witness)?;
         Some(format!("the check `{}` names `{unknown}`, which is not declared", check.id))
     })
 }

@@ -11,6 +11,7 @@ mod matrix;
 mod multipart;
 mod request;
 mod sequence;
+mod sharing;
 mod unique;
 
 use std::collections::HashMap;
@@ -32,7 +33,8 @@ pub use login::{
 pub use matrix::{Matrix, PLACEHOLDER, Parameters, Specimen};
 pub use multipart::{FormPart, PartContent, UploadedFile};
 pub use request::{AnswerRule, Fields, JsonTest, Payload, Request, is_reading_method};
-pub use sequence::{DEFAULT_TEARDOWN_STATUSES, Sequence, Step, StepRole};
+pub use sequence::{DEFAULT_TEARDOWN_STATUSES, Leftover, Sequence, Step, StepRole};
+pub use sharing::{Sharing, Witness};
 
 use super::json_template::with_variables_renamed;
 use super::template::Template;
@@ -68,7 +70,7 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    /// Returns the checks and the steps of sequences, without teardown. A step is a check with one identity.
+    /// Returns the checks and the steps of sequences, without teardown.
     pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
         self.checks.iter().chain(self.sequences.iter().flat_map(|sequence| &sequence.steps).map(|step| &step.check))
     }
@@ -127,7 +129,7 @@ impl Declaration {
     }
 
     pub fn uploaded_files(&self) -> impl Iterator<Item = &UploadedFile> {
-        let requests = self.checks_and_teardowns().map(|check| &check.request);
+        let requests = self.checks_and_teardowns().flat_map(Check::requests);
         let requests = requests.chain(self.identities.values().flat_map(Identity::requests));
         requests.flat_map(Request::form_parts).filter_map(FormPart::file)
     }
@@ -160,7 +162,10 @@ impl Declaration {
     /// Clears all origins, so that every request goes to the base URL.
     pub fn forget_origins(&mut self) {
         self.target.origins.clear();
-        every_check(&mut self.checks, &mut self.sequences).for_each(|check| check.request.origin = None);
+        every_check(&mut self.checks, &mut self.sequences).for_each(|check| {
+            check.request.origin = None;
+            check.sharing.iter_mut().flat_map(|it| &mut it.witness).for_each(|it| it.request.origin = None);
+        });
         for identity in self.identities.values_mut() {
             identity.origin = None;
             identity

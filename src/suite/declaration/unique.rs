@@ -12,6 +12,10 @@ impl Sequence {
             return None;
         }
         let first = self.first_to_name(check)?;
+        let captures = || self.steps.iter().any(|step| step.check.id == check.id && !step.capture.is_empty());
+        if self.owner.is_some() && !request.is_read() && !names_by_path(request) && captures() {
+            return None;
+        }
         // An operation that also serves as a teardown, as in RPC, may be about the object whatever it looks like.
         let creates_another = |request: &Request| {
             is_same_operation(request, &first.check.request)

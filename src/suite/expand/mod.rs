@@ -10,7 +10,7 @@ mod writes;
 
 use indexmap::IndexMap;
 
-pub use allow::named_identities;
+pub use allow::{named_identities, needs_no_credentials};
 pub use fill::placeholders;
 
 use super::declaration::Identity;

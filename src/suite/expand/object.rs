@@ -52,9 +52,9 @@ impl<'o> Object<'o> {
         let Some(source) = self.source()? else { return Ok(None) };
         Ok(Some(file::Sequence {
             id: Spanned::new(self.written.label.at, id),
-            name: None,
             steps: vec![source],
             teardown: self.teardown()?,
+            ..Default::default()
         }))
     }
 
@@ -66,11 +66,11 @@ impl<'o> Object<'o> {
         Ok(Some(file::Step {
             id: Some(Spanned::new(at, if self.is_created() { "create" } else { "find" })),
             role: Some(Spanned::new(at, "setup")),
-            identity: self.written.owner.clone(),
+            identity: Some(self.written.owner.clone()),
             request: self.values.request(&source.request)?,
             expect: source.expect.clone(),
             capture: Entries(captures.collect::<ConfigResult<_>>()?),
-            accept_unproven: None,
+            ..Default::default()
         }))
     }
 
@@ -79,20 +79,17 @@ impl<'o> Object<'o> {
         nested.chain(&self.written.teardown)
     }
 
-    pub fn teardown(&self) -> ConfigResult<Vec<file::Step>> {
-        let step = |entry: &Spanned<file::Teardown>| {
-            Ok(file::Step {
-                id: None,
-                role: None,
-                identity: entry.identity.clone().unwrap_or_else(|| self.written.owner.clone()),
-                request: self
-                    .values
-                    .request(&entry.request.clone().unwrap_or_else(|| Spanned::new(entry.at, &entry.value)))?,
+    pub fn teardown(&self) -> ConfigResult<Vec<Spanned<file::Teardown>>> {
+        let filled = |entry: &Spanned<file::Teardown>| {
+            let filled = file::Teardown {
+                id: entry.id.clone(),
+                identity: Some(entry.identity.clone().unwrap_or_else(|| self.written.owner.clone())),
+                request: Some(self.values.request(&entry.whole_request()?)?),
                 expect: entry.expect.clone(),
-                capture: Entries::default(),
-                accept_unproven: None,
-            })
+                ..Default::default()
+            };
+            Ok(Spanned::new(entry.at, filled))
         };
-        self.teardowns().map(step).collect()
+        self.teardowns().map(filled).collect()
     }
 }

@@ -51,18 +51,7 @@ impl<'o> Operation<'o> {
 }
 
 fn request_of(key: &Text, operation: &file::Operation) -> ConfigResult<Spanned<file::Request>> {
-    let inline = file::Request::from(operation);
-    let mut request = match &operation.request {
-        Some(request) if inline.is_blank() => request.clone(),
-        Some(request) => {
-            return Err(ConfigError::new(
-                request.at,
-                "this operation has request keys both beside `request` and in it",
-                "move them all into `request`",
-            ));
-        }
-        None => Spanned::new(key.at, inline),
-    };
+    let mut request = file::Request::from(operation).or_nested(&operation.request, key.at)?;
     if request.path.is_none() {
         let (method, path) = key.trim().split_once(char::is_whitespace).ok_or_else(|| {
             ConfigError::new(

@@ -3,7 +3,7 @@
 use super::expectations::{IdentityRights, ObjectOperation};
 use super::object::Object;
 use crate::suite::file;
-use crate::syntax::{ConfigResult, Entries, Spanned};
+use crate::syntax::{ConfigResult, Spanned};
 
 /// Makes one sequence for each identity, each on a fresh object. If the write should be refused, the object is read
 /// before and after it.
@@ -17,11 +17,11 @@ pub fn write_sequences(
         let step = |id, role, operation: &ObjectOperation<'_>, sender: &IdentityRights<'_>| file::Step {
             id: Some(Spanned::new(write.id.at, id)),
             role: Some(Spanned::new(write.id.at, role)),
-            identity: Spanned::new(write.id.at, &**sender.identity),
+            identity: Some(Spanned::new(write.id.at, &**sender.identity)),
             request: operation.request.clone(),
             expect: Some(sender.expected.clone()),
-            capture: Entries::default(),
             accept_unproven: operation.accept_unproven.clone(),
+            ..Default::default()
         };
         let is_watched = !sender.is_allowed;
         let needs_control = !sender.expected.excludes_marker.items.is_empty();
@@ -36,6 +36,7 @@ pub fn write_sequences(
                 .flatten()
                 .collect(),
             teardown: object.teardown()?,
+            ..Default::default()
         })
     };
     write.rights.iter().map(sequence).collect()

@@ -167,7 +167,7 @@ pub struct AnswerRule {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct Capture {
     pub json_path: Option<Text>,
-    /// `cookie`, `header`, `html_meta` or `html_input`, with `name`; or `json_pointer`, with `pointer`.
+    /// `cookie`, `header`, `html_meta` or `html_input`, with `name`; `json_pointer`, with `pointer`; or `unique`.
     pub from: Option<Text>,
     pub name: Option<Text>,
     pub pointer: Option<Text>,
@@ -175,12 +175,15 @@ pub struct Capture {
     pub query: Option<Text>,
     /// `last` takes the last segment of the address that was found.
     pub segment: Option<Text>,
+    /// True takes the list or object at `json_path`, to fill a whole value in `json`.
+    #[serde(default)]
+    pub as_json: bool,
 }
 
 /// A JSONPath by itself is written as just its text.
 impl Serialize for Capture {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { json_path, from, name, pointer, query, segment } = self;
+        let Self { json_path, from, name, pointer, query, segment, as_json } = self;
         let keys = [
             ("json_path", json_path),
             ("from", from),
@@ -190,6 +193,7 @@ impl Serialize for Capture {
             ("segment", segment),
         ];
         match (json_path, query, segment) {
+            (Some(path), ..) if *as_json => json!({"json_path": path, "as_json": true}).serialize(serializer),
             (Some(path), None, None) => path.serialize(serializer),
             _ => serializer.collect_map(keys.into_iter().filter(|(_, value)| value.is_some())),
         }

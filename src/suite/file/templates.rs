@@ -18,13 +18,13 @@ impl File {
             visitor.entries("expect", &mut check.expect.value, Visitor::expectation);
         });
         visitor.each("sequences", &mut self.sequences, |visitor, sequence| {
-            for (key, steps) in [("steps", &mut sequence.steps), ("teardown", &mut sequence.teardown)] {
-                visitor.each(key, steps, |visitor, step| {
-                    visitor.under("request", |visitor| visitor.request(&mut step.request.value));
-                    visitor.each("expect", &mut step.expect, Visitor::expectation);
-                    visitor.captures(&mut step.capture);
-                });
-            }
+            visitor.each("steps", &mut sequence.steps, |visitor, step| {
+                visitor.under("request", |visitor| visitor.request(&mut step.request.value));
+                visitor.each("witness", &mut step.witness, |visitor, witness| visitor.request(&mut witness.value));
+                visitor.each("expect", &mut step.expect, Visitor::expectation);
+                visitor.captures(&mut step.capture);
+            });
+            visitor.each("teardown", &mut sequence.teardown, |visitor, entry| visitor.teardown(&mut entry.value));
         });
     }
 }
@@ -124,6 +124,12 @@ impl Visitor<'_> {
 
     fn request(&mut self, request: &mut Request) {
         visit_request_keys!(self, request);
+    }
+
+    fn teardown(&mut self, entry: &mut super::Teardown) {
+        visit_request_keys!(self, entry);
+        self.each("request", &mut entry.request, |visitor, request| visitor.request(&mut request.value));
+        self.each("expect", &mut entry.expect, Self::expectation);
     }
 
     fn answer_rules<'r>(&mut self, key: &str, rules: impl IntoIterator<Item = &'r mut Spanned<AnswerRule>>) {

@@ -3,12 +3,13 @@
 use serde_json_path::JsonPath;
 
 use crate::suite::declaration::{Capture, Captures};
+use crate::suite::secret::UNFILLED;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::{Template, is_variable_name};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 
-const SOURCES: [&str; 5] = ["cookie", "header", "html_meta", "html_input", "json_pointer"];
+const SOURCES: [&str; 6] = ["cookie", "header", "html_meta", "html_input", "json_pointer", "unique"];
 
 /// Validates the captures and adds them to the scope, so that later templates may refer to them.
 pub fn captures(
@@ -40,8 +41,20 @@ pub fn capture(
 ) -> ConfigResult<Capture> {
     let source = written.from.as_ref().map(|from| scalars::keyword::<String>(from, "source", &SOURCES)).transpose()?;
     let name = written.name.as_ref().map(|name| name.trim().to_owned());
+    let is_of_a_step = extractor.scope.is_of_a_sequence;
     let whole = match (&written.json_path, source.as_deref(), name, &written.pointer) {
-        (Some(path), None, None, None) => Capture::JsonPath(json_path(path, owner, extractor)?),
+        (Some(path), None, None, None) if written.as_json => {
+            Capture::Json(json_path(path, is_of_a_step, owner, extractor)?)
+        }
+        _ if written.as_json => {
+            return Err(ConfigError::new(
+                written.at,
+                "`as_json` needs a `json_path` and no other source",
+                "write {json_path: $.settings, as_json: true}",
+            ));
+        }
+        (None, Some("unique"), None, None) => Capture::Unique,
+        (Some(path), None, None, None) => Capture::JsonPath(json_path(path, is_of_a_step, owner, extractor)?),
         (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(scalars::json_pointer(pointer)?),
         (None, Some("cookie"), Some(name), None) => Capture::Cookie(name),
         (None, Some("header"), Some(name), None) => Capture::Header(name),
@@ -67,13 +80,19 @@ pub fn capture(
     }
 }
 
-pub fn json_path(written: &file::Text, owner: &str, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Template> {
-    // A JSONPath may not use captures or caller values, so that the path checked here is the one that runs.
-    let scope = std::mem::take(&mut extractor.scope);
+pub fn json_path(
+    written: &file::Text,
+    may_use_captures: bool,
+    owner: &str,
+    extractor: &mut SecretExtractor<'_>,
+) -> ConfigResult<Template> {
+    let hidden = (!may_use_captures).then(|| std::mem::take(&mut extractor.scope));
     let template = extractor.template(written.trim(), written.at);
-    extractor.scope = scope;
+    hidden.into_iter().for_each(|scope| extractor.scope = scope);
     let template = extractor.conceal_recognised(template?, SecretName { owner, what: "capture", at: written.at });
-    if extractor.resolve(&template).is_some_and(|path| JsonPath::parse(path.expose()).is_err()) {
+    // A value that is known only later may stand for a number as well as inside a string.
+    if extractor.resolve(&template).is_some_and(|path| JsonPath::parse(&path.expose().replace(UNFILLED, "0")).is_err())
+    {
         return Err(ConfigError::new(
             written.at,
             "this is not a JSONPath (RFC 9535)",

@@ -12,7 +12,7 @@ use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
-use crate::suite::template::TemplateScope;
+use crate::suite::template::{Part, TemplateScope};
 use crate::suite::{AnswerRule, Expectation, Request, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::{Name, normalised};
@@ -23,7 +23,7 @@ pub struct CheckValidator<'s> {
     /// Each marker with its owner, by the marker's name.
     pub markers: IndexMap<&'s str, (&'s Name, &'s Marker)>,
     target: &'s Target,
-    context: &'s FileContext<'s>,
+    pub context: &'s FileContext<'s>,
     taken_ids: HashMap<Name, Position>,
     /// Maps each id that contained a secret to its masked form.
     masked_ids: HashMap<Name, Name>,
@@ -131,7 +131,8 @@ impl<'s> CheckValidator<'s> {
                 .flat_map(|step| step.capture.keys().cloned())
                 .collect()
         };
-        extractor.scope = TemplateScope { allows_caller: true, shadowing: captures(), assigned: captures() };
+        extractor.scope =
+            TemplateScope { allows_caller: true, shadowing: captures(), assigned: captures(), ..Default::default() };
         let id = self.new_id(&written.id, "", extractor)?;
         let expect = written.expect.0.iter().map(|(identity, expected)| (identity, expected));
         let check = Check {
@@ -197,7 +198,10 @@ impl<'s> CheckValidator<'s> {
                     "write `access: refused` or, if this request needs no credentials, `status: [200, 401]`",
                 ));
             }
-            request::reject_missing_caller_values(request.parts(), name, identity, written.at)?;
+            let is_captured =
+                |part: &Part<'_>| matches!(part, Part::Caller(value) if extractor.scope.is_senders_own(value, name));
+            let given = request.parts().into_iter().filter(|part| !is_captured(part));
+            request::reject_missing_caller_values(given, name, identity, written.at)?;
             let other_headers = self.target.headers.values().chain(plain_headers(identity));
             let sought = expected.markers().map(|name| (name, &self.markers[&**name].1.value));
             request::reject_echo(&request, other_headers, sought, written.at, extractor)?;
@@ -207,18 +211,7 @@ impl<'s> CheckValidator<'s> {
         }
         self.declare_the_redirect_served(&request, &mut expect);
         apply_each(written, &mut request, &mut expect, self.identities)?;
-        Ok(Check {
-            id,
-            name: None,
-            request,
-            expect,
-            uses: None,
-            witness: None,
-            accept_unproven: None,
-            expanded: false,
-            generated: false,
-            object_ids: Vec::new(),
-        })
+        Ok(Check::new(id, request, expect))
     }
 
     /// Marks an expected redirect as served when it can mean nothing else: the request's `served_when` names a

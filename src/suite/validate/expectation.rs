@@ -47,6 +47,7 @@ impl CheckValidator<'_> {
                 .map(scalars::json_pointer)
                 .collect::<ConfigResult<_>>()?,
             each: Vec::new(),
+            has_no_effect: false,
             at,
         };
         reject_contradictions(&expectation)?;

@@ -43,7 +43,7 @@ pub fn list(
     Ok(Some(List {
         each: each.collect::<ConfigResult<_>>()?,
         each_except: Vec::new(),
-        rows: written.rows.as_ref().map(|rows| json_path(rows, owner, extractor)).transpose()?,
+        rows: written.rows.as_ref().map(|rows| json_path(rows, false, owner, extractor)).transpose()?,
         paginate,
     }))
 }

@@ -33,7 +33,7 @@ pub fn markers(
         let value = extractor.conceal(&template, SecretName { owner, what: &what, at });
         extractor.declare_marker(&name, &value);
         positions.push(at);
-        markers.push(Marker { name, value, natural: marker.natural, auto });
+        markers.push(Marker { name, value, natural: marker.natural, auto, is_of_a_step: false });
     }
     Ok(markers)
 }

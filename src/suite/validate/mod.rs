@@ -9,6 +9,7 @@ mod each;
 mod expectation;
 mod headers;
 mod identity;
+mod leftovers;
 mod list;
 mod login;
 mod markers;
@@ -18,6 +19,8 @@ mod path;
 mod payload;
 mod request;
 mod sequence;
+mod shared_step;
+mod step_markers;
 mod target;
 mod values;
 mod waiver;
@@ -25,7 +28,7 @@ mod witness;
 
 use indexmap::IndexMap;
 
-use super::declaration::Declaration;
+use super::declaration::{Check, Declaration, Request};
 use super::expand::expand;
 use super::file::File;
 use super::known_secrets::KnownSecrets;
@@ -81,6 +84,7 @@ pub fn validate(
     values::conceal_secret_values(&mut file, &mut extractor)?;
     let expanded = expand(&file.resources, &identities)?;
 
+    step_markers::declare(&file.sequences, &mut identities, &mut extractor)?;
     let mut validator = check::CheckValidator::new(&identities, &target, &context);
     let sequences = file.sequences.iter().chain(&expanded.sequences);
     let sequences: Vec<_> =
@@ -121,7 +125,7 @@ pub fn validate(
 fn aliases(declaration: &Declaration, values: &Values) -> IndexMap<String, String> {
     let (mut first_names, mut aliases) = (IndexMap::new(), IndexMap::new());
     let checks = declaration.checks_and_teardowns().filter(|_| declaration.concealed.len() > 1);
-    for part in checks.flat_map(|check| check.request.parts()) {
+    for part in checks.flat_map(Check::requests).flat_map(Request::parts) {
         if let Part::Variable(name) = part
             && let Some(value) = values.get(name).filter(|_| declaration.concealed.contains_key(name))
         {
@@ -146,7 +150,10 @@ fn check_version_and_size(file: &File) -> ConfigResult<()> {
         return Err(too_many(first_too_many.at, "identities than the limit of 1,000"));
     }
     let in_checks = file.checks.iter().flatten().map(|check| (check.id.at, check.expect.0.len()));
-    let in_sequences = file.sequences.iter().map(|sequence| (sequence.id.at, sequence.steps.len()));
+    let in_sequences = file.sequences.iter().map(|sequence| {
+        let senders = if sequence.owner.is_some() { file.identities.0.len() } else { 1 };
+        (sequence.id.at, sequence.steps.len().saturating_mul(senders))
+    });
     let in_resources = file.resources.0.iter().map(|(name, resource)| {
         let objects = resource.objects.as_ref().map_or(1, |objects| objects.len());
         (name.at, objects.saturating_mul(resource.operations.0.len()).saturating_mul(file.identities.0.len()))

@@ -1,13 +1,17 @@
 //! Validates a sequence, its steps and its teardown.
 
+use indexmap::IndexMap;
+
 use super::capture::captures;
 use super::check::{CheckValidator, reason};
-use crate::suite::declaration::{Check, DEFAULT_TEARDOWN_STATUSES, Sequence, Step, StepRole};
+use super::{leftovers, shared_step, step_markers};
+use crate::suite::declaration::{Capture, Check, DEFAULT_TEARDOWN_STATUSES, Sequence, Step, StepRole};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
-use crate::suite::template::TemplateScope;
+use crate::suite::template::{MARKER, TemplateScope};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
+use crate::text::Name;
 
 impl CheckValidator<'_> {
     pub fn sequence(
@@ -19,28 +23,33 @@ impl CheckValidator<'_> {
             return Err(ConfigError::new(written.id.at, "this sequence has no steps", "add them under `steps`"));
         }
         let id = self.new_id(&written.id, "", extractor)?;
-        let shadowing =
-            written.steps.iter().flat_map(|step| &step.capture.0).map(|(name, _)| name.value.clone()).collect();
-        extractor.scope = TemplateScope { allows_caller: true, shadowing, assigned: Default::default() };
-        let mut steps = Vec::new();
-        for (position, step) in (1..).zip(&written.steps) {
+        let owner = written.owner.as_ref().map(|name| scalars::declared(name, "identity", self.identities));
+        let owner = owner.transpose()?.map(|(name, _)| name.clone());
+        extractor.scope = scope_of(written);
+
+        let (mut steps, mut planted) = (Vec::new(), IndexMap::<Name, Name>::new());
+        for ((position, step), suffix) in (1..).zip(&written.steps).zip(step_markers::suffixes(written, extractor)) {
             let role =
                 step.role.as_ref().map(|role| scalars::keyword(role, "role", &["setup", "assert"])).transpose()?;
-            steps.push(self.step(step, role.unwrap_or(StepRole::Assert), &id, position.to_string(), extractor)?);
+            let mut step =
+                self.step(step, role.unwrap_or(StepRole::Assert), written, (&id, position.to_string()), extractor)?;
+            for sender in step.check.expect.keys() {
+                planted
+                    .extend(suffix.as_ref().map(|suffix| (sender.clone(), step_markers::marker_name(sender, suffix))));
+                step.markers.extend(planted.get(sender).map(|marker| (sender.clone(), marker.clone())));
+            }
+            steps.push(step);
         }
         let mut teardown = Vec::new();
-        for (position, step) in (1..).zip(&written.teardown) {
-            step.role.as_ref().map(|role| scalars::keyword::<StepRole>(role, "role", &["teardown"])).transpose()?;
-            if let Some((name, _)) = step.capture.0.first() {
-                return Err(ConfigError::new(
-                    name.at,
-                    "a teardown entry captures nothing",
-                    "capture it in one of the `steps`",
-                ));
-            }
-            teardown.push(self.step(step, StepRole::Teardown, &id, format!("teardown-{position}"), extractor)?);
+        for (position, entry) in (1..).zip(&written.teardown) {
+            let (entry, default_id) = (as_a_step(entry)?, format!("teardown-{position}"));
+            teardown.push(self.step(&entry, StepRole::Teardown, written, (&id, default_id), extractor)?);
         }
-        let sequence = Sequence { id, name: written.name.as_deref().map(|name| extractor.mask(name)), steps, teardown };
+
+        let name = written.name.as_deref().map(|name| extractor.mask(name));
+        let mut sequence = Sequence { id, name, owner, steps, teardown };
+        shared_step::complete(&mut sequence, written, extractor.values())?;
+        leftovers::add_teardown(&mut sequence);
         self.reject_uncontrolled_exclusions(Unit::Sequence(&sequence))?;
         Ok(sequence)
     }
@@ -49,16 +58,65 @@ impl CheckValidator<'_> {
         &mut self,
         written: &file::Step,
         role: StepRole,
-        sequence: &str,
-        default_id: String,
+        sequence: &file::Sequence,
+        (sequence_id, default_id): (&str, String),
         extractor: &mut SecretExtractor<'_>,
     ) -> ConfigResult<Step> {
-        let at = written.identity.at;
-        let id = self.new_id(
-            &written.id.clone().unwrap_or(Spanned::new(at, default_id)),
-            &format!("{sequence}#"),
-            extractor,
-        )?;
+        let at = written.identity.as_ref().map_or(written.request.at, |identity| identity.at);
+        let own_id = written.id.clone().unwrap_or(Spanned::new(at, default_id));
+        let id = self.new_id(&own_id, &format!("{sequence_id}#"), extractor)?;
+        let may_plant = role != StepRole::Teardown && !written.request.is_read();
+        if step_markers::has_markers(sequence) && !may_plant && step_markers::has_a_marker(&written.request) {
+            return Err(ConfigError::new(
+                written.request.at,
+                "`${marker}` plants a new marker, which only a step that writes can do",
+                "ask for the object by a capture, or name it with `${unique}`",
+            ));
+        }
+        let check = match written.allowed_in(sequence).filter(|_| role != StepRole::Teardown) {
+            Some(allow) => self.shared_check(id, written, allow, sequence, extractor)?,
+            None => self.check_with_one_sender(id, written, role, sequence, extractor)?,
+        };
+        let check = Check {
+            accept_unproven: reason(&written.accept_unproven, extractor)?,
+            generated: sequence.generated_by.is_some(),
+            ..check
+        };
+
+        let capture = captures(&written.capture, &check.id, extractor)?;
+        if capture.values().any(|source| *source == Capture::Unique) && !check.request.has_unique() {
+            return Err(ConfigError::new(
+                at,
+                "this step captures its `${unique}`, but sends none",
+                "put `${unique}` into its request",
+            ));
+        }
+        for name in capture.keys().filter(|_| check.sharing.is_some()) {
+            let served = check.expect.iter().filter(|(_, expected)| !expected.is_watched());
+            extractor.scope.senders_own.insert(name.clone(), served.map(|(sender, _)| sender.clone()).collect());
+        }
+        Ok(Step { role, capture, check, markers: IndexMap::new(), leftover: None })
+    }
+
+    fn check_with_one_sender(
+        &self,
+        id: Name,
+        written: &file::Step,
+        role: StepRole,
+        sequence: &file::Sequence,
+        extractor: &mut SecretExtractor<'_>,
+    ) -> ConfigResult<Check> {
+        let at = written.identity.as_ref().map_or(written.request.at, |identity| identity.at);
+        let reject = |cause, remedy| Err(ConfigError::new(at, cause, remedy));
+        let Some(sender) = written.identity.as_ref().or(sequence.owner.as_ref()) else {
+            return reject("nothing says who sends this step", "add `as` to it, or to its sequence");
+        };
+        if written.sees.is_some() || written.changes.is_some() || written.witness.is_some() {
+            return reject(
+                "only a shared step has `sees`, `changes` and `witness`",
+                "give it `allow`, in place of `as` and `expect`",
+            );
+        }
         let expected = match (&written.expect, role) {
             (Some(expected), _) => expected.clone(),
             (None, StepRole::Setup) => {
@@ -69,13 +127,32 @@ impl CheckValidator<'_> {
                 file::Expectation { status, ..Default::default() }
             }
             (None, StepRole::Assert) => {
-                return Err(ConfigError::new(at, "this step asserts nothing", "add `expect`, or `role: setup`"));
+                return reject("this step asserts nothing", "add `expect`, `allow`, or `role: setup`");
             }
         };
-        let check = Check {
-            accept_unproven: reason(&written.accept_unproven, extractor)?,
-            ..self.check(id, &written.request, std::iter::once((&written.identity, &expected)), extractor)?
-        };
-        Ok(Step { role, capture: captures(&written.capture, &check.id, extractor)?, check })
+        self.check(id, &written.request, std::iter::once((&Spanned::new(at, sender.as_str()), &expected)), extractor)
     }
+}
+
+fn scope_of(sequence: &file::Sequence) -> TemplateScope {
+    let marker = step_markers::has_markers(sequence).then(|| MARKER.to_owned());
+    let captures = sequence.steps.iter().flat_map(|step| &step.capture.0).map(|(name, _)| name.value.clone());
+    TemplateScope {
+        allows_caller: true,
+        is_of_a_sequence: true,
+        shadowing: captures.chain(marker.clone()).collect(),
+        assigned: marker.into_iter().collect(),
+        ..Default::default()
+    }
+}
+
+fn as_a_step(entry: &Spanned<file::Teardown>) -> ConfigResult<file::Step> {
+    entry.role.as_ref().map(|role| scalars::keyword::<StepRole>(role, "role", &["teardown"])).transpose()?;
+    Ok(file::Step {
+        id: entry.id.clone(),
+        identity: entry.identity.clone(),
+        request: entry.whole_request()?,
+        expect: entry.expect.clone(),
+        ..Default::default()
+    })
 }

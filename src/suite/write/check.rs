@@ -1,7 +1,7 @@
 //! Converts a declared check or sequence back into the file's types.
 
 use super::request::{captures, statuses};
-use crate::suite::declaration::{Check, Expectation, Sequence, Step, StepRole};
+use crate::suite::declaration::{Check, Expectation, Sequence, Sharing, Step, StepRole};
 use crate::suite::file;
 use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 use crate::text::Name;
@@ -25,30 +25,54 @@ impl From<&Check> for file::Check {
 
 impl From<&Sequence> for file::Sequence {
     fn from(sequence: &Sequence) -> Self {
+        let id = |step: &Step| {
+            Some(Spanned::of(step.check.id.strip_prefix(&format!("{}#", sequence.id)).unwrap_or(&step.check.id)))
+        };
         let step = |step: &Step| {
             let (identity, expected) = step.sender();
-            file::Step {
-                id: Some(Spanned::of(
-                    step.check.id.strip_prefix(&format!("{}#", sequence.id)).unwrap_or(&step.check.id),
-                )),
-                role: match step.role {
-                    StepRole::Setup => Some(Spanned::of("setup")),
-                    StepRole::Assert => Some(Spanned::of("assert")),
-                    StepRole::Teardown => None,
-                },
-                identity: Spanned::of(&**identity),
-                request: Spanned::of(&step.check.request),
+            let for_one = file::Step {
+                identity: Some(Spanned::of(&**identity)),
                 expect: Some(expected.into()),
+                ..Default::default()
+            };
+            file::Step {
+                id: id(step),
+                role: Some(Spanned::of(if step.role == StepRole::Setup { "setup" } else { "assert" })),
+                request: Spanned::of(&step.check.request),
                 capture: captures(&step.capture),
                 accept_unproven: step.check.accept_unproven.as_ref().map(Spanned::of),
+                ..step.check.sharing.as_deref().map_or(for_one, shared)
             }
+        };
+        let teardown = |entry: &Step| {
+            Spanned::of(file::Teardown {
+                id: id(entry),
+                identity: Some(Spanned::of(&**entry.sender().0)),
+                request: Some(Spanned::of(&entry.check.request)),
+                expect: Some(entry.sender().1.into()),
+                ..Default::default()
+            })
         };
         Self {
             id: Spanned::of(&*sequence.id),
             name: sequence.name.clone(),
+            generated_by: sequence.steps.iter().any(|step| step.check.generated).then(|| "veridor".into()),
+            owner: sequence.owner.as_deref().map(Spanned::of),
+            allow: None,
             steps: sequence.steps.iter().map(step).collect(),
-            teardown: sequence.teardown.iter().map(step).collect(),
+            teardown: sequence.teardown.iter().filter(|entry| entry.leftover.is_none()).map(teardown).collect(),
         }
+    }
+}
+
+fn shared(sharing: &Sharing) -> file::Step {
+    let words = |names: &Vec<Name>| names.iter().map(|name| Spanned::of(format!("identity:{name}"))).collect();
+    file::Step {
+        allow: Some(sharing.allow.as_ref().map_or(OneOrMany::one("anyone"), words)),
+        sees: sharing.sees.as_ref().map(words),
+        changes: sharing.changes.as_ref().map(words),
+        witness: sharing.witness.as_ref().map(|witness| Spanned::of(&witness.request)),
+        ..Default::default()
     }
 }
 

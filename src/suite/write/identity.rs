@@ -33,7 +33,12 @@ impl file::Identity {
             revoked: identity.revoked,
             credential_headers: unusual_credential_headers(identity),
             marker: identity.markers.iter().find(|it| suffix(it).is_none()).map(marker),
-            markers: identity.markers.iter().filter_map(|it| Some((suffix(it)?, marker(it)))).collect(),
+            markers: identity
+                .markers
+                .iter()
+                .filter(|it| !it.is_of_a_step)
+                .filter_map(|it| Some((suffix(it)?, marker(it))))
+                .collect(),
             marker_probe: identity.marker_probe.as_ref().map(Spanned::of),
             liveness_probe: identity.liveness_probe.as_ref().map(Spanned::of),
             origin: identity.origin.as_deref().map(Spanned::of),

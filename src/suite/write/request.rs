@@ -97,6 +97,8 @@ fn capture(declared: &Capture) -> file::Capture {
     let named = |source, name: &String| file::Capture { name: Some(Spanned::of(name)), ..from(source) };
     match declared {
         Capture::JsonPath(path) => file::Capture { json_path: Some(text(path)), ..Default::default() },
+        Capture::Json(path) => file::Capture { json_path: Some(text(path)), as_json: true, ..Default::default() },
+        Capture::Unique => from("unique"),
         Capture::JsonPointer(pointer) => file::Capture { pointer: Some(Spanned::of(pointer)), ..from("json_pointer") },
         Capture::Cookie(name) => named("cookie", name),
         Capture::Header(name) => named("header", name),
