@@ -14,7 +14,6 @@ do_install() {
   # shellcheck disable=SC2086
   "$PREFIX/bin/pip" install -q --disable-pip-version-check $PINS
 }
-do_stop() { halt; }
 
 django_env() { export PYTHONPATH=$STATE DJANGO_SETTINGS_MODULE=site_settings; }
 

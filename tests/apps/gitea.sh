@@ -3,13 +3,13 @@
 # Alice's object is a private repository; `open` makes bob a read collaborator.
 # Needs micromamba, curl, jq, git and ps; setpriv too when run as root.
 APP=gitea
-PINS='gitea=1.25.5'
+VERSION=1.25.5
 # shellcheck source=tests/apps/common.sh
 . "$(dirname "$0")/common.sh"
 
 do_install() {
   rm -rf "$PREFIX"
-  micromamba create -q -y -p "$PREFIX" -c conda-forge --override-channels "$PINS"
+  conda_install "$PREFIX" "gitea=$VERSION"
 }
 
 do_start() {
@@ -81,23 +81,35 @@ INI
   local u p token
   for key in ADMIN ALICE BOB; do
     u=${key}_USER p=${key}_PASSWORD
-    token=$(http -u "${!u}:${!p}" -d '{"name":"veridor","scopes":["all"]}' "$BASE/api/v1/users/${!u}/tokens" | jq -er .sha1)
+    token=$(json -u "${!u}:${!p}" -d '{"name":"veridor","scopes":["all"]}' "$BASE/api/v1/users/${!u}/tokens" | jq -er .sha1)
     emit "${key}_TOKEN" "$token"
   done
   load_env
   local alice=(-o /dev/null -H "Authorization: token $ALICE_TOKEN")
-  http "${alice[@]}" "$BASE/api/v1/user/repos" \
+  json "${alice[@]}" "$BASE/api/v1/user/repos" \
     -d "{\"name\":\"secret\",\"private\":true,\"auto_init\":true,\"default_branch\":\"main\",\"description\":\"$MARKER\"}"
-  http "${alice[@]}" "$BASE/api/v1/repos/alice/secret/issues" -d "{\"title\":\"note\",\"body\":\"$MARKER\"}"
-  http "${alice[@]}" "$BASE/api/v1/repos/alice/secret/contents/note.txt" \
+  json "${alice[@]}" "$BASE/api/v1/repos/alice/secret/issues" -d "{\"title\":\"note\",\"body\":\"$MARKER\"}"
+  json "${alice[@]}" "$BASE/api/v1/repos/alice/secret/contents/note.txt" \
     -d "{\"content\":\"$(printf 'note: %s\n' "$MARKER" | base64)\"}"
   emit OBJECT_PATH /api/v1/repos/alice/secret PAGE_PATH /alice/secret REPO_OWNER alice REPO_NAME secret ISSUE_INDEX 1
   http -o "$STATE/openapi.json" "$BASE/swagger.v1.json"
 }
 
-collaborator() { http -o /dev/null -H "Authorization: token $ALICE_TOKEN" "$@" "$BASE$OBJECT_PATH/collaborators/bob"; }
+collaborator() { json -o /dev/null -H "Authorization: token $ALICE_TOKEN" "$@" "$BASE$OBJECT_PATH/collaborators/bob"; }
 do_open() { collaborator -X PUT -d '{"permission":"read"}'; }
 do_close() { collaborator -X DELETE; }
+as_admin() { http -H "Authorization: token $ADMIN_TOKEN" "$BASE/api/v1$1"; }
+do_contents() {
+  local repository
+  as_admin /admin/users | jq -c '.[] | {login, full_name, description}'
+  as_admin /admin/orgs | jq -c '.[] | {name, description, visibility}'
+  as_admin /repos/search | jq -c '.data[] | {full_name, description, private}' | tee "$STATE/repositories"
+  jq -r .full_name "$STATE/repositories" | while read -r repository; do
+    as_admin "/repos/$repository/issues?state=all" | jq -c '.[] | {number, title, body, state}'
+    as_admin "/repos/$repository/milestones?state=all" | jq -c '.[] | {title}'
+    as_admin "/repos/$repository/releases" | jq -c '.[] | {tag_name}'
+  done
+}
 do_stop() {
   halt
   local run
