@@ -1,11 +1,16 @@
 //! Benchmarks, through the release binary: `cargo bench`, or `cargo bench -- NAME` for one. See docs/performance.md.
 
+mod advisories;
+mod advisories_table;
+mod app_process;
 mod description;
 mod forge;
 mod history;
 mod http;
 mod hurl;
 mod large_body;
+mod learn;
+mod machine;
 mod measure;
 mod nginx;
 mod noise;
@@ -15,13 +20,15 @@ mod throughput;
 mod triage;
 mod viewer;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("noise", noise_table::main),
     ("history", history::main),
     ("viewer", viewer::main),
     ("throughput", throughput::main),
     ("large-body", large_body::main),
     ("description", description::main),
+    ("learn", learn::main),
+    ("advisories", advisories_table::main),
     ("triage", triage::main),
     ("scan", scan::main),
 ];

@@ -1,8 +1,10 @@
 //! One nginx worker on loopback, from a given `http` block.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Child, Command};
 use std::time::Duration;
+
+use super::machine::free_port;
 
 pub struct Nginx {
     pub port: u16,
@@ -13,7 +15,7 @@ pub struct Nginx {
 impl Nginx {
     /// `http` gets the port to listen on.
     pub fn start(http: impl FnOnce(u16) -> String) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let directory = tempfile::tempdir().unwrap();
         let temporary =
             ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};"));

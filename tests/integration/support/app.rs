@@ -1,28 +1,24 @@
-//! A real application from `tests/apps/`, which `.ci/run` installs.
+//! What tests do with a real application from `tests/apps/`, which `.ci/run` installs.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Project, free_port, in_repository};
-
-pub struct App {
-    name: &'static str,
-    pub port: u16,
-    state: tempfile::TempDir,
-}
+use super::Project;
+pub use super::app_process::App;
+use super::app_process::{run_script, script_path};
 
 impl App {
     pub fn start(name: &'static str) -> Self {
-        let app = Self { name, port: free_port(), state: tempfile::tempdir().unwrap() };
-        app.script("start");
-        app
+        Self::start_release(name, None)
     }
 
     /// `open` gives bob access to alice's object, and `close` takes it away.
     pub fn script(&self, verb: &str) {
-        let output = self.command().args([verb, &self.port.to_string()]).arg(self.state.path()).output().unwrap();
-        assert!(output.status.success(), "{} {verb}: {}", self.name, String::from_utf8_lossy(&output.stderr));
+        run_script(self.name, &[verb, &self.port.to_string(), &self.file("")]);
+    }
+
+    pub fn script_path(&self) -> PathBuf {
+        script_path(self.name)
     }
 
     /// Sends JSON to Gitea's API with the token in this variable.
@@ -37,40 +33,27 @@ impl App {
         );
     }
 
-    /// One that it wrote on starting, such as its description.
-    pub fn file(&self, name: &str) -> String {
-        self.state.path().join(name).display().to_string()
-    }
-
-    pub fn variables(&self) -> BTreeMap<String, String> {
-        let exports = std::fs::read_to_string(self.state.path().join("env")).unwrap();
-        let pairs = exports.lines().filter_map(|line| line.strip_prefix("export ")?.split_once('='));
-        pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    /// The objects that it holds, for the applications whose script has `do_contents`.
+    pub fn contents(&self) -> String {
+        let arguments = ["contents", &self.port.to_string(), &self.file("")];
+        let contents = run_script(self.name, &arguments);
+        assert!(contents.contains(&self.variables()["ALICE_MARKER"]), "alice's own object is missing: {contents}");
+        contents
     }
 
     /// A project that has the application's variables, and fails the test if a secret among them gets out.
     pub fn project(&self) -> Project {
         let project = Project::empty();
+        self.become_target_of(&project);
+        project
+    }
+
+    pub fn become_target_of(&self, project: &Project) {
         for (name, value) in self.variables() {
             if ["TOKEN", "PASSWORD", "MARKER"].iter().any(|kind| name.ends_with(kind)) {
                 project.never_shows(&value);
             }
             project.set(&name, &value);
         }
-        project
-    }
-
-    pub fn script_path(&self) -> PathBuf {
-        in_repository(&format!("tests/apps/{}.sh", self.name))
-    }
-
-    fn command(&self) -> Command {
-        Command::new(self.script_path())
-    }
-}
-
-impl Drop for App {
-    fn drop(&mut self) {
-        let _ = self.command().arg("stop").arg(self.state.path()).output();
     }
 }

@@ -1,6 +1,10 @@
 //! A scratch project, a scriptable server, and a small application that most tests share.
 
+#[path = "../../bench/advisories/mod.rs"]
+pub mod advisories;
 pub mod app;
+#[path = "../../bench/app_process.rs"]
+mod app_process;
 pub mod browser;
 #[path = "../../bench/forge.rs"]
 pub mod forge;
@@ -8,6 +12,9 @@ pub mod fuzzer;
 #[path = "../../bench/http.rs"]
 pub mod http;
 pub mod invoices;
+pub mod learned;
+#[path = "../../bench/machine.rs"]
+mod machine;
 #[cfg(target_os = "linux")]
 pub mod maintainer;
 #[path = "../../bench/nginx.rs"]
@@ -19,6 +26,7 @@ mod server;
 pub mod store;
 pub mod table;
 
+pub use machine::{free_port, in_repository};
 pub use project::{Outcome, Project, Running, files_under};
 pub use server::{Reply, Request, Server};
 
@@ -29,10 +37,6 @@ pub const ANN_TOKEN: &str = "ann-3f9c1b7e52d84a60";
 pub const BOB_TOKEN: &str = "bob-8e2a6d4c90b1f735";
 pub const MARKER: &str = "vdr-Qw3Er5Ty7Ui9Op1As2Df4Gh6";
 pub const BOB_MARKER: &str = "vdr-Zx8Cv6Bn4Mk2Jh0Gf1Ds3Ap5";
-
-pub fn in_repository(path: &str) -> std::path::PathBuf {
-    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 /// Other people's descriptions and schemas, which are not part of the project. A test that reads them belongs in a
 /// module named `outside_data`, so that `.ci/run` can leave it out where they are absent.
@@ -55,10 +59,6 @@ pub fn saved_in_other_ways(text: &str) -> Vec<Vec<u8>> {
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         marked.into(),
     ]
-}
-
-pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
