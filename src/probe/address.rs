@@ -9,9 +9,11 @@ use crate::suite::{BaseUrl, Part, Request, Suite, is_sendable_path};
 pub fn url_of(suite: &Suite, request: &Request, filler: Filler<'_>) -> Result<Url, Reason> {
     let (base_url, written) = (suite.base_url_for(request, filler.caller), request.path.as_written());
     let first = request.path.parts().next().filter(|part| matches!(part, Part::Variable(_)) && !request.absolute);
-    if let Some(address) = first.map(|part| filler.inserted(part)).transpose()?.flatten().and_then(|it| it.address) {
+    let inserted = first.map(|part| filler.inserted(part)).transpose()?.flatten();
+    if let Some((address, given_to)) = inserted.and_then(|it| Some((it.address?, it.given_to))) {
         let rest = written.split_once('}').map_or("", |(_, rest)| rest);
-        return at_captured_address(suite, base_url, &address, &filler.text(rest, Place::Url)?);
+        let home = given_to.map(|identity| own_base_url(suite, identity));
+        return at_captured_address(suite, base_url, home, &address, &filler.text(rest, Place::Url)?);
     }
     let path = filler.text(written, Place::Url)?;
     let own_path = if request.absolute {
@@ -30,17 +32,30 @@ pub fn url_of(suite: &Suite, request: &Request, filler: Filler<'_>) -> Result<Ur
     }
 }
 
-/// Appends `rest` to the address. An address below another identity's base URL moves to the sender's, as a declared path
-/// would.
-fn at_captured_address(suite: &Suite, base_url: &BaseUrl, address: &Url, rest: &str) -> Result<Url, Reason> {
+fn own_base_url(suite: &Suite, identity: usize) -> &BaseUrl {
+    suite.declaration.identities[identity].origin.as_ref().map_or(&suite.base_url, |origin| &suite.origins[origin])
+}
+
+/// Appends `rest` to the address. An address below `home`, the base URL of the identity that was given it, moves to the
+/// sender's, as a declared path would. Any other names a place of its own, such as a file service, and stays there.
+fn at_captured_address(
+    suite: &Suite,
+    base_url: &BaseUrl,
+    home: Option<&BaseUrl>,
+    address: &Url,
+    rest: &str,
+) -> Result<Url, Reason> {
     let below = |base: &BaseUrl| {
         let path = address.path().strip_prefix(base.path_prefix()).filter(|it| it.is_empty() || it.starts_with('/'));
         path.filter(|_| address.origin() == base.url().origin())
     };
-    let route = match suite.base_urls().filter_map(below).min_by_key(|path| path.len()) {
-        _ if address.origin() == base_url.url().origin() => address.path().to_owned(),
-        Some(path) => [base_url.path_prefix(), path].concat(),
-        None => return Err(Reason::OtherOrigin),
+    let (base_url, route) = match home.and_then(below) {
+        _ if address.origin() == base_url.url().origin() => (base_url, address.path().to_owned()),
+        Some(path) => (base_url, [base_url.path_prefix(), path].concat()),
+        None => {
+            let declared = suite.base_urls().find(|base| below(base).is_some()).ok_or(Reason::OtherOrigin)?;
+            (declared, address.path().to_owned())
+        }
     };
     let (more_route, more_query) = rest.split_once('?').unwrap_or((rest, ""));
     let route = [if more_route.starts_with('/') { route.trim_end_matches('/') } else { &route }, more_route].concat();

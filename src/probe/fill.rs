@@ -19,11 +19,13 @@ pub struct Captured {
     pub is_number: bool,
     /// Where the value leads if it is an address, resolved against the URL whose answer gave it.
     pub address: Option<Box<Url>>,
+    /// The position of the identity whose answer gave the value to a sequence.
+    pub given_to: Option<usize>,
 }
 
 impl Captured {
     pub fn text(text: String) -> Self {
-        Self { text: Secret::new(text), is_number: false, address: None }
+        Self { text: Secret::new(text), is_number: false, address: None, given_to: None }
     }
 
     /// Makes a name for `${unique}`. It is short, and fits the rules for slugs, user names and DNS labels.
@@ -42,7 +44,7 @@ impl Captured {
             address.set_path(&path);
             address
         });
-        Self { address, ..Self::text(alter(self.text.expose())) }
+        Self { address, given_to: self.given_to, ..Self::text(alter(self.text.expose())) }
     }
 
     pub fn to_json(&self) -> Value {
@@ -124,6 +126,7 @@ impl Filler<'_> {
                     text: self.values.fill_written(written),
                     is_number: self.values.is_number(written),
                     address: None,
+                    given_to: None,
                 },
                 number => Captured { is_number: true, ..Captured::text(number.to_string()) },
             }),

@@ -14,7 +14,7 @@ use super::capture::captured;
 use super::classify::Rules;
 use super::client::Clients;
 use super::event_stream::{is_event_stream, listen};
-use super::fill::{CapturedValues, Filler, Place};
+use super::fill::{Captured, CapturedValues, Filler, Place};
 use super::json_outline::JsonOutline;
 use super::list::read_as_a_list;
 use super::markers::MarkerScanner;
@@ -238,7 +238,9 @@ impl<'s> Prober<'s> {
         let (row_counts, continuation) = read_as_a_list(probe, &received, reading.access, filler);
         let fields = fields.flatten().map(|fields| Box::new(FieldReadings { rows: row_counts, ..fields }));
         let extracted = probe.extract.into_iter().flatten();
-        let captured = extracted.map(|(name, capture)| (name.clone(), captured(&received, capture, values))).collect();
+        let given_to = probe.sender.identity();
+        let value_of = |capture| Some(Captured { given_to, ..captured(&received, capture, values)? });
+        let captured = extracted.map(|(name, capture)| (name.clone(), value_of(capture))).collect();
         let login_page = url.clone().filter(|_| matches!(probe.sender, Sender::LoggingIn(..)));
         let login_page = login_page
             .map(|url| Box::new(LoginPage { url, redirect: head.location.clone(), body: body.kept().into() }));

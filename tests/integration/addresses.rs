@@ -94,6 +94,33 @@ fn no_request_follows_an_address_to_another_origin() {
 }
 
 #[test]
+fn an_address_on_a_declared_origin_stays_there_unless_it_is_its_captors_own() {
+    let second = creating(at("/docs/captured-41"), "/docs/captured-41");
+    let server = creating(at(&format!("{}/docs/captured-41", second.url)), "/docs/captured-41");
+    let readers = |server: &Server| {
+        let reads = server.requests().into_iter().filter(|it| it.method == "GET" && it.path == "/docs/captured-41");
+        let callers = Vec::from_iter(reads.map(|it| caller(&it)));
+        [callers.iter().any(|it| matches!(it, Caller::Ann)), callers.iter().any(|it| matches!(it, Caller::Bob))]
+    };
+    let with_origin_of = |identity: &str| {
+        let project = using(&server.url, LOCATION, "{it}");
+        let suite = project.read("veridor.yaml").replace(identity, &format!("{identity}origin: second, "));
+        let origins = format!("target: {{origins: {{second: '{}'}}, ", second.url);
+        project.write("veridor.yaml", suite.replace("target: {", &origins));
+        project
+    };
+    for (identity, on_the_second, on_the_first) in [
+        ("nobody: {", [true, true], [false, false]),
+        ("bob: {", [true, true], [false, false]),
+        ("ann: {", [true, false], [false, true]),
+    ] {
+        with_origin_of(identity).run(&["--require-complete", "--require-clean-teardown"]).exits(0);
+        assert_eq!((readers(&second), readers(&server)), (on_the_second, on_the_first), "{identity}");
+        assert_eq!((deleted(&second), deleted(&server)), (vec!["/docs/captured-41".to_owned()], Vec::new()));
+    }
+}
+
+#[test]
 fn an_address_gives_nobody_the_credential_of_the_one_who_captured_it() {
     let server = Server::start(|request| match (request.parameter("key").as_deref(), &*request.method) {
         (Some("key-of-ann-7d1e"), "POST") => at("/docs/41?key=key-of-ann-7d1e"),
