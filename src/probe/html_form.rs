@@ -10,8 +10,8 @@ pub struct Submission {
     pub fields: Vec<(String, String)>,
 }
 
-#[derive(Default)]
 struct Form {
+    id: Option<String>,
     method: String,
     action: String,
     controls: Vec<Control>,
@@ -26,8 +26,29 @@ struct Control {
     action: Option<String>,
 }
 
-/// Comments and scripts give no tags.
+/// Which form a control belongs to.
+enum Owner {
+    /// The form that its `form` attribute names, wherever on the page that is.
+    Named(String),
+    /// The position of the form around it, if there is one.
+    Enclosing(Option<usize>),
+}
+
+/// Comments and scripts give no tags. `<noscript>` does, as in a browser that runs no script.
 pub(super) fn html_tokens(page: &[u8]) -> impl Iterator<Item = Token> {
+    let mut is_in_noscript = false;
+    tokens_with_scripting(page).flat_map(move |token| match token {
+        Token::String(text) if is_in_noscript => tokens_with_scripting(&text).collect(),
+        Token::Error(_) => Vec::new(),
+        token => {
+            is_in_noscript = matches!(&token, Token::StartTag(tag) if **tag.name == *b"noscript");
+            vec![token]
+        }
+    })
+}
+
+/// The content of a `<noscript>` comes as text.
+fn tokens_with_scripting(page: &[u8]) -> impl Iterator<Item = Token> {
     let mut emitter = DefaultEmitter::default();
     emitter.naively_switch_states(true);
     Tokenizer::new_with_emitter(page, emitter).flatten()
@@ -63,11 +84,12 @@ pub fn submission(page: &[u8], url: &Url, given: Vec<(String, String)>) -> Optio
 
 /// Returns the page's forms, and the address in its `<base>`.
 fn forms_of(page: &[u8]) -> (Vec<Form>, Option<String>) {
-    let (mut forms, mut base, mut open) = (Vec::new(), None, None::<Form>);
+    let (mut forms, mut base, mut open) = (Vec::<Form>::new(), None, None);
+    let mut controls = Vec::<(Owner, Control)>::new();
     // Whether the next text is the value of the last control, as in a `<textarea>`.
     let (mut takes_text, mut is_in_a_select) = (false, false);
     for token in html_tokens(page) {
-        let last = open.as_mut().and_then(|form| form.controls.last_mut());
+        let last = controls.last_mut().map(|(_, control)| control);
         match (token, last) {
             (Token::String(text), Some(last)) if takes_text => {
                 last.value = Some(String::from_utf8_lossy(&text).trim().to_owned())
@@ -75,7 +97,7 @@ fn forms_of(page: &[u8]) -> (Vec<Form>, Option<String>) {
             (Token::EndTag(tag), _) => {
                 takes_text = false;
                 is_in_a_select &= **tag.name != *b"select";
-                forms.extend(open.take_if(|_| **tag.name == *b"form"));
+                open = open.filter(|_| **tag.name != *b"form");
             }
             (Token::StartTag(tag), Some(last)) if **tag.name == *b"option" => {
                 let is_chosen = is_in_a_select && (last.value.is_none() || attribute(&tag, "selected").is_some());
@@ -84,24 +106,32 @@ fn forms_of(page: &[u8]) -> (Vec<Form>, Option<String>) {
                     last.value = Some(attribute(&tag, "value").unwrap_or_default());
                 }
             }
-            (Token::StartTag(tag), _) => match (&tag.name[..], &mut open) {
+            (Token::StartTag(tag), _) => match (&tag.name[..], open) {
                 (b"base", _) => base = base.or(attribute(&tag, "href")),
                 (b"form", None) => {
                     let [method, action] = ["method", "action"].map(|name| attribute(&tag, name).unwrap_or_default());
-                    open = Some(Form { method, action, controls: Vec::new() });
+                    open = Some(forms.len());
+                    forms.push(Form { id: attribute(&tag, "id"), method, action, controls: Vec::new() });
                 }
-                (name, Some(form)) => {
+                (name, _) => {
                     if let Some(control) = control(&tag) {
                         (takes_text, is_in_a_select) = (name == b"textarea", name == b"select");
-                        form.controls.push(control);
+                        controls.push((attribute(&tag, "form").map_or(Owner::Enclosing(open), Owner::Named), control));
                     }
                 }
-                _ => {}
             },
             _ => {}
         }
     }
-    forms.extend(open);
+    for (owner, control) in controls {
+        let position = match owner {
+            Owner::Named(id) => forms.iter().position(|form| form.id.as_ref() == Some(&id)),
+            Owner::Enclosing(position) => position,
+        };
+        if let Some(position) = position {
+            forms[position].controls.push(control);
+        }
+    }
     (forms, base)
 }
 
@@ -171,6 +201,17 @@ mod tests {
                 &login("<input type=submit name=cancel><input type=submit name=allow>"),
                 "allow=1",
                 "POST /idp/go?a=1&b=2 user=old allow=1",
+            ],
+            [&format!("<NOSCRIPT>{}</NOSCRIPT>", login("")), "", "POST /idp/go?a=1&b=2 user=old"],
+            [
+                &login("<noscript><button name=go value='&amp;lt;'></noscript>"),
+                "",
+                "POST /idp/go?a=1&b=2 user=old go=&lt;",
+            ],
+            [
+                "<input form=f name=a><form id=f><input name=b><input form=g name=c></form><input form=f name=d>",
+                "d=1",
+                "GET /idp/page?s=1 a= b= d=1",
             ],
             [&login(""), "email=ann", "no form"],
             [&format!("<!-- {} --><script>'{}'</script>", login(""), login("")), "", "no form"],

@@ -228,7 +228,7 @@ impl<'s> Prober<'s> {
         };
         if let Some(((identity, session), url)) = self.session_of(probe).zip(url.as_ref()) {
             let login_step = if let Sender::LoggingIn(_, step) = probe.sender { Some(step) } else { None };
-            self.sessions[identity].borrow_mut().update(session, url, &received, login_step, values);
+            self.sessions[identity].borrow_mut().update(session, url, &received, login_step, self.suite);
         }
         let reading = rules.read(&received);
         let caller = probe.sender.identity().map(|identity| &self.suite.declaration.identities[identity]);

@@ -9,15 +9,21 @@ use super::capture::{captured, cookie_value};
 use super::fake_credential::made_up;
 use super::fill::{Captured, CapturedValues};
 use super::response::{Received, set_cookies};
-use crate::suite::{Capture, Established, Secret, Session, Values, is_loopback};
+use crate::suite::{Capture, Established, Secret, Session, Suite, is_loopback};
 
 #[derive(Default)]
 pub struct SessionState {
     jar: CookieStore,
-    /// The origin that set each cookie without a `Domain`, by the cookie's name and value.
-    set_by: HashMap<(String, String), Origin>,
+    /// The cookies that the target did not set, by name and value.
+    of_providers: HashMap<(String, String), ProviderCookie>,
     captured: CapturedValues,
     pub bearer: Option<Secret>,
+}
+
+struct ProviderCookie {
+    set_by: Origin,
+    /// Whether it has a `Domain`, by which a provider shares a cookie on purpose.
+    is_shared: bool,
 }
 
 /// What a session puts on one request.
@@ -35,11 +41,15 @@ impl SessionState {
         url: &Url,
         received: &Received<'_>,
         login_step: Option<usize>,
-        values: &Values,
+        suite: &Suite,
     ) {
         let cookies = set_cookies(received.headers).inspect(|cookie| {
-            if login_step.is_some() && cookie.domain().is_none() {
-                self.set_by.insert((cookie.name().to_owned(), cookie.value().to_owned()), url.origin());
+            let key = (cookie.name().to_owned(), cookie.value().to_owned());
+            if is_the_target(suite, url) {
+                self.of_providers.remove(&key);
+            } else {
+                let is_shared = cookie.domain().is_some_and(|domain| !domain.is_empty());
+                self.of_providers.insert(key, ProviderCookie { set_by: url.origin(), is_shared });
             }
         });
         self.jar.store_response_cookies(cookies, url);
@@ -49,7 +59,7 @@ impl SessionState {
             .iter()
             .filter(|(_, capture)| login_step.is_some() || matches!(capture.source(), Capture::Header(_)));
         for (name, capture) in of_step.chain(of_session).filter(|(_, capture)| !matches!(capture, Capture::Cookie(_))) {
-            if let Some(value) = captured(received, capture, values) {
+            if let Some(value) = captured(received, capture, &suite.values) {
                 self.captured.insert(name.clone(), Some(value));
             }
         }
@@ -76,11 +86,24 @@ impl SessionState {
         SessionValues { captured: session.all_captures().map(value).collect(), cookies }
     }
 
-    /// Cookies ignore ports, so a redirect would otherwise take the target's session to a provider on the same host.
-    pub fn without_cookies_of_other_origins(&self, mut values: SessionValues, url: &Url) -> SessionValues {
-        values.cookies.retain(|cookie| self.set_by.get(cookie).is_none_or(|origin| *origin == url.origin()));
+    /// Returns the values for a request to this URL. Cookies ignore ports and a `Domain` spans hosts, so RFC 6265 alone
+    /// would take the target's session to a provider, and the provider's to the target.
+    pub fn values_to_send(&self, suite: &Suite, session: &Session, url: &Url) -> SessionValues {
+        let (mut values, is_to_the_target) = (self.values_for(session, Some(url)), is_the_target(suite, url));
+        let is_the_credential =
+            |name: &str| matches!(&session.establishes, Some(Established::Cookie(it)) if it == name);
+        values.cookies.retain(|cookie| match self.of_providers.get(cookie) {
+            None => is_to_the_target,
+            Some(ProviderCookie { set_by, is_shared }) => {
+                *is_shared || *set_by == url.origin() || (is_to_the_target && is_the_credential(&cookie.0))
+            }
+        });
         values
     }
+}
+
+fn is_the_target(suite: &Suite, url: &Url) -> bool {
+    suite.base_urls().any(|base| base.url().origin() == url.origin())
 }
 
 /// Browsers send a `Secure` cookie over plain HTTP to every local host, including `NAME.localhost`.

@@ -43,9 +43,8 @@ pub fn build(
     if !is_elsewhere {
         put_query(&mut url, sender_headers.query(sender));
     }
-    let session = session.map(|(session, state)| match (state.values_for(session, Some(&url)), sender) {
+    let session = session.map(|(session, state)| match (state.values_to_send(suite, session, &url), sender) {
         (real, Sender::FabricatedLike(_)) => real.fabricated(session),
-        (real, _) if probe.led_to.is_some() => state.without_cookies_of_other_origins(real, &url),
         (real, _) => real,
     });
     let values = RealValues { filler, sender, session, bearer: state.and_then(|state| state.bearer.as_ref()) };

@@ -85,10 +85,51 @@ fn a_login_goes_through_the_provider_which_gets_nothing_of_the_targets() {
     let received = format!("{:?}", provider.requests());
     assert_eq!(provider.requests().len(), 4);
     assert!(!received.contains("gateway-key") && !received.contains("cookie-of-target"), "{received}");
-    assert!(!format!("{:?}", target.requests()).contains(PASSWORD));
+    let received = format!("{:?}", target.requests());
+    assert!(!received.contains(PASSWORD) && !received.contains("cookie-of-provider"), "{received}");
 
     project.set_secret("PASSWORD", "a-wrong-password");
     project.run(&[]).exits(3).prints("there is no cookie named `sid`");
+}
+
+#[test]
+fn a_cookie_crosses_only_from_a_provider_that_shares_it_or_as_the_declared_credential() {
+    let setting = |cookie: &str| Reply::status(200).header("Set-Cookie", cookie);
+    for (provider_host, domain, establishes, is_shared) in [
+        ("app.corp.localhost", "", "sid", false),
+        ("app.corp.localhost", "", "idp", true),
+        ("sso.corp.localhost", "; Domain=corp.localhost", "sid", true),
+    ] {
+        let provider = Server::start(move |_| setting(&format!("idp=cookie-of-provider{domain}")));
+        let target = Server::start(move |request| match (request.route(), request.header("cookie")) {
+            ("/start", _) => setting("sid=session-of-ann; Domain=corp.localhost"),
+            (_, Some(cookies)) if cookies.contains("sid=session-of-ann") => invoice(),
+            _ => Reply::status(401),
+        });
+        let identities = format!(
+            "identities: {{anonymous: {{headers: {{}}}}, ann: {{session: {{establishes: {{cookie: {establishes}}}, login: [
+               {{path: /start, expect_status: 200}}, {{url: 'http://{provider_host}:{}/', expect_status: 200}}]}}}}}}",
+            provider.port
+        );
+        let base_url = format!("http://app.corp.localhost:{}", target.port);
+        Project::from_yaml(&base_url, &[&identities, ONLY_ANN_READS]).run(&[]).exits(0);
+        assert_eq!(Vec::from_iter(provider.requests().iter().map(|it| it.header("cookie"))), [None]);
+        let has_crossed = format!("{:?}", target.requests()).contains("cookie-of-provider");
+        assert_eq!(has_crossed, is_shared, "{provider_host} {establishes}");
+    }
+}
+
+#[test]
+fn a_form_is_found_inside_noscript_with_fields_that_lie_outside_it() {
+    let provider = Server::start(|request| match request.parameter("return_to") {
+        Some(back) if request.method == "GET" => provider(request).text(&format!(
+            "<input form=f type=hidden name=return_to value='{back}'>\
+             <noscript><form id=f method=post action=login><input name=user></form></noscript>"
+        )),
+        _ => provider(request),
+    });
+    let target = Server::start(application(&provider.url));
+    signing_in(&target, &provider.url, |suite| suite).run(&["--require-complete"]).exits(0);
 }
 
 #[test]
