@@ -30,7 +30,9 @@ pub async fn listen(
     let is_known = CancellationToken::new();
     let note = |found: &[usize]| {
         let is_seen = |marker: &Name| found.iter().any(|&index| scanner.name_of(index) == marker);
-        if sought.excluded.iter().any(is_seen) || (sought.excluded.is_empty() && sought.required.iter().all(is_seen)) {
+        // Without a declared wait, nothing says how long a marker that only another check withholds may take.
+        let mut awaited = sought.required.iter().chain(sought.withheld.iter().filter(|_| wait.is_some()));
+        if sought.excluded.iter().any(is_seen) || (sought.excluded.is_empty() && awaited.all(is_seen)) {
             is_known.cancel();
         }
     };

@@ -50,6 +50,24 @@ fn a_marker_is_absent_from_a_stream_only_after_the_declared_wait() {
 }
 
 #[test]
+fn the_declared_wait_also_holds_for_a_marker_that_another_check_withholds() {
+    // The server pauses for 5 ms after each chunk, so the marker comes well after the first second.
+    let heartbeats = std::iter::repeat_n(":\n\n".to_owned(), 300);
+    let late = events("").chunks(heartbeats.chain([format!("data: {MARKER}\n\n")]).map(String::into_bytes));
+    let (_server, project) = scene(
+        move |request| if request.path == "/events" { late.clone() } else { correct(request) },
+        |suite| {
+            suite["target"]["timeout_seconds"] = json!(3600);
+            let request = json!({"path": "/events", "wait_seconds": 20});
+            let check =
+                json!({"id": "events", "request": request, "expect": {"ann": {"status": 200}, "bob": {"status": 200}}});
+            suite["checks"].as_array_mut().unwrap().push(check);
+        },
+    );
+    assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable confirmed VERIDOR-LEAK-001"]);
+}
+
+#[test]
 fn a_map_listens_briefly_and_sees_who_gets_a_marker() {
     let (_server, project) = streaming(events(MARKER), unedited);
     project.write("api.json", json!({"openapi": "3.0.3", "paths": {"/events": {"get": {}}}}).to_string());
