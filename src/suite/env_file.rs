@@ -18,7 +18,10 @@ impl Variables {
     pub fn read(files: &[PathBuf]) -> Result<Self> {
         let mut from_files = HashMap::new();
         for path in files {
-            from_files.extend(parse(&fs::read_file(path, MIB)?, path)?);
+            let text = fs::read_file(path, MIB)?;
+            let variables = parse(&text, path)?;
+            crate::syntax::reject_unset_references(&text, &variables, path)?;
+            from_files.extend(variables);
         }
         Ok(Self { files: files.to_vec(), from_files })
     }

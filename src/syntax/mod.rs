@@ -1,6 +1,7 @@
 //! Reads JSON and YAML into one tree, and the tree into typed values that remember their position. Also writes YAML.
 
 mod decode;
+mod env_references;
 mod error;
 mod excerpt;
 mod json;
@@ -16,6 +17,7 @@ use bumpalo::Bump;
 use serde::de::DeserializeOwned;
 
 pub use decode::SHORTHAND_KEYS;
+pub use env_references::reject_unset_references;
 pub use error::{ConfigError, ConfigResult, quoted};
 pub use json::read_level;
 pub use position::Position;

@@ -23,6 +23,8 @@ fn a_line_that_cannot_be_read_is_named_and_not_shown() {
     let (server, project) = scene(correct, unedited);
     project.write(".env", format!("A=1\nBOB_TOKEN=Bearer {BOB_TOKEN}\n"));
     project.run(&["--env-file", ".env"]).rejects(".env:2: this line is not NAME=VALUE");
+    project.write(".env", format!("A=1\nB=${{A}}${{ANN_TOKEN}}\nC=${{NOPE}}{BOB_TOKEN}\n"));
+    project.run(&["--env-file", ".env"]).rejects(".env:3: this value refers to a variable that is unset or empty");
     project.run(&["--env-file", "absent.env"]).rejects("cannot read absent.env");
     assert_eq!(server.requests(), []);
 }
