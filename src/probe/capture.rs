@@ -17,9 +17,8 @@ use crate::suite::{Capture, Values};
 pub fn captured(received: &Received<'_>, capture: &Capture, values: &Values) -> Option<Captured> {
     let address_in = |source| resolved(received, &captured(received, source, values)?);
     let found = match capture {
-        Capture::JsonPointer(pointer) => scalar(received.json()?.pointer(pointer)?)?,
-        Capture::JsonPath(path) => {
-            let selected = received.select(values.fill(path).expose())?;
+        Capture::JsonPointer(_) | Capture::JsonPath(_) => {
+            let selected = selected_by(received, capture, values);
             scalar(selected.first().filter(|_| selected.iter().collect::<HashSet<_>>().len() == 1)?)?
         }
         Capture::Header(name) => {
@@ -43,6 +42,15 @@ pub fn captured(received: &Received<'_>, capture: &Capture, values: &Values) -> 
     let is_an_address = ["/", "http://", "https://"].iter().any(|start| text.starts_with(start))
         || matches!(capture, Capture::Header(name) if LOCATION == **name || CONTENT_LOCATION == **name);
     Some(Captured { address: is_an_address.then(|| resolved(received, &found).map(Box::new)).flatten(), ..found })
+}
+
+/// Returns every value of a JSON body that the capture selects, whatever its type.
+pub fn selected_by<'r>(received: &'r Received<'_>, capture: &Capture, values: &Values) -> Vec<&'r Value> {
+    match capture {
+        Capture::JsonPointer(pointer) => Vec::from_iter(received.json().and_then(|json| json.pointer(pointer))),
+        Capture::JsonPath(path) => received.select(values.fill(path).expose()).unwrap_or_default(),
+        _ => Vec::new(),
+    }
 }
 
 fn resolved(received: &Received<'_>, address: &Captured) -> Option<Url> {

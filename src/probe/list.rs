@@ -2,10 +2,11 @@
 
 use super::fill::Filler;
 use super::next_page::next_page;
+use super::no_page::{NoPage, no_page};
 use super::pager::{Continuation, PageFacts};
 use super::probe_request::{Page, ProbeRequest};
 use super::response::Received;
-use super::rows::{count_rows, rows_in};
+use super::rows::{count_rows, rows_before_filter, rows_in};
 use crate::observation::{Access, RowCounts};
 use crate::suite::is_success;
 
@@ -20,12 +21,20 @@ pub fn read_as_a_list(
         return (None, None);
     }
     let (request, list) = (probe.request, probe.request.list.as_deref());
-    let path = list.and_then(|list| list.rows.as_ref());
-    let rows = path.and_then(|path| rows_in(received, filler.values.fill(path).expose()));
+    let path = list.and_then(|list| list.rows.as_ref()).map(|path| filler.values.fill(path));
+    let path = path.as_ref().map(|path| path.expose());
+    let rows = path.and_then(|path| rows_in(received, path));
     let pointers = probe.expected.map_or(&[][..], |expected| &expected.each);
     let counts = rows.as_ref().zip(list).and_then(|(rows, list)| count_rows(rows, list, pointers, filler));
     // A refusal inside a 200 has no rows to miss.
     let is_missed = path.is_some() && rows.is_none() && access.is_served();
+    let rows = rows.zip(path).map(|(rows, path)| rows_before_filter(received, path).unwrap_or(rows));
+    if matches!(probe.page, Page::Later(_)) {
+        let instead = no_page(received, access, path, rows.as_deref());
+        if let Some(instead) = instead.filter(|it| *it == NoPage::Error || !is_missed) {
+            return (counts, Some(Continuation::NoPage(instead)));
+        }
+    }
     let continuation = received.url.filter(|_| probe.page != Page::Unpaged).and_then(|url| match request.paginate() {
         _ if is_missed => Some(Continuation::RowsNotFound),
         Some(_) if path.is_some() && rows.is_none() => None,

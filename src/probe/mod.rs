@@ -18,6 +18,7 @@ mod list;
 mod markers;
 mod multipart;
 mod next_page;
+mod no_page;
 mod oauth2;
 mod pager;
 mod probe_request;

@@ -28,6 +28,12 @@ const IS_LAST_KEYS: [&str; 4] = ["last", "islast", "lastpage", "islastpage"];
 const NEXT_SUFFIXES: [&str; 10] = ["url", "uri", "href", "link", "page", "cursor", "token", "offset", "marker", "key"];
 /// Keys of cursors, which may have a value on the last page too.
 const CURSOR_KEYS: [&str; 6] = ["cursor", "endcursor", "after", "continue", "continuation", "lastevaluatedkey"];
+/// Endings of other keys that may hold a cursor. They are too vague to follow, or to count without `paginate`.
+const VAGUE_CURSOR_SUFFIXES: [&str; 7] = ["cursor", "token", "marker", "bookmark", "scrollid", "after", "continuation"];
+/// Beginnings of such keys that lead to no later page.
+const NOT_ONWARD_PREFIXES: [&str; 8] = ["prev", "before", "start", "first", "current", "self", "csrf", "xsrf"];
+/// Relations of a `Link` header that pages a list, which has ended if `next` is not among them.
+const PAGING_RELATIONS: [&str; 5] = ["next", "prev", "previous", "first", "last"];
 /// Endings of `total…` keys that count rows.
 const TOTAL_SUFFIXES: [&str; 11] =
     ["count", "items", "elements", "results", "entries", "records", "size", "docs", "rows", "hits", "matches"];
@@ -58,7 +64,7 @@ pub enum NextPage {
 /// Whether a header states a total or a page count. If so, the rows of a bare JSON array have to be counted.
 pub fn states_a_total(headers: &HeaderMap) -> bool {
     let hints = PagingHints::in_headers(headers);
-    hints.total.is_some() || hints.has_several_pages
+    hints.total.is_some() || hints.has_several_pages()
 }
 
 /// Returns `None` for the last page, and for an answer that is not a list. Totals are compared only with the first
@@ -66,10 +72,10 @@ pub fn states_a_total(headers: &HeaderMap) -> bool {
 pub fn next_page(url: &Url, headers: &HeaderMap, body: &[u8], is_first: bool) -> Option<NextPage> {
     let hints = PagingHints::in_headers(headers);
     let is_said_in_a_header = hints.has_more == Some(true) || hints.has_next == Some(true);
-    let has_several_pages = is_first && hints.has_several_pages;
+    let has_several_pages = is_first && hints.has_several_pages();
     let lists = hints.with_those_in(body);
     let in_the_body = lists.iter().filter(|list| list.has_more != Some(false)).find_map(PagingHints::address_of_a_page);
-    if let Some(address) = linked_address(headers).or(in_the_body) {
+    if let Some(address) = linked_address(headers, "next").or(in_the_body) {
         let is_safe =
             |next: &Url| next.origin() == url.origin() && next.username().is_empty() && next.password().is_none();
         return Some(url.join(&address).ok().filter(is_safe).map_or(NextPage::Unknown, NextPage::At));
@@ -91,16 +97,33 @@ pub struct Claims {
     /// Whether a key such as `next` has a value.
     pub has_next: Option<bool>,
     pub total: Option<u64>,
+    pub pages: Option<u64>,
     pub cursor: Option<Value>,
+    /// Whether some key looks as if it held a cursor, although that may not be one that can be sent.
+    pub hints_at_a_cursor: bool,
+}
+
+impl Claims {
+    /// Whether the page says outright that more follow, or that none does.
+    pub fn says_more(&self) -> Option<bool> {
+        self.has_more.or(self.has_next)
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.says_more().is_none() && self.total.or(self.pages).is_none() && self.cursor.is_none()
+    }
 }
 
 pub fn claims(headers: &HeaderMap, body: &[u8]) -> Claims {
     let lists = PagingHints::in_headers(headers).with_those_in(body);
-    let linked = headers.contains_key(LINK).then(|| linked_address(headers).is_some());
+    let is_linked = |relation: &str| linked_address(headers, relation).is_some();
+    let linked = PAGING_RELATIONS.into_iter().any(is_linked).then(|| is_linked("next"));
     Claims {
         has_more: lists.iter().filter_map(|list| list.has_more).max(),
         has_next: lists.iter().filter_map(|list| list.has_next).chain(linked).max(),
         total: lists.iter().filter_map(|list| list.total).max(),
+        pages: lists.iter().filter_map(|list| list.pages).max(),
+        hints_at_a_cursor: lists.iter().any(|list| list.has_cursor || list.has_vague_cursor || list.cursor.is_some()),
         cursor: lists.into_iter().filter_map(|list| list.cursor).max_by_key(|(is_next, _)| *is_next).map(|it| it.1),
     }
 }
@@ -126,9 +149,10 @@ struct PagingHints {
     /// Whether a key such as `next` has a value, which outranks what a cursor or a total suggests.
     has_next: Option<bool>,
     has_cursor: bool,
+    has_vague_cursor: bool,
     /// The likeliest cursor, and whether its key says that it is the next one.
     cursor: Option<(bool, Value)>,
-    has_several_pages: bool,
+    pages: Option<u64>,
     total: Option<u64>,
     /// Whether the object is one entity with an id, whose `total` may be a sum of money and whose `next` a sibling.
     is_entity: bool,
@@ -171,11 +195,15 @@ impl PagingHints {
         lists
     }
 
+    fn has_several_pages(&self) -> bool {
+        self.pages > Some(1)
+    }
+
     fn has_more_pages(&self, is_first: bool) -> bool {
         let Some((_, rows)) = self.rows else { return self.has_more == Some(true) && !self.is_entity };
         let is_hinted_at = || {
             (self.has_cursor && self.total != Some(0))
-                || (is_first && (self.total > Some(rows) || self.has_several_pages))
+                || (is_first && (self.total > Some(rows) || self.has_several_pages()))
         };
         self.has_more.or(self.has_next).unwrap_or_else(is_hinted_at)
     }
@@ -183,7 +211,7 @@ impl PagingHints {
     /// Whether another page may follow a later page, whose rows cannot be compared with the total. That is assumed if
     /// the page is not empty and does not say that it is the last.
     fn may_have_more_pages(&self) -> bool {
-        let is_counted = self.total.is_some() || self.has_several_pages;
+        let is_counted = self.total.is_some() || self.has_several_pages();
         is_counted && self.rows.is_some_and(|(_, rows)| rows > 0) && self.has_more.or(self.has_next).is_none()
     }
 
@@ -244,8 +272,11 @@ impl PagingHints {
             self.has_next = self.has_next.max(Some(!is_blank));
         }
         self.has_cursor |= !is_blank && !self.is_entity && CURSOR_KEYS.contains(&key);
+        self.has_vague_cursor |= !is_blank
+            && VAGUE_CURSOR_SUFFIXES.iter().any(|it| key.ends_with(it))
+            && !NOT_ONWARD_PREFIXES.iter().any(|it| key.starts_with(it));
         let counts_pages = PAGE_COUNT_KEYS.contains(&key) || (is_bare_count && key == "pages");
-        self.has_several_pages |= counts_pages && !self.is_entity && number > Some(1);
+        self.pages = self.pages.max(number.filter(|_| counts_pages && !self.is_entity));
         let counts_rows = TOTAL_KEYS.contains(&key)
             || key.strip_prefix("total").is_some_and(|what| TOTAL_SUFFIXES.contains(&what) && !self.is_entity)
             || (is_bare_count && matches!(key, "total" | "count"));
@@ -305,17 +336,17 @@ fn length_of(json: &RawValue) -> Option<u64> {
 }
 
 /// Returns the address from an RFC 8288 `Link` header, written `<address>; rel="next"` among other links.
-fn linked_address(headers: &HeaderMap) -> Option<String> {
-    let is_next = |parameter: &str| {
+fn linked_address(headers: &HeaderMap, wanted: &str) -> Option<String> {
+    let is_wanted = |parameter: &str| {
         parameter.split_once('=').is_some_and(|(name, relations)| {
             let mut relations = relations.split(|c: char| !c.is_ascii_alphabetic() && c != '-');
-            name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
+            name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case(wanted))
         })
     };
     headers.get_all(LINK).iter().find_map(|line| {
         let line = String::from_utf8_lossy(line.as_bytes());
         let mut links = line.split('<').filter_map(|link| link.split_once('>'));
-        links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(address, _)| address.to_owned())
+        links.find(|(_, parameters)| parameters.split(';').any(is_wanted)).map(|(address, _)| address.to_owned())
     })
 }
 
@@ -385,6 +416,18 @@ mod tests {
             ("", r#"{"data": {"me": {"id": 1, "docs": {"edges": [1], "pageInfo": {"hasNextPage": true}}}}}"#),
         ] {
             assert_eq!(next(header, body), "unknown", "{header} {body}");
+        }
+    }
+
+    #[test]
+    fn only_a_link_header_about_pages_says_whether_more_follow() {
+        for (link, more) in [
+            ("</docs.html>; rel=describedby, </app.css>; rel=preload", None),
+            ("</docs.html>; rel=describedby, <?page=2>; rel=next", Some(true)),
+            ("<?page=1>; rel=prev", Some(false)),
+        ] {
+            let headers = HeaderMap::from_iter([(LINK, link.parse().unwrap())]);
+            assert_eq!(claims(&headers, b"[1]").says_more(), more, "{link}");
         }
     }
 

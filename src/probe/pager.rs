@@ -6,9 +6,10 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use serde_json::Value;
 
-use super::capture::captured;
+use super::capture::{captured, selected_by};
 use super::fill::{Filler, Place};
 use super::next_page::{Claims, NextPage, claims};
+use super::no_page::NoPage;
 use super::probe_request::LaterPage;
 use super::response::Received;
 use crate::observation::Reason;
@@ -21,6 +22,8 @@ pub enum Continuation {
     /// The request has `paginate`.
     Declared(Box<PageFacts>),
     RowsNotFound,
+    /// Something else came in place of a later page.
+    NoPage(NoPage),
 }
 
 pub struct PageFacts {
@@ -32,6 +35,8 @@ pub struct PageFacts {
     /// The page number or offset that the request declares.
     declared_position: Option<u64>,
     claims: Claims,
+    /// Whether `next` selects something that cannot be sent as a cursor.
+    has_unusable_cursor: bool,
 }
 
 impl PageFacts {
@@ -43,9 +48,20 @@ impl PageFacts {
         filler: Filler<'_>,
     ) -> Self {
         let mut claims = claims(received.headers, received.body);
+        let mut has_unusable_cursor = false;
         if let Paging::Cursor(Some(next)) = &paginate.by {
-            claims.cursor =
-                captured(received, next, filler.values).map(|cursor| cursor.to_json()).filter(|it| *it != false);
+            let selected = selected_by(received, next, filler.values);
+            let is_compound = |value: &Value| {
+                value.as_array().is_some_and(|it| !it.is_empty()) || value.as_object().is_some_and(|it| !it.is_empty())
+            };
+            claims.cursor = match selected[..] {
+                [compound] if is_compound(compound) && paginate.is_in_the_payload() => Some(compound.clone()),
+                _ => captured(received, next, filler.values).map(|cursor| cursor.to_json()).filter(|it| *it != false),
+            };
+            has_unusable_cursor =
+                claims.cursor.is_none() && selected.iter().any(|it| is_compound(it) || *it != selected[0]);
+            // A `next` that is there and blank is the target's word that the list has ended.
+            claims.hints_at_a_cursor &= selected.is_empty();
         }
         let name = &paginate.parameter;
         let declared = || match request.payload.as_deref() {
@@ -61,16 +77,25 @@ impl PageFacts {
             fingerprint: FixedState::default().hash_one(rows),
             declared_position: declared().and_then(|position| position.parse().ok()),
             claims,
+            has_unusable_cursor,
         }
     }
 }
 
+#[derive(Default)]
 pub struct Pager {
     max_pages: u64,
     asked: HashSet<LaterPage>,
     /// The fingerprints of the pages that had rows.
     seen: HashSet<u64>,
+    /// How many rows and pages lie behind, including those before the declared offset or page number.
     rows: u64,
+    pages: u64,
+    /// The most rows that one page has had, which the target's page size cannot be below.
+    longest_page: u64,
+    /// The totals that were last stated. Some APIs state them on the first page only.
+    total_rows: Option<u64>,
+    total_pages: Option<u64>,
     /// The page number or offset that was last asked for.
     position: Option<u64>,
     /// Whether the list's first page came without a number, which may have meant page 0 or page 1.
@@ -82,17 +107,7 @@ pub struct Pager {
 
 impl Pager {
     pub fn new(max_pages: u64) -> Self {
-        let (asked, seen) = Default::default();
-        Self {
-            max_pages,
-            asked,
-            seen,
-            rows: 0,
-            position: None,
-            is_numbering_unknown: false,
-            promised_more: None,
-            is_declared: false,
-        }
+        Self { max_pages, ..Self::default() }
     }
 
     /// Whether this page has the same rows as an earlier one.
@@ -106,7 +121,14 @@ impl Pager {
             None => None,
             Some(Continuation::RowsNotFound) => return Err(Reason::RowsNotFound),
             Some(Continuation::Announced(NextPage::Unknown)) => return Err(Reason::NextPageUnknown),
-            Some(Continuation::Announced(NextPage::At(url))) => Some(LaterPage::At(url)),
+            Some(Continuation::Announced(NextPage::At(url))) => {
+                self.promised_more = Some(true);
+                Some(LaterPage::At(url))
+            }
+            Some(Continuation::NoPage(instead)) if self.promised_more.unwrap_or(instead == NoPage::Error) => {
+                return Err(Reason::NextPageFailed);
+            }
+            Some(Continuation::NoPage(_)) => None,
             Some(Continuation::Declared(facts)) => self.declared(*facts)?.map(LaterPage::With),
         };
         match next {
@@ -130,14 +152,14 @@ impl Pager {
     }
 
     fn declared(&mut self, facts: PageFacts) -> Result<Option<Value>, Reason> {
-        let PageFacts { by, rows, fingerprint, declared_position, claims } = facts;
         self.is_declared = true;
         if self.asked.is_empty() {
-            (self.position, self.is_numbering_unknown) =
-                (declared_position, by == Paging::Page && declared_position.is_none());
+            self.position = facts.declared_position;
+            self.is_numbering_unknown = facts.by == Paging::Page && self.position.is_none();
         }
         let may_be_the_first_again = self.is_numbering_unknown && self.position == Some(1);
-        if rows > Some(0) && !self.seen.insert(fingerprint) {
+        let is_empty = facts.rows == Some(0);
+        if facts.rows > Some(0) && !self.seen.insert(facts.fingerprint) {
             // A target that gives its last page for any higher number differs from one that ignores the parameter only
             // if it has given another page, or says that this one is the last.
             let has_ended = self.promised_more.map_or(self.seen.len() > 1, |more| !more);
@@ -145,24 +167,59 @@ impl Pager {
                 return if has_ended { Ok(None) } else { Err(Reason::PageRepeated) };
             }
         } else {
-            self.rows += rows.unwrap_or_default();
-            let by_total = claims.total.filter(|_| rows.is_some()).map(|total| total > self.rows);
-            self.promised_more = claims.has_more.or(claims.has_next).or(by_total);
+            self.pages = self.pages.saturating_add(u64::from(!(is_empty && may_be_the_first_again)));
+            self.count(&facts);
         }
-        let step = match (by, claims.cursor) {
-            (Paging::Cursor(_), _) if claims.has_more == Some(false) => return Ok(None),
-            (Paging::Cursor(_), None) if self.promised_more == Some(true) && rows != Some(0) => {
-                return Err(Reason::NextPageUnknown);
-            }
-            (Paging::Cursor(_), cursor) => {
-                // Some APIs answer the last cursor with no rows and the same cursor.
-                return Ok(cursor.filter(|it| rows != Some(0) || !self.asked.contains(&LaterPage::With(it.clone()))));
-            }
-            _ if rows == Some(0) && claims.has_more != Some(true) => return Ok(None),
-            (Paging::Page, _) => 1,
-            (Paging::Offset, _) => rows.unwrap_or_default(),
+        let step = match facts.by {
+            Paging::Cursor(_) => return self.next_cursor(facts),
+            _ if is_empty && self.promised_more != Some(true) => return Ok(None),
+            Paging::Page => 1,
+            Paging::Offset => self.rows_spanned(&facts),
         };
         Ok(Some((*self.position.insert(self.position.unwrap_or_default().saturating_add(step))).into()))
+    }
+
+    /// Adds a new page to those behind, and notes whether more are promised.
+    fn count(&mut self, facts: &PageFacts) {
+        let position = self.position.unwrap_or_default();
+        self.longest_page = self.longest_page.max(facts.rows.unwrap_or_default());
+        match facts.by {
+            Paging::Page => self.pages = self.pages.max(position),
+            Paging::Offset => self.rows = position,
+            Paging::Cursor(_) => {}
+        }
+        self.rows = self.rows.saturating_add(self.rows_spanned(facts));
+        if facts.by == Paging::Page && facts.rows == Some(0) {
+            // A total may count rows that the caller is not shown, so an empty page ends the list once the pages so far
+            // had room for all of them.
+            self.rows = self.rows.max(self.pages.saturating_mul(self.longest_page));
+        }
+        self.total_rows = facts.claims.total.or(self.total_rows);
+        self.total_pages = facts.claims.pages.or(self.total_pages);
+        let by_pages = self.total_pages.map(|total| total > self.pages);
+        let by_rows = self.total_rows.filter(|_| facts.rows.is_some()).map(|total| total > self.rows);
+        self.promised_more = facts.claims.says_more().or(by_pages).or(by_rows);
+    }
+
+    /// How many of the list's rows a page stands for. An empty one is past the end, or full of rows that are not shown.
+    fn rows_spanned(&self, facts: &PageFacts) -> u64 {
+        facts.rows.filter(|rows| *rows > 0).unwrap_or(self.longest_page.max(1))
+    }
+
+    fn next_cursor(&self, facts: PageFacts) -> Result<Option<Value>, Reason> {
+        let PageFacts { rows, claims, has_unusable_cursor, .. } = facts;
+        let (is_empty, says_more) = (rows == Some(0), claims.says_more());
+        // Once a cursor has been read from one page, its absence from another is no mistake in the suite.
+        let may_be_missed = self.asked.is_empty() && claims.hints_at_a_cursor && claims.total != Some(0);
+        let has_sign_of_more = has_unusable_cursor || may_be_missed || (self.promised_more == Some(true) && !is_empty);
+        match claims.cursor {
+            _ if claims.has_more == Some(false) => Ok(None),
+            None if says_more.unwrap_or(has_sign_of_more) => Err(Reason::NextPageUnknown),
+            // Some APIs answer the last cursor with no rows and the same cursor.
+            cursor => Ok(cursor.filter(|it| {
+                !is_empty || claims.has_more == Some(true) || !self.asked.contains(&LaterPage::With(it.clone()))
+            })),
+        }
     }
 }
 
@@ -171,7 +228,8 @@ mod tests {
     use super::*;
     use crate::suite::testing::table;
 
-    /// Each page is a status, or its rows as letters (`-` for none) with any of `more`, `last`, `total=N`, `cursor=C`.
+    /// Each page is a status, `error`, `doubtful`, or its rows as letters (`-` for none) with any of `more`, `last`,
+    /// `next`, `total=N`, `pages=N`, `cursor=C`, `hint` and `unusable`.
     fn walk(by: &str, pages: &str) -> String {
         let (kind, declared) = by.split_once('=').unwrap_or((by, ""));
         let by = [("page", Paging::Page), ("offset", Paging::Offset)].into_iter().find(|(name, _)| *name == kind);
@@ -188,14 +246,22 @@ mod tests {
                 rows: Some(words[0].replace('-', "").len() as u64),
                 fingerprint: FixedState::default().hash_one(words[0]),
                 declared_position: declared.parse().ok(),
+                has_unusable_cursor: value("unusable").is_some(),
                 claims: Claims {
                     has_more: value("more").map(|_| true).or(value("last").map(|_| false)),
-                    has_next: None,
+                    has_next: value("next").map(|_| true),
+                    pages: value("pages=").and_then(|pages| pages.parse().ok()),
+                    hints_at_a_cursor: value("hint").is_some(),
                     total: value("total=").and_then(|total| total.parse().ok()),
                     cursor: value("cursor=").map(Value::from),
                 },
             };
-            match pager.after(Some(Continuation::Declared(facts.into()))) {
+            let continuation = match page {
+                "error" => Continuation::NoPage(NoPage::Error),
+                "doubtful" => Continuation::NoPage(NoPage::Doubtful),
+                _ => Continuation::Declared(facts.into()),
+            };
+            match pager.after(Some(continuation)) {
                 Ok(Some(LaterPage::With(value))) => asked += &format!("{} ", value.to_string().replace('"', "")),
                 Ok(_) => return asked + "end",
                 Err(reason) => return asked + reason.into(),
@@ -227,7 +293,28 @@ mod tests {
             ["offset", "ab, c, -", "2 3 end"],
             ["offset=10", "ab, 416", "12 end"],
             ["offset", "ab, ab", "2 page_repeated"],
-            ["offset", "ab, - more", "2 page_repeated"],
+            ["offset", "ab, - more, c, -", "2 4 5 end"],
+            ["offset", "ab total=5, -, c, -", "2 4 5 end"],
+            ["offset=10", "ab total=12, 404", "12 end"],
+            ["page=1", "ab, - next, c, -", "2 3 4 end"],
+            ["page=1", "ab total=5, -, c, -", "2 3 4 end"],
+            ["page=1", "ab total=7, -, -, -", "2 3 4 end"],
+            ["page=1", "- total=0", "end"],
+            ["page", "- pages=2, -, c, -", "1 2 3 end"],
+            ["page=1", "ab pages=3, 404", "2 failed"],
+            ["page=1", "ab pages=3, c, 404", "2 3 failed"],
+            ["page=0", "ab pages=2, c, 404", "1 2 end"],
+            ["page=3", "ab pages=3, 404", "4 end"],
+            ["page=1", "ab, error", "2 next_page_failed"],
+            ["page=1", "ab last, error", "2 end"],
+            ["page=1", "ab, doubtful", "2 end"],
+            ["page=1", "ab total=3, doubtful", "2 next_page_failed"],
+            ["cursor", "ab hint", "next_page_unknown"],
+            ["cursor", "ab hint last", "end"],
+            ["cursor", "ab cursor=x, c hint", "x end"],
+            ["cursor", "ab cursor=x, c unusable", "x next_page_unknown"],
+            ["cursor", "ab cursor=x, - more", "x next_page_unknown"],
+            ["cursor", "ab cursor=x, - cursor=x more", "x page_repeated"],
             ["cursor", "ab cursor=x, - cursor=y, c", "x y end"],
             ["cursor", "ab cursor=x, c cursor=y last", "x end"],
             ["cursor", "ab cursor=x, - cursor=x", "x end"],

@@ -67,6 +67,14 @@ impl Received<'_> {
     }
 }
 
+#[cfg(test)]
+impl<'r> Received<'r> {
+    pub fn of_body(headers: &'r HeaderMap, body: &'r str) -> Self {
+        let body = body.as_bytes();
+        Self { status: 200, location: None, url: None, headers, body, failure: None, json: OnceCell::new() }
+    }
+}
+
 pub fn set_cookies(headers: &HeaderMap) -> impl Iterator<Item = RawCookie<'static>> {
     let lines =
         headers.get_all(SET_COOKIE).iter().map(|line| with_plain_expiry(&String::from_utf8_lossy(line.as_bytes())));

@@ -11,14 +11,13 @@ use crate::suite::List;
 /// would pass for an empty list.
 pub fn rows_in<'r>(received: &'r Received<'_>, path: &str) -> Option<Vec<&'r Value>> {
     let selected = received.select(path)?;
-    let filtered = path.rfind("[?").map(|start| &path[..start]);
-    let list = filtered.or(["[*]", ".*"].iter().find_map(|all| Some(path.rsplit_once(all)?.0)));
+    let (list, is_filtered) = (list_above(path), path.contains("[?"));
     match selected[..] {
         [Value::Array(rows)] if list.is_none() => Some(rows.iter().collect()),
         [Value::Null] => Some(Vec::new()),
         [] => {
             let is_empty = |list: &&Value| match list {
-                Value::Array(items) => items.is_empty() || filtered.is_some(),
+                Value::Array(items) => items.is_empty() || is_filtered,
                 Value::Object(members) => members.is_empty(),
                 other => other.is_null(),
             };
@@ -30,7 +29,26 @@ pub fn rows_in<'r>(received: &'r Received<'_>, path: &str) -> Option<Vec<&'r Val
     }
 }
 
-fn holds_rows(value: &Value) -> bool {
+/// Returns the path of the list that `path` selects from, or `None` if `path` names the list itself.
+fn list_above(path: &str) -> Option<&str> {
+    ["[?", "[*]", ".*"].iter().find_map(|selector| Some(path.rsplit_once(selector)?.0))
+}
+
+/// Whether the answer has the list at all, even an empty one.
+pub fn has_list(received: &Received<'_>, path: &str) -> bool {
+    received.select(list_above(path).unwrap_or(path)).is_some_and(|found| found.iter().any(|list| !list.is_null()))
+}
+
+/// Returns the rows that the filter in `path` chooses from, since the target pages by those. Returns `None` if there is
+/// no such filter. One that a further list follows chooses among lists, not rows.
+pub fn rows_before_filter<'r>(received: &'r Received<'_>, path: &str) -> Option<Vec<&'r Value>> {
+    let splits = path.rmatch_indices("[?").map(|(start, _)| path.split_at(start));
+    let mut lists =
+        splits.filter(|(list, rest)| !list.ends_with("..") && !rest.contains("[*]") && !rest.ends_with(".*"));
+    lists.find_map(|(list, _)| received.select(&format!("{list}[*]")))
+}
+
+pub fn holds_rows(value: &Value) -> bool {
     match value {
         Value::Array(items) => !items.is_empty(),
         Value::Object(members) => members.values().any(holds_rows),
@@ -87,16 +105,8 @@ mod tests {
             ["$.data[*]", "<html>", "missed"],
         ];
         table(&rows, |[path, body, _]| {
-            let (headers, body) = (&Default::default(), body.as_bytes());
-            let received = Received {
-                status: 200,
-                location: None,
-                url: None,
-                headers,
-                body,
-                failure: None,
-                json: Default::default(),
-            };
+            let headers = Default::default();
+            let received = Received::of_body(&headers, body);
             rows_in(&received, path).map_or("missed".to_owned(), |rows| rows.len().to_string())
         });
     }

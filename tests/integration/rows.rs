@@ -56,7 +56,7 @@ fn project(server: &Server, keys: &str) -> Project {
 
 #[test]
 fn a_leak_on_the_last_page_is_found_however_the_list_is_paged() {
-    let ways: [(&str, PageOf); 9] = [
+    let ways: [(&str, PageOf); 12] = [
         ("paginate: {page: page}", |request, rows| page(rows, 2 * (number(request, "page").unwrap_or(1) - 1))),
         ("paginate: {page: 'page[number]'}", |request, rows| {
             page(rows, 2 * number(request, "page[number]").unwrap_or(0))
@@ -87,6 +87,21 @@ fn a_leak_on_the_last_page_is_found_however_the_list_is_paged() {
                 Reply::status(200).json(&json!({"data": two_from(rows, first), "info": {"end": first + 2, "hasNextPage": first + 2 < rows.len()}}))
             },
         ),
+        ("paginate: {page: page}, path: '/docs?page=1'", |request, rows| {
+            let number = number(request, "page").unwrap();
+            let shown = if number == 2 { Vec::new() } else { two_from(rows, 2 * number.saturating_sub(2)) };
+            Reply::status(200).json(&json!({"data": shown, "next": (number < 4).then_some(number + 1)}))
+        }),
+        ("paginate: {page: page}", |request, rows| {
+            let number = number(request, "page").unwrap_or(1);
+            let shown = if number == 2 { Vec::new() } else { two_from(rows, 2 * number.saturating_sub(2)) };
+            Reply::status(200).json(&json!({"data": shown, "total": rows.len() + 2}))
+        }),
+        ("paginate: {cursor: /after, next: $.sort}, method: POST, path: /q, safe: true, json: {}", |request, rows| {
+            let first = request.json()["after"][0].as_u64().unwrap_or(0) as usize;
+            let sort = cursor_after(rows, first).map(|cursor| json!([first + 2, cursor]));
+            Reply::status(200).json(&json!({"data": two_from(rows, first), "sort": sort}))
+        }),
         ("", |request, rows| {
             let first = number(request, "at").unwrap_or(0);
             Reply::status(200).json(&json!({"data": two_from(rows, first), "next": cursor_after(rows, first).map(|_| format!("?at={}", first + 2))}))
@@ -106,6 +121,56 @@ fn a_leak_on_the_last_page_is_found_however_the_list_is_paged() {
 
 fn by_number(request: &Request, rows: &[Value]) -> Reply {
     page(rows, 2 * (number(request, "page").unwrap_or(1) - 1))
+}
+
+#[test]
+fn a_page_on_which_a_filter_selects_nothing_does_not_end_the_list() {
+    let ways: [(&str, PageOf); 2] =
+        [("page: page", by_number), ("offset: skip", |request, rows| page(rows, number(request, "skip").unwrap_or(0)))];
+    for (paginate, page_of) in ways {
+        let server = Server::start(list(None, page_of));
+        let project = project(&server, &format!("rows: '$.data[?@.note]', paginate: {{{paginate}}}"));
+        project.run(&["--require-complete"]).exits(0);
+        server.deploy(list(Some(json!({"note": MARKER})), page_of));
+        assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable confirmed VERIDOR-LEAK-001"], "{paginate}");
+    }
+}
+
+#[test]
+fn a_list_that_breaks_off_after_a_sign_of_more_is_not_measured() {
+    const BY_PAGE: &str = "rows: '$.data[*]', paginate: {page: p}";
+    const BY_CURSOR: &str = "rows: '$.data[*]', paginate: {cursor: p}";
+    const BY_NEXT: &str = "rows: '$.data[*]', paginate: {cursor: p, next: $.at}";
+    let ok = |body: Value| Reply::status(200).json(&body);
+    let first = |key: &str, value: Value| ok(json!({"data": [1], key: value}));
+    let (error, end) = (ok(json!({"ok": false, "error": "internal"})), ok(json!({"data": []})));
+    let graphql_error = ok(json!({"data": null, "errors": [{"message": "timeout"}]}));
+    let described = first("total", json!(3)).header("Link", "</docs.html>; rel=describedby");
+    let denying = format!("{BY_PAGE}, denied_when: {{json_pointer: /ok, equals: false}}");
+    for (keys, first, later, reason) in [
+        (BY_PAGE, first("has_more", json!(true)), error.clone(), "next_page_failed"),
+        (&denying, first("total", json!(3)), error.clone(), "next_page_failed"),
+        ("", first("next", json!("/docs?p=2")), error, "next_page_failed"),
+        (BY_CURSOR, first("endCursor", json!(CURSOR)), graphql_error.clone(), "next_page_failed"),
+        ("paginate: {cursor: p}", first("endCursor", json!(CURSOR)), graphql_error, "next_page_failed"),
+        (BY_PAGE, first("total_pages", json!(3)), Reply::status(404), "next_page_failed"),
+        (BY_PAGE, described.clone(), described, "page_repeated"),
+        (BY_NEXT, first("meta", json!({"cursor": CURSOR})), end.clone(), "next_page_unknown"),
+        (BY_NEXT, first("at", json!([17, CURSOR])), end.clone(), "next_page_unknown"),
+        (BY_CURSOR, first("bookmark", json!(CURSOR)), end.clone(), "next_page_unknown"),
+        (BY_CURSOR, first("LastEvaluatedKey", json!({"id": CURSOR})), end, "next_page_unknown"),
+    ] {
+        let others = list(None, by_number);
+        let server = Server::start(move |request| match caller(request) {
+            Caller::Bob if request.parameter("p").is_some() => later.clone(),
+            Caller::Bob if request.path != "/me" => first.clone(),
+            _ => others(request),
+        });
+        let project = project(&server, keys);
+        project.run(&[]).exits(3);
+        let reasons = project.sql("SELECT DISTINCT reason FROM probes WHERE identity = 'bob' AND reason IS NOT NULL");
+        assert_eq!(reasons, [reason], "{keys}");
+    }
 }
 
 #[test]
