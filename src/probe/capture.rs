@@ -11,19 +11,18 @@ use url::Url;
 use super::fill::{Captured, Filler, Place};
 use super::html_form::{attribute, html_tokens};
 use super::response::{Received, set_cookies};
-use crate::suite::{Capture, Template, UNIQUE};
+use crate::suite::{Capture, UNIQUE};
 
 /// Returns `None` when the value is absent or empty, or when a JSONPath selects several different values.
 pub fn captured(received: &Received<'_>, capture: &Capture, filler: Filler<'_>) -> Option<Captured> {
     let address_in = |source| resolved(received, &captured(received, source, filler)?);
-    let selected_by = |path: &Template| {
-        let selected = received.select(&filler.text(path.as_written(), Place::Source).ok()?)?;
+    let only_selected = || {
+        let selected = selected_by(received, capture, filler);
         selected.first().copied().filter(|_| selected.iter().collect::<HashSet<_>>().len() == 1)
     };
     let found = match capture {
-        Capture::JsonPointer(pointer) => scalar(received.json()?.pointer(pointer)?)?,
-        Capture::JsonPath(path) => scalar(selected_by(path)?)?,
-        Capture::Json(path) => Captured { is_number: true, ..Captured::text(selected_by(path)?.to_string()) },
+        Capture::JsonPointer(_) | Capture::JsonPath(_) => scalar(only_selected()?)?,
+        Capture::Json(_) => Captured { is_number: true, ..Captured::text(only_selected()?.to_string()) },
         Capture::Unique => filler.captured.get(UNIQUE).cloned()??,
         Capture::Header(name) => {
             Captured::text(String::from_utf8_lossy(received.headers.get(name)?.as_bytes()).into_owned())
@@ -46,6 +45,17 @@ pub fn captured(received: &Received<'_>, capture: &Capture, filler: Filler<'_>) 
     let is_an_address = ["/", "http://", "https://"].iter().any(|start| text.starts_with(start))
         || matches!(capture, Capture::Header(name) if LOCATION == **name || CONTENT_LOCATION == **name);
     Some(Captured { address: is_an_address.then(|| resolved(received, &found).map(Box::new)).flatten(), ..found })
+}
+
+/// Returns every value of a JSON body that the capture selects, whatever its type.
+pub fn selected_by<'r>(received: &'r Received<'_>, capture: &Capture, filler: Filler<'_>) -> Vec<&'r Value> {
+    match capture {
+        Capture::JsonPointer(pointer) => Vec::from_iter(received.json().and_then(|json| json.pointer(pointer))),
+        Capture::JsonPath(path) | Capture::Json(path) => {
+            filler.text(path.as_written(), Place::Source).ok().and_then(|path| received.select(&path)).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn resolved(received: &Received<'_>, address: &Captured) -> Option<Url> {
