@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, BodyStream};
 use hyper::Response;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
 use sha2::{Digest, Sha256};
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use super::json_outline::JsonOutline;
@@ -118,7 +118,7 @@ impl<'s> Body<'s> {
         };
         let result = decoding.await;
         if result == Err(Reason::Undecodable) {
-            let mut rest = tokio::io::AsyncReadExt::take(received, self.decoded.cap);
+            let mut rest = received.take(self.decoded.cap);
             let _ = tokio::io::copy_buf(&mut rest, &mut tokio::io::sink()).await;
         }
         result
@@ -171,7 +171,7 @@ impl Decoded<'_> {
 }
 
 /// Returns the content and transfer codings, in the order in which they were applied.
-fn codings(headers: &HeaderMap) -> Vec<String> {
+pub fn codings(headers: &HeaderMap) -> Vec<String> {
     let mut codings = Vec::new();
     for value in headers.get_all(CONTENT_ENCODING).iter().chain(headers.get_all(TRANSFER_ENCODING)) {
         let listed = String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase();
@@ -179,6 +179,16 @@ fn codings(headers: &HeaderMap) -> Vec<String> {
         codings.extend(applied.map(str::to_owned));
     }
     codings
+}
+
+/// Decodes a whole body. Returns `None` if it is damaged, or if the result would be larger than `cap`.
+pub async fn decode(received: Vec<u8>, codings: &[String], cap: u64) -> Option<Vec<u8>> {
+    let Some(&first_byte) = received.first().filter(|_| !codings.is_empty()) else {
+        return Some(received);
+    };
+    let mut decoded = Vec::new();
+    decoder(&received[..], codings, first_byte)?.take(cap + 1).read_to_end(&mut decoded).await.ok()?;
+    (decoded.len() as u64 <= cap).then_some(decoded)
 }
 
 type Reader<'r> = Pin<Box<dyn AsyncBufRead + 'r>>;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use hyper::Response;
 use hyper::body::Bytes;
@@ -38,7 +39,10 @@ impl Clients {
         for holder in certified.map(Some).chain([None]) {
             let tls = trust.config(holder.map(|(_, name, pair)| (name, pair)), &suite.values)?;
             for &may_proxy in &routes {
-                clients.insert((holder.map(|(index, ..)| index), may_proxy), build(tls.clone(), may_proxy, &urls)?);
+                clients.insert(
+                    (holder.map(|(index, ..)| index), may_proxy),
+                    build(builder(tls.clone(), may_proxy, &urls))?,
+                );
             }
         }
         let http1_origins = urls.iter().filter(|url| is_http1(url)).map(|url| url.authority().to_owned()).collect();
@@ -62,9 +66,7 @@ impl Clients {
         }
         let (url, may_proxy) = (outgoing.url().clone(), !is_loopback(outgoing.url()));
         let client = self.clients.get(&(identity, may_proxy)).unwrap_or_else(|| &self.clients[&(None, may_proxy)]);
-        let response = Box::pin(client.execute(outgoing)).await.map_err(|error| {
-            transport_failure(&error).unwrap_or(if error.is_connect() { Reason::Connect } else { Reason::Connection })
-        })?;
+        let response = Box::pin(client.execute(outgoing)).await.map_err(|error| failure_reason(&error))?;
         read(&url, response.into()).await.map(|()| Bytes::new())
     }
 }
@@ -72,7 +74,23 @@ impl Clients {
 /// Builds a client for a server that is not a target, such as a language model's.
 pub fn client_for(url: &Url) -> Result<reqwest::Client> {
     let tls = Trust::new(Vec::new(), url.scheme() == "https")?.config(None, &Default::default())?;
-    build(tls, !is_loopback(url), std::slice::from_ref(url))
+    build(builder(tls, !is_loopback(url), std::slice::from_ref(url)))
+}
+
+/// Builds a client that passes another program's requests on to the base URL. It speaks only HTTP/1.1, in which a
+/// connection can be upgraded.
+pub fn forwarding_client(suite: &Suite) -> Result<reqwest::Client> {
+    // Some servers close an idle connection after two seconds, and a request that is sent just then is lost.
+    const MAX_IDLE: Duration = Duration::from_secs(1);
+    let url = suite.base_url.url();
+    let mut tls = Trust::of(suite, url.scheme() == "https")?.config(None, &suite.values)?;
+    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    build(builder(tls, !is_loopback(url), std::slice::from_ref(url)).http1_only().pool_idle_timeout(MAX_IDLE))
+}
+
+/// Says why a request got no answer, without quoting its URL.
+pub fn failure_reason(error: &reqwest::Error) -> Reason {
+    transport_failure(error).unwrap_or(if error.is_connect() { Reason::Connect } else { Reason::Connection })
 }
 
 fn is_http1(url: &Url) -> bool {
@@ -91,7 +109,7 @@ fn proxy_for(url: &Url) -> Option<String> {
     proxy.uri().authority()?.as_str().rsplit('@').next().map(str::to_owned)
 }
 
-fn build(tls: rustls::ClientConfig, may_proxy: bool, urls: &[Url]) -> Result<reqwest::Client> {
+fn builder(tls: rustls::ClientConfig, may_proxy: bool, urls: &[Url]) -> reqwest::ClientBuilder {
     let mut builder = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .referer(false)
@@ -105,6 +123,10 @@ fn build(tls: rustls::ClientConfig, may_proxy: bool, urls: &[Url]) -> Result<req
             builder = builder.resolve_to_addrs(name, &loopback);
         }
     }
+    builder
+}
+
+fn build(builder: reqwest::ClientBuilder) -> Result<reqwest::Client> {
     builder.build().map_err(|error| {
         Error::new(format!("cannot set up the HTTP client: {}", error.without_url()), "check the proxy variables")
     })

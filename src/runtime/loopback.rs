@@ -4,6 +4,7 @@ use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 
 use axum::Router;
+use tokio::runtime::Runtime;
 
 use crate::error::{Error, Result};
 
@@ -17,15 +18,27 @@ pub struct Listener {
 impl Listener {
     /// Port 0 picks a free one.
     pub fn bind(port: u16) -> Result<Self> {
+        Self::bind_for_flag("--port", port)
+    }
+
+    /// Like `bind`, for a command that takes the port from another flag.
+    pub fn bind_for_flag(flag: &str, port: u16) -> Result<Self> {
         let cannot_listen = |error: io::Error| match error.kind() {
             io::ErrorKind::AddrInUse => Error::new(
                 format!("port {port} is already in use by another program"),
-                "stop that program, or choose another --port",
+                format!("stop that program, or choose another {flag}"),
             ),
-            _ => Error::new(format!("cannot listen on port {port}: {error}"), "choose another --port"),
+            _ => Error::new(format!("cannot listen on port {port}: {error}"), format!("choose another {flag}")),
         };
         let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(cannot_listen)?;
         Ok(Self { url: format!("http://{}", socket.local_addr().map_err(cannot_listen)?), socket })
+    }
+
+    /// Returns the socket, for a server that accepts connections itself.
+    pub fn into_socket(self, runtime: &Runtime) -> Result<tokio::net::TcpListener> {
+        let _entered = runtime.enter();
+        let socket = self.socket.set_nonblocking(true).and_then(|()| tokio::net::TcpListener::from_std(self.socket));
+        socket.map_err(super::unavailable)
     }
 
     /// Returns only if the server fails.

@@ -1,7 +1,9 @@
 //! Where synchronous code enters tokio: to catch signals, to serve on loopback, and to run a user's command.
 
 pub mod loopback;
+mod process_group;
 mod signals;
+pub mod test_command;
 pub mod user_command;
 
 use std::io;

@@ -4,6 +4,8 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
+use super::process_group::ProcessGroup;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// The command is run for its standard output. It stays in the terminal's process group, so that it can ask for a
@@ -35,16 +37,4 @@ pub async fn run(words: &[&str], directory: &Path, purpose: Purpose, timeout: Du
     // A command that succeeded may leave processes running on purpose, such as a server that it restarted.
     group.0 = None;
     Ok(output.stdout)
-}
-
-/// Kills the group when dropped. Otherwise a child of an abandoned command could alter the target after the restore.
-struct ProcessGroup(Option<u32>);
-
-impl Drop for ProcessGroup {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
-        }
-    }
 }
