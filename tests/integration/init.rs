@@ -205,3 +205,33 @@ fn writes_logouts_and_public_routes_are_left_out_and_odd_text_stays_text() {
     assert!(!plain.to_string().contains("${HOME}"));
     assert_eq!(ids(&starter(&description, &["--include-writes", "--include", "/pets"])), ["get-pets", "post-pets"]);
 }
+
+#[test]
+fn without_a_description_the_starter_has_only_the_target_and_the_accounts() {
+    let project = Project::empty();
+    project
+        .veridor(&["init"])
+        .exits(0)
+        .prints("export BASE_URL=… ALICE_TOKEN=… BOB_TOKEN=…")
+        .prints("veridor learn --as alice --acknowledge-mutating -- YOUR TESTS")
+        .prints("veridor learn --as alice --acknowledge-mutating --har");
+    assert!(project.read("veridor.yaml").contains("#   basic: {username: alice"));
+    project.veridor(&["init"]).rejects("--force");
+    project.veridor(&["init", "-o", "a.json", "--base-url", "http://127.0.0.1:1"]).prints("learn --config a.json --as");
+    let account = |variable: &str| json!({"headers": {"Authorization": format!("Bearer ${{{variable}}}")}});
+    let identities =
+        json!({"alice": account("ALICE_TOKEN"), "bob": account("BOB_TOKEN"), "anonymous": {"headers": {}}});
+    assert_eq!(
+        project.read_json("a.json"),
+        json!({"target": {"base_url": "http://127.0.0.1:1"}, "identities": identities})
+    );
+}
+
+#[test]
+fn flags_that_need_a_description_are_rejected_without_one() {
+    let project = Project::empty();
+    for flag in ["--for=drift", "--include=/a", "--include-writes", "--base-path=/v1"] {
+        project.veridor(&["init", flag]).exits(2).warns("--openapi");
+    }
+    assert!(project.files().is_empty());
+}
