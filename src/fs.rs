@@ -36,7 +36,7 @@ pub fn read(source: impl Read, name: &dyn Display, limit: u64) -> Result<String>
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
-fn unreadable(name: &dyn Display, error: &std::io::Error) -> Error {
+pub fn unreadable(name: &dyn Display, error: &std::io::Error) -> Error {
     Error::new(format!("cannot read {name}: {error}"), "check the path and its permissions")
 }
 

@@ -18,6 +18,7 @@ mod generate;
 mod git;
 mod history;
 mod judge;
+mod learn;
 mod ledger;
 mod llm;
 mod map;
@@ -33,6 +34,7 @@ mod scan;
 mod suite;
 mod syntax;
 mod text;
+mod traffic;
 mod triage;
 mod viewer;
 

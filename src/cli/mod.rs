@@ -15,6 +15,7 @@ mod drift;
 mod earlier_results;
 mod help;
 mod init;
+mod learn;
 mod ledger;
 mod log;
 mod map;
@@ -64,6 +65,8 @@ enum Command {
     Demo(demo::Arguments),
     /// Write a starter configuration from an API's description
     Init(init::Arguments),
+    /// Write a whole suite from your tests or a browser session
+    Learn(Box<learn::Arguments>),
     /// Print a random marker to plant in one identity's data
     #[command(after_help = "Example:\n  export ANN_MARKER=$(veridor new-marker)")]
     NewMarker,
@@ -172,6 +175,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Diff(arguments) => diff::main(&arguments),
         Command::Timeline(arguments) => timeline::main(&arguments),
         Command::Init(arguments) => init::main(&arguments),
+        Command::Learn(arguments) => learn::main(&arguments),
         Command::Map(arguments) => map::main(&arguments),
         Command::Coverage(arguments) => coverage::main(&arguments),
         Command::Matrix(arguments) => matrix::main(&arguments),

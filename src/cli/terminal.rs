@@ -1,6 +1,6 @@
 //! Results go to stdout; notices, errors and progress to stderr.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 
 use anstyle::AnsiColor;
 use indicatif::{ProgressDrawTarget, ProgressStyle};
@@ -57,6 +57,12 @@ pub fn error(error: &Error) {
         let _ = writeln!(out, "{}", printable(line));
     }
     let _ = writeln!(out, "{cyan}help:{cyan:#} {}", printable_except(&error.remedy, &['\n']).replace('\n', "\n      "));
+}
+
+/// Shows how much of a large file was read, if stderr is a terminal.
+pub fn with_progress<R: Read>(file: R, bytes: u64) -> impl Read {
+    let style = ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes} read").expect("the template is valid");
+    indicatif::ProgressBar::new(bytes).with_style(style).wrap_read(file)
 }
 
 /// Draws only when stderr is a terminal, and clears itself when dropped.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::pace::{Limited, Pace, Pacer, backoff};
 use super::stop::Stop;
 use crate::ledger::{ProbeEvent, ResendReason, Role, RunWriter};
-use crate::observation::{Observation, Reason};
+use crate::observation::{Access, Observation, Reason};
 use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Prober, Sender, Sought};
 use crate::progress::Progress;
 use crate::suite::{FABRICATED, Request, Suite};
@@ -95,6 +95,7 @@ impl<'e> Dispatcher<'e> {
             timeout,
             page: Page::Unpaged,
             led_to: None,
+            keeps_answer: false,
             sought: &Sought::default,
         }
     }
@@ -145,7 +146,9 @@ impl<'e> Dispatcher<'e> {
             }
             if label.role != Role::Login && answer.access.is_answer() {
                 self.has_had_an_answer.set(true);
-                if outcome.captured.values().any(Option::is_none) {
+                let was_to_be_refused = answer.access == Access::Refused
+                    && probe.expected.is_some_and(|it| it.access == Some(Access::Refused));
+                if !was_to_be_refused && outcome.captured.values().any(Option::is_none) {
                     answer.reason = Some(Reason::NothingCaptured);
                 }
             }

@@ -197,7 +197,12 @@ mod tests {
             };
             Task::new((*kind).into(), role, request, vec![Caller { identity: bob, expected }])
         };
-        let plan = Plan { units: Vec::new(), tasks: requests.iter().map(task).collect(), repeats_proofs: true };
+        let plan = Plan {
+            units: Vec::new(),
+            tasks: requests.iter().map(task).collect(),
+            repeats_proofs: true,
+            inspector: None,
+        };
         let (mut tracker, mut sent, mut next) = (LivenessTracker::new(&plan, &declaration), Vec::new(), 0);
         let mut repeated = repeated.split(' ');
         for stage in plan.stages() {

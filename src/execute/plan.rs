@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::ledger::Role;
 use crate::observation::Access;
-use crate::probe::{CapturedValues, Sender};
+use crate::probe::{CapturedValues, KeptAnswer, Sender};
 use crate::suite::{Captures, Declaration, Expectation, Identity, OwnProbe, Request, Step, Unit};
 use crate::text::Name;
 
@@ -15,7 +15,11 @@ pub struct Plan<'d> {
     pub tasks: Vec<Task<'d>>,
     /// Whether the request that proved an identity live is sent again after its last refusal.
     pub repeats_proofs: bool,
+    pub inspector: Option<Inspector<'d>>,
 }
+
+/// Is shown each answer to a step, with the step's id and its sender's name.
+pub type Inspector<'i> = &'i dyn Fn(&Name, &Name, &KeptAnswer);
 
 /// One request, sent as each caller in turn and then with each fabricated credential.
 pub struct Task<'d> {

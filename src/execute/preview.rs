@@ -70,11 +70,8 @@ impl<'d> Preview<'d> {
         listed(described.collect::<indexmap::IndexSet<_>>())
     }
 
-    /// Tells the user about proxies, writes and controls, which they may not expect, before anything is sent.
-    pub fn announce<'p>(&self, proxies: impl Iterator<Item = &'p String>, progress: &dyn Progress) {
-        for proxy in proxies {
-            progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));
-        }
+    /// Tells the user about writes and controls, which they may not expect, before anything is sent.
+    pub fn announce(&self, progress: &dyn Progress) {
         if !self.writes.is_empty() {
             progress.notice(&format!("sending {}: {}", counted(self.write_count(), "write"), self.described_writes()));
         }

@@ -67,8 +67,15 @@ pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: 
     let runtime = runtime::start()?;
     let mut signals = Signals::catch(&runtime)?;
 
+    let verb = header.verb;
     let mut writer = open(suite, context, header)?;
-    preview.announce(prober.proxies(), context.progress);
+    for proxy in prober.proxies() {
+        context.progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));
+    }
+    // The user of `learn` has acknowledged its writes, and would be told of them anew in every round.
+    if verb != Verb::Learn {
+        preview.announce(context.progress);
+    }
     let dispatcher = Dispatcher::new(suite, &prober, &writer, context.pace, context.progress);
     let ending = runtime.block_on(Scheduler::new(plan, &dispatcher).run(&mut signals));
     // A name lookup that hangs would otherwise hold up the end of the process.

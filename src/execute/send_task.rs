@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::dispatch::{Dispatcher, EventLabel};
 use super::logins::{LoginScope, Logins};
-use super::plan::{Caller, FollowUp, Plan, Task};
+use super::plan::{Caller, FollowUp, Inspector, Plan, Task};
 use super::sequence_state::SequenceState;
 use super::{pages, wait};
 use crate::ledger::Role;
@@ -38,6 +38,7 @@ pub struct TaskSender<'t> {
     dispatcher: &'t Dispatcher<'t>,
     pub logins: Logins<'t>,
     rights: MarkerRights<'t>,
+    inspector: Option<Inspector<'t>>,
     /// The state of each sequence, by the sequence's id.
     sequences: HashMap<&'t Name, RefCell<SequenceState>>,
 }
@@ -51,6 +52,7 @@ impl<'t> TaskSender<'t> {
         Self {
             dispatcher,
             logins: Logins::new(dispatcher),
+            inspector: plan.inspector,
             rights: MarkerRights::of(&dispatcher.suite.declaration),
             sequences: plan.units.iter().filter_map(state).collect(),
         }
@@ -77,6 +79,7 @@ impl<'t> TaskSender<'t> {
             timeout: teardown_timeout.map_or(plain.timeout, Duration::from_secs_f64),
             page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Unpaged },
             sought: &sought,
+            keeps_answer: self.inspector.is_some() && task.is_step() && caller.is_some(),
             ..plain
         };
         let acquire = async || match (obstacle, caller) {
@@ -94,6 +97,10 @@ impl<'t> TaskSender<'t> {
             sequence.zip(task.step).filter(|_| task.is_step()).zip(caller)
         {
             let sending = (step, self.dispatcher.name_of(identity), expected);
+            self.inspector
+                .iter()
+                .zip(&outcome.kept)
+                .for_each(|(inspect, answer)| inspect(&task.subject, sending.1, answer));
             sequence.borrow_mut().note_answer(sending, &captured, &outcome.observation, &outcome.captured);
         }
         outcome.observation

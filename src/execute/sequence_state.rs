@@ -7,7 +7,7 @@ use crate::judge::step_holds;
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
 use crate::probe::{Captured, CapturedValues, callers_own};
-use crate::suite::{Expectation, MARKER, Sequence, Step, Suite, UNIQUE};
+use crate::suite::{Expectation, MARKER, Sequence, Step, Suite, UNIQUE, Unit};
 use crate::text::Name;
 
 #[derive(Default)]
@@ -43,9 +43,15 @@ impl SequenceState {
                 let was_removed = leftover.after.as_ref().is_some_and(|entry| self.common.served.contains(entry));
                 (!was_made || was_removed).then_some(Reason::Skipped)
             }
+            (Role::Teardown, None) if self.is_done(task) => Some(Reason::Skipped),
             (Role::Teardown, None) => (!self.has_sent).then_some(Reason::NotSent),
             _ => self.setup_failed.then_some(Reason::SetupFailed),
         }
+    }
+
+    fn is_done(&self, teardown: &Task<'_>) -> bool {
+        let Some((Unit::Sequence(sequence), entry)) = teardown.unit.zip(teardown.step) else { return false };
+        sequence.step_that_does(entry).is_some_and(|step| self.common.served.contains(&step.check.id))
     }
 
     /// Returns the captures, and what `${unique}` and `${marker}` stand for, in one sending of the task.

@@ -4,7 +4,7 @@ use url::Url;
 
 use super::login_attempt::{Attempt, Failure};
 use crate::observation::Observation;
-use crate::probe::{CapturedValues, LoginPage, Outcome, ProbeRequest, Sender, Submission, submission};
+use crate::probe::{CapturedValues, KeptAnswer, Outcome, ProbeRequest, Sender, Submission, submission};
 use crate::suite::credential::is_harmless_header;
 use crate::suite::{Established, Fields, LoginStep, Part, Payload, Request, Session, Template};
 
@@ -36,14 +36,13 @@ struct StepSender<'s> {
 
 impl StepSender<'_> {
     /// Sends the step and follows its redirects. Returns the page at which it ends.
-    async fn send(&self, last_page: Option<Box<LoginPage>>) -> Result<Option<Box<LoginPage>>, Failure> {
+    async fn send(&self, last_page: Option<Box<KeptAnswer>>) -> Result<Option<Box<KeptAnswer>>, Failure> {
         let (mut request, mut led_to) = match last_page.filter(|_| self.step.submits) {
             Some(page) => self.form_on(&page)?,
             None => (self.step.request.clone(), None),
         };
         for _ in 0..=MAX_REDIRECTS {
-            let Outcome { observation: answer, login_page: page, .. } =
-                self.send_one(&request, led_to.as_ref()).await?;
+            let Outcome { observation: answer, kept: page, .. } = self.send_one(&request, led_to.as_ref()).await?;
             let Some(fault) = self.fault_in(&answer) else { return Ok(page) };
             let redirect =
                 page.and_then(|page| Some((page.url, page.redirect?))).filter(|_| self.session.follow_redirects);
@@ -78,7 +77,7 @@ impl StepSender<'_> {
     }
 
     /// Returns the request that the page's form sends, and where to.
-    fn form_on(&self, page: &LoginPage) -> Result<(Request, Option<Url>), Failure> {
+    fn form_on(&self, page: &KeptAnswer) -> Result<(Request, Option<Url>), Failure> {
         let Some(Payload::Form(given)) = self.step.request.payload.as_deref() else {
             unreachable!("`submit` is a form")
         };

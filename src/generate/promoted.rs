@@ -147,7 +147,7 @@ pub fn reject_promoting_over_edits(path: &Path) -> Result<()> {
 }
 
 /// Returns a function that rewrites the path of a certificate or token file for a suite that lies at `path`.
-fn relocation(path: &Path, suite: &Suite) -> impl Fn(&Template) -> String {
+pub fn relocation(path: &Path, suite: &Suite) -> impl Fn(&Template) -> String {
     let beside_configuration = output::is_same_file(path.parent().unwrap_or(path), &suite.directory);
     let as_template =
         |directory: &Path| Template::literal(&directory.join("").to_string_lossy()).as_written().to_owned();

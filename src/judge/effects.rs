@@ -215,7 +215,7 @@ mod tests {
     fn a_write_that_took_effect_needs_no_twin() {
         let suite =
             [IDENTITIES, &invoice("status: 404"), &check("write", "POST /invoices/1/redact", "bob: {status: 404}")];
-        let rows = [["200 +ann", "write as bob lacks a twin"], ["200", "write as bob vulnerable suspected EFFECT"]];
+        let rows = [["200 +ann", "write as bob lacks a twin"], ["200", "write as bob vulnerable confirmed EFFECT"]];
         table(&rows, |[after, _]| {
             let answers = format!("write (before): ann 200 +ann; write: bob 404; write (after bob): ann {after}");
             Run::without_liveness(&suite, &[SOUND, &answers]).verdicts()

@@ -37,6 +37,7 @@ pub use liveness::{
 pub use loosening::{Loosening, LooseningKind, loosenings};
 pub use notes::{Note, NoteCode};
 pub use sequence::{StepFailure, step_holds};
+pub use shared_writes::{Change, change_by};
 pub use unproven::{Accepted, Unproven};
 pub use waivers::{WaiverReport, WaiverState};
 

@@ -13,6 +13,7 @@ pub fn unclean_teardowns(selection: &Selection<'_>, sequence: &Sequence, evidenc
             return left_by_another(entry, leftover, evidence);
         }
         let is_unclean = match answer_to(entry, evidence).reason {
+            Some(Reason::Skipped) => false,
             Some(Reason::MissingValue) => sequence.sources_of(&entry.check).any(may_have_made_something),
             _ if holds(entry, evidence) => return missed_its_object(selection, sequence, entry, evidence),
             _ => sequence.steps.iter().any(may_have_made_something),

@@ -20,13 +20,14 @@ pub enum Verb {
     Mutate,
     Triage,
     Scan,
+    Learn,
 }
 
 impl Verb {
     /// The verbs whose probes are a target's history.
     pub const PROBING: &[Self] = &[Self::Run, Self::Map];
     pub const ALL: &[Self] =
-        &[Self::Run, Self::Map, Self::Baseline, Self::Verify, Self::Mutate, Self::Triage, Self::Scan];
+        &[Self::Run, Self::Map, Self::Baseline, Self::Verify, Self::Mutate, Self::Triage, Self::Scan, Self::Learn];
 }
 
 #[derive(Debug, Serialize)]

@@ -17,7 +17,7 @@ pub use document::MapDocument;
 pub use plan::{MapPlan, RouteFilter};
 pub use reach_counts::BlastRadius;
 pub use rules::Candidate;
-pub use send_limits::{MAX_REQUESTS, PlanCost, SendLimits};
+pub use send_limits::{MAX_REMOTE_RATE, MAX_REQUESTS, PlanCost, SendLimits};
 pub use variables::RouteVariables;
 
 use crate::api::Operation;

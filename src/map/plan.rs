@@ -120,7 +120,7 @@ impl<'s> MapPlan<'s> {
         let sends = self.sent().next().is_some();
         let mut tasks = Task::own_probes(self.declaration, |_| sends && prove_liveness, |_| sends);
         tasks.extend(cells);
-        Plan { units: Vec::new(), tasks, repeats_proofs: prove_liveness }
+        Plan { units: Vec::new(), tasks, repeats_proofs: prove_liveness, inspector: None }
     }
 
     pub fn skipped_cells(&self) -> Vec<ProbeEvent> {

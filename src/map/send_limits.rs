@@ -13,7 +13,7 @@ use crate::suite::{BaseUrl, Declaration, is_loopback};
 use crate::text::Name;
 
 pub const MAX_REQUESTS: u32 = 20_000;
-const MAX_REMOTE_RATE: f64 = 10.0;
+pub const MAX_REMOTE_RATE: f64 = 10.0;
 
 pub struct SendLimits {
     /// The rate, in requests a second.
@@ -58,20 +58,25 @@ impl SendLimits {
         ))
     }
 
-    /// Rejects a public host that the user has not acknowledged, and a high rate for any host but loopback. The origins
-    /// of identities and of routes are checked too, since requests go there.
+    /// The origins of identities and of routes are checked too, since requests go there.
     pub fn reject_target(
         &self,
         base_url: Option<&BaseUrl>,
         origins: &IndexMap<Name, BaseUrl>,
         plan: &MapPlan<'_>,
     ) -> Result<()> {
-        let used = plan.origins().into_iter().filter_map(|name| origins.get(name));
-        for url in base_url.into_iter().chain(used).map(BaseUrl::url).filter(|url| !is_loopback(url)) {
+        self.reject_targets(base_url.into_iter().chain(plan.origins().into_iter().filter_map(|name| origins.get(name))))
+    }
+
+    /// Rejects a public host that the user has not acknowledged, and a high rate for any host but loopback.
+    pub fn reject_targets<'u>(&self, urls: impl Iterator<Item = &'u BaseUrl>) -> Result<()> {
+        for url in urls.map(BaseUrl::url).filter(|url| !is_loopback(url)) {
             let host = url.host_str().unwrap_or_default();
             if !is_private(url) && !self.acknowledgements.iter().any(|sentence| acknowledges(sentence, url)) {
                 return Err(Error::new(
-                    format!("{host} is not loopback or a private address, and a map goes only where you may test"),
+                    format!(
+                        "{host} is not loopback or a private address, and unreviewed requests go only where you may test"
+                    ),
                     format!("if you may, pass --acknowledge-target \"{AUTHORIZED} {host}\""),
                 ));
             }

@@ -51,9 +51,11 @@ pub fn captured(received: &Received<'_>, capture: &Capture, filler: Filler<'_>) 
 pub fn selected_by<'r>(received: &'r Received<'_>, capture: &Capture, filler: Filler<'_>) -> Vec<&'r Value> {
     match capture {
         Capture::JsonPointer(pointer) => Vec::from_iter(received.json().and_then(|json| json.pointer(pointer))),
-        Capture::JsonPath(path) | Capture::Json(path) => {
-            filler.text(path.as_written(), Place::Source).ok().and_then(|path| received.select(&path)).unwrap_or_default()
-        }
+        Capture::JsonPath(path) | Capture::Json(path) => filler
+            .text(path.as_written(), Place::Source)
+            .ok()
+            .and_then(|path| received.select(&path))
+            .unwrap_or_default(),
         _ => Vec::new(),
     }
 }

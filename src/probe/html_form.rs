@@ -35,7 +35,7 @@ enum Owner {
 }
 
 /// Comments and scripts give no tags. `<noscript>` does, as in a browser that runs no script.
-pub(super) fn html_tokens(page: &[u8]) -> impl Iterator<Item = Token> {
+pub fn html_tokens(page: &[u8]) -> impl Iterator<Item = Token> {
     let mut is_in_noscript = false;
     tokens_with_scripting(page).flat_map(move |token| match token {
         Token::String(text) if is_in_noscript => tokens_with_scripting(&text).collect(),
@@ -54,7 +54,7 @@ fn tokens_with_scripting(page: &[u8]) -> impl Iterator<Item = Token> {
     Tokenizer::new_with_emitter(page, emitter).flatten()
 }
 
-pub(super) fn attribute(element: &StartTag<()>, name: &str) -> Option<String> {
+pub fn attribute(element: &StartTag<()>, name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(element.attributes.get(name.as_bytes())?).into_owned())
 }
 

@@ -32,13 +32,14 @@ mod token_source;
 mod wire_request;
 
 pub use assemble::{Content, Headers, RequestValues, assemble};
-pub use client::client_for;
+pub use body::{codings, decode};
+pub use client::{client_for, failure_reason, forwarding_client};
 pub use fill::{Captured, CapturedValues, Place, callers_own};
-pub use html_form::{Submission, submission};
+pub use html_form::{Submission, attribute, html_tokens, submission};
 pub use multipart::{FilledPart, PartData, encoded_parts};
 pub use oauth2::{IssuedToken, TokenRequest};
 pub use pager::{Continuation, Pager};
 pub use probe_request::{Page, ProbeRequest, Sender, Sought};
-pub use prober::{LoginPage, Outcome, Prober};
+pub use prober::{KeptAnswer, Outcome, Prober};
 pub use response::retry_after;
 pub use token_source::read_token;

@@ -52,6 +52,8 @@ pub struct ProbeRequest<'s> {
     pub page: Page<'s>,
     /// Where a redirect or a form has led a login. The request goes there in place of its own path.
     pub led_to: Option<&'s Url>,
+    /// Whether the answer is handed back in memory, as it is for a step of a login.
+    pub keeps_answer: bool,
     /// This is a function because only a list with more pages and an event stream need it.
     pub sought: &'s dyn Fn() -> Sought,
 }

@@ -44,11 +44,11 @@ pub struct Outcome {
     /// One entry for each name in `ProbeRequest::extract`, if there was an answer.
     pub captured: CapturedValues,
     pub continuation: Option<Continuation>,
-    pub login_page: Option<Box<LoginPage>>,
+    pub kept: Option<Box<KeptAnswer>>,
 }
 
-/// What a step of a session's login arrived at. It stays in memory, for the next request of that login.
-pub struct LoginPage {
+/// An answer that stays in memory: for the next request of a login, or for `learn` to see how the target says no.
+pub struct KeptAnswer {
     pub url: Url,
     pub redirect: Option<Url>,
     pub body: Vec<u8>,
@@ -61,7 +61,7 @@ impl Outcome {
             retry_after: None,
             captured: CapturedValues::new(),
             continuation: None,
-            login_page: None,
+            kept: None,
         }
     }
 }
@@ -152,10 +152,14 @@ impl<'s> Prober<'s> {
         let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
         let read = async |url: &Url, response: Response<reqwest::Body>| {
             let may_have_more_pages = probe.page != Page::Unpaged && response.status().is_success();
-            let keeps_headers = yields_secrets || may_have_more_pages || self.session_of(probe).is_some();
+            let keeps_headers =
+                yields_secrets || probe.keeps_answer || may_have_more_pages || self.session_of(probe).is_some();
             let status = head.insert(self.head(url, &response, keeps_headers)).status;
-            let is_needed =
-                yields_secrets || reads_fields(probe) || probe.request.list.is_some() || rules.need_body(status);
+            let is_needed = yields_secrets
+                || probe.keeps_answer
+                || reads_fields(probe)
+                || probe.request.list.is_some()
+                || rules.need_body(status);
             let keep = match may_have_more_pages {
                 _ if is_needed => Keep::Yes,
                 true => Keep::JsonOutline(JsonOutline::new(next_page::states_a_total(response.headers()))),
@@ -241,9 +245,9 @@ impl<'s> Prober<'s> {
         let given_to = probe.sender.identity();
         let value_of = |capture| Some(Captured { given_to, ..captured(&received, capture, filler)? });
         let captured = extracted.map(|(name, capture)| (name.clone(), value_of(capture))).collect();
-        let login_page = url.clone().filter(|_| matches!(probe.sender, Sender::LoggingIn(..)));
-        let login_page = login_page
-            .map(|url| Box::new(LoginPage { url, redirect: head.location.clone(), body: body.kept().into() }));
+        let kept = url.clone().filter(|_| probe.keeps_answer || matches!(probe.sender, Sender::LoggingIn(..)));
+        let kept =
+            kept.map(|url| Box::new(KeptAnswer { url, redirect: head.location.clone(), body: body.kept().into() }));
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();
         sightings.extend(self.scanner.sightings(in_headers, Channel::Header));
@@ -259,7 +263,7 @@ impl<'s> Prober<'s> {
             sightings,
             fields,
         };
-        Outcome { observation, retry_after: head.retry_after, captured, continuation, login_page }
+        Outcome { observation, retry_after: head.retry_after, captured, continuation, kept }
     }
 }
 

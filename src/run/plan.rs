@@ -51,7 +51,7 @@ pub fn plan<'d>(selection: &Selection<'d>, prove_liveness: bool) -> Plan<'d> {
             None => tasks.push(task),
         }
     }
-    Plan { units: selection.units().collect(), tasks, repeats_proofs: prove_liveness }
+    Plan { units: selection.units().collect(), tasks, repeats_proofs: prove_liveness, inspector: None }
 }
 
 /// A request without `${unique}` still gets its object's name, which a field of its expectation may ask for.

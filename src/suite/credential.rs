@@ -106,7 +106,7 @@ pub fn is_csrf_like(name: &str) -> bool {
 }
 
 /// Splits a name such as `X-Amz-Sig`, `user_pw` or `userPin` into its words.
-fn words_of(name: &str) -> impl Iterator<Item = &str> {
+pub fn words_of(name: &str) -> impl Iterator<Item = &str> {
     let words = name.as_bytes().chunk_by(|a, b| {
         a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && !(a.is_ascii_lowercase() && b.is_ascii_uppercase())
     });

@@ -35,7 +35,7 @@ pub use declaration::{
     is_success,
 };
 pub use env_file::Variables;
-pub use json_template::{Leaf, try_map_json, with_variables_renamed};
+pub use json_template::{Leaf, map_json_templates, try_map_json, with_variables_renamed};
 pub use known_secrets::KnownSecrets;
 pub use load::{EmbeddedSuite, OfflineSuite, Suite, load, load_offline};
 pub use marker::new_marker;
@@ -45,6 +45,7 @@ pub use ranks::Ranks;
 pub use schema::schema;
 pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
+pub use secret_text::is_recognisable;
 pub use selection::{PlannedCheck, Selection, Unit};
 pub use template::{CAPTURE_PREFIX, MARKER, MARKER_PREFIX, Part, Template, UNIQUE, is_variable_name};
 pub use url::{BaseUrl, COMPONENT_ENCODE_SET, encode_path_segment, is_loopback, is_sendable_path};

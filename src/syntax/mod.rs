@@ -23,7 +23,7 @@ pub use json::read_level;
 pub use position::Position;
 pub use tree::{Content, Node, Strictness};
 pub use wrappers::{Entries, NonNull, OneOrMany, Spanned};
-pub use write_yaml::{Comments, compact_yaml, yaml_document};
+pub use write_yaml::{Comments, compact_yaml, one_line, yaml_document};
 
 use crate::error::{Error, Result};
 use crate::text::remedy_for_hidden_cause;

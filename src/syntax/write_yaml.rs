@@ -97,7 +97,7 @@ fn block(value: &Value, comments: &Comments, indent: usize) -> Vec<String> {
     }
 }
 
-fn one_line(value: &Value) -> String {
+pub fn one_line(value: &Value) -> String {
     match value {
         Value::String(written) => text(written),
         Value::Array(items) => format!("[{}]", items.iter().map(one_line).collect::<Vec<_>>().join(", ")),

@@ -27,6 +27,7 @@ pub fn outcome_badge(run: &Run, outcome: &RunOutcome) -> Markup {
         (Verb::Map, Some(Exit::Passed)) => (Tone::Plain, "Mapped"),
         (Verb::Mutate, Some(Exit::Passed)) => (Tone::Good, "All killed"),
         (Verb::Mutate, Some(Exit::Failed)) => (Tone::Bad, "Survivors"),
+        (Verb::Learn, Some(Exit::Passed)) => (Tone::Plain, "Replayed"),
         (Verb::Scan, Some(Exit::Passed)) => (Tone::Plain, "Scanned"),
         (Verb::Triage, Some(Exit::Passed)) => (Tone::Plain, "Triaged"),
         (Verb::Triage, Some(Exit::Failed)) => (Tone::Bad, "Reproduced"),

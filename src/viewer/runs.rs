@@ -75,6 +75,7 @@ pub fn one(request: &PageRequest<'_>, run_id: &str) -> Result<Page> {
         Verb::Mutate => mutation::of_run(request, &run),
         Verb::Triage => Ok(in_the_console(&run, "A report was triaged", "triages")),
         Verb::Scan => Ok(in_the_console(&run, "Source was scanned", "leads")),
+        Verb::Learn => Ok(in_the_console(&run, "A draft of a suite was replayed", "probes")),
         Verb::Baseline => Ok(Page::message(
             Tab::Runs,
             "A baseline was accepted",
@@ -119,7 +120,7 @@ fn findings_page(request: &PageRequest<'_>, run: Run) -> Result<Page> {
 fn in_the_console(run: &Run, title: &str, view: &str) -> Page {
     let query = format!("SELECT * FROM {view} WHERE run_id = '{}'", run.run_id.replace('\'', "''"));
     let body = html! {
-        p { "On " (time(&run.started_at)) ", for the project " (run.history.suite) ". It sent no probe." }
+        p { "On " (time(&run.started_at)) ", for " (run.history.suite) ". It is no part of a target's history." }
         p { a href=(PageUrl::new("/sql").with("q", &query)) { "See it in " code { (view) } } }
     };
     Page::message(Tab::Runs, title, body)

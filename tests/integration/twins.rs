@@ -8,7 +8,7 @@ use crate::support::invoices::*;
 use crate::support::store::Store;
 use crate::support::{Outcome, Project, Reply, Request, Server};
 
-const EFFECT: &str = "bob vulnerable suspected VERIDOR-EFFECT-001";
+const EFFECT: &str = "bob vulnerable confirmed VERIDOR-EFFECT-001";
 
 fn with_operation(server: &Server, operation: &str, keys: &str) -> Project {
     let operations =

@@ -99,7 +99,7 @@ fn a_refused_write_that_takes_effect_later_is_found() {
         });
         let project =
             Project::from_yaml(&server.url, &[IDENTITIES, &suite.replace("wait_seconds: 5", "wait_seconds: 1")]);
-        assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable suspected VERIDOR-EFFECT-001"]);
+        assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable confirmed VERIDOR-EFFECT-001"]);
     }
 }
 

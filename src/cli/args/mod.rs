@@ -5,6 +5,7 @@ mod llm;
 mod openapi;
 mod period;
 mod send;
+mod traffic;
 mod triage;
 mod values;
 
@@ -13,5 +14,6 @@ pub use llm::ModelArguments;
 pub use openapi::{OpenApiArguments, description_files};
 pub use period::PeriodArguments;
 pub use send::{SendArguments, SuiteArguments};
+pub use traffic::TrafficArguments;
 pub use triage::ProjectArguments;
 pub use values::{non_empty, note, rate, seconds};

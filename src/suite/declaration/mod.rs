@@ -243,6 +243,7 @@ pub struct Target {
 
 impl Target {
     pub const DEFAULT_MAX_BODY_BYTES: u64 = 64 * MIB;
+    pub const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
     pub const DEFAULT_MAX_PAGES: u64 = 100;
 }
 

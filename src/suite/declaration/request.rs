@@ -96,6 +96,13 @@ impl Request {
         self.path.as_written().split('?').next().unwrap_or_default()
     }
 
+    /// Whether both requests send the same write, however their answers are read.
+    pub fn is_the_same_write(&self, other: &Self) -> bool {
+        !self.is_read()
+            && (&self.method, &self.path, &self.origin, &self.payload)
+                == (&other.method, &other.path, &other.origin, &other.payload)
+    }
+
     pub fn is_read(&self) -> bool {
         self.safe || is_reading_method(&self.method)
     }

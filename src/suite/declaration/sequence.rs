@@ -24,6 +24,14 @@ pub struct Sequence {
 }
 
 impl Sequence {
+    /// The shared step that sends this teardown entry's very request. Once that is served to the owner, nothing is left.
+    pub fn step_that_does(&self, entry: &Step) -> Option<&Step> {
+        let is_the_same = |step: &&Step| {
+            step.check.request.is_the_same_write(&entry.check.request) && step.check.owner() == Some(entry.sender().0)
+        };
+        self.steps.iter().rfind(is_the_same).filter(|_| entry.role == StepRole::Teardown && entry.leftover.is_none())
+    }
+
     /// The steps whose captures, or whose `${unique}`, this check's request takes.
     pub fn sources_of<'s>(&'s self, check: &'s Check) -> impl Iterator<Item = &'s Step> {
         let parts = check.request.parts();

@@ -5,16 +5,18 @@ mod identity;
 mod matrix;
 mod request;
 mod resource;
+mod sequence;
 mod templates;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use check::{Check, Expectation, Sequence, Step, Waiver};
+pub use check::{Check, Expectation, Waiver};
 pub use identity::{Basic, ClientCert, Established, Identity, Injection, LoginStep, Marker, OAuth2, Session, Token};
 pub use matrix::{Coverage, Matrix, Specimen};
 pub use request::{AnswerRule, Capture, FormPart, Paginate, Request, Text};
-pub use resource::{Object, Operation, Resource, Teardown};
+pub use resource::{Object, Operation, Resource};
+pub use sequence::{Sequence, Step, Teardown};
 
 use crate::syntax::{Entries, Spanned};
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::suite::declaration::is_reading_method;
-use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
+use crate::syntax::{ConfigError, ConfigResult, Entries, NonNull, OneOrMany, Position, Spanned};
 
 pub type Text = Spanned<String>;
 
@@ -99,6 +99,19 @@ with_request_keys! {
 }
 
 impl Request {
+    /// Returns the request under `request` if there is one, and otherwise these keys, which were written beside it.
+    pub fn or_nested(self, nested: &Option<Spanned<Self>>, at: Position) -> ConfigResult<Spanned<Self>> {
+        match nested {
+            Some(request) if self.is_blank() => Ok(request.clone()),
+            Some(request) => Err(ConfigError::new(
+                request.at,
+                "there are request keys both beside `request` and in it",
+                "move them all into `request`",
+            )),
+            None => Ok(Spanned::new(at, self)),
+        }
+    }
+
     /// In upper case.
     pub fn method(&self) -> String {
         self.method.as_ref().map_or("GET".to_owned(), |method| method.trim().to_ascii_uppercase())

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::request::with_request_keys;
-use super::{AnswerRule, Capture, Expectation, FormPart, Paginate, Request, Text};
-use crate::syntax::{ConfigError, ConfigResult, Entries, NonNull, OneOrMany, Position, Spanned};
+use super::{AnswerRule, Capture, Expectation, FormPart, Paginate, Request, Teardown, Text};
+use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resource {
@@ -50,28 +50,6 @@ pub struct ObjectSource {
 }
 
 with_request_keys! {
-    pub struct Teardown {
-        /// Default: `teardown-` and its position, from 1.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub id: Option<Text>,
-        /// `teardown`, if anything.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub role: Option<Text>,
-        /// It has no effect here, since a teardown is no probe.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        #[schemars(skip)]
-        pub accept_unproven: Option<Text>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub request: Option<Spanned<Request>>,
-        /// Default: the object's owner.
-        #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
-        pub identity: Option<Text>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub expect: Option<Expectation>,
-    }
-}
-
-with_request_keys! {
     pub struct Operation {
         /// `owner`, `tenant`, `tenant:ROLE`, `role:ROLE`, `identity:NAME`, `authenticated` or `anyone`.
         pub allow: OneOrMany<String>,
@@ -92,27 +70,5 @@ with_request_keys! {
         pub name: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub request: Option<Spanned<Request>>,
-    }
-}
-
-impl Spanned<Teardown> {
-    /// The entry's request, whether it is written under `request` or beside the other keys.
-    pub fn whole_request(&self) -> ConfigResult<Spanned<Request>> {
-        Request::from(&self.value).or_nested(&self.request, self.at)
-    }
-}
-
-impl Request {
-    /// Returns the request under `request` if there is one, and otherwise these keys, which were written beside it.
-    pub fn or_nested(self, nested: &Option<Spanned<Self>>, at: Position) -> ConfigResult<Spanned<Self>> {
-        match nested {
-            Some(request) if self.is_blank() => Ok(request.clone()),
-            Some(request) => Err(ConfigError::new(
-                request.at,
-                "there are request keys both beside `request` and in it",
-                "move them all into `request`",
-            )),
-            None => Ok(Spanned::new(at, self)),
-        }
     }
 }

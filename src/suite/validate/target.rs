@@ -12,7 +12,6 @@ use crate::suite::{Overrides, Template, WrittenAddress, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Position};
 use crate::text::Name;
 
-const DEFAULT_TIMEOUT_SECONDS: f64 = 10.0;
 const MAX_PAGES: u64 = 100_000;
 
 /// Returns each origin's URL for this run, or `None` for one that uses an unset variable.
@@ -123,7 +122,7 @@ pub fn target(
     Ok(Target {
         headers,
         origins: context.origins.iter().zip(&written.origins.0).map(shown).collect(),
-        timeout_seconds: scalars::seconds(&written.timeout_seconds)?.unwrap_or(DEFAULT_TIMEOUT_SECONDS),
+        timeout_seconds: scalars::seconds(&written.timeout_seconds)?.unwrap_or(Target::DEFAULT_TIMEOUT_SECONDS),
         teardown_timeout_seconds: scalars::seconds(&written.teardown_timeout_seconds)?,
         max_body_bytes: written.max_body_bytes.map_or(Target::DEFAULT_MAX_BODY_BYTES, |cap| cap.value),
         max_pages: written.max_pages.map(|cap| cap.value),

@@ -1,0 +1,119 @@
+//! Names for sequences, steps and captures, taken from the API's own nouns. None of them holds an id.
+
+use foldhash::HashSet;
+
+use super::call::Call;
+use super::catalogue::Catalogue;
+use super::decisions::DraftKey;
+use super::draft::Draft;
+use super::origin::{Locator, Origin, Source};
+use super::words::{self, Verb};
+
+/// Hands out each name once.
+#[derive(Default)]
+pub struct Taken(HashSet<String>);
+
+impl Taken {
+    /// Takes the first free candidate, or else numbers the first one.
+    pub fn first_free(&mut self, candidates: &[String], separator: char) -> String {
+        let numbered = (2..).map(|number| format!("{}{separator}{number}", candidates[0]));
+        let free = candidates
+            .iter()
+            .cloned()
+            .chain(numbered)
+            .find(|name| !self.0.contains(name))
+            .expect("the numbers do not end");
+        self.0.insert(free.clone());
+        free
+    }
+}
+
+fn noun_of(call: &Call<'_>) -> String {
+    Some(words::nouns(call.topic()).join("-")).filter(|noun| !noun.is_empty()).unwrap_or("object".into())
+}
+
+pub fn for_sequence(catalogue: &Catalogue<'_>, draft: &Draft) -> Vec<String> {
+    let (DraftKey::Object(object) | DraftKey::UnderOwnParent(object)) = draft.key else {
+        return vec![if draft.key == DraftKey::Account { "account" } else { "liveness" }.to_owned()];
+    };
+    let (call, noun) = (&catalogue.calls[object], noun_of(&catalogue.calls[object]));
+    let qualities = |call: &Call<'_>| {
+        let word = |(name, value): (&str, String)| match &*value {
+            "true" | "on" => words::words(name).last(),
+            "false" | "off" => None,
+            _ => Some(value.to_lowercase()),
+        };
+        call.visibility().into_iter().filter_map(word).map(|word| word + "-").collect::<String>()
+    };
+    let name = qualities(call) + &noun;
+    let parent =
+        call.links().rfind(|(_, link)| link.origin.is_made).map(|(_, link)| &catalogue.calls[link.origin.maker()]);
+    let in_parent = parent.map(|parent| format!("{name}-in-{}{}", qualities(parent), noun_of(parent)));
+    let suffix = if draft.key == DraftKey::Object(object) { "" } else { "-under-own-parent" };
+    [name].into_iter().chain(in_parent).map(|name| name + suffix).collect()
+}
+
+pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Vec<String> {
+    let call = &catalogue.calls[position];
+    let kebab = |name: &str| words::words(name).collect::<Vec<_>>().join("-");
+    if let Some(operation) = call.operation.as_ref().filter(|it| !kebab(&it.name).is_empty()) {
+        return vec![kebab(&operation.name)];
+    }
+    let own_noun = match draft.key {
+        DraftKey::Object(object) | DraftKey::UnderOwnParent(object) => noun_of(&catalogue.calls[object]),
+        DraftKey::Account | DraftKey::Liveness => String::new(),
+    };
+    let last = call.segments().next_back();
+    let ends_with_an_id = last.is_some_and(|it| !it.is_literal() || words::looks_like_an_id(&it.value));
+    let names_the_object = last.is_some_and(|it| {
+        it.source.links().iter().any(|link| {
+            !matches!(link.origin.locator, Locator::InRow { .. })
+                && link.origin.is_made
+                && draft.steps[&link.origin.call].plants
+        })
+    });
+    let is_about_it =
+        names_the_object || noun_of(call) == own_noun || catalogue.removals.values().any(|it| *it == position);
+    let verb = match call.verb() {
+        Verb::Read if call.spelled_verb() == Some(Verb::Create) => return vec![format!("new-{}-form", noun_of(call))],
+        Verb::Read if call.topic().is_empty() && !ends_with_an_id => return vec!["home".to_owned()],
+        Verb::Read if !is_about_it && !ends_with_an_id => return vec![kebab(call.topic())],
+        Verb::Read
+            if !ends_with_an_id
+                && words::singular(call.topic()) != call.topic()
+                && !call.fields.iter().any(|it| !it.is_a_segment() && matches!(it.source, Source::Link(_))) =>
+        {
+            "list"
+        }
+        Verb::Read => "read",
+        Verb::Create if catalogue.creates(position) => "create",
+        Verb::Create => return vec![last.filter(|_| !ends_with_an_id).map_or(noun_of(call), |it| kebab(&it.value))],
+        Verb::Change => "update",
+        Verb::Remove => "delete",
+    };
+    let name = if is_about_it { verb.to_owned() } else { format!("{verb}-{}", noun_of(call)) };
+    let detail = call
+        .fields
+        .iter()
+        .filter(|it| !it.is_a_segment() && it.place != super::call::Place::Header && !kebab(&it.name).is_empty());
+    std::iter::once(name.clone()).chain(detail.map(|it| format!("{name}-{}", kebab(&it.name)))).collect()
+}
+
+pub fn for_capture(catalogue: &Catalogue<'_>, origin: &Origin) -> Vec<String> {
+    let snake = |name: &str| words::words(name).collect::<Vec<_>>().join("_");
+    let (noun, key) = (snake(&noun_of(&catalogue.calls[origin.call])), snake(&origin.key));
+    let is_its_address =
+        origin.chosen_in.is_some() || (words::is_an_id(&origin.key) && (origin.is_made || origin.key == "id"));
+    let above = match &origin.locator {
+        Locator::JsonPath(path) if words::is_a_name(&origin.key) => {
+            path.rsplit('.').nth(1).map(|key| words::nouns(key).join("_"))
+        }
+        _ => None,
+    };
+    match () {
+        _ if key.is_empty() => vec![noun],
+        _ if is_its_address => vec![noun.clone(), format!("{noun}_{key}")],
+        _ if key == "csrf" || matches!(origin.locator, Locator::Subtree(_) | Locator::HtmlInput(_)) => vec![key],
+        _ => above.filter(|it| !it.is_empty()).into_iter().chain([format!("{noun}_{key}")]).collect(),
+    }
+}

@@ -1,0 +1,181 @@
+//! Makes the report of each way in which learning can end.
+
+use foldhash::HashSet;
+use indexmap::{IndexMap, IndexSet};
+
+use super::decisions::DraftKey;
+use super::document::{LearnDocument, LeftOut, SequenceSummary};
+use super::filter::Counts;
+use super::learner::Learner;
+use super::options::Options;
+use super::replay::Round;
+use super::suite::Sequence;
+use super::words::Verb;
+use crate::cell::Cell;
+use crate::exit::Exit;
+use crate::gate::Ending;
+use crate::judge::{self, Verdict};
+use crate::suite::KnownSecrets;
+use crate::text::{counted, listed};
+
+const INTERPRETATION: &str = "A learned suite is a draft to review. It tests only what was recorded.";
+
+pub struct Reporter<'r> {
+    pub counts: Counts,
+    pub secrets: [&'r KnownSecrets; 2],
+    pub requests: usize,
+}
+
+impl Reporter<'_> {
+    /// Nothing was replayed, because of `--dry-run` or because there was nothing to replay.
+    pub fn unsent(self, learner: &Learner<'_>, planned: &[Sequence], options: &Options<'_>) -> LearnDocument {
+        let (exit, conclusion) = match () {
+            _ if options.dry_run && !learner.catalogue.calls.is_empty() => {
+                (Exit::Passed, "nothing was replayed or written")
+            }
+            _ if self.counts.recorded == 0 => (
+                Exit::NotMeasured,
+                "no request was recorded, so there is no suite; the command must send to the address in its URL variable",
+            ),
+            _ if self.counts.elsewhere == self.counts.recorded => (
+                Exit::NotMeasured,
+                "no request was below the base URL, so there is no suite; check --base-url, or give --recorded-at",
+            ),
+            _ => (
+                Exit::NotMeasured,
+                "nothing that was recorded can be replayed, so there is no suite; record a signed-in user who creates and reads something",
+            ),
+        };
+        self.document(learner, planned, exit, conclusion.to_owned())
+    }
+
+    pub fn stopped(self, learner: &Learner<'_>, exit: Exit, why: String) -> LearnDocument {
+        self.document(learner, &[], exit, format!("there is no suite: {why}"))
+    }
+
+    pub fn learned(
+        mut self,
+        learner: &Learner<'_>,
+        sequences: &[Sequence],
+        round: &Round,
+        options: &Options<'_>,
+    ) -> LearnDocument {
+        let judgement = &round.judgement;
+        let openings: Vec<_> = sequences.iter().flat_map(|it| it.openings.clone()).collect();
+        let open: HashSet<String> =
+            openings.iter().flat_map(|it| it.steps.iter().map(|step| format!("{}#{step}", it.sequence))).collect();
+        let doubted: HashSet<&Cell> =
+            judgement.findings.iter().map(|it| &it.cell).chain(judgement.unproven.iter().map(|it| &it.cell)).collect();
+        let cells = round
+            .declaration
+            .all_checks()
+            .flat_map(|check| check.expect.iter().map(move |(name, it)| (Cell::new(&check.id, name), it)));
+        let boundaries = cells.filter(|(cell, expected)| expected.withholds() && !doubted.contains(cell)).count();
+
+        let blind_spots = judge::cut_short_or_dead(&judgement.identity_statuses, Ending::Completed);
+        let (exit, conclusion) = match () {
+            _ if !blind_spots.is_empty() => {
+                (Exit::NotMeasured, "an identity's credentials do not work, so its refusals show nothing".to_owned())
+            }
+            _ if boundaries == 0 => (Exit::NotMeasured, "nobody was shown to be refused anything".to_owned()),
+            _ => (Exit::Passed, format!("{} held", counted(boundaries, "boundary probe"))),
+        };
+        let is_explained = |it: &&judge::Finding| it.verdict == Verdict::Vulnerable && open.contains(&*it.cell.subject);
+        let findings =
+            judgement.findings.iter().filter(|it| !is_explained(it)).map(|it| (it.message.clone(), &it.cell));
+        let with_open_writes =
+            openings.iter().filter(|it| it.operations.iter().any(|operation| !operation.starts_with("GET ")));
+        let with_open_writes: HashSet<&str> = with_open_writes.map(|it| &*it.sequence).collect();
+        let follows_an_open_write =
+            |cell: &Cell| cell.subject.split('#').next().is_some_and(|it| with_open_writes.contains(it));
+        let without_proof = "nothing proves this identity live; give it a `liveness_probe`";
+        let unproven = judgement
+            .unproven
+            .iter()
+            .filter(|it| !follows_an_open_write(&it.cell))
+            .map(|it| (it.lacks_twin.clone().unwrap_or(without_proof.to_owned()), &it.cell));
+        let mut by_cause = IndexMap::<String, Vec<&Cell>>::new();
+        findings.chain(unproven).for_each(|(cause, cell)| by_cause.entry(cause).or_default().push(cell));
+        let mut problems: Vec<String> = blind_spots.into_iter().map(|(_, message)| message).collect();
+        problems.extend(by_cause.into_iter().map(|(cause, cells)| format!("{}: {cause}", listed(cells))));
+        problems.extend(judgement.unclean_teardowns.iter().map(|it| it.teardown_warning()));
+
+        self.requests = crate::run::preview(&round.declaration).requests;
+        let (suite, variables_to_set) =
+            (Some(options.output.path.display().to_string()), learner.accounts.concealed.clone());
+        LearnDocument {
+            suite,
+            variables_to_set,
+            openings,
+            problems,
+            boundaries,
+            ..self.document(learner, sequences, exit, conclusion)
+        }
+    }
+
+    fn document(
+        self,
+        learner: &Learner<'_>,
+        sequences: &[Sequence],
+        exit_code: Exit,
+        conclusion: String,
+    ) -> LearnDocument {
+        let (catalogue, decisions) = (learner.catalogue, &learner.decisions);
+        let masked = |text: &str| self.secrets.iter().fold(text.to_owned(), |text, known| known.mask(&text));
+        let described = |call: usize| catalogue.calls[call].described();
+        let in_use: HashSet<String> =
+            sequences.iter().flat_map(|it| it.draft.steps.keys()).map(|&call| described(call)).collect();
+
+        let mut left_out = catalogue.left_out.clone();
+        let failed = decisions
+            .dropped
+            .iter()
+            .chain(&decisions.untested)
+            .filter(|((key, _), _)| matches!(key, DraftKey::Object(_) | DraftKey::Account));
+        left_out.extend(failed.filter_map(|((_, call), reason)| Some((described(*call), reason.clone()?))));
+        for &call in catalogue.subjects.keys().filter(|_| exit_code == Exit::Passed || exit_code == Exit::NotMeasured) {
+            let reason = if catalogue.creates(call) {
+                "no other request uses what it creates"
+            } else {
+                "it needs a request that was left out"
+            };
+            left_out.entry(described(call)).or_insert_with(|| reason.to_owned());
+        }
+        left_out.retain(|request, _| !in_use.contains(request));
+
+        let is_removed =
+            |call: usize| learner.drafter.with_dependencies(call).iter().any(|it| catalogue.removals.contains_key(it));
+        let created = sequences
+            .iter()
+            .flat_map(|it| it.draft.steps.keys().copied())
+            .filter(|&it| catalogue.creates(it) && !is_removed(it));
+        let summary = |sequence: &Sequence| SequenceSummary {
+            id: sequence.id.clone(),
+            steps: sequence.draft.shared_steps().map(|call| sequence.step_ids[&call].clone()).collect(),
+            writes: sequence.draft.shared_steps().filter(|&call| catalogue.calls[call].verb() != Verb::Read).count(),
+        };
+        LearnDocument {
+            schema_version: 1,
+            interpretation: INTERPRETATION,
+            suite: None,
+            sequences: sequences.iter().map(summary).collect(),
+            requests_in_a_run: self.requests,
+            openings: Vec::new(),
+            problems: Vec::new(),
+            left_out: left_out
+                .iter()
+                .map(|(request, reason)| LeftOut { request: masked(request), reason: masked(reason) })
+                .collect(),
+            without_teardown: created
+                .map(|call| masked(&described(call)))
+                .collect::<IndexSet<_>>()
+                .into_iter()
+                .collect(),
+            variables_to_set: Vec::new(),
+            boundaries: 0,
+            conclusion,
+            exit_code,
+            requests: self.counts.clone(),
+        }
+    }
+}

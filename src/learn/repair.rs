@@ -1,0 +1,126 @@
+//! Replays the drafts as the owner alone, and changes or drops each step that the target does not serve her.
+
+use foldhash::HashSet;
+
+use super::decisions::{DraftKey, StepKey};
+use super::draft::Role;
+use super::filter::leads_to_a_login;
+use super::learner::Learner;
+use super::replay::{Round, Stop};
+use super::suite::{Sequence, Stage};
+use super::treatment::Attempt;
+use super::words::Verb;
+use crate::observation::Reason;
+use crate::suite::DEFAULT_TEARDOWN_STATUSES;
+
+/// Each round repairs one failure in each chain of steps. What still fails after these is dropped.
+const ROUNDS_WITH_RETRIES: usize = 10;
+
+impl Learner<'_> {
+    /// Returns the reads that showed a marker.
+    pub fn replay_as_the_owner(&mut self) -> Result<HashSet<StepKey>, Stop> {
+        let (mut served, mut showing) = (HashSet::<String>::default(), HashSet::default());
+        for number in 0.. {
+            let mut sequences = self.valid_sequences(Stage::Owner);
+            sequences.retain(|it| !served.contains(&it.written.to_string()));
+            if sequences.is_empty() {
+                break;
+            }
+            let purpose = if number == 0 {
+                format!("replaying as {}", self.accounts.owner)
+            } else {
+                "trying again what failed".to_owned()
+            };
+            let round = self.replayer.send(&self.writer(Stage::Owner).file(&sequences), &purpose)?;
+            if let Some(failure) = round.evidence.login_failures.first() {
+                return Err(Stop::NotMeasured(format!("the login of {} failed: {}", failure.identity, failure.cause)));
+            }
+            let mut retried = HashSet::default();
+            for sequence in &sequences {
+                if !self.repair(sequence, &round, (number < ROUNDS_WITH_RETRIES).then_some(&mut retried)) {
+                    let shows = |call: &usize| {
+                        round
+                            .evidence
+                            .answer(&sequence.subject(*call), &self.accounts.owner)
+                            .sightings()
+                            .next()
+                            .is_some()
+                    };
+                    showing.extend(sequence.draft.shared_steps().filter(shows).map(|call| (sequence.draft.key, call)));
+                    served.insert(sequence.written.to_string());
+                }
+            }
+        }
+        Ok(showing)
+    }
+
+    /// Returns whether any step failed. `retried` holds the calls that have got their next attempt in this round.
+    fn repair(&mut self, sequence: &Sequence, round: &Round, mut retried: Option<&mut HashSet<usize>>) -> bool {
+        let (key, mut has_failed) = (sequence.draft.key, false);
+        for (&call, step) in &sequence.draft.steps {
+            let Some(failure) = self.failure_of(sequence, call, round) else { continue };
+            let was_sent = round.evidence.answer(&sequence.subject(call), &self.accounts.owner).last.was_sent();
+            if !was_sent && has_failed {
+                continue;
+            }
+            has_failed = true;
+            let tried = self.decisions.attempts.entry(call).or_default();
+            let next = Attempt::after(tried, self.catalogue, call, step.plants).filter(|_| was_sent);
+            let has_parents =
+                matches!(key, DraftKey::Object(object) if !self.drafter.earlier_writes(object).is_empty());
+            match (retried.as_deref_mut(), next) {
+                (Some(retried), _) if retried.contains(&call) => {}
+                (Some(retried), Some(next)) => {
+                    retried.insert(call);
+                    tried.push(next);
+                }
+                (Some(_), None) if has_parents && self.decisions.with_earlier_writes.insert(key) => tried.clear(),
+                _ => _ = self.decisions.dropped.insert((key, call), Some(failure)),
+            }
+        }
+        self.note_teardown(sequence, round);
+        has_failed
+    }
+
+    /// Says how the owner's sending of a step went wrong.
+    pub fn failure_of(&self, sequence: &Sequence, call: usize, round: &Round) -> Option<String> {
+        let (subject, owner) = (sequence.subject(call), &self.accounts.owner);
+        let (answer, glance) = (&round.evidence.answer(&subject, owner).last, round.glance(&subject, owner));
+        // A tested read is fine without its capture. The steps that need the value fail in its place.
+        let lacks_a_value =
+            answer.reason == Some(Reason::NothingCaptured) && sequence.draft.steps[&call].role != Role::Shared;
+        if glance.redirect.as_deref().is_some_and(leads_to_a_login) {
+            Some(format!("{owner} was sent to a login page"))
+        } else if glance.failure.is_some() && answer.access.is_served() {
+            Some(format!("{owner} got a {} that reports a failure", answer.status.unwrap_or_default()))
+        } else {
+            (!answer.access.is_served() || lacks_a_value).then(|| format!("{owner} got {answer}"))
+        }
+    }
+
+    /// Removing an object may remove others with it, and the target may then answer their teardown in its own way.
+    pub fn note_teardown(&mut self, sequence: &Sequence, round: &Round) {
+        let answer = |subject: &str| &round.evidence.answer(subject, &self.accounts.owner).last;
+        let is_a_removal = |call: &usize| self.catalogue.calls[*call].verb() == Verb::Remove;
+        if !sequence
+            .draft
+            .shared_steps()
+            .filter(is_a_removal)
+            .any(|call| answer(&sequence.subject(call)).access.is_served())
+        {
+            return;
+        }
+        let own = if let DraftKey::Object(object) | DraftKey::UnderOwnParent(object) = sequence.draft.key {
+            object
+        } else {
+            return;
+        };
+        for (position, &call) in (1..).zip(&sequence.draft.teardown) {
+            let is_a_part = self.catalogue.subjects[&call]
+                .is_some_and(|it| self.catalogue.calls[it].dependencies().any(|parent| parent == own));
+            let answer = answer(&format!("{}#teardown-{position}", sequence.id));
+            let status = answer.status.filter(|it| is_a_part && *it >= 400 && !DEFAULT_TEARDOWN_STATUSES.contains(it));
+            self.decisions.statuses_when_gone.extend(status.map(|status| ((sequence.draft.key, call), status)));
+        }
+    }
+}

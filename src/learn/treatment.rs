@@ -1,0 +1,84 @@
+//! What becomes of a value that the client chose, from the most useful form down to the one that was recorded.
+
+use super::call::{Field, Place};
+use super::catalogue::Catalogue;
+use super::words::{self, Verb};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Attempt {
+    marks_names: bool,
+    marks_prose: bool,
+    has_fresh_names: bool,
+    pub uses_alternatives: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Treatment {
+    Marker,
+    Unique,
+    Password,
+    AsRecorded,
+}
+
+impl Attempt {
+    /// The order in which a call that the target refuses is tried.
+    pub const ALL: [Self; 7] = {
+        const fn of(marks_names: bool, marks_prose: bool, has_fresh_names: bool, uses_alternatives: bool) -> Attempt {
+            Attempt { marks_names, marks_prose, has_fresh_names, uses_alternatives }
+        }
+        [
+            of(true, true, true, false),
+            of(true, true, true, true),
+            of(false, true, true, false),
+            of(false, true, false, false),
+            of(false, false, true, false),
+            of(false, false, false, false),
+            of(false, false, false, true),
+        ]
+    };
+
+    /// `plants` is false where the call only prepares another object's sequence, since each object has its own marker.
+    pub fn treat(self, catalogue: &Catalogue<'_>, call: usize, field: &Field, plants: bool) -> Treatment {
+        let (verb, creates) = (catalogue.calls[call].verb(), catalogue.creates(call));
+        let is_an_address = catalogue.addresses.contains(&(call, field.name.clone()))
+            && (field.is_in_the_payload() || field.is_chosen_in_the_path(&catalogue.calls[call]));
+        let is_a_name = field.may_be_a_name() && !words::words(&field.name).eq(["title"]);
+        let may_mark = plants
+            && matches!(verb, Verb::Create | Verb::Change)
+            && if is_a_name { self.marks_names } else { self.marks_prose };
+        match () {
+            _ if !field.is_literal() => Treatment::AsRecorded,
+            _ if field.is_a_password() => Treatment::Password,
+            _ if may_mark && !is_an_address && field.is_free_text() => Treatment::Marker,
+            _ if self.has_fresh_names && (is_an_address || (creates && is_a_name)) => Treatment::Unique,
+            _ => Treatment::AsRecorded,
+        }
+    }
+
+    /// Returns the next attempt that would send something which none of `tried` did.
+    pub fn after(tried: &[Self], catalogue: &Catalogue<'_>, call: usize, plants: bool) -> Option<Self> {
+        let recorded = &catalogue.calls[call];
+        let has_alternatives = recorded.links().any(|(_, link)| link.alternative.is_some());
+        let effect = |attempt: &Self| {
+            let fields: Vec<Treatment> =
+                recorded.fields.iter().map(|field| attempt.treat(catalogue, call, field, plants)).collect();
+            (fields, attempt.uses_alternatives && has_alternatives)
+        };
+        Self::ALL
+            .into_iter()
+            .find(|attempt| !tried.iter().chain(&Self::ALL[..1]).any(|it| effect(it) == effect(attempt)))
+    }
+}
+
+/// A fresh name keeps the form that the field demands.
+pub fn in_the_form_of(field: &Field, name: &str) -> String {
+    match field.value.rsplit_once('.') {
+        _ if words::is_an_email(&field.name) => format!("{name}@example.invalid"),
+        Some((_, extension))
+            if matches!(field.place, Place::FileName(_)) && extension.chars().all(char::is_alphanumeric) =>
+        {
+            format!("{name}.{extension}")
+        }
+        _ => name.to_owned(),
+    }
+}

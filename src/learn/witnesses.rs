@@ -1,0 +1,58 @@
+//! Chooses a witness for each write whose default one would not show the object.
+
+use foldhash::HashSet;
+
+use super::decisions::{DraftKey, StepKey};
+use super::learner::Learner;
+use super::origin::Locator;
+use super::suite::{Sequence, Stage};
+use super::words::Verb;
+use crate::error::Result;
+use crate::suite::Check;
+
+impl Learner<'_> {
+    /// `showing` holds the reads that showed a marker to the owner.
+    pub fn choose_witnesses(&mut self, sequences: &[Sequence], showing: &HashSet<StepKey>) -> Result<()> {
+        let declaration = self.replayer.declaration(&self.writer(Stage::Everyone).file(sequences))?;
+        let checks = declaration.checks_by_id();
+        for sequence in sequences {
+            let (key, calls) = (sequence.draft.key, &self.catalogue.calls);
+            let (DraftKey::Object(object) | DraftKey::UnderOwnParent(object)) = key else { continue };
+            let check = |call: usize| -> &Check { checks[&sequence.subject(call)] };
+            let reads: Vec<usize> =
+                sequence.draft.shared_steps().filter(|&it| calls[it].verb() == Verb::Read).collect();
+            for write in sequence.draft.shared_steps().filter(|&it| calls[it].verb() != Verb::Read) {
+                let comes_before =
+                    |call: usize| sequence.draft.steps.get_index_of(&call) < sequence.draft.steps.get_index_of(&write);
+                let can_be_sent = reads.iter().copied().filter(|&read| calls[read].dependencies().all(comes_before));
+                let is_its_finder = |read: usize| {
+                    calls[write]
+                        .links()
+                        .any(|(_, it)| it.origin.call == read && matches!(it.origin.locator, Locator::InRow { .. }))
+                };
+                let names_it =
+                    |read: usize| calls[read].links().any(|(_, it)| it.origin.is_made && it.origin.maker() == object);
+                let is_the_default = |read: usize| {
+                    check(write)
+                        .shared_witness()
+                        .is_some_and(|it| declaration.is_same_request(&it.request, &check(read).request))
+                };
+                let rank = |&read: &usize| {
+                    (
+                        is_its_finder(read),
+                        showing.contains(&(DraftKey::Object(object), read)),
+                        names_it(read),
+                        is_the_default(read),
+                    )
+                };
+                match can_be_sent.rev().max_by_key(rank) {
+                    Some(best) if !is_the_default(best) && rank(&best) > (false, false, false, true) => {
+                        _ = self.decisions.witnesses.insert((key, write), best)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! What the names in an API suggest. These are conventions that many APIs share, and replay confirms each guess.
+
+use crate::suite::credential::words_of;
+
+const READING: [&str; 8] = ["get", "list", "search", "query", "find", "lookup", "fetch", "filter"];
+const CREATING: [&str; 7] = ["create", "new", "add", "insert", "upload", "make", "store"];
+const CHANGING: [&str; 8] = ["update", "edit", "set", "patch", "rename", "change", "modify", "move"];
+const REMOVING: [&str; 4] = ["delete", "remove", "destroy", "purge"];
+const IDS: [&str; 12] = ["id", "ids", "uuid", "uid", "guid", "pk", "iid", "number", "slug", "key", "sha", "hash"];
+const REVISIONS: [&str; 4] = ["version", "revision", "rev", "etag"];
+const NAMES: [&str; 10] =
+    ["name", "username", "login", "slug", "key", "handle", "identifier", "id", "email", "filename"];
+const TEXTS: [&str; 13] = [
+    "name",
+    "title",
+    "description",
+    "body",
+    "text",
+    "content",
+    "note",
+    "notes",
+    "comment",
+    "message",
+    "summary",
+    "subject",
+    "label",
+];
+const QUANTITIES: [&str; 22] = [
+    "page", "limit", "offset", "size", "count", "amount", "weight", "priority", "quantity", "price", "total",
+    "position", "order", "first", "last", "skip", "take", "top", "depth", "step", "year", "only",
+];
+const WRAPPERS: [&str; 13] = [
+    "data",
+    "result",
+    "item",
+    "node",
+    "edge",
+    "info",
+    "attribute",
+    "payload",
+    "response",
+    "record",
+    "variable",
+    "input",
+    "param",
+];
+const FILLERS: [&str; 7] = ["api", "v", "by", "json", "rest", "all", "one"];
+const VISIBILITIES: [&str; 9] =
+    ["private", "public", "visibility", "draft", "published", "shared", "internal", "confidential", "hidden"];
+const OWN_ACCOUNT: [&str; 8] = ["me", "self", "whoami", "user", "profile", "account", "settings", "preferences"];
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Verb {
+    Read,
+    Create,
+    Change,
+    Remove,
+}
+
+pub fn words(name: &str) -> impl Iterator<Item = String> {
+    words_of(name).map(str::to_ascii_lowercase)
+}
+
+/// The verb that a name such as `deleteNote` or `notes.list` starts or ends with.
+pub fn verb_of(name: &str) -> Option<Verb> {
+    let known =
+        [(Verb::Remove, &REMOVING[..]), (Verb::Create, &CREATING), (Verb::Change, &CHANGING), (Verb::Read, &READING)];
+    let ends: Vec<String> = words(name).next().into_iter().chain(words(name).last()).collect();
+    // `todoListCreate` and `createList` both create, so a reading word counts last.
+    known.into_iter().find(|(_, verbs)| ends.iter().any(|word| verbs.contains(&word.as_str()))).map(|(verb, _)| verb)
+}
+
+/// The words that say what a name is about, in the singular.
+pub fn nouns(name: &str) -> Vec<String> {
+    let is_a_noun = |word: &String| {
+        let others = [&READING[..], &CREATING, &CHANGING, &REMOVING, &WRAPPERS, &FILLERS, &["id", "uuid", "pk"]];
+        !others.iter().any(|known| known.contains(&word.as_str()))
+    };
+    words(name).map(|word| singular(&word)).filter(is_a_noun).collect()
+}
+
+pub fn singular(word: &str) -> String {
+    match word.strip_suffix('s').filter(|stem| !stem.is_empty() && !stem.ends_with(['s', 'u', 'i'])) {
+        Some(stem) if stem.ends_with("ie") => format!("{}y", &stem[..stem.len() - 2]),
+        Some(stem) if ["che", "she", "xe", "sse"].iter().any(|end| stem.ends_with(end)) => {
+            stem[..stem.len() - 1].into()
+        }
+        Some(stem) => stem.into(),
+        None => word.into(),
+    }
+}
+
+fn ends_with_one_of(name: &str, known: &[&str]) -> bool {
+    words_of(name).last().is_some_and(|last| known.iter().any(|word| word.eq_ignore_ascii_case(last)))
+}
+
+fn has_one_of(name: &str, known: &[&str]) -> bool {
+    words_of(name).any(|own| known.iter().any(|word| word.eq_ignore_ascii_case(own)))
+}
+
+pub fn is_an_id(name: &str) -> bool {
+    ends_with_one_of(name, &IDS)
+}
+
+/// Whether the key counts within a parent, as an issue's `number` does. An API has one in order to be asked by it.
+pub fn is_a_local_id(name: &str) -> bool {
+    ends_with_one_of(name, &["number", "iid"])
+}
+
+pub fn is_a_revision(name: &str) -> bool {
+    ends_with_one_of(name, &REVISIONS)
+}
+
+pub fn is_a_name(name: &str) -> bool {
+    ends_with_one_of(name, &NAMES)
+}
+
+pub fn is_an_email(name: &str) -> bool {
+    ends_with_one_of(name, &["email", "mail"])
+}
+
+pub fn is_a_quantity(name: &str) -> bool {
+    ends_with_one_of(name, &QUANTITIES)
+}
+
+pub fn is_a_visibility(name: &str) -> bool {
+    has_one_of(name, &VISIBILITIES)
+}
+
+pub fn is_the_own_account(segment: &str) -> bool {
+    OWN_ACCOUNT.contains(&segment)
+}
+
+pub fn is_a_user_name(name: &str) -> bool {
+    ends_with_one_of(name, &["user", "username", "login", "account"]) || words(name).eq(["user", "name"])
+}
+
+/// Whether a person wrote this value, so that any other text would do as well.
+pub fn is_free_text(name: &str, value: &str) -> bool {
+    let is_prose =
+        value.trim().contains(' ') && value.starts_with(char::is_alphabetic) && !value.contains(['{', '<', '=', ';']);
+    let is_a_document = value.starts_with(['{', '[']);
+    value.contains(char::is_alphabetic) && !is_a_document && (is_prose || ends_with_one_of(name, &TEXTS))
+}
+
+pub fn is_a_small_number(value: &str) -> bool {
+    (1..=5).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// A whole number, or a UUID.
+pub fn looks_like_an_id(value: &str) -> bool {
+    let is_a_uuid = value.len() == 36 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    is_a_uuid || (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Whether the value is unlikely to occur twice by chance.
+pub fn is_distinctive(value: &str) -> bool {
+    value.len() >= 16 || (value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit() || c == ' ' || c == '@'))
+}
+
+/// Gives a title and the slug that is made from it one spelling.
+pub fn slug(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Verb, is_free_text, nouns, verb_of};
+
+    #[test]
+    fn a_name_gives_its_verb_and_its_nouns() {
+        let rows = [
+            ("deleteNote", Some(Verb::Remove), "note"),
+            ("todoListCreate", Some(Verb::Create), "todo"),
+            ("registered-models", None, "registered model"),
+            ("branches.list", Some(Verb::Read), "branch"),
+            ("get-by-name", Some(Verb::Read), "name"),
+            ("category_ids", None, "category"),
+            ("repositories", None, "repository"),
+            ("status", None, "status"),
+        ];
+        for (name, verb, about) in rows {
+            assert_eq!((verb_of(name), nouns(name).join(" ")), (verb, about.to_owned()), "{name}");
+        }
+    }
+
+    #[test]
+    fn free_text_is_told_from_options_dates_and_documents() {
+        let rows = [
+            ("title", "Spring", true),
+            ("what", "Milk and eggs", true),
+            ("state", "closed", false),
+            ("due", "2020-07-01 12:00", false),
+            ("content", r#"{"a": "b c"}"#, false),
+            ("body", "", false),
+        ];
+        for (name, value, expected) in rows {
+            assert_eq!(is_free_text(name, value), expected, "{name}: {value}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Tells the user of `learn` what was written, and what they have to decide.
+
+use std::io::{self, Write};
+
+use indexmap::IndexMap;
+
+use super::quoted;
+use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
+use crate::learn::LearnDocument;
+use crate::text::{counted, listed};
+
+pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
+    let mut terminal = Terminal(out);
+    recorded(&mut terminal, document)?;
+    if !document.sequences.is_empty() {
+        terminal.gap()?;
+    }
+    let width = document.sequences.iter().map(|it| it.id.len()).max().unwrap_or_default();
+    for sequence in &document.sequences {
+        terminal.line(PLAIN, format_args!("  {:width$}  {}", sequence.id, sequence.steps.join(", ")))?;
+    }
+
+    let mut by_reason = IndexMap::<&str, Vec<&str>>::new();
+    document.left_out.iter().for_each(|it| by_reason.entry(&it.reason).or_default().push(&it.request));
+    let left_out = by_reason.iter().map(|(reason, requests)| format!("{}: {reason}", listed(requests)));
+    section(&mut terminal, FAINT, "left out", left_out)?;
+    let remaining = document.without_teardown.iter().cloned();
+    section(
+        &mut terminal,
+        DOUBTFUL,
+        "nothing removes what these create, so each run leaves more; record their removal too",
+        remaining,
+    )?;
+    section(&mut terminal, DOUBTFUL, "these keep a run from passing", document.problems.iter().cloned())?;
+    openings(&mut terminal, document)?;
+
+    terminal.gap()?;
+    let (steps, writes) = document.sequences.iter().fold((0, 0), |sum, it| (sum.0 + it.steps.len(), sum.1 + it.writes));
+    let size = format!(
+        "{} in {}, {writes} of them writes; a run sends {}",
+        counted(steps, "step"),
+        counted(document.sequences.len(), "sequence"),
+        counted(document.requests_in_a_run, "request")
+    );
+    match &document.suite {
+        Some(path) => terminal.line(STRONG, format_args!("wrote {path}: {size}"))?,
+        None if steps > 0 => terminal.line(STRONG, format_args!("would replay {size}"))?,
+        None => {}
+    }
+    terminal.line(style_of(document.exit_code), &document.conclusion)?;
+    if !document.variables_to_set.is_empty() {
+        terminal.line(
+            PLAIN,
+            format_args!(
+                "secrets that the configuration wrote out were not copied, so first set {}",
+                document.variables_to_set.join(", ")
+            ),
+        )?;
+    }
+    document.suite.iter().try_for_each(|path| {
+        terminal.line(PLAIN, format_args!("review it, then: veridor run --config {}", quoted(path)))
+    })
+}
+
+fn recorded(terminal: &mut Terminal<'_>, document: &LearnDocument) -> io::Result<()> {
+    let counts = &document.requests;
+    let dropped = [
+        (counts.elsewhere, "to other addresses"),
+        (counts.assets, "for assets"),
+        (counts.logins, "to sign in or out"),
+        (counts.failed, "failed or redirected"),
+        (counts.without_credentials, "without credentials"),
+        (counts.repeats, "repeated"),
+    ];
+    let dropped: Vec<String> =
+        dropped.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    let details = if dropped.is_empty() { String::new() } else { format!(", and set aside {}", dropped.join(", ")) };
+    terminal.line(STRONG, format_args!("recorded {}{details}", counted(counts.recorded, "request")))
+}
+
+fn section(
+    terminal: &mut Terminal<'_>,
+    style: anstyle::Style,
+    heading: &str,
+    lines: impl ExactSizeIterator<Item = String>,
+) -> io::Result<()> {
+    if lines.len() > 0 {
+        terminal.gap()?;
+        terminal.line(style, format_args!("{heading}:"))?;
+    }
+    { lines }.try_for_each(|line| terminal.line(PLAIN, format_args!("  {line}")))
+}
+
+fn openings(terminal: &mut Terminal<'_>, document: &LearnDocument) -> io::Result<()> {
+    if !document.openings.is_empty() {
+        terminal.gap()?;
+        terminal.line(BAD, "others got in here, so a run fails until you fix the API or accept it:")?;
+    }
+    for of_object in document.openings.chunk_by(|a, b| a.sequence == b.sequence) {
+        terminal.line(STRONG, format_args!("  {}", of_object[0].sequence))?;
+        for opening in of_object {
+            for operation in &opening.operations {
+                terminal.line(PLAIN, format_args!("    {operation} is open to {}", listed(&opening.identities)))?;
+            }
+            let place = opening.step.as_ref().map_or("the sequence".to_owned(), |step| format!("the step {step}"));
+            terminal.line(FAINT, format_args!("      to accept, give {place} `{}: {}`", opening.key, opening.allow))?;
+        }
+    }
+    Ok(())
+}
