@@ -86,7 +86,12 @@ impl Field {
     /// Whether a client may have chosen this value as the name of a new object.
     pub fn may_be_a_name(&self) -> bool {
         let is_a_title = words::words(&self.name).eq(["title"]);
+        // A name deep inside a payload is that of a part, which need not be unique.
+        let is_deep = |pointer: &str| {
+            pointer.matches('/').count() > 3 || pointer.split('/').skip(2).any(words::is_a_small_number)
+        };
         self.is_in_the_payload()
+            && !matches!(&self.place, Place::Json(pointer) if is_deep(pointer))
             && (words::is_a_name(&self.name) || is_a_title)
             && self.value.contains(char::is_alphabetic)
     }

@@ -114,9 +114,18 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
     } else {
         let names_something =
             used.collection.is_some() || words::is_a_name(used.name) || words::is_an_id(used.name) || has_its_noun;
-        let is_known_otherwise =
-            *is_made || is_related || (candidate.stands_alone && !matches!(locator, Locator::InRow { .. }));
-        is_sent_back || (names_something && is_known_otherwise && (words::is_a_name(key) || words::is_an_id(key)))
+        let is_known_otherwise = *is_made || is_related || candidate.stands_alone;
+        // A large answer has many ordinary words somewhere in it.
+        let is_prominent = match locator {
+            Locator::JsonPath(path) => words::nouns(path).len() <= 2 && path.matches(['.', '[']).count() <= 3,
+            Locator::InRow { .. } => *is_made || is_related,
+            _ => true,
+        };
+        is_sent_back
+            || (names_something
+                && is_known_otherwise
+                && is_prominent
+                && (words::is_a_name(key) || words::is_an_id(key)))
     };
     let points = [
         (*is_made, 200),

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::actors::Actors;
 use super::call::{Call, Place};
 use super::origin::Source;
+use super::words::Verb;
 use crate::suite::Declaration;
 use crate::suite::credential::{is_credential_header, is_csrf_like};
 use crate::traffic::{Exchange, Recording, header, is_login};
@@ -79,15 +80,13 @@ fn is_of_the_request(name: &str, value: &str) -> bool {
 
 /// A read that is redirected has not been served yet, while a form reports success by a redirect.
 fn has_failed(call: &Call<'_>) -> bool {
-    let Exchange { status, method, headers, body, .. } = call.exchange;
+    let Exchange { status, headers, body, .. } = call.exchange;
     let reports_a_failure = call.operation.as_ref().zip(body.as_ref()).is_some_and(|(operation, body)| {
         serde_json::from_slice(body).is_ok_and(|answer| operation.has_failed(&answer))
     });
     match status {
         200..=299 | 304 => reports_a_failure,
-        301..=303 => {
-            crate::suite::is_reading_method(method) || header(headers, "location").is_none_or(leads_to_a_login)
-        }
+        301..=303 => call.verb() == Verb::Read || header(headers, "location").is_none_or(leads_to_a_login),
         _ => true,
     }
 }

@@ -70,7 +70,10 @@ impl Reader<'_> {
             };
             let Some((key, value)) = attribute(&element, "name").zip(attribute(&element, value)) else { continue };
             // A capture takes the first element of a name.
+            let may_change = words::is_distinctive(&value)
+                || (value != "0" && (words::is_an_id(&key) || words::is_a_revision(&key)));
             if names.insert(locator(key.clone()))
+                && may_change
                 && !value.is_empty()
                 && (self.wanted.contains(&value) || is_csrf_like(&key))
             {

@@ -3,10 +3,10 @@
 use foldhash::HashSet;
 
 use super::call::Call;
-use super::catalogue::Catalogue;
+use super::catalogue::{Catalogue, route_shape};
 use super::decisions::DraftKey;
 use super::draft::Draft;
-use super::origin::{Locator, Origin, Source};
+use super::origin::{Locator, Origin};
 use super::words::{self, Verb};
 
 /// Hands out each name once.
@@ -65,29 +65,30 @@ pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Ve
     };
     let last = call.segments().next_back();
     let ends_with_an_id = last.is_some_and(|it| !it.is_literal() || words::looks_like_an_id(&it.value));
-    let names_the_object = last.is_some_and(|it| {
-        it.source.links().iter().any(|link| {
-            !matches!(link.origin.locator, Locator::InRow { .. })
-                && link.origin.is_made
-                && draft.steps[&link.origin.call].plants
-        })
-    });
+    let is_the_objects_removal = catalogue
+        .removals
+        .iter()
+        .any(|(object, it)| *it == position && draft.steps.get(object).is_some_and(|it| it.plants));
     let is_about_it =
-        names_the_object || noun_of(call) == own_noun || catalogue.removals.values().any(|it| *it == position);
+        (call.topic().is_empty() && !own_noun.is_empty()) || noun_of(call) == own_noun || is_the_objects_removal;
+    let is_a_collection = |creation: &usize| {
+        catalogue.creates(*creation) && route_shape(&catalogue.calls[*creation]) == route_shape(call)
+    };
+    let is_a_list =
+        !ends_with_an_id && (words::singular(call.topic()) != call.topic() || draft.steps.keys().any(is_a_collection));
     let verb = match call.verb() {
         Verb::Read if call.spelled_verb() == Some(Verb::Create) => return vec![format!("new-{}-form", noun_of(call))],
-        Verb::Read if call.topic().is_empty() && !ends_with_an_id => return vec!["home".to_owned()],
-        Verb::Read if !is_about_it && !ends_with_an_id => return vec![kebab(call.topic())],
-        Verb::Read
-            if !ends_with_an_id
-                && words::singular(call.topic()) != call.topic()
-                && !call.fields.iter().any(|it| !it.is_a_segment() && matches!(it.source, Source::Link(_))) =>
-        {
-            "list"
+        Verb::Read if call.topic().is_empty() && !ends_with_an_id => {
+            return vec![last.map(|it| kebab(&it.value)).filter(|it| !it.is_empty()).unwrap_or("home".into())];
         }
+        Verb::Read if !is_about_it && !ends_with_an_id => return vec![kebab(call.topic())],
+        Verb::Read if is_a_list => "list",
         Verb::Read => "read",
         Verb::Create if catalogue.creates(position) => "create",
         Verb::Create => return vec![last.filter(|_| !ends_with_an_id).map_or(noun_of(call), |it| kebab(&it.value))],
+        Verb::Change if call.exchange.method == "POST" && call.spelled_verb().is_none() && !is_about_it => {
+            return vec![kebab(call.topic())];
+        }
         Verb::Change => "update",
         Verb::Remove => "delete",
     };

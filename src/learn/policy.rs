@@ -158,7 +158,8 @@ impl Learner<'_> {
                 && (it.is_a_segment() || words::is_an_id(&it.name))
                 && words::looks_like_an_id(&it.value)
         });
-        let names_her_object = call.names_an_own_object() || names_an_id;
+        let is_a_search = call.segments().next_back().is_some_and(|it| words::is_a_search(&it.value));
+        let names_her_object = call.names_an_own_object() || (names_an_id && !is_a_search);
         let mut policy = Policy { is_a_list: has_a_marker && seen.answer(owner).glance.is_a_list, ..Policy::default() };
         let (mut seeing, mut drop_because) = (Vec::new(), None);
 
@@ -214,7 +215,9 @@ impl Learner<'_> {
         for name in seen.served() {
             let is_harmless =
                 could_show_a_change && seen.was_changed_by(&name) == Some(false) && !seen.shows_the_marker_to(&name);
+            // What he makes under her object is an opening, even if her list does not show it.
             let made_something = self.catalogue.creates(seen.key.1)
+                && self.read_of_the_parent(seen.key.1).is_none()
                 && !seen.step.capture.is_empty()
                 && seen.answer(&name).observation.reason.is_none();
             match () {

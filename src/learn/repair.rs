@@ -93,6 +93,8 @@ impl Learner<'_> {
             Some(format!("{owner} was sent to a login page"))
         } else if glance.failure.is_some() && answer.access.is_served() {
             Some(format!("{owner} got a {} that reports a failure", answer.status.unwrap_or_default()))
+        } else if let Some(status) = answer.status.filter(|_| answer.access.is_withheld()) {
+            Some(format!("{owner} was refused it in replay ({status})"))
         } else {
             (!answer.access.is_served() || lacks_a_value).then(|| format!("{owner} got {answer}"))
         }

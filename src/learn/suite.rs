@@ -136,6 +136,12 @@ impl SuiteWriter<'_> {
         let mut writer = RequestWriter::new(self.catalogue, self.accounts, self.decisions, &draft);
         let requests: HashMap<usize, Value> =
             draft.steps.keys().map(|&call| (call, self.with_rules(draft.key, call, writer.request(call)))).collect();
+        let witnesses =
+            draft.steps.keys().filter_map(|&write| Some((write, *self.decisions.witnesses.get(&(draft.key, write))?)));
+        let witnesses = witnesses
+            .filter(|(_, read)| self.catalogue.calls[*read].dependencies().all(|it| draft.steps.contains_key(&it)));
+        let witnesses: HashMap<usize, Value> =
+            witnesses.map(|(write, read)| (write, self.with_rules(draft.key, read, writer.request(read)))).collect();
         let teardown: Vec<Value> =
             draft.teardown.iter().map(|&call| self.teardown(draft.key, call, writer.request(call))).collect();
 
@@ -167,8 +173,7 @@ impl SuiteWriter<'_> {
             }
             written.extend(words.get(&call).cloned().unwrap_or_default());
             written.insert("request".into(), requests[&call].clone());
-            let witness = self.decisions.witnesses.get(&(draft.key, call)).and_then(|read| requests.get(read));
-            written.extend(witness.map(|read| ("witness".to_owned(), read.clone())));
+            written.extend(witnesses.get(&call).map(|read| ("witness".to_owned(), read.clone())));
             let captures = writer.captures.iter().filter(|((from, _), _)| *from == call);
             let captures: Map<String, Value> = captures.map(|(_, capture)| capture.clone()).collect();
             written.extend((!captures.is_empty()).then(|| ("capture".to_owned(), captures.into())));

@@ -24,6 +24,12 @@ impl Learner<'_> {
             for write in sequence.draft.shared_steps().filter(|&it| calls[it].verb() != Verb::Read) {
                 let comes_before =
                     |call: usize| sequence.draft.steps.get_index_of(&call) < sequence.draft.steps.get_index_of(&write);
+                if let Some(read) = self.read_of_the_parent(write).filter(|&it| {
+                    calls[it].dependencies().all(|it| sequence.draft.steps.contains_key(&it) && comes_before(it))
+                }) {
+                    self.decisions.witnesses.insert((key, write), read);
+                    continue;
+                }
                 let can_be_sent = reads.iter().copied().filter(|&read| calls[read].dependencies().all(comes_before));
                 let is_its_finder = |read: usize| {
                     calls[write]
@@ -54,5 +60,18 @@ impl Learner<'_> {
             }
         }
         Ok(())
+    }
+
+    /// For a creation that names its parent only in its payload, where a target may as well ignore it.
+    pub fn read_of_the_parent(&self, write: usize) -> Option<usize> {
+        let calls = &self.catalogue.calls;
+        let (field, link) =
+            calls[write].links().find(|(_, link)| link.origin.is_made).filter(|_| self.catalogue.creates(write))?;
+        let parent = Some(link.origin.maker()).filter(|_| field.is_in_the_payload());
+        let reads =
+            self.catalogue.subjects.iter().filter(|(call, subject)| {
+                parent.is_some() && **subject == parent && calls[**call].verb() == Verb::Read
+            });
+        reads.map(|(call, _)| *call).find(|&read| calls[read].names_an_own_object())
     }
 }

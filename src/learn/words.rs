@@ -127,6 +127,11 @@ pub fn is_a_visibility(name: &str) -> bool {
     has_one_of(name, &VISIBILITIES)
 }
 
+/// An id in a search is a filter, and what matches it may well be public.
+pub fn is_a_search(segment: &str) -> bool {
+    has_one_of(segment, &["search", "filter", "find"])
+}
+
 pub fn is_the_own_account(segment: &str) -> bool {
     OWN_ACCOUNT.contains(&segment)
 }

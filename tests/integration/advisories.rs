@@ -170,6 +170,8 @@ fn the_other_commands_work_on_a_reviewed_suite_for_ihatemoney() {
 fn a_learned_suite_covers_the_described_operations_that_were_recorded() {
     let gitea = start_fixed(&GITEA);
     let project = learn_and_accept_what_is_public(&GITEA, &gitea);
+    // A sequence covers nothing until its reviewer has deleted that line.
+    project.write(LEARNED, project.read(LEARNED).replace("    _generated_by: \"veridor learn\"\n", ""));
     let description = gitea.file("openapi.json");
     project.veridor(&["coverage", "--config", LEARNED, "--openapi", &description, "--coverage", "out.json"]).exits(0);
     let coverage = project.read_json("out.json");
