@@ -101,7 +101,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     }
     // The process is about to end, and freeing a large recording piece by piece would hold that up.
     std::mem::forget(recording);
-    terminal::print(|out| report::learn::write(out, &document)).map(|()| document.exit_code)
+    terminal::print(|out| learn::summary::write(out, &document)).map(|()| document.exit_code)
 }
 
 fn owner<'s>(suite: &'s Suite, written: &str) -> Result<&'s Name> {

@@ -28,6 +28,7 @@ mod replay;
 mod request;
 mod subtrees;
 mod suite;
+pub mod summary;
 mod treatment;
 mod unfit;
 mod witnesses;
@@ -36,7 +37,7 @@ mod yaml;
 
 use accounts::Accounts;
 use catalogue::Catalogue;
-pub use document::LearnDocument;
+use document::LearnDocument;
 use draft::Drafter;
 use learner::Learner;
 pub use options::Options;

@@ -14,7 +14,6 @@ mod header;
 pub mod html;
 pub mod json;
 mod junit;
-pub mod learn;
 pub mod map;
 pub mod markdown;
 pub mod matrix;

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use indexmap::IndexMap;
 
-use super::quoted;
-use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
-use crate::learn::LearnDocument;
+use super::document::LearnDocument;
+use crate::report::quoted;
+use crate::report::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
 use crate::text::{counted, listed};
 
 pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
