@@ -165,13 +165,34 @@ impl<'r> Call<'r> {
             .fields
             .iter()
             .filter_map(|field| if let Source::Csrf(page) = &field.source { Some(page.call) } else { None });
-        self.links().flat_map(|(_, link)| [link.origin.call, link.origin.maker()]).chain(csrf)
+        self.links().flat_map(|(_, link)| [link.origin.maker(), link.origin.call]).chain(csrf)
+    }
+
+    /// The path up to this position among the fields.
+    pub fn path_before(&self, position: usize) -> String {
+        let segments = self.fields[..position].iter().filter(|field| field.is_a_segment() && !field.value.is_empty());
+        segments.flat_map(|field| ["/", &field.value]).collect()
+    }
+
+    /// The path without a verb at its end, as `/issues` is for `/issues/new`.
+    pub fn collection(&self) -> String {
+        let path = self.path_before(self.fields.len());
+        let is_a_verb = |word: &str| words::verb_of(word).is_some() && words::nouns(word).is_empty();
+        path.rsplit_once('/').filter(|(_, last)| is_a_verb(last)).map_or(&*path, |(start, _)| start).to_owned()
+    }
+
+    pub fn mark_account(&mut self, account: Option<&str>) {
+        let fields = self.fields.iter_mut().filter(|field| field.is_literal() && Some(&*field.value) == account);
+        fields.for_each(|field| field.source = Source::Account);
     }
 
     /// The name of the operation, or else the last segment of the path that is no id and no verb.
     pub fn topic(&self) -> &str {
         let is_a_word = |field: &&Field| {
-            field.is_literal() && !words::looks_like_an_id(&field.value) && !words::nouns(&field.value).is_empty()
+            field.is_literal()
+                && !field.is_chosen_in_the_path(self)
+                && !words::looks_like_an_id(&field.value)
+                && !words::nouns(&field.value).is_empty()
         };
         self.operation
             .as_ref()

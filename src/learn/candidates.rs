@@ -48,7 +48,7 @@ pub struct Candidates {
 
 impl Candidates {
     pub fn add(&mut self, value: &str, candidate: Candidate) {
-        let is_in_a_row = matches!(candidate.origin.locator, Locator::InRow { .. });
+        let is_in_a_row = candidate.origin.locator.is_in_a_row();
         let kind = if candidate.origin.is_made && !is_in_a_row {
             0
         } else {
@@ -98,7 +98,7 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
 
     let is_plausible = if words::is_a_small_number(used.value) {
         let may_be_any_id = *is_made
-            && !matches!(locator, Locator::InRow { .. })
+            && !locator.is_in_a_row()
             && is_the_same_actor
             && !used.selects_the_object
             && !words::is_an_id(used.name);
@@ -129,7 +129,7 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
     };
     let points = [
         (*is_made, 200),
-        (!matches!(locator, Locator::InRow { .. }), 100),
+        (!locator.is_in_a_row(), 100),
         (!matches!(locator, Locator::InRow { row: Row::Unknown, .. }), 60),
         (is_in_its_collection && *is_made, 400),
         (has_its_noun, 250),

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::call::{Call, Field, Place};
-use super::origin::{Locator, Origin, Source};
+use super::origin::{Origin, Source};
 use super::unfit;
 use super::words::{self, Verb};
 use crate::suite::KnownSecrets;
@@ -107,11 +107,11 @@ impl<'r> Catalogue<'r> {
                 && !self.creates(origin.call);
             self.subjects[&origin.maker()].filter(|_| !is_only_listed)
         };
-        let in_path = call
+        let mut in_path = call
             .links()
             .filter(|(field, link)| field.is_a_segment() && link.origin.is_made)
             .filter_map(|(_, link)| object(&link.origin));
-        let named = in_path.last().or_else(|| call.links().filter_map(|(_, link)| object(&link.origin)).max());
+        let named = in_path.next_back().or_else(|| call.links().filter_map(|(_, link)| object(&link.origin)).max());
         let ends_with_it =
             call.segments().next_back().is_some_and(|it| it.source.links().iter().any(|link| link.origin.is_made));
         if call.verb() == Verb::Read && !ends_with_it { named.max(shown) } else { named }
@@ -211,9 +211,9 @@ fn variant_of(call: &Call<'_>) -> String {
 fn removes(call: &Call<'_>, object: usize, creation: &Call<'_>) -> bool {
     let names_it =
         |field: &Field| field.source.links().iter().any(|link| link.origin.is_made && link.origin.maker() == object);
-    let names_a_part = call.links().any(|(_, link)| {
-        matches!(link.origin.locator, Locator::InRow { .. }) && link.origin.is_made && link.origin.maker() != object
-    });
+    let names_a_part = call
+        .links()
+        .any(|(_, link)| link.origin.locator.is_in_a_row() && link.origin.is_made && link.origin.maker() != object);
     let has_its_noun = words::nouns(call.topic()).last() == words::nouns(creation.topic()).last();
     let is_a_bare_action = call.action().is_some_and(|action| words::nouns(action).is_empty());
     call.verb() == Verb::Remove

@@ -4,7 +4,8 @@
 use foldhash::HashMap;
 
 use super::call::{Call, Field, Place};
-use super::origin::{Locator, Origin, Source};
+use super::given::Given;
+use super::origin::{Origin, Source};
 use super::words::Verb;
 use crate::suite::credential::is_csrf_like;
 use crate::traffic::header;
@@ -17,9 +18,12 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn note(&mut self, position: usize, call: &Call<'_>, key: &str, value: &str, locator: &Locator) {
+    pub fn note(&mut self, position: usize, call: &Call<'_>, Given { key, value, locator, .. }: &Given) {
+        if !is_csrf_like(key) {
+            return;
+        }
         let names_nothing = call.fields.iter().all(|field| matches!(field.source, Source::Literal | Source::Dropped));
-        if is_csrf_like(key) && call.verb() == Verb::Read && names_nothing {
+        if call.verb() == Verb::Read && names_nothing {
             let origin = Origin {
                 call: position,
                 locator: locator.clone(),

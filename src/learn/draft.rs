@@ -178,10 +178,13 @@ impl<'d> Drafter<'d> {
         if order.contains(&call) {
             return;
         }
-        let of_removal =
-            self.catalogue.removals.get(&call).into_iter().flat_map(|&it| self.catalogue.calls[it].dependencies());
+        let removal = self.catalogue.removals.get(&call).map(|&it| &self.catalogue.calls[it]);
+        let finds_it = |read: usize| {
+            removal.is_some_and(|it| it.links().any(|(_, it)| it.origin.call == read && it.origin.maker() == call))
+        };
+        let needs_it = |other: &usize| finds_it(*other) || self.with_dependencies(*other).contains(&call);
         let (afterwards, before): (Vec<usize>, Vec<usize>) =
-            of_removal.partition(|&it| self.with_dependencies(it).contains(&call));
+            removal.into_iter().flat_map(Call::dependencies).partition(needs_it);
         let before = before.into_iter().filter(|&it| !self.catalogue.creates(it));
         self.catalogue.calls[call]
             .dependencies()

@@ -3,6 +3,7 @@
 
 mod accounts;
 mod actors;
+mod analysis;
 mod call;
 mod candidates;
 mod catalogue;
@@ -10,6 +11,7 @@ mod csrf;
 mod decisions;
 mod document;
 mod draft;
+mod earlier;
 mod filter;
 mod given;
 mod glance;
@@ -29,6 +31,8 @@ mod request;
 mod subtrees;
 mod suite;
 pub mod summary;
+#[cfg(test)]
+mod tests;
 mod treatment;
 mod unfit;
 mod witnesses;
@@ -36,12 +40,11 @@ mod words;
 mod yaml;
 
 use accounts::Accounts;
-use catalogue::Catalogue;
+use analysis::Analysis;
 use document::LearnDocument;
 use draft::Drafter;
 use learner::Learner;
 pub use options::Options;
-use origin::Source;
 use replay::{Replayer, Stop};
 use suite::Stage;
 pub use yaml::is_unedited;
@@ -60,22 +63,9 @@ pub fn learn(
 ) -> Result<(LearnDocument, Option<String>)> {
     let replayer = Replayer::new(original, options.output, options.overrides, context, options.max_requests)?;
     let accounts = Accounts::of(original, options.owner, &options.output.path);
-    let (mut calls, actors, mut counts) = filter::calls(recording, &original.declaration);
-
-    // A name is better captured from an answer than guessed, so it is taken for the account first only if that is known.
-    let account_of = |actor: usize| actors.names.get(actor).and_then(Option::as_deref).or(accounts.owners_name());
-    link::link(&mut calls, |actor| accounts.owners_name().and(account_of(actor)));
-    for call in &mut calls {
-        let account = account_of(call.actor);
-        call.fields
-            .iter_mut()
-            .filter(|it| it.is_literal() && Some(&*it.value) == account)
-            .for_each(|it| it.source = Source::Account);
-    }
-
-    let secrets = [&actors.secrets(), &original.secrets];
-    let catalogue = Catalogue::of(calls, secrets, options.may_write || options.dry_run);
-    counts.repeats = catalogue.repeats;
+    let Analysis { catalogue, counts, secrets } =
+        Analysis::of(recording, original, &accounts, options.may_write || options.dry_run);
+    let secrets = [&secrets, &original.secrets];
     let drafter = Drafter::new(&catalogue, &accounts);
     let mut learner = Learner {
         catalogue: &catalogue,

@@ -70,6 +70,12 @@ pub enum Row {
     Unknown,
 }
 
+impl Locator {
+    pub fn is_in_a_row(&self) -> bool {
+        matches!(self, Self::InRow { .. })
+    }
+}
+
 impl Source {
     pub fn links(&self) -> Vec<&Link> {
         match self {

@@ -109,7 +109,8 @@ impl<'r> Replayer<'r> {
     }
 
     pub fn send(&self, file: &Value, purpose: &str) -> std::result::Result<Round, Stop> {
-        let pending = async { tokio::time::timeout(Duration::from_millis(1), self.signals.borrow_mut().next()).await };
+        let signals = &mut *self.signals.borrow_mut();
+        let pending = async { tokio::time::timeout(Duration::from_millis(1), signals.next()).await };
         self.runtime.block_on(pending).ok().map_or(Ok(()), |signal| Err(Stop::Interrupted(signal)))?;
 
         let suite = self.load(file, |suite| suite.suite())?;

@@ -4,7 +4,6 @@ use foldhash::HashSet;
 
 use super::decisions::{DraftKey, StepKey};
 use super::learner::Learner;
-use super::origin::Locator;
 use super::suite::{Sequence, Stage};
 use super::words::Verb;
 use crate::error::Result;
@@ -32,9 +31,7 @@ impl Learner<'_> {
                 }
                 let can_be_sent = reads.iter().copied().filter(|&read| calls[read].dependencies().all(comes_before));
                 let is_its_finder = |read: usize| {
-                    calls[write]
-                        .links()
-                        .any(|(_, it)| it.origin.call == read && matches!(it.origin.locator, Locator::InRow { .. }))
+                    calls[write].links().any(|(_, it)| it.origin.call == read && it.origin.locator.is_in_a_row())
                 };
                 let names_it =
                     |read: usize| calls[read].links().any(|(_, it)| it.origin.is_made && it.origin.maker() == object);

@@ -22,8 +22,14 @@ pub fn request(base: &str, line: &str, headers: &[&str], body: &str) -> Answer {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let head = head.join("\n").to_lowercase();
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
     let mut body = String::new();
+    while head.contains("transfer-encoding: chunked") {
+        let size = reader.by_ref().lines().map_while(Result::ok).find(|line| !line.is_empty()).unwrap();
+        if reader.by_ref().take(u64::from_str_radix(&size, 16).unwrap()).read_to_string(&mut body).unwrap() == 0 {
+            break;
+        }
+    }
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
     reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
     Answer { status: head[9..12].parse().unwrap(), head, body }
 }

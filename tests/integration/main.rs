@@ -36,6 +36,7 @@ mod gitea;
 mod har;
 mod history_model;
 mod init;
+mod learn;
 mod learn_sources;
 mod ledger;
 mod liveness;
