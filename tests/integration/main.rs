@@ -71,6 +71,7 @@ mod secrets;
 mod sending;
 mod sequences;
 mod sessions;
+mod shared_steps;
 mod single_sign_on;
 mod sql;
 mod stopping;

@@ -6,6 +6,7 @@ pub mod app;
 #[path = "../../bench/app_process.rs"]
 mod app_process;
 pub mod browser;
+pub mod flows;
 #[path = "../../bench/forge.rs"]
 pub mod forge;
 pub mod fuzzer;
