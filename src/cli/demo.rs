@@ -47,6 +47,7 @@ fn show_tour() -> Result<Exit> {
     let exit = tour::run(&|line| {
         terminal::print(|out| match line {
             Line::Narration(text) => writeln!(out, "{bold}{text}{bold:#}"),
+            Line::Excerpt(text) => writeln!(out, "\n{}", text.trim_end()),
             Line::Command(arguments) => {
                 writeln!(out, "\n$ veridor {}", arguments.iter().map(as_typed).collect::<Vec<_>>().join(" "))
             }

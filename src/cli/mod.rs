@@ -61,7 +61,7 @@ enum Command {
     /// Query the history with read-only SQL
     Sql(sql::Arguments),
 
-    /// Run the gate on a built-in API, green and then red
+    /// Learn a suite on a built-in API, and run it green and then red
     Demo(demo::Arguments),
     /// Write a starter configuration from an API's description
     Init(init::Arguments),
@@ -127,6 +127,8 @@ enum Command {
     /// Try the sandbox for real, and check the recipe
     Doctor(doctor::Arguments),
 
+    #[command(name = crate::demo::api_tests::COMMAND, hide = true)]
+    DemoTests,
     #[command(name = sandbox::SUPERVISOR, hide = true)]
     Supervise,
     #[command(name = crate::triage::doctor::CONNECT, hide = true)]
@@ -191,6 +193,7 @@ fn dispatch(command: Command) -> Result<Exit> {
             terminal::print(|out| writeln!(out, "{}", crate::suite::new_marker())).map(|()| Exit::Passed)
         }
         Command::Demo(arguments) => demo::main(arguments),
+        Command::DemoTests => crate::demo::api_tests::run().map(|()| Exit::Passed),
         Command::Scan(arguments) => scan::main(&arguments),
         Command::Triage(arguments) => triage::main(&arguments),
         Command::Preflight(arguments) => preflight::main(&arguments),

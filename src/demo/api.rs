@@ -1,4 +1,4 @@
-//! The demo's routes. Each guard has a flaw that switches it off.
+//! The demo's routes. A flaw switches one of their guards off.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -8,9 +8,10 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum::{Json, Router};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::data::{INVOICES, Invoice, PROJECTS, Project, USERS, User};
+use super::data::{Invoice, Invoices, PROJECTS, Project, USERS, User};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Flaw {
@@ -34,6 +35,7 @@ pub enum Flaw {
 pub struct DemoState {
     pub flaws: HashSet<Flaw>,
     changed_roles: HashMap<&'static str, String>,
+    invoices: Invoices,
 }
 
 #[derive(Clone, Default)]
@@ -50,8 +52,8 @@ type JsonResult = Result<Json<Value>, StatusCode>;
 pub fn router(state: SharedState) -> Router {
     Router::new()
         .route("/api/me", get(me).patch(edit_me))
-        .route("/api/invoices", get(invoices))
-        .route("/api/invoices/{id}", get(invoice))
+        .route("/api/invoices", get(invoices).post(create_invoice))
+        .route("/api/invoices/{id}", get(invoice).patch(edit_invoice).delete(delete_invoice))
         .route("/api/projects/{id}", get(project_by_origin))
         .route("/api/orgs/{org}/projects/{id}", get(project_by_path))
         .route("/api/admin/audit-log", get(audit_log))
@@ -63,6 +65,8 @@ struct Caller {
     role: String,
     /// The tenant in `TENANT.localhost`.
     subdomain: Option<String>,
+    /// The flaws as they were when the request arrived, so that a guard needs no lock.
+    flaws: HashSet<Flaw>,
     state: SharedState,
 }
 
@@ -74,10 +78,12 @@ impl FromRequestParts<SharedState> for Caller {
         let token = value_of(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
         let user = USERS.iter().find(|user| Some(user.token) == token).ok_or(StatusCode::UNAUTHORIZED)?;
         let subdomain = value_of(header::HOST).and_then(|host| host.split_once(".localhost"));
+        let current = state.lock();
         Ok(Self {
             user,
-            role: state.lock().changed_roles.get(user.name).map_or(user.initial_role, String::as_str).to_owned(),
+            role: current.changed_roles.get(user.name).map_or(user.initial_role, String::as_str).to_owned(),
             subdomain: subdomain.map(|(tenant, _)| tenant.to_owned()),
+            flaws: current.flaws.clone(),
             state: state.clone(),
         })
     }
@@ -85,15 +91,19 @@ impl FromRequestParts<SharedState> for Caller {
 
 impl Caller {
     fn has_flaw(&self, flaw: Flaw) -> bool {
-        self.state.lock().flaws.contains(&flaw)
+        self.flaws.contains(&flaw)
+    }
+
+    fn manages(&self, invoice: &Invoice) -> bool {
+        invoice.tenant == self.user.tenant && (invoice.owner == self.user.name || self.role == "admin")
     }
 
     fn may_read(&self, invoice: &Invoice, flaw: Flaw) -> bool {
-        if invoice.tenant == self.user.tenant {
-            invoice.owner == self.user.name || self.role == "admin"
-        } else {
-            self.has_flaw(flaw)
-        }
+        self.manages(invoice) || (invoice.tenant != self.user.tenant && self.has_flaw(flaw))
+    }
+
+    fn position_of_managed(&self, invoices: &[Invoice], id: &str) -> Result<usize, StatusCode> {
+        invoices.iter().position(|invoice| invoice.id == id && self.manages(invoice)).ok_or(StatusCode::NOT_FOUND)
     }
 
     /// With `flaw` enabled, the route checks that the caller belongs to the named tenant, but not that the project
@@ -122,13 +132,45 @@ async fn edit_me(caller: Caller, Json(changes): Json<Value>) -> StatusCode {
 }
 
 async fn invoices(caller: Caller) -> JsonResult {
-    let visible = INVOICES.iter().filter(|invoice| caller.may_read(invoice, Flaw::ListLeak));
+    let state = caller.state.lock();
+    let visible = state.invoices.all.iter().filter(|invoice| caller.may_read(invoice, Flaw::ListLeak));
     Ok(Json(visible.map(|invoice| json!(invoice)).collect()))
 }
 
 async fn invoice(caller: Caller, Path(id): Path<String>) -> JsonResult {
-    let found = INVOICES.iter().find(|invoice| invoice.id == id && caller.may_read(invoice, Flaw::CrossTenantRead));
+    let state = caller.state.lock();
+    let found =
+        state.invoices.all.iter().find(|invoice| invoice.id == id && caller.may_read(invoice, Flaw::CrossTenantRead));
     found.map(|invoice| Json(json!(invoice))).ok_or(StatusCode::NOT_FOUND)
+}
+
+#[derive(Deserialize)]
+struct InvoiceFields {
+    total_cents: Option<u32>,
+    note: Option<String>,
+}
+
+async fn create_invoice(caller: Caller, Json(fields): Json<InvoiceFields>) -> (StatusCode, Json<Value>) {
+    let invoices = &mut caller.state.lock().invoices;
+    let invoice = invoices.add(caller.user, fields.total_cents.unwrap_or_default(), fields.note.unwrap_or_default());
+    (StatusCode::CREATED, Json(json!(invoice)))
+}
+
+async fn edit_invoice(caller: Caller, Path(id): Path<String>, Json(fields): Json<InvoiceFields>) -> JsonResult {
+    let invoices = &mut caller.state.lock().invoices.all;
+    let position = caller.position_of_managed(invoices, &id)?;
+    let invoice = &mut invoices[position];
+    invoice.total_cents = fields.total_cents.unwrap_or(invoice.total_cents);
+    if let Some(note) = fields.note {
+        invoice.note = note;
+    }
+    Ok(Json(json!(invoice)))
+}
+
+async fn delete_invoice(caller: Caller, Path(id): Path<String>) -> Result<StatusCode, StatusCode> {
+    let invoices = &mut caller.state.lock().invoices.all;
+    invoices.remove(caller.position_of_managed(invoices, &id)?);
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn project_by_origin(caller: Caller, Path(id): Path<String>) -> JsonResult {
@@ -141,7 +183,8 @@ async fn project_by_path(caller: Caller, Path((org, id)): Path<(String, String)>
 
 async fn audit_log(caller: Caller) -> JsonResult {
     let is_allowed = caller.role == "admin" || (caller.role == "member" && caller.has_flaw(Flaw::AdminRoute));
-    let created = INVOICES.iter().filter(|invoice| invoice.tenant == caller.user.tenant);
+    let state = caller.state.lock();
+    let created = state.invoices.all.iter().filter(|invoice| invoice.tenant == caller.user.tenant);
     let log = created.map(|invoice| json!({"event": "invoice.created", "invoice": invoice.id}));
     if is_allowed { Ok(Json(log.collect())) } else { Err(StatusCode::FORBIDDEN) }
 }

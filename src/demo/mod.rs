@@ -1,6 +1,7 @@
 //! The built-in demo: a small API whose guards can be switched off, and a tour that runs Veridor against it.
 
 mod api;
+pub mod api_tests;
 mod data;
 pub mod tour;
 
