@@ -1,6 +1,7 @@
 use std::io::{BufRead, BufReader};
 
-use crate::support::{Outcome, Project, Running, in_repository};
+use crate::docs::blocks;
+use crate::support::{Outcome, Project, Reply, Running, Server, http, in_repository};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/veridor.demo.json");
 
@@ -55,16 +56,52 @@ fn a_port_that_is_taken_is_refused() {
 #[test]
 fn the_tour_needs_no_files_and_leaves_a_sound_ledger() {
     let project = Project::empty();
+    ["demo-owner-", "demo-other-", "inv-300", "vdr-"].iter().for_each(|secret| project.never_shows(secret));
     let tour = project
         .veridor(&["demo"])
         .exits(0)
-        .prints("6/6 probes matched")
-        .prints("5/6 probes matched")
+        .prints("invoice  read, list, update, delete")
+        .prints("15/15 probes matched")
+        .prints("14/15 probes matched")
+        .prints(&blocks("README.md", "text")[0])
         .prints("reach_opened")
         .prints("v2          200     served");
+    for learned in blocks("README.md", "yaml")[0].lines() {
+        assert!(tour.stdout.contains(learned), "{learned}");
+    }
     let ledger = project.files().into_iter().find(|file| file.ends_with("ledger.db")).unwrap();
     tour.prints(ledger.to_str().unwrap());
-    project.veridor(&["ledger", "verify", "--ledger", ledger.to_str().unwrap()]).exits(0).prints("in 2 runs");
+    project.veridor(&["ledger", "verify", "--ledger", ledger.to_str().unwrap()]).exits(0).prints("in 5 runs");
+}
+
+#[test]
+fn only_those_who_manage_an_invoice_change_it_even_on_the_vulnerable_demo() {
+    let project = demo_project();
+    let (_server, url) = serve(&project, &["--vulnerable"]);
+    let send = |user: &str, request: &str, body: &str| {
+        let authorization = format!("Authorization: Bearer {}", project.variable(user));
+        http::request(&url, request, &[&authorization, "Content-Type: application/json"], body)
+    };
+    assert_eq!(send("ANN", "POST /api/invoices", r#"{"note": "first"}"#).status, 201);
+    for (user, method, status) in
+        [("BOB", "PATCH", 404), ("BOB", "DELETE", 404), ("VIC", "PATCH", 404), ("ADA", "PATCH", 200)]
+    {
+        let body = format!(r#"{{"note": "by {user}"}}"#);
+        assert_eq!(send(user, &format!("{method} /api/invoices/inv-300"), &body).status, status, "{user} {method}");
+    }
+    assert!(send("ANN", "GET /api/invoices/inv-300", "").body.contains("by ADA"));
+    assert_eq!(
+        ["DELETE", "GET"].map(|method| send("ANN", &format!("{method} /api/invoices/inv-300"), "").status),
+        [204, 404]
+    );
+}
+
+#[test]
+fn the_demos_own_tests_fail_without_its_api() {
+    let (project, server) = (demo_project(), Server::start(|_| Reply::status(404)));
+    project.veridor(&["demo-tests"]).rejects("BASE_URL holds no URL");
+    project.set("BASE_URL", &server.url);
+    project.veridor(&["demo-tests"]).rejects("404");
 }
 
 fn run_policy(flags: &[&str]) -> Outcome {

@@ -29,9 +29,9 @@ pub fn example(page_name: &str, heading: &str) -> String {
 fn the_first_finding_goes_as_written() {
     let project = Project::empty();
     let (_server, url) = serve(&project, &["--vulnerable"]);
-    project.write("veridor.yaml", &blocks("README.md", "yaml")[0]);
+    project.write("veridor.yaml", &blocks("docs/first-finding.md", "yaml")[0]);
     for (name, value) in
-        blocks("docs/first-finding.md", "sh")[1].split_whitespace().filter_map(|word| word.split_once('='))
+        blocks("docs/first-finding.md", "sh").concat().split_whitespace().filter_map(|word| word.split_once('='))
     {
         project.set_secret(name, value);
     }

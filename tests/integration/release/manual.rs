@@ -16,6 +16,9 @@ duckdb() { "$CHECKOUT/target/venv/bin/python" -c 'import duckdb, sys; duckdb.sql
 export OWNER_TOKEN=$ANN OUTSIDER_TOKEN=$BOB OWNER_MARKER=$ANN_MARKER
 "#;
 
+const API_TESTS: &str = r#"rm veridor.yaml; export ALICE_TOKEN=$ANN BOB_TOKEN=$BOB PATH=$PWD:$PATH
+printf '#!/bin/sh\nexec "$BINARY" demo-tests\n' >pytest; chmod +x pytest"#;
+
 const HISTORY: &str = "prepare run --commit 0f1e2d3c --branch main --env staging
 prepare map --config fixtures/veridor.demo.json --openapi openapi.yaml --rate 1000 --matrix veridor.baseline.json
 prepare run --commit 1a2b3c4d --branch main --env staging --json run.json
@@ -45,13 +48,14 @@ printf 'HD@a name of far more than sixteen bytes' >poc.bin
 sed -n '/^```yaml/,/^```$/p' $CHECKOUT/docs/triage.md | sed "s/9f86…/$(sha256sum poc.bin | cut -c-64)/" >report.md"#;
 
 /// Each page with what it needs, and the exit codes of its commands. `docs::the_ci_recipe…` runs ci.md.
-const PAGES: [(&str, &str, &str); 14] = [
-    ("README.md", "", "0 0 0 0"),
+const PAGES: [(&str, &str, &str); 15] = [
+    ("README.md", API_TESTS, "0 0 0 0 0 0"),
     ("docs/baselines.md", HISTORY, "0 0 0 0"),
     ("docs/capsules.md", A_FINDING, "0 0"),
     ("docs/drift.md", HISTORY, "0 0"),
     ("docs/first-finding.md", "", "1"),
     ("docs/history.md", HISTORY, "0 0 0 0 0 0 0 0 0 0 0 0"),
+    ("docs/learn.md", API_TESTS, "0 0 0"),
     ("docs/ledger.md", HISTORY, "0 0 0"),
     ("docs/map.md", "rm veridor.yaml", "0 0 0 0"),
     ("docs/mutate.md", A_DEPLOYMENT, "0 0 1"),
@@ -77,13 +81,13 @@ fn exit_codes(page: &str, needs: &str) -> String {
         project.write(&name, on_its_port(&std::fs::read_to_string(in_repository(&name)).unwrap()));
     }
     project.write("openapi.yaml", project.read("fixtures/openapi.demo.yaml"));
-    project.write("veridor.yaml", on_its_port(&blocks("README.md", "yaml")[0]));
+    project.write("veridor.yaml", on_its_port(&blocks("docs/first-finding.md", "yaml")[0]));
     project.set("BINARY", env!("CARGO_BIN_EXE_veridor"));
     project.set("CHECKOUT", env!("CARGO_MANIFEST_DIR"));
     project.set("BASE_URL", &url);
     project.set("FLAWED_URL", &flawed_url);
     let script = format!("{SHELL}{needs}\n{}", on_its_port(&lines.join("\n")));
-    // Not through `Running`: the tour of `veridor demo` leaves its own suite, which spells the demo's tokens out.
+    // Not through `Running`: the tour of `veridor demo` prints the request fields that `demo_project` looks for.
     let output = project.command("bash").args(["-c", &script]).output().unwrap();
     println!("{page}\n{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     assert!(output.status.success(), "{page}");
