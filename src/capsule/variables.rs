@@ -8,7 +8,7 @@ use strum::Display;
 
 use crate::suite::credential::is_credential_like;
 use crate::suite::file::File;
-use crate::suite::{MARKER, Part, Selection, Template, UNIQUE, is_variable_name};
+use crate::suite::{MARKER, Part, Selection, Template, UNIQUE, UUID, is_variable_name};
 use crate::text::{Name, printable, shortened};
 
 const PREFIX: &str = "VERIDOR_";
@@ -57,8 +57,8 @@ pub fn rename(suite: &mut File, selection: &Selection<'_>) -> Vec<Variable> {
         })
     });
     let captures = selection.all_sequences().flat_map(|sequence| &sequence.steps).flat_map(|step| step.capture.keys());
-    let marker = selection.all_sequences().any(|sequence| sequence.owner.is_some()).then_some(MARKER);
-    let captures: HashSet<&str> = captures.map(String::as_str).chain(marker).collect();
+    let marker = selection.all_sequences().any(|sequence| sequence.owner.is_some()).then_some([MARKER, UUID]);
+    let captures: HashSet<&str> = captures.map(String::as_str).chain(marker.into_iter().flatten()).collect();
     let mut renamer = Renamer { selection, taken, variables: IndexMap::new() };
     suite.map_templates(|written, path| {
         // In a check or a sequence, a capture hides a variable of its name. `verify` never fills the base URL.

@@ -63,7 +63,7 @@ enum Command {
 
     /// Learn a suite on a built-in API, and run it green and then red
     Demo(demo::Arguments),
-    /// Write a starter configuration from an API's description
+    /// Write a starter configuration, with or without an API description
     Init(init::Arguments),
     /// Write a whole suite from your tests or a browser session
     Learn(Box<learn::Arguments>),

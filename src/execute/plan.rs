@@ -18,7 +18,7 @@ pub struct Plan<'d> {
     pub inspector: Option<Inspector<'d>>,
 }
 
-/// Is shown each answer to a step, with the step's id and its sender's name.
+/// Is shown each answer to a step or its witness, with its subject and its sender's name.
 pub type Inspector<'i> = &'i dyn Fn(&Name, &Name, &KeptAnswer);
 
 /// One request, sent as each caller in turn and then with each fabricated credential.

@@ -79,7 +79,7 @@ impl<'t> TaskSender<'t> {
             timeout: teardown_timeout.map_or(plain.timeout, Duration::from_secs_f64),
             page: if may_be_a_list(task, label, caller) { Page::First } else { Page::Unpaged },
             sought: &sought,
-            keeps_answer: self.inspector.is_some() && task.is_step() && caller.is_some(),
+            keeps_answer: self.inspector.is_some() && task.step.is_some() && caller.is_some(),
             ..plain
         };
         let acquire = async || match (obstacle, caller) {
@@ -93,14 +93,14 @@ impl<'t> TaskSender<'t> {
             Some(wait) => Box::pin(wait::deliver(self.dispatcher, label, &probe, &acquire, wait)).await,
             None => pages::deliver(self.dispatcher, label, &probe, &acquire, None).await,
         };
+        if let Some(((inspect, answer), caller)) = self.inspector.zip(outcome.kept.as_ref()).zip(caller) {
+            inspect(&task.subject, self.dispatcher.name_of(caller.identity), answer);
+        }
         if let Some(((sequence, step), Caller { identity, expected: Some(expected) })) =
             sequence.zip(task.step).filter(|_| task.is_step()).zip(caller)
         {
             let sending = (step, self.dispatcher.name_of(identity), expected);
-            self.inspector
-                .iter()
-                .zip(&outcome.kept)
-                .for_each(|(inspect, answer)| inspect(&task.subject, sending.1, answer));
+
             sequence.borrow_mut().note_answer(sending, &captured, &outcome.observation, &outcome.captured);
         }
         outcome.observation
@@ -159,7 +159,8 @@ impl<'t> TaskSender<'t> {
             Some((step, it)) if task.role == Role::Witness => {
                 it.markers.iter().chain(step.markers.values()).cloned().collect()
             }
-            Some((_, it)) if it.sees.is_some() => it.markers.clone(),
+            // `learn` has yet to find out whether any page shows the marker.
+            Some((_, it)) if it.sees.is_some() || self.inspector.is_some() => it.markers.clone(),
             _ => Vec::new(),
         };
         match expected {

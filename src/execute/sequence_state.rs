@@ -7,7 +7,7 @@ use crate::judge::step_holds;
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
 use crate::probe::{Captured, CapturedValues, callers_own};
-use crate::suite::{Expectation, MARKER, Sequence, Step, Suite, UNIQUE, Unit};
+use crate::suite::{Expectation, MARKER, Sequence, Step, Suite, UNIQUE, UUID, Unit};
 use crate::text::Name;
 
 #[derive(Default)]
@@ -67,6 +67,9 @@ impl SequenceState {
         values.extend(
             marker.map(|it| (MARKER.to_owned(), Some(Captured::text(suite.values.fill(&it.value).expose().into())))),
         );
+        if matches!(task.unit, Some(Unit::Sequence(sequence)) if sequence.owner.is_some()) {
+            values.entry(UUID.to_owned()).or_insert_with(|| Some(Captured::uuid()));
+        }
         let name = match task.unique {
             UniqueName::Unused => return values,
             UniqueName::New => Some(Captured::unique()),

@@ -107,7 +107,7 @@ pub fn judge_witnessed_write(
                 } else {
                     after.to_string()
                 };
-                let is_by_marker = lost_a_marker(declaration, expected, after);
+                let is_by_marker = is_intact(before) == Some(true) && lost_a_marker(declaration, expected, after);
                 report_effect(write, writer, vec![BrokenRead::new(cell, &seen, is_by_marker)], evidence, findings)
             }
             _ => report_unknown_effect(
@@ -193,7 +193,7 @@ mod tests {
             ["200 +ann", "403", "404", EFFECT],
             ["200 +ann", "403", "200", EFFECT],
             ["200 +ann", "503", "404", EFFECT],
-            ["200 +ann", "204", "404", "write as bob vulnerable ungraded AUTHZ"],
+            ["200 +ann", "204", "404", "write as bob vulnerable confirmed AUTHZ"],
             ["200 +ann", "403", "503", UNKNOWN],
             ["200 +ann", "403", "401", UNKNOWN],
             ["200 +ann", "403", "200 body_cut_short", UNKNOWN],

@@ -15,7 +15,7 @@ pub enum Change {
     /// One of the two reads was not answered in full.
     Unknown,
     Marker(String),
-    /// The object is no longer served, or a field that the write sends has another value.
+    /// The object is no longer served, or a field that the write sends or the step watches has another value.
     Other(String),
 }
 

@@ -81,7 +81,14 @@ impl CheckCase<'_, '_> {
             _ if self.declaration.identities[identity].revoked => false,
             Some(_) => proves_itself(self.declaration, self.check, identity, self.evidence),
             None => {
-                self.self_proving_refusals.get(identity).is_some_and(|known| known.iter().any(|it| it.is_like(answer)))
+                // Such a read also shows that a dead credential is treated as none is, which a shared step tries too.
+                let anonymous = self.check.expect.keys().filter(|name| self.declaration.shape_of(name).is_none());
+                let mut statuses = anonymous.map(|name| self.evidence.answer(&self.check.id, name).last.status);
+                let is_recognised =
+                    self.check.sharing.is_some() && answer.status != Some(401) && statuses.any(|it| it == Some(401));
+                self.self_proving_refusals
+                    .get(identity)
+                    .is_some_and(|known| known.iter().any(|it| is_recognised || it.is_like(answer)))
             }
         }
     }

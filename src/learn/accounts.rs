@@ -64,7 +64,14 @@ impl Accounts {
         };
         let (ranks, position) =
             (Ranks::of(declaration), declaration.identities.get_index_of(owner).unwrap_or_default());
-        let above = declaration.identities.keys().enumerate().filter(|(other, _)| ranks.is_above(*other, position));
+        let tenant_of = |position: usize| declaration.identities[position].tenant.as_ref();
+        let is_of_another_tenant =
+            |other: usize| tenant_of(other).zip(tenant_of(position)).is_some_and(|(a, b)| a != b);
+        let above = declaration
+            .identities
+            .keys()
+            .enumerate()
+            .filter(|(other, _)| ranks.is_above(*other, position) && !is_of_another_tenant(*other));
         let others = declaration.identities.iter().filter(|(name, it)| *name != owner && !it.revoked);
         Self {
             owner: owner.clone(),

@@ -34,7 +34,8 @@ impl Actors {
     pub fn new(exchanges: &[Exchange], declaration: &Declaration) -> Self {
         let mut uses = HashMap::<&str, usize>::default();
         for (name, _) in exchanges.iter().flat_map(|exchange| &exchange.request_headers) {
-            *uses.entry(name).or_default() += usize::from(is_credential_header(name) && !is_csrf_like(name));
+            *uses.entry(name).or_default() +=
+                usize::from(is_credential_header(name) && !is_csrf_like(name) && !name.contains("idempotency"));
         }
         // A key that only a few requests send belongs to their flow, and not to a user.
         let usual = uses.into_iter().filter(|(_, count)| count * 2 > exchanges.len()).map(|(name, _)| name);

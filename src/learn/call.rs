@@ -22,6 +22,8 @@ pub struct Call<'r> {
     pub actor: usize,
     /// Whether the answer gave the id of something new.
     pub has_a_new_id: bool,
+    /// Whether it sends an id or a name that it took from a list of things that were there before.
+    pub names_a_listed_object: bool,
     /// The newest call whose text this read's answer lists.
     pub shows: Option<usize>,
 }
@@ -119,7 +121,7 @@ impl<'r> Call<'r> {
             let arguments = operation.arguments(&exchange.payload).into_iter();
             fields.extend(arguments.map(|(name, value, range)| Field::new(Place::Argument(range), name, value)));
         }
-        Self { exchange, fields, operation, actor, has_a_new_id: false, shows: None }
+        Self { exchange, fields, operation, actor, has_a_new_id: false, names_a_listed_object: false, shows: None }
     }
 
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &Field> {
@@ -147,10 +149,25 @@ impl<'r> Call<'r> {
             || self.segments().any(|it| matches!(it.source, Source::Account))
     }
 
+    /// Whether the request names something that the recording did not make, by an id or by what an answer gave.
+    pub fn names_an_older_object(&self) -> bool {
+        let names_one = |field: &Field| {
+            let selects = field.is_a_segment()
+                || words::is_an_id(&field.name)
+                || (field.name.is_empty() && field.is_in_the_payload());
+            let is_given = field.source.links().iter().any(|link| !link.origin.is_made);
+            selects
+                && field.place != Place::Header
+                && (is_given || (field.is_literal() && words::may_be_an_id(&field.value)))
+        };
+        self.names_a_listed_object || self.fields.iter().any(names_one)
+    }
+
     /// The method and the path, with a placeholder for each value that an answer gave.
     pub fn described(&self) -> String {
         let shown = |field: &Field| match (&field.place, field.source.links().first()) {
             (_, Some(link)) => format!("/{{{}}}", link.origin.key),
+            (Place::Segment(_), None) if field.is_chosen_in_the_path(self) => "/{name}".to_owned(),
             (Place::Segment(raw), None) => format!("/{raw}"),
             _ => String::new(),
         };
@@ -174,11 +191,15 @@ impl<'r> Call<'r> {
         segments.flat_map(|field| ["/", &field.value]).collect()
     }
 
-    /// The path without a verb at its end, as `/issues` is for `/issues/new`.
+    /// The path without a verb or a new name at its end, as `/issues` is for `/issues/new`.
     pub fn collection(&self) -> String {
         let path = self.path_before(self.fields.len());
+        let ends_with_a_name = self.segments().next_back().is_some_and(|it| it.is_chosen_in_the_path(self));
         let is_a_verb = |word: &str| words::verb_of(word).is_some() && words::nouns(word).is_empty();
-        path.rsplit_once('/').filter(|(_, last)| is_a_verb(last)).map_or(&*path, |(start, _)| start).to_owned()
+        path.rsplit_once('/')
+            .filter(|(_, last)| ends_with_a_name || is_a_verb(last))
+            .map_or(&*path, |(start, _)| start)
+            .to_owned()
     }
 
     pub fn mark_account(&mut self, account: Option<&str>) {
@@ -191,7 +212,7 @@ impl<'r> Call<'r> {
         let is_a_word = |field: &&Field| {
             field.is_literal()
                 && !field.is_chosen_in_the_path(self)
-                && !words::looks_like_an_id(&field.value)
+                && !words::may_be_an_id(&field.value)
                 && !words::nouns(&field.value).is_empty()
         };
         self.operation

@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use super::origin::{Link, Locator, Origin, Row};
+use super::origin::{Link, Locator, Origin};
 use super::words;
 
 /// Only this many of the newest places of each kind are kept for a value, which keeps the time linear.
@@ -14,6 +14,8 @@ pub struct Candidate {
     pub origin: Origin,
     /// What the value is the id or the name of.
     pub nouns: Vec<String>,
+    /// The kind of the object that it was made from, as a copy is.
+    pub source_noun: Option<String>,
     pub actor: usize,
     /// The path of the call that gave it, without a verb at its end.
     pub collection: String,
@@ -92,7 +94,8 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
     let Origin { key, is_made, locator, chosen_in, call } = &candidate.origin;
     let (is_related, is_the_same_actor) = (used.related.contains(call), candidate.actor == used.actor);
     let is_in_its_collection = used.collection == Some(&candidate.collection);
-    let has_its_noun = candidate.nouns.last().is_some_and(|noun| used.nouns.contains(noun));
+    let has_its_noun =
+        candidate.nouns.last().into_iter().chain(&candidate.source_noun).any(|noun| used.nouns.contains(noun));
     let has_its_key = key == used.name && key != "id";
     let is_sent_back = has_its_key && (candidate.collection == used.route || matches!(locator, Locator::HtmlInput(_)));
 
@@ -117,7 +120,7 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
         let is_known_otherwise = *is_made || is_related || candidate.stands_alone;
         // A large answer has many ordinary words somewhere in it.
         let is_prominent = match locator {
-            Locator::JsonPath(path) => words::nouns(path).len() <= 2 && path.matches(['.', '[']).count() <= 3,
+            Locator::JsonPath(path) => words::key_nouns(path).len() <= 2 && path.matches(['.', '[']).count() <= 3,
             Locator::InRow { .. } => *is_made || is_related,
             _ => true,
         };
@@ -129,9 +132,10 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
     };
     let points = [
         (*is_made, 200),
-        (!locator.is_in_a_row(), 100),
-        (!matches!(locator, Locator::InRow { row: Row::Unknown, .. }), 60),
+        (!locator.is_in_a_row() && locator.can_be_captured(), 100),
+        (locator.can_be_captured(), if words::is_a_small_number(used.value) { 60 } else { 300 }),
         (is_in_its_collection && *is_made, 400),
+        (is_in_its_collection && *is_made && !locator.is_in_a_row(), 100),
         (has_its_noun, 250),
         (is_related, 50),
         (has_its_key, 30),

@@ -1,8 +1,8 @@
 //! What replaying has decided so far. The drafts are built anew from the catalogue and these.
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexMap;
-use serde_json::Value;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value};
 
 use super::treatment::Attempt;
 use crate::text::Name;
@@ -35,6 +35,18 @@ pub struct Decisions {
     /// The objects whose ids are known not to count within their parent, so that writes under another parent are safe.
     pub has_global_ids: HashSet<usize>,
     pub witnesses: HashMap<StepKey, usize>,
+    /// The read that is each write's witness, whether it is written out or is the default.
+    pub witnessed_by: HashMap<StepKey, usize>,
+    /// The reads that the owner's write did not change.
+    pub blind_witnesses: HashMap<StepKey, Vec<usize>>,
+    /// The fields of a witness that the owner's write changes, each with its value before or after.
+    pub watched_fields: HashMap<StepKey, Map<String, Value>>,
+    /// The lists that others are served, and in which no marker could show a leak.
+    pub unmarked_lists: IndexSet<StepKey>,
+    /// The creations that were replayed without a teardown.
+    pub left_behind: IndexSet<usize>,
+    /// The keys `rows` and `paginate` of a list.
+    pub paging: HashMap<StepKey, Value>,
     pub denied_when: HashMap<StepKey, Vec<Value>>,
     pub target_denied_when: Vec<Value>,
     /// What the target answers when a teardown finds its object gone, if that is no 404.

@@ -22,6 +22,8 @@ pub struct LearnDocument {
     pub left_out: Vec<LeftOut>,
     /// The requests that create something which nothing removes.
     pub without_teardown: Vec<String>,
+    /// The steps in which others are served a list that shows no marker, so that a leak would go unseen.
+    pub unmarked_lists: Vec<crate::text::Name>,
     /// The variables that stand for credentials which the configuration wrote out.
     pub variables_to_set: Vec<String>,
     /// How many probes showed that somebody is refused, sees less or changes nothing.

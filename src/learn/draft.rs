@@ -138,7 +138,7 @@ impl<'d> Drafter<'d> {
         for call in
             earlier.into_iter().flatten().filter(|&it| is_usable(it)).chain(object).chain(members.iter().copied())
         {
-            self.add_after_its_dependencies(call, &mut order);
+            self.add_after_its_dependencies(call, &is_usable, &mut order);
         }
         let step = |&call: &usize| {
             let recorded = &self.catalogue.calls[call];
@@ -174,7 +174,7 @@ impl<'d> Drafter<'d> {
     }
 
     /// What an object's teardown needs comes as early as it can, so that a later failure does not leave the object behind.
-    fn add_after_its_dependencies(&self, call: usize, order: &mut IndexSet<usize>) {
+    fn add_after_its_dependencies(&self, call: usize, is_usable: &dyn Fn(usize) -> bool, order: &mut IndexSet<usize>) {
         if order.contains(&call) {
             return;
         }
@@ -184,23 +184,40 @@ impl<'d> Drafter<'d> {
         };
         let needs_it = |other: &usize| finds_it(*other) || self.with_dependencies(*other).contains(&call);
         let (afterwards, before): (Vec<usize>, Vec<usize>) =
-            removal.into_iter().flat_map(Call::dependencies).partition(needs_it);
+            removal.into_iter().flat_map(Call::dependencies).filter(|&it| is_usable(it)).partition(needs_it);
         let before = before.into_iter().filter(|&it| !self.catalogue.creates(it));
         self.catalogue.calls[call]
             .dependencies()
             .chain(before)
-            .for_each(|it| self.add_after_its_dependencies(it, order));
+            .for_each(|it| self.add_after_its_dependencies(it, is_usable, order));
         order.insert(call);
-        afterwards.into_iter().for_each(|it| self.add_after_its_dependencies(it, order));
+        afterwards.into_iter().for_each(|it| self.add_after_its_dependencies(it, is_usable, order));
     }
 
-    pub fn with_dependencies(&self, call: usize) -> IndexSet<usize> {
+    fn with_dependencies(&self, call: usize) -> IndexSet<usize> {
         let (mut needed, mut next) = (IndexSet::from([call]), 0);
         while let Some(&call) = needed.get_index(next) {
             needed.extend(self.catalogue.calls[call].dependencies());
             next += 1;
         }
         needed
+    }
+
+    /// The draft's creations that no teardown removes, by themselves or with the parent in whose collection they are.
+    pub fn without_teardown<'s>(&'s self, draft: &'s Draft) -> impl Iterator<Item = usize> + use<'s, 'd> {
+        draft.steps.keys().copied().filter(|&call| self.catalogue.creates(call) && !self.is_removed(call, draft))
+    }
+
+    fn is_removed(&self, creation: usize, draft: &Draft) -> bool {
+        let call = &self.catalogue.calls[creation];
+        let is_in_a_collection =
+            words::singular(call.topic()) != call.topic() || call.spelled_verb() == Some(Verb::Create);
+        let mut parents = call
+            .links()
+            .filter(|(_, link)| link.origin.is_made && is_in_a_collection)
+            .map(|(_, link)| link.origin.maker());
+        self.catalogue.removals.get(&creation).is_some_and(|it| draft.teardown.contains(it))
+            || parents.any(|it| self.is_removed(it, draft))
     }
 
     /// The writes to an object's parents that came before it, such as one that turned a feature on.

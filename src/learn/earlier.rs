@@ -51,7 +51,9 @@ impl Earlier {
         let (mut given, shows) = self.read_answer(position, call);
         let may_create = call.verb() == Verb::Create;
         let names: Vec<&Field> = call.fields.iter().filter(|field| may_create && is_chosen(call, field)).collect();
-        let is_shown = |name: &Field| given.iter().any(|it| it.value == name.value && !it.locator.is_in_a_row());
+        let is_shown = |name: &Field| {
+            given.iter().any(|it| it.value == name.value && !it.locator.is_in_a_row() && it.locator.can_be_captured())
+        };
         let as_sent = |name: &&Field| Given {
             value: name.value.clone(),
             locator: Locator::Sent,
@@ -69,8 +71,15 @@ impl Earlier {
             self.pages.note(position, call, &given);
             let Some(origin) = self.origin_of(position, &given, &giver, stands_alone) else { continue };
             let nouns = nouns_of(&given).filter(|_| !giver.is_new(&given)).unwrap_or_else(|| giver.nouns.clone());
-            let candidate =
-                Candidate { origin, nouns, actor: call.actor, collection: collection.clone(), stands_alone };
+            let source_noun = source_noun(call).filter(|_| giver.is_new(&given));
+            let candidate = Candidate {
+                origin,
+                nouns,
+                source_noun,
+                actor: call.actor,
+                collection: collection.clone(),
+                stands_alone,
+            };
             if candidate.origin.chosen_in.is_some() {
                 self.names.entry(position).or_default().push(candidate.clone());
             }
@@ -114,7 +123,7 @@ impl Earlier {
         let is_made = chosen_in.is_some() || giver.is_new(given) || is_the_id_of_a_made_row(given);
         let is_repeated = self.own_values.contains(value) || (giver.echoes(value) && !words::is_a_small_number(value));
         // A client may well have sent its account's name before it asks who it is.
-        let may_be_repeated = is_made || (stands_alone && !locator.is_in_a_row());
+        let may_be_repeated = is_made || (stands_alone && !locator.is_in_a_row() && locator.can_be_captured());
         if (is_repeated && !may_be_repeated) || (self.sent_texts.contains_key(value) && chosen_in.is_none()) {
             return None;
         }
@@ -150,7 +159,7 @@ impl Giver<'_> {
     /// The field whose text this value is, or is the slug of.
     fn name_behind(&self, given: &Given) -> Option<&Field> {
         let is_behind_it = |name: &&Field| words::slug(&name.value) == words::slug(&given.value);
-        self.names.iter().copied().find(is_behind_it).filter(|_| !is_one_of_several_rows(given))
+        self.names.iter().copied().find(is_behind_it).filter(|_| !has_no_fixed_place(given))
     }
 
     /// Whether the value belongs to the object that the call has just created, and not to its owner or its parent.
@@ -158,7 +167,7 @@ impl Giver<'_> {
         let is_the_payload_of_the_operation = self.call.operation.is_some() && words::verb_of(&given.parent).is_some();
         let is_about_it = || nouns_of(given).is_none_or(|nouns| nouns.iter().any(|noun| self.nouns.contains(noun)));
         self.may_create
-            && !is_one_of_several_rows(given)
+            && !has_no_fixed_place(given)
             && (words::is_an_id(&given.key) || words::is_distinctive(&given.value))
             && (is_the_payload_of_the_operation || is_about_it())
             && !self.echoes(&given.value)
@@ -174,6 +183,13 @@ impl Giver<'_> {
     }
 }
 
+/// What an action such as `POST /notes/7/duplicate` makes may be of the kind that it was sent to.
+fn source_noun(call: &Call<'_>) -> Option<String> {
+    let [.., kind, object, action] = call.segments().collect::<Vec<_>>()[..] else { return None };
+    let is_an_action = !object.is_literal() && words::singular(&action.value) == action.value;
+    words::nouns(&kind.value).pop().filter(|_| is_an_action && kind.is_literal())
+}
+
 /// Whether the client may have chosen this value as the name of what the call creates.
 fn is_chosen(call: &Call<'_>, field: &Field) -> bool {
     field.is_literal() && (field.may_be_a_name() || field.is_chosen_in_the_path(call))
@@ -183,16 +199,16 @@ fn is_chosen(call: &Call<'_>, field: &Field) -> bool {
 fn nouns_of(given: &Given) -> Option<Vec<String>> {
     let is_a_qualified_id = words::is_an_id(&given.key) && words::words(&given.key).count() > 1;
     let names = [is_a_qualified_id.then_some(&given.key), Some(&given.parent)];
-    names.into_iter().flatten().map(|name| words::nouns(name)).find(|nouns| !nouns.is_empty())
+    names.into_iter().flatten().map(|name| words::key_nouns(name)).find(|nouns| !nouns.is_empty())
 }
 
-fn is_one_of_several_rows(given: &Given) -> bool {
-    matches!(given.locator, Locator::InRow { row: Row::WithText { .. } | Row::Unknown, .. })
+fn has_no_fixed_place(given: &Given) -> bool {
+    !given.locator.can_be_captured() || matches!(given.locator, Locator::InRow { row: Row::WithText { .. }, .. })
 }
 
 /// A row has the ids of other things too, such as `owner.id` and `project_id`.
 fn is_the_id_of_a_made_row(given: &Given) -> bool {
     let Locator::InRow { list, row: Row::WithText { .. }, rest } = &given.locator else { return false };
-    let is_the_rows_own = |noun: &String| words::is_an_id(noun) || words::nouns(list).contains(noun);
-    words::is_an_id(&given.key) && words::nouns(rest).iter().all(is_the_rows_own)
+    let is_the_rows_own = |noun: &String| words::is_an_id(noun) || words::key_nouns(list).contains(noun);
+    words::is_an_id(&given.key) && words::key_nouns(rest).iter().all(is_the_rows_own)
 }

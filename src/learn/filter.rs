@@ -11,8 +11,7 @@ use crate::suite::credential::{is_credential_header, is_csrf_like};
 use crate::traffic::{Exchange, Recording, header, is_login};
 
 /// Headers that a client makes up for each request, or that say where it came from.
-const OF_THE_CLIENT: [&str; 8] =
-    ["request-id", "trace", "correlation", "idempotency", "forwarded", "real-ip", "client", "b3"];
+const OF_THE_CLIENT: [&str; 7] = ["request-id", "trace", "correlation", "forwarded", "real-ip", "client", "b3"];
 
 #[derive(Clone, Default, Serialize)]
 pub struct Counts {

@@ -11,6 +11,7 @@ use crate::suite::credential::is_csrf_like;
 use crate::traffic::{Exchange, header};
 
 const MAX_DEPTH: usize = 12;
+const MIN_TOKEN_LENGTH: usize = 10;
 
 pub struct Given {
     pub value: String,
@@ -45,11 +46,12 @@ impl Reader<'_> {
     pub fn read_headers(&mut self, exchange: &Exchange) {
         for (name, value) in &exchange.headers {
             if name == "location" {
-                self.add_last_segment(value, Locator::Header("Location".into()));
+                self.add_parts_of_address(value, &Locator::Header("Location".into()), "id");
             }
             if name == "etag" || name.starts_with("x-") {
                 self.add(value, || Locator::Header(name.clone()), name, "");
             }
+            self.add_unreachable(value.as_bytes());
         }
     }
 
@@ -58,6 +60,7 @@ impl Reader<'_> {
     }
 
     pub fn read_html(&mut self, page: &[u8]) {
+        self.add_unreachable(page);
         let mut names = HashSet::default();
         for token in html_tokens(page) {
             let Token::StartTag(element) = token else { continue };
@@ -87,7 +90,7 @@ impl Reader<'_> {
         match value {
             _ if at.depth > MAX_DEPTH => {}
             Value::Object(entries) => {
-                let parent = if at.depth > 0 && !words::nouns(at.key).is_empty() { at.key } else { at.parent };
+                let parent = if at.depth > 0 && !words::key_nouns(at.key).is_empty() { at.key } else { at.parent };
                 for (key, value) in entries {
                     path.push_str(&member(key));
                     self.walk(value, path, Surroundings { key, parent, depth: at.depth + 1, ..at });
@@ -107,24 +110,32 @@ impl Reader<'_> {
             }
             Value::String(text) => {
                 self.add(text, || locator(path, at), at.key, at.parent);
-                if at.row.is_none()
-                    && ["redirect", "location", "href", "self", "url", "uri"].contains(&at.key)
-                    && at.depth == 1
-                {
-                    self.add_last_segment(text, locator(path, at));
+                if at.row.is_none() && ["/", "http://", "https://"].iter().any(|start| text.starts_with(start)) {
+                    let names_the_object =
+                        at.depth == 1 && ["redirect", "location", "href", "self", "url", "uri"].contains(&at.key);
+                    self.add_parts_of_address(text, &locator(path, at), if names_the_object { "id" } else { at.key });
+                }
+                self.add_unreachable(text.as_bytes());
+            }
+            Value::Number(number) => {
+                // A number that is all the answer holds, as in `{"result": 11}`, is an id.
+                let key = if at.depth == 1 && at.row.is_none() && words::key_nouns(at.key).is_empty() {
+                    "id"
+                } else {
+                    at.key
+                };
+                if words::is_an_id(key) || words::is_a_revision(key) || number.as_str().len() > 2 {
+                    self.add(number.as_str(), || locator(path, at), key, at.parent);
                 }
             }
-            Value::Number(number) if words::is_an_id(at.key) || words::is_a_revision(at.key) => {
-                self.add(&number.to_string(), || locator(path, at), at.key, at.parent)
-            }
-            Value::Number(_) | Value::Bool(_) | Value::Null => {}
+            Value::Bool(_) | Value::Null => {}
         }
     }
 
     /// A row may keep its fields one level down, as under `node` or `attributes`.
     fn row_with_text(&mut self, item: &Value) -> Option<Row> {
         let members = item.as_object()?.iter().map(|(key, value)| (None, key, value));
-        let below = members.clone().filter(|(_, key, value)| value.is_object() && words::nouns(key).is_empty());
+        let below = members.clone().filter(|(_, key, value)| value.is_object() && words::key_nouns(key).is_empty());
         let below = below.flat_map(|(_, above, it)| {
             it.as_object().into_iter().flatten().map(move |(key, value)| (Some(above), key, value))
         });
@@ -151,13 +162,29 @@ impl Reader<'_> {
         }
     }
 
-    fn add_last_segment(&mut self, address: &str, locator: Locator) {
-        let route = address.split(['?', '#']).next().unwrap_or_default();
-        let mut segments = route.rsplit('/').filter(|segment| !segment.is_empty());
-        let Some(last) = segments.next().map(|it| percent_encoding::percent_decode_str(it).decode_utf8_lossy()) else {
-            return;
-        };
-        self.add(&last, || Locator::LastSegmentOf(locator.into()), "id", "");
+    fn add_parts_of_address(&mut self, address: &str, locator: &Locator, key: &str) {
+        let (route, query) = address.split('#').next().unwrap_or_default().split_once('?').unwrap_or((address, ""));
+        let last = route.rsplit('/').find(|segment| !segment.is_empty()).unwrap_or_default();
+        let last = percent_encoding::percent_decode_str(last).decode_utf8_lossy();
+        if key == "id" || words::may_be_an_id(&last) {
+            self.add(&last, || Locator::LastSegmentOf(locator.clone().into()), key, "");
+        }
+        for (name, value) in
+            url::form_urlencoded::parse(query.as_bytes()).filter(|(_, value)| words::may_be_an_id(value))
+        {
+            self.add(&value, || Locator::QueryOf(locator.clone().into(), name.to_string()), &name, "");
+        }
+    }
+
+    /// Notes each long token in a text, so that a request which sends it back is not written out with it.
+    fn add_unreachable(&mut self, text: &[u8]) {
+        let words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"-_".contains(byte));
+        let tokens = words.filter(|word| {
+            word.len() >= MIN_TOKEN_LENGTH && word.len() < text.len() && word.iter().any(u8::is_ascii_digit)
+        });
+        tokens
+            .filter_map(|token| str::from_utf8(token).ok())
+            .for_each(|token| self.add(token, || Locator::Unreachable, "value", ""));
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::call::push_step;
+use super::origin::member;
 use crate::probe::KeptAnswer;
 
 #[derive(Default)]
@@ -13,7 +14,12 @@ pub struct Glance {
     pub failure: Option<Value>,
     /// The rule that matches, if the body has a place for data and nothing in it.
     pub emptiness: Option<Value>,
-    pub is_a_list: bool,
+    /// The JSONPath of the rows, if the body is a list.
+    pub rows: Option<String>,
+    /// Whether the body states a total that is larger than its number of rows.
+    pub has_more_rows: bool,
+    /// The flags, states and empty fields of an object, by JSON pointer. Any other field has no value here.
+    pub flags: Vec<(String, Option<Value>)>,
 }
 
 impl Glance {
@@ -22,7 +28,14 @@ impl Glance {
         let Ok(body) = serde_json::from_slice::<Value>(&answer.body) else {
             return Self { redirect, ..Self::default() };
         };
-        Self { redirect, failure: failure(&body), emptiness: emptiness(&body), is_a_list: is_a_list(&body) }
+        Self {
+            redirect,
+            failure: failure(&body),
+            emptiness: emptiness(&body),
+            rows: rows(&body).map(|path| format!("${path}")),
+            has_more_rows: has_more_rows(&body),
+            flags: flags(&body, ""),
+        }
     }
 }
 
@@ -70,13 +83,36 @@ fn emptiness(body: &Value) -> Option<Value> {
     }
 }
 
-/// A list may be wrapped, but what has an id of its own is an object.
-fn is_a_list(body: &Value) -> bool {
-    match body {
-        Value::Object(members) => {
-            !members.keys().any(|key| key == "id" || key == "name") && members.values().any(is_a_list)
+fn flags(body: &Value, pointer: &str) -> Vec<(String, Option<Value>)> {
+    let of_member = |(key, value): (&String, &Value)| {
+        let mut pointer = pointer.to_owned();
+        push_step(&mut pointer, key);
+        let is_a_state = ["state", "status"].contains(&&**key)
+            && value
+                .as_str()
+                .is_some_and(|it| it.len() < 16 && it.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
+        match value {
+            Value::Object(_) if pointer.matches('/').count() < 3 => flags(value, &pointer),
+            _ => vec![(pointer, (is_a_state || value.is_boolean() || value.is_null()).then(|| value.clone()))],
         }
-        other => other.as_array().is_some_and(|items| items.iter().any(Value::is_object)),
+    };
+    body.as_object().into_iter().flatten().flat_map(of_member).collect()
+}
+
+fn has_more_rows(body: &Value) -> bool {
+    let rows = body.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_array()).map(Vec::len).max();
+    let totals = ["/total", "/count", "/total_count", "/totalCount", "/meta/total"].into_iter();
+    totals
+        .filter_map(|pointer| body.pointer(pointer)?.as_u64())
+        .any(|total| rows.is_some_and(|rows| total > rows as u64))
+}
+
+/// A list may be wrapped, but what has an id of its own is an object.
+fn rows(body: &Value) -> Option<String> {
+    match body {
+        Value::Object(members) if members.keys().any(|key| key == "id" || key == "name") => None,
+        Value::Object(members) => members.iter().find_map(|(key, value)| Some(member(key) + &rows(value)?)),
+        other => other.as_array()?.iter().any(Value::is_object).then(|| "[*]".to_owned()),
     }
 }
 

@@ -51,7 +51,7 @@ fn source_of(call: &Call<'_>, position: usize, related: &[usize], only_made: boo
     }
     let path = field.is_a_segment().then(|| call.path_before(position));
     let segment_before = call.fields[..position].last().map_or("", |it| &it.value);
-    let nouns = words::nouns(if path.is_some() { segment_before } else { &field.name });
+    let nouns = if path.is_some() { words::nouns(segment_before) } else { words::key_nouns(&field.name) };
     // A plain `id` in a payload is that of the thing which the operation is about.
     let is_the_operations_own = nouns.is_empty() && path.is_none();
     let nouns = if is_the_operations_own { words::nouns(call.topic()) } else { nouns };

@@ -74,8 +74,9 @@ pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Ve
     let is_a_collection = |creation: &usize| {
         catalogue.creates(*creation) && route_shape(&catalogue.calls[*creation]) == route_shape(call)
     };
-    let is_a_list =
-        !ends_with_an_id && (words::singular(call.topic()) != call.topic() || draft.steps.keys().any(is_a_collection));
+    let is_a_list = !ends_with_an_id
+        && last.is_none_or(|it| it.value != "get")
+        && (words::singular(call.topic()) != call.topic() || draft.steps.keys().any(is_a_collection));
     let verb = match call.verb() {
         Verb::Read if call.spelled_verb() == Some(Verb::Create) => return vec![format!("new-{}-form", noun_of(call))],
         Verb::Read if call.topic().is_empty() && !ends_with_an_id => {
@@ -111,10 +112,12 @@ pub fn for_capture(catalogue: &Catalogue<'_>, origin: &Origin) -> Vec<String> {
         }
         _ => None,
     };
+    let qualified =
+        if words::nouns(&key).iter().all(|it| !noun.contains(it)) { format!("{noun}_{key}") } else { key.clone() };
     match () {
         _ if key.is_empty() => vec![noun],
-        _ if is_its_address => vec![noun.clone(), format!("{noun}_{key}")],
+        _ if is_its_address => vec![noun.clone(), qualified],
         _ if key == "csrf" || matches!(origin.locator, Locator::Subtree(_) | Locator::HtmlInput(_)) => vec![key],
-        _ => above.filter(|it| !it.is_empty()).into_iter().chain([format!("{noun}_{key}")]).collect(),
+        _ => above.filter(|it| !it.is_empty()).into_iter().chain([qualified]).collect(),
     }
 }

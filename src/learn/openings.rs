@@ -85,10 +85,10 @@ pub fn arrange(
             openings.push(opening(vec![call], "sees", &[&sees[..], &policy.open_to].concat()));
             (policy.allow, policy.sees) = (served(&policy), Some(sees));
         } else if !policy.open_to.is_empty() {
-            let key = if policy.sees.is_some() {
-                "sees"
-            } else if policy.changes.is_some() {
+            let key = if policy.changes.is_some() {
                 "changes"
+            } else if policy.sees.is_some() {
+                "sees"
             } else {
                 "allow"
             };

@@ -53,6 +53,9 @@ pub enum Locator {
     HtmlInput(String),
     HtmlMeta(String),
     LastSegmentOf(Box<Self>),
+    QueryOf(Box<Self>, String),
+    /// The answer has the value somewhere that no capture reaches, such as inside a longer text.
+    Unreachable,
     /// No answer showed the value, so it is taken from the request that chose it.
     Sent,
 }
@@ -71,6 +74,10 @@ pub enum Row {
 }
 
 impl Locator {
+    pub fn can_be_captured(&self) -> bool {
+        !matches!(self, Self::Unreachable | Self::InRow { row: Row::Unknown, .. })
+    }
+
     pub fn is_in_a_row(&self) -> bool {
         matches!(self, Self::InRow { .. })
     }

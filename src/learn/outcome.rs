@@ -143,12 +143,13 @@ impl Reporter<'_> {
         }
         left_out.retain(|request, _| !in_use.contains(request));
 
-        let is_removed =
-            |call: usize| learner.drafter.with_dependencies(call).iter().any(|it| catalogue.removals.contains_key(it));
-        let created = sequences
+        let planned = sequences.iter().flat_map(|it| learner.drafter.without_teardown(&it.draft));
+        let created = planned.chain(decisions.left_behind.iter().copied());
+        let is_unmarked =
+            |sequence: &Sequence, call: usize| decisions.unmarked_lists.contains(&(sequence.draft.key, call));
+        let unmarked = sequences
             .iter()
-            .flat_map(|it| it.draft.steps.keys().copied())
-            .filter(|&it| catalogue.creates(it) && !is_removed(it));
+            .flat_map(|it| it.draft.shared_steps().filter(|&call| is_unmarked(it, call)).map(|call| it.subject(call)));
         let summary = |sequence: &Sequence| SequenceSummary {
             id: sequence.id.clone(),
             steps: sequence.draft.shared_steps().map(|call| sequence.step_ids[&call].clone()).collect(),
@@ -171,6 +172,7 @@ impl Reporter<'_> {
                 .collect::<IndexSet<_>>()
                 .into_iter()
                 .collect(),
+            unmarked_lists: unmarked.collect(),
             variables_to_set: Vec::new(),
             boundaries: 0,
             conclusion,

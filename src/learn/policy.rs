@@ -2,8 +2,10 @@
 //! data or changed it stays refused, unless they rank above her.
 
 use foldhash::HashSet;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
+use super::call::Place;
+use super::catalogue::shape;
 use super::decisions::{DraftKey, Policy, StepKey};
 use super::draft::Role;
 use super::learner::Learner;
@@ -16,7 +18,7 @@ use crate::suite::Step;
 use crate::text::Name;
 
 /// A round is repeated for the sequences that it changed, as by a new `denied_when`.
-const MAX_ROUNDS: usize = 5;
+const MAX_ROUNDS: usize = 6;
 
 /// One shared step in one round.
 struct Seen<'s> {
@@ -59,8 +61,7 @@ impl Learner<'_> {
     pub fn replay_as_everyone(&mut self, showing: &HashSet<StepKey>) -> Result<(), Stop> {
         let mut sent = HashSet::default();
         for number in 0..MAX_ROUNDS {
-            let sequences = self.valid_sequences(Stage::Everyone);
-            self.choose_witnesses(&sequences, showing)?;
+            self.choose_witnesses(showing)?;
             let mut sequences = self.valid_sequences(Stage::Everyone);
             let rules = self.decisions.target_denied_when.len();
             sequences.retain(|it| sent.insert((rules, it.written.to_string())));
@@ -94,6 +95,8 @@ impl Learner<'_> {
                 (failure, Role::Shared) => {
                     if failure.is_none() {
                         self.note_refusals(&seen);
+                        self.improve_the_witness(&seen);
+                        self.read_further_pages(&seen);
                     }
                     let policy = if step.check.request.is_read() {
                         self.for_a_read(&seen)
@@ -137,6 +140,43 @@ impl Learner<'_> {
         self.decisions.policies.insert(seen.key, Policy { allow: served, ..Policy::default() });
     }
 
+    /// If nobody's write showed in the witness, its flags are watched, or else the next read is tried.
+    fn improve_the_witness(&mut self, seen: &Seen<'_>) {
+        let (write, owner) = (&seen.step.check, &self.accounts.owner);
+        if !write.expect.keys().all(|sender| seen.was_changed_by(sender) == Some(false)) {
+            return;
+        }
+        let [before, after] = [None, Some(owner)].map(|it| &seen.round.glance(&write.witness_subject(it), owner).flags);
+        let changed = after
+            .iter()
+            .filter(|flag| !before.contains(flag))
+            .chain(before.iter().filter(|flag| !after.contains(flag)));
+        let changed: Map<String, Value> =
+            changed.filter_map(|(pointer, value)| Some((pointer.clone(), value.clone()?))).collect();
+        if !changed.is_empty() {
+            self.decisions.watched_fields.insert(seen.key, changed);
+        } else if let Some(&read) = self.decisions.witnessed_by.get(&seen.key) {
+            self.decisions.blind_witnesses.entry(seen.key).or_default().push(read);
+        }
+    }
+
+    /// A list is read on by the parameter that the recording paged with, if her marker or its end was not reached.
+    fn read_further_pages(&mut self, seen: &Seen<'_>) {
+        let owner = &self.accounts.owner;
+        let is_cut_short = |name: &Name| !seen.answer(name).observation.scan_complete;
+        let needs_more = !seen.shows_the_marker_to(owner) || seen.served().iter().any(is_cut_short);
+        let rows =
+            seen.answer(owner).glance.rows.clone().filter(|_| needs_more && matches!(seen.key.0, DraftKey::Object(_)));
+        let Some(rows) = rows.filter(|_| seen.step.check.request.is_read()) else { return };
+        let list = shape(&self.catalogue.calls[seen.key.1]);
+        let alike = self.catalogue.subjects.keys().map(|&it| &self.catalogue.calls[it]).filter(|it| shape(it) == list);
+        let mut names =
+            alike.flat_map(|call| &call.fields).filter(|it| matches!(it.place, Place::Query(_))).map(|it| &it.name);
+        if let Some((by, name)) = names.find_map(|name| Some((words::paging_by(name)?, name))) {
+            self.decisions.paging.insert(seen.key, json!({"rows": rows, "paginate": {by: name}}));
+        }
+    }
+
     fn note_refusals(&mut self, seen: &Seen<'_>) {
         for name in seen.outsiders() {
             match refusal_in(&seen.answer(name), &seen.answer(&self.accounts.owner)) {
@@ -153,25 +193,31 @@ impl Learner<'_> {
     fn for_a_read(&mut self, seen: &Seen<'_>) -> Option<Policy> {
         let (call, owner) = (&self.catalogue.calls[seen.key.1], &self.accounts.owner);
         let (has_a_marker, is_empty) = (seen.shows_the_marker_to(owner), seen.answer(owner).glance.emptiness.is_some());
-        let names_an_id = call.fields.iter().any(|it| {
-            !it.is_in_the_payload()
-                && (it.is_a_segment() || words::is_an_id(&it.name))
-                && words::looks_like_an_id(&it.value)
-        });
         let is_a_search = call.segments().next_back().is_some_and(|it| words::is_a_search(&it.value));
-        let names_her_object = call.names_an_own_object() || (names_an_id && !is_a_search);
-        let mut policy = Policy { is_a_list: has_a_marker && seen.answer(owner).glance.is_a_list, ..Policy::default() };
+        let names_her_object = call.names_an_own_object() || (call.names_an_older_object() && !is_a_search);
+        let lists_the_object = matches!(seen.key.0, DraftKey::Object(_)) && seen.answer(owner).glance.rows.is_some();
+        let has_own_parent = call.links().any(|(it, link)| {
+            it.is_a_segment() && link.origin.is_made && seen.key.0 != DraftKey::UnderOwnParent(link.origin.maker())
+        });
+        let mut policy =
+            Policy { is_a_list: has_a_marker && seen.answer(owner).glance.rows.is_some(), ..Policy::default() };
         let (mut seeing, mut drop_because) = (Vec::new(), None);
 
         for name in seen.served() {
-            let got_it = if has_a_marker {
-                seen.shows_the_marker_to(&name)
-            } else {
-                names_her_object && seen.answer(&name).glance.emptiness.is_none()
+            let is_her_answer = seen
+                .answer(&name)
+                .observation
+                .sha256
+                .is_some_and(|it| Some(it) == seen.answer(owner).observation.sha256);
+            let got_it = match seen.key.0 {
+                _ if has_a_marker => seen.shows_the_marker_to(&name),
+                _ if seen.answer(&name).glance.emptiness.is_some() => false,
+                DraftKey::UnderOwnParent(_) => is_her_answer || has_own_parent,
+                _ => names_her_object || (lists_the_object && is_her_answer),
             };
             match (seen.key.0, &seen.answer(&name).glance.emptiness) {
                 // He was served something of his own that has the same id.
-                (DraftKey::UnderOwnParent(_), _) if !seen.shows_the_marker_to(&name) => drop_because = Some(None),
+                (DraftKey::UnderOwnParent(_), _) if !got_it => drop_because = Some(None),
                 _ if got_it && !self.accounts.above_the_owner.contains(&name) => policy.open_to.push(name),
                 _ if got_it => seeing.push(name),
                 (_, Some(_)) if is_empty => {
@@ -183,7 +229,13 @@ impl Learner<'_> {
                 _ => policy.allow.push(name),
             }
         }
+        // Her marker may be on a page that was not reached. With `sees`, a run says so and does not pass.
+        let is_planted = seen.step.check.sharing.as_ref().is_some_and(|it| !it.markers.is_empty());
+        let has_a_marker = has_a_marker || (lists_the_object && is_planted && seen.answer(owner).glance.has_more_rows);
         policy.sees = (has_a_marker && !policy.allow.is_empty()).then(|| seeing.clone());
+        if lists_the_object && !has_a_marker && !policy.allow.is_empty() {
+            self.decisions.unmarked_lists.insert(seen.key);
+        }
         policy.allow.extend(seeing);
         if policy.sees.is_none() && policy.open_to.is_empty() && self.accounts.words_for(&policy.allow) == "anyone" {
             drop_because =
@@ -216,10 +268,13 @@ impl Learner<'_> {
             let is_harmless =
                 could_show_a_change && seen.was_changed_by(&name) == Some(false) && !seen.shows_the_marker_to(&name);
             // What he makes under her object is an opening, even if her list does not show it.
-            let made_something = self.catalogue.creates(seen.key.1)
-                && self.read_of_the_parent(seen.key.1).is_none()
-                && !seen.step.capture.is_empty()
-                && seen.answer(&name).observation.reason.is_none();
+            let call = &self.catalogue.calls[seen.key.1];
+            let adds_to_a_collection = call.verb() == Verb::Create && words::singular(call.topic()) != call.topic();
+            let says_so = seen.answer(&name).observation.status == Some(201)
+                || (!seen.step.capture.is_empty() && seen.answer(&name).observation.reason.is_none());
+            let made_something = self.read_of_the_parent(seen.key.1).is_none()
+                && call.verb() == Verb::Create
+                && (says_so || adds_to_a_collection);
             match () {
                 _ if is_harmless && !made_something => policy.allow.push(name),
                 _ if self.accounts.above_the_owner.contains(&name) => changing.push(name),
@@ -227,6 +282,7 @@ impl Learner<'_> {
             }
         }
         policy.changes = (!policy.allow.is_empty()).then(|| changing.clone());
+        policy.sees = policy.changes.clone().filter(|_| seen.shows_the_marker_to(&self.accounts.owner));
         policy.allow.extend(changing);
         policy
     }

@@ -15,6 +15,7 @@ use crate::suite::DEFAULT_TEARDOWN_STATUSES;
 
 /// Each round repairs one failure in each chain of steps. What still fails after these is dropped.
 const ROUNDS_WITH_RETRIES: usize = 10;
+const MAX_ROUNDS: usize = 15;
 
 impl Learner<'_> {
     /// Returns the reads that showed a marker.
@@ -24,6 +25,15 @@ impl Learner<'_> {
             let mut sequences = self.valid_sequences(Stage::Owner);
             sequences.retain(|it| !served.contains(&it.written.to_string()));
             if sequences.is_empty() {
+                break;
+            }
+            if number == MAX_ROUNDS {
+                for sequence in &sequences {
+                    let steps = sequence.draft.steps.keys().map(|&call| {
+                        ((sequence.draft.key, call), Some("its sequence kept failing in replay".to_owned()))
+                    });
+                    self.decisions.dropped.extend(steps);
+                }
                 break;
             }
             let purpose = if number == 0 {
@@ -93,6 +103,10 @@ impl Learner<'_> {
             Some(format!("{owner} was sent to a login page"))
         } else if glance.failure.is_some() && answer.access.is_served() {
             Some(format!("{owner} got a {} that reports a failure", answer.status.unwrap_or_default()))
+        } else if answer.reason == Some(Reason::MissingValue) {
+            Some("a value that it needs was not in the answer that had given it in the recording".to_owned())
+        } else if answer.reason == Some(Reason::Unrecognised) && self.catalogue.creates(call) {
+            Some("it got 200 where the recording had 201, so its object may have been there before".to_owned())
         } else if let Some(status) = answer.status.filter(|_| answer.access.is_withheld()) {
             Some(format!("{owner} was refused it in replay ({status})"))
         } else {
@@ -103,6 +117,8 @@ impl Learner<'_> {
     /// Removing an object may remove others with it, and the target may then answer their teardown in its own way.
     pub fn note_teardown(&mut self, sequence: &Sequence, round: &Round) {
         let answer = |subject: &str| &round.evidence.answer(subject, &self.accounts.owner).last;
+        let was_made = |call: &usize| answer(&sequence.subject(*call)).access.is_served();
+        self.decisions.left_behind.extend(self.drafter.without_teardown(&sequence.draft).filter(was_made));
         let is_a_removal = |call: &usize| self.catalogue.calls[*call].verb() == Verb::Remove;
         if !sequence
             .draft

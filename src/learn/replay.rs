@@ -53,7 +53,14 @@ pub struct Round {
 
 impl Round {
     pub fn glance(&self, step: &Name, sender: &Name) -> &Glance {
-        static NOTHING: Glance = Glance { redirect: None, failure: None, emptiness: None, is_a_list: false };
+        static NOTHING: Glance = Glance {
+            redirect: None,
+            failure: None,
+            emptiness: None,
+            rows: None,
+            has_more_rows: false,
+            flags: Vec::new(),
+        };
         self.glances.get(&(step.clone(), sender.clone())).unwrap_or(&NOTHING)
     }
 }

@@ -16,7 +16,7 @@ use super::origin::{Link, Locator, Origin, Row, Source};
 use super::treatment::{Treatment, in_the_form_of};
 use super::words::Verb;
 use crate::suite::credential::is_csrf_like;
-use crate::suite::{COMPONENT_ENCODE_SET, MARKER, Template, UNIQUE, is_reading_method, map_json_templates};
+use crate::suite::{COMPONENT_ENCODE_SET, MARKER, Template, UNIQUE, UUID, is_reading_method, map_json_templates};
 use crate::traffic::Payload;
 
 /// Writes the requests of one draft.
@@ -28,6 +28,8 @@ pub struct RequestWriter<'w> {
     /// The name and the definition of each capture, by the call that gives it and its place.
     pub captures: IndexMap<(usize, Locator), (String, Value)>,
     taken: Taken,
+    /// Whether the requests are still being tried, and are not yet those of the proposed suite.
+    pub is_on_trial: bool,
 }
 
 impl<'w> RequestWriter<'w> {
@@ -38,10 +40,10 @@ impl<'w> RequestWriter<'w> {
         draft: &'w Draft,
     ) -> Self {
         let mut taken = Taken::default();
-        for reserved in [MARKER, UNIQUE, ACCOUNT] {
+        for reserved in [MARKER, UNIQUE, UUID, ACCOUNT] {
             taken.first_free(&[reserved.to_owned()], '_');
         }
-        Self { catalogue, accounts, decisions, draft, captures: IndexMap::new(), taken }
+        Self { catalogue, accounts, decisions, draft, captures: IndexMap::new(), taken, is_on_trial: false }
     }
 
     pub fn request(&mut self, position: usize) -> Map<String, Value> {
@@ -69,7 +71,12 @@ impl<'w> RequestWriter<'w> {
         if call.verb() == Verb::Read && !is_reading_method(&call.exchange.method) {
             request.insert("safe".into(), json!(true));
         }
-        if (301..=303).contains(&call.exchange.status) {
+        // A 200 in place of the recorded 201 may hand back an older object, which must not be changed or torn down.
+        let is_fresh = |field: &Field| self.treatment(position, field) != Treatment::AsRecorded;
+        let must_create = self.catalogue.creates(position)
+            && call.exchange.status == 201
+            && (self.is_on_trial || !call.fields.iter().any(is_fresh));
+        if must_create || (301..=303).contains(&call.exchange.status) {
             request.insert("served_when".into(), json!({"status": call.exchange.status}));
         }
         request
@@ -97,6 +104,7 @@ impl<'w> RequestWriter<'w> {
             Source::Literal | Source::SameName(_) | Source::Dropped => match self.treatment(call, field) {
                 Treatment::Marker => reference_to(MARKER, false),
                 Treatment::Unique => in_the_form_of(field, &reference_to(UNIQUE, false)),
+                Treatment::Uuid => reference_to(UUID, false),
                 Treatment::Password => format!("A1-{}", reference_to(UNIQUE, false)),
                 Treatment::AsRecorded => return None,
             },
@@ -134,7 +142,10 @@ impl<'w> RequestWriter<'w> {
             .filter(|_| origin.locator == Locator::Sent)
             .and_then(|name| self.field(origin.call, name));
         match chosen {
-            Some(field) if self.treatment(origin.call, field) != Treatment::Unique => text_for(field, &field.value),
+            Some(field) if self.treatment(origin.call, field) == Treatment::AsRecorded => text_for(field, &field.value),
+            Some(field) if self.treatment(origin.call, field) == Treatment::Uuid => {
+                reference_to(&self.capture(origin), is_own)
+            }
             Some(field) => in_the_form_of(field, &reference_to(&self.capture(origin), is_own)),
             None => reference_to(&self.capture(origin), is_own),
         }
@@ -164,30 +175,31 @@ impl<'w> RequestWriter<'w> {
             Locator::Header(name) => json!({"from": "header", "name": name}),
             Locator::HtmlInput(name) => json!({"from": "html_input", "name": name}),
             Locator::HtmlMeta(name) => json!({"from": "html_meta", "name": name}),
-            Locator::Sent => json!({"from": UNIQUE}),
-            Locator::LastSegmentOf(address) => {
-                let mut definition = self.definition(call, address);
-                if definition.is_string() {
-                    definition = json!({"json_path": definition});
-                }
-                definition["segment"] = json!("last");
-                definition
+            Locator::Sent | Locator::Unreachable => {
+                let is_a_uuid = |it: &Field| it.place != Place::Header && self.treatment(call, it) == Treatment::Uuid;
+                json!({"from": if self.catalogue.calls[call].fields.iter().any(is_a_uuid) { UUID } else { UNIQUE }})
             }
+            Locator::LastSegmentOf(address) => self.part_of(call, address, "segment", "last"),
+            Locator::QueryOf(address, name) => self.part_of(call, address, "query", name),
         }
     }
 
-    /// `*` selects a row only if it is the only one.
+    fn part_of(&mut self, call: usize, address: &Locator, key: &str, value: &str) -> Value {
+        let mut definition = self.definition(call, address);
+        if definition.is_string() {
+            definition = json!({"json_path": definition});
+        }
+        definition[key] = json!(value);
+        definition
+    }
+
+    /// A row that the run made is never taken for being the only one, since the only one may be older. If its text is
+    /// in doubt, it is selected by the latest marker, which no older row has.
     fn selector(&mut self, reader: usize, row: &Row) -> String {
         let Row::WithText { key, call, field } = row else { return "*".to_owned() };
-        let Some(field) = self.field(*call, field) else { return "*".to_owned() };
-        let plants = |call: usize| {
-            self.catalogue.calls[call].fields.iter().any(|it| self.treatment(call, it) == Treatment::Marker)
-        };
-        let last_to_plant =
-            self.draft.steps.keys().take_while(|it| **it != reader).chain([&reader]).filter(|it| plants(**it)).last();
-        let text = match self.treatment(*call, field) {
-            Treatment::Marker if last_to_plant == Some(call) => format!("'{}'", reference_to(MARKER, false)),
-            Treatment::Unique => {
+        let comes_first = self.draft.steps.get_index_of(call) <= self.draft.steps.get_index_of(&reader);
+        let text = match self.field(*call, field).filter(|_| comes_first).map(|it| (it, self.treatment(*call, it))) {
+            Some((field, Treatment::Unique | Treatment::Uuid)) => {
                 let name = Origin {
                     call: *call,
                     locator: Locator::Sent,
@@ -197,8 +209,8 @@ impl<'w> RequestWriter<'w> {
                 };
                 format!("'{}'", in_the_form_of(field, &reference_to(&self.capture(&name), false)))
             }
-            Treatment::AsRecorded => literal(&json!(field.value).to_string()),
-            Treatment::Marker | Treatment::Password => return "*".to_owned(),
+            Some((field, Treatment::AsRecorded)) => literal(&json!(field.value).to_string()),
+            _ => format!("'{}'", reference_to(MARKER, false)),
         };
         format!("?@{}=={text}", literal(key))
     }

@@ -134,6 +134,7 @@ impl SuiteWriter<'_> {
 
     fn sequence(self, id: String, draft: Draft) -> Sequence {
         let mut writer = RequestWriter::new(self.catalogue, self.accounts, self.decisions, &draft);
+        writer.is_on_trial = self.stage == Stage::Owner;
         let requests: HashMap<usize, Value> =
             draft.steps.keys().map(|&call| (call, self.with_rules(draft.key, call, writer.request(call)))).collect();
         let witnesses =
@@ -174,6 +175,8 @@ impl SuiteWriter<'_> {
             written.extend(words.get(&call).cloned().unwrap_or_default());
             written.insert("request".into(), requests[&call].clone());
             written.extend(witnesses.get(&call).map(|read| ("witness".to_owned(), read.clone())));
+            let watched = self.decisions.watched_fields.get(&(draft.key, call));
+            written.extend(watched.map(|fields| ("watch".to_owned(), fields.clone().into())));
             let captures = writer.captures.iter().filter(|((from, _), _)| *from == call);
             let captures: Map<String, Value> = captures.map(|(_, capture)| capture.clone()).collect();
             written.extend((!captures.is_empty()).then(|| ("capture".to_owned(), captures.into())));
@@ -206,7 +209,8 @@ impl SuiteWriter<'_> {
     }
 
     /// A request's own `denied_when` replaces the target's, so it repeats those.
-    fn with_rules(self, key: DraftKey, call: usize, request: Map<String, Value>) -> Value {
+    fn with_rules(self, key: DraftKey, call: usize, mut request: Map<String, Value>) -> Value {
+        request.extend(self.decisions.paging.get(&(key, call)).and_then(Value::as_object).cloned().unwrap_or_default());
         self.with_denials(request, self.decisions.denied_when.get(&(key, call)).cloned().unwrap_or_default())
     }
 

@@ -28,10 +28,13 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
     section(
         &mut terminal,
         DOUBTFUL,
-        "nothing removes what these create, so each run leaves more; record their removal too",
+        "nothing removes what these create, so learning has left some behind, and each run leaves more",
         remaining,
     )?;
     section(&mut terminal, DOUBTFUL, "these keep a run from passing", document.problems.iter().cloned())?;
+    let heading =
+        "these lists would not show a leak, since no marker is in them; give each `each`, or `paginate` and `sees`";
+    section(&mut terminal, DOUBTFUL, heading, document.unmarked_lists.iter().map(ToString::to_string))?;
     openings(&mut terminal, document)?;
 
     terminal.gap()?;

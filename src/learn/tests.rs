@@ -148,6 +148,58 @@ fn a_row_is_selected_by_its_text_and_never_by_its_position() {
 }
 
 #[test]
+fn a_new_object_is_never_taken_from_a_list_that_was_read_before_it() {
+    let rows = [
+        [
+            "GET /docs -> 200 [{'id': 3, 'title': 'Old'}]; POST /docs {'title': 'Plan'} -> 204;
+             GET /docs -> 200 [{'id': 3, 'title': 'Old'}, {'id': 8, 'title': 'Plan'}]; DELETE /docs/8 -> 204",
+            "POST /docs {title: ${marker}}; /docs {doc: $[?@.title=='${marker}'].id}; DELETE /docs/${doc}",
+        ],
+        [
+            "PUT /buckets/blog {'data': {'id': 'blog'}} -> 201 {'data': {'id': 'blog'}}; GET /buckets -> 200 {'data': [{'id': 'blog'}]};
+             DELETE /buckets/blog -> 200",
+            "PUT /buckets/${unique} {data: {id: ${unique}}} {bucket: $.data.id}; /buckets; DELETE /buckets/${bucket}",
+        ],
+    ];
+    table(&rows, learned);
+}
+
+#[test]
+fn a_write_that_could_touch_an_older_object_is_not_replayed() {
+    let rows = [
+        ["POST /move {'note_id': 1, 'doc_id': 7} -> 200", "not POST /move"],
+        ["POST /docs/bulk-update {'ids': [7, 3]} -> 200", "not POST /docs/bulk-update"],
+        ["POST /account/billing {'doc_id': 7} -> 200", "not POST /account/billing"],
+        ["POST /rpc {'jsonrpc': '2.0', 'method': 'list.clear'} -> 200", "not POST /rpc list.clear"],
+        ["POST /docs/batch [{'title': 'A'}, {'title': 'B'}] -> 201", "not POST /docs/batch"],
+    ];
+    table(&rows, |[write, _]| {
+        let steps = learned([&format!("POST /docs {{}} -> 201 {{'id': 7}}; GET /docs/7 -> 200; {write}"), ""]);
+        steps.replace("POST /docs {} {doc: $.id}; /docs/${doc}; ", "")
+    });
+}
+
+#[test]
+fn what_an_answer_gave_inside_a_text_is_captured_or_not_sent() {
+    let rows = [
+        [
+            "GET /me -> 200 {'feed': '/feeds?ref=a81f0c55d2'}; GET /feeds?ref=a81f0c55d2 -> 200",
+            "/me {me_ref: {json_path: $.feed, query: ref}}; /feeds?ref=${me_ref}",
+        ],
+        ["GET /me -> 200 {'hint': 'use a81f0c55d2 now'}; GET /feeds/a81f0c55d2 -> 200", "/me; not GET /feeds/{value}"],
+        [
+            "POST /pay {} -> 201 {'id': 7}; GET /pay/7 -> 200 {'sum': 8517}; PUT /pay/7 {'sum': 8517} -> 200",
+            "POST /pay {} {pay: $.id}; /pay/${pay} {pay_sum: $.sum}; PUT /pay/${pay} {sum: ${pay_sum}}",
+        ],
+        [
+            "POST /docs {'id': '0b0f8d6e-1111-4222-8333-444455556666'} -> 204; GET /docs/0b0f8d6e-1111-4222-8333-444455556666 -> 200",
+            "POST /docs {id: ${uuid}} {doc: {from: uuid}}; /docs/${doc}",
+        ],
+    ];
+    table(&rows, learned);
+}
+
+#[test]
 fn repeats_failures_secrets_and_writes_to_what_was_there_are_not_replayed() {
     let rows = [
         [

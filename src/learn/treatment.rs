@@ -16,6 +16,7 @@ pub struct Attempt {
 pub enum Treatment {
     Marker,
     Unique,
+    Uuid,
     Password,
     AsRecorded,
 }
@@ -40,8 +41,12 @@ impl Attempt {
     /// `plants` is false where the call only prepares another object's sequence, since each object has its own marker.
     pub fn treat(self, catalogue: &Catalogue<'_>, call: usize, field: &Field, plants: bool) -> Treatment {
         let (verb, creates) = (catalogue.calls[call].verb(), catalogue.creates(call));
-        let is_an_address = catalogue.addresses.contains(&(call, field.name.clone()))
-            && (field.is_in_the_payload() || field.is_chosen_in_the_path(&catalogue.calls[call]));
+        let recorded = &catalogue.calls[call];
+        let is_chosen = |it: &Field| it.is_in_the_payload() || it.is_chosen_in_the_path(recorded);
+        let is_asked_by = |it: &Field| is_chosen(it) && catalogue.addresses.contains(&(call, it.name.clone()));
+        // A PUT may have the name both in its path and in its payload.
+        let is_an_address =
+            is_chosen(field) && recorded.fields.iter().any(|it| it.value == field.value && is_asked_by(it));
         let is_a_name = field.may_be_a_name() && !words::words(&field.name).eq(["title"]);
         let may_mark = plants
             && matches!(verb, Verb::Create | Verb::Change)
@@ -49,6 +54,20 @@ impl Attempt {
         match () {
             _ if !field.is_literal() => Treatment::AsRecorded,
             _ if field.is_a_password() => Treatment::Password,
+            _ if field.name.contains("idempotency") => Treatment::Uuid,
+            _ if creates
+                && is_chosen(field)
+                && (is_an_address || field.name == "id")
+                && words::is_a_uuid(&field.value) =>
+            {
+                Treatment::Uuid
+            }
+            // Under its recorded name, a PUT would overwrite whatever has that name.
+            _ if recorded.fields.iter().any(|it| it.value == field.value && it.is_chosen_in_the_path(recorded))
+                && is_chosen(field) =>
+            {
+                Treatment::Unique
+            }
             _ if may_mark && !is_an_address && field.is_free_text() => Treatment::Marker,
             _ if self.has_fresh_names && (is_an_address || (creates && is_a_name)) => Treatment::Unique,
             _ => Treatment::AsRecorded,
@@ -75,7 +94,8 @@ pub fn in_the_form_of(field: &Field, name: &str) -> String {
     match field.value.rsplit_once('.') {
         _ if words::is_an_email(&field.name) => format!("{name}@example.invalid"),
         Some((_, extension))
-            if matches!(field.place, Place::FileName(_)) && extension.chars().all(char::is_alphanumeric) =>
+            if (matches!(field.place, Place::FileName(_) | Place::Segment(_)) || field.name.contains("file"))
+                && extension.chars().all(char::is_alphanumeric) =>
         {
             format!("{name}.{extension}")
         }

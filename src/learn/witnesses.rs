@@ -4,14 +4,19 @@ use foldhash::HashSet;
 
 use super::decisions::{DraftKey, StepKey};
 use super::learner::Learner;
-use super::suite::{Sequence, Stage};
+use super::suite::Stage;
 use super::words::Verb;
 use crate::error::Result;
 use crate::suite::Check;
 
 impl Learner<'_> {
     /// `showing` holds the reads that showed a marker to the owner.
-    pub fn choose_witnesses(&mut self, sequences: &[Sequence], showing: &HashSet<StepKey>) -> Result<()> {
+    pub fn choose_witnesses(&mut self, showing: &HashSet<StepKey>) -> Result<()> {
+        // Without the earlier choices, the declaration shows each write's default.
+        self.decisions.witnesses.clear();
+        let watched_fields = std::mem::take(&mut self.decisions.watched_fields);
+        let sequences = &self.valid_sequences(Stage::Everyone);
+        self.decisions.watched_fields = watched_fields;
         let declaration = self.replayer.declaration(&self.writer(Stage::Everyone).file(sequences))?;
         let checks = declaration.checks_by_id();
         for sequence in sequences {
@@ -30,6 +35,10 @@ impl Learner<'_> {
                     continue;
                 }
                 let can_be_sent = reads.iter().copied().filter(|&read| calls[read].dependencies().all(comes_before));
+                let shows_it = |read: usize| showing.contains(&(DraftKey::Object(object), read));
+                let is_blind = |read: usize| {
+                    self.decisions.blind_witnesses.get(&(key, write)).is_some_and(|it| it.contains(&read))
+                };
                 let is_its_finder = |read: usize| {
                     calls[write].links().any(|(_, it)| it.origin.call == read && it.origin.locator.is_in_a_row())
                 };
@@ -42,18 +51,18 @@ impl Learner<'_> {
                 };
                 let rank = |&read: &usize| {
                     (
+                        shows_it(read) && !is_blind(read),
                         is_its_finder(read),
-                        showing.contains(&(DraftKey::Object(object), read)),
+                        shows_it(read),
                         names_it(read),
                         is_the_default(read),
                     )
                 };
-                match can_be_sent.rev().max_by_key(rank) {
-                    Some(best) if !is_the_default(best) && rank(&best) > (false, false, false, true) => {
-                        _ = self.decisions.witnesses.insert((key, write), best)
-                    }
-                    _ => {}
-                }
+                let Some(best) = can_be_sent.rev().max_by_key(rank).filter(|it| rank(it) != Default::default()) else {
+                    continue;
+                };
+                self.decisions.witnesses.extend((!is_the_default(best)).then_some(((key, write), best)));
+                self.decisions.witnessed_by.insert((key, write), best);
             }
         }
         Ok(())

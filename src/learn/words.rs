@@ -4,7 +4,7 @@ use crate::suite::credential::words_of;
 
 const READING: [&str; 8] = ["get", "list", "search", "query", "find", "lookup", "fetch", "filter"];
 const CREATING: [&str; 7] = ["create", "new", "add", "insert", "upload", "make", "store"];
-const CHANGING: [&str; 8] = ["update", "edit", "set", "patch", "rename", "change", "modify", "move"];
+const CHANGING: [&str; 10] = ["clear", "reset", "update", "edit", "set", "patch", "rename", "change", "modify", "move"];
 const REMOVING: [&str; 4] = ["delete", "remove", "destroy", "purge"];
 const IDS: [&str; 12] = ["id", "ids", "uuid", "uid", "guid", "pk", "iid", "number", "slug", "key", "sha", "hash"];
 const REVISIONS: [&str; 4] = ["version", "revision", "rev", "etag"];
@@ -65,24 +65,37 @@ pub fn words(name: &str) -> impl Iterator<Item = String> {
 pub fn verb_of(name: &str) -> Option<Verb> {
     let known =
         [(Verb::Remove, &REMOVING[..]), (Verb::Create, &CREATING), (Verb::Change, &CHANGING), (Verb::Read, &READING)];
-    let ends: Vec<String> = words(name).next().into_iter().chain(words(name).last()).collect();
-    // `todoListCreate` and `createList` both create, so a reading word counts last.
-    known.into_iter().find(|(_, verbs)| ends.iter().any(|word| verbs.contains(&word.as_str()))).map(|(verb, _)| verb)
+    // In `list.clear` and `shopping-list`, the list is a noun.
+    let name = name.rsplit('.').find(|part| !["json", "xml", "php"].contains(part)).unwrap_or(name);
+    let (first, last) = (words(name).next()?, words(name).last()?);
+    let applies =
+        |(verb, verbs): &(Verb, &[&str])| verbs.contains(&&*first) || (*verb != Verb::Read && verbs.contains(&&*last));
+    known.into_iter().find(applies).map(|(verb, _)| verb)
 }
 
 /// The words that say what a name is about, in the singular.
 pub fn nouns(name: &str) -> Vec<String> {
     let is_a_noun = |word: &String| {
-        let others = [&READING[..], &CREATING, &CHANGING, &REMOVING, &WRAPPERS, &FILLERS, &["id", "uuid", "pk"]];
+        let others = [&READING[..], &CREATING, &CHANGING, &REMOVING, &FILLERS, &["id", "uuid", "pk"]];
         !others.iter().any(|known| known.contains(&word.as_str()))
     };
     words(name).map(|word| singular(&word)).filter(is_a_noun).collect()
 }
 
+/// The nouns of a JSON key or path. A key such as `data` or `items` only wraps what it holds.
+pub fn key_nouns(name: &str) -> Vec<String> {
+    let is_a_wrapper =
+        |key: &&str| words(key).count() == 1 && words(key).all(|word| WRAPPERS.contains(&singular(&word).as_str()));
+    name.split('.').filter(|key| !is_a_wrapper(key)).flat_map(nouns).collect()
+}
+
 pub fn singular(word: &str) -> String {
-    match word.strip_suffix('s').filter(|stem| !stem.is_empty() && !stem.ends_with(['s', 'u', 'i'])) {
+    match word
+        .strip_suffix('s')
+        .filter(|stem| !stem.is_empty() && !stem.ends_with(['s', 'u', 'i']) && !stem.ends_with("ia"))
+    {
         Some(stem) if stem.ends_with("ie") => format!("{}y", &stem[..stem.len() - 2]),
-        Some(stem) if ["che", "she", "xe", "sse"].iter().any(|end| stem.ends_with(end)) => {
+        Some(stem) if ["che", "she", "xe", "sse", "iase"].iter().any(|end| stem.ends_with(end)) => {
             stem[..stem.len() - 1].into()
         }
         Some(stem) => stem.into(),
@@ -123,6 +136,15 @@ pub fn is_a_quantity(name: &str) -> bool {
     ends_with_one_of(name, &QUANTITIES)
 }
 
+/// The key of `paginate` that a query parameter of this name belongs under.
+pub fn paging_by(name: &str) -> Option<&'static str> {
+    match &*slug(name) {
+        "page" | "pagenumber" => Some("page"),
+        "offset" | "skip" | "pageoffset" => Some("offset"),
+        _ => None,
+    }
+}
+
 pub fn is_a_visibility(name: &str) -> bool {
     has_one_of(name, &VISIBILITIES)
 }
@@ -152,10 +174,19 @@ pub fn is_a_small_number(value: &str) -> bool {
     (1..=5).contains(&value.len()) && value.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+pub fn is_a_uuid(value: &str) -> bool {
+    value.len() == 36 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+}
+
+/// Whether a word of a path or a payload may well be an id, such as `inv_9f8c`. A version such as `v1beta1` is none.
+pub fn may_be_an_id(value: &str) -> bool {
+    let is_a_version = value.strip_prefix('v').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    looks_like_an_id(value) || (value.len() > 6 && value.contains(|c: char| c.is_ascii_digit()) && !is_a_version)
+}
+
 /// A whole number, or a UUID.
 pub fn looks_like_an_id(value: &str) -> bool {
-    let is_a_uuid = value.len() == 36 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-    is_a_uuid || (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()))
+    is_a_uuid(value) || (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// Whether the value is unlikely to occur twice by chance.
@@ -183,6 +214,10 @@ mod tests {
             ("category_ids", None, "category"),
             ("repositories", None, "repository"),
             ("status", None, "status"),
+            ("list.clear", Some(Verb::Change), ""),
+            ("shopping-list", None, "shopping"),
+            ("records", None, "record"),
+            ("alias", None, "alias"),
         ];
         for (name, verb, about) in rows {
             assert_eq!((verb_of(name), nouns(name).join(" ")), (verb, about.to_owned()), "{name}");

@@ -11,7 +11,7 @@ use url::Url;
 use super::fill::{Captured, Filler, Place};
 use super::html_form::{attribute, html_tokens};
 use super::response::{Received, set_cookies};
-use crate::suite::{Capture, UNIQUE};
+use crate::suite::{Capture, UNIQUE, UUID};
 
 /// Returns `None` when the value is absent or empty, or when a JSONPath selects several different values.
 pub fn captured(received: &Received<'_>, capture: &Capture, filler: Filler<'_>) -> Option<Captured> {
@@ -24,6 +24,7 @@ pub fn captured(received: &Received<'_>, capture: &Capture, filler: Filler<'_>) 
         Capture::JsonPointer(_) | Capture::JsonPath(_) => scalar(only_selected()?)?,
         Capture::Json(_) => Captured { is_number: true, ..Captured::text(only_selected()?.to_string()) },
         Capture::Unique => filler.captured.get(UNIQUE).cloned()??,
+        Capture::Uuid => filler.captured.get(UUID).cloned()??,
         Capture::Header(name) => {
             Captured::text(String::from_utf8_lossy(received.headers.get(name)?.as_bytes()).into_owned())
         }

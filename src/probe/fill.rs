@@ -35,6 +35,12 @@ impl Captured {
         Self::text("vdr".chars().chain(random).collect())
     }
 
+    /// Makes a random UUID, of version 4.
+    pub fn uuid() -> Self {
+        let digits = format!("{:032x}", rand::random::<u128>() & !(0xf << 76 | 0x3 << 62) | (0x4 << 76 | 0x2 << 62));
+        Self::text([&digits[..8], &digits[8..12], &digits[12..16], &digits[16..20], &digits[20..]].join("-"))
+    }
+
     /// Returns the value with its id changed. An address has its id in the last segment.
     pub fn altered(&self, alter: fn(&str) -> String) -> Self {
         let address = self.address.clone().map(|mut address| {

@@ -61,6 +61,14 @@ pub fn is_credential_like(name: &str) -> bool {
         || words_of(name).any(|word| CREDENTIAL_WHOLE_WORDS.iter().any(|short| short.eq_ignore_ascii_case(word)))
 }
 
+/// Whether any `name=` or `name:` in the text suggests a credential. A raw body is then kept secret as a whole.
+pub fn names_a_credential(text: &str) -> bool {
+    let named = text.split_inclusive(['=', ':', '>']).filter(|piece| piece.ends_with(['=', ':', '>']));
+    let mut names = named
+        .filter_map(|piece| piece.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()));
+    names.any(is_credential_like)
+}
+
 /// Whether even a number or a plain word is a secret under this name. That holds for `pin`, but not for `max_tokens`.
 pub fn is_password_like(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();

@@ -47,5 +47,5 @@ pub use secret::{Secret, Values};
 pub use secret_extractor::reference_name;
 pub use secret_text::is_recognisable;
 pub use selection::{PlannedCheck, Selection, Unit};
-pub use template::{CAPTURE_PREFIX, MARKER, MARKER_PREFIX, Part, Template, UNIQUE, is_variable_name};
+pub use template::{CAPTURE_PREFIX, MARKER, MARKER_PREFIX, Part, Template, UNIQUE, UUID, is_variable_name};
 pub use url::{BaseUrl, COMPONENT_ENCODE_SET, encode_path_segment, is_loopback, is_sendable_path};

@@ -10,6 +10,8 @@ pub const CAPTURE_PREFIX: &str = "capture.";
 pub const MARKER_PREFIX: &str = "marker:";
 /// In a sequence with an owner, `${marker}` is a marker that the run makes for that step and sender.
 pub const MARKER: &str = "marker";
+/// In such a sequence, `${uuid}` is a new UUID in each request.
+pub const UUID: &str = "uuid";
 /// `${unique}` is a name that the run makes up.
 pub const UNIQUE: &str = "unique";
 const CALLER_OPENING: &str = "{caller.";

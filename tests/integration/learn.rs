@@ -36,14 +36,20 @@ impl Store {
             Some((user, _)) => *user,
             None => return Reply::status(401),
         };
-        let id = request.route().strip_prefix("/projects/").and_then(|id| id.parse().ok());
+        let id = request.route().strip_prefix("/projects/").and_then(|id| id.trim_end_matches("/archive").parse().ok());
         let has = |flaw| self.flaws.contains(&flaw);
         let may_have = |project: &Value| project["owner"] == user || user == "admin";
         match (&*request.method, request.route(), id.and_then(|id| Some((id, self.projects.get(&id)?)))) {
             (_, "/me", _) => ok(json!({"login": user, "motto": BODY_TEXT})),
+            ("GET", "/projects", _) if has("paged") => {
+                let rows: Vec<&Value> = self.projects.values().filter(|it| may_have(it) || has("list")).collect();
+                let page = request.parameter("page").map_or(0, |page| page.parse::<usize>().unwrap() - 1);
+                ok(json!({"data": Vec::from_iter(rows.get(page)), "total": rows.len()}))
+            }
             ("GET", "/projects", _) => {
                 ok(self.projects.values().filter(|it| may_have(it) || has("list")).cloned().collect())
             }
+            ("POST", "/projects", _) if has("get or create") => ok(self.projects[&1].clone()),
             ("POST", "/projects", _) if request.json()["name"].as_str().unwrap().len() > 20 => Reply::status(422),
             ("POST", "/projects", _) => {
                 self.last_id += 1;
@@ -60,6 +66,13 @@ impl Store {
                 let is_allowed = may_have(project);
                 if is_allowed || has("late check") {
                     self.projects.get_mut(&id).unwrap()["description"] = request.json()["description"].take();
+                }
+                Reply::status(if is_allowed { 204 } else { 403 })
+            }
+            ("POST", _, Some((id, project))) => {
+                let is_allowed = may_have(project);
+                if is_allowed || has("late archive") {
+                    self.projects.get_mut(&id).unwrap()["archived"] = true.into();
                 }
                 Reply::status(if is_allowed { 204 } else { 403 })
             }
@@ -216,6 +229,10 @@ fn only_an_identity_that_ranks_above_the_owner_is_given_what_it_was_served() {
     unranked.learn(&[]).exits(0).prints("is open to admin");
     unranked.findings(1);
 
+    let tenants = admin.replace("ann: {", "ann: {tenant: a, ").replace("admin: {", "admin: {tenant: b, ");
+    let foreign = Scene::new(&format!("{tenants}matrix: {{privilege_order: [bob, ann, admin]}}"), &[]);
+    foreign.learn(&[]).exits(0).prints("is open to admin");
+
     let ranked = Scene::new(&format!("{admin}matrix: {{privilege_order: [bob, ann, admin]}}"), &[]);
     ranked.learn(&[]).exits(0);
     assert_eq!(ranked.findings(0), [""; 0]);
@@ -291,4 +308,52 @@ fn a_recording_with_nothing_usable_or_a_dead_identity_is_not_measured() {
     scene.record(&[("GET /missing", Value::Null), ("PATCH /me", json!({}))]);
     scene.learn(&[]).exits(3).prints("1 failed or redirected").prints("nothing that was recorded can be replayed");
     assert!(scene.has_no_suite());
+}
+
+#[test]
+fn a_write_without_text_is_watched_by_the_field_that_the_owners_changes() {
+    let scene = Scene::new(ACCOUNTS, &[]);
+    scene.record(&[
+        ("POST /projects", json!({"name": "Shed", "description": "Tools and pots"})),
+        ("GET /projects/3", Value::Null),
+        ("POST /projects/3/archive", Value::Null),
+        ("DELETE /projects/3", Value::Null),
+    ]);
+    scene.learn(&[]).exits(0);
+    assert!(scene.project.read(LEARNED).contains("watch: {/archived: true}"));
+    assert_eq!(scene.findings(0), [""; 0]);
+    scene.set_flaws(&["late archive"]);
+    assert_eq!(scene.findings(1), ["project#archive bob suspected"]);
+}
+
+#[test]
+fn a_list_that_no_marker_reaches_and_an_object_that_nothing_removes_are_named() {
+    let scene = Scene::new(ACCOUNTS, &[]);
+    scene.record(&[("POST /projects", json!({"name": "Shed"})), ("GET /projects", Value::Null)]);
+    scene.learn(&[]).exits(0).prints("these lists would not show a leak");
+    let report = scene.project.read_json("learned.json");
+    assert_eq!(
+        [&report["unmarked_lists"], &report["without_teardown"]],
+        [&json!(["project#list"]), &json!(["POST /projects"])]
+    );
+}
+
+#[test]
+fn a_marker_past_the_first_page_is_paged_to_or_leaves_the_list_unmeasured() {
+    for (list, code) in [("GET /projects?page=1", 0), ("GET /projects", 1)] {
+        let scene = Scene::new(ACCOUNTS, &["paged"]);
+        let create = ("POST /projects", json!({"name": "Shed", "description": "Tools and pots"}));
+        scene.record(&[("GET /me", Value::Null), create, (list, Value::Null), ("DELETE /projects/3", Value::Null)]);
+        scene.learn(&[]).exits(0);
+        assert_eq!(scene.findings(code).contains(&"project#list bob n/a".to_owned()), code == 1);
+        scene.set_flaws(&["paged", "list"]);
+        assert!(scene.findings(1).iter().any(|finding| finding.starts_with("project#list bob")));
+    }
+}
+
+#[test]
+fn a_creation_that_hands_back_an_older_object_is_left_out() {
+    let scene = Scene::new(ACCOUNTS, &["get or create"]);
+    scene.learn(&[]).exits(0).prints("it got 200 where the recording had 201");
+    scene.assert_only_the_old_project_is_left();
 }

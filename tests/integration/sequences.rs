@@ -42,7 +42,7 @@ fn a_delete_that_answers_403_and_deletes_anyway_is_one_finding_on_that_write() {
     let red = project.run(&[]).exits(1).prints("what cross-tenant-delete#1 captures");
     assert_eq!(
         red.list("/findings", &["check_id", "identity", "verdict", "evidence_grade", "rule"]),
-        ["cross-tenant-delete#delete bob vulnerable suspected VERIDOR-EFFECT-001"]
+        ["cross-tenant-delete#delete bob vulnerable confirmed VERIDOR-EFFECT-001"]
     );
 
     let failing = store.clone();

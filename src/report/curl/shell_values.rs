@@ -12,7 +12,7 @@ use crate::probe::{Headers, Place, RequestValues};
 use crate::suite::credential::split_credential;
 use crate::suite::{
     CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Check, Declaration, Identity, Leaf, MARKER, MARKER_PREFIX, Part, Session,
-    Template, UNIQUE, reference_name, try_map_json,
+    Template, UNIQUE, UUID, reference_name, try_map_json,
 };
 use crate::text::Name;
 
@@ -57,6 +57,9 @@ impl<'r> ShellValues<'r> {
             Some(step) => Some(format!("what {} captures", step.check.id)),
             None if variable == MARKER && sequence.is_some_and(|it| it.owner.is_some()) => {
                 Some("any marker".to_owned())
+            }
+            None if variable == UUID && sequence.is_some_and(|it| it.owner.is_some()) => {
+                Some("any new UUID".to_owned())
             }
             None if variable == UNIQUE => Some(match sequence.and_then(|sequence| sequence.naming_step(self.check)) {
                 Some(step) => format!("the name that {} gives its object", step.check.id),

@@ -24,6 +24,8 @@ pub enum Capture {
     Json(Template),
     /// The name that `${unique}` stood for in the request.
     Unique,
+    /// The same, for `${uuid}`.
+    Uuid,
 }
 
 impl Capture {

@@ -1,6 +1,8 @@
 //! What a shared step declares besides its expectations. Every identity sends such a step, about the owner's object.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{Expectation, Request};
 use crate::text::Name;
@@ -14,6 +16,9 @@ pub struct Sharing {
     /// The markers that the owner has planted by the end of this step.
     pub markers: Vec<Name>,
     pub witness: Option<Witness>,
+    /// Further fields of the witness to compare, by JSON pointer.
+    #[serde(default)]
+    pub watch: IndexMap<String, Value>,
 }
 
 /// The owner's read that shows whether a write had an effect.

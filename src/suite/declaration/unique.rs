@@ -2,7 +2,7 @@
 
 use super::{Check, Payload, Request, Sequence, Step, StepRole};
 use crate::suite::json_template::GRAPHQL_KEY;
-use crate::suite::template::UNIQUE;
+use crate::suite::template::{Part, Template, UNIQUE};
 
 impl Sequence {
     /// Returns the earlier step whose name the check's `${unique}` stands for. Without one, it is a new name.
@@ -13,7 +13,11 @@ impl Sequence {
         }
         let first = self.first_to_name(check)?;
         let captures = || self.steps.iter().any(|step| step.check.id == check.id && !step.capture.is_empty());
-        if self.owner.is_some() && !request.is_read() && !names_by_path(request) && captures() {
+        if self.owner.is_some()
+            && !request.is_read()
+            && (!names_by_path(request) || puts_under_the_name(request))
+            && captures()
+        {
             return None;
         }
         // An operation that also serves as a teardown, as in RPC, may be about the object whatever it looks like.
@@ -48,6 +52,11 @@ impl Sequence {
 
 fn names_by_path(request: &Request) -> bool {
     request.path.variables().any(|name| name == UNIQUE)
+}
+
+fn puts_under_the_name(request: &Request) -> bool {
+    let last_segment = request.route().rsplit('/').next().unwrap_or_default();
+    &*request.method == "PUT" && Template::parts_of(last_segment).any(|part| part == Part::Variable(UNIQUE))
 }
 
 fn is_same_operation<'r>(one: &'r Request, other: &'r Request) -> bool {

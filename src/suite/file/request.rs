@@ -180,7 +180,7 @@ pub struct AnswerRule {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 pub struct Capture {
     pub json_path: Option<Text>,
-    /// `cookie`, `header`, `html_meta` or `html_input`, with `name`; `json_pointer`, with `pointer`; or `unique`.
+    /// `cookie`, `header`, `html_meta` or `html_input`, with `name`; `json_pointer`, with `pointer`; `unique` or `uuid`.
     pub from: Option<Text>,
     pub name: Option<Text>,
     pub pointer: Option<Text>,

@@ -54,6 +54,9 @@ pub struct Step {
     /// The owner's read that shows a change. Default: a read of the same path, or of the nearest one above it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub witness: Option<Spanned<Request>>,
+    /// JSON pointers into the witness, each with a value that the write puts there or takes away.
+    #[serde(default, skip_serializing_if = "Entries::is_empty")]
+    pub watch: Entries<Spanned<Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expect: Option<Expectation>,
     #[serde(default, skip_serializing_if = "Entries::is_empty")]

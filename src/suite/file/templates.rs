@@ -22,6 +22,7 @@ impl File {
                 visitor.under("request", |visitor| visitor.request(&mut step.request.value));
                 visitor.each("witness", &mut step.witness, |visitor, witness| visitor.request(&mut witness.value));
                 visitor.each("expect", &mut step.expect, Visitor::expectation);
+                visitor.entries("watch", &mut step.watch, Visitor::json);
                 visitor.captures(&mut step.capture);
             });
             visitor.each("teardown", &mut sequence.teardown, |visitor, entry| visitor.teardown(&mut entry.value));

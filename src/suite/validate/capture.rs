@@ -9,7 +9,7 @@ use crate::suite::template::{Template, is_variable_name};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 
-const SOURCES: [&str; 6] = ["cookie", "header", "html_meta", "html_input", "json_pointer", "unique"];
+const SOURCES: [&str; 7] = ["cookie", "header", "html_meta", "html_input", "json_pointer", "unique", "uuid"];
 
 /// Validates the captures and adds them to the scope, so that later templates may refer to them.
 pub fn captures(
@@ -54,6 +54,7 @@ pub fn capture(
             ));
         }
         (None, Some("unique"), None, None) => Capture::Unique,
+        (None, Some("uuid"), None, None) => Capture::Uuid,
         (Some(path), None, None, None) => Capture::JsonPath(json_path(path, is_of_a_step, owner, extractor)?),
         (None, Some("json_pointer"), None, Some(pointer)) => Capture::JsonPointer(scalars::json_pointer(pointer)?),
         (None, Some("cookie"), Some(name), None) => Capture::Cookie(name),

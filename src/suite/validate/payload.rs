@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::context::FileContext;
 use super::multipart::form_part;
-use crate::suite::credential::{is_credential_like, is_password_like};
+use crate::suite::credential::{is_credential_like, is_password_like, names_a_credential};
 use crate::suite::declaration::{Fields, Payload};
 use crate::suite::file;
 use crate::suite::json_template::{Leaf, try_map_json};
@@ -66,14 +66,6 @@ pub fn payload(
         }
     };
     Ok(Some(payload))
-}
-
-/// Whether any `name=` or `name:` in the text suggests a credential. A raw body is then kept secret as a whole.
-fn names_a_credential(text: &str) -> bool {
-    let named = text.split_inclusive(['=', ':', '>']).filter(|piece| piece.ends_with(['=', ':', '>']));
-    let mut names = named
-        .filter_map(|piece| piece.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()));
-    names.any(is_credential_like)
 }
 
 /// Conceals the secrets in a JSON value. `secret_name.what` is the key under which the value is written.

@@ -1,5 +1,7 @@
 //! Validates a sequence, its steps and its teardown.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::capture::captures;
@@ -8,7 +10,7 @@ use super::{leftovers, shared_step, step_markers};
 use crate::suite::declaration::{Capture, Check, DEFAULT_TEARDOWN_STATUSES, Sequence, Step, StepRole};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
-use crate::suite::template::{MARKER, TemplateScope};
+use crate::suite::template::{MARKER, TemplateScope, UUID};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
 use crate::text::Name;
@@ -111,7 +113,8 @@ impl CheckValidator<'_> {
         let Some(sender) = written.identity.as_ref().or(sequence.owner.as_ref()) else {
             return reject("nothing says who sends this step", "add `as` to it, or to its sequence");
         };
-        if written.sees.is_some() || written.changes.is_some() || written.witness.is_some() {
+        if written.sees.is_some() || written.changes.is_some() || written.witness.is_some() || !written.watch.is_empty()
+        {
             return reject(
                 "only a shared step has `sees`, `changes` and `witness`",
                 "give it `allow`, in place of `as` and `expect`",
@@ -135,13 +138,15 @@ impl CheckValidator<'_> {
 }
 
 fn scope_of(sequence: &file::Sequence) -> TemplateScope {
-    let marker = step_markers::has_markers(sequence).then(|| MARKER.to_owned());
-    let captures = sequence.steps.iter().flat_map(|step| &step.capture.0).map(|(name, _)| name.value.clone());
+    let captures: HashSet<String> =
+        sequence.steps.iter().flat_map(|step| &step.capture.0).map(|(name, _)| name.value.clone()).collect();
+    let made_up = [MARKER, UUID].into_iter().filter(|name| sequence.owner.is_some() && !captures.contains(*name));
+    let assigned: HashSet<String> = made_up.map(str::to_owned).collect();
     TemplateScope {
         allows_caller: true,
         is_of_a_sequence: true,
-        shadowing: captures.chain(marker.clone()).collect(),
-        assigned: marker.into_iter().collect(),
+        shadowing: &captures | &assigned,
+        assigned,
         ..Default::default()
     }
 }

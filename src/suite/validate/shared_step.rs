@@ -4,13 +4,13 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::check::CheckValidator;
-use super::request;
+use super::{payload, request};
 use crate::observation::Access;
 use crate::suite::declaration::{Check, Expectation, Payload, Request, Sequence, Sharing, Step, Witness};
 use crate::suite::expand::{named_identities, needs_no_credentials};
 use crate::suite::secret::Values;
-use crate::suite::secret_extractor::SecretExtractor;
-use crate::suite::template::{MARKER, Part, Template};
+use crate::suite::secret_extractor::{SecretExtractor, SecretName};
+use crate::suite::template::{MARKER, Part, Template, UUID};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, OneOrMany, Spanned};
 use crate::text::Name;
@@ -93,12 +93,18 @@ impl CheckValidator<'_> {
             expected.has_no_effect = allowed.contains(name) && !may_change(name);
         }
 
+        let watch = written.watch.0.iter().map(|(pointer, value)| {
+            let secret_name = SecretName { owner: &check.id, what: pointer, at: value.at };
+            Ok((scalars::json_pointer(pointer)?, payload::json(value, secret_name, extractor)?))
+        });
+        let watch: IndexMap<String, Value> = watch.collect::<ConfigResult<_>>()?;
         let mut witness = None;
         if let Some(written) = &written.witness {
             request::reject_credentials(written, self.identities, extractor.values())?;
             witness = Some(witness_of(&check.request, request::request(written, &check.id, self.context, extractor)?));
         }
-        let sharing = Sharing { allow: (!is_public).then_some(allowed), sees, changes, markers: Vec::new(), witness };
+        let sharing =
+            Sharing { watch, allow: (!is_public).then_some(allowed), sees, changes, markers: Vec::new(), witness };
         Ok(Check { sharing: Some(Box::new(sharing)), ..check })
     }
 }
@@ -128,7 +134,7 @@ pub fn complete(sequence: &mut Sequence, written: &file::Sequence, values: &Valu
             && step.check.expect.values().any(Expectation::is_watched);
         let default_witness = needs_witness.then(|| nearest_read(sequence, position, values)).flatten();
         let default_witness = default_witness.map(|read| witness_of(&step.check.request, read.clone()));
-        if sharing.changes.is_some() && needs_witness && default_witness.is_none() {
+        if (sharing.changes.is_some() || !sharing.watch.is_empty()) && needs_witness && default_witness.is_none() {
             return reject(
                 "this step says who changes the object, but no read would show a change",
                 "add `witness`, with a request by which the owner reads the object",
@@ -167,6 +173,7 @@ pub fn complete(sequence: &mut Sequence, written: &file::Sequence, values: &Valu
         let sharing = check.sharing.as_mut().expect("the step is shared");
         sharing.markers = planted.keys().cloned().collect();
         sharing.witness = sharing.witness.take().or(default_witness);
+        sharing.witness.iter_mut().for_each(|it| it.expected.contains_fields.extend(sharing.watch.clone()));
     }
     Ok(())
 }
@@ -212,7 +219,7 @@ fn witness_of(write: &Request, request: Request) -> Witness {
     };
     let is_the_same_for_all = |value: &Value| {
         let written = value.to_string();
-        !Template::parts_of(&written).any(|part| matches!(part, Part::Variable(MARKER) | Part::Caller(_)))
+        !Template::parts_of(&written).any(|part| matches!(part, Part::Variable(MARKER | UUID) | Part::Caller(_)))
     };
     let pointer = |key: &str| format!("/{}", key.replace('~', "~0").replace('/', "~1"));
     let fields =

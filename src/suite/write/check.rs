@@ -71,6 +71,7 @@ fn shared(sharing: &Sharing) -> file::Step {
         allow: Some(sharing.allow.as_ref().map_or(OneOrMany::one("anyone"), words)),
         sees: sharing.sees.as_ref().map(words),
         changes: sharing.changes.as_ref().map(words),
+        watch: sharing.watch.iter().map(|(pointer, value)| (pointer, Spanned::of(value.clone()))).collect(),
         witness: sharing.witness.as_ref().map(|witness| Spanned::of(&witness.request)),
         ..Default::default()
     }

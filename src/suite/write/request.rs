@@ -99,6 +99,7 @@ fn capture(declared: &Capture) -> file::Capture {
         Capture::JsonPath(path) => file::Capture { json_path: Some(text(path)), ..Default::default() },
         Capture::Json(path) => file::Capture { json_path: Some(text(path)), as_json: true, ..Default::default() },
         Capture::Unique => from("unique"),
+        Capture::Uuid => from("uuid"),
         Capture::JsonPointer(pointer) => file::Capture { pointer: Some(Spanned::of(pointer)), ..from("json_pointer") },
         Capture::Cookie(name) => named("cookie", name),
         Capture::Header(name) => named("header", name),
