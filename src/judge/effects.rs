@@ -185,7 +185,7 @@ mod tests {
 
     #[test]
     fn a_refused_write_in_a_check_must_leave_its_witness_as_it_was() {
-        const EFFECT: &str = "write as bob vulnerable suspected EFFECT";
+        const EFFECT: &str = "write as bob vulnerable confirmed EFFECT";
         const UNKNOWN: &str = "write as bob inconclusive n/a EXEC";
         // The columns are ann's read before the write, bob's write, and ann's read after it.
         let rows = [
@@ -200,7 +200,7 @@ mod tests {
             ["503", "403", "404", UNKNOWN],
             // An earlier, allowed write overwrote the marker or removed the object.
             ["200", "403", "200", "holds"],
-            ["200", "403", "404", EFFECT],
+            ["200", "403", "404", "write as bob vulnerable suspected EFFECT"],
             ["404", "403", "404", "holds"],
         ];
         table(&rows, |[before, write, after, _]| {

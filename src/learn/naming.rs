@@ -82,11 +82,17 @@ pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Ve
         Verb::Read if call.topic().is_empty() && !ends_with_an_id => {
             return vec![last.map(|it| kebab(&it.value)).filter(|it| !it.is_empty()).unwrap_or("home".into())];
         }
+        Verb::Read if last.is_some_and(|it| it.value == "search") => return vec![format!("search-{}", noun_of(call))],
         Verb::Read if !is_about_it && !ends_with_an_id => return vec![kebab(call.topic())],
         Verb::Read if is_a_list => "list",
         Verb::Read => "read",
         Verb::Create if catalogue.creates(position) => "create",
-        Verb::Create => return vec![last.filter(|_| !ends_with_an_id).map_or(noun_of(call), |it| kebab(&it.value))],
+        Verb::Create => {
+            return vec![
+                last.filter(|_| !ends_with_an_id && call.spelled_verb().is_none())
+                    .map_or(format!("add-{}", noun_of(call)), |it| kebab(&it.value)),
+            ];
+        }
         Verb::Change if call.exchange.method == "POST" && call.spelled_verb().is_none() && !is_about_it => {
             return vec![kebab(call.topic())];
         }

@@ -8,8 +8,17 @@ use super::words::{self, Verb};
 pub struct Attempt {
     marks_names: bool,
     marks_prose: bool,
-    has_fresh_names: bool,
+    fresh: Fresh,
     pub uses_alternatives: bool,
+}
+
+/// Which names become `${unique}`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fresh {
+    Names,
+    /// Only those that a later request asks by. Another, such as `format_name`, may be an option.
+    Addresses,
+    Nothing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,18 +32,20 @@ pub enum Treatment {
 
 impl Attempt {
     /// The order in which a call that the target refuses is tried.
-    pub const ALL: [Self; 7] = {
-        const fn of(marks_names: bool, marks_prose: bool, has_fresh_names: bool, uses_alternatives: bool) -> Attempt {
-            Attempt { marks_names, marks_prose, has_fresh_names, uses_alternatives }
+    pub const ALL: [Self; 9] = {
+        const fn of(marks_names: bool, marks_prose: bool, fresh: Fresh, uses_alternatives: bool) -> Attempt {
+            Attempt { marks_names, marks_prose, fresh, uses_alternatives }
         }
         [
-            of(true, true, true, false),
-            of(true, true, true, true),
-            of(false, true, true, false),
-            of(false, true, false, false),
-            of(false, false, true, false),
-            of(false, false, false, false),
-            of(false, false, false, true),
+            of(true, true, Fresh::Names, false),
+            of(true, true, Fresh::Names, true),
+            of(false, true, Fresh::Names, false),
+            of(false, true, Fresh::Addresses, false),
+            of(false, false, Fresh::Names, false),
+            of(false, false, Fresh::Addresses, false),
+            of(false, true, Fresh::Nothing, false),
+            of(false, false, Fresh::Nothing, false),
+            of(false, false, Fresh::Nothing, true),
         ]
     };
 
@@ -69,7 +80,8 @@ impl Attempt {
                 Treatment::Unique
             }
             _ if may_mark && !is_an_address && field.is_free_text() => Treatment::Marker,
-            _ if self.has_fresh_names && (is_an_address || (creates && is_a_name)) => Treatment::Unique,
+            _ if self.fresh != Fresh::Nothing && is_an_address => Treatment::Unique,
+            _ if self.fresh == Fresh::Names && creates && is_a_name => Treatment::Unique,
             _ => Treatment::AsRecorded,
         }
     }

@@ -42,11 +42,12 @@ pub fn cells(run_id: &str, veridor: impl FnOnce(&[&str]) -> String) -> Vec<Cell>
     rows.iter().map(|row| serde_json::from_str(row["cell"].as_str().unwrap()).unwrap()).collect()
 }
 
-/// Drops the query, and puts one `*` for neighbouring segments that are references or a user's name. A suite may
+/// Drops the query, and puts one `*` for neighbouring segments that are references, numbers or a user's name. A suite may
 /// name a repository as `${repo}`, `${owner}/${repo}` or `alice/${repo}`, and all three are the same operation.
 pub fn operation_shape(operation: &str) -> String {
     let without_query = operation.split_once('?').map_or(operation, |(start, _)| start);
-    let varies = |segment: &str| segment.contains('{') || ["alice", "bob"].contains(&segment);
+    let varies =
+        |segment: &str| segment.contains('{') || segment.parse::<u32>().is_ok() || ["alice", "bob"].contains(&segment);
     let mut segments: Vec<&str> =
         without_query.split('/').map(|segment| if varies(segment) { "*" } else { segment }).collect();
     segments.dedup_by(|next, previous| *next == "*" && *previous == "*");
