@@ -24,6 +24,8 @@ pub struct Call<'r> {
     pub has_a_new_id: bool,
     /// Whether it sends an id or a name that it took from a list of things that were there before.
     pub names_a_listed_object: bool,
+    /// Whether the payload has too many values to be a step, and was not taken apart.
+    pub is_oversized: bool,
     /// The newest call whose text this read's answer lists.
     pub shows: Option<usize>,
 }
@@ -77,8 +79,8 @@ impl Field {
 
     /// A PUT that creates something has its name at the end of the path.
     pub fn is_chosen_in_the_path(&self, call: &Call<'_>) -> bool {
-        let is_last = call.segments().next_back().is_some_and(|last| std::ptr::eq(last, self));
-        (&*call.exchange.method, call.exchange.status) == ("PUT", 201) && is_last
+        let is_last = || call.segments().next_back().is_some_and(|last| std::ptr::eq(last, self));
+        (&*call.exchange.method, call.exchange.status) == ("PUT", 201) && self.is_a_segment() && is_last()
     }
 
     pub fn is_a_password(&self) -> bool {
@@ -121,7 +123,16 @@ impl<'r> Call<'r> {
             let arguments = operation.arguments(&exchange.payload).into_iter();
             fields.extend(arguments.map(|(name, value, range)| Field::new(Place::Argument(range), name, value)));
         }
-        Self { exchange, fields, operation, actor, has_a_new_id: false, names_a_listed_object: false, shows: None }
+        Self {
+            exchange,
+            fields,
+            operation,
+            actor,
+            has_a_new_id: false,
+            is_oversized: false,
+            names_a_listed_object: false,
+            shows: None,
+        }
     }
 
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &Field> {

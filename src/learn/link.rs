@@ -9,6 +9,8 @@ use super::origin::{Link, Source};
 use super::words::{self, Verb};
 use crate::suite::credential::is_csrf_like;
 
+/// The values of one request are compared with each other, so their number bounds the time.
+const MAX_VALUES: usize = 1000;
 /// A longer text is a document, in which ids are not looked for.
 const MAX_SEARCHED_TEXT: usize = 4096;
 
@@ -19,6 +21,11 @@ pub fn link<'n>(calls: &mut [Call<'_>], account_of: impl Fn(usize) -> Option<&'n
     let mut earlier = Earlier::new(wanted.collect::<HashSet<_>>().into_iter().map(str::to_owned).collect(), calls);
     for (position, call) in calls.iter_mut().enumerate() {
         earlier.subtrees.link(call);
+        if call.fields.len() > MAX_VALUES {
+            call.fields.retain(|field| !field.is_in_the_payload());
+            call.fields.truncate(MAX_VALUES);
+            call.is_oversized = true;
+        }
         call.mark_account(account_of(call.actor));
         link_fields(call, &earlier);
         keep_the_name(call, &mut earlier);

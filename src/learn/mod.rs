@@ -66,6 +66,7 @@ pub fn learn(
     let Analysis { catalogue, counts, secrets } =
         Analysis::of(recording, original, &accounts, options.may_write || options.dry_run);
     let secrets = [&secrets, &original.secrets];
+    replayer.within_the_limit(catalogue.subjects.len() * original.declaration.identities.len())?;
     let drafter = Drafter::new(&catalogue, &accounts);
     let mut learner = Learner {
         catalogue: &catalogue,

@@ -102,11 +102,14 @@ impl<'r> Replayer<'r> {
 
     /// Returns how many requests a run of the file sends, unless that is more than the user allows.
     pub fn count_requests(&self, file: &Value) -> Result<usize> {
-        let requests = crate::run::preview(&self.declaration(file)?).requests;
+        self.within_the_limit(crate::run::preview(&self.declaration(file)?).requests)
+    }
+
+    pub fn within_the_limit(&self, requests: usize) -> Result<usize> {
         if requests > self.max_requests {
             return Err(Error::new(
                 format!(
-                    "a run of the learned suite would send {requests} requests, more than --max-requests {}; nothing was replayed",
+                    "a run of the learned suite would send {requests} requests or more, past --max-requests {}; nothing was replayed",
                     self.max_requests
                 ),
                 "record a part of your tests at a time, each with its own --output, or raise --max-requests",

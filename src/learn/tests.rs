@@ -200,6 +200,12 @@ fn what_an_answer_gave_inside_a_text_is_captured_or_not_sent() {
 }
 
 #[test]
+fn a_payload_with_very_many_values_is_left_out() {
+    let recorded = format!("POST /docs {{'cells': {:?}}} -> 201 {{'id': 7}}; GET /me -> 200", [7; 5000]);
+    assert_eq!(learned([&recorded, ""]), "/me; not POST /docs");
+}
+
+#[test]
 fn repeats_failures_secrets_and_writes_to_what_was_there_are_not_replayed() {
     let rows = [
         [

@@ -52,8 +52,8 @@ pub fn why(call: &Call<'_>, creates: bool, calls: &[Call<'_>], secrets: [&KnownS
         literals().map(|it| it.value.len()).sum::<usize>().max(binary_parts.iter().map(|it| it.bytes.len()).sum());
     Some(if matches!(call.exchange.payload, Payload::Unreadable) {
         "its payload is binary, very large or missing from the recording"
-    } else if size > MAX_PAYLOAD_BYTES {
-        "its payload is larger than 64 KiB"
+    } else if size > MAX_PAYLOAD_BYTES || call.is_oversized {
+        "its payload is larger than 64 KiB, or has more than 1,000 values"
     } else if literals().any(is_secret) {
         "it sends a password or another secret"
     } else if literals().any(|field| is_csrf_like(&field.name) && copied_cookie(call, field).is_none()) {

@@ -269,7 +269,7 @@ fn a_credential_that_the_configuration_wrote_out_is_not_copied() {
 fn nothing_is_sent_that_the_user_has_not_allowed() {
     let scene = Scene::new(ACCOUNTS, &[]);
     scene.learn(&["--dry-run"]).exits(0).prints("would replay 5 steps in 2 sequences");
-    scene.learn(&["--max-requests", "5"]).rejects("more than --max-requests 5");
+    scene.learn(&["--max-requests", "5"]).rejects("past --max-requests 5");
     scene.learn(&["--base-url", "https://api.example.invalid"]).rejects("is not loopback or a private address");
     assert!(scene.server.requests().is_empty() && scene.has_no_suite());
 
