@@ -26,6 +26,8 @@ pub struct Call<'r> {
     pub names_a_listed_object: bool,
     /// Whether the payload has too many values to be a step, and was not taken apart.
     pub is_oversized: bool,
+    /// Whether the call creates something under the name that ends its path, as a PUT does.
+    pub creates_at_its_path: bool,
     /// The newest call whose text this read's answer lists.
     pub shows: Option<usize>,
 }
@@ -77,10 +79,8 @@ impl Field {
         is_a_value && !is_credential_like(&self.name) && words::is_free_text(&self.name, &self.value)
     }
 
-    /// A PUT that creates something has its name at the end of the path.
     pub fn is_chosen_in_the_path(&self, call: &Call<'_>) -> bool {
-        let is_last = || call.segments().next_back().is_some_and(|last| std::ptr::eq(last, self));
-        (&*call.exchange.method, call.exchange.status) == ("PUT", 201) && self.is_a_segment() && is_last()
+        call.creates_at_its_path && call.segments().next_back().is_some_and(|last| std::ptr::eq(last, self))
     }
 
     pub fn is_a_password(&self) -> bool {
@@ -129,6 +129,7 @@ impl<'r> Call<'r> {
             operation,
             actor,
             has_a_new_id: false,
+            creates_at_its_path: false,
             is_oversized: false,
             names_a_listed_object: false,
             shows: None,
@@ -254,16 +255,14 @@ impl<'r> Call<'r> {
         let is_about_the_account = self.segments().next_back().is_some_and(|it| words::is_the_own_account(&it.value));
         match (&*self.exchange.method, self.operation.as_ref().and_then(|it| it.is_read), self.spelled_verb()) {
             (method, ..) if is_reading_method(method) => Verb::Read,
+            ("PROPFIND" | "REPORT" | "SEARCH" | "QUERY", ..) => Verb::Read,
+            _ if self.creates_at_its_path => Verb::Create,
             ("DELETE", ..) => Verb::Remove,
             (_, Some(true), _) => Verb::Read,
             ("POST", None, Some(Verb::Read)) if self.exchange.status != 201 => Verb::Read,
             (_, _, Some(verb @ (Verb::Remove | Verb::Change))) => verb,
             ("POST", ..) if self.exchange.status == 201 => Verb::Create,
-            ("PUT", ..)
-                if self.exchange.status == 201 && self.segments().next_back().is_some_and(Field::is_literal) =>
-            {
-                Verb::Create
-            }
+
             ("POST", ..) if !ends_with_an_id && !is_about_the_account => Verb::Create,
             _ => Verb::Change,
         }
@@ -299,7 +298,7 @@ fn add_payload(payload: &Payload, fields: &mut Vec<Field>) {
                     .extend(str::from_utf8(&part.bytes).ok().map(|text| Field::new(Place::Part(position), name, text)));
             }
         }
-        Payload::Text(text) => fields.push(Field::new(Place::Text, "", text)),
+        Payload::Text(text) => fields.push(Field::new(Place::Text, "body", text)),
         Payload::Nothing | Payload::Unreadable => {}
     }
 }

@@ -68,6 +68,11 @@ impl Candidates {
         known.push(candidate);
     }
 
+    /// The newest call that made something with this id or name.
+    pub fn maker_of(&self, value: &str) -> Option<usize> {
+        self.by_value.get(value)?[0].last().map(|made| made.origin.call)
+    }
+
     pub fn has(&self, value: &str) -> bool {
         self.by_value.contains_key(value)
     }
@@ -105,6 +110,7 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
             && is_the_same_actor
             && !used.selects_the_object
             && !words::is_an_id(used.name);
+
         let is_an_id = words::is_an_id(key) && !words::is_a_quantity(used.name);
         is_sent_back
             || (is_an_id
@@ -131,16 +137,17 @@ fn score(candidate: &Candidate, used: &Use<'_>) -> Option<u32> {
                 && (words::is_a_name(key) || words::is_an_id(key)))
     };
     let points = [
-        (*is_made, 200),
+        (*is_made, 500),
         (!locator.is_in_a_row() && locator.can_be_captured(), 100),
         (locator.can_be_captured(), if words::is_a_small_number(used.value) { 60 } else { 300 }),
         (is_in_its_collection && *is_made, 400),
         (is_in_its_collection && *is_made && !locator.is_in_a_row(), 100),
         (has_its_noun, 250),
-        (is_related, 50),
+        (is_related && !*is_made, 310),
+        (is_related && *is_made, 50),
         (has_its_key, 30),
         (is_the_same_actor, 20),
-        (candidate.stands_alone, 10),
+        (candidate.stands_alone && !locator.is_in_a_row(), 300),
         (used.collection.is_some() && words::is_a_local_id(key), 4),
         (chosen_in.as_ref() == Some(key) || key == "id", 2),
         (matches!(locator, Locator::JsonPath(_)), 1),

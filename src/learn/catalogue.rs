@@ -191,7 +191,7 @@ pub fn route_shape(call: &Call<'_>) -> String {
         .segments()
         .map(|it| if it.is_literal() && !words::looks_like_an_id(&it.value) { &it.value } else { "*" })
         .collect();
-    if let Some(name) = segments.last_mut().filter(|_| (&*call.exchange.method, call.exchange.status) == ("PUT", 201)) {
+    if let Some(name) = segments.last_mut().filter(|_| call.creates_at_its_path) {
         *name = "*";
     }
     segments.join("/")

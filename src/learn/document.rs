@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::filter::Counts;
 use super::openings::Opening;
 use crate::exit::Exit;
+use crate::text::Name;
 
 #[derive(Serialize)]
 pub struct LearnDocument {
@@ -23,7 +24,9 @@ pub struct LearnDocument {
     /// The requests that create something which nothing removes.
     pub without_teardown: Vec<String>,
     /// The steps in which others are served a list that shows no marker, so that a leak would go unseen.
-    pub unmarked_lists: Vec<crate::text::Name>,
+    pub unmarked_lists: Vec<Name>,
+    /// The writes whose effect no read shows, so that only their answers are judged.
+    pub unwatched_writes: Vec<Name>,
     /// The variables that stand for credentials which the configuration wrote out.
     pub variables_to_set: Vec<String>,
     /// How many probes showed that somebody is refused, sees less or changes nothing.

@@ -107,7 +107,8 @@ impl<'d> Drafter<'d> {
         reads.sort_by_key(|&it| {
             let size = calls[it].exchange.body.as_ref().map_or(usize::MAX, Vec::len);
             (
-                !words::is_the_own_account(&calls[it].topic().to_lowercase()),
+                !calls[it].segments().any(|it| words::is_the_own_account(&it.value))
+                    && !words::is_the_own_account(&calls[it].topic().to_lowercase()),
                 calls[it].exchange.path.contains('?'),
                 calls[it].segments().count(),
                 size,
@@ -142,8 +143,8 @@ impl<'d> Drafter<'d> {
         }
         let step = |&call: &usize| {
             let recorded = &self.catalogue.calls[call];
-            let is_tested =
-                members.contains(&call) || (key == DraftKey::Object(call) && recorded.names_an_own_object());
+            let has_a_parent = recorded.names_an_own_object() || recorded.segments().any(|it| !it.is_literal());
+            let is_tested = members.contains(&call) || (key == DraftKey::Object(call) && has_a_parent);
             let role = if is_tested && !recorded.uses_a_made_key() { Role::Shared } else { Role::Setup };
             (call, Step { role, plants: members.contains(&call) || object == Some(call) })
         };
@@ -210,8 +211,9 @@ impl<'d> Drafter<'d> {
 
     fn is_removed(&self, creation: usize, draft: &Draft) -> bool {
         let call = &self.catalogue.calls[creation];
-        let is_in_a_collection =
-            words::singular(call.topic()) != call.topic() || call.spelled_verb() == Some(Verb::Create);
+        let is_in_a_collection = words::singular(call.topic()) != call.topic()
+            || call.spelled_verb() == Some(Verb::Create)
+            || call.segments().all(|it| it.is_literal());
         let mut parents = call
             .links()
             .filter(|(_, link)| link.origin.is_made && is_in_a_collection)

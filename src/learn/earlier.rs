@@ -49,6 +49,8 @@ impl Earlier {
     /// The call's own values must already be linked.
     pub fn add(&mut self, position: usize, call: &mut Call<'_>) {
         let (mut given, shows) = self.read_answer(position, call);
+        let listed = given.iter().filter(|it| it.locator.is_in_a_row() && words::is_distinctive(&it.value));
+        let shows = shows.or_else(|| listed.filter_map(|it| self.candidates.maker_of(&it.value)).max());
         let may_create = call.verb() == Verb::Create;
         let names: Vec<&Field> = call.fields.iter().filter(|field| may_create && is_chosen(call, field)).collect();
         let is_shown = |name: &Field| {

@@ -92,6 +92,7 @@ fn flags(body: &Value, pointer: &str) -> Vec<(String, Option<Value>)> {
                 .as_str()
                 .is_some_and(|it| it.len() < 16 && it.chars().all(|c| c.is_ascii_alphabetic() || c == '_'));
         match value {
+            _ if *value == json!({}) || *value == json!([]) => vec![(pointer, Some(value.clone()))],
             Value::Object(_) if pointer.matches('/').count() < 3 => flags(value, &pointer),
             _ => vec![(pointer, (is_a_state || value.is_boolean() || value.is_null()).then(|| value.clone()))],
         }
@@ -112,7 +113,7 @@ fn rows(body: &Value) -> Option<String> {
     match body {
         Value::Object(members) if members.keys().any(|key| key == "id" || key == "name") => None,
         Value::Object(members) => members.iter().find_map(|(key, value)| Some(member(key) + &rows(value)?)),
-        other => other.as_array()?.iter().any(Value::is_object).then(|| "[*]".to_owned()),
+        other => other.as_array()?.iter().any(|row| row.is_object() || row.is_string()).then(|| "[*]".to_owned()),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Finds where each value of each request came from, in one pass over the calls.
 
 use foldhash::HashSet;
+use serde_json::Value;
 
 use super::call::{Call, Field};
 use super::candidates::{Candidate, Use};
@@ -19,6 +20,8 @@ pub fn link<'n>(calls: &mut [Call<'_>], account_of: impl Fn(usize) -> Option<&'n
     let values = calls.iter().flat_map(|call| &call.fields).map(|field| &*field.value);
     let wanted = values.flat_map(|value| tokens(value).map(move |range| &value[range]).chain([value]));
     let mut earlier = Earlier::new(wanted.collect::<HashSet<_>>().into_iter().map(str::to_owned).collect(), calls);
+    let deleted = calls.iter().map(|call| call.exchange).filter(|it| it.method == "DELETE");
+    let deleted: HashSet<&str> = deleted.map(|it| &*it.path).collect();
     for (position, call) in calls.iter_mut().enumerate() {
         earlier.subtrees.link(call);
         if call.fields.len() > MAX_VALUES {
@@ -28,11 +31,31 @@ pub fn link<'n>(calls: &mut [Call<'_>], account_of: impl Fn(usize) -> Option<&'n
         }
         call.mark_account(account_of(call.actor));
         link_fields(call, &earlier);
+        call.creates_at_its_path = creates_at_its_path(call, &deleted);
         keep_the_name(call, &mut earlier);
         earlier.add(position, call);
     }
     settle_names(calls);
     calls.iter_mut().for_each(|call| earlier.pages.link(call));
+}
+
+/// A wrong guess does no harm, since the name is replaced with one that nothing has.
+fn creates_at_its_path(call: &Call<'_>, deleted: &HashSet<&str>) -> bool {
+    let Some(name) = call.segments().next_back().filter(|last| last.is_literal()).map(|last| &*last.value) else {
+        return false;
+    };
+    let is_deleted_there = deleted.contains(&*call.exchange.path) && !words::is_a_small_number(name);
+    let is_echoed = || {
+        let answer: Value =
+            call.exchange.body.as_ref().and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default();
+        answer["name"] == name || answer["id"] == name
+    };
+    match (&*call.exchange.method, call.exchange.status) {
+        ("PUT" | "MKCOL" | "MKCALENDAR", 201) => true,
+        ("POST", 201) => is_echoed(),
+        ("PUT", _) => is_deleted_there && !call.links().any(|(_, link)| link.origin.is_made),
+        _ => false,
+    }
 }
 
 /// What the recording made is settled first, since it tells which answers the other values may come from.

@@ -29,7 +29,11 @@ impl Taken {
 }
 
 fn noun_of(call: &Call<'_>) -> String {
-    Some(words::nouns(call.topic()).join("-")).filter(|noun| !noun.is_empty()).unwrap_or("object".into())
+    let own_account = call.segments().rfind(|it| words::is_the_own_account(&it.value)).map(|it| it.value.clone());
+    Some(words::nouns(call.topic()).join("-"))
+        .filter(|noun| !noun.is_empty())
+        .or(own_account)
+        .unwrap_or("object".into())
 }
 
 pub fn for_sequence(catalogue: &Catalogue<'_>, draft: &Draft) -> Vec<String> {

@@ -14,8 +14,8 @@ use super::words::Verb;
 use crate::cell::Cell;
 use crate::exit::Exit;
 use crate::gate::Ending;
-use crate::judge::{self, Verdict};
-use crate::suite::KnownSecrets;
+use crate::judge::{self, Change, Verdict};
+use crate::suite::{KnownSecrets, Step, StepRole};
 use crate::text::{counted, listed};
 
 const INTERPRETATION: &str = "A learned suite is a draft to review. It tests only what was recorded.";
@@ -103,7 +103,20 @@ impl Reporter<'_> {
         self.requests = crate::run::preview(&round.declaration).requests;
         let (suite, variables_to_set) =
             (Some(options.output.path.display().to_string()), learner.accounts.concealed.clone());
+        let shows_nothing = |step: &&Step| {
+            matches!(judge::change_by(step, step.sender().0, &round.evidence), None | Some(Change::None))
+        };
+        let writes = round
+            .declaration
+            .sequences
+            .iter()
+            .filter(|it| !with_open_writes.contains(&*it.id))
+            .flat_map(|it| &it.steps);
+        let writes =
+            writes.filter(|it| it.role == StepRole::Assert && !it.check.request.is_read() && it.capture.is_empty());
+        let unwatched_writes = writes.filter(shows_nothing).map(|step| step.check.id.clone()).collect();
         LearnDocument {
+            unwatched_writes,
             suite,
             variables_to_set,
             openings,
@@ -172,6 +185,7 @@ impl Reporter<'_> {
                 .collect::<IndexSet<_>>()
                 .into_iter()
                 .collect(),
+            unwatched_writes: Vec::new(),
             unmarked_lists: unmarked.collect(),
             variables_to_set: Vec::new(),
             boundaries: 0,

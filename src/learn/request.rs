@@ -152,7 +152,9 @@ impl<'w> RequestWriter<'w> {
     }
 
     fn field(&self, call: usize, name: &str) -> Option<&'w Field> {
-        self.catalogue.calls[call].fields.iter().rfind(|field| field.name == name && !field.value.is_empty())
+        let call = &self.catalogue.calls[call];
+        let in_path = call.fields.iter().find(|field| name.is_empty() && field.is_chosen_in_the_path(call));
+        in_path.or_else(|| call.fields.iter().rfind(|field| field.name == name && !field.value.is_empty()))
     }
 
     fn capture(&mut self, origin: &Origin) -> String {

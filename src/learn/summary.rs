@@ -28,13 +28,16 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
     section(
         &mut terminal,
         DOUBTFUL,
-        "nothing removes what these create, so learning has left some behind, and each run leaves more",
+        "nothing removes what these create, so each replay and each run of them leaves one behind",
         remaining,
     )?;
     section(&mut terminal, DOUBTFUL, "these keep a run from passing", document.problems.iter().cloned())?;
     let heading =
         "these lists would not show a leak, since no marker is in them; give each `each`, or `paginate` and `sees`";
     section(&mut terminal, DOUBTFUL, heading, document.unmarked_lists.iter().map(ToString::to_string))?;
+    let heading =
+        "no recorded read shows these writes, so a refusal that takes effect would go unseen; give each a `witness`";
+    section(&mut terminal, DOUBTFUL, heading, document.unwatched_writes.iter().map(ToString::to_string))?;
     openings(&mut terminal, document)?;
 
     terminal.gap()?;

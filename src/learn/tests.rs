@@ -94,6 +94,10 @@ fn small_numbers_are_told_apart_by_name_place_and_order() {
             "POST /repos {} {repo: $.id}; POST /repos/${repo}/issues {} {issue: $.number}; /repos/${repo}/issues/${issue}?page=1",
         ],
         [
+            "GET /users/me -> 200 {'id': 1}; POST /tags {} -> 201 {'id': 4, 'userId': 1}; POST /docs {'userId': 1} -> 201 {'id': 7}; GET /docs/7 -> 200",
+            "/users/me {user: $.id}; POST /docs {userId: ${user}} {doc: $.id}; /docs/${doc}",
+        ],
+        [
             "POST /members {} -> 201 2; POST /bills {'payer': 2, 'weight': 2} -> 201 2; GET /bills/2 -> 200",
             "POST /members {} {member: $}; POST /bills {payer: ${member}, weight: 2} {bill: $}; /bills/${bill}",
         ],
@@ -123,6 +127,18 @@ fn text_becomes_a_marker_and_a_name_that_is_asked_by_becomes_unique() {
         [
             "PUT /buckets/plans {} -> 201; GET /buckets/plans -> 200",
             "PUT /buckets/${unique} {} {bucket: {from: unique}}; /buckets/${bucket}",
+        ],
+        [
+            "POST /groups/physics {} -> 201 {'name': 'physics'}; DELETE /groups/physics -> 204",
+            "POST /groups/${unique} {} {group: $.name}; DELETE /groups/${group}",
+        ],
+        [
+            "PUT /files/todo.md ['a'] -> 201; GET /files/todo.md -> 200",
+            "PUT /files/${unique}.md [a] {file: {from: unique}}; /files/${file}.md",
+        ],
+        [
+            "PUT /rules/cake {} -> 200; DELETE /rules/cake -> 200",
+            "PUT /rules/${unique} {} {rule: {from: unique}}; DELETE /rules/${rule}",
         ],
         [
             "POST /users {'email': 'a@b.org', 'password': 'hunter22'} -> 201 {'id': 4}; GET /users/4 -> 200",

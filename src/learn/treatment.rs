@@ -53,7 +53,8 @@ impl Attempt {
     pub fn treat(self, catalogue: &Catalogue<'_>, call: usize, field: &Field, plants: bool) -> Treatment {
         let (verb, creates) = (catalogue.calls[call].verb(), catalogue.creates(call));
         let recorded = &catalogue.calls[call];
-        let is_chosen = |it: &Field| it.is_in_the_payload() || it.is_chosen_in_the_path(recorded);
+        let is_chosen =
+            |it: &Field| (it.is_in_the_payload() && !it.name.is_empty()) || it.is_chosen_in_the_path(recorded);
         let is_asked_by = |it: &Field| is_chosen(it) && catalogue.addresses.contains(&(call, it.name.clone()));
         // A PUT may have the name both in its path and in its payload.
         let is_an_address =

@@ -7,7 +7,7 @@ use super::learner::Learner;
 use super::suite::Stage;
 use super::words::Verb;
 use crate::error::Result;
-use crate::suite::Check;
+use crate::suite::{Check, MARKER, Part};
 
 impl Learner<'_> {
     /// `showing` holds the reads that showed a marker to the owner.
@@ -49,10 +49,13 @@ impl Learner<'_> {
                         .shared_witness()
                         .is_some_and(|it| declaration.is_same_request(&it.request, &check(read).request))
                 };
+                let is_the_removal = self.catalogue.removals.get(&object) == Some(&write);
+                let needs_a_marker = is_the_removal || check(write).request.parts().contains(&Part::Variable(MARKER));
                 let rank = |&read: &usize| {
                     (
-                        shows_it(read) && !is_blind(read),
+                        (shows_it(read) || is_the_default(read)) && !is_blind(read),
                         is_its_finder(read),
+                        is_the_default(read) && !needs_a_marker,
                         shows_it(read),
                         names_it(read),
                         is_the_default(read),

@@ -44,7 +44,7 @@ const WRAPPERS: [&str; 13] = [
     "input",
     "param",
 ];
-const FILLERS: [&str; 7] = ["api", "v", "by", "json", "rest", "all", "one"];
+const FILLERS: [&str; 9] = ["me", "self", "api", "v", "by", "json", "rest", "all", "one"];
 const VISIBILITIES: [&str; 9] =
     ["private", "public", "visibility", "draft", "published", "shared", "internal", "confidential", "hidden"];
 const OWN_ACCOUNT: [&str; 8] = ["me", "self", "whoami", "user", "profile", "account", "settings", "preferences"];
