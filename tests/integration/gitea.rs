@@ -150,7 +150,11 @@ fn a_map_is_steady_and_its_gate_catches_an_opening_with_or_without_a_ledger() {
     project.write("veridor.yaml", &suite);
     let first =
         map(&project, &["--matrix", "first.json", "--require-complete"]).exits(0).prints("135 of 467 operations sent");
-    assert!(first.candidates().len() <= 3, "{:?}", first.candidates());
+    // Gitea's top-level `security` asks for credentials everywhere, also on its public routes.
+    let (public, others): (Vec<_>, Vec<_>) =
+        first.candidates().into_iter().partition(|it| it.starts_with("unauthenticated_reach"));
+    assert!(others.len() <= 3, "{others:?}");
+    assert!(public.len() == 16 && !public.iter().any(|it| it.contains("{repo}")), "{public:?}");
     project.veridor(&["baseline", "accept", "--name", "closed"]).exits(0);
     let second = map(&project, &["--baseline", "closed", "--fail-on-drift", "any", "--require-complete"]).exits(0);
     assert_eq!(
@@ -200,5 +204,5 @@ fn a_starter_leads_to_promoted_checks_that_confirm_an_opening() {
     let findings = project.run(&["--config", "candidates.yaml", "--only", "get-repos-owner-repo"]).exits(1).findings();
     assert_eq!(findings, ["outsider vulnerable confirmed VERIDOR-AUTHZ-001"]);
     gitea.script("close");
-    project.run(&["--config", "candidates.yaml", "--require-complete"]).exits(0);
+    project.run(&["--config", "candidates.yaml", "--only", "get-repos-owner-repo*", "--require-complete"]).exits(0);
 }
