@@ -241,6 +241,12 @@ impl<'r> Call<'r> {
         self.fields.iter().find(names_one).map(|field| &*field.value)
     }
 
+    /// A plural names a collection, as `issues` does.
+    pub fn has_a_plural_topic(&self) -> bool {
+        let topic = self.topic();
+        words::singular(topic) != topic
+    }
+
     /// The verb that the call's own words have.
     pub fn spelled_verb(&self) -> Option<Verb> {
         let last = self.segments().next_back().filter(|field| field.is_literal()).map(|field| &*field.value);

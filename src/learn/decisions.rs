@@ -19,6 +19,16 @@ pub enum DraftKey {
     Liveness,
 }
 
+impl DraftKey {
+    /// The call that creates the object that the draft is about.
+    pub fn object(self) -> Option<usize> {
+        match self {
+            Self::Object(object) | Self::UnderOwnParent(object) => Some(object),
+            Self::Account | Self::Liveness => None,
+        }
+    }
+}
+
 /// A call within one draft.
 pub type StepKey = (DraftKey, usize);
 

@@ -119,10 +119,7 @@ impl<'d> Drafter<'d> {
     }
 
     fn draft(&self, key: DraftKey, mut members: Vec<usize>, decisions: &Decisions) -> Option<Draft> {
-        let object = match key {
-            DraftKey::Object(object) | DraftKey::UnderOwnParent(object) => Some(object),
-            DraftKey::Account | DraftKey::Liveness => None,
-        };
+        let object = key.object();
         let failed_in = object.map_or(key, DraftKey::Object);
         let is_dropped =
             |call: &usize| [key, failed_in].iter().any(|&key| decisions.dropped.contains_key(&(key, *call)));
@@ -211,7 +208,7 @@ impl<'d> Drafter<'d> {
 
     fn is_removed(&self, creation: usize, draft: &Draft) -> bool {
         let call = &self.catalogue.calls[creation];
-        let is_in_a_collection = words::singular(call.topic()) != call.topic()
+        let is_in_a_collection = call.has_a_plural_topic()
             || call.spelled_verb() == Some(Verb::Create)
             || call.segments().all(|it| it.is_literal());
         let mut parents = call

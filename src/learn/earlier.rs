@@ -178,9 +178,8 @@ impl Giver<'_> {
     /// The first issue of project 1 is issue 1, which only looks like an echo of the request.
     fn echoes(&self, value: &str) -> bool {
         let call = self.call;
-        let is_a_collection = || words::singular(call.topic()) != call.topic();
         let surely_creates =
-            || call.exchange.status == 201 || call.spelled_verb() == Some(Verb::Create) || is_a_collection();
+            || call.exchange.status == 201 || call.spelled_verb() == Some(Verb::Create) || call.has_a_plural_topic();
         call.fields.iter().any(|field| field.value == value) && !(words::is_a_small_number(value) && surely_creates())
     }
 }

@@ -71,9 +71,9 @@ fn emptiness(body: &Value) -> Option<Value> {
     if holds_data(body, &mut String::new(), &mut empty) {
         return None;
     }
-    let has_only_nulls = !body.to_string().contains(|c: char| c.is_ascii_digit())
-        && !body.to_string().contains("false")
-        && !body.to_string().contains("true");
+    let text = body.to_string();
+    let has_only_nulls =
+        !text.contains(|c: char| c.is_ascii_digit()) && !text.contains("false") && !text.contains("true");
     match empty.iter().find(|(_, value)| !value.is_null()) {
         Some((pointer, value)) => Some(json!({"json_pointer": pointer, "equals": value})),
         None => empty

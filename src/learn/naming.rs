@@ -37,7 +37,7 @@ fn noun_of(call: &Call<'_>) -> String {
 }
 
 pub fn for_sequence(catalogue: &Catalogue<'_>, draft: &Draft) -> Vec<String> {
-    let (DraftKey::Object(object) | DraftKey::UnderOwnParent(object)) = draft.key else {
+    let Some(object) = draft.key.object() else {
         return vec![if draft.key == DraftKey::Account { "account" } else { "liveness" }.to_owned()];
     };
     let (call, noun) = (&catalogue.calls[object], noun_of(&catalogue.calls[object]));
@@ -63,10 +63,7 @@ pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Ve
     if let Some(operation) = call.operation.as_ref().filter(|it| !kebab(&it.name).is_empty()) {
         return vec![kebab(&operation.name)];
     }
-    let own_noun = match draft.key {
-        DraftKey::Object(object) | DraftKey::UnderOwnParent(object) => noun_of(&catalogue.calls[object]),
-        DraftKey::Account | DraftKey::Liveness => String::new(),
-    };
+    let own_noun = draft.key.object().map(|object| noun_of(&catalogue.calls[object])).unwrap_or_default();
     let last = call.segments().next_back();
     let ends_with_an_id = last.is_some_and(|it| !it.is_literal() || words::looks_like_an_id(&it.value));
     let is_the_objects_removal = catalogue
@@ -80,7 +77,7 @@ pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Ve
     };
     let is_a_list = !ends_with_an_id
         && last.is_none_or(|it| it.value != "get")
-        && (words::singular(call.topic()) != call.topic() || draft.steps.keys().any(is_a_collection));
+        && (call.has_a_plural_topic() || draft.steps.keys().any(is_a_collection));
     let verb = match call.verb() {
         Verb::Read if call.spelled_verb() == Some(Verb::Create) => return vec![format!("new-{}-form", noun_of(call))],
         Verb::Read if call.topic().is_empty() && !ends_with_an_id => {

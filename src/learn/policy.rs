@@ -269,7 +269,7 @@ impl Learner<'_> {
                 could_show_a_change && seen.was_changed_by(&name) == Some(false) && !seen.shows_the_marker_to(&name);
             // What he makes under her object is an opening, even if her list does not show it.
             let call = &self.catalogue.calls[seen.key.1];
-            let adds_to_a_collection = call.verb() == Verb::Create && words::singular(call.topic()) != call.topic();
+            let adds_to_a_collection = call.verb() == Verb::Create && call.has_a_plural_topic();
             let says_so = seen.answer(&name).observation.status == Some(201)
                 || (!seen.step.capture.is_empty() && seen.answer(&name).observation.reason.is_none());
             let made_something = self.read_of_the_parent(seen.key.1).is_none()

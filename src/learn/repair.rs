@@ -128,11 +128,7 @@ impl Learner<'_> {
         {
             return;
         }
-        let own = if let DraftKey::Object(object) | DraftKey::UnderOwnParent(object) = sequence.draft.key {
-            object
-        } else {
-            return;
-        };
+        let Some(own) = sequence.draft.key.object() else { return };
         for (position, &call) in (1..).zip(&sequence.draft.teardown) {
             let is_a_part = self.catalogue.subjects[&call]
                 .is_some_and(|it| self.catalogue.calls[it].dependencies().any(|parent| parent == own));

@@ -21,7 +21,7 @@ impl Learner<'_> {
         let checks = declaration.checks_by_id();
         for sequence in sequences {
             let (key, calls) = (sequence.draft.key, &self.catalogue.calls);
-            let (DraftKey::Object(object) | DraftKey::UnderOwnParent(object)) = key else { continue };
+            let Some(object) = key.object() else { continue };
             let check = |call: usize| -> &Check { checks[&sequence.subject(call)] };
             let reads: Vec<usize> =
                 sequence.draft.shared_steps().filter(|&it| calls[it].verb() == Verb::Read).collect();
