@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::finding::Finding;
-use crate::suite::{Selection, Waiver};
+use crate::suite::{Selection, Waiver, has_expired};
 use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub fn waive<'w>(
     let report = |waiver: &Waiver| {
         let finding = findings.get_mut(&(waiver.check.clone(), waiver.identity.clone(), waiver.verdict.clone()));
         let state = match &finding {
-            _ if waiver.expires < today => WaiverState::Expired,
+            _ if has_expired(waiver.expires, today) => WaiverState::Expired,
             None => WaiverState::Unused,
             Some(finding) if finding.leak && !waiver.leak => WaiverState::LeakNotCovered,
             Some(_) => WaiverState::Applied,

@@ -11,6 +11,7 @@ mod known_secrets;
 mod load;
 mod marker;
 mod marker_rights;
+pub mod operation_name;
 mod overrides;
 mod ranks;
 mod scalars;
@@ -28,11 +29,11 @@ mod write;
 
 pub use config_path::ConfigPath;
 pub use declaration::{
-    AnswerRule, Capture, Captures, Check, ClientAuth, ClientCert, DEFAULT_TEARDOWN_STATUSES, Declaration, Established,
-    Expectation, FABRICATED, Fields, FormPart, Grant, Identity, InjectionPlace, JsonTest, Leftover, List, Login,
-    LoginStep, Marker, Matrix, OAuth2, OwnProbe, PLACEHOLDER, Paginate, Paging, PartContent, Payload, Request,
-    Sequence, Session, Specimen, Step, StepRole, Target, Token, TokenSource, UploadedFile, Waiver, is_reading_method,
-    is_success,
+    AnswerRule, Capture, Captures, Check, ClientAuth, ClientCert, CoverageRules, DEFAULT_TEARDOWN_STATUSES,
+    Declaration, Established, Excuse, Expectation, FABRICATED, Fields, FormPart, Grant, Identity, InjectionPlace,
+    JsonTest, Leftover, List, Login, LoginStep, Marker, Matrix, OAuth2, OperationEntry, OwnProbe, PLACEHOLDER,
+    Paginate, Paging, PartContent, Payload, Request, Sequence, Session, Specimen, Step, StepRole, Target, Token,
+    TokenSource, UploadedFile, Waiver, has_expired, is_reading_method, is_success,
 };
 pub use env_file::Variables;
 pub use json_template::{Leaf, map_json_templates, try_map_json, with_variables_renamed};

@@ -2,12 +2,15 @@
 
 use std::str::FromStr;
 
+use chrono::NaiveDate;
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::file::Text;
-use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
-use crate::text::{Name, normalised};
+use super::operation_name::is_operation_name;
+use super::template::Template;
+use crate::syntax::{ConfigError, ConfigResult, Entries, Position, Spanned};
+use crate::text::{Name, date, normalised};
 
 const MAX_SECONDS: f64 = 86_400.0;
 
@@ -54,6 +57,36 @@ pub fn seconds(written: &Option<Spanned<f64>>) -> ConfigResult<Option<f64>> {
         )),
         _ => Ok(written.as_ref().map(|seconds| seconds.value)),
     }
+}
+
+pub fn template(written: &str, at: Position) -> ConfigResult<Template> {
+    Template::parse(written).map_err(|_| {
+        ConfigError::new(
+            at,
+            "`${` starts a reference, but no ${NAME} follows",
+            "a name has letters, digits and `_`, and no default value; write a literal `${` as `$${`",
+        )
+    })
+}
+
+/// Parses the `expires` of a waiver or an excuse.
+pub fn expiry(written: &Text) -> ConfigResult<NaiveDate> {
+    date(written.trim()).ok_or_else(|| {
+        let cause = "`expires` is not a date in the order year, month, day";
+        ConfigError::new(written.at, cause, "write it like 2027-01-31")
+    })
+}
+
+/// Validates an operation's name. It is plain text, since a described path may hold anything.
+pub fn operation(written: &Text) -> ConfigResult<String> {
+    if is_operation_name(written) {
+        return Ok(written.value.clone());
+    }
+    Err(ConfigError::new(
+        written.at,
+        "this is not `METHOD /path`",
+        "name one operation as the description does, such as \"GET /invoices/{id}\"; there are no prefixes or wildcards",
+    ))
 }
 
 pub fn json_pointer(written: &Text) -> ConfigResult<String> {

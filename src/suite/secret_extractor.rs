@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::credential::is_credential_like;
 use super::known_secrets::KnownSecrets;
+use super::scalars;
 use super::secret::{Secret, Values};
 use super::secret_text::{MIN_KNOWN_SECRET_LENGTH, is_recognisable};
 use super::template::{CAPTURE_PREFIX, MARKER_PREFIX, Part, Template, TemplateScope, UNIQUE, is_variable_name};
@@ -75,13 +76,7 @@ impl<'e> SecretExtractor<'e> {
 
     /// Parses the text and reads the names in it from the environment.
     pub fn template(&mut self, written: &str, at: Position) -> ConfigResult<Template> {
-        let template = Template::parse(written).map_err(|_| {
-            ConfigError::new(
-                at,
-                "`${` starts a reference, but no ${NAME} follows",
-                "a name has letters, digits and `_`, and no default value; write a literal `${` as `$${`",
-            )
-        })?;
+        let template = scalars::template(written, at)?;
         for part in template.parts() {
             match part {
                 Part::Variable(name) => self.look_up(name, at)?,

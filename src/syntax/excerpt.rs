@@ -31,6 +31,7 @@ const PUBLIC_KEYS: &[&str] = &[
     "path",
     "present",
     "privilege_order",
+    "require",
     "revoked",
     "role",
     "safe",

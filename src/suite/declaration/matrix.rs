@@ -1,7 +1,8 @@
-//! The `matrix` block: what `map` and `coverage` need besides the API's description.
+//! The `matrix` block: what `map`, `coverage` and `learn` need besides the API's description.
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::api::{Location, Parameter, Pattern};
 use crate::suite::{Template, encode_path_segment};
@@ -26,6 +27,9 @@ pub struct Matrix {
     /// The patterns are not stored, because one may contain a value that is secret.
     #[serde(skip)]
     pub ignore: Vec<Pattern>,
+    /// Payloads by the name of their operation. Their strings are as written, secrets included, so they are not stored.
+    #[serde(skip)]
+    pub bodies: IndexMap<String, Value>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,7 +65,7 @@ impl Matrix {
     }
 
     pub fn is_empty(&self) -> bool {
-        let Self { specimens, values, peer_groups, privilege_order, unauthenticated, ignore } = self;
+        let Self { specimens, values, peer_groups, privilege_order, unauthenticated, ignore, bodies: _ } = self;
         specimens.len() + values.len() + peer_groups.len() + privilege_order.len() + ignore.len() == 0
             && unauthenticated.is_none()
     }

@@ -2,6 +2,7 @@
 
 mod capture;
 mod check;
+mod coverage;
 mod expectation;
 mod identity;
 mod integrity;
@@ -24,6 +25,7 @@ use sha2::{Digest, Sha256};
 
 pub use capture::{Capture, Captures};
 pub use check::Check;
+pub use coverage::{CoverageRules, Excuse, OperationEntry};
 pub use expectation::{Expectation, is_success};
 pub use identity::{Basic, ClientCert, CredentialShape, Identity, Marker, OwnProbe};
 pub use list::{List, Paginate, Paging};
@@ -61,6 +63,8 @@ pub struct Declaration {
     pub matrix: Matrix,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denial_statuses: Option<Vec<u16>>,
+    #[serde(default, skip_serializing_if = "CoverageRules::is_empty")]
+    pub coverage: CoverageRules,
     /// The `VERIDOR_…` names that stand for secrets written in the file, each with its line.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub concealed: IndexMap<String, u32>,
@@ -155,6 +159,7 @@ impl Declaration {
         let checks = every_check(&mut self.checks, &mut self.sequences);
         let positions = checks.flat_map(|check| check.expect.values_mut()).map(|expected| &mut expected.at);
         let positions = positions.chain(self.identities.values_mut().map(|identity| &mut identity.at));
+        let positions = positions.chain(self.coverage.positions());
         positions.chain(self.waivers.iter_mut().map(|waiver| &mut waiver.at)).for_each(|at| *at = Position::default());
         self.concealed.clear();
     }
@@ -262,4 +267,9 @@ pub struct Waiver {
     pub expires: NaiveDate,
     #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
+}
+
+/// A waiver or an excuse still holds on the day that its `expires` names.
+pub fn has_expired(expires: NaiveDate, today: NaiveDate) -> bool {
+    expires < today
 }

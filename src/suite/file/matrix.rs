@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Text;
 use crate::syntax::{Entries, OneOrMany, Spanned};
@@ -29,6 +30,9 @@ pub struct Matrix {
     /// Operations never to send, each as `METHOD /prefix`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ignore: Vec<Text>,
+    /// By `METHOD /path`: the JSON that `veridor learn` sends there, instead of one built from the description.
+    #[serde(default, skip_serializing_if = "Entries::is_empty")]
+    pub bodies: Entries<Spanned<Value>>,
 }
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -45,19 +49,44 @@ pub struct Coverage {
     /// The statuses that are authorization refusals. Default: 403 and 404.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub denial_statuses: Option<OneOrMany<u64>>,
+    /// `all` fails `coverage` and `run --openapi` for an operation that is neither covered, public nor excused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require: Option<Text>,
+    /// Operations that refuse nobody, each as `METHOD /path`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub public: Vec<Text>,
+    /// Operations that are not tested, each with the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excused: Vec<Excuse>,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct Excuse {
+    /// One operation, as `METHOD /path`.
+    pub operation: Text,
+    pub reason: Text,
+    /// What `veridor learn` would need in order to test it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub supply: Option<Text>,
+    /// The last day on which it holds, as 2027-01-31, in UTC. Default: it does not expire.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Text>,
 }
 
 impl Matrix {
     pub fn is_empty(&self) -> bool {
-        let Self { specimens, values, peer_groups, privilege_order, unauthenticated, marker_owner, ignore } = self;
+        let Self { specimens, values, peer_groups, privilege_order, unauthenticated, marker_owner, ignore, bodies } =
+            self;
         specimens.0.len() + values.0.len() + peer_groups.0.len() + privilege_order.len() + ignore.len() == 0
             && unauthenticated.is_none()
             && marker_owner.is_none()
+            && bodies.is_empty()
     }
 }
 
 impl Coverage {
     pub fn is_empty(&self) -> bool {
-        self.denial_statuses.is_none()
+        let Self { denial_statuses, require, public, excused } = self;
+        denial_statuses.is_none() && require.is_none() && public.is_empty() && excused.is_empty()
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use check::{Check, Expectation, Waiver};
 pub use identity::{Basic, ClientCert, Established, Identity, Injection, LoginStep, Marker, OAuth2, Session, Token};
-pub use matrix::{Coverage, Matrix, Specimen};
+pub use matrix::{Coverage, Excuse, Matrix, Specimen};
 pub use request::{AnswerRule, Capture, FormPart, Paginate, Request, Text};
 pub use resource::{Object, Operation, Resource};
 pub use sequence::{Sequence, Step, Teardown};
@@ -40,7 +40,7 @@ pub struct File {
     #[serde(default)]
     pub target: Target,
     pub identities: Spanned<Entries<Identity>>,
-    /// What `veridor map` needs besides the API's description.
+    /// What `veridor map` and `veridor learn` need besides the API's description.
     #[serde(default, skip_serializing_if = "Matrix::is_empty")]
     pub matrix: Matrix,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,14 +1,16 @@
-//! Validates the `matrix` and `coverage` blocks.
+//! Validates the `matrix` block.
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use crate::api::{Location, Parameter, Piece, pieces};
 use crate::suite::credential::is_credential_like;
-use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen, is_success};
+use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen};
 use crate::suite::file::{self, Text};
+use crate::suite::json_template::{Leaf, json_leaves};
 use crate::suite::scalars;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
-use crate::suite::template::TemplateScope;
+use crate::suite::template::{CAPTURE_PREFIX, TemplateScope};
 use crate::suite::url::{encode_path_segment, is_sendable_path};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
@@ -52,6 +54,7 @@ pub fn matrix(
         privilege_order: distinct_identities(&written.privilege_order, identities)?,
         unauthenticated: written.unauthenticated.as_ref().map(|name| anonymous(name, identities)).transpose()?,
         ignore: written.ignore.iter().map(pattern).collect::<ConfigResult<_>>()?,
+        bodies: bodies(&written.bodies)?,
     })
 }
 
@@ -102,17 +105,18 @@ fn parameter_name(key: &str) -> &str {
     key.trim().trim_matches(['{', '}'])
 }
 
-pub fn denial_statuses(written: &file::Coverage) -> ConfigResult<Option<Vec<u16>>> {
-    let Some(listed) = &written.denial_statuses else { return Ok(None) };
-    let statuses = scalars::statuses(&listed.items)?;
-    match listed.items.iter().find(|status| is_success(status.value as u16)) {
-        Some(success) => Err(ConfigError::new(
-            success.at,
-            "a success is no denial",
-            "for a refusal inside a 200, write `denied_when` and expect `access: refused`",
-        )),
-        None => Ok(Some(statuses)),
-    }
+/// Only `learn` sends these, so their variables are not looked up, and no other command demands them.
+fn bodies(written: &Entries<Spanned<Value>>) -> ConfigResult<IndexMap<String, Value>> {
+    let body = |(operation, body): &(Text, Spanned<Value>)| {
+        for text in json_leaves(body).into_iter().filter_map(Leaf::template) {
+            if scalars::template(text, body.at)?.variables().any(|name| name.starts_with(CAPTURE_PREFIX)) {
+                let remedy = "use ${NAME} from the environment, ${marker}, ${unique} or ${uuid}";
+                return Err(ConfigError::new(body.at, "this body is in no sequence, so it has no captures", remedy));
+            }
+        }
+        Ok((scalars::operation(operation)?, body.value.clone()))
+    };
+    written.0.iter().map(body).collect()
 }
 
 fn specimens(

@@ -4,6 +4,7 @@ mod answer_rule;
 mod capture;
 mod check;
 mod context;
+mod coverage;
 mod credentials;
 mod each;
 mod expectation;
@@ -104,6 +105,7 @@ pub fn validate(
         Some(written) => extractor.mask(&name(written, "the suite's name")?),
         None => config_path.default_suite_name(),
     };
+    let coverage = coverage::rules(&file.coverage, &extractor)?;
     let ExtractedSecrets { values, concealed, known, discovered } = extractor.finish(context.sends)?;
     let mut declaration = Declaration {
         file: config_path.file.clone(),
@@ -113,7 +115,8 @@ pub fn validate(
         sequences,
         waivers,
         matrix,
-        denial_statuses: matrix::denial_statuses(&file.coverage)?,
+        denial_statuses: coverage::denial_statuses(&file.coverage)?,
+        coverage,
         concealed,
         aliases: IndexMap::new(),
     };

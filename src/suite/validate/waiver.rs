@@ -5,7 +5,6 @@ use crate::suite::declaration::Waiver;
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
-use crate::text;
 
 const VERDICTS: [&str; 4] = ["vulnerable", "unexpected_denial", "unexpected_status", "inconclusive"];
 
@@ -14,13 +13,7 @@ pub fn waiver(
     validator: &CheckValidator<'_>,
     extractor: &SecretExtractor<'_>,
 ) -> ConfigResult<Waiver> {
-    let expires = text::date(written.expires.trim()).ok_or_else(|| {
-        ConfigError::new(
-            written.expires.at,
-            "`expires` is not a date in the order year, month, day",
-            "write it like 2027-01-31",
-        )
-    })?;
+    let expires = scalars::expiry(&written.expires)?;
     if written.reason.trim().is_empty() {
         return Err(ConfigError::new(
             written.reason.at,
