@@ -24,6 +24,7 @@ pub struct GateReason {
 pub enum ReasonCode {
     Findings,
     Loosened,
+    Uncovered,
     Drift,
     Interrupted,
     Incomplete,
@@ -52,7 +53,7 @@ pub enum ReasonCode {
 impl GateReason {
     /// Whether this reason fails the gate. Every other reason says that something was not measured.
     pub fn is_failure(&self) -> bool {
-        matches!(self.code, ReasonCode::Findings | ReasonCode::Loosened | ReasonCode::Drift)
+        matches!(self.code, ReasonCode::Findings | ReasonCode::Loosened | ReasonCode::Uncovered | ReasonCode::Drift)
     }
 }
 

@@ -65,5 +65,5 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let coverage = Coverage::of(&offline.declaration, &offline.values, &api.operations, offline.base_url.is_some());
     arguments.outputs.write(&coverage)?;
     terminal::print(|out| report::coverage::write(out, &coverage))?;
-    Ok(Exit::Passed)
+    Ok(coverage.requirement.exit())
 }

@@ -82,7 +82,7 @@ enum Command {
     Map(Box<map::Arguments>),
     /// Find endpoints and missing guards in JavaScript or TypeScript
     Scan(Box<scan::Arguments>),
-    /// Show on which described operations a denial is asserted
+    /// Count the described operations that are covered, or require all
     Coverage(coverage::Arguments),
     /// Test the suite itself: would it notice a regression?
     Mutate(Box<mutate::Arguments>),

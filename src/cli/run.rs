@@ -27,7 +27,7 @@ pub struct Arguments {
     only: Vec<String>,
     #[command(flatten)]
     pub reports: ReportOutputs,
-    /// Add the coverage of this API description
+    /// Add the coverage of this API description, and apply coverage.require
     #[arg(long, value_name = "PATH")]
     openapi: Option<PathBuf>,
     #[command(flatten)]

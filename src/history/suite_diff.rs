@@ -33,6 +33,7 @@ enum Part {
     Request,
     Expectation,
     Waiver,
+    Coverage,
 }
 
 /// The part that was edited, with its subject and its identity.
@@ -103,6 +104,11 @@ fn differences<'d>(before: &'d Declaration, after: &'d Declaration) -> Vec<(Plac
     for ((check, identity, _), old, new) in paired(waivers(before), waivers(after)) {
         note((Part::Waiver, Some(check), Some(identity)), differing_words([old, new], terms));
     }
+    let requirement = [before, after].map(|it| it.coverage.require_all.as_ref());
+    note((Part::Coverage, None, None), differing_words(requirement, |_| "require: all".to_owned()));
+    for (operation, old, new) in paired(exemptions(before), exemptions(after)) {
+        note((Part::Coverage, Some(operation), None), (old != new).then_some([old, new]));
+    }
     found
 }
 
@@ -116,6 +122,8 @@ fn possible_causes(loosening: &Loosening) -> Vec<Place<'_>> {
         LooseningKind::DeniedWhenWidened => vec![(Part::Request, check, None), (Part::Target, None, None)],
         LooseningKind::CredentialsRemoved => vec![(Part::Identity, None, identity)],
         LooseningKind::WaiverAdded => vec![(Part::Waiver, check, identity)],
+        LooseningKind::CoverageNotRequired => vec![(Part::Coverage, None, None)],
+        LooseningKind::OperationExempted => vec![(Part::Coverage, check, None)],
     }
 }
 
@@ -125,6 +133,14 @@ fn checks(declaration: &Declaration) -> impl Iterator<Item = (&Name, &Check)> {
 
 fn waivers(declaration: &Declaration) -> impl Iterator<Item = ((&Name, &Name, &String), &Waiver)> {
     declaration.waivers.iter().map(|waiver| ((&waiver.check, &waiver.identity, &waiver.verdict), waiver))
+}
+
+fn exemptions(declaration: &Declaration) -> impl Iterator<Item = (&Name, String)> {
+    let excused = declaration.coverage.excused.iter().map(|excuse| {
+        let through = excuse.expires.map(|day| format!(" through {day}")).unwrap_or_default();
+        (&excuse.entry.operation, format!("excused{through}: {}", excuse.reason))
+    });
+    excused.chain(declaration.coverage.public.iter().map(|entry| (&entry.operation, "public".to_owned())))
 }
 
 fn paired<K: Hash + Eq, V>(

@@ -218,6 +218,10 @@ pub enum Rule {
     #[serde(rename = "VERIDOR-ORACLE-001")]
     #[strum(serialize = "VERIDOR-ORACLE-001")]
     Oracle,
+    /// No finding has this rule. It is for the alerts of a run that fails `coverage.require`.
+    #[serde(rename = "VERIDOR-COVERAGE-001")]
+    #[strum(serialize = "VERIDOR-COVERAGE-001")]
+    Uncovered,
 }
 
 impl Rule {
@@ -226,7 +230,7 @@ impl Rule {
             Self::Authz | Self::Leak | Self::Field | Self::Effect => Verdict::Vulnerable,
             Self::Denial => Verdict::UnexpectedDenial,
             Self::Status => Verdict::UnexpectedStatus,
-            Self::Exec | Self::Oracle => Verdict::Inconclusive,
+            Self::Exec | Self::Oracle | Self::Uncovered => Verdict::Inconclusive,
         }
     }
 }

@@ -115,6 +115,7 @@ fn failures(judgement: &Judgement, comparison: Option<&Comparison>, flags: GateF
         reasons
             .push((ReasonCode::Loosened, format!("{} loosened since the baseline", counted(loosened, "declaration"))));
     }
+    reasons.extend(judgement.uncovered.clone().map(|message| (ReasonCode::Uncovered, message)));
     reasons
 }
 

@@ -1,12 +1,12 @@
 //! Finds the places where a declaration asks for less than an earlier one did.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::cell::Cell;
 use crate::observation::Access;
-use crate::suite::{Check, Declaration, Expectation, Waiver};
+use crate::suite::{Check, CoverageRules, Declaration, Expectation, Waiver};
 use crate::text::Name;
 
 #[derive(Serialize, Deserialize)]
@@ -27,12 +27,41 @@ pub enum LooseningKind {
     CredentialsRemoved,
     WaiverAdded,
     UnprovenAccepted,
+    CoverageNotRequired,
+    /// An operation became public or excused. Its name stands in `check_id`.
+    OperationExempted,
 }
 
 pub fn loosenings(before: &Declaration, after: &Declaration) -> Vec<Loosening> {
     let new_checks = after.checks_by_id();
     let of_checks = before.all_checks().flat_map(|old| of_check(old, new_checks.get(&old.id).copied(), before, after));
-    of_checks.chain(newly_accepted(before, after)).chain(new_waivers(before, after)).collect()
+    of_checks
+        .chain(newly_accepted(before, after))
+        .chain(new_waivers(before, after))
+        .chain(of_coverage(&before.coverage, &after.coverage))
+        .collect()
+}
+
+/// An entry exempts an operation only from `require: all`, so it loosens nothing if the earlier suite lacked that.
+fn of_coverage(before: &CoverageRules, after: &CoverageRules) -> Vec<Loosening> {
+    let loosening = |kind, check_id, message| Loosening { kind, check_id, identity: None, message };
+    if before.require_all.is_none() {
+        return Vec::new();
+    }
+    if after.require_all.is_none() {
+        let message = "coverage: `require: all` was removed".to_owned();
+        return vec![loosening(LooseningKind::CoverageNotRequired, "coverage".into(), message)];
+    }
+    let mut earlier: Vec<_> = before.exemptions().collect();
+    // Sorted by day, an operation's longest exemption is the one that stays in the map.
+    earlier.sort_by_key(|(_, last_day)| *last_day);
+    let earlier: HashMap<_, _> = earlier.into_iter().collect();
+    let new = after.exemptions().filter(|(name, last_day)| earlier.get(name).is_none_or(|was| was < last_day));
+    new.map(|(name, _)| {
+        let message = format!("{name}: it is newly public or excused, or excused for longer");
+        loosening(LooseningKind::OperationExempted, name.clone(), message)
+    })
+    .collect()
 }
 
 /// Adding `accept_unproven` loosens the suite even on a new check, as adding a waiver does.

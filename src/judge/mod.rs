@@ -57,6 +57,8 @@ pub struct Judgement {
     pub undecided_boundaries: usize,
     /// A sentence that names the checks that were left out for lack of a value.
     pub unfilled: Option<String>,
+    /// Says why the suite fails `coverage.require`. The caller sets it, because only it has the description.
+    pub uncovered: Option<String>,
     pub notes: Vec<Note>,
     pub failed_setups: Vec<StepFailure>,
     pub unclean_teardowns: Vec<StepFailure>,
@@ -82,6 +84,7 @@ pub fn judge(selection: &Selection<'_>, evidence: &Evidence, prove_liveness: boo
     Judgement {
         undecided_boundaries: boundaries::count_unmeasured(selection, &findings, was_invalid),
         unfilled: None,
+        uncovered: None,
         waivers,
         findings,
         identity_statuses: check_judge.identity_statuses.into_values().collect(),

@@ -149,13 +149,8 @@ impl CheckCase<'_, '_> {
         }
     }
 
-    /// A shared step's refusal excludes the markers only to grade a leak. It is not about them.
-    fn is_only_a_refusal(&self, expected: &Expectation) -> bool {
-        self.check.sharing.is_some() && !expected.declares_success()
-    }
-
     fn unverified_markers(&self, expected: &Expectation, answer: &Answer) -> Option<RuleMatch> {
-        if self.is_only_a_refusal(expected) {
+        if self.check.is_only_a_refusal(expected) {
             return None;
         }
         let message = if let Some(missing) = expected.contains_marker.iter().find(|marker| !answer.saw(marker)) {
@@ -222,7 +217,7 @@ impl CheckCase<'_, '_> {
             MarkerState::Seen
         } else if scanned && excluded.iter().all(|marker| self.is_controlled(marker)) {
             MarkerState::Absent
-        } else if self.is_only_a_refusal(expected) {
+        } else if self.check.is_only_a_refusal(expected) {
             MarkerState::None
         } else {
             MarkerState::Unverified

@@ -52,7 +52,7 @@ pub fn map(
     options.limits.reject_excess(&options.limits.cost(&plan, &suite.declaration))?;
     let before = options.baseline.map(|source| load_baseline(source, suite, options.gate, context)).transpose()?;
 
-    let coverage = Coverage::of(&suite.declaration, &suite.values, options.operations, true);
+    let coverage = Coverage::of(&suite.declaration, &suite.values, options.operations, true).ungated();
     let mut records = Vec::from(execute::description_records(options.operations, &coverage));
     records.push(Record::attaching(&map_plan.routes, &map_plan.routes.len()));
     let baseline = before.as_ref().map(|before| match before {

@@ -69,9 +69,7 @@ impl<'l> MutantRunner<'l> {
         let applies = match operator {
             Operator::InvertDenial => is_refused,
             Operator::InvertAllow => !is_refused,
-            Operator::DropMarker => {
-                !expected.excludes_marker.is_empty() && (probe.check.sharing.is_none() || expected.declares_success())
-            }
+            Operator::DropMarker => probe.check.asserts_an_exclusion(expected),
             Operator::StripCredential | Operator::ShamCredential => {
                 (is_refused && self.selection.declaration.is_signed_in(probe.identity))
                     || (expected.excludes_something() && self.is_unproven(probe))

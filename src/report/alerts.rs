@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::coverage::gaps;
 use super::findings::{Declared, explanation, gravest_first};
 use super::rule_texts::text_of;
 use crate::history::RunDocument;
@@ -14,7 +15,7 @@ pub struct Alert<'d> {
     pub title: String,
     pub text: String,
     pub at: Position,
-    /// `None` for the alert that says that the run was not measured.
+    /// `None` for an alert that says that the run was not measured, or that operations are not covered.
     pub finding: Option<&'d Finding>,
 }
 
@@ -47,6 +48,16 @@ pub fn of(document: &RunDocument) -> Vec<Alert<'_>> {
             text: format!("{}: {}", finding.cell, explanation(finding)),
             at: declared.position(finding).unwrap_or(TOP),
             finding: Some(finding),
+        });
+    }
+    for gap in document.coverage.iter().flat_map(gaps) {
+        alerts.push(Alert {
+            id: gap.cause.into(),
+            rule: Rule::Uncovered,
+            text: format!("Not covered: {gap}."),
+            title: gap.title,
+            at: document.declaration.coverage.require_all.filter(|at| !at.is_unset()).unwrap_or(TOP),
+            finding: None,
         });
     }
     alerts.sort_by_key(|alert| (alert.is_waived(), !alert.is_leak(), Reverse(alert.severity())));

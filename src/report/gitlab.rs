@@ -10,7 +10,7 @@ use super::findings::waiver_in_force;
 use super::rows::markdown_text;
 use super::rule_texts::text_of;
 use crate::history::RunDocument;
-use crate::judge::Verdict;
+use crate::judge::{Rule, Verdict};
 use crate::text::{printable, shortened};
 
 pub fn sast(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
@@ -91,6 +91,7 @@ fn fingerprint(document: &RunDocument, alert: &Alert<'_>) -> String {
 fn severities(alert: &Alert<'_>) -> (&'static str, &'static str) {
     match alert.rule.verdict() {
         _ if alert.is_waived() => ("Info", "info"),
+        _ if alert.rule == Rule::Uncovered => ("Medium", "major"),
         Verdict::Vulnerable if alert.is_leak() => ("Critical", "blocker"),
         Verdict::Vulnerable => ("High", "critical"),
         Verdict::Inconclusive => ("Unknown", "major"),

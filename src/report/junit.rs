@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 
+use super::coverage::gaps;
 use super::findings::{explanation, waiver_in_force};
 use super::unproven::remedies_for;
 use crate::cell::Cell;
@@ -95,7 +96,12 @@ fn cases(document: &RunDocument) -> Vec<Case> {
         name: format!("gate of {}", document.suite),
         outcome: (document.gate.exit_code != Exit::Passed).then(|| (element, exit, document.gate.explanation())),
     };
-    cells.iter().map(case).chain([gate]).collect()
+    let uncovered = document.coverage.iter().flat_map(gaps).map(|gap| Case {
+        class: "veridor".to_owned(),
+        name: format!("coverage of {}: {}", document.suite, <&str>::from(gap.cause)),
+        outcome: Some((Element::Failure, "uncovered".to_owned(), gap.to_string())),
+    });
+    cells.iter().map(case).chain(uncovered).chain([gate]).collect()
 }
 
 fn outcome(finding: &Finding) -> (Element, String, String) {

@@ -81,5 +81,13 @@ pub fn text_of(rule: Rule) -> RuleText {
             tags: &["security", "authorization", "unmeasured"],
             security_severity: "4.0",
         },
+        Rule::Uncovered => RuleText {
+            name: "OperationNotCovered",
+            summary: "An operation is neither covered, public nor excused",
+            description: "The suite requires coverage of every described operation, and asserts no denial on this one.",
+            help: "Add a reviewed check that asserts a denial, or list the operation in `coverage.public` or `coverage.excused`.",
+            tags: &["security", "authorization", "coverage"],
+            security_severity: "4.0",
+        },
     }
 }

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::coverage::{entry_warnings, gaps, headline};
 use crate::cell::Cell;
 use crate::history::RunDocument;
 use crate::judge::{Note, NoteCode, WaiverState};
@@ -28,6 +29,7 @@ pub fn outcome(document: &RunDocument) -> String {
         foreign.map(|note| format!("{} received a marker that nothing excludes", counted(note.probes.len(), "probe"))),
         (!document.unclean_teardowns.is_empty()).then(|| counted(document.unclean_teardowns.len(), "unclean teardown")),
         (!document.liveness.checked).then(|| "no identity was proven live".to_owned()),
+        is_coverage_unchecked(document).then(|| "coverage not checked".to_owned()),
     ];
     let mut text = format!("nothing that --fail-on {} fails on", gate.fail_on);
     caveats.into_iter().flatten().for_each(|caveat| text += &format!("; {caveat}"));
@@ -48,11 +50,25 @@ pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
     items.extend(super::unproven::lines(document).into_iter().map(|line| ("Unproven", line)));
     items.extend(accepted(document).map(|accepted| ("Accepted unproven", accepted)));
     items.push(("Unclean teardown", listed(document.unclean_teardowns.iter().map(|unclean| &unclean.message))));
-    items.extend(document.coverage.iter().map(|coverage| ("Coverage", super::coverage::headline(coverage))));
+    items.extend(coverage(document).into_iter().map(|line| ("Coverage", line)));
     items.extend(waiver_warnings(document).into_iter().map(|warning| ("Waiver", warning)));
     items.extend(document.notes.iter().map(|each| ("Note", note(each))));
     items.retain(|(_, text)| !text.is_empty());
     items
+}
+
+/// Gives the count of covered operations, then those that fail the gate, then the entries that need attention.
+pub fn coverage(document: &RunDocument) -> Vec<String> {
+    let Some(coverage) = &document.coverage else {
+        let unchecked = "`require: all` was not checked, because the run had no description; pass --openapi PATH";
+        return Vec::from_iter(is_coverage_unchecked(document).then(|| unchecked.to_owned()));
+    };
+    let gaps = gaps(coverage).map(|gap| gap.to_string());
+    [headline(coverage)].into_iter().chain(gaps).chain(entry_warnings(coverage)).collect()
+}
+
+fn is_coverage_unchecked(document: &RunDocument) -> bool {
+    document.declaration.coverage.require_all.is_some() && document.coverage.is_none()
 }
 
 /// Lists each check whose refusals `accept_unproven` let pass, with its reason.

@@ -30,9 +30,7 @@ pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
     for unclean in &document.unclean_teardowns {
         terminal.led_by(BAD, "teardown ", format_args!("unclean: {}", unclean.message))?;
     }
-    if let Some(coverage) = &document.coverage {
-        terminal.field("coverage", super::coverage::headline(coverage))?;
-    }
+    run_notes::coverage(document).iter().try_for_each(|line| terminal.field("coverage", line))?;
     document.notes.iter().try_for_each(|note| terminal.field("note", run_notes::note(note)))?;
     if document.findings.iter().any(|finding| finding.verdict != Verdict::Inconclusive) {
         terminal.field("remedy", REMEDY)?;

@@ -58,8 +58,12 @@ fn record_run(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
     let open_run = execute::record(suite, &plan, context, header)?;
     drop(plan);
     let evidence = open_run.evidence()?;
-    let judgement =
-        Judgement { unfilled, ..judge::judge(&selection, &evidence, context.prove_liveness, open_run.run.day()) };
+    let uncovered = options.described.as_ref().and_then(|(_, coverage)| coverage.requirement.failure());
+    let judgement = Judgement {
+        unfilled,
+        uncovered,
+        ..judge::judge(&selection, &evidence, context.prove_liveness, open_run.run.day())
+    };
     let conclusion =
         conclude(&open_run, judgement, &selection, &evidence, options, baseline.as_ref(), context.prove_liveness)?;
     open_run.seal(&conclusion, conclusion.gate.exit_code).map(|(ledger, run)| (ledger, run, evidence))

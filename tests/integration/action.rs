@@ -232,3 +232,19 @@ fn nothing_is_uploaded_when_a_boundary_went_unmeasured() {
     let red = step(&project, "run", &[("BASE_URL", &url)]);
     assert!(red.outputs["exit-code"] == "1" && !red.outputs.contains_key("sarif"), "{}", red.log);
 }
+
+#[test]
+#[ignore = "needs bash"]
+fn an_uncovered_operation_fails_the_step_and_is_named_in_its_summary() {
+    let runner = runner("main", "aaaa1111");
+    let (_server, url) = serve(&runner, &[]);
+    let mut suite = runner.read_json("veridor.json");
+    suite["coverage"]["require"] = "all".into();
+    runner.configure(&suite);
+    for verb in ["run", "coverage"] {
+        let Step { outputs, summary, log } = step(&runner, verb, &[("BASE_URL", &url), ("OPENAPI", "the api.yaml")]);
+        assert_eq!(outputs["exit-code"], "1", "{log}");
+        assert!(["FAILED", "that nothing tests", "PATCH /me"].iter().all(|it| summary.contains(it)), "{summary}");
+        assert_eq!(outputs.contains_key("sarif"), verb == "run");
+    }
+}

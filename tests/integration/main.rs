@@ -15,6 +15,7 @@ mod captures;
 mod config_errors;
 mod config_forms;
 mod coverage;
+mod coverage_gate;
 mod curl;
 mod damaged_files;
 mod demo;

@@ -15,7 +15,7 @@ inputs:
     description: The target's name in history.
     default: ""
   openapi:
-    description: The API's description, for map, coverage and run.
+    description: The API's description, for map, coverage and run. Without it, run does not check coverage.require.
     default: ""
   baseline:
     description: For run and map, such as branch:main or a committed file.

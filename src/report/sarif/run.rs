@@ -46,7 +46,7 @@ fn rule(rule: Rule, scope: &str) -> super::Rule {
         summary: text.summary.to_owned(),
         description: format!("{} {scope}", text.description),
         help: text.help.to_owned(),
-        level: Some(level(rule.verdict())),
+        level: Some(level(rule)),
         properties: Some(json!({"tags": text.tags, "security-severity": text.security_severity})),
     }
 }
@@ -80,7 +80,7 @@ fn alert<'d>(document: &'d RunDocument, alert: alerts::Alert<'d>) -> Alert<'d> {
     };
     Alert {
         rule: Rule::iter().take_while(|other| *other != rule).count(),
-        level: level(rule.verdict()),
+        level: level(rule),
         text,
         location: Location { file: &document.declaration.file, region },
         fingerprint: ("veridorFindingId/v1", id),
@@ -90,6 +90,6 @@ fn alert<'d>(document: &'d RunDocument, alert: alerts::Alert<'d>) -> Alert<'d> {
     }
 }
 
-fn level(verdict: Verdict) -> Level {
-    if verdict == Verdict::Vulnerable { Level::Error } else { Level::Warning }
+fn level(rule: Rule) -> Level {
+    if rule.verdict() == Verdict::Vulnerable || rule == Rule::Uncovered { Level::Error } else { Level::Warning }
 }

@@ -72,6 +72,16 @@ impl Check {
         self.sharing.as_ref().and(self.expect.keys().next())
     }
 
+    /// A shared step adds exclusions to each refusal by itself, to grade a leak. They declare no more than the refusal.
+    pub fn is_only_a_refusal(&self, expected: &Expectation) -> bool {
+        self.sharing.is_some() && !expected.declares_success()
+    }
+
+    /// Whether the expectation excludes a marker as a claim of its own.
+    pub fn asserts_an_exclusion(&self, expected: &Expectation) -> bool {
+        !expected.excludes_marker.is_empty() && !self.is_only_a_refusal(expected)
+    }
+
     pub fn shared_witness(&self) -> Option<&Witness> {
         self.sharing.as_ref()?.witness.as_ref()
     }

@@ -4,6 +4,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::syntax::Position;
+use crate::text::Name;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,7 +22,7 @@ pub struct OperationEntry {
     #[serde(skip)]
     pub written: String,
     /// The name to show, with any secret masked.
-    pub operation: String,
+    pub operation: Name,
     #[serde(default, skip_serializing_if = "Position::is_unset")]
     pub at: Position,
 }
@@ -36,9 +37,21 @@ pub struct Excuse {
     pub expires: Option<NaiveDate>,
 }
 
+impl Excuse {
+    pub fn last_day(&self) -> NaiveDate {
+        self.expires.unwrap_or(NaiveDate::MAX)
+    }
+}
+
 impl CoverageRules {
     pub fn is_empty(&self) -> bool {
         self.require_all.is_none() && self.public.is_empty() && self.excused.is_empty()
+    }
+
+    /// Returns each operation that need not be covered, with the last day on which that holds.
+    pub fn exemptions(&self) -> impl Iterator<Item = (&Name, NaiveDate)> {
+        let public = self.public.iter().map(|entry| (&entry.operation, NaiveDate::MAX));
+        public.chain(self.excused.iter().map(|excuse| (&excuse.entry.operation, excuse.last_day())))
     }
 
     pub(super) fn positions(&mut self) -> impl Iterator<Item = &mut Position> {

@@ -16,7 +16,11 @@ pub fn rules(written: &file::Coverage, extractor: &SecretExtractor<'_>) -> Confi
 }
 
 fn entry(name: &Text, extractor: &SecretExtractor<'_>) -> ConfigResult<OperationEntry> {
-    Ok(OperationEntry { written: scalars::operation(name)?, operation: extractor.mask(name.trim()), at: name.at })
+    Ok(OperationEntry {
+        written: scalars::operation(name)?,
+        operation: extractor.mask(name.trim()).into(),
+        at: name.at,
+    })
 }
 
 fn excuse(written: &file::Excuse, extractor: &SecretExtractor<'_>) -> ConfigResult<Excuse> {

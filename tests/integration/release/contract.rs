@@ -131,6 +131,17 @@ fn gate_and_history(record: &mut Record<'_>) {
     record.printed("plan", "plan");
     record.written("coverage", "defined", "coverage --openapi openapi.yaml --coverage out.json --badge badge.json");
     record.json("badge", &project.read_json("badge.json"));
+    project.configure(&demo_suite(|suite| {
+        let excuse =
+            |operation, day| json!({"operation": operation, "reason": "why", "supply": "what", "expires": day});
+        let excused = [
+            excuse("PATCH /me", "2999-01-01"),
+            excuse("GET /invoices", "2001-01-01"),
+            excuse("GET /invoices/{id}", "2999-01-01"),
+        ];
+        suite["coverage"] = json!({"require": "all", "public": ["GET /me", "GET /gone"], "excused": excused});
+    }));
+    record.written("coverage", "uncovered", "coverage --openapi openapi.yaml --coverage out.json");
 
     project.configure(&demo_suite(|suite| {
         suite["checks"][1]["expect"]["invoice_owner"] = json!({"status": [200, 403]});
