@@ -1,6 +1,8 @@
 //! Reads JSON and YAML into one tree, and the tree into typed values that remember their position. Also writes YAML.
 
 mod decode;
+#[allow(dead_code)]
+pub mod edit;
 mod env_references;
 mod error;
 mod excerpt;
@@ -53,14 +55,18 @@ pub fn tree<'t>(
     strictness: Strictness,
     arena: &'t Bump,
 ) -> ConfigResult<Option<Node<'t>>> {
-    if format == Format::Json {
-        // If the comments cannot be stripped, the parser reports the fault with its position.
-        let _ = json_strip_comments::strip(text);
-    }
+    blank_comments(text, format);
     let (text, builder) = (&*text, Builder::new(arena, strictness));
     let is_json = format == Format::Json && !text.trim().is_empty();
     let root = if is_json { json::parse(text, builder).map(Some) } else { yaml::parse(text, builder) };
     root.map_err(|error| explain_pasted_text(error, text))
+}
+
+fn blank_comments(text: &mut str, format: Format) {
+    if format == Format::Json {
+        // If the comments cannot be stripped, the parser reports the fault with its position.
+        let _ = json_strip_comments::strip(text);
+    }
 }
 
 pub fn parse<T: DeserializeOwned>(text: &mut str, format: Format) -> ConfigResult<T> {
