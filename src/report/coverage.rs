@@ -96,7 +96,7 @@ pub(super) fn gaps(coverage: &Coverage) -> impl Iterator<Item = Gap<'_>> {
             }
             Cause::NoDenial => (
                 "whose checks assert no denial",
-                "expect a refusal of an identity with credentials, or list each in `coverage.public` or `coverage.excused`",
+                "expect a signed-in identity to be refused, or list each in `coverage.public` or `coverage.excused`",
             ),
             Cause::Expired => ("whose excuse has expired", "add a check for each, or move its `expires`"),
             Cause::Unreviewed => (
