@@ -1,6 +1,7 @@
 //! Reads the operations of a Swagger 2.0 or OpenAPI 3.x description. This module never uses the network, and reports
 //! any route that it cannot read.
 
+mod contract;
 mod documents;
 mod node;
 mod operation;
@@ -10,6 +11,7 @@ mod pattern;
 mod placement;
 mod references;
 mod router;
+mod schema;
 mod schemes;
 mod security;
 mod servers;
@@ -20,21 +22,25 @@ use std::rc::Rc;
 use bumpalo::Bump;
 use indexmap::{IndexMap, IndexSet};
 
+pub use contract::{Contract, Encoding, Input};
 pub use operation::{Destination, Effect, Operation, RequestTemplate, header_fields, is_sendable_method};
 pub use parameter::{Location, Parameter, Piece, pieces};
 pub use pattern::Pattern;
 pub use placement::{Placement, TokenUrl, common_prefix};
 pub use router::Router;
+pub use schema::{Schema, SchemaId};
 pub use schemes::{Scheme, SchemeKind};
 pub use security::Security;
 
 use crate::error::{Error, Result};
 use crate::text::Name;
+use contract::ContractReader;
 use node::Node;
 use operation::METHODS;
 use parameter_list::ParameterList;
 use placement::Layout;
 use references::{Fields, Resolver, first_of_each, text_at};
+use schema::SchemaReader;
 use servers::Server;
 
 const NON_METHOD_KEYS: [&str; 6] = ["summary", "description", "servers", "parameters", "additionalOperations", "tags"];
@@ -49,9 +55,19 @@ pub struct Description {
     pub files: Vec<PathBuf>,
     /// Entries that may be routes but could not be read as operations.
     pub unread_entries: IndexSet<String>,
+    /// One for each operation under `Detail::Contracts`, and otherwise none.
+    pub contracts: Vec<Contract>,
+    pub schemas: Vec<Schema>,
 }
 
-pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
+/// How much of a description is read. Its schemas are most of it, and few commands need them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Routes,
+    Contracts,
+}
+
+pub fn read(path: &Path, placement: Placement<'_>, detail: Detail) -> Result<Description> {
     if path.to_string_lossy().contains("://") {
         return Err(Error::new("--openapi takes a file, not a URL", "save the description first, as with `curl -o`"));
     }
@@ -71,6 +87,8 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
         placement,
         operations: IndexMap::new(),
         unread_entries: IndexSet::new(),
+        contracts: (detail == Detail::Contracts).then(Vec::new),
+        schemas: SchemaReader::default(),
     };
     let servers = reader.servers_in(&fields)?.unwrap_or_default();
     for map in path_maps {
@@ -89,6 +107,8 @@ pub fn read(path: &Path, placement: Placement<'_>) -> Result<Description> {
         operations,
         schemes: schemes::schemes(&fields, &layout, &mut reader.resolver),
         requirements: reader.requirements,
+        contracts: reader.contracts.unwrap_or_default(),
+        schemas: reader.schemas.finish(&mut reader.resolver),
         files: reader.resolver.documents.into_files(),
         unread_entries: reader.unread_entries,
     })
@@ -117,10 +137,13 @@ struct Reader<'t> {
     /// The security of an operation that has no `security` key of its own.
     default_security: Security,
     unread_entries: IndexSet<String>,
+    contracts: Option<Vec<Contract>>,
+    schemas: SchemaReader<'t>,
 }
 
 /// What a path item gives to its operations.
-struct Inherited {
+struct Inherited<'f, 't> {
+    fields: &'f Fields<'t>,
     servers: Rc<[Server]>,
     parameters: ParameterList,
 }
@@ -128,11 +151,13 @@ struct Inherited {
 impl<'t> Reader<'t> {
     fn path_item(&mut self, route: &str, item: &Node<'t>) -> Result<()> {
         let mut fields = self.resolver.fields(item, &format!("the path item {route}"))?;
+        let additional = fields.shift_remove("additionalOperations");
         let inherited = Inherited {
+            fields: &fields,
             servers: self.servers_in(&fields)?.unwrap_or_default(),
             parameters: ParameterList::default().with(&fields, route, &mut self.resolver)?,
         };
-        if let Some(additional) = fields.shift_remove("additionalOperations") {
+        if let Some(additional) = additional {
             for (method, operation) in
                 self.resolver.fields(&additional, &format!("`additionalOperations` of {route}"))?
             {
@@ -149,7 +174,7 @@ impl<'t> Reader<'t> {
         Ok(())
     }
 
-    fn operation(&mut self, method: &str, route: &str, node: &Node<'t>, inherited: &Inherited) -> Result<()> {
+    fn operation(&mut self, method: &str, route: &str, node: &Node<'t>, inherited: &Inherited<'_, 't>) -> Result<()> {
         let method = method.to_ascii_uppercase();
         let path = if route.starts_with('/') { route.to_owned() } else { format!("/{route}") };
         let name = format!("{method} {path}");
@@ -167,6 +192,10 @@ impl<'t> Reader<'t> {
         let security = requirements.as_deref().map_or(self.default_security, |own| Security::of(Some(own)));
         self.requirements.extend(requirements.into_iter().flatten());
         let operation = Operation::new(method, path, servers.clone(), required, security);
+        if let Some(contracts) = self.contracts.as_mut().filter(|_| !self.operations.contains_key(&operation.name)) {
+            let mut reader = ContractReader { resolver: &mut self.resolver, schemas: &mut self.schemas };
+            contracts.push(reader.contract(&fields, inherited.fields));
+        }
         let first = &self.operations.entry(operation.name.clone()).or_insert(operation).request;
         if first.servers != servers {
             let prefix = servers.first().map_or("", |server| &server.prefix);

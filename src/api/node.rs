@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use bumpalo::Bump;
 use foldhash::HashMap;
+use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::syntax::{self, Content, Format, Position, Strictness};
@@ -86,6 +87,31 @@ impl<'t> Node<'t> {
         match self.content() {
             Content::Map(entries) => Some(entries.iter().map(entry).collect()),
             _ => self.is_null().then(Vec::new),
+        }
+    }
+
+    /// Returns a key that is unique to this value.
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self.value).addr()
+    }
+
+    /// Returns `None` for a value that is too large to be of use as an example.
+    pub fn json(&self) -> Option<Value> {
+        const MAX_VALUES: usize = 2000;
+        self.json_within(&mut { MAX_VALUES }, 0)
+    }
+
+    fn json_within(&self, values_left: &mut usize, depth: usize) -> Option<Value> {
+        const MAX_DEPTH: usize = 32;
+        *values_left = values_left.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
+        let mut below = |node: &Self| node.json_within(values_left, depth + 1);
+        match self.content() {
+            _ if self.is_null() => Some(Value::Null),
+            Content::Plain("True" | "TRUE" | "False" | "FALSE") => Some(self.is_true().into()),
+            Content::Plain(text) => Some(text.parse().unwrap_or_else(|_| text.into())),
+            Content::Quoted(text) => Some(text.into()),
+            Content::List(_) => self.items()?.iter().map(below).collect(),
+            _ => self.entries()?.into_iter().map(|(key, value)| Some((key, below(&value)?))).collect(),
         }
     }
 

@@ -61,6 +61,12 @@ impl<'t> Resolver<'t> {
         }
     }
 
+    /// Returns what one `$ref` points to, if anything.
+    pub fn target(&mut self, reference: &Node<'t>) -> Option<Node<'t>> {
+        self.hops = 0;
+        self.follow(reference, "").ok()
+    }
+
     fn follow(&mut self, reference: &Node<'t>, what: &str) -> Result<Node<'t>> {
         let written = reference.text().unwrap_or_default();
         let reject = |fault: &str, remedy: &str| reference.error(format!("the $ref for {what} {fault}"), remedy);

@@ -5,10 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::pace::{Limited, Pace, Pacer, backoff};
 use super::stop::Stop;
+use crate::exit::Signal;
+use crate::gate::Ending;
 use crate::ledger::{ProbeEvent, ResendReason, Role, RunWriter};
 use crate::observation::{Access, Observation, Reason};
 use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Prober, Sender, Sought};
 use crate::progress::Progress;
+use crate::runtime::Signals;
 use crate::suite::{FABRICATED, Request, Suite};
 use crate::text::Name;
 
@@ -98,6 +101,34 @@ impl<'e> Dispatcher<'e> {
             keeps_answer: false,
             sought: &Sought::default,
         }
+    }
+
+    /// Awaits the work, and meanwhile lets each signal stop more of it.
+    pub async fn until_done<T>(
+        &self,
+        work: impl Future<Output = T>,
+        signals: &mut Signals,
+        tears_down: bool,
+        mut note: impl FnMut(Signal),
+    ) -> T {
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                signal = signals.next() => {
+                    if self.stop.note_signal() && tears_down {
+                        self.progress.notice("interrupted; tearing down (signal again to skip that)");
+                    }
+                    note(signal);
+                }
+                result = &mut work => return result,
+            }
+        }
+    }
+
+    pub fn ending(&self, first_signal: Option<Signal>) -> Ending {
+        let unsignalled = if self.stop.has_stopped() { Ending::StoppedEarly } else { Ending::Completed };
+        first_signal.map_or(unsignalled, Ending::Signalled)
     }
 
     pub fn has_had_an_answer(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Sends a plan and records the answers. This module handles order, retries, logins, controls, proofs of life and
 //! teardown. Judging the answers is left to `judge`.
 
+mod conversation;
 mod dispatch;
 mod liveness;
 mod login_attempt;
@@ -18,7 +19,8 @@ mod session_login;
 mod stop;
 mod wait;
 
+pub use conversation::{Conversation, Message};
 pub use pace::Pace;
 pub use plan::{Alteration, Caller, FollowUp, Plan, Task, UniqueName, Wait};
 pub use preview::Preview;
-pub use recording::{OpenRun, RunContext, RunHeader, description_records, record, record_unsent};
+pub use recording::{OpenRun, RunContext, RunHeader, description_records, record, record_conversation, record_unsent};

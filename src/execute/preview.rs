@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Plan, Task};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::suite::{Declaration, Login, Request, TokenSource};
+use crate::suite::{Declaration, Identity, Login, Request, TokenSource};
 use crate::text::{Name, counted, listed};
 
 pub struct Preview<'d> {
@@ -50,14 +50,20 @@ impl<'d> Preview<'d> {
             request: tasks[0].request,
             senders: tasks.iter().flat_map(|task| &task.callers).map(|caller| entry(caller.identity).0).collect(),
         });
-        let runs_a_command =
-            |login: &Login| matches!(login, Login::Token(token) if matches!(token.source, TokenSource::Command(_)));
+
         Self {
             requests: plan.requests() + login_requests().count(),
             controls: plan.controls(),
             writes: login_writes.chain(writes).collect(),
             commands: logins.iter().filter(|(_, login)| runs_a_command(login)).map(|(name, _)| *name).collect(),
         }
+    }
+
+    /// For requests that are not known beforehand, and that any identity may send.
+    pub fn of_logins(declaration: &'d Declaration) -> Self {
+        let runs_one = |(_, identity): &(_, &Identity)| identity.login.as_ref().is_some_and(runs_a_command);
+        let commands = declaration.identities.iter().filter(runs_one).map(|(name, _)| name).collect();
+        Self { requests: 0, controls: 0, writes: Vec::new(), commands }
     }
 
     pub fn write_count(&self) -> usize {
@@ -104,4 +110,8 @@ impl<'d> Preview<'d> {
             "read the command in the file, then pass --allow-commands",
         ))
     }
+}
+
+fn runs_a_command(login: &Login) -> bool {
+    matches!(login, Login::Token(token) if matches!(token.source, TokenSource::Command(_)))
 }

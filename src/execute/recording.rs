@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
+use tokio::runtime::Runtime;
 
+use super::conversation::RecordedConversation;
 use super::dispatch::Dispatcher;
 use super::scheduler::Scheduler;
-use super::{Pace, Plan, Preview};
+use super::{Conversation, Pace, Plan, Preview};
 use crate::api::Operation;
 use crate::coverage::Coverage;
 use crate::error::Result;
@@ -58,7 +60,33 @@ pub struct OpenRun {
 
 /// Starts a run in the ledger and sends the plan. The caller judges the answers and seals the run.
 pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: RunHeader) -> Result<OpenRun> {
-    let preview = Preview::of(plan, &suite.declaration);
+    let send = |dispatcher: &Dispatcher<'_>, runtime: &Runtime, signals: &mut Signals| {
+        runtime.block_on(Scheduler::new(plan, dispatcher).run(signals))
+    };
+    record_with(suite, &Preview::of(plan, &suite.declaration), context, header, send)
+}
+
+/// Like `record`, for requests that are chosen one by one.
+pub fn record_conversation(
+    suite: &Suite,
+    context: &RunContext<'_>,
+    header: RunHeader,
+    converse: impl FnOnce(&dyn Conversation),
+) -> Result<OpenRun> {
+    record_with(suite, &Preview::of_logins(&suite.declaration), context, header, |dispatcher, runtime, signals| {
+        let conversation = RecordedConversation::new(dispatcher, runtime, signals);
+        converse(&conversation);
+        conversation.ending()
+    })
+}
+
+fn record_with(
+    suite: &Suite,
+    preview: &Preview<'_>,
+    context: &RunContext<'_>,
+    header: RunHeader,
+    send: impl FnOnce(&Dispatcher<'_>, &Runtime, &mut Signals) -> Ending,
+) -> Result<OpenRun> {
     if !context.allow_commands {
         preview.reject_commands()?;
     }
@@ -77,7 +105,7 @@ pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: 
         preview.announce(context.progress);
     }
     let dispatcher = Dispatcher::new(suite, &prober, &writer, context.pace, context.progress);
-    let ending = runtime.block_on(Scheduler::new(plan, &dispatcher).run(&mut signals));
+    let ending = send(&dispatcher, &runtime, &mut signals);
     // A name lookup that hangs would otherwise hold up the end of the process.
     runtime.shutdown_background();
 

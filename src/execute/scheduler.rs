@@ -43,23 +43,10 @@ impl<'d> Scheduler<'d> {
 
     /// After a signal, teardown is sent and the rest is recorded as not sent. A second signal ends teardown too.
     pub async fn run(&self, signals: &mut Signals) -> Ending {
-        let Dispatcher { stop, progress, .. } = self.dispatcher;
-        let (mut work, mut first_signal) = (std::pin::pin!(self.run_stages()), None);
-        loop {
-            tokio::select! {
-                biased;
-                signal = signals.next() => {
-                    if first_signal.is_none() && self.plan.tasks.iter().any(|task| task.role == Role::Teardown) {
-                        progress.notice("interrupted; tearing down (signal again to skip that)");
-                    }
-                    first_signal.get_or_insert(signal);
-                    stop.note_signal();
-                }
-                () = &mut work => break,
-            }
-        }
-        first_signal
-            .map_or(if stop.has_stopped() { Ending::StoppedEarly } else { Ending::Completed }, Ending::Signalled)
+        let (tears_down, mut first_signal) = (self.plan.tasks.iter().any(|task| task.role == Role::Teardown), None);
+        let note = |signal| _ = first_signal.get_or_insert(signal);
+        self.dispatcher.until_done(self.run_stages(), signals, tears_down, note).await;
+        self.dispatcher.ending(first_signal)
     }
 
     async fn run_stages(&self) {

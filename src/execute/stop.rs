@@ -29,8 +29,11 @@ impl Stop {
         self.stopped.cancel();
     }
 
-    pub fn note_signal(&self) {
-        if self.interrupted.is_cancelled() { self.abandoned.cancel() } else { self.interrupted.cancel() }
+    /// Returns whether it is the first.
+    pub fn note_signal(&self) -> bool {
+        let is_the_first = !self.interrupted.is_cancelled();
+        if is_the_first { &self.interrupted } else { &self.abandoned }.cancel();
+        is_the_first
     }
 
     pub fn note_request(&self, somebody_was_answered: bool) {

@@ -133,7 +133,9 @@ fn each_operation_of_a_description_has_a_path_that_leads_to_an_operation() {
     let base_url = "http://127.0.0.1/gateway/api".parse().unwrap();
     let check = |text: &str| {
         let placement = Placement { base_url: Some(&base_url), base_path: None };
-        let Ok(description) = with_file("api", text, |path| api::read(path, placement)) else { return false };
+        let Ok(description) = with_file("api", text, |path| api::read(path, placement, api::Detail::Contracts)) else {
+            return false;
+        };
         let router = Router::new(&description.operations, |operation| &operation.request.request_path);
         for operation in &description.operations {
             let path = operation.request.path_with(|_| "7".to_owned());

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::words;
@@ -19,8 +19,6 @@ pub struct Accounts {
     pub owner: Name,
     /// The keys `target` and `identities`.
     pub written: Value,
-    /// The variables that stand for credentials which the configuration wrote out.
-    pub concealed: Vec<String>,
     /// Each account's name as a template and as it is, where the way of signing in shows it.
     names: IndexMap<Name, (String, String)>,
     /// The identities besides the owner that are not revoked, each with whether it has credentials.
@@ -39,7 +37,6 @@ impl Accounts {
             identities: Spanned::of(identities.collect::<crate::syntax::Entries<_>>()),
             ..Default::default()
         };
-        let mut concealed = IndexSet::new();
         copy.map_templates(|written, keys| {
             let mut template = Template::default();
             for part in Template::parts_of(written) {
@@ -48,7 +45,6 @@ impl Accounts {
                         let value = suite.values.fill(&Template::variable(name));
                         let is_secret =
                             is_a_place_for_secrets(suite, keys) || !suite.secrets.find(value.expose()).is_empty();
-                        concealed.extend(is_secret.then(|| name.to_owned()));
                         template.push(if is_secret { part } else { Part::Literal(value.expose()) });
                     }
                     other => template.push(other),
@@ -76,7 +72,6 @@ impl Accounts {
         Self {
             owner: owner.clone(),
             names: declaration.identities.keys().filter_map(name_of).collect(),
-            concealed: concealed.into_iter().collect(),
             others: others.map(|(name, it)| (name.clone(), it.has_credentials())).collect(),
             above_the_owner: above.map(|(_, name)| name.clone()).collect(),
             written,

@@ -10,6 +10,7 @@ use super::origin::{Link, Locator, Row, Source};
 use super::words::{self, Verb};
 use crate::suite::credential::{is_credential_like, is_csrf_like, is_password_like};
 use crate::suite::is_reading_method;
+use crate::text::Name;
 use crate::traffic::{Exchange, Payload};
 
 #[derive(Clone)]
@@ -30,6 +31,22 @@ pub struct Call<'r> {
     pub creates_at_its_path: bool,
     /// The newest call whose text this read's answer lists.
     pub shows: Option<usize>,
+    /// Whether it may become a step that tests something. Any other call only prepares or tears down.
+    pub is_tested: bool,
+    pub described: Option<&'r Described>,
+}
+
+/// What is known of a call that was built from a description, and need not be guessed.
+pub struct Described {
+    /// The operation's position and name.
+    pub operation: usize,
+    pub name: Name,
+    pub origin: Option<Name>,
+    pub verb: Verb,
+    /// The size of its answer.
+    pub size: usize,
+    pub names_something_of_hers: bool,
+    pub needs_credentials: bool,
 }
 
 #[derive(Clone)]
@@ -133,6 +150,8 @@ impl<'r> Call<'r> {
             is_oversized: false,
             names_a_listed_object: false,
             shows: None,
+            is_tested: true,
+            described: None,
         }
     }
 
@@ -176,7 +195,10 @@ impl<'r> Call<'r> {
     }
 
     /// The method and the path, with a placeholder for each value that an answer gave.
-    pub fn described(&self) -> String {
+    pub fn label(&self) -> String {
+        if let Some(described) = self.described {
+            return described.name.to_string();
+        }
         let shown = |field: &Field| match (&field.place, field.source.links().first()) {
             (_, Some(link)) => format!("/{{{}}}", link.origin.key),
             (Place::Segment(_), None) if field.is_chosen_in_the_path(self) => "/{name}".to_owned(),
@@ -256,6 +278,9 @@ impl<'r> Call<'r> {
 
     /// `Create` stands for any write that may create something.
     pub fn verb(&self) -> Verb {
+        if let Some(described) = self.described {
+            return described.verb;
+        }
         let ends_with_an_id =
             self.segments().next_back().is_some_and(|it| !it.is_literal() || words::looks_like_an_id(&it.value));
         let is_about_the_account = self.segments().next_back().is_some_and(|it| words::is_the_own_account(&it.value));

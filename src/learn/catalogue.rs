@@ -8,6 +8,7 @@ use super::call::{Call, Field, Place};
 use super::origin::{Origin, Source};
 use super::unfit;
 use super::words::{self, Verb};
+use crate::api::{Operation, Router};
 use crate::suite::KnownSecrets;
 
 /// How many different sets of parameters or fields are kept for one operation.
@@ -78,7 +79,7 @@ impl<'r> Catalogue<'r> {
         let reason = reason.or((!self.may_write && call.verb() != Verb::Read)
             .then_some("it is a write, which needs --acknowledge-mutating"));
         if let Some(reason) = reason.or_else(|| unfit::why(call, creates, &self.calls, secrets)) {
-            self.left_out.entry(call.described()).or_insert_with(|| reason.to_owned());
+            self.left_out.entry(call.label()).or_insert_with(|| reason.to_owned());
             return None;
         }
         let shown = call.shows.and_then(|call| self.subjects[&firsts[call]?]);
@@ -115,6 +116,38 @@ impl<'r> Catalogue<'r> {
         let ends_with_it =
             call.segments().next_back().is_some_and(|it| it.source.links().iter().any(|link| link.origin.is_made));
         if call.verb() == Verb::Read && !ends_with_it { named.max(shown) } else { named }
+    }
+
+    /// The positions of the operations that a kept call of the recording is for.
+    pub fn recorded_among(&self, operations: &[Operation]) -> HashSet<usize> {
+        let router = Router::new(operations, |it| &it.request.request_path);
+        let exchanges = self.subjects.keys().map(|&it| self.calls[it].exchange);
+        exchanges.filter_map(|it| router.find(&it.method, &it.path)).collect()
+    }
+
+    /// Tests only the wanted calls, and for each object that they write to, one read that can be their witness.
+    pub fn test_only(&mut self, is_wanted: impl Fn(&Call<'_>) -> bool) {
+        let usable: Vec<(usize, Option<usize>)> = self
+            .subjects
+            .iter()
+            .map(|(call, subject)| (*call, *subject))
+            .filter(|it| self.calls[it.0].is_tested)
+            .collect();
+        usable.iter().for_each(|&(call, _)| self.calls[call].is_tested = is_wanted(&self.calls[call]));
+        let is_a_read = |call: usize| self.calls[call].verb() == Verb::Read;
+        let written_to: HashSet<usize> =
+            usable.iter().filter(|it| self.calls[it.0].is_tested && !is_a_read(it.0)).filter_map(|it| it.1).collect();
+        let mut witnesses = HashMap::default();
+        for &(read, object) in usable.iter().filter(|it| is_a_read(it.0)) {
+            let call = &self.calls[read];
+            let rank =
+                (call.segments().next_back().is_some_and(|it| !it.source.links().is_empty()), call.shows.is_some());
+            if let Some(object) = object.filter(|it| written_to.contains(it) && rank != Default::default()) {
+                let best = witnesses.entry(object).or_insert((rank, read));
+                *best = if rank > best.0 { (rank, read) } else { *best };
+            }
+        }
+        witnesses.into_values().for_each(|(_, read)| self.calls[read].is_tested = true);
     }
 
     pub fn creates(&self, call: usize) -> bool {

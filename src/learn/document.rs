@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::filter::Counts;
 use super::openings::Opening;
+use super::operations::Operations;
 use crate::exit::Exit;
 use crate::text::Name;
 
@@ -12,6 +13,8 @@ pub struct LearnDocument {
     pub schema_version: u32,
     pub interpretation: &'static str,
     pub requests: Counts,
+    /// `None` without a description.
+    pub operations: Option<Operations>,
     /// The path of the suite, or `None` if none was written.
     pub suite: Option<String>,
     pub sequences: Vec<SequenceSummary>,

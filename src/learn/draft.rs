@@ -63,8 +63,12 @@ impl<'d> Drafter<'d> {
             members
                 .entry(subject.map_or(DraftKey::Account, DraftKey::Object))
                 .or_default()
-                .extend((subject != Some(call)).then_some(call));
-            if calls[call].exchange.method == "GET" && !super::given::is_html(calls[call].exchange) {
+                .extend((subject != Some(call) && calls[call].is_tested).then_some(call));
+            if calls[call].exchange.method == "GET"
+                && calls[call].is_tested
+                && calls[call].described.is_none()
+                && !super::given::is_html(calls[call].exchange)
+            {
                 reads.entry(address(&calls[call])).or_insert(call);
             }
         }
@@ -72,6 +76,9 @@ impl<'d> Drafter<'d> {
         let mut listed = HashSet::default();
         for (key, own) in &mut members {
             let DraftKey::Object(object) = *key else { continue };
+            if calls[object].described.is_some() {
+                continue;
+            }
             let Some(&list) = reads.get(&address(&calls[object])) else { continue };
             if !own.iter().any(|&it| shape(&calls[it]) == shape(&calls[list])) {
                 own.push(list);
@@ -79,7 +86,7 @@ impl<'d> Drafter<'d> {
             listed.insert(list);
         }
         let of_objects: HashSet<String> = members.values().skip(1).flatten().map(|&it| shape(&calls[it])).collect();
-        members[0].retain(|&call| !of_objects.contains(&shape(&calls[call])));
+        members[0].retain(|&call| calls[call].described.is_some() || !of_objects.contains(&shape(&calls[call])));
         for (key, own) in &mut members {
             own.retain(|call| !listed.contains(call) || matches!(*key, DraftKey::Object(it) if address(&calls[it]) == address(&calls[*call]) || calls[*call].shows.is_some()));
         }
@@ -101,11 +108,15 @@ impl<'d> Drafter<'d> {
     /// The reads that need nothing but an account. Those that look like a read of the own account come first.
     pub fn liveness(&self, decisions: &Decisions) -> Option<Draft> {
         let calls = &self.catalogue.calls;
-        let needs_nothing = |call: &Call<'_>| call.verb() == Verb::Read && call.dependencies().next().is_none();
+        let needs_nothing = |call: &Call<'_>| {
+            let is_her_own = call.described.is_some_and(|it| it.names_something_of_hers);
+            call.verb() == Verb::Read && call.dependencies().next().is_none() && !is_her_own
+        };
         let mut reads: Vec<usize> =
             self.catalogue.subjects.keys().copied().filter(|&it| needs_nothing(&calls[it])).collect();
         reads.sort_by_key(|&it| {
-            let size = calls[it].exchange.body.as_ref().map_or(usize::MAX, Vec::len);
+            let size = calls[it].exchange.body.as_ref().map(Vec::len).or(calls[it].described.map(|it| it.size));
+            let size = size.unwrap_or(usize::MAX);
             (
                 !calls[it].segments().any(|it| words::is_the_own_account(&it.value))
                     && !words::is_the_own_account(&calls[it].topic().to_lowercase()),
@@ -141,7 +152,9 @@ impl<'d> Drafter<'d> {
         let step = |&call: &usize| {
             let recorded = &self.catalogue.calls[call];
             let has_a_parent = recorded.names_an_own_object() || recorded.segments().any(|it| !it.is_literal());
-            let is_tested = members.contains(&call) || (key == DraftKey::Object(call) && has_a_parent);
+            // A description does not say who may create, so that is tried too.
+            let may_be_refused = recorded.is_tested && (has_a_parent || recorded.described.is_some());
+            let is_tested = members.contains(&call) || (key == DraftKey::Object(call) && may_be_refused);
             let role = if is_tested && !recorded.uses_a_made_key() { Role::Shared } else { Role::Setup };
             (call, Step { role, plants: members.contains(&call) || object == Some(call) })
         };
@@ -221,6 +234,9 @@ impl<'d> Drafter<'d> {
 
     /// The writes to an object's parents that came before it, such as one that turned a feature on.
     pub fn earlier_writes(&self, object: usize) -> Vec<usize> {
+        if self.catalogue.calls[object].described.is_some() {
+            return Vec::new();
+        }
         let parents = self.with_dependencies(object);
         let is_in_a_parent = |call: &Call<'_>| {
             call.links().any(|(_, link)| link.origin.is_made && parents.contains(&link.origin.maker()))

@@ -6,10 +6,12 @@ use super::decisions::Decisions;
 use super::draft::Drafter;
 use super::replay::Replayer;
 use super::suite::{Sequence, Stage, SuiteWriter};
+use super::update::Existing;
 
 pub struct Learner<'l> {
     pub catalogue: &'l Catalogue<'l>,
     pub accounts: &'l Accounts,
+    pub existing: Option<&'l Existing<'l>>,
     pub drafter: Drafter<'l>,
     pub replayer: &'l Replayer<'l>,
     pub decisions: Decisions,
@@ -17,7 +19,8 @@ pub struct Learner<'l> {
 
 impl Learner<'_> {
     pub fn writer(&self, stage: Stage) -> SuiteWriter<'_> {
-        SuiteWriter { catalogue: self.catalogue, accounts: self.accounts, decisions: &self.decisions, stage }
+        let Self { catalogue, accounts, existing, .. } = *self;
+        SuiteWriter { catalogue, accounts, existing, decisions: &self.decisions, stage }
     }
 
     /// Drops each step that a suite may not have, such as one whose path cannot be sent.

@@ -1,6 +1,6 @@
 //! What the command line tells `learn`.
 
-use crate::suite::{ConfigPath, Overrides};
+use crate::suite::{ConfigPath, OfflineSuite, Overrides};
 use crate::text::Name;
 
 pub struct Options<'o> {
@@ -8,6 +8,9 @@ pub struct Options<'o> {
     pub output: &'o ConfigPath,
     pub overrides: &'o Overrides,
     pub max_requests: usize,
+    pub is_described: bool,
     pub dry_run: bool,
     pub may_write: bool,
+    /// The suite that `--update` adds to, and its text.
+    pub existing: Option<(&'o OfflineSuite, &'o str)>,
 }

@@ -11,6 +11,8 @@ pub enum Source {
     Embedded(Vec<(Range<usize>, Link)>),
     /// An object's name, sent again in a payload. It is a link only if some request asks for the object by that name.
     SameName(Link),
+    /// A template that is written as it is, in a call that was built from a description.
+    Written(String),
     /// The name of the account that sent the request.
     Account,
     /// A token against request forgery. Each sender needs its own.

@@ -18,7 +18,7 @@ use crate::judge::{self, Change, Verdict};
 use crate::suite::{KnownSecrets, Step, StepRole};
 use crate::text::{counted, listed};
 
-const INTERPRETATION: &str = "A learned suite is a draft to review. It tests only what was recorded.";
+const INTERPRETATION: &str = "A learned suite is a draft to review. It tests only what was recorded or described.";
 
 pub struct Reporter<'r> {
     pub counts: Counts,
@@ -30,7 +30,7 @@ impl Reporter<'_> {
     /// Nothing was replayed, because of `--dry-run` or because there was nothing to replay.
     pub fn unsent(self, learner: &Learner<'_>, planned: &[Sequence], options: &Options<'_>) -> LearnDocument {
         let (exit, conclusion) = match () {
-            _ if options.dry_run && !learner.catalogue.calls.is_empty() => {
+            _ if options.dry_run && (options.is_described || !learner.catalogue.calls.is_empty()) => {
                 (Exit::Passed, "nothing was replayed or written")
             }
             _ if self.counts.recorded == 0 => (
@@ -49,8 +49,14 @@ impl Reporter<'_> {
         self.document(learner, planned, exit, conclusion.to_owned())
     }
 
+    pub fn nothing_added(self, learner: &Learner<'_>, options: &Options<'_>) -> LearnDocument {
+        let suite = Some(options.output.path.display().to_string());
+        LearnDocument { suite, ..self.document(learner, &[], Exit::Passed, "there is no step to add".to_owned()) }
+    }
+
     pub fn stopped(self, learner: &Learner<'_>, exit: Exit, why: String) -> LearnDocument {
-        self.document(learner, &[], exit, format!("there is no suite: {why}"))
+        let result = if learner.existing.is_some() { "the suite is unchanged" } else { "there is no suite" };
+        self.document(learner, &[], exit, format!("{result}: {why}"))
     }
 
     pub fn learned(
@@ -77,7 +83,9 @@ impl Reporter<'_> {
             _ if !blind_spots.is_empty() => {
                 (Exit::NotMeasured, "an identity's credentials do not work, so its refusals show nothing".to_owned())
             }
-            _ if boundaries == 0 => (Exit::NotMeasured, "nobody was shown to be refused anything".to_owned()),
+            _ if boundaries == 0 && learner.existing.is_none() => {
+                (Exit::NotMeasured, "nobody was shown to be refused anything".to_owned())
+            }
             _ => (Exit::Passed, format!("{} held", counted(boundaries, "boundary probe"))),
         };
         let is_explained = |it: &&judge::Finding| it.verdict == Verdict::Vulnerable && open.contains(&*it.cell.subject);
@@ -101,8 +109,7 @@ impl Reporter<'_> {
         problems.extend(judgement.unclean_teardowns.iter().map(|it| it.teardown_warning()));
 
         self.requests = crate::run::preview(&round.declaration).requests;
-        let (suite, variables_to_set) =
-            (Some(options.output.path.display().to_string()), learner.accounts.concealed.clone());
+        let suite = Some(options.output.path.display().to_string());
         let shows_nothing = |step: &&Step| {
             matches!(judge::change_by(step, step.sender().0, &round.evidence), None | Some(Change::None))
         };
@@ -118,7 +125,6 @@ impl Reporter<'_> {
         LearnDocument {
             unwatched_writes,
             suite,
-            variables_to_set,
             openings,
             problems,
             boundaries,
@@ -135,18 +141,24 @@ impl Reporter<'_> {
     ) -> LearnDocument {
         let (catalogue, decisions) = (learner.catalogue, &learner.decisions);
         let masked = |text: &str| self.secrets.iter().fold(text.to_owned(), |text, known| known.mask(&text));
-        let described = |call: usize| catalogue.calls[call].described();
+        let described = |call: usize| catalogue.calls[call].label();
         let in_use: HashSet<String> =
             sequences.iter().flat_map(|it| it.draft.steps.keys()).map(|&call| described(call)).collect();
 
+        // A described operation is accounted for by itself.
+        let is_recorded = |call: &usize| catalogue.calls[*call].described.is_none() && catalogue.calls[*call].is_tested;
         let mut left_out = catalogue.left_out.clone();
         let failed = decisions
             .dropped
             .iter()
             .chain(&decisions.untested)
-            .filter(|((key, _), _)| matches!(key, DraftKey::Object(_) | DraftKey::Account));
+            .filter(|((key, call), _)| matches!(key, DraftKey::Object(_) | DraftKey::Account) && is_recorded(call));
         left_out.extend(failed.filter_map(|((_, call), reason)| Some((described(*call), reason.clone()?))));
-        for &call in catalogue.subjects.keys().filter(|_| exit_code == Exit::Passed || exit_code == Exit::NotMeasured) {
+        for &call in catalogue
+            .subjects
+            .keys()
+            .filter(|it| is_recorded(it) && matches!(exit_code, Exit::Passed | Exit::NotMeasured))
+        {
             let reason = if catalogue.creates(call) {
                 "no other request uses what it creates"
             } else {
@@ -171,6 +183,7 @@ impl Reporter<'_> {
         LearnDocument {
             schema_version: 1,
             interpretation: INTERPRETATION,
+            operations: None,
             suite: None,
             sequences: sequences.iter().map(summary).collect(),
             requests_in_a_run: self.requests,

@@ -194,7 +194,8 @@ impl Learner<'_> {
         let (call, owner) = (&self.catalogue.calls[seen.key.1], &self.accounts.owner);
         let (has_a_marker, is_empty) = (seen.shows_the_marker_to(owner), seen.answer(owner).glance.emptiness.is_some());
         let is_a_search = call.segments().next_back().is_some_and(|it| words::is_a_search(&it.value));
-        let names_her_object = call.names_an_own_object() || (call.names_an_older_object() && !is_a_search);
+        let by_its_values = || call.names_an_own_object() || (call.names_an_older_object() && !is_a_search);
+        let names_her_object = call.described.map_or_else(by_its_values, |it| it.names_something_of_hers);
         let lists_the_object = matches!(seen.key.0, DraftKey::Object(_)) && seen.answer(owner).glance.rows.is_some();
         let has_own_parent = call.links().any(|(it, link)| {
             it.is_a_segment() && link.origin.is_made && seen.key.0 != DraftKey::UnderOwnParent(link.origin.maker())
@@ -213,6 +214,9 @@ impl Learner<'_> {
                 _ if has_a_marker => seen.shows_the_marker_to(&name),
                 _ if seen.answer(&name).glance.emptiness.is_some() => false,
                 DraftKey::UnderOwnParent(_) => is_her_answer || has_own_parent,
+                _ if call.described.is_some_and(|it| it.needs_credentials) && !self.accounts.is_signed_in(&name) => {
+                    true
+                }
                 _ => names_her_object || (lists_the_object && is_her_answer),
             };
             match (seen.key.0, &seen.answer(&name).glance.emptiness) {
@@ -238,8 +242,7 @@ impl Learner<'_> {
         }
         policy.allow.extend(seeing);
         if policy.sees.is_none() && policy.open_to.is_empty() && self.accounts.words_for(&policy.allow) == "anyone" {
-            drop_because =
-                drop_because.or(Some(Some("anyone is served, and it shows nothing that the recording made")));
+            drop_because = drop_because.or(Some(Some("anyone is served, and it shows nothing that was created")));
         }
         match (drop_because, seen.key.0) {
             (Some(reason), _) => {
@@ -264,6 +267,13 @@ impl Learner<'_> {
             .filter(|it| !seen.step.check.expect.contains_key(*it))
             .cloned()
             .collect();
+        let described = self.catalogue.calls[seen.key.1].described;
+        if let Some(described) = described.filter(|it| !it.names_something_of_hers) {
+            // Each sender makes something of his own, which is no opening unless it should have needed credentials.
+            let is_fine = |name: &Name| self.accounts.is_signed_in(name) || !described.needs_credentials;
+            (policy.allow, policy.open_to) = seen.served().into_iter().partition(is_fine);
+            return policy;
+        }
         for name in seen.served() {
             let is_harmless =
                 could_show_a_change && seen.was_changed_by(&name) == Some(false) && !seen.shows_the_marker_to(&name);

@@ -43,7 +43,7 @@ impl Learner<'_> {
             };
             let round = self.replayer.send(&self.writer(Stage::Owner).file(&sequences), &purpose)?;
             if let Some(failure) = round.evidence.login_failures.first() {
-                return Err(Stop::NotMeasured(format!("the login of {} failed: {}", failure.identity, failure.cause)));
+                return Err(Stop::login_failed(failure));
             }
             let mut retried = HashSet::default();
             for sequence in &sequences {

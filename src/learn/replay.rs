@@ -6,25 +6,30 @@ use std::time::Duration;
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
+use super::described::{Exploration, Setting};
 use super::glance::Glance;
+use super::options::Options;
 use crate::error::{Error, Result};
-use crate::execute::{self, Preview, RunContext, RunHeader};
+use crate::execute::{self, OpenRun, Preview, RunContext, RunHeader};
 use crate::exit::{Exit, Signal};
 use crate::gate::Ending;
-use crate::judge::{self, Evidence, GateFlags, Judgement};
+use crate::judge::{self, Evidence, GateFlags, Judgement, LoginFailure};
 use crate::ledger::Verb;
-use crate::probe::KeptAnswer;
+use crate::probe::{CapturedValues, KeptAnswer};
 use crate::runtime::{self, Signals};
-use crate::suite::{ConfigPath, Declaration, EmbeddedSuite, Overrides, Selection, Suite};
+use crate::suite::{Declaration, EmbeddedSuite, Selection, Suite, Values};
 use crate::text::Name;
+
+const LEARN_LESS: &str =
+    "raise --max-requests, or learn a part at a time, by recording fewer tests or through matrix.ignore";
 
 pub struct Replayer<'r> {
     /// The user's own configuration, which has the credentials.
     original: &'r Suite,
-    output: &'r ConfigPath,
-    overrides: &'r Overrides,
+    options: &'r Options<'r>,
+    /// The variables of the values and bodies that the user supplied.
+    supplied: &'r CapturedValues,
     pub context: &'r RunContext<'r>,
-    max_requests: usize,
     /// A signal that comes between two rounds is kept here.
     signals: RefCell<Signals>,
     runtime: tokio::runtime::Runtime,
@@ -37,6 +42,12 @@ pub enum Stop {
     NotMeasured(String),
 }
 
+impl Stop {
+    pub fn login_failed(failure: &LoginFailure) -> Self {
+        Self::NotMeasured(format!("the login of {} failed: {}", failure.identity, failure.cause))
+    }
+}
+
 impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Failed(error)
@@ -45,6 +56,7 @@ impl From<Error> for Stop {
 
 pub struct Round {
     pub declaration: Declaration,
+    pub values: Values,
     pub evidence: Evidence,
     pub judgement: Judgement,
     /// By step and sender.
@@ -68,32 +80,21 @@ impl Round {
 impl<'r> Replayer<'r> {
     pub fn new(
         original: &'r Suite,
-        output: &'r ConfigPath,
-        overrides: &'r Overrides,
+        options: &'r Options<'r>,
+        supplied: &'r CapturedValues,
         context: &'r RunContext<'r>,
-        max_requests: usize,
     ) -> Result<Self> {
         let runtime = runtime::start()?;
-        Ok(Self {
-            original,
-            output,
-            overrides,
-            context,
-            max_requests,
-            signals: Signals::catch(&runtime)?.into(),
-            runtime,
-        })
+        Ok(Self { original, options, supplied, context, signals: Signals::catch(&runtime)?.into(), runtime })
     }
 
     fn load<T>(&self, file: &Value, read: impl Fn(&EmbeddedSuite<'_>) -> Result<T>) -> Result<T> {
-        let concealed = |name: &str| self.original.values.get(name).map(|value| value.expose().to_owned());
-        let environment = |name: &str| concealed(name).or_else(|| self.overrides.variables.get(name));
-        read(&EmbeddedSuite {
-            json: file.to_string(),
-            config_path: self.output,
-            overrides: self.overrides,
-            environment: &environment,
-        })
+        let Options { output, overrides, .. } = self.options;
+        let known =
+            |name: &str| self.original.values.get(name).or_else(|| Some(&self.supplied.get(name)?.as_ref()?.text));
+        let environment =
+            |name: &str| known(name).map(|it| it.expose().to_owned()).or_else(|| overrides.variables.get(name));
+        read(&EmbeddedSuite { json: file.to_string(), config_path: output, overrides, environment: &environment })
     }
 
     pub fn declaration(&self, file: &Value) -> Result<Declaration> {
@@ -106,13 +107,13 @@ impl<'r> Replayer<'r> {
     }
 
     pub fn within_the_limit(&self, requests: usize) -> Result<usize> {
-        if requests > self.max_requests {
+        if requests > self.options.max_requests {
             return Err(Error::new(
                 format!(
-                    "a run of the learned suite would send {requests} requests or more, past --max-requests {}; nothing was replayed",
-                    self.max_requests
+                    "a run of the learned suite would send {requests} requests or more, past --max-requests {}; no suite was replayed",
+                    self.options.max_requests
                 ),
-                "record a part of your tests at a time, each with its own --output, or raise --max-requests",
+                LEARN_LESS,
             ));
         }
         Ok(requests)
@@ -134,34 +135,54 @@ impl<'r> Replayer<'r> {
         let requests = crate::text::counted(Preview::of(&plan, &suite.declaration).requests, "request");
         self.context.progress.notice(&format!("{purpose}: {requests}"));
 
-        let header =
-            RunHeader { verb: Verb::Learn, selected: None, flags: json!({}), records: Vec::new(), skipped: Vec::new() };
-        let open_run = execute::record(&suite, &plan, self.context, header)?;
-        let (evidence, ending) = (open_run.evidence()?, open_run.ending);
+        let open_run = execute::record(&suite, &plan, self.context, header())?;
+        let evidence = open_run.evidence()?;
         let judgement = judge::judge(&selection, &evidence, proves_liveness, open_run.run.day());
-        let exit = match ending {
-            Ending::Completed => Exit::Passed,
-            Ending::StoppedEarly => Exit::NotMeasured,
-            Ending::Signalled(signal) => signal.exit(),
-        };
-        let (conclusion, ..) = Judgement::default().conclude(
-            judge::decide(&Judgement::default(), None, GateFlags::DEFAULT, ending),
-            None,
-            proves_liveness,
-        );
-        open_run.seal(&conclusion, exit)?;
-        if ending != Ending::Completed {
+        if open_run.ending != Ending::Completed {
             judgement.unclean_teardowns.iter().for_each(|it| self.context.progress.notice(&it.teardown_warning()));
         }
-        match ending {
-            Ending::Completed => {
-                drop(plan);
-                Ok(Round { declaration: suite.declaration, evidence, judgement, glances: glances.take() })
-            }
-            Ending::StoppedEarly => {
-                Err(Stop::NotMeasured("the target stopped answering; check that it is up, and learn again".to_owned()))
-            }
-            Ending::Signalled(signal) => Err(Stop::Interrupted(signal)),
-        }
+        self.seal(open_run)?;
+        drop(plan);
+        Ok(Round { declaration: suite.declaration, values: suite.values, evidence, judgement, glances: glances.take() })
     }
+
+    /// What an exploration has found is kept however it ends, since it names what was left behind.
+    pub fn explore(&self, setting: &Setting<'_>, found: &mut Exploration) -> std::result::Result<(), Stop> {
+        let operations = crate::text::counted(setting.api.operations.len(), "described operation");
+        self.context.progress.notice(&format!("trying {operations} as {}", self.options.owner));
+        let open_run =
+            execute::record_conversation(self.original, self.context, header(), |it| *found = setting.explore(it))?;
+        let evidence = open_run.evidence();
+        self.seal(open_run)?;
+        if let Some(failure) = evidence?.login_failures.first() {
+            return Err(Stop::login_failed(failure));
+        }
+        if found.reached_the_limit {
+            let cause = format!("trying the description takes more than --max-requests {}", self.options.max_requests);
+            return Err(Error::new(cause, LEARN_LESS).into());
+        }
+        let nothing = || {
+            format!("{} was served nothing that needs credentials; check those and the base URL", self.options.owner)
+        };
+        found.was_served_as_the_owner.then_some(()).ok_or_else(|| Stop::NotMeasured(nothing()))
+    }
+
+    fn seal(&self, open_run: OpenRun) -> std::result::Result<(), Stop> {
+        let (exit, result) = match open_run.ending {
+            Ending::Completed => (Exit::Passed, Ok(())),
+            Ending::StoppedEarly => {
+                let why = "the target stopped answering; check that it is up, and learn again";
+                (Exit::NotMeasured, Err(Stop::NotMeasured(why.to_owned())))
+            }
+            Ending::Signalled(signal) => (signal.exit(), Err(Stop::Interrupted(signal))),
+        };
+        let decision = judge::decide(&Judgement::default(), None, GateFlags::DEFAULT, open_run.ending);
+        let (conclusion, ..) = Judgement::default().conclude(decision, None, self.context.prove_liveness);
+        open_run.seal(&conclusion, exit)?;
+        result
+    }
+}
+
+fn header() -> RunHeader {
+    RunHeader { verb: Verb::Learn, selected: None, flags: json!({}), records: Vec::new(), skipped: Vec::new() }
 }

@@ -61,6 +61,7 @@ impl<'w> RequestWriter<'w> {
             request.insert("method".into(), json!(call.exchange.method));
         }
         request.insert("path".into(), json!(path(&fields)));
+        request.extend(call.described.and_then(|it| it.origin.as_ref()).map(|it| ("origin".to_owned(), json!(it))));
         let is_needed = |field: &Field| {
             field.place == Place::Header && (field.name != "content-type" || needs_its_content_type(call, &field.value))
         };
@@ -94,6 +95,10 @@ impl<'w> RequestWriter<'w> {
                 }
                 template + &text_for(field, &field.value[copied..])
             }
+            Source::Written(written) if self.plants(call) => written.clone(),
+            Source::Written(written) => {
+                Template::with_variables_renamed(written, |it| (it == MARKER).then(|| UNIQUE.to_owned()))
+            }
             Source::Account if self.names_own_parents(call) => format!("{{caller.{ACCOUNT}}}"),
             Source::Account => self.accounts.template_of(&self.accounts.owner)?,
             Source::Csrf(page) => {
@@ -112,8 +117,11 @@ impl<'w> RequestWriter<'w> {
     }
 
     fn treatment(&self, call: usize, field: &Field) -> Treatment {
-        let plants = self.draft.steps.get(&call).is_some_and(|step| step.plants);
-        self.decisions.attempt(call).treat(self.catalogue, call, field, plants)
+        self.decisions.attempt(call).treat(self.catalogue, call, field, self.plants(call))
+    }
+
+    fn plants(&self, call: usize) -> bool {
+        self.draft.steps.get(&call).is_some_and(|step| step.plants)
     }
 
     /// Whether each sender of this call names his own account and parents. The object's removal does so as teardown too,

@@ -11,6 +11,7 @@ use super::draft::{Draft, Role, Step};
 use super::naming::{self, Taken};
 use super::openings::{self, Opening};
 use super::request::RequestWriter;
+use super::update::Existing;
 use crate::generate::GENERATED_BY;
 use crate::suite::credential::is_csrf_like;
 use crate::suite::{DEFAULT_TEARDOWN_STATUSES, Target};
@@ -50,6 +51,8 @@ pub enum Stage {
 pub struct SuiteWriter<'w> {
     pub catalogue: &'w Catalogue<'w>,
     pub accounts: &'w Accounts,
+    /// The suite that the sequences are added to. Its target and its identities stay as they are.
+    pub existing: Option<&'w Existing<'w>>,
     pub decisions: &'w Decisions,
     pub stage: Stage,
 }
@@ -57,6 +60,7 @@ pub struct SuiteWriter<'w> {
 impl SuiteWriter<'_> {
     pub fn sequences(self, drafts: Vec<Draft>) -> Vec<Sequence> {
         let mut taken = Taken::default();
+        self.existing.into_iter().flat_map(Existing::ids).for_each(|id| _ = taken.first_free(&[id], '-'));
         let named = drafts
             .into_iter()
             .map(|draft| (taken.first_free(&naming::for_sequence(self.catalogue, &draft), '-'), draft));
@@ -67,7 +71,9 @@ impl SuiteWriter<'_> {
         let mut sequences: Vec<Value> = sequences.into_iter().map(|it| it.written.clone()).collect();
         let mut file = self.accounts.written.clone();
         self.complete_target(&mut file["target"]);
-        move_common_headers(&mut sequences, &mut file["target"]);
+        if self.existing.is_none() {
+            move_common_headers(&mut sequences, &mut file["target"]);
+        }
         let names_accounts = json!(sequences).to_string().contains(&format!("{{caller.{ACCOUNT}}}"));
         let identities = file["identities"].as_object_mut().expect("they are a map");
         identities.retain(|name, _| self.stage != Stage::Owner || **name == *self.accounts.owner);
@@ -215,7 +221,8 @@ impl SuiteWriter<'_> {
     }
 
     fn with_denials(self, mut request: Map<String, Value>, own: Vec<Value>) -> Value {
-        if !own.is_empty() {
+        let declared = self.existing.map(|it| it.suite.declaration.target.denied_when.len());
+        if !own.is_empty() || declared.is_some_and(|it| it < self.target_rules().len()) {
             let mut rules = [self.target_rules(), own].concat();
             request.insert("denied_when".into(), if rules.len() == 1 { rules.remove(0) } else { rules.into() });
         }

@@ -5,25 +5,29 @@ use std::io::{self, Write};
 use indexmap::IndexMap;
 
 use super::document::LearnDocument;
+use super::operations::Operations;
 use crate::report::quoted;
 use crate::report::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, style_of};
-use crate::text::{counted, listed};
+use crate::text::{Name, counted, listed};
 
 pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
     let mut terminal = Terminal(out);
-    recorded(&mut terminal, document)?;
+    if document.operations.is_none() || document.requests.recorded > 0 {
+        recorded(&mut terminal, document)?;
+    }
     if !document.sequences.is_empty() {
         terminal.gap()?;
     }
     let width = document.sequences.iter().map(|it| it.id.len()).max().unwrap_or_default();
     for sequence in &document.sequences {
-        terminal.line(PLAIN, format_args!("  {:width$}  {}", sequence.id, sequence.steps.join(", ")))?;
+        terminal.line(PLAIN, format_args!("  {:width$}  {}", sequence.id, listed(&sequence.steps)))?;
     }
 
     let mut by_reason = IndexMap::<&str, Vec<&str>>::new();
     document.left_out.iter().for_each(|it| by_reason.entry(&it.reason).or_default().push(&it.request));
     let left_out = by_reason.iter().map(|(reason, requests)| format!("{}: {reason}", listed(requests)));
     section(&mut terminal, FAINT, "left out", left_out)?;
+    document.operations.iter().try_for_each(|it| untested(&mut terminal, it))?;
     let remaining = document.without_teardown.iter().cloned();
     section(
         &mut terminal,
@@ -32,12 +36,12 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
         remaining,
     )?;
     section(&mut terminal, DOUBTFUL, "these keep a run from passing", document.problems.iter().cloned())?;
+    let together = |steps: &[Name]| Vec::from_iter((!steps.is_empty()).then(|| listed(steps))).into_iter();
     let heading =
         "these lists would not show a leak, since no marker is in them; give each `each`, or `paginate` and `sees`";
-    section(&mut terminal, DOUBTFUL, heading, document.unmarked_lists.iter().map(ToString::to_string))?;
-    let heading =
-        "no recorded read shows these writes, so a refusal that takes effect would go unseen; give each a `witness`";
-    section(&mut terminal, DOUBTFUL, heading, document.unwatched_writes.iter().map(ToString::to_string))?;
+    section(&mut terminal, DOUBTFUL, heading, together(&document.unmarked_lists))?;
+    let heading = "no read shows these writes, so a refusal that takes effect would go unseen; give each a `witness`";
+    section(&mut terminal, DOUBTFUL, heading, together(&document.unwatched_writes))?;
     openings(&mut terminal, document)?;
 
     terminal.gap()?;
@@ -48,7 +52,9 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
         counted(document.sequences.len(), "sequence"),
         counted(document.requests_in_a_run, "request")
     );
+    document.operations.iter().try_for_each(|it| accounted(&mut terminal, it))?;
     match &document.suite {
+        Some(_) if steps == 0 => {}
         Some(path) => terminal.line(STRONG, format_args!("wrote {path}: {size}"))?,
         None if steps > 0 => terminal.line(STRONG, format_args!("would replay {size}"))?,
         None => {}
@@ -82,6 +88,50 @@ fn recorded(terminal: &mut Terminal<'_>, document: &LearnDocument) -> io::Result
         dropped.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
     let details = if dropped.is_empty() { String::new() } else { format!(", and set aside {}", dropped.join(", ")) };
     terminal.line(STRONG, format_args!("recorded {}{details}", counted(counts.recorded, "request")))
+}
+
+/// The suite and the JSON report have every operation, so only the commonest reasons are shown here.
+fn untested(terminal: &mut Terminal<'_>, operations: &Operations) -> io::Result<()> {
+    const SHOWN: usize = 12;
+    let mut groups = IndexMap::<(&str, &str), Vec<&Name>>::new();
+    operations.untested.iter().for_each(|it| groups.entry((&it.reason, &it.supply)).or_default().push(&it.operation));
+    groups.sort_by_key(|_, names| std::cmp::Reverse(names.len()));
+    let line = |((reason, supply), names): (&(&str, &str), &Vec<&Name>)| {
+        let others = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+        format!("{}{others}: {reason}; supply {supply}", names[0])
+    };
+    let mut lines: Vec<String> = groups.iter().take(SHOWN).map(line).collect();
+    let rest: usize = groups.values().skip(SHOWN).map(Vec::len).sum();
+    lines.extend(
+        (rest > 0).then(|| format!("and {rest} more, each with its reason under coverage.excused and in --json")),
+    );
+    section(terminal, FAINT, "not tested", lines.into_iter())?;
+    let public = Vec::from_iter((!operations.public.is_empty()).then(|| listed(&operations.public)));
+    section(
+        terminal,
+        DOUBTFUL,
+        "served without credentials, and so listed as public; check that each should be",
+        public.into_iter(),
+    )?;
+    let heading = "these made an object that could not be removed, and whose name or text starts with vdr";
+    section(terminal, BAD, heading, operations.left_behind.iter().map(ToString::to_string))
+}
+
+fn accounted(terminal: &mut Terminal<'_>, operations: &Operations) -> io::Result<()> {
+    let Operations { described, tested, tested_writes, public, untested, planned, .. } = operations;
+    let (all, tested, public, untested) =
+        (counted(*described, "described operation"), tested.len(), public.len(), untested.len());
+    match () {
+        _ if !planned.is_empty() => terminal.line(STRONG, format_args!("would try {} of {all}", described - untested)),
+        _ if tested + public + untested == 0 => Ok(()),
+        _ => {
+            let before = Some(described - tested - public - untested).filter(|it| *it > 0);
+            let before = before.map(|it| format!("{it} were settled before, ")).unwrap_or_default();
+            let found =
+                format!("{tested} are tested ({tested_writes} of them writes), {public} public and {untested} excused");
+            terminal.line(STRONG, format_args!("of {all}, {before}{found}"))
+        }
+    }
 }
 
 fn section(

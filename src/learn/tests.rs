@@ -42,7 +42,8 @@ fn learned([lines, _]: [&str; 2]) -> String {
     let (accounts, decisions) = (&Accounts::of(&suite, &"ann".into(), &config_path.path), &Decisions::default());
     let catalogue = &Analysis::of(&recording, &suite, accounts, true).catalogue;
     let drafts = Drafter::new(catalogue, accounts).drafts(decisions, false);
-    let sequences = SuiteWriter { catalogue, accounts, decisions, stage: Stage::Owner }.sequences(drafts);
+    let sequences =
+        SuiteWriter { catalogue, accounts, existing: None, decisions, stage: Stage::Owner }.sequences(drafts);
 
     let described = |step: &Value| {
         let request = &step["request"];

@@ -2,7 +2,9 @@
 
 use super::call::{Field, Place};
 use super::catalogue::Catalogue;
+use super::origin::Source;
 use super::words::{self, Verb};
+use crate::suite::{MARKER, Template, UNIQUE, UUID};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Attempt {
@@ -63,8 +65,13 @@ impl Attempt {
         let may_mark = plants
             && matches!(verb, Verb::Create | Verb::Change)
             && if is_a_name { self.marks_names } else { self.marks_prose };
+        let is_just =
+            |name: &str| matches!(&field.source, Source::Written(it) if it == Template::variable(name).as_written());
         match () {
-            _ if !field.is_literal() => Treatment::AsRecorded,
+            _ if is_just(MARKER) && plants => Treatment::Marker,
+            _ if is_just(MARKER) || is_just(UNIQUE) => Treatment::Unique,
+            _ if is_just(UUID) => Treatment::Uuid,
+            _ if !field.is_literal() || recorded.described.is_some() => Treatment::AsRecorded,
             _ if field.is_a_password() => Treatment::Password,
             _ if field.name.contains("idempotency") => Treatment::Uuid,
             _ if creates

@@ -25,6 +25,37 @@ const TEXTS: [&str; 13] = [
     "subject",
     "label",
 ];
+const MARKED_TEXTS: [&str; 13] = [
+    "description",
+    "note",
+    "notes",
+    "body",
+    "text",
+    "comment",
+    "summary",
+    "message",
+    "content",
+    "value",
+    "subject",
+    "title",
+    "label",
+];
+const DISRUPTIONS: [&str; 14] = [
+    "logout",
+    "signout",
+    "revoke",
+    "reset",
+    "rotate",
+    "regenerate",
+    "refresh",
+    "deactivate",
+    "unlink",
+    "disconnect",
+    "shutdown",
+    "restart",
+    "flush",
+    "impersonate",
+];
 const QUANTITIES: [&str; 22] = [
     "page", "limit", "offset", "size", "count", "amount", "weight", "priority", "quantity", "price", "total",
     "position", "order", "first", "last", "skip", "take", "top", "depth", "step", "year", "only",
@@ -120,6 +151,28 @@ pub fn is_a_local_id(name: &str) -> bool {
     ends_with_one_of(name, &["number", "iid"])
 }
 
+/// Whether it is an id that the target gives, unlike a slug or a key.
+pub fn is_a_given_id(name: &str) -> bool {
+    ends_with_one_of(name, &["id", "ids", "uuid", "uuids", "uid", "guid", "pk"])
+}
+
+/// Whether a number of this name counts or places something, and so names no object.
+pub fn is_a_measure(name: &str) -> bool {
+    ends_with_one_of(
+        name,
+        &["page", "limit", "offset", "size", "count", "position", "year", "month", "day", "width", "height"],
+    )
+}
+
+pub fn may_become_a_slug(name: &str) -> bool {
+    ends_with_one_of(name, &["title", "label", "subject"])
+}
+
+/// Whether a read that ends with this segment gives the caller's account.
+pub fn is_the_caller(segment: &str) -> bool {
+    ["me", "self", "whoami", "user", "currentuser", "profile", "account", "userinfo"].contains(&&*slug(segment))
+}
+
 pub fn is_a_revision(name: &str) -> bool {
     ends_with_one_of(name, &REVISIONS)
 }
@@ -147,6 +200,33 @@ pub fn paging_by(name: &str) -> Option<&'static str> {
 
 pub fn is_a_visibility(name: &str) -> bool {
     has_one_of(name, &VISIBILITIES)
+}
+
+/// How well a property of this name suits a marker, with 0 the best. A title comes late, since a path may be made of it.
+pub fn rank_as_a_text(name: &str) -> Option<usize> {
+    let rank = |word: &str| MARKED_TEXTS.iter().position(|known| *known == word);
+    rank(&slug(name)).or_else(|| Some(MARKED_TEXTS.len() + rank(&words(name).last()?)?))
+}
+
+/// The value of a flag that keeps a new object private, or that has the target put first content into it.
+pub fn flag_for_a_new_object(name: &str) -> Option<bool> {
+    let has = |known: &[&str]| has_one_of(name, known);
+    match () {
+        _ if words(name).count() > 3 => None,
+        _ if has(&["private", "confidential", "init", "initialize"]) => Some(true),
+        _ => has(&["public", "shared"]).then_some(false),
+    }
+}
+
+/// Whether a parameter or a property of this name holds an account.
+pub fn names_an_account(name: &str) -> bool {
+    let accounts = ["user", "username", "login", "owner", "member", "collaborator", "assignee", "account", "author"];
+    nouns(name).iter().rfind(|it| *it != "name").is_some_and(|it| accounts.contains(&&**it))
+}
+
+/// Whether even a read with this word in its path may end a session, or change a credential or the server's state.
+pub fn is_disruptive(segment: &str) -> bool {
+    has_one_of(segment, &DISRUPTIONS)
 }
 
 /// An id in a search is a filter, and what matches it may well be public.

@@ -15,17 +15,26 @@ const ADVICE: &str = "\
 # the object's text, and `changes` whose write may take effect. Check those words, then delete each _generated_by.
 ";
 
-pub fn text(file: &Value, openings: &[Opening], path: &Path) -> String {
+const ON_COVERAGE: &str = "\
+# `veridor coverage` and `veridor run --openapi` fail on any other operation that no step covers. To have an excused one
+# tested, give what its `supply` names and run `veridor learn --update`.
+";
+
+pub fn text(file: &Value, coverage: Option<Value>, openings: &[Opening], path: &Path) -> String {
     if Format::of(path) == Format::Json {
+        let mut file = file.clone();
+        coverage.into_iter().for_each(|block| file["coverage"] = block);
         return format!("{file:#}\n");
     }
     let accounts = json!({"target": file["target"], "identities": file["identities"]});
-    let sequences = file["sequences"].as_array().into_iter().flatten().map(|it| sequence(it, openings));
-    let body = format!(
-        "{}\n{ADVICE}sequences:\n{}",
-        yaml_document(&accounts, &Comments::default()),
-        sequences.collect::<Vec<_>>().join("\n")
-    );
+    let as_an_item = |it: &Value| format!("  - {}\n", sequence(it, openings).replace('\n', "\n    "));
+    let sequences: Vec<String> = file["sequences"].as_array().into_iter().flatten().map(as_an_item).collect();
+    let mut body =
+        format!("{}\n{ADVICE}sequences:\n{}", yaml_document(&accounts, &Comments::default()), sequences.join("\n"));
+    if let Some(block) = coverage {
+        body += &format!("\n{ON_COVERAGE}coverage:\n");
+        body.extend(entries(&block, &|_, _| String::new()).lines().map(|line| format!("  {line}\n")));
+    }
     heading(&body) + &body
 }
 
@@ -41,7 +50,8 @@ fn heading(body: &str) -> String {
     )
 }
 
-fn sequence(sequence: &Value, openings: &[Opening]) -> String {
+/// Returns the lines of one sequence, without indentation.
+pub fn sequence(sequence: &Value, openings: &[Opening]) -> String {
     let id = sequence["id"].as_str().unwrap_or_default();
     let remark = |step: Option<&str>| {
         let opening = openings.iter().find(|it| it.sequence == id && it.step.as_deref() == step);
@@ -51,31 +61,30 @@ fn sequence(sequence: &Value, openings: &[Opening]) -> String {
         };
         printable(&opening.map(text).unwrap_or_default()).into_owned()
     };
-    let mut text = String::new();
-    for (key, value) in sequence.as_object().into_iter().flatten() {
-        text += if text.is_empty() { "  - " } else { "    " };
-        match (&**key, value.as_array().map(Vec::as_slice)) {
-            ("steps", Some(steps)) => {
-                text += "steps:\n";
-                for (position, step) in steps.iter().enumerate() {
-                    text += &format!("      - {}{}\n", step_line(id, steps, position), remark(step["id"].as_str()));
-                }
-            }
-            ("teardown", Some([only])) => text += &format!("teardown: {}\n", one_line(only)),
-            ("teardown", Some(entries)) => {
-                text += "teardown:\n";
-                text.extend(entries.iter().map(|entry| format!("      - {}\n", one_line(entry))));
-            }
-            _ => {
-                text += &format!(
-                    "{key}: {}{}\n",
-                    one_line(value),
-                    if key == "allow" { remark(None) } else { String::new() }
-                )
-            }
+    let own_lines = |key: &str, value: &Value| match (key, value.as_array().map(Vec::as_slice)) {
+        ("steps", Some(steps)) => {
+            let line = |(at, step): (usize, &Value)| {
+                format!("\n  - {}{}", step_line(id, steps, at), remark(step["id"].as_str()))
+            };
+            steps.iter().enumerate().map(line).collect()
         }
-    }
-    text
+        ("teardown", Some([only])) => format!(" {}", one_line(only)),
+        ("allow", _) => format!(" {}{}", one_line(value), remark(None)),
+        _ => String::new(),
+    };
+    entries(sequence, &own_lines)
+}
+
+/// Writes a map with one line for each item of its lists, unless `own_lines` gives a key's text.
+fn entries(map: &Value, own_lines: &dyn Fn(&str, &Value) -> String) -> String {
+    let entry = |(key, value): (&String, &Value)| match (own_lines(key, value), value.as_array()) {
+        (own, _) if !own.is_empty() => format!("{key}:{own}"),
+        (_, Some(items)) if !items.is_empty() => {
+            items.iter().fold(format!("{key}:"), |text, item| text + "\n  - " + &one_line(item))
+        }
+        _ => format!("{key}: {}", one_line(value)),
+    };
+    map.as_object().into_iter().flatten().map(entry).collect::<Vec<_>>().join("\n")
 }
 
 /// A witness that an earlier step sends is written as an alias of that step's request.

@@ -13,6 +13,9 @@ mod specimens;
 mod supplied;
 mod variables;
 
+pub use specimens::Specimens;
+pub use supplied::Supplied;
+
 pub use document::MapDocument;
 pub use plan::{MapPlan, RouteFilter};
 pub use reach_counts::BlastRadius;

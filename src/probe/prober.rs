@@ -51,6 +51,8 @@ pub struct Outcome {
 pub struct KeptAnswer {
     pub url: Url,
     pub redirect: Option<Url>,
+    /// The header of that name, whatever the status.
+    pub location: Option<String>,
     pub body: Vec<u8>,
 }
 
@@ -246,8 +248,15 @@ impl<'s> Prober<'s> {
         let value_of = |capture| Some(Captured { given_to, ..captured(&received, capture, filler)? });
         let captured = extracted.map(|(name, capture)| (name.clone(), value_of(capture))).collect();
         let kept = url.clone().filter(|_| probe.keeps_answer || matches!(probe.sender, Sender::LoggingIn(..)));
-        let kept =
-            kept.map(|url| Box::new(KeptAnswer { url, redirect: head.location.clone(), body: body.kept().into() }));
+        let location = || Some(received.headers.get(LOCATION)?.to_str().ok()?.to_owned());
+        let kept = kept.map(|url| {
+            Box::new(KeptAnswer {
+                url,
+                redirect: head.location.clone(),
+                location: location(),
+                body: body.kept().into(),
+            })
+        });
         let mut sightings = self.scanner.sightings(body.markers(), Channel::Body);
         let in_headers = [head.markers, self.scanner.in_headers(&[], &body.trailers)].concat();
         sightings.extend(self.scanner.sightings(in_headers, Channel::Header));

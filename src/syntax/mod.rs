@@ -1,7 +1,6 @@
 //! Reads JSON and YAML into one tree, and the tree into typed values that remember their position. Also writes YAML.
 
 mod decode;
-#[allow(dead_code)]
 pub mod edit;
 mod env_references;
 mod error;

@@ -9,7 +9,7 @@ mod payload;
 mod recorder;
 mod scope;
 
-pub use exchange::{Exchange, Payload, Recording, header};
+pub use exchange::{Exchange, FormPart, Payload, Recording, header};
 pub use har::HarFile;
 pub use limits::Usage;
 pub use login::is_login;

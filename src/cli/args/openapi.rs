@@ -4,11 +4,11 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 
-use crate::api::{self, Description, Placement};
+use crate::api::{self, Description, Detail, Placement};
 use crate::cli::terminal;
 use crate::error::Result;
 use crate::output::OutputFile;
-use crate::suite::{BaseUrl, Target};
+use crate::suite::{BaseUrl, Suite, Target};
 use crate::text::{Name, listed};
 
 /// The command declares `--openapi` itself, since not every one needs it.
@@ -21,7 +21,17 @@ pub struct OpenApiArguments {
 
 impl OpenApiArguments {
     pub fn read(&self, path: &Path, base_url: Option<&BaseUrl>) -> Result<Description> {
-        let api = api::read(path, self.placement(base_url))?;
+        self.read_in(Detail::Routes, path, base_url)
+    }
+
+    /// Reads the schemas too.
+    pub fn read_in_full(&self, path: &Path, suite: &Suite) -> Result<Description> {
+        let api = self.read_in(Detail::Contracts, path, Some(&suite.base_url))?;
+        Ok(self.with_origins(api, Some(&suite.base_url), &suite.declaration.target, &suite.origins))
+    }
+
+    fn read_in(&self, detail: Detail, path: &Path, base_url: Option<&BaseUrl>) -> Result<Description> {
+        let api = api::read(path, self.placement(base_url), detail)?;
         if !api.unread_entries.is_empty() {
             terminal::notice(&format!("not read as operations, though they may be: {}", listed(&api.unread_entries)));
         }
@@ -37,10 +47,19 @@ impl OpenApiArguments {
         target: &Target,
         urls: &IndexMap<Name, BaseUrl>,
     ) -> Result<Description> {
-        let mut api = self.read(path, base_url)?;
+        Ok(self.with_origins(self.read(path, base_url)?, base_url, target, urls))
+    }
+
+    fn with_origins(
+        &self,
+        mut api: Description,
+        base_url: Option<&BaseUrl>,
+        target: &Target,
+        urls: &IndexMap<Name, BaseUrl>,
+    ) -> Description {
         let origins: Vec<_> = target.origins.keys().map(|name| (name, urls.get(name).map(BaseUrl::url))).collect();
         self.placement(base_url).assign_origins(&mut api.operations, &origins);
-        Ok(api)
+        api
     }
 
     fn placement<'p>(&'p self, base_url: Option<&'p BaseUrl>) -> Placement<'p> {

@@ -35,11 +35,11 @@ impl TrafficArguments {
     }
 
     /// Rejects what is wrong without reading a file's content or sending anything.
-    pub fn check(&self) -> Result<()> {
-        if self.har.is_empty() && self.client().is_none() {
+    pub fn check(&self, is_described: bool) -> Result<()> {
+        if self.har.is_empty() && self.client().is_none() && !is_described {
             return Err(Error::new(
-                "there is no traffic to learn from",
-                "end the line with `-- YOUR TESTS`, give --har FILE, or record a browser with --listen PORT",
+                "there is no description and no traffic to learn from",
+                "give --openapi FILE or --har FILE, end the line with `-- YOUR TESTS`, or record a browser with --listen PORT",
             ));
         }
         if !is_variable_name(&self.url_variable) {

@@ -1,0 +1,235 @@
+//! Sends a built request, and tries a few variants of it as long as the target says that it is malformed.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+use super::binding::Binding;
+use super::explorer::Explorer;
+use super::gap::{Gap, Input};
+use super::object::Texts;
+use super::request::{Built, key_variable};
+use crate::execute::{Conversation, Message};
+use crate::gate::Ending;
+use crate::learn::glance::Glance;
+use crate::learn::sample::{Breadth, Variant};
+use crate::learn::words;
+use crate::probe::{Captured, Sender};
+use crate::suite::{MARKER, Part, UNIQUE, UUID, new_marker};
+
+const MAX_VARIANTS: usize = 7;
+/// Only the start of a rejection is searched for the names of properties.
+const MAX_REJECTION_BYTES: usize = 16 * 1024;
+
+pub struct Line<'l> {
+    pub conversation: &'l dyn Conversation,
+    /// These two are positions among the identities.
+    pub owner: usize,
+    pub outsider: Option<usize>,
+    pub requests_left: Cell<usize>,
+    /// Whether what is sent now serves to remove objects, and so goes on after an interruption.
+    pub is_cleaning_up: Cell<bool>,
+}
+
+#[derive(Default)]
+pub struct Answer {
+    /// 0 if there was none.
+    pub status: u16,
+    pub is_served: bool,
+    pub is_empty: bool,
+    pub text: String,
+    pub json: Value,
+    /// The JSONPath of its rows, if it is a list.
+    pub rows: Option<String>,
+    pub location: Option<String>,
+    pub seconds: f64,
+    /// The name and the marker that the request had, and its UUID.
+    pub texts: Texts,
+    pub uuid: Option<String>,
+    /// The observation in words.
+    pub failure: String,
+}
+
+impl Explorer<'_> {
+    pub fn has_stopped(&self) -> bool {
+        self.line.as_ref().is_none_or(|it| it.requests_left.get() == 0 || it.conversation.ending() != Ending::Completed)
+    }
+
+    pub fn send(&mut self, route: usize, built: &Built) -> Answer {
+        let owner = self.line.as_ref().map_or(0, |it| it.owner);
+        if !built.request.is_read() {
+            self.known_answers.clear();
+        }
+        self.send_as(Sender::Identity(owner), route, built)
+    }
+
+    pub fn send_as(&self, sender: Sender, route: usize, Built { request, keys, .. }: &Built) -> Answer {
+        let Some(line) = self.line.as_ref().filter(|it| it.is_cleaning_up.get() || !self.has_stopped()) else {
+            return Answer::default();
+        };
+        line.requests_left.update(|left| left.saturating_sub(1));
+        let fresh = |name, value: Captured| {
+            request.parts().contains(&Part::Variable(name)).then(|| value.text.expose().to_owned())
+        };
+        let texts =
+            Texts { unique: fresh(UNIQUE, Captured::unique()), marker: fresh(MARKER, Captured::text(new_marker())) };
+        let (uuid, mut values) = (fresh(UUID, Captured::uuid()), self.supplies.variables.clone());
+        for (name, text) in [(UNIQUE, &texts.unique), (MARKER, &texts.marker), (UUID, &uuid)] {
+            values.insert(name.to_owned(), text.clone().map(Captured::text));
+        }
+        for (position, key) in keys.iter().map(|it| self.key(*it)).enumerate() {
+            values.insert(
+                key_variable(position),
+                Some(Captured { is_number: key.is_number, ..Captured::text(key.text.clone()) }),
+            );
+        }
+        let subject = &self.routes[route].operation.name;
+        let outcome = line.conversation.send(&Message {
+            subject,
+            request,
+            values: &values,
+            sender,
+            is_cleanup: line.is_cleaning_up.get(),
+        });
+
+        let (seen, kept) = (&outcome.observation, outcome.kept.as_deref());
+        let (glance, body) = (kept.map(Glance::at).unwrap_or_default(), kept.map_or(&[][..], |it| &it.body));
+        Answer {
+            status: seen.status.filter(|_| seen.scan_complete).unwrap_or_default(),
+            is_served: seen.access.is_served() && seen.scan_complete && glance.failure.is_none(),
+            is_empty: glance.emptiness.is_some(),
+            text: String::from_utf8_lossy(body).into_owned(),
+            json: serde_json::from_slice(body).unwrap_or_default(),
+            rows: glance.rows,
+            location: kept.and_then(|it| it.location.clone()),
+            seconds: seen.duration_us.unwrap_or_default() as f64 / 1e6,
+            texts,
+            uuid,
+            failure: seen.to_string(),
+        }
+    }
+
+    /// Sends a read, unless it has been sent since the last write.
+    pub fn read_once(&mut self, route: usize, binding: &Binding) -> Option<Rc<Answer>> {
+        let built = self.build(route, binding, &Variant::default(), false).ok()?;
+        let texts: Vec<&str> = built.keys.iter().map(|it| &*self.key(*it).text).collect();
+        let key = (route, format!("{} {texts:?}", built.request));
+        if !self.known_answers.contains_key(&key) {
+            let answer = Rc::new(self.send(route, &built));
+            self.known_answers.insert(key.clone(), answer);
+        }
+        Some(self.known_answers[&key].clone())
+    }
+
+    /// Returns the first variant that is served. `on_failure` is shown each answer that is not.
+    pub fn attempt(
+        &mut self,
+        route: usize,
+        binding: &Binding,
+        creates: bool,
+        on_failure: impl Fn(&mut Self, &Built, &Answer),
+    ) -> Option<(Built, Answer)> {
+        let (mut variant, mut sent, mut may_succeed_later) = (Variant::default(), Vec::new(), false);
+        loop {
+            let built = match self.build(route, binding, &variant, creates) {
+                Ok(built) => built,
+                Err(gap) => {
+                    may_succeed_later = true;
+                    self.note(route, gap);
+                    break;
+                }
+            };
+            may_succeed_later |= built.lacks_a_value;
+            let mut named = HashSet::default();
+            if !sent.contains(&built.request) {
+                let answer = self.send(route, &built);
+                if answer.is_served {
+                    return Some((built, answer));
+                }
+                on_failure(self, &built, &answer);
+                self.note(route, self.gap_of(route, &answer));
+                sent.push(built.request.clone());
+                if sent.len() == MAX_VARIANTS || !answer.may_be_mended(&built) {
+                    break;
+                }
+                named = answer.names();
+            }
+            if !vary(&mut variant, &built, &named) {
+                break;
+            }
+        }
+        if !may_succeed_later {
+            self.outcomes[route].tried.insert(binding.clone());
+        }
+        None
+    }
+
+    pub fn gap_of(&self, route: usize, answer: &Answer) -> Gap {
+        let route = &self.routes[route];
+        let in_path = route.slots.iter().flat_map(|it| &it.parameters).map(|it| it.name.clone());
+        let in_query = route.contract.parameters.iter().filter(|it| it.location == "query" && it.is_required);
+        let names: Vec<String> =
+            in_path.filter(|_| route.is_read()).chain(in_query.map(|it| it.name.clone())).collect();
+        match answer.status {
+            0 => Gap::Unanswered(answer.failure.clone()),
+            status if route.contract.payload.is_some() && !route.is_read() => Gap::Unserved(status, Input::Payload),
+            status if names.is_empty() => Gap::Unserved(status, Input::Nothing),
+            status => Gap::Unserved(status, Input::Parameters(names)),
+        }
+    }
+}
+
+/// Returns false if nothing is left to vary. `named` holds the slugs of the words in the rejection.
+fn vary(variant: &mut Variant, built: &Built, named: &HashSet<String>) -> bool {
+    let blamed = |is_sent: bool| {
+        let blamed = built.properties.iter().filter(move |(name, sent)| **sent == is_sent && named.contains(*name));
+        blamed.map(|(name, _)| name.clone()).collect::<Vec<_>>()
+    };
+    let missing: Vec<String> = blamed(false).into_iter().filter(|it| !variant.added.contains(it)).collect();
+    let wrong: Vec<String> =
+        blamed(true).into_iter().filter(|it| variant.skipped.get(it).is_none_or(|it| *it < 2)).collect();
+    match variant.breadth {
+        _ if !missing.is_empty() => variant.added.extend(missing),
+        _ if !wrong.is_empty() => wrong.into_iter().for_each(|name| *variant.skipped.entry(name).or_default() += 1),
+        Breadth::Small => {
+            *variant = Variant { breadth: Breadth::LikeTheExample, added: variant.added.clone(), ..Variant::default() }
+        }
+        Breadth::LikeTheExample => variant.breadth = Breadth::Wide,
+        Breadth::Wide => return false,
+    }
+    true
+}
+
+impl Answer {
+    /// Whether another payload or query may be served.
+    fn may_be_mended(&self, built: &Built) -> bool {
+        match self.status {
+            200..300 | 400 | 409 | 412 | 422 => true,
+            404 | 500 => built.request.payload.is_some(),
+            _ => false,
+        }
+    }
+
+    /// The slugs of the words in a rejection. What it only echoes of the request blames nothing.
+    fn names(&self) -> HashSet<String> {
+        let (mut texts, mut unread) = (Vec::new(), vec![&self.json]);
+        while let Some(value) = unread.pop() {
+            match value {
+                Value::String(text) if !text.contains("://") => texts.push(&**text),
+                Value::Array(items) => unread.extend(items),
+                Value::Object(members) => {
+                    let members =
+                        members.iter().filter(|(key, _)| !["input", "body", "url", "type"].contains(&&***key));
+                    texts.extend(members.clone().filter(|(_, it)| it.is_array()).map(|(key, _)| &**key));
+                    unread.extend(members.map(|(_, it)| it));
+                }
+                _ => {}
+            }
+        }
+        texts.extend(self.json.is_null().then_some(&*self.text));
+        let texts = texts.into_iter().map(|it| &it[..it.floor_char_boundary(MAX_REJECTION_BYTES)]);
+        texts.flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && it != '_')).map(words::slug).collect()
+    }
+}

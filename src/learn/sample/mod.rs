@@ -1,0 +1,238 @@
+//! Builds a small valid value from a schema: what is required, a name, one free text and the private option.
+
+mod hosts;
+mod pattern;
+mod plain;
+mod shape;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::{Map, Value};
+
+pub use plain::has_a_form;
+pub use shape::{Kind, Shape};
+
+use super::call::push_step;
+use super::words;
+use crate::api::{Schema, SchemaId};
+
+/// A schema whose smallest value takes more steps than this to build gets none.
+const MAX_STEPS: usize = 5000;
+const MAX_DEPTH: usize = 24;
+const MAX_ALTERNATIVES: usize = 8;
+
+/// What to do otherwise than in the first value, after the target has rejected that.
+#[derive(Clone, Default)]
+pub struct Variant {
+    pub breadth: Breadth,
+    /// The optional properties to send as well, by their slugs.
+    pub added: HashSet<String>,
+    /// How many of a property's values to pass over, by its slug.
+    pub skipped: HashMap<String, usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Breadth {
+    #[default]
+    Small,
+    /// Also the properties that the description's example has.
+    LikeTheExample,
+    /// Also each text, number and option at the top.
+    Wide,
+}
+
+/// A string, a number or a flag that needs a value.
+pub struct Leaf<'l> {
+    pub pointer: &'l str,
+    pub name: &'l str,
+    pub shape: &'l Shape,
+    pub is_required: bool,
+    /// How many of its values to pass over.
+    pub skipped: usize,
+}
+
+pub enum Choice {
+    Given(Value),
+    FromTheSchema,
+    /// Nothing may be made up for it, as for the id of another object.
+    Unavailable,
+}
+
+pub struct Builder<'b> {
+    schemas: &'b [Schema],
+    variant: &'b Variant,
+    choose: &'b mut dyn FnMut(&Leaf<'_>) -> Choice,
+    pointer: String,
+    /// The schemas of the values that hold the present one.
+    above: Vec<Vec<SchemaId>>,
+    steps: usize,
+    /// The position of the present item in its list, which makes the items differ.
+    position: usize,
+    /// The slugs of the properties that were looked at, each with whether it is sent.
+    pub properties: HashMap<String, bool>,
+}
+
+/// The place of a value in the one that holds it.
+#[derive(Clone, Copy)]
+struct Site<'s> {
+    name: &'s str,
+    is_required: bool,
+    example: Option<&'s Value>,
+}
+
+impl<'b> Builder<'b> {
+    pub fn new(schemas: &'b [Schema], variant: &'b Variant, choose: &'b mut dyn FnMut(&Leaf<'_>) -> Choice) -> Self {
+        let (pointer, above, properties) = Default::default();
+        Self { schemas, variant, choose, pointer, above, steps: 0, position: 0, properties }
+    }
+
+    /// Returns `None` if something that is required has no value, as in a schema that requires itself.
+    pub fn build(&mut self, ids: &[SchemaId], name: &str, example: Option<&Value>) -> Option<Value> {
+        self.value(ids, Site { name, is_required: true, example })
+    }
+
+    /// Builds an object from the fields of a form in Swagger 2.0, each of which says itself whether it is required.
+    pub fn build_form<'f>(&mut self, fields: impl Iterator<Item = (&'f String, &'f Vec<SchemaId>)>) -> Option<Value> {
+        let mut shape = Shape::default();
+        shape.properties.extend(fields.map(|(name, ids)| (name.clone(), ids.clone())));
+        self.object(&shape, Site { name: "", is_required: true, example: None })
+    }
+
+    fn skipped(&self, name: &str) -> usize {
+        self.variant.skipped.get(&words::slug(name)).copied().unwrap_or_default() + self.position
+    }
+
+    fn value(&mut self, ids: &[SchemaId], site: Site<'_>) -> Option<Value> {
+        let first = Shape::of(self.schemas, ids, 0);
+        let is_in_a_cycle = !ids.is_empty() && self.above.iter().any(|it| it == ids);
+        let count = first.alternatives.clamp(1, MAX_ALTERNATIVES);
+        self.above.push(ids.to_vec());
+        let start = self.skipped(site.name);
+        let value = (0..count).find_map(|offset| {
+            self.steps += 1;
+            let shape = Shape::of(self.schemas, ids, (start + offset) % count);
+            let may_nest = !is_in_a_cycle && self.above.len() <= MAX_DEPTH;
+            match shape.kind() {
+                _ if self.steps > MAX_STEPS => None,
+                Kind::Object if may_nest => self.object(&shape, site),
+                Kind::List if may_nest => self.list(&shape, site),
+                Kind::Object => shape.required.is_empty().then(|| Map::new().into()),
+                Kind::List => (shape.count("minItems") == 0).then(|| Value::Array(Vec::new())),
+                _ => self.leaf(&shape, site),
+            }
+        });
+        self.above.pop();
+        value.or_else(|| (first.is_nullable && site.is_required).then_some(Value::Null))
+    }
+
+    fn below<T>(&mut self, key: &str, build: impl FnOnce(&mut Self) -> T) -> T {
+        let length = self.pointer.len();
+        push_step(&mut self.pointer, key);
+        let built = build(self);
+        self.pointer.truncate(length);
+        built
+    }
+
+    fn leaf(&mut self, shape: &Shape, Site { name, is_required, example }: Site<'_>) -> Option<Value> {
+        let skipped = self.skipped(name);
+        match (self.choose)(&Leaf { pointer: &self.pointer, name, shape, is_required, skipped }) {
+            Choice::Given(value) => Some(value),
+            Choice::FromTheSchema => plain::value(shape, name, example, skipped),
+            Choice::Unavailable => None,
+        }
+    }
+
+    fn list(&mut self, shape: &Shape, site: Site<'_>) -> Option<Value> {
+        let least = shape.count("minItems").max(shape.first_items.len());
+        let may_have_one = shape.number("maxItems") != Some(0.0) && !shape.items.is_empty();
+        let examples = site.example.or(shape.examples().next()).and_then(Value::as_array);
+        let mut items = Vec::new();
+        for position in 0..least.max(usize::from(may_have_one)) {
+            let ids = shape.first_items.get(position).map_or(&shape.items[..], std::slice::from_ref);
+            let is_required = position < least;
+            let site = Site { name: site.name, is_required, example: examples.and_then(|it| it.get(position)) };
+            self.position += position;
+            let item = self.below(&position.to_string(), |it| it.value(ids, site));
+            self.position -= position;
+            items.extend(if is_required { Some(item?) } else { item });
+        }
+        (site.is_required || !items.is_empty()).then(|| items.into())
+    }
+
+    fn object(&mut self, shape: &Shape, site: Site<'_>) -> Option<Value> {
+        let example = site.example.or(shape.examples().next());
+        let shape_of = |(name, ids): (&String, &Vec<SchemaId>)| (name.clone(), Shape::of(self.schemas, ids, 0));
+        let writable: Vec<(String, Shape)> =
+            shape.properties.iter().map(shape_of).filter(|(_, it)| !it.is("readOnly")).collect();
+        let optional = self.optional_properties(shape, &writable, example);
+        let undescribed = shape.required.iter().filter(|name| !shape.properties.contains_key(*name));
+        let names = writable.iter().map(|(name, it)| (name, it.is("required") || shape.required.contains(name)));
+
+        let mut object = Map::new();
+        for (name, is_required) in names.chain(undescribed.map(|name| (name, true))) {
+            let is_sent = is_required || optional.contains(&name);
+            *self.properties.entry(words::slug(name)).or_default() |= is_sent;
+            if is_sent {
+                let ids = shape.properties.get(name).unwrap_or(&shape.other_properties);
+                let site = Site { name, is_required, example: example.and_then(|it| it.get(name)) };
+                let value = self.below(name, |it| it.value(ids, site));
+                object.extend(if is_required { Some(value?) } else { value }.map(|value| (name.clone(), value)));
+            }
+        }
+        if shape.properties.is_empty() && object.is_empty() {
+            object.extend(self.free_entries(shape, example));
+        }
+        object.extend(shape.tag.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
+        Some(object.into())
+    }
+
+    fn optional_properties<'w>(
+        &self,
+        shape: &Shape,
+        writable: &'w [(String, Shape)],
+        example: Option<&Value>,
+    ) -> Vec<&'w String> {
+        let depth = self.pointer.matches('/').count();
+        let is_at_the_top = depth == 0 || (depth == 1 && !self.pointer[1..].starts_with(|c: char| c.is_ascii_digit()));
+        let texts = || writable.iter().filter(|(_, it)| it.is_free() && is_at_the_top).map(|(name, _)| name);
+        let text = texts().filter_map(|name| Some((words::rank_as_a_text(name)?, name))).min().map(|it| it.1);
+        let name = texts().find(|it| *it == "name").or_else(|| texts().find(|it| *it == "title"));
+        let is_wanted = |(property, own): &&(String, Shape)| {
+            let by_breadth = match self.variant.breadth {
+                Breadth::Small => false,
+                Breadth::LikeTheExample => example.is_some_and(|it| it.get(property).is_some_and(|it| !it.is_null())),
+                Breadth::Wide => is_at_the_top && !matches!(own.kind(), Kind::Flag | Kind::Object | Kind::List),
+            };
+            by_breadth
+                || [text, name].contains(&Some(property))
+                || own.is_a_file()
+                || plain::preferred(own, property).is_some()
+                || self.variant.added.contains(&words::slug(property))
+        };
+        let mut wanted: Vec<&String> = writable.iter().filter(is_wanted).map(|(name, _)| name).collect();
+        // A payload without anything in it changes nothing, and one object in it is often a wrapper around the rest.
+        let lacks_content = depth == 0 && wanted.is_empty() && shape.required.is_empty();
+        let is_plain = |(name, it): &&(String, Shape)| it.kind() != Kind::Flag && !words::is_an_id(name);
+        let further = shape.count("minProperties").max(usize::from(lacks_content));
+        wanted.extend(writable.iter().filter(is_plain).chain(writable).take(further).map(|(name, _)| name));
+        wanted
+    }
+
+    /// A map gets the keys that its description puts in quotes, once the target has rejected it without them.
+    fn free_entries(&mut self, shape: &Shape, example: Option<&Value>) -> Map<String, Value> {
+        let quoted = shape.text("description").split(['"', '`']).skip(1).step_by(2);
+        let mut keys: Vec<&str> = quoted.filter(|it| crate::suite::is_variable_name(it)).collect();
+        keys.iter().for_each(|key| _ = self.properties.entry(words::slug(key)).or_default());
+        if !keys.iter().any(|key| self.variant.added.contains(&words::slug(key))) {
+            keys.clear();
+        }
+        let of_example = example.and_then(Value::as_object).filter(|_| self.variant.breadth == Breadth::LikeTheExample);
+        keys.extend(of_example.into_iter().flat_map(Map::keys).map(String::as_str));
+        keys.extend((keys.is_empty() && shape.count("minProperties") > 0).then_some("entry"));
+        let entry = |name: &str| {
+            self.properties.insert(words::slug(name), true);
+            let site = Site { name, is_required: false, example: example.and_then(|it| it.get(name)) };
+            Some((name.to_owned(), self.below(name, |it| it.value(&shape.other_properties, site))?))
+        };
+        keys.into_iter().filter_map(entry).collect()
+    }
+}
