@@ -27,6 +27,7 @@ use crate::suite::Suite;
 use crate::text::Name;
 
 /// The options that all commands that send requests have in common.
+#[derive(Clone)]
 pub struct RunContext<'l> {
     pub ledger: PathBuf,
     pub provenance: Provenance,

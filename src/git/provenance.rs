@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{git, output, repository_around};
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Provenance {
     pub commit: Option<String>,
     pub branch: Option<String>,

@@ -45,6 +45,8 @@ pub struct Described {
     pub verb: Verb,
     /// The size of its answer.
     pub size: usize,
+    /// The key of `paginate` and the parameter by which its pages are asked for.
+    pub paging: Option<(&'static str, String)>,
     pub names_something_of_hers: bool,
     pub needs_credentials: bool,
 }

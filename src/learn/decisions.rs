@@ -40,6 +40,8 @@ pub struct Decisions {
     pub dropped: IndexMap<StepKey, Option<String>>,
     /// The reads that replay well and test nothing. One stays as a setup step if another step needs it.
     pub untested: IndexMap<StepKey, Option<String>>,
+    /// The steps that were sent again because their connection broke.
+    pub resent: HashSet<StepKey>,
     /// The drafts that also repeat the writes which came before them in their parents.
     pub with_earlier_writes: HashSet<DraftKey>,
     /// The objects whose ids are known not to count within their parent, so that writes under another parent are safe.

@@ -19,6 +19,7 @@ mod glance;
 mod learner;
 mod link;
 mod naming;
+mod obstacles;
 mod openings;
 mod operation;
 mod operations;
@@ -66,6 +67,8 @@ use crate::execute::RunContext;
 use crate::exit::Exit;
 use crate::suite::Suite;
 use crate::traffic::Recording;
+
+const MAX_PROPOSALS: usize = 4;
 
 /// Returns the report, and the text of the suite if there is one to write.
 pub fn learn(
@@ -166,10 +169,18 @@ impl Learner<'_> {
     fn propose(&mut self) -> std::result::Result<(Vec<Sequence>, Value, Option<Round>), Stop> {
         let showing = self.replay_as_the_owner()?;
         self.replay_as_everyone(&showing)?;
-        let sequences = self.valid_sequences(Stage::Proposed);
-        let file = self.writer(Stage::Proposed).file(&sequences);
-        let round =
-            (!sequences.is_empty()).then(|| self.replayer.send(&file, "running the proposed suite")).transpose()?;
-        Ok((sequences, file, round))
+        for runs in 1.. {
+            let sequences = self.valid_sequences(Stage::Proposed);
+            let file = self.writer(Stage::Proposed).file(&sequences);
+            let purpose =
+                if runs == 1 { "running the proposed suite" } else { "running it without what could not be judged" };
+            let round = (!sequences.is_empty()).then(|| self.replayer.send(&file, purpose)).transpose()?;
+            if runs == MAX_PROPOSALS
+                || !round.as_ref().is_some_and(|it| self.drop_what_cannot_be_judged(&sequences, it))
+            {
+                return Ok((sequences, file, round));
+            }
+        }
+        unreachable!("the last run returns")
     }
 }

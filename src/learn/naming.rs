@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::call::Call;
+use super::call::{Call, Field};
 use super::catalogue::{Catalogue, route_shape};
 use super::decisions::DraftKey;
 use super::draft::Draft;
@@ -30,7 +30,9 @@ impl Taken {
 
 fn noun_of(call: &Call<'_>) -> String {
     let own_account = call.segments().rfind(|it| words::is_the_own_account(&it.value)).map(|it| it.value.clone());
+    // The digit is a part of a word such as `s3`.
     Some(words::nouns(call.topic()).join("-"))
+        .map(|noun| if noun.len() == 1 { words::slug(call.topic()) } else { noun })
         .filter(|noun| !noun.is_empty())
         .or(own_account)
         .unwrap_or("object".into())
@@ -47,7 +49,13 @@ pub fn for_sequence(catalogue: &Catalogue<'_>, draft: &Draft) -> Vec<String> {
             "false" | "off" => None,
             _ => Some(value.to_lowercase()),
         };
-        call.visibility().into_iter().filter_map(word).map(|word| word + "-").collect::<String>()
+        // What is built from a description is always private.
+        call.visibility()
+            .into_iter()
+            .filter(|_| call.described.is_none())
+            .filter_map(word)
+            .map(|word| word + "-")
+            .collect::<String>()
     };
     let name = qualities(call) + &noun;
     let parent =
@@ -57,9 +65,53 @@ pub fn for_sequence(catalogue: &Catalogue<'_>, draft: &Draft) -> Vec<String> {
     [name].into_iter().chain(in_parent).map(|name| name + suffix).collect()
 }
 
+fn kebab(name: &str) -> String {
+    words::words(name).collect::<Vec<_>>().join("-")
+}
+
+/// A description has many routes about one object, so a step is named after all of its path below that object.
+fn for_a_described_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Vec<String> {
+    let (call, object) = (&catalogue.calls[position], draft.key.object());
+    let names_it = |field: &&Field| field.source.links().iter().any(|link| Some(link.origin.maker()) == object);
+    let words_in = |segments: Vec<&Field>| {
+        let literal = segments
+            .into_iter()
+            .filter(|it| it.is_literal() && words::slug(&it.value) != "api" && !kebab(&it.value).eq("v"));
+        literal.map(|it| kebab(&it.value)).filter(|it| !it.is_empty()).collect::<Vec<_>>().join("-")
+    };
+    let segments: Vec<&Field> = call.segments().collect();
+    let whole = words_in(segments.clone());
+    let below = segments.iter().rposition(names_it).or_else(|| segments.iter().position(|it| !it.is_literal()));
+    let below = below.map_or(whole.clone(), |at| words_in(segments[at + 1..].to_vec()));
+    let is_its_list =
+        object.is_some_and(|it| route_shape(&catalogue.calls[it]).trim_end_matches("/*") == route_shape(call));
+    let is_in_it = segments.iter().any(names_it);
+    let verb = match (call.verb(), &*call.exchange.method) {
+        _ if catalogue.creates(position) && object == Some(position) => return vec!["create".into()],
+        _ if catalogue.creates(position) => {
+            return vec![format!("create-{}", noun_of(call)), format!("create-{whole}")];
+        }
+        (Verb::Read, _) if is_its_list && !is_in_it => return vec!["list".into(), format!("list-{whole}")],
+        (Verb::Read, _) => "read",
+        (_, "DELETE") => "delete",
+        (_, "POST") if !below.is_empty() => return vec![below.clone(), format!("post-{below}")],
+        (_, "POST") if call.topic() != object.map_or("", |it| catalogue.calls[it].topic()) => return vec![whole],
+        (_, method) if below.is_empty() && is_in_it => return vec!["update".into(), method.to_ascii_lowercase()],
+        _ => "update",
+    };
+    let own = if below.is_empty() && !is_in_it { &whole } else { &below };
+    [own, &whole]
+        .map(|it| {
+            format!("{verb}-{}", it.trim_start_matches(verb).trim_start_matches('-')).trim_end_matches('-').to_owned()
+        })
+        .into()
+}
+
 pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Vec<String> {
     let call = &catalogue.calls[position];
-    let kebab = |name: &str| words::words(name).collect::<Vec<_>>().join("-");
+    if call.described.is_some() {
+        return for_a_described_step(catalogue, draft, position);
+    }
     if let Some(operation) = call.operation.as_ref().filter(|it| !kebab(&it.name).is_empty()) {
         return vec![kebab(&operation.name)];
     }
@@ -110,7 +162,7 @@ pub fn for_step(catalogue: &Catalogue<'_>, draft: &Draft, position: usize) -> Ve
 
 pub fn for_capture(catalogue: &Catalogue<'_>, origin: &Origin) -> Vec<String> {
     let snake = |name: &str| words::words(name).collect::<Vec<_>>().join("_");
-    let (noun, key) = (snake(&noun_of(&catalogue.calls[origin.call])), snake(&origin.key));
+    let (noun, key) = (noun_of(&catalogue.calls[origin.call]).replace('-', "_"), snake(&origin.key));
     let is_its_address =
         origin.chosen_in.is_some() || (words::is_an_id(&origin.key) && (origin.is_made || origin.key == "id"));
     let above = match &origin.locator {

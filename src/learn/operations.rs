@@ -19,7 +19,7 @@ pub struct Operations {
     pub public: Vec<Name>,
     pub untested: Vec<Untested>,
     /// Those that made an object which is still there.
-    pub left_behind: Vec<Name>,
+    pub left_behind: indexmap::IndexSet<Name>,
     /// Only in a dry run: each operation, whether it may be sent, and the first payload that is built for it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub planned: Vec<Value>,
@@ -59,9 +59,7 @@ impl Operations {
             if usage.is_covered_once_reviewed {
                 all.tested.push(operation.name.clone());
                 all.tested_writes += usize::from(operation.effect != Effect::Read);
-            } else if exploration.is_public[position]
-                && !(usage.is_sent && operation.security == crate::api::Security::Required)
-            {
+            } else if exploration.is_public[position] && !usage.is_sent {
                 all.public.push(operation.name.clone());
             } else {
                 let in_replay = || {

@@ -7,6 +7,7 @@ use super::decisions::DraftKey;
 use super::document::{LearnDocument, LeftOut, SequenceSummary};
 use super::filter::Counts;
 use super::learner::Learner;
+use super::obstacles::{obstacles, with_open_writes};
 use super::options::Options;
 use super::replay::Round;
 use super::suite::Sequence;
@@ -14,7 +15,7 @@ use super::words::Verb;
 use crate::cell::Cell;
 use crate::exit::Exit;
 use crate::gate::Ending;
-use crate::judge::{self, Change, Verdict};
+use crate::judge::{self, Change};
 use crate::suite::{KnownSecrets, Step, StepRole};
 use crate::text::{counted, listed};
 
@@ -68,8 +69,7 @@ impl Reporter<'_> {
     ) -> LearnDocument {
         let judgement = &round.judgement;
         let openings: Vec<_> = sequences.iter().flat_map(|it| it.openings.clone()).collect();
-        let open: HashSet<String> =
-            openings.iter().flat_map(|it| it.steps.iter().map(|step| format!("{}#{step}", it.sequence))).collect();
+
         let doubted: HashSet<&Cell> =
             judgement.findings.iter().map(|it| &it.cell).chain(judgement.unproven.iter().map(|it| &it.cell)).collect();
         let cells = round
@@ -88,22 +88,9 @@ impl Reporter<'_> {
             }
             _ => (Exit::Passed, format!("{} held", counted(boundaries, "boundary probe"))),
         };
-        let is_explained = |it: &&judge::Finding| it.verdict == Verdict::Vulnerable && open.contains(&*it.cell.subject);
-        let findings =
-            judgement.findings.iter().filter(|it| !is_explained(it)).map(|it| (it.message.clone(), &it.cell));
-        let with_open_writes =
-            openings.iter().filter(|it| it.operations.iter().any(|operation| !operation.starts_with("GET ")));
-        let with_open_writes: HashSet<&str> = with_open_writes.map(|it| &*it.sequence).collect();
-        let follows_an_open_write =
-            |cell: &Cell| cell.subject.split('#').next().is_some_and(|it| with_open_writes.contains(it));
-        let without_proof = "nothing proves this identity live; give it a `liveness_probe`";
-        let unproven = judgement
-            .unproven
-            .iter()
-            .filter(|it| !follows_an_open_write(&it.cell))
-            .map(|it| (it.lacks_twin.clone().unwrap_or(without_proof.to_owned()), &it.cell));
+        let with_open_writes = with_open_writes(&openings);
         let mut by_cause = IndexMap::<String, Vec<&Cell>>::new();
-        findings.chain(unproven).for_each(|(cause, cell)| by_cause.entry(cause).or_default().push(cell));
+        obstacles(round, &openings).for_each(|it| by_cause.entry(it.cause).or_default().push(it.cell));
         let mut problems: Vec<String> = blind_spots.into_iter().map(|(_, message)| message).collect();
         problems.extend(by_cause.into_iter().map(|(cause, cells)| format!("{}: {cause}", listed(cells))));
         problems.extend(judgement.unclean_teardowns.iter().map(|it| it.teardown_warning()));
@@ -125,7 +112,7 @@ impl Reporter<'_> {
         LearnDocument {
             unwatched_writes,
             suite,
-            openings,
+            openings: openings.clone(),
             problems,
             boundaries,
             ..self.document(learner, sequences, exit, conclusion)

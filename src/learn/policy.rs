@@ -49,6 +49,11 @@ impl Seen<'_> {
         markers.any(|marker| self.round.evidence.answer(&self.step.check.id, sender).saw(marker))
     }
 
+    fn created_only_for_others(&self, owner: &Name) -> bool {
+        let has_created = |name: &Name| self.answer(name).observation.status == Some(201);
+        !has_created(owner) && self.outsiders().any(has_created)
+    }
+
     fn was_changed_by(&self, sender: &Name) -> Option<bool> {
         match change_by(self.step, sender, &self.round.evidence)? {
             Change::Unknown => None,
@@ -90,6 +95,14 @@ impl Learner<'_> {
                     _ = self.decisions.dropped.insert(seen.key, Some(failure + " in a second replay"))
                 }
                 (_, Role::Setup) => {}
+                // Under his own parent, the write has made an object of his that has the same id.
+                (_, Role::Shared)
+                    if matches!(key, DraftKey::UnderOwnParent(_))
+                        && seen.created_only_for_others(&self.accounts.owner) =>
+                {
+                    self.decisions.dropped.insert(seen.key, None);
+                    break;
+                }
                 _ if key == DraftKey::Liveness => self.consider_as_a_liveness_probe(&seen),
                 (_, Role::SetupForAll) => self.restrict_to_the_served(&seen),
                 (failure, Role::Shared) => {
@@ -172,7 +185,10 @@ impl Learner<'_> {
         let alike = self.catalogue.subjects.keys().map(|&it| &self.catalogue.calls[it]).filter(|it| shape(it) == list);
         let mut names =
             alike.flat_map(|call| &call.fields).filter(|it| matches!(it.place, Place::Query(_))).map(|it| &it.name);
-        if let Some((by, name)) = names.find_map(|name| Some((words::paging_by(name)?, name))) {
+        let described = self.catalogue.calls[seen.key.1].described.and_then(|it| it.paging.clone());
+        if let Some((by, name)) =
+            described.or_else(|| names.find_map(|name| Some((words::paging_by(name)?, name.clone()))))
+        {
             self.decisions.paging.insert(seen.key, json!({"rows": rows, "paginate": {by: name}}));
         }
     }

@@ -74,6 +74,8 @@ impl Learner<'_> {
                 continue;
             }
             has_failed = true;
+            let has_no_answer = round.evidence.answer(&sequence.subject(call), &self.accounts.owner).last.reason
+                == Some(Reason::Connection);
             let tried = self.decisions.attempts.entry(call).or_default();
             let next = Attempt::after(tried, self.catalogue, call, step.plants).filter(|_| was_sent);
             let has_parents =
@@ -84,6 +86,8 @@ impl Learner<'_> {
                     retried.insert(call);
                     tried.push(next);
                 }
+                // A server may close its connection after an error, which then fails the next request.
+                (Some(_), None) if has_no_answer && self.decisions.resent.insert((key, call)) => {}
                 (Some(_), None) if has_parents && self.decisions.with_earlier_writes.insert(key) => tried.clear(),
                 _ => _ = self.decisions.dropped.insert((key, call), Some(failure)),
             }
@@ -119,6 +123,15 @@ impl Learner<'_> {
         let answer = |subject: &str| &round.evidence.answer(subject, &self.accounts.owner).last;
         let was_made = |call: &usize| answer(&sequence.subject(*call)).access.is_served();
         self.decisions.left_behind.extend(self.drafter.without_teardown(&sequence.draft).filter(was_made));
+        // The exploration has shown that a described removal works, so a step has taken its object away.
+        for (position, &call) in
+            (1..).zip(&sequence.draft.teardown).filter(|(_, call)| self.catalogue.calls[**call].described.is_some())
+        {
+            let subject = format!("{}#teardown-{position}", sequence.id);
+            let is_unclean = round.judgement.unclean_teardowns.iter().any(|it| *it.step == subject);
+            let status = answer(&subject).status.filter(|it| is_unclean && matches!(it, 404 | 410));
+            self.decisions.statuses_when_gone.extend(status.map(|status| ((sequence.draft.key, call), status)));
+        }
         let is_a_removal = |call: &usize| self.catalogue.calls[*call].verb() == Verb::Remove;
         if !sequence
             .draft

@@ -10,7 +10,7 @@ use super::described::{Exploration, Setting};
 use super::glance::Glance;
 use super::options::Options;
 use crate::error::{Error, Result};
-use crate::execute::{self, OpenRun, Preview, RunContext, RunHeader};
+use crate::execute::{self, OpenRun, Pace, Preview, RunContext, RunHeader};
 use crate::exit::{Exit, Signal};
 use crate::gate::Ending;
 use crate::judge::{self, Evidence, GateFlags, Judgement, LoginFailure};
@@ -150,8 +150,10 @@ impl<'r> Replayer<'r> {
     pub fn explore(&self, setting: &Setting<'_>, found: &mut Exploration) -> std::result::Result<(), Stop> {
         let operations = crate::text::counted(setting.api.operations.len(), "described operation");
         self.context.progress.notice(&format!("trying {operations} as {}", self.options.owner));
+        // Many requests are expected to fail, and the reads that did are sent once more at the end.
+        let context = &RunContext { pace: Pace { retries: 0, ..self.context.pace }, ..self.context.clone() };
         let open_run =
-            execute::record_conversation(self.original, self.context, header(), |it| *found = setting.explore(it))?;
+            execute::record_conversation(self.original, context, header(), |it| *found = setting.explore(it))?;
         let evidence = open_run.evidence();
         self.seal(open_run)?;
         if let Some(failure) = evidence?.login_failures.first() {

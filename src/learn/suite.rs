@@ -233,7 +233,8 @@ impl SuiteWriter<'_> {
         let Some(&when_gone) = self.decisions.statuses_when_gone.get(&(key, call)) else { return request.into() };
         let mut entry =
             self.with_denials(request, Vec::from_iter((when_gone >= 500).then(|| json!({"status": when_gone}))));
-        entry["expect"] = json!({"status": DEFAULT_TEARDOWN_STATUSES.iter().chain([&when_gone]).collect::<Vec<_>>()});
+        entry["expect"] =
+            json!({"status": DEFAULT_TEARDOWN_STATUSES.iter().chain([&when_gone]).collect::<indexmap::IndexSet<_>>()});
         entry
     }
 }

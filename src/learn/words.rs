@@ -164,6 +164,17 @@ pub fn is_a_measure(name: &str) -> bool {
     )
 }
 
+/// Whether a write that ends with this segment puts its object in the place of the one that the account uses now.
+pub fn makes_it_the_default(segment: &str) -> bool {
+    has_one_of(segment, &["default", "primary", "switch", "select", "current"])
+}
+
+/// Whether a list of this noun is a record of the past, and so keeps the text of what was removed.
+pub fn is_a_record(noun: &str) -> bool {
+    ["event", "log", "audit", "activity", "feed", "history", "notification", "trash", "revision", "change"]
+        .contains(&noun)
+}
+
 pub fn may_become_a_slug(name: &str) -> bool {
     ends_with_one_of(name, &["title", "label", "subject"])
 }

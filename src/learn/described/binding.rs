@@ -92,7 +92,7 @@ struct Guess {
 /// What ties an object to a slot, from the weakest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Relation {
-    /// It only has a key of the parameter's name.
+    /// It only has a key of the parameter's name, or the parameter's description has its noun.
     Key,
     Noun,
     Collection,
@@ -140,7 +140,11 @@ impl Explorer<'_> {
         let read = self.read_at(&slot.shape);
         let (mut served, mut others) = (Vec::<Binding>::new(), Vec::new());
         for guess in self.guesses(route, slot, before, pool) {
-            if served.iter().any(|it| it.objects().next_back() == Some(guess.object)) {
+            let is_settled = |it: &Binding| {
+                it.targets.last() == Some(&Target::Made(guess.object))
+                    || (it.objects().next_back() == Some(guess.object) && !self.objects[guess.object].is_made())
+            };
+            if served.iter().any(is_settled) {
                 continue;
             }
             let bound = |target| before.with(guess.keys.iter().copied().map(Fill::Key), target);
@@ -180,8 +184,11 @@ impl Explorer<'_> {
             _ if own_keys().any(|key| object.texts.occur_in(&key.text)) => true,
             _ if is_only_its => was_made_here || is_beneath_what_was_made || !is_under_the_account,
             Some(Some(_)) => {
-                was_made_here
-                    && object.id().is_some_and(|id| own_keys().any(|it| (&it.name, &it.text) == (&id.name, &id.text)))
+                let is_shown = |own: &&Key| own_keys().any(|it| (&it.name, &it.text) == (&own.name, &own.text));
+                let all: Vec<&Key> =
+                    object.keys.iter().filter(|it| it.is_own() && it.locator != Locator::Sent).collect();
+                let is_the_same = all.len() >= 4 && all.iter().copied().filter(is_shown).count() * 5 >= all.len() * 4;
+                object.id().filter(is_shown).is_some() && (was_made_here || is_the_same)
             }
             Some(None) => false,
             None => guess.score >= 90 && (was_made_here || (is_beneath_what_was_made && has_a_common_parent())),
@@ -217,7 +224,9 @@ impl Explorer<'_> {
             let earlier: Option<Vec<KeyOf>> = earlier.iter().map(|it| self.qualifier(route, it, object)).collect();
             let Some(earlier) = earlier else { continue };
             let mut keys = self.objects[object].keys_for(slot.last());
-            keys.retain(|(score, _)| relation > Relation::Key || *score >= NAMED_ALIKE);
+            let is_hinted = slot.hints.iter().any(|it| self.objects[object].has_noun(it))
+                && !before.objects().any(|it| it == object);
+            keys.retain(|(score, _)| relation > Relation::Key || is_hinted || *score >= NAMED_ALIKE);
             let keys = linked.map(|key| (100, key)).into_iter().chain(keys).take(MAX_KEYS_OF_AN_OBJECT);
             let guess = |(score, key)| Guess {
                 object,
@@ -246,11 +255,20 @@ impl Explorer<'_> {
             object.is_made() && read.is_some() && read == object.schema
         };
         let is_in_the_same_parent = || before.objects().any(|it| object.lineage.contains(&it));
+        let has_its_parameter = || {
+            let own = object.address.as_ref().and_then(|(route, _)| self.routes[*route].last_slot());
+            own.is_some_and(|it| it.last() == slot.last() && !it.last().is_an_id() && named.is_some())
+                && is_in_the_same_parent()
+        };
         match object.standing {
             Standing::Account => slot.names_an_account().then_some(Relation::Noun),
             _ if object.collection == slot.collection && self.lies_in(position, before) => Some(Relation::Collection),
             Standing::Part if !is_in_the_same_parent() => None,
-            _ if object.has_noun(&slot.noun) || named.is_some_and(|it| object.has_noun(&it)) || has_its_schema() => {
+            _ if object.has_noun(&slot.noun)
+                || named.as_ref().is_some_and(|it| object.has_noun(it))
+                || has_its_schema()
+                || has_its_parameter() =>
+            {
                 Some(Relation::Noun)
             }
             _ => (is_in_the_same_parent() && !slot.last().is_an_id()).then_some(Relation::Key),
@@ -272,7 +290,7 @@ impl Explorer<'_> {
             .or_else(|| best(parent?, 0))
             .or_else(|| {
                 best(object, 85)
-                    .filter(|it| !self.objects[object].id().is_some_and(|id| id.pointer == self.key(*it).pointer))
+                    .filter(|it| self.objects[object].id().is_none_or(|id| id.pointer != self.key(*it).pointer))
             })
             .or_else(|| best(self.objects.iter().position(is_an_account)?, 0))
     }

@@ -3,8 +3,9 @@
 use super::binding::{Binding, Fill, Target};
 use super::explorer::{Explorer, Step, Usage};
 use super::gap::Gap;
-use super::object::KeyOf;
-use crate::learn::words::Verb;
+use super::object::{KeyOf, Object};
+use super::reads::Scope;
+use crate::learn::words::{self, Verb};
 
 const MAX_BINDINGS: usize = 3;
 
@@ -39,7 +40,10 @@ impl Explorer<'_> {
             let (removals, changes): (Vec<_>, Vec<_>) = own.partition(|(_, route, _)| self.routes[*route].removes());
             changes.iter().for_each(|(_, route, binding)| self.change(*route, binding, object));
             if self.objects[object].is_made() {
-                self.read_what_is_new(Some(object));
+                self.read_what_is_new(Scope::Of(object));
+            }
+            if !removals.is_empty() {
+                self.remove_all(|it| it.lineage.contains(&object) && it.lineage.last() != Some(&object));
             }
             removals.iter().for_each(|(_, route, binding)| self.change(*route, binding, object));
         }
@@ -49,10 +53,10 @@ impl Explorer<'_> {
     fn send_the_users_action(&mut self, position: usize) {
         let (route, binding) = (&self.routes[position], &Binding::default());
         let gap = match route.method() {
-            "POST" if !route.removes() && !route.segments().any(crate::learn::words::is_the_own_account) => self
+            "POST" if !route.removes() && !route.segments().any(words::is_the_own_account) => self
                 .obstacle_to_creating(position, binding)
                 .or(self.supplies.body(position).is_none().then_some(Gap::NoRemoval)),
-            _ => Some(Gap::NotMade(None)),
+            _ => Some(Gap::NotMade),
         };
         if let Some(gap) = gap {
             self.note(position, gap);
@@ -101,14 +105,21 @@ impl Explorer<'_> {
             self.outcomes[route].gap = Some(Gap::LeftBehind);
             self.left_behind.extend((!is_removed).then_some(route));
         }
+        self.create_again(object);
+    }
+
+    /// Returns whether the object is there again, with the new values of its keys.
+    fn create_again(&mut self, object: usize) -> bool {
+        let own = self.objects[object].clone();
         let creation = self.steps[own.creation].clone();
         let answer = (own.step == own.creation).then(|| self.send(creation.route, &creation.built));
-        let Some(answer) = answer.filter(|it| it.is_served) else { return };
+        let Some(answer) = answer.filter(|it| it.is_served) else { return false };
         let keys = self.keys_of_a_creation(own.creation, &answer);
         for key in &mut self.objects[object].keys {
             key.text = keys.iter().find(|it| it.locator == key.locator).map(|it| it.text.clone()).unwrap_or_default();
         }
         (self.objects[object].texts, self.objects[object].is_gone) = (answer.texts, false);
+        true
     }
 
     fn set_apart(&mut self, step: usize, object: usize) {
@@ -135,14 +146,7 @@ impl Explorer<'_> {
 
         let lineage = own.lineage.iter().map(|&it| if it == object { twin } else { it }).collect();
         let creation = self.steps.len();
-        self.objects.push(super::object::Object {
-            step: creation,
-            creation,
-            lineage,
-            is_gone: true,
-            removal: None,
-            ..own.clone()
-        });
+        self.objects.push(Object { step: creation, creation, lineage, is_gone: true, removal: None, ..own.clone() });
         self.steps.push(for_the_twin(self.steps[own.creation].clone(), Usage::Supporting));
         self.steps.extend(read.map(|it| for_the_twin(it, Usage::Showing)));
         self.steps.push(for_the_twin(last.clone(), Usage::Tested));
@@ -166,25 +170,95 @@ impl Explorer<'_> {
         self.steps.pop().map(|step| Step { subject: Some(object), ..step })
     }
 
-    /// What cannot be removed is named, and nothing that would create it again is kept.
-    pub fn remove_everything(&mut self) {
-        let made = (0..self.objects.len()).rev().filter(|&it| self.objects[it].is_made() && !self.objects[it].is_gone);
-        let mut remaining = Vec::new();
-        for object in made.collect::<Vec<_>>() {
-            match self.remove(object) {
-                Some(step) => {
-                    self.removals.insert(object, self.steps.len());
-                    self.steps.push(step);
-                }
-                None => remaining.push(object),
+    /// A change may keep an object from being removed by the keys of its creation. In a parent that takes it along, the
+    /// removal is then tried on a new one.
+    fn remove_all(&mut self, accepts: impl Fn(&Object) -> bool) {
+        for object in (0..self.objects.len()).rev() {
+            let own = self.objects[object].clone();
+            if !own.is_made() || own.is_gone || !accepts(&own) {
+                continue;
+            }
+            if let Some(step) = self.remove(object) {
+                self.removals.insert(object, self.steps.len());
+                self.steps.push(step);
+                continue;
+            }
+            if let Some(step) = self.presumed_removal(object) {
+                self.removals.insert(object, self.steps.len());
+                self.steps.push(step);
+                continue;
+            }
+            self.unremoved.push(own.clone());
+            let was_changed = self.steps.iter().any(|it| it.subject == Some(object) && it.verb == Verb::Change);
+            let is_in_its_parent = own.removal.is_some_and(|(_, binding)| binding.targets.len() > 1);
+            if was_changed
+                && is_in_its_parent
+                && self.create_again(object)
+                && let Some(step) = self.remove(object)
+            {
+                self.steps.push(step);
+                self.set_apart(self.steps.len() - 1, object);
             }
         }
+    }
+
+    /// An object that has gone with another cannot show that its removal works, so the replay has to.
+    fn presumed_removal(&mut self, object: usize) -> Option<Step> {
+        let own = self.objects[object].clone();
+        let ((route, binding), (read, address)) = own.removal.zip(own.address)?;
+        let was_missing = matches!(self.outcomes[route].gap, Some(Gap::Unserved(404 | 410, _)));
+        (was_missing && self.read_once(read, &address).is_some_and(|it| matches!(it.status, 404 | 410)))
+            .then_some(())?;
+        let (built, creation) =
+            (self.build(route, &binding, &Default::default(), false).ok()?, self.steps[own.creation].clone());
+        Some(Step { route, binding, built, verb: Verb::Remove, usage: Usage::Tested, ..creation })
+    }
+
+    /// A write may also leave something elsewhere, as a tag that stays in the account's list of tags does.
+    pub fn look_for_leftovers(&mut self) {
+        let is_a_list = |it: &&Step| {
+            it.verb == Verb::Read && it.built.keys.is_empty() && !words::is_a_record(&self.routes[it.route].noun)
+        };
+        let lists: Vec<Step> = self.steps.iter().filter(is_a_list).cloned().collect();
+        let answers: Vec<_> =
+            lists.iter().map(|it| self.send(it.route, &it.built)).filter(|it| it.rows.is_some()).collect();
+        for position in 0..self.steps.len() {
+            let step = self.steps[position].clone();
+            let is_its_creation = |object: &usize| self.objects[*object].creation == position;
+            let is_in_the_trash = || {
+                step.subject.is_some_and(|it| {
+                    answers.iter().any(|list| self.objects[it].texts.occur_in(&list.text))
+                        && self.removals.contains_key(&it)
+                })
+            };
+            if step.usage != Usage::Unusable
+                && answers.iter().any(|it| step.texts.occur_in(&it.text))
+                && !is_in_the_trash()
+                && self.supplies.body(step.route).is_none()
+            {
+                self.left_behind.push(step.route);
+                match step.subject.filter(is_its_creation) {
+                    Some(object) => self.give_up(object),
+                    None => {
+                        (self.steps[position].usage, self.outcomes[step.route].gap) =
+                            (Usage::Unusable, Some(Gap::LeftBehind))
+                    }
+                }
+            }
+        }
+    }
+
+    /// What cannot be removed is named, and nothing that would create it again is kept.
+    pub fn remove_everything(&mut self) {
+        self.remove_all(|_| true);
         self.line.iter().for_each(|it| it.is_cleaning_up.set(true));
-        for object in remaining {
-            let own = self.objects[object].clone();
+        for own in std::mem::take(&mut self.unremoved) {
+            let object = *own.lineage.last().expect("it ends with the object itself");
             let is_in_a_removed_parent = own.lineage.iter().any(|it| self.removals.contains_key(it));
             let read = own.address.and_then(|(route, binding)| self.read_once(route, &binding));
-            if read.map_or(!is_in_a_removed_parent, |it| it.is_served || it.status == 0) {
+            let is_still_there = read.map_or(!is_in_a_removed_parent, |it| it.is_served || it.status == 0);
+            self.left_behind.extend(is_still_there.then_some(self.steps[own.creation].route));
+            if is_still_there || !is_in_a_removed_parent {
                 self.give_up(object);
             }
         }
@@ -192,7 +266,6 @@ impl Explorer<'_> {
 
     fn give_up(&mut self, object: usize) {
         let creation = self.steps[self.objects[object].creation].route;
-        self.left_behind.push(creation);
         if self.supplies.body(creation).is_some() && self.objects[object].removal.is_none() {
             return;
         }
@@ -201,8 +274,11 @@ impl Explorer<'_> {
             let mut named = step.subject.into_iter().chain(step.built.keys.iter().map(|it| it.object));
             if named.any(|it| self.objects[it].lineage.contains(&object)) {
                 let name = &self.routes[creation].operation.name;
-                self.outcomes[step.route].gap =
-                    Some(if step.route == creation { Gap::LeftBehind } else { Gap::NotMade(Some(name.clone())) });
+                self.outcomes[step.route].gap = Some(if step.route == creation {
+                    Gap::LeftBehind
+                } else {
+                    Gap::Needs(name.clone(), Box::new(Gap::LeftBehind))
+                });
                 self.steps[position].usage = Usage::Unusable;
             }
         }

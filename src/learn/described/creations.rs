@@ -24,8 +24,10 @@ impl Explorer<'_> {
         for (route, bindings) in planned {
             let collection = self.collection_of(route);
             let has_one = self.objects.iter().any(|it| it.is_made() && it.collection == collection);
-            // A write to a name is then a change of that object.
-            if has_one && self.routes[route].last_slot().is_some() {
+            // A write to a name is then a change of that object, unless another method is there for changes.
+            let is_the_only_write =
+                self.routes[route].method() == "PUT" || self.write_at("PUT", &self.routes[route].shape).is_none();
+            if has_one && is_the_only_write && self.routes[route].last_slot().is_some() {
                 continue;
             }
             for binding in &bindings {
@@ -165,7 +167,7 @@ impl Explorer<'_> {
             .iter()
             .filter(|it| **it != object)
             .map(|it| &self.objects[*it])
-            .any(|it| it.is_like(own) && has_its_id(it))
+            .any(|it| has_its_id(it) && (it.is_like(own) || it.id().is_some_and(|id| id.text.len() >= 10)))
     }
 
     /// A target may hand back an older object, so it is new only if it shows the request's own text, or is said to be.
@@ -193,7 +195,7 @@ impl Explorer<'_> {
             || is_read
             || (!has_an_id && self.find_in_its_list(object))
             || is_said_to_be
-            || self.is_in_its_list(object)
+            || self.is_in_its_list(object, list_before.is_some_and(|it| it.is_served) && !was_listed)
     }
 
     fn address_of(&mut self, object: usize) -> Option<(usize, Binding)> {
@@ -220,13 +222,14 @@ impl Explorer<'_> {
         Some((list, parent, answer))
     }
 
-    fn is_in_its_list(&mut self, object: usize) -> bool {
+    /// `was_absent` says that the list was read before the creation too, and lacked its id.
+    fn is_in_its_list(&mut self, object: usize, was_absent: bool) -> bool {
         let Some((_, _, list)) = self.read_its_list(object) else { return false };
         let own = &self.objects[object];
         let has_its_id =
             |keys: &Vec<Key>| own.id().is_some_and(|id| keys.iter().any(|it| it.is_own() && it.text == id.text));
         let mut rows = list.rows().into_iter().map(|row| list.keys_of_a_row(row, "", &Row::Unknown)).filter(has_its_id);
-        rows.any(|keys| keys.iter().any(|it| own.texts.occur_in(&it.text)))
+        rows.any(|keys| was_absent || keys.iter().any(|it| own.texts.occur_in(&it.text)))
     }
 
     /// Takes the keys of an object whose creation gave none from the row that has its text.

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::binding::{Binding, Target};
 use super::gap::Gap;
-use super::object::{Key, KeyOf, Object, Standing};
+use super::object::{Key, KeyOf, Object, Standing, Texts};
 use super::request::Built;
 use super::route::{Route, Wanted};
 use super::sending::{Answer, Line};
@@ -15,6 +15,9 @@ use crate::api::{Schema, Security};
 use crate::learn::sample::Shape;
 use crate::learn::words::{self, Verb};
 use crate::suite::Suite;
+
+/// The shape and the parameters with which paths start, and the route if it has values or links of its own.
+type PathStart = (String, Vec<Wanted>, Option<usize>);
 
 pub struct Explorer<'e> {
     pub routes: &'e [Route<'e>],
@@ -32,10 +35,13 @@ pub struct Explorer<'e> {
     /// The GET of each shape, unless it must not be sent.
     reads: HashMap<&'e str, usize>,
     /// These two hold only until the next write.
-    pub known_bindings: HashMap<(String, Vec<Wanted>, Option<usize>), Rc<[Binding]>>,
+    pub known_bindings: HashMap<PathStart, Rc<[Binding]>>,
     pub known_answers: HashMap<(usize, String), Rc<Answer>>,
     /// The step that removes each object.
     pub removals: HashMap<usize, usize>,
+    /// The objects that no request of their own has removed.
+    pub unremoved: Vec<Object>,
+    pub may_name_older_objects: bool,
     /// The writes whose objects could not be removed.
     pub left_behind: Vec<usize>,
 }
@@ -49,6 +55,8 @@ pub struct Outcome {
     pub is_served: bool,
     /// Whether it was served without credentials.
     pub is_public: bool,
+    /// Whether all that it has shown is an empty answer that an outsider gets too.
+    pub shows_nothing: bool,
     pub tried: HashSet<Binding>,
 }
 
@@ -65,6 +73,10 @@ pub struct Step {
     /// The object in whose sequence it is tested.
     pub subject: Option<usize>,
     pub usage: Usage,
+    /// What its request had.
+    pub texts: Texts,
+    /// Whether an outsider's answer names an object that only her list has.
+    pub leaks_an_id: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,13 +106,14 @@ impl<'e> Explorer<'e> {
         let links =
             (0..routes.len()).filter(|&to| links.iter().any(|it| routes[to].is_called(&it.operation))).collect();
         let reads = reads.map(|(position, route)| (&*route.shape, position)).collect();
-        let (objects, steps, known_bindings, known_answers, removals, left_behind) = Default::default();
+        let (objects, steps, known_bindings, known_answers, removals, unremoved, left_behind) = Default::default();
         Self {
             routes,
             schemas,
             suite,
             supplies,
             line: None,
+            may_name_older_objects: false,
             objects,
             steps,
             outcomes,
@@ -109,6 +122,7 @@ impl<'e> Explorer<'e> {
             known_bindings,
             known_answers,
             removals,
+            unremoved,
             left_behind,
         }
     }
@@ -161,6 +175,7 @@ impl<'e> Explorer<'e> {
         let in_path = step.binding.objects().any(|it| self.objects[it].standing == Standing::Account);
         step.binding.targets.contains(&Target::Supplied)
             || in_path
+            || step.leaks_an_id
             || step.built.keys.iter().any(|key| is_hers(key) && (step.verb == Verb::Read || !is_only_her_account(key)))
     }
 
@@ -183,6 +198,8 @@ impl<'e> Explorer<'e> {
             verb,
             subject,
             usage: Usage::Tested,
+            texts: answer.texts.clone(),
+            leaks_an_id: false,
         });
         self.outcomes[route].is_served = true;
         self.steps.len() - 1

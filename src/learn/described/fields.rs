@@ -9,7 +9,7 @@ use super::explorer::Explorer;
 use super::object::{KeyOf, NAMED_ALIKE, Standing};
 use super::request::key_variable;
 use super::route::Wanted;
-use crate::learn::sample::{Choice, Kind, Leaf, has_a_form};
+use crate::learn::sample::{Choice, Kind, Leaf, URL, has_a_form, is_an_address};
 use crate::learn::words;
 use crate::probe::Captured;
 use crate::suite::credential::{is_credential_like, is_password_like, names_a_setting};
@@ -97,7 +97,12 @@ impl<'f> Fields<'f> {
                 None => return self.unavailable(leaf),
             },
             // A write keeps the object's name, so that later steps and teardown still find it.
-            None => match if is_own { self.present_name() } else { self.named_object(leaf, &wanted) } {
+            None => match if is_own || (!self.creates && words::may_become_a_slug(leaf.name) && !self.is_found_by_id())
+            {
+                self.present_name()
+            } else {
+                self.named_object(leaf, &wanted)
+            } {
                 Some(key) => Some(self.reference(key)),
                 None => self.text(leaf, is_own),
             },
@@ -147,8 +152,18 @@ impl<'f> Fields<'f> {
 
     fn is_found_by_id(&self) -> bool {
         let routes = self.explorer.routes;
-        let (own, mut slots) = (&routes[self.route], routes.iter().flat_map(|it| &it.slots));
-        !self.creates || !slots.any(|slot| slot.noun == own.noun && !slot.last().is_an_id())
+        let collection = self.explorer.collection_of(self.route);
+        let slots = || routes.iter().flat_map(|it| &it.slots).filter(|slot| slot.collection == collection);
+        let is_in_a_path = self.context.first().is_some_and(|&it| {
+            self.keys
+                .iter()
+                .any(|key| key.object == it && self.explorer.objects[it].texts.occur_in(&self.explorer.key(*key).text))
+        });
+        if self.creates {
+            slots().next().is_some() && slots().all(|slot| slot.last().is_an_id())
+        } else {
+            !is_in_a_path
+        }
     }
 
     fn marker_or_name(&self, leaf: &Leaf<'_>, may_mark: bool) -> Option<String> {
@@ -160,11 +175,14 @@ impl<'f> Fields<'f> {
     fn text(&self, leaf: &Leaf<'_>, is_own: bool) -> Option<String> {
         let (shape, name) = (leaf.shape, leaf.name);
         let is_a_new_mailbox = self.creates && (words::is_an_email(name) || shape.text("format") == "email");
-        let has_an_example = shape.examples().next().is_some();
+        let has_an_example = leaf.example.or(shape.examples().next()).is_some();
         match words::rank_as_a_text(name) {
             _ if shape.is_a_file() => self.marker_or_name(leaf, true),
             _ if shape.kind() != Kind::Text || !self.is_in_the_payload => None,
             _ if is_a_new_mailbox => Some(format!("{}@example.invalid", variable(UNIQUE))),
+            _ if self.creates && is_an_address(shape, name) && shape.accepts(&format!("{URL}{}", new_marker())) => {
+                Some(format!("{URL}{}", variable(UNIQUE)))
+            }
             _ if !shape.is_free() || has_a_form(name) || words::is_a_visibility(name) => None,
             _ if is_password_like(name) => Some(format!("A1-{}", variable(UNIQUE))),
             _ if is_own => self.marker_or_name(leaf, !self.has_a_marker),
@@ -185,7 +203,7 @@ impl<'f> Fields<'f> {
             || is_a_secret
             || words::is_a_given_id(leaf.name)
             || ["sha", "etag"].contains(&&*noun)
-            || (wanted.is_integer && is_a_relation())
+            || (wanted.is_integer && is_a_relation() && noun != self.explorer.routes[self.route].noun)
     }
 
     /// The objects of this noun that the request may name, from the likeliest.
@@ -195,13 +213,16 @@ impl<'f> Fields<'f> {
             let object = &explorer.objects[it];
             let is_near =
                 object.standing == Standing::Part && object.lineage.iter().any(|it| self.context.contains(it));
-            let is_usable = object.is_made() || is_near || (is_read && object.standing >= Standing::Hers);
+            let is_usable = object.is_made()
+                || is_near
+                || (is_read && explorer.may_name_older_objects && object.standing >= Standing::Hers);
             is_usable && object.has_noun(noun) && explorer.goes_with(it, self.context.iter().copied())
         };
         let mut found: Vec<usize> = (0..explorer.objects.len()).filter(may_be_named).collect();
         found.sort_by_key(|it| {
             let shared = explorer.objects[*it].lineage.iter().filter(|it| self.context.contains(it)).count();
-            (explorer.objects[*it].standing, std::cmp::Reverse(shared))
+            let standing = explorer.objects[*it].standing;
+            (standing != Standing::Hers, standing, std::cmp::Reverse(shared))
         });
         found
     }
@@ -261,7 +282,9 @@ impl<'f> Fields<'f> {
         let nouns = words::nouns(leaf.name).into_iter().rfind(|it| it != "name").into_iter().chain(described);
         let is_in_the_path = |it: &usize| self.context.contains(it) || self.keys.iter().any(|key| key.object == *it);
         let by_name = Wanted { name: "name".into(), ..*wanted };
-        nouns.filter(|noun| !self.creates || *noun != route.noun).find_map(|noun| {
+        let slots = || self.explorer.routes.iter().flat_map(|it| &it.slots);
+        let goes_by_name = |noun: &String| slots().any(|slot| slot.noun == *noun && !slot.last().is_an_id());
+        nouns.filter(|noun| (!self.creates || *noun != route.noun) && goes_by_name(noun)).find_map(|noun| {
             let mut objects = self.objects_called(&noun);
             objects.sort_by_key(|it| self.explorer.objects[*it].is_made());
             objects.iter().filter(|it| !is_in_the_path(it)).find_map(|it| self.best_key(*it, &by_name, 0))

@@ -8,11 +8,14 @@ pub enum Gap {
     Disruptive,
     OtherServer,
     Unacknowledged,
-    /// It would write to something that the run did not create. This names the operation that could have created it.
-    NotMade(Option<Name>),
+    /// It would write to something that the run did not create.
+    NotMade,
+    /// The operation that should have created its object, and why that did not.
+    Needs(Name, Box<Self>),
     /// It would create something in an object that was there before, of which these are the parameters.
     InAnOlderObject(Vec<String>),
     NoRemoval,
+    ListRefused,
     /// The parameters and properties that need a value.
     NoValue(Vec<String>),
     NoPayload,
@@ -39,15 +42,17 @@ impl Gap {
     pub fn reason(&self, owner: &str) -> String {
         match self {
             Self::Ignored => "matrix.ignore names it".into(),
-            Self::Disruptive => "it may end a session, or change an account or its credentials".into(),
+            Self::Disruptive => "it may end a session, or change an account, its credentials or its defaults".into(),
             Self::OtherServer => "it is at a server for which the target has no origin".into(),
             Self::Unacknowledged => "it is a write, or reads what only a write can create".into(),
-            Self::NotMade(None) => "it would change something that the run did not create".into(),
-            Self::NotMade(Some(creation)) => format!("its object was not created by {creation}"),
+            Self::NotMade => "it would change something that the run did not create".into(),
+            Self::Needs(creation, _) => format!("it needs an object that {creation} did not create"),
+            Self::ListRefused => format!("{owner} may not list what it creates, and so perhaps not remove that"),
             Self::InAnOlderObject(_) => "it would create something in an object that was there before".into(),
             Self::NoRemoval => "no described operation removes what it may create".into(),
             Self::NoValue(names) => format!("no answer gave a value for {}", listed(names)),
             Self::NoPayload => "no payload could be built from its schema".into(),
+            Self::Unserved(status @ 200..300, _) => format!("{owner} got a {status} that reports a failure"),
             Self::Unserved(status, _) => format!("{owner} got {status}"),
             Self::Unanswered(how) => format!("{owner} got {how}"),
             Self::LeftBehind => "it leaves an object that could not be removed".into(),
@@ -57,24 +62,29 @@ impl Gap {
     }
 
     pub fn supply(&self) -> String {
-        let specimen = |names: &[String]| format!("values for {} in matrix.specimens", names.join(", "));
+        self.supply_for("it")
+    }
+
+    fn supply_for(&self, operation: &str) -> String {
+        let specimen = |names: &[String]| format!("values of {} for {operation} in matrix.specimens", names.join(", "));
+        let body = format!("a body for {operation} in matrix.bodies");
         match self {
-            Self::Ignored => "a matrix.ignore without it".into(),
+            Self::Ignored => format!("a matrix.ignore that does not name {operation}"),
             Self::Disruptive => "a sequence of your own, with an account that it may change".into(),
             Self::OtherServer => "that server in target.origins".into(),
             Self::Unacknowledged => "--acknowledge-mutating".into(),
-            Self::NotMade(Some(creation)) => format!("what {creation} lacks"),
-            Self::NotMade(None) => format!("{BY_HAND} creates its object"),
+            Self::Needs(creation, gap) => gap.supply_for(creation),
+            Self::NotMade => format!("{BY_HAND} creates its object"),
             Self::NoValue(names) => specimen(names),
             Self::InAnOlderObject(names) => {
                 format!("values for {} in matrix.values, which allows that", names.join(", "))
             }
-            Self::NoRemoval => "its body in matrix.bodies, which accepts what it leaves behind".into(),
-            Self::Unserved(401 | 403, _) => "an owner who may do it, with --as".into(),
-            Self::Unserved(405 | 501, _) => "a deployment that has it turned on".into(),
-            Self::NoPayload | Self::Unserved(_, Input::Payload) => "its body in matrix.bodies".into(),
+            Self::NoRemoval | Self::ListRefused => body + ", which accepts what it may leave behind",
+            Self::Unserved(401 | 403, _) => format!("an owner who may send {operation}, with --as"),
+            Self::Unserved(405 | 501, _) => format!("a deployment that has {operation} turned on"),
+            Self::NoPayload | Self::Unserved(_, Input::Payload) => body,
             Self::Unserved(_, Input::Parameters(names)) => specimen(names),
-            Self::Unanswered(_) => "a longer target.timeout_seconds".into(),
+            Self::Unanswered(_) => "a longer target.timeout_seconds or, for a stream, a check with wait_seconds".into(),
             Self::LeftBehind => format!("{BY_HAND} removes that object"),
             Self::Unserved(_, Input::Nothing) | Self::Dropped(_) => format!("{BY_HAND} prepares what it needs"),
             Self::NoBoundary => "an identity that must be refused it".into(),

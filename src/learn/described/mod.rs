@@ -24,12 +24,14 @@ use serde_json::Value;
 use explorer::{Explorer, Step};
 pub use gap::Gap;
 use object::Object;
+use reads::Scope;
 use route::Route;
 use sending::Line;
 pub use supplies::Supplies;
 
 use super::call::Described;
 use super::options::Options;
+use super::words;
 use crate::api::Description;
 use crate::execute::Conversation;
 use crate::suite::{Payload, Suite};
@@ -80,11 +82,11 @@ impl Setting<'_> {
             is_cleaning_up: Cell::new(false),
         });
 
-        explorer.read_what_is_new(None);
+        explorer.read_what_is_new(Scope::WithoutOlderObjects);
         for _ in 0..MAX_ROUNDS {
             let has_created = explorer.create_what_is_possible();
             let known = explorer.objects.len();
-            explorer.read_what_is_new(None);
+            explorer.read_what_is_new(Scope::WithoutOlderObjects);
             explorer.known_bindings.clear();
             if !has_created && explorer.objects.len() == known {
                 break;
@@ -94,13 +96,19 @@ impl Setting<'_> {
             .outcomes
             .iter_mut()
             .zip(&routes)
-            .filter(|(it, route)| route.is_read() && !it.is_served)
+            .filter(|(it, route)| route.is_read() && !it.is_served && !matches!(it.gap, Some(Gap::Unanswered(_))))
             .for_each(|(it, _)| it.tried.clear());
-        explorer.read_what_is_new(None);
+        // The second time follows the lists of older objects to the objects in them.
+        for scope in [Scope::WithoutOlderObjects, Scope::All, Scope::All] {
+            explorer.known_bindings.clear();
+            explorer.read_what_is_new(scope);
+        }
+        explorer.may_name_older_objects = false;
         explorer.see_what_the_reads_show();
         explorer.change_what_was_made();
         let reached_the_limit = explorer.line.as_ref().is_some_and(|it| it.requests_left.get() == 0);
         explorer.remove_everything();
+        explorer.look_for_leftovers();
 
         let gaps = (0..routes.len()).map(|it| explorer.gap(it)).collect();
         let exchanges = explorer.steps.iter().map(|it| (calls::exchange(it), explorer.facts(it))).collect();
@@ -132,22 +140,26 @@ impl Setting<'_> {
 }
 
 impl Explorer<'_> {
-    fn gap(&mut self, route: usize) -> Option<Gap> {
+    pub fn gap(&mut self, route: usize) -> Option<Gap> {
         let outcome = self.outcomes[route].clone();
         let is_usable = self.steps.iter().any(|it| it.route == route && it.usage != explorer::Usage::Unusable);
-        let has_no_object =
-            matches!(outcome.gap, None | Some(Gap::NotMade(None))) && !self.routes[route].slots.is_empty();
+        let has_no_object = matches!(outcome.gap, None | Some(Gap::NotMade)) && !self.routes[route].slots.is_empty();
         let gap = outcome.barrier.or_else(|| has_no_object.then(|| self.why_unbound(route))).or(outcome.gap);
         gap.filter(|_| !is_usable)
     }
 
     fn facts(&self, step: &Step) -> Described {
+        let inputs = &self.routes[step.route].contract.parameters;
         Described {
             operation: step.route,
             name: self.routes[step.route].operation.name.clone(),
             origin: step.built.request.origin.clone(),
             verb: step.verb,
             size: step.size,
+            paging: inputs
+                .iter()
+                .filter(|it| it.location == "query")
+                .find_map(|it| Some((words::paging_by(&it.name)?, it.name.clone()))),
             names_something_of_hers: self.names_something_of_hers(step),
             needs_credentials: self.needs_credentials(step.route),
         }

@@ -189,6 +189,7 @@ impl Object {
             _ if !wants_an_id && !words::is_a_given_id(&key.name) && own.len() > 2 && is_a_part_of_the_name => 75,
             _ if wanted.is_integer && words::is_a_local_id(&key.name) => 65,
             _ if is_its_name => 60,
+            _ if words::is_a_local_id(&key.name) => 56,
             _ if ["login", "username", "slug"].contains(&&*own) => 55,
             _ if self.is_its_id(key) => 50,
             _ if ["name", "key"].contains(&&*own) => 45,

@@ -14,6 +14,15 @@ use crate::probe::Sender;
 /// A listed object is named in the suite by its key, so that must be short and look like no sentence.
 const MAX_LISTED_KEY_LENGTH: usize = 64;
 
+/// Which objects the reads may name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// A suite that names an older object works only where that is, so such objects are the last resort.
+    WithoutOlderObjects,
+    All,
+    Of(usize),
+}
+
 impl Answer {
     pub fn rows(&self) -> Vec<&Value> {
         let path = self.rows.as_ref().and_then(|it| serde_json_path::JsonPath::parse(it).ok());
@@ -31,9 +40,14 @@ impl Answer {
 }
 
 impl Explorer<'_> {
-    /// Sends each read with each binding that is new, until one is served. `only` restricts it to one object's reads.
-    pub fn read_what_is_new(&mut self, only: Option<usize>) {
+    /// Sends each read with each binding that is new, until one is served.
+    pub fn read_what_is_new(&mut self, scope: Scope) {
+        let only = if let Scope::Of(object) = scope { Some(object) } else { None };
+        self.may_name_older_objects = scope == Scope::All;
         for route in self.routes_where(|_, it| it.is_read()) {
+            if scope == Scope::All && self.outcomes[route].shows_nothing {
+                self.read_an_older_object(route);
+            }
             if self.has_stopped() || (only.is_some() && self.outcomes[route].is_served) {
                 continue;
             }
@@ -45,11 +59,30 @@ impl Explorer<'_> {
                 let is_needed = !self.outcomes[route].is_served || is_an_address || is_the_users(binding);
                 let is_new = only
                     .map_or(!self.outcomes[route].tried.contains(binding), |it| self.subject_of(binding) == Some(it));
-                if is_needed && is_new {
+                let names_an_older_object = binding.objects().any(|it| self.objects[it].standing >= Standing::Hers);
+                if is_needed && is_new && (scope == Scope::All || !names_an_older_object) {
                     self.read(route, binding, is_an_address);
                 }
             }
         }
+    }
+
+    /// A new object may have nothing to show yet, where one of hers that was there before has.
+    fn read_an_older_object(&mut self, route: usize) {
+        let names_one = |explorer: &Self, binding: &Binding| {
+            let built = explorer.build(route, binding, &Default::default(), false);
+            built.is_ok_and(|it| it.keys.iter().any(|it| explorer.objects[it.object].standing == Standing::Hers))
+        };
+        let bindings = self.bindings(route, self.routes[route].slots.len());
+        if let Some(binding) = bindings.iter().find(|it| names_one(self, it)) {
+            self.read(route, binding, false);
+        }
+        self.outcomes[route].shows_nothing = false;
+    }
+
+    fn as_the_outsider(&self, step: usize) -> Answer {
+        let (outsider, step) = (self.line.as_ref().and_then(|it| it.outsider), &self.steps[step]);
+        outsider.map(|it| self.send_as(Sender::Identity(it), step.route, &step.built)).unwrap_or_default()
     }
 
     fn read(&mut self, route: usize, binding: &Binding, is_an_address: bool) {
@@ -58,11 +91,13 @@ impl Explorer<'_> {
         let step = self.keep(route, binding, built, &answer, Verb::Read);
         match self.steps[step].subject {
             Some(_) if is_an_address => self.steps[step].usage = Usage::Showing,
+            Some(_) if answer.is_empty => self.outcomes[route].shows_nothing = self.as_the_outsider(step).is_served,
             Some(parent) => self.add_the_only_row(step, parent, &answer),
             None => {
                 let owner = self.line.as_ref().map_or(0, |it| it.owner);
-                self.outcomes[route].is_public |=
-                    self.send_as(Sender::Stripped(owner), route, &self.steps[step].built).is_served;
+                // An empty answer does not show whether its rows would be public.
+                let anonymous = self.send_as(Sender::Stripped(owner), route, &self.steps[step].built);
+                self.outcomes[route].is_public |= anonymous.is_served && !anonymous.is_empty;
                 self.add_what_was_there(step, &answer);
             }
         }
@@ -92,16 +127,14 @@ impl Explorer<'_> {
             let keys = Key::all_in(&answer.json, "user", &|path| Locator::JsonPath(format!("${path}")));
             self.add_object(step, Standing::Account, keys, Vec::new());
         }
-        let collection = route.subject_shape();
+        let collection = route.subject.clone();
         let has_items = routes.iter().flat_map(|it| &it.slots).any(|slot| slot.collection == collection);
         let is_older = |row: &&Value| !self.objects.iter().any(|it| it.texts.occur_in(&row.to_string()));
         let rows: Vec<&Value> = answer.rows().into_iter().filter(is_older).collect();
         if !has_items || rows.is_empty() {
             return;
         }
-        let outsider = self.line.as_ref().and_then(|it| it.outsider);
-        let outsiders =
-            outsider.map(|it| self.send_as(Sender::Identity(it), read.route, &read.built)).unwrap_or_default();
+        let outsiders = self.as_the_outsider(step);
         let keys_of = |answer: &Answer, row: &Value| {
             let mut keys = answer.keys_of_a_row(row, &route.noun, &Row::Unknown);
             keys.retain(|it| {
@@ -162,13 +195,25 @@ impl Explorer<'_> {
                 let object = &self.objects[it];
                 let is_inside = self.lies_in(it, &step.binding)
                     || (names_an_older_object && step.binding.objects().next().is_none());
-                let is_listed_here = is_inside && object.collection == route.subject_shape();
+                let is_listed_here = is_inside && object.collection == route.subject;
                 let shows_its_marker = object.texts.marker.as_ref().is_some_and(|it| answer.text.contains(it));
                 let shows_its_name = object.has_noun(&route.noun) && object.texts.occur_in(&answer.text);
-                (is_listed_here, shows_its_marker, step.subject == Some(it) && shows_its_marker, shows_its_name)
+                // A list may be refused or look different until there is such an object.
+                let is_of_its_noun =
+                    is_inside && object.has_noun(&route.noun) && step.subject.is_some() && route.last_slot().is_none();
+                (
+                    is_listed_here,
+                    shows_its_marker,
+                    step.subject == Some(it) && shows_its_marker,
+                    shows_its_name,
+                    is_of_its_noun,
+                )
             };
             let gives_a_part = self.objects.iter().any(|it| it.step == position && it.standing == Standing::Part);
-            let Some(shown) = made.rev().max_by_key(rank).filter(|it| rank(it) != Default::default()) else { continue };
+            let Some(shown) = made.rev().max_by_key(rank).filter(|it| rank(it) != Default::default()) else {
+                self.steps[position].leaks_an_id = step.subject.is_none() && self.leaks_an_id(position, &answer);
+                continue;
+            };
             // A read that gives a part must also be sent before the object is there, while it has only that row.
             let own = if gives_a_part && step.subject != Some(shown) {
                 self.steps[position].usage = Usage::Supporting;
@@ -181,28 +226,35 @@ impl Explorer<'_> {
         }
     }
 
+    /// Only an id that cannot occur by chance counts.
+    fn leaks_an_id(&self, step: usize, hers: &Answer) -> bool {
+        let ids = self.objects.iter().filter(|it| it.standing == Standing::Hers).filter_map(Object::id);
+        let shown: Vec<&str> = ids.map(|it| &*it.text).filter(|id| id.len() >= 16 && hers.text.contains(id)).collect();
+        !shown.is_empty()
+            && Some(self.as_the_outsider(step)).is_some_and(|his| shown.iter().any(|id| his.text.contains(id)))
+    }
+
     fn lists_what_was_made(&self, route: usize) -> bool {
-        self.objects.iter().any(|it| it.is_made() && it.collection == self.routes[route].subject_shape())
+        self.objects.iter().any(|it| it.is_made() && it.collection == self.routes[route].subject)
     }
 
     /// Says why nothing was sent for a route whose path has no binding.
     pub fn why_unbound(&mut self, position: usize) -> Gap {
-        let route = &self.routes[position];
+        let routes = self.routes;
+        let route = &routes[position];
         let parameters = |slots: usize| {
             route.slots[..slots].iter().flat_map(|it| &it.parameters).map(|it| it.name.clone()).collect()
         };
-        let has_no_creation = |slot| self.failed_creation_for(slot).is_none();
         match route.slots.iter().find_map(|slot| self.failed_creation_for(slot)) {
-            Some(creation) if self.outcomes[creation].barrier == Some(Gap::Unacknowledged) => Gap::Unacknowledged,
-            Some(creation) if creation != position => Gap::NotMade(Some(self.routes[creation].operation.name.clone())),
+            Some(creation) if creation != position => Gap::Needs(
+                self.routes[creation].operation.name.clone(),
+                Box::new(self.gap(creation).unwrap_or(Gap::NotMade)),
+            ),
             _ if route.is_read() => Gap::NoValue(parameters(route.slots.len())),
-            _ if self.may_create(position)
-                && route.slots.iter().all(has_no_creation)
-                && self.has_a_removal(position) =>
-            {
+            _ if self.may_create(position) && self.has_a_removal(position) => {
                 Gap::InAnOlderObject(parameters(route.slots.len() - usize::from(route.last_slot().is_some())))
             }
-            _ => Gap::NotMade(None),
+            _ => Gap::NotMade,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Builds the request for a route: its path from a binding, and its other parameters and its payload from schemas.
 
 use foldhash::HashMap;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::binding::{Binding, Fill};
 use super::explorer::Explorer;
@@ -167,7 +167,6 @@ impl Explorer<'_> {
             Some(schema) if !Shape::of(self.schemas, &[schema], 0).is_open() => {
                 builder.build(&[schema], "", payload.example.as_ref())
             }
-            _ if form.is_empty() => Some(Map::new().into()),
             _ => builder.build_form(form.iter().map(|it| (&it.name, &it.schemas))),
         };
         properties.extend(builder.properties);

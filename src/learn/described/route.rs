@@ -10,6 +10,8 @@ pub struct Route<'d> {
     pub contract: &'d Contract,
     /// The path without its query and its last slash, with `{}` for each parameter that names an object.
     pub shape: String,
+    /// The shape without a verb at its end, as `/notes` is for `/notes/new`.
+    pub subject: String,
     pub slots: Vec<Slot>,
     /// The parameters of the path that are options, each with its value as a path spells it.
     pub options: Vec<(String, String)>,
@@ -30,6 +32,8 @@ pub struct Slot {
     /// The last noun of the collection.
     pub noun: String,
     pub parameters: Vec<Wanted>,
+    /// The nouns in the description of its last parameter.
+    pub hints: Vec<String>,
 }
 
 /// A parameter or a property that needs a value of an object.
@@ -90,12 +94,20 @@ impl<'d> Route<'d> {
                     let collection = shape.trim_end_matches('/').to_owned();
                     if slots.last().is_none_or(|it| it.shape != collection) {
                         let (noun, collection) = (last_noun(&collection).0, without_a_verb(&collection));
-                        slots.push(Slot { shape: String::new(), collection, noun, parameters: Vec::new() });
+                        slots.push(Slot {
+                            shape: String::new(),
+                            collection,
+                            noun,
+                            parameters: Vec::new(),
+                            hints: Vec::new(),
+                        });
                     }
                     shape += "{}";
                     let slot = slots.last_mut().expect("there is one now");
                     slot.shape.clone_from(&shape);
-                    slot.parameters.push(Wanted::of(parameter.name, &Shape::of(&api.schemas, ids, 0)));
+                    let own = Shape::of(&api.schemas, ids, 0);
+                    slot.hints = words::nouns(own.text("description"));
+                    slot.parameters.push(Wanted::of(parameter.name, &own));
                 }
             }
         }
@@ -103,7 +115,18 @@ impl<'d> Route<'d> {
         let (noun, is_plural) = last_noun(&shape);
         let spelled_verb = words::verb_of(shape.rsplit('/').next().unwrap_or_default());
         let answer = contract.answer.and_then(|id| Shape::of(&api.schemas, &[id], 0).named);
-        Self { operation, contract, shape, slots, options, noun, is_plural, spelled_verb, answer }
+        Self {
+            operation,
+            contract,
+            subject: without_a_verb(&shape),
+            shape,
+            slots,
+            options,
+            noun,
+            is_plural,
+            spelled_verb,
+            answer,
+        }
     }
 
     pub fn method(&self) -> &str {
@@ -118,14 +141,9 @@ impl<'d> Route<'d> {
         self.method() == "DELETE" || (!self.is_read() && self.spelled_verb == Some(Verb::Remove))
     }
 
-    /// The shape without a verb at its end, as `/notes` is for `/notes/new`.
-    pub fn subject_shape(&self) -> String {
-        without_a_verb(&self.shape)
-    }
-
     /// The slot at which the path ends, apart from a verb.
     pub fn last_slot(&self) -> Option<&Slot> {
-        self.slots.last().filter(|slot| slot.shape == self.subject_shape())
+        self.slots.last().filter(|slot| slot.shape == self.subject)
     }
 
     pub fn segments(&self) -> impl DoubleEndedIterator<Item = &str> {
@@ -169,10 +187,10 @@ fn last_noun(shape: &str) -> (String, bool) {
     shape.rsplit('/').find_map(of_segment).unwrap_or_default()
 }
 
-/// Takes off a last segment that has no noun, such as `new`, `delete` or the `id` of `/notes/id/{id}`.
+/// Takes off a last segment that only says what is done, such as `new`, `delete` or the `id` of `/notes/id/{id}`.
 fn without_a_verb(shape: &str) -> String {
     let is_bare = |last: &str| {
-        !last.contains("{}") && words::nouns(last).is_empty() && (words::verb_of(last).is_some() || last == "id")
+        ["id", "new", "create", "add", "list", "get", "update", "edit", "delete", "remove", "destroy"].contains(&last)
     };
     shape.rsplit_once('/').filter(|(_, last)| is_bare(last)).map_or(shape, |(start, _)| start).to_owned()
 }

@@ -20,6 +20,7 @@ pub fn barrier(route: &Route<'_>, supplies: &Supplies, may_write: bool) -> Optio
         _ if is_a_login || (route.is_read() && route.segments().any(acts)) => Gap::Disruptive,
         _ if route.is_read() => return None,
         _ if route.slots.is_empty() && route.segments().any(words::is_disruptive) => Gap::Disruptive,
+        _ if route.segments().next_back().is_some_and(words::makes_it_the_default) => Gap::Disruptive,
         _ if !may_write => Gap::Unacknowledged,
         _ => return None,
     })
@@ -29,7 +30,7 @@ impl Explorer<'_> {
     /// Whether it is a write to a collection, or to a name that the client chooses, and so may make an object.
     pub fn may_create(&self, position: usize) -> bool {
         let route = &self.routes[position];
-        let collection = route.subject_shape();
+        let collection = route.subject.clone();
         let has_items = || self.routes.iter().flat_map(|it| &it.slots).any(|slot| slot.collection == collection);
         match (route.method(), route.last_slot()) {
             _ if route.removes() || route.spelled_verb.is_some_and(|it| it != Verb::Create) => false,
@@ -40,7 +41,11 @@ impl Explorer<'_> {
                 let is_the_first_write =
                     method == "POST" || (method == "PUT" && self.write_at("POST", &route.shape).is_none());
                 let is_removed_there = self.write_at("DELETE", &route.shape).is_some();
-                let is_chosen = !slot.last().is_integer && !slot.names_an_account() && slot.parameters.len() == 1;
+                let has_a_creation = self.write_at("POST", &slot.collection).is_some() && slot.last().is_an_id();
+                let is_chosen = !has_a_creation
+                    && !slot.last().is_integer
+                    && !slot.names_an_account()
+                    && slot.parameters.len() == 1;
                 is_the_first_write && is_chosen && is_removed_there && route.spelled_verb.is_none()
             }
             _ => false,
@@ -48,7 +53,9 @@ impl Explorer<'_> {
     }
 
     pub fn write_at(&self, method: &str, shape: &str) -> Option<usize> {
-        self.routes.iter().position(|it| it.method() == method && it.shape == shape)
+        self.routes.iter().position(|it| {
+            it.method() == method && it.subject == shape && (it.shape == shape || it.spelled_verb == Some(Verb::Create))
+        })
     }
 
     /// The routes that may remove what this one creates, from the likeliest.
@@ -66,7 +73,7 @@ impl Explorer<'_> {
 
     pub fn collection_of(&self, route: usize) -> String {
         let route = &self.routes[route];
-        route.last_slot().map_or_else(|| route.subject_shape(), |slot| slot.collection.clone())
+        route.last_slot().map_or_else(|| route.subject.clone(), |slot| slot.collection.clone())
     }
 
     /// Elsewhere than in its own collection, a removal is taken for its own only if it names no other object.
@@ -89,7 +96,7 @@ impl Explorer<'_> {
             _ if route.is_read() || route.slots.iter().any(|it| !it.names_an_account()) => None,
             "POST" | "PUT" if is_wanted => None,
             "POST" => Some(Gap::NoRemoval),
-            _ => Some(Gap::NotMade(None)),
+            _ => Some(Gap::NotMade),
         }
     }
 
@@ -100,11 +107,7 @@ impl Explorer<'_> {
         if binding.targets.iter().any(|it| matches!(it, Target::Guess(_))) {
             let names = route.slots.iter().zip(&binding.targets).filter(|(_, it)| **it != Target::Fresh);
             let names = names.flat_map(|(slot, _)| slot.parameters.iter().map(|it| it.name.clone())).collect();
-            return Some(if self.subject_of(binding).is_some() {
-                Gap::NotMade(None)
-            } else {
-                Gap::InAnOlderObject(names)
-            });
+            return Some(if self.subject_of(binding).is_some() { Gap::NotMade } else { Gap::InAnOlderObject(names) });
         }
         if binding.names_what_was_made() {
             return self.obstacle_to_changing(position, binding);
@@ -121,7 +124,7 @@ impl Explorer<'_> {
         // Whoever may add to a collection and not list it, as in a public sign-up, may seldom remove from it.
         let list = self.list_at(&collection).and_then(|list| self.read_once(list, &binding.without_a_fresh_name()));
         list.filter(|it| matches!(it.status, 401 | 403) && self.supplies.body(position).is_none())
-            .map(|_| Gap::NoRemoval)
+            .map(|_| Gap::ListRefused)
     }
 
     /// Any other write must be to what the run created.
@@ -129,12 +132,12 @@ impl Explorer<'_> {
         let first_made = binding.targets.iter().position(|it| matches!(it, Target::Made(_)));
         let Some(first_made) = first_made.filter(|_| !binding.targets.iter().any(|it| matches!(it, Target::Guess(_))))
         else {
-            return Some(Gap::NotMade(None));
+            return Some(Gap::NotMade);
         };
         let account =
             binding.targets.iter().skip(first_made).position(|it| matches!(it, Target::Account(_) | Target::Supplied));
         let may_be_sent = account.is_none_or(|at| self.may_change_the_membership(position, binding, first_made + at));
-        (!may_be_sent).then_some(Gap::NotMade(None))
+        (!may_be_sent).then_some(Gap::NotMade)
     }
 
     /// The owner's own place in an object is changed only if the run gave it to her, since she could lock herself out.

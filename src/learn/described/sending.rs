@@ -220,8 +220,9 @@ impl Answer {
                 Value::String(text) if !text.contains("://") => texts.push(&**text),
                 Value::Array(items) => unread.extend(items),
                 Value::Object(members) => {
+                    let is_an_echo = |key: &str, value: &Value| ["input", "body"].contains(&key) && !value.is_array();
                     let members =
-                        members.iter().filter(|(key, _)| !["input", "body", "url", "type"].contains(&&***key));
+                        members.iter().filter(|(key, it)| !is_an_echo(key, it) && (*key != "type" || it.is_array()));
                     texts.extend(members.clone().filter(|(_, it)| it.is_array()).map(|(key, _)| &**key));
                     unread.extend(members.map(|(_, it)| it));
                 }

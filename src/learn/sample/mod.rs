@@ -8,7 +8,7 @@ mod shape;
 use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
-pub use plain::has_a_form;
+pub use plain::{URL, has_a_form, is_an_address};
 pub use shape::{Kind, Shape};
 
 use super::call::push_step;
@@ -17,6 +17,7 @@ use crate::api::{Schema, SchemaId};
 
 /// A schema whose smallest value takes more steps than this to build gets none.
 const MAX_STEPS: usize = 5000;
+const FREE_TEXT: &str = "description";
 const MAX_DEPTH: usize = 24;
 const MAX_ALTERNATIVES: usize = 8;
 
@@ -34,7 +35,7 @@ pub struct Variant {
 pub enum Breadth {
     #[default]
     Small,
-    /// Also the properties that the description's example has.
+    /// Also the properties for which the description has an example.
     LikeTheExample,
     /// Also each text, number and option at the top.
     Wide,
@@ -46,6 +47,8 @@ pub struct Leaf<'l> {
     pub name: &'l str,
     pub shape: &'l Shape,
     pub is_required: bool,
+    /// Its value in the example of what holds it.
+    pub example: Option<&'l Value>,
     /// How many of its values to pass over.
     pub skipped: usize,
 }
@@ -65,6 +68,7 @@ pub struct Builder<'b> {
     /// The schemas of the values that hold the present one.
     above: Vec<Vec<SchemaId>>,
     steps: usize,
+    has_a_text: bool,
     /// The position of the present item in its list, which makes the items differ.
     position: usize,
     /// The slugs of the properties that were looked at, each with whether it is sent.
@@ -82,7 +86,7 @@ struct Site<'s> {
 impl<'b> Builder<'b> {
     pub fn new(schemas: &'b [Schema], variant: &'b Variant, choose: &'b mut dyn FnMut(&Leaf<'_>) -> Choice) -> Self {
         let (pointer, above, properties) = Default::default();
-        Self { schemas, variant, choose, pointer, above, steps: 0, position: 0, properties }
+        Self { schemas, variant, choose, pointer, above, steps: 0, has_a_text: false, position: 0, properties }
     }
 
     /// Returns `None` if something that is required has no value, as in a schema that requires itself.
@@ -91,10 +95,16 @@ impl<'b> Builder<'b> {
     }
 
     /// Builds an object from the fields of a form in Swagger 2.0, each of which says itself whether it is required.
+    /// Without any, it takes any key.
     pub fn build_form<'f>(&mut self, fields: impl Iterator<Item = (&'f String, &'f Vec<SchemaId>)>) -> Option<Value> {
         let mut shape = Shape::default();
         shape.properties.extend(fields.map(|(name, ids)| (name.clone(), ids.clone())));
         self.object(&shape, Site { name: "", is_required: true, example: None })
+    }
+
+    /// Whether the present value is the whole payload, or directly in it as what a wrapper holds is.
+    fn is_at_the_top(&self) -> bool {
+        self.pointer.matches('/').count() <= 1
     }
 
     fn skipped(&self, name: &str) -> usize {
@@ -134,7 +144,7 @@ impl<'b> Builder<'b> {
 
     fn leaf(&mut self, shape: &Shape, Site { name, is_required, example }: Site<'_>) -> Option<Value> {
         let skipped = self.skipped(name);
-        match (self.choose)(&Leaf { pointer: &self.pointer, name, shape, is_required, skipped }) {
+        match (self.choose)(&Leaf { pointer: &self.pointer, name, shape, is_required, example, skipped }) {
             Choice::Given(value) => Some(value),
             Choice::FromTheSchema => plain::value(shape, name, example, skipped),
             Choice::Unavailable => None,
@@ -164,6 +174,8 @@ impl<'b> Builder<'b> {
         let writable: Vec<(String, Shape)> =
             shape.properties.iter().map(shape_of).filter(|(_, it)| !it.is("readOnly")).collect();
         let optional = self.optional_properties(shape, &writable, example);
+        self.has_a_text |= self.is_at_the_top()
+            && writable.iter().any(|(name, it)| it.is_free() && words::rank_as_a_text(name).is_some());
         let undescribed = shape.required.iter().filter(|name| !shape.properties.contains_key(*name));
         let names = writable.iter().map(|(name, it)| (name, it.is("required") || shape.required.contains(name)));
 
@@ -181,6 +193,22 @@ impl<'b> Builder<'b> {
         if shape.properties.is_empty() && object.is_empty() {
             object.extend(self.free_entries(shape, example));
         }
+        // An object that takes any key is where a document's content goes.
+        let takes_any_key =
+            shape.is("additionalProperties") || shape.properties.is_empty() || !shape.other_properties.is_empty();
+        let takes_a_text = Shape::of(self.schemas, &shape.other_properties, 0).is_free() && !shape.is_closed();
+        if takes_any_key
+            && takes_a_text
+            && !self.has_a_text
+            && self.is_at_the_top()
+            && self.variant.breadth == Breadth::Small
+        {
+            let site = Site { name: FREE_TEXT, is_required: false, example: None };
+            object.extend(
+                self.below(FREE_TEXT, |it| it.value(&shape.other_properties, site))
+                    .map(|it| (FREE_TEXT.to_owned(), it)),
+            );
+        }
         object.extend(shape.tag.iter().map(|(name, value)| (name.clone(), value.as_str().into())));
         Some(object.into())
     }
@@ -191,29 +219,34 @@ impl<'b> Builder<'b> {
         writable: &'w [(String, Shape)],
         example: Option<&Value>,
     ) -> Vec<&'w String> {
-        let depth = self.pointer.matches('/').count();
-        let is_at_the_top = depth == 0 || (depth == 1 && !self.pointer[1..].starts_with(|c: char| c.is_ascii_digit()));
+        let is_at_the_top = self.is_at_the_top();
         let texts = || writable.iter().filter(|(_, it)| it.is_free() && is_at_the_top).map(|(name, _)| name);
         let text = texts().filter_map(|name| Some((words::rank_as_a_text(name)?, name))).min().map(|it| it.1);
         let name = texts().find(|it| *it == "name").or_else(|| texts().find(|it| *it == "title"));
         let is_wanted = |(property, own): &&(String, Shape)| {
             let by_breadth = match self.variant.breadth {
                 Breadth::Small => false,
-                Breadth::LikeTheExample => example.is_some_and(|it| it.get(property).is_some_and(|it| !it.is_null())),
+                Breadth::LikeTheExample => {
+                    example.is_some_and(|it| it.get(property).is_some_and(|it| !it.is_null()))
+                        || (is_at_the_top && own.has_an_example())
+                }
                 Breadth::Wide => is_at_the_top && !matches!(own.kind(), Kind::Flag | Kind::Object | Kind::List),
             };
             by_breadth
                 || [text, name].contains(&Some(property))
                 || own.is_a_file()
                 || plain::preferred(own, property).is_some()
-                || self.variant.added.contains(&words::slug(property))
         };
         let mut wanted: Vec<&String> = writable.iter().filter(is_wanted).map(|(name, _)| name).collect();
         // A payload without anything in it changes nothing, and one object in it is often a wrapper around the rest.
-        let lacks_content = depth == 0 && wanted.is_empty() && shape.required.is_empty();
-        let is_plain = |(name, it): &&(String, Shape)| it.kind() != Kind::Flag && !words::is_an_id(name);
+        let lacks_content = self.pointer.is_empty() && wanted.is_empty() && shape.required.is_empty();
+        wanted.extend(writable.iter().map(|(name, _)| name).filter(|it| self.variant.added.contains(&words::slug(it))));
+        let mut others: Vec<&(String, Shape)> = writable.iter().filter(|(name, _)| !wanted.contains(&name)).collect();
+        others.sort_by_key(|(name, it)| {
+            (words::is_an_id(name), ![Kind::Text, Kind::Object].contains(&it.kind()), it.kind() == Kind::List)
+        });
         let further = shape.count("minProperties").max(usize::from(lacks_content));
-        wanted.extend(writable.iter().filter(is_plain).chain(writable).take(further).map(|(name, _)| name));
+        wanted.extend(others.into_iter().take(further).map(|(name, _)| name));
         wanted
     }
 

@@ -6,7 +6,7 @@ use super::shape::{Kind, Shape};
 use super::{hosts, pattern};
 use crate::learn::words;
 
-const URL: &str = "https://example.invalid/";
+pub const URL: &str = "https://example.invalid/";
 const MAILBOX: &str = "someone@example.invalid";
 const HOST: &str = "example.invalid";
 /// A date is fixed, so that the same description gives the same suite, and it is far off, since many must not be past.
@@ -115,6 +115,10 @@ pub fn in_the_format(format: &str) -> Option<&'static str> {
 /// Whether a property of this name needs a text of a particular form.
 pub fn has_a_form(name: &str) -> bool {
     !suggested_by(name).is_empty()
+}
+
+pub fn is_an_address(shape: &Shape, name: &str) -> bool {
+    in_the_format(shape.text("format")).or(suggested_by(name).first().copied().filter(|_| shape.is_free())) == Some(URL)
 }
 
 fn suggested_by(name: &str) -> &'static [&'static str] {

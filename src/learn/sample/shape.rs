@@ -150,6 +150,14 @@ impl Shape {
         single.chain(listed).chain(named.filter_map(|it| it.get("value"))).filter(|it| !it.is_null())
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.keywords.get("additionalProperties") == Some(&Value::Bool(false))
+    }
+
+    pub fn has_an_example(&self) -> bool {
+        ["example", "examples"].iter().any(|key| self.keywords.contains_key(*key))
+    }
+
     /// Whether it says nothing about its value.
     pub fn is_open(&self) -> bool {
         self.kind() == Kind::Text && self.types().next().is_none() && self.options().next().is_none()
