@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::support::advisories::LEARNED;
-use crate::support::{ANN_TOKEN, BOB_TOKEN, BODY_TEXT, Outcome, Project, Reply, Request, Server, http, wait_until};
+use crate::support::{ANN_TOKEN, BOB_TOKEN, BODY_TEXT, Outcome, Project, Reply, Request, Server, wait_until};
 
 const ADMIN_TOKEN: &str = "admin-51c7e9a2b40d38f6";
 const PASSWORD: &str = "ann-password-8d41";
@@ -120,24 +120,7 @@ impl Scene {
     }
 
     fn record(&self, requests: &[(&str, Value)]) {
-        let entry = |(line, body): &(&str, Value)| {
-            let (bearer, text) =
-                (format!("Bearer {ANN_TOKEN}"), if body.is_null() { String::new() } else { body.to_string() });
-            let answer = http::request(&self.server.url, line, &[&format!("Authorization: {bearer}")], &text);
-            let (method, path) = line.split_once(' ').unwrap();
-            json!({
-                "startedDateTime": "2026-01-01T10:00:00.000Z",
-                "request": {
-                    "method": method, "url": format!("{}{path}", self.server.url),
-                    "headers": [{"name": "Authorization", "value": bearer}],
-                    "postData": {"mimeType": "application/json", "text": text},
-                },
-                "response": {"status": answer.status, "content": {"mimeType": "application/json", "text": answer.body}},
-            })
-        };
-        self.project
-            .write("use.har", json!({"log": {"entries": requests.iter().map(entry).collect::<Vec<_>>()}}).to_string());
-        self.server.take_requests();
+        self.project.record(&self.server, requests);
     }
 
     fn set_flaws(&self, flaws: &[&'static str]) {

@@ -19,6 +19,7 @@ mod coverage_gate;
 mod curl;
 mod damaged_files;
 mod demo;
+mod described;
 mod descriptions;
 mod diff;
 mod django;

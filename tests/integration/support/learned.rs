@@ -1,9 +1,10 @@
 //! Learns a suite in a project, reviews it as a user would, and runs it.
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::advisories::{self, Cell, LEARN, LEARNED};
-use super::{Outcome, Project};
+use super::{ANN_TOKEN, Outcome, Project, Server, http};
 
 /// Where an outsider was served, with the edit that accepts it.
 #[derive(Debug, Deserialize)]
@@ -15,6 +16,28 @@ pub struct Opening {
 }
 
 impl Project {
+    /// Sends these as ann, and saves them as `use.har`.
+    pub fn record(&self, server: &Server, requests: &[(&str, Value)]) {
+        let entry = |(line, body): &(&str, Value)| {
+            let (bearer, text) =
+                (format!("Bearer {ANN_TOKEN}"), if body.is_null() { String::new() } else { body.to_string() });
+            let answer = http::request(&server.url, line, &[&format!("Authorization: {bearer}")], &text);
+            let (method, path) = line.split_once(' ').unwrap();
+            json!({
+                "startedDateTime": "2026-01-01T10:00:00.000Z",
+                "request": {
+                    "method": method, "url": format!("{}{path}", server.url),
+                    "headers": [{"name": "Authorization", "value": bearer}],
+                    "postData": {"mimeType": "application/json", "text": text},
+                },
+                "response": {"status": answer.status, "content": {"mimeType": "application/json", "text": answer.body}},
+            })
+        };
+        let entries: Vec<Value> = requests.iter().map(entry).collect();
+        self.write("use.har", json!({"log": {"entries": entries}}).to_string());
+        server.take_requests();
+    }
+
     /// The source is `--har` and a file, or `--` and a command.
     #[track_caller]
     pub fn learn(&self, configuration: &str, source: &[impl AsRef<str>]) -> Vec<Opening> {

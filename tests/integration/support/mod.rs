@@ -5,6 +5,7 @@ pub mod advisories;
 pub mod app;
 #[path = "../../bench/app_process.rs"]
 mod app_process;
+pub mod boards;
 pub mod browser;
 pub mod flows;
 #[path = "../../bench/forge.rs"]
