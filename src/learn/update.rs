@@ -15,7 +15,7 @@ use crate::coverage::{Survey, Usage};
 use crate::error::Result;
 use crate::suite::{OfflineSuite, Payload, Request, StepRole, operation_name::operation_finder};
 use crate::syntax::edit::{self, Item};
-use crate::syntax::{self, Format, one_line};
+use crate::syntax::{self, ConfigResult, Format, one_line};
 use crate::traffic;
 
 pub struct Existing<'e> {
@@ -84,9 +84,10 @@ impl<'e> Existing<'e> {
     ) -> Result<String> {
         let format = Format::of(path);
         let edited = || {
-            let item = |it: &Value| Item { value: it.clone(), yaml: yaml::sequence(it, openings) };
-            let mut text =
-                edit::append(self.text, format, &["sequences"], &sequences.iter().map(item).collect::<Vec<_>>())?;
+            // The lines use short forms, such as a teardown that is no list, so they decide what the item's value is.
+            let item = |yaml: String| Ok(Item { value: syntax::parse(&mut yaml.clone(), Format::Yaml)?, yaml });
+            let items = sequences.iter().map(|it| item(yaml::sequence(it, openings)));
+            let mut text = edit::append(self.text, format, &["sequences"], &items.collect::<ConfigResult<Vec<_>>>()?)?;
             let Some((operations, found)) = described else { return Ok(text) };
             let (find, rules) = (operation_finder(operations), &self.suite.declaration.coverage);
             let is_new = |name: &str| find(name).is_some_and(|it| !self.is_excused[it]);

@@ -65,7 +65,7 @@ fn an_unusable_file_is_rejected_without_being_quoted() {
         learn(&project, content, &[]).rejects(cause);
     }
     project.veridor(&[&LEARN[..], &["--har", "absent.har"]].concat()).rejects("cannot read absent.har");
-    project.veridor(&LEARN).rejects("there is no traffic to learn from");
+    project.veridor(&LEARN).rejects("there is no description and no traffic to learn from");
 }
 
 #[test]

@@ -268,7 +268,7 @@ fn an_interrupted_replay_tears_down_and_writes_no_suite() {
         scene.server.requests().iter().any(|it| it.route().starts_with("/projects/"))
     });
     running.signal("INT");
-    running.wait().exits(130).prints("there is no suite: the replay was interrupted by SIGINT");
+    running.wait().exits(130).prints("there is no suite: it was interrupted by SIGINT");
     scene.assert_only_the_old_project_is_left();
     assert!(scene.has_no_suite());
 }
@@ -277,11 +277,7 @@ fn an_interrupted_replay_tears_down_and_writes_no_suite() {
 fn a_recording_with_nothing_usable_or_a_dead_identity_is_not_measured() {
     let scene = Scene::new(ACCOUNTS, &[]);
     scene.project.set("ANN_TOKEN", "ann-has-been-revoked-1");
-    scene
-        .learn(&[])
-        .exits(3)
-        .prints("there is no suite: nothing that was recorded could be replayed as ann")
-        .prints("(401)");
+    scene.learn(&[]).exits(3).prints("there is no suite: nothing that ann was served shows a boundary").prints("(401)");
     assert!(scene.has_no_suite());
 
     scene.project.set("ANN_TOKEN", ANN_TOKEN);

@@ -1,22 +1,28 @@
 //! Builds a small valid value from a schema: what is required, a name, one free text and the private option.
 
+mod formats;
 mod hosts;
 mod pattern;
 mod plain;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 use foldhash::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
-pub use plain::{URL, has_a_form, is_an_address};
+pub use formats::URL;
+pub use plain::{has_a_form, is_an_address};
 pub use shape::{Kind, Shape};
 
 use super::call::push_step;
 use super::words;
 use crate::api::{Schema, SchemaId};
 
-/// A schema whose smallest value takes more steps than this to build gets none.
-const MAX_STEPS: usize = 5000;
+/// A schema whose smallest value takes more steps than this to build gets none. Merging one keyword is one step.
+const MAX_STEPS: usize = 500_000;
+const STEPS_OF_A_VALUE: usize = 100;
+const STEPS_OF_A_PATTERN: usize = 2000;
 const FREE_TEXT: &str = "description";
 const MAX_DEPTH: usize = 24;
 const MAX_ALTERNATIVES: usize = 8;
@@ -111,18 +117,25 @@ impl<'b> Builder<'b> {
         self.variant.skipped.get(&words::slug(name)).copied().unwrap_or_default() + self.position
     }
 
+    /// Returns `None` once the steps are used up.
+    fn shape(&mut self, ids: &[SchemaId], choice: usize) -> Option<Shape> {
+        let shape = (self.steps <= MAX_STEPS).then(|| Shape::of(self.schemas, ids, choice))?;
+        self.steps += shape.size;
+        Some(shape)
+    }
+
     fn value(&mut self, ids: &[SchemaId], site: Site<'_>) -> Option<Value> {
-        let first = Shape::of(self.schemas, ids, 0);
+        let first = self.shape(ids, 0)?;
         let is_in_a_cycle = !ids.is_empty() && self.above.iter().any(|it| it == ids);
         let count = first.alternatives.clamp(1, MAX_ALTERNATIVES);
         self.above.push(ids.to_vec());
         let start = self.skipped(site.name);
         let value = (0..count).find_map(|offset| {
-            self.steps += 1;
-            let shape = Shape::of(self.schemas, ids, (start + offset) % count);
+            self.steps += STEPS_OF_A_VALUE;
+            let shape = self.shape(ids, (start + offset) % count)?;
             let may_nest = !is_in_a_cycle && self.above.len() <= MAX_DEPTH;
             match shape.kind() {
-                _ if self.steps > MAX_STEPS => None,
+                _ if shape.options().any(|it| it.is_object() || it.is_array()) => self.leaf(&shape, site),
                 Kind::Object if may_nest => self.object(&shape, site),
                 Kind::List if may_nest => self.list(&shape, site),
                 Kind::Object => shape.required.is_empty().then(|| Map::new().into()),
@@ -144,9 +157,13 @@ impl<'b> Builder<'b> {
 
     fn leaf(&mut self, shape: &Shape, Site { name, is_required, example }: Site<'_>) -> Option<Value> {
         let skipped = self.skipped(name);
+        self.steps += shape.count("minLength").min(MAX_STEPS / 100);
+        self.steps += if shape.text("pattern").is_empty() { 0 } else { STEPS_OF_A_PATTERN };
+        // A required text is sent even if it does not fit, since the description may be stricter than the target.
+        let may_be_sent = |value: &Value| is_required || value.as_str().is_none_or(|it| shape.accepts(it));
         match (self.choose)(&Leaf { pointer: &self.pointer, name, shape, is_required, example, skipped }) {
             Choice::Given(value) => Some(value),
-            Choice::FromTheSchema => plain::value(shape, name, example, skipped),
+            Choice::FromTheSchema => plain::value(shape, name, example, skipped).filter(may_be_sent),
             Choice::Unavailable => None,
         }
     }
@@ -170,9 +187,9 @@ impl<'b> Builder<'b> {
 
     fn object(&mut self, shape: &Shape, site: Site<'_>) -> Option<Value> {
         let example = site.example.or(shape.examples().next());
-        let shape_of = |(name, ids): (&String, &Vec<SchemaId>)| (name.clone(), Shape::of(self.schemas, ids, 0));
-        let writable: Vec<(String, Shape)> =
-            shape.properties.iter().map(shape_of).filter(|(_, it)| !it.is("readOnly")).collect();
+        let shape_of = |(name, ids): (&String, &Vec<SchemaId>)| Some((name.clone(), self.shape(ids, 0)?));
+        let mut writable: Vec<(String, Shape)> = shape.properties.iter().map(shape_of).collect::<Option<_>>()?;
+        writable.retain(|(_, it)| !it.is("readOnly"));
         let optional = self.optional_properties(shape, &writable, example);
         self.has_a_text |= self.is_at_the_top()
             && writable.iter().any(|(name, it)| it.is_free() && words::rank_as_a_text(name).is_some());
@@ -235,6 +252,8 @@ impl<'b> Builder<'b> {
             by_breadth
                 || [text, name].contains(&Some(property))
                 || own.is_a_file()
+                // A property with only one value tells an alternative from the others.
+                || (shape.alternatives > 1 && own.options().count() == 1)
                 || plain::preferred(own, property).is_some()
         };
         let mut wanted: Vec<&String> = writable.iter().filter(is_wanted).map(|(name, _)| name).collect();
@@ -259,7 +278,9 @@ impl<'b> Builder<'b> {
             keys.clear();
         }
         let of_example = example.and_then(Value::as_object).filter(|_| self.variant.breadth == Breadth::LikeTheExample);
-        keys.extend(of_example.into_iter().flat_map(Map::keys).map(String::as_str));
+        keys.extend(
+            of_example.into_iter().flat_map(Map::keys).map(String::as_str).filter(|it| !hosts::may_name_one(it)),
+        );
         keys.extend((keys.is_empty() && shape.count("minProperties") > 0).then_some("entry"));
         let entry = |name: &str| {
             self.properties.insert(words::slug(name), true);

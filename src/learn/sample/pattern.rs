@@ -9,8 +9,9 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 
 /// A pattern that cannot be compiled, such as one with a look-ahead, is left for the target to judge.
 pub fn matches(pattern: &str, text: &str) -> bool {
+    let least = ParserBuilder::new().build().parse(pattern).ok().and_then(|it| it.properties().minimum_len());
     let compiled = || RegexBuilder::new(pattern).size_limit(MAX_COMPILED_BYTES).build();
-    pattern.is_empty() || compiled().ok().is_none_or(|it| it.is_match(text))
+    pattern.is_empty() || (least <= Some(text.len()) && compiled().ok().is_none_or(|it| it.is_match(text)))
 }
 
 /// Returns texts of growing length, since the schema may also ask for a least one.

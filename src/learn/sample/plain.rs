@@ -2,23 +2,19 @@
 
 use serde_json::{Value, json};
 
+use super::formats::{DATE, HOST, MAILBOX, TIME, URL, in_the_format};
 use super::shape::{Kind, Shape};
 use super::{hosts, pattern};
 use crate::learn::words;
 
-pub const URL: &str = "https://example.invalid/";
-const MAILBOX: &str = "someone@example.invalid";
-const HOST: &str = "example.invalid";
-/// A date is fixed, so that the same description gives the same suite, and it is far off, since many must not be past.
-const DATE: &str = "2037-01-01";
-const TIME: &str = "2037-01-01T12:00:00Z";
 const WORD: &str = "sample";
 const WORD_IN_BASE64: &str = "c2FtcGxl";
 const MAX_LENGTH: usize = 4096;
+const MAX_EXAMPLES: usize = 8;
 
 /// `skipped` passes over that many of the possible values, and starts again after the last.
 pub fn value(shape: &Shape, name: &str, example: Option<&Value>, skipped: usize) -> Option<Value> {
-    let examples = example.into_iter().chain(shape.examples()).filter(|it| !it.is_null());
+    let examples = example.into_iter().chain(shape.examples()).filter(|it| !it.is_null()).take(MAX_EXAMPLES);
     let mut values: Vec<Value> = preferred(shape, name).into_iter().collect();
     if shape.options().next().is_some() {
         let options = examples.filter(|it| shape.options().any(|option| option == *it)).chain(shape.options());
@@ -26,7 +22,11 @@ pub fn value(shape: &Shape, name: &str, example: Option<&Value>, skipped: usize)
             Value::Number(_) | Value::Bool(_) if shape.text("type") == "string" => option.to_string().into(),
             other => other.clone(),
         };
-        values.extend(options.filter(|it| !it.as_str().is_some_and(hosts::surely_names_one)).map(as_declared));
+        // An option with a dot is the last resort, and none at all for a property that takes an address.
+        let has_a_plain_one = shape.options().any(|it| !it.is_null() && !hosts::is_in(it, hosts::may_name_one));
+        let is_strict = has_a_plain_one || suggested_by(name).first().is_some_and(|it| hosts::is_a_stand_in(it));
+        let names_a_host = if is_strict { hosts::may_name_one } else { hosts::surely_names_one };
+        values.extend(options.filter(|it| !hosts::is_in(it, names_a_host)).map(as_declared));
         values.sort_by_key(|it| it.is_null() || it == "");
     } else {
         match shape.kind() {
@@ -79,7 +79,7 @@ fn numbers(shape: &Shape, examples: impl Iterator<Item = f64>) -> Vec<Value> {
 fn texts<'e>(shape: &Shape, name: &str, examples: impl Iterator<Item = &'e str>) -> Vec<String> {
     let formatted = in_the_format(shape.text("format")).or(shape.is_base64().then_some(WORD_IN_BASE64));
     let suggested = formatted.map_or_else(|| suggested_by(name).to_vec(), |it| vec![it]);
-    let is_an_address = suggested.first().is_some_and(|it| it.contains(".invalid") || hosts::is_reserved_address(it));
+    let is_an_address = suggested.first().is_some_and(|it| hosts::is_a_stand_in(it));
     let examples =
         examples.filter(|it| !is_an_address && !it.is_empty() && it.len() <= MAX_LENGTH && !hosts::may_name_one(it));
     let (before, after) = if formatted.is_some() { (suggested, Vec::new()) } else { (Vec::new(), suggested) };
@@ -88,28 +88,11 @@ fn texts<'e>(shape: &Shape, name: &str, examples: impl Iterator<Item = &'e str>)
     if texts.is_empty() {
         let length = WORD.len().min(shape.number("maxLength").map_or(usize::MAX, |it| it as usize));
         let word: String = WORD.chars().cycle().take(length.max(shape.count("minLength")).min(MAX_LENGTH)).collect();
-        let stock = [&*word, URL, MAILBOX, HOST].map(str::to_owned).into_iter();
+        let stock = [&*word, URL, MAILBOX, HOST].into_iter().chain(hosts::RESERVED_ADDRESSES).map(str::to_owned);
         let generated = pattern::samples(shape.text("pattern")).into_iter().filter(|it| !hosts::may_name_one(it));
-        texts.push(stock.chain(generated).find(|it| shape.accepts(it)).unwrap_or(word));
+        texts.push(stock.chain(generated).find(|it| shape.accepts(it)).unwrap_or_else(|| word.clone()));
     }
     texts
-}
-
-pub fn in_the_format(format: &str) -> Option<&'static str> {
-    Some(match format {
-        "date-time" | "datetime" => TIME,
-        "date" => DATE,
-        "time" => "12:00:00Z",
-        "duration" => "PT1H",
-        "email" | "idn-email" => MAILBOX,
-        "uri" | "url" | "iri" | "uri-reference" | "iri-reference" | "uri-template" => URL,
-        "hostname" | "idn-hostname" => HOST,
-        "ipv4" | "ip" | "ipvanyaddress" => hosts::RESERVED_ADDRESSES[0],
-        "ipv6" => hosts::RESERVED_ADDRESSES[1],
-        "uuid" | "uuid4" => "00000000-0000-4000-8000-000000000000",
-        "int32" | "int64" | "decimal" => "1",
-        _ => return None,
-    })
 }
 
 /// Whether a property of this name needs a text of a particular form.

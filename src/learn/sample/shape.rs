@@ -21,6 +21,8 @@ pub struct Shape {
     pub is_nullable: bool,
     /// The property that tells the chosen alternative from the others, and its value.
     pub tag: Option<(String, String)>,
+    /// How much work it took to merge, as the number of schemas and of values in them.
+    pub size: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,11 +72,18 @@ impl Shape {
 
     fn merge(&mut self, id: SchemaId, schema: &Schema) {
         self.named = self.named.or(schema.name.as_ref().map(|_| id));
+        self.size += 1 + schema.properties.len() + schema.alternatives.iter().map(Vec::len).sum::<usize>();
         for (key, value) in &schema.keywords {
+            self.size += size_of_a_value(value);
+            let (own, known) = (value.as_f64(), self.number(key));
+            let is_tighter = own.zip(known).is_some_and(|(own, known)| {
+                (key.starts_with("min") && own > known) || (key.starts_with("max") && own < known)
+            });
             match (&**key, value) {
                 ("required", Value::Array(names)) => {
                     self.required.extend(names.iter().filter_map(Value::as_str).map(str::to_owned))
                 }
+                _ if is_tighter => _ = self.keywords.insert(key.clone(), value.clone()),
                 _ => _ = self.keywords.entry(key).or_insert_with(|| value.clone()),
             }
         }
@@ -169,7 +178,7 @@ impl Shape {
             && self.options().next().is_none()
             && !self.is_a_file()
             && !self.is_base64()
-            && super::plain::in_the_format(self.text("format")).is_none()
+            && super::formats::in_the_format(self.text("format")).is_none()
     }
 
     pub fn is_a_file(&self) -> bool {
@@ -191,6 +200,15 @@ impl Shape {
         length >= self.count("minLength")
             && self.number("maxLength").is_none_or(|most| length as f64 <= most)
             && super::pattern::matches(self.text("pattern"), text)
+    }
+}
+
+fn size_of_a_value(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(size_of_a_value).sum(),
+        Value::Object(members) => members.values().map(size_of_a_value).sum(),
+        Value::String(text) => text.len() / 256,
+        _ => 0,
     }
 }
 

@@ -13,6 +13,14 @@ fn the_object_that_an_action_makes_is_torn_down() {
 }
 
 #[test]
+fn no_account_keeps_an_object_whose_id_only_a_list_gives() {
+    let boards = Boards::new(&["alerts"]);
+    boards.learn(&[]).exits(0);
+    boards.run().exits(0);
+    assert_eq!(boards.leftovers(), [""; 0], "{}", boards.suite());
+}
+
+#[test]
 fn a_write_that_leaves_something_is_named_and_left_out_of_the_suite() {
     for (switch, operation, left) in
         [("receipts", "POST /receipts", "/receipts/1"), ("topics", "PUT /boards/{board_id}/topic", "/topics/1")]
@@ -29,7 +37,7 @@ fn a_write_that_leaves_something_is_named_and_left_out_of_the_suite() {
 #[test]
 fn an_interrupted_exploration_leaves_nothing() {
     for slow in ["slow POST /boards", "slow POST /alerts", "slow PATCH /boards/{board_id}/cards/{number}"] {
-        let boards = Boards::new(&["cards", "other kinds", slow]);
+        let boards = Boards::new(&["cards", "other kinds", "alerts", slow]);
         let mut running =
             boards.project.spawn(&Boards::arguments(&[&OPENAPI[..], &["--acknowledge-mutating"]].concat()));
         wait_until("the slow request arrives", || !boards.requests_for(slow.trim_start_matches("slow ")).is_empty());

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_tested, listed};
+use crate::support::BOB_TOKEN;
 use crate::support::advisories::LEARNED;
 use crate::support::boards::{Boards, OPENAPI, operations};
 
@@ -13,7 +14,7 @@ fn every_kind_of_object_is_tested_by_a_green_suite_that_leaves_nothing() {
     let boards = Boards::new(&EVERY_KIND);
     let learned = boards.learn(&[]).exits(0);
     // Each account may send these, and gets nothing of another's by them.
-    let for_everyone = ["GET /version", "GET /me", "POST /boards", "POST /notes", "POST /alerts", "POST /reports"];
+    let for_everyone = ["GET /version", "GET /me", "POST /boards", "POST /notes", "POST /reports"];
     let all = operations(&EVERY_KIND);
     assert_tested(&learned, &Vec::from_iter(all.iter().map(String::as_str).filter(|it| !for_everyone.contains(it))));
     assert_eq!(listed(&learned, "public"), ["GET /version"]);
@@ -25,6 +26,15 @@ fn every_kind_of_object_is_tested_by_a_green_suite_that_leaves_nothing() {
     boards.run().exits(0);
     assert_eq!(boards.project.drift(&["--since", &first, "--fail-on-drift", "any"]).exits(0).changes(), [""; 0]);
     boards.assert_as_it_was();
+}
+
+#[test]
+fn an_id_that_only_a_list_gives_is_found_there() {
+    let boards = Boards::new(&["alerts"]);
+    assert_tested(&boards.learn(&[]).exits(0), &["GET /alerts/{alert_id}", "DELETE /alerts/{alert_id}"]);
+    boards.run().exits(0);
+    boards.deploy(&["alerts", "open GET /alerts/{alert_id}"]);
+    assert_eq!(boards.run().exits(1).list("/findings", &["check_id", "identity"]), ["alert#read bob"]);
 }
 
 #[test]
@@ -47,6 +57,7 @@ fn opening_a_read_a_list_or_a_write_turns_the_suite_red() {
         ("open GET /boards", "board#list"),
         ("open PATCH /boards/{board_id}", "board#update"),
         ("open DELETE /boards/{board_id}/cards/{number}", "card#delete"),
+        ("open POST /boards/{board_id}/cards", "card#create"),
     ] {
         boards.deploy(&["cards", flaw]);
         let findings = boards.run().exits(1).list("/findings", &["check_id", "identity"]);
@@ -73,14 +84,18 @@ fn an_error_that_names_a_missing_property_is_mended() {
 
 #[test]
 fn a_creation_under_the_outsiders_own_parent_is_no_opening() {
-    let boards = Boards::new(&["cards", "cards go to the own board"]);
+    const PUT: &str = "PUT /boards/{board_id}/columns/{name}";
+    let boards = Boards::new(&["columns"]);
     let learned = boards.learn(&[]).exits(0);
+    let (his, hers): (Vec<_>, Vec<_>) = boards
+        .requests_for(PUT)
+        .into_iter()
+        .partition(|it| it.header("authorization").is_some_and(|it| it.ends_with(BOB_TOKEN)));
+    assert!(his.iter().any(|own| hers.iter().all(|it| it.path != own.path)), "bob sent none under his own board");
     assert_eq!(learned.document["openings"], json!([]), "{}", boards.suite());
-    assert_tested(&learned, &["POST /boards/{board_id}/cards"]);
+    assert_tested(&learned, &[PUT]);
     boards.run().exits(0);
-
-    boards.deploy(&["cards", "open POST /boards/{board_id}/cards"]);
-    assert_eq!(boards.project.run_learned(&[]).exits(1).list("/findings", &["identity"]), ["bob"]);
+    boards.assert_as_it_was();
 }
 
 #[test]

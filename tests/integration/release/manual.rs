@@ -48,13 +48,14 @@ printf 'HD@a name of far more than sixteen bytes' >poc.bin
 sed -n '/^```yaml/,/^```$/p' $CHECKOUT/docs/triage.md | sed "s/9f86…/$(sha256sum poc.bin | cut -c-64)/" >report.md"#;
 
 /// Each page with what it needs, and the exit codes of its commands. `docs::the_ci_recipe…` runs ci.md.
-const PAGES: [(&str, &str, &str); 15] = [
+const PAGES: [(&str, &str, &str); 16] = [
     ("README.md", API_TESTS, "0 0 0 0 0 0"),
     ("docs/baselines.md", HISTORY, "0 0 0 0"),
     ("docs/capsules.md", A_FINDING, "0 0"),
     ("docs/drift.md", HISTORY, "0 0"),
     ("docs/first-finding.md", "", "1"),
     ("docs/history.md", HISTORY, "0 0 0 0 0 0 0 0 0 0 0 0"),
+    ("docs/learn-description.md", API_TESTS, "0 0 0 0"),
     ("docs/learn.md", API_TESTS, "0 0 0"),
     ("docs/ledger.md", HISTORY, "0 0 0"),
     ("docs/map.md", "rm veridor.yaml", "0 0 0 0"),

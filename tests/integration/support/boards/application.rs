@@ -9,7 +9,6 @@ use crate::support::{ANN_TOKEN, BOB_TOKEN, BODY_TEXT, Reply, Request};
 
 /// So many older objects share their ids with whatever a run creates in another table.
 const COLLIDING: usize = 60;
-const BOBS_BOARD: &str = "/boards/2";
 
 #[derive(Default)]
 pub struct Application {
@@ -58,19 +57,17 @@ impl Application {
             (_, Some((user, _))) => user,
             _ => return Reply::status(401),
         };
-        let mut path = request.route().to_owned();
-        if let Some(start) = path.find("/cards").filter(|_| user == "bob" && self.has("cards go to the own board")) {
-            path.replace_range(..start, BOBS_BOARD);
-        }
+        let path = request.route();
         if operation.contains('{') && !operation.contains("/users/") {
             let is_open = self.has(&format!("open {operation}"));
-            match self.objects.iter().find(|(own, _)| is_within(&path, own)) {
+            match self.objects.iter().find(|(own, _)| is_within(path, own)) {
                 None => return Reply::status(404),
                 Some((_, outermost)) if outermost["owner"] == user || is_open => {}
-                Some(_) => return Reply::status(if operation.ends_with("/chart") { 500 } else { 403 }),
+                Some(_) if operation.ends_with("/chart") => return Reply::hang_up(),
+                Some(_) => return Reply::status(403),
             }
         }
-        self.serve(&operation, &path, user, request)
+        self.serve(&operation, path, user, request)
     }
 
     fn serve(&mut self, operation: &str, path: &str, user: &str, request: &Request) -> Reply {
@@ -101,9 +98,10 @@ impl Application {
                 self.create("/topics", user, sent.clone());
                 self.change(parent, &sent)
             }
-            "PUT /boards/{board_id}/labels/{name}" => {
-                self.objects.entry(path.to_owned()).or_insert(json!({"name": path[parent.len() + 1..], "owner": user}));
-                self.change(path, &sent)
+            _ if request.method == "PUT" && operation.ends_with("{name}") && !self.objects.contains_key(path) => {
+                let object =
+                    json!({"name": path[parent.len() + 1..], "owner": user, "description": sent["description"]});
+                Reply::status(201).json(self.objects.entry(path.to_owned()).or_insert(object))
             }
             _ if operation.ends_with('}') && !self.objects.contains_key(path) => Reply::status(404),
             _ => match &*request.method {
@@ -136,7 +134,7 @@ impl Application {
 
     /// Returns the new object's path.
     fn create(&mut self, collection: &str, user: &str, mut object: Value) -> String {
-        let table = if collection.ends_with("/cards") { "/cards" } else { collection };
+        let table = ["/cards", "/columns"].into_iter().find(|it| collection.ends_with(it)).unwrap_or(collection);
         let count = *self.last_ids.entry(table.to_owned()).and_modify(|it| *it += 1).or_insert(1);
         (object["id"], object["owner"], object["audit"]) = (count.into(), user.into(), BODY_TEXT.into());
         let mut key = count.to_string();
@@ -144,6 +142,7 @@ impl Application {
             "/cards" => (object["id"], object["number"]) = ((count + 500).into(), count.into()),
             // The path takes the number, and the id of a new ticket is the number of an older one.
             "/tickets" => (object["id"], object["number"]) = ((count % COLLIDING + 1).into(), count.into()),
+            "/columns" => key = object["name"].as_str().unwrap().to_owned(),
             "/reports" => {
                 key = format!("r{count}");
                 object["stub"] = key.as_str().into();

@@ -3,20 +3,22 @@
 use serde_json::{Value, json};
 
 /// Each switch with its operations. Those of the first are always there.
-const GROUPS: [(&str, &str); 17] = [
+const GROUPS: [(&str, &str); 19] = [
     ("", "GET /version, GET /me, GET /boards, POST /boards, GET|PATCH|DELETE /boards/{board_id}"),
     ("cards", "GET|POST /boards/{board_id}/cards, GET|PATCH|DELETE /boards/{board_id}/cards/{number}"),
     (
         "other kinds",
         "GET /boards/{board_id}/labels, GET|PUT|DELETE /boards/{board_id}/labels/{name}, \
          GET|POST /boards/{board_id}/files, GET|DELETE /boards/{board_id}/files/{file_id}, \
-         POST /notes, GET|DELETE /notes/{note_id}, GET|POST /alerts, GET|DELETE /alerts/{alert_id}, \
+         POST /notes, GET|DELETE /notes/{note_id}, \
          POST /reports, GET|DELETE /reports/{code}",
     ),
     (
         "colliding ids",
         "GET|PATCH|DELETE /archive/boards/{board_id}, PATCH|DELETE /legacy/boards/{board_id}, DELETE /pins/{id}",
     ),
+    ("alerts", "GET|POST /alerts, GET|DELETE /alerts/{alert_id}"),
+    ("columns", "POST /boards/{board_id}/columns, GET|PUT|DELETE /boards/{board_id}/columns/{name}"),
     ("tickets", "GET|POST /tickets, GET|PATCH|DELETE /tickets/{id}"),
     ("carts", "GET|POST /carts, GET|PATCH|DELETE /carts/{cart_id}"),
     (
@@ -98,6 +100,7 @@ fn payload(name: &str) -> Option<(&'static str, Value)> {
             "properties": {"name": text, "description": text, "private": {"type": "boolean"}, "color": text},
         }),
         "hooks" => all_of(properties_that_name_hosts()),
+        "columns" => all_of(json!({"name": text, "description": text})),
         "password" => all_of(json!({"password": text})),
         "import" => all_of(json!({"source": text, "description": text})),
         _ => all_of(json!({"description": text})),
