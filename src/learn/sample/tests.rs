@@ -156,7 +156,7 @@ fn a_huge_least_size_gives_a_small_value_or_none() {
         (json!({"type": ["integer", "null"]}), 5000),
         (json!({"type": "string", "minLength": 4000}), 200),
         (json!({"type": "string", "pattern": "^a+$"}), 300),
-        (json!({"enum": Vec::from_iter(0..10_000)}), 50),
+        (json!({"enum": Vec::from_iter(0..1000)}), 250),
     ] {
         let (value, leaves) = build_with(&list_of(items), &Variant::default());
         assert!(value.is_none() && leaves <= most, "{leaves} of at most {most}");

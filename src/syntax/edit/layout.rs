@@ -154,6 +154,14 @@ impl<'t> Layout<'t> {
         items.map(|item| item[0].start..item[item.len() - 1].end).collect()
     }
 
+    /// Whether an empty line is between each two items of a block list.
+    pub fn has_spaced_items(&self, first_line: usize) -> bool {
+        let items = self.block_items(first_line);
+        let is_spaced =
+            |pair: &[Range<usize>]| self.text[pair[0].end..pair[1].start].lines().any(|it| it.trim().is_empty());
+        items.len() > 1 && items.windows(2).all(is_spaced)
+    }
+
     /// Empty lines are left out, and so are comments that are not indented further than the entries.
     fn lines_of_block(&self, first_line: usize) -> Vec<Line<'t>> {
         let mut lines = self.lines().skip(first_line).skip_while(|line| !line.is_code()).peekable();

@@ -222,7 +222,11 @@ impl<'t> Place<'t> {
             (Some(vacant), _) => vec![vec![(vacant, format!(" {}", self.inline(&nested, false)))]],
             (None, None) => {
                 let Some(block) = layout.block(self.first_line()) else { return vec![Vec::new()] };
-                let lines = self.block(self.missing, &leaf, items, block.column, block.dash);
+                let lines_of = |items| self.block(self.missing, &leaf, items, block.column, block.dash);
+                let lines = match self.missing.is_empty() && layout.has_spaced_items(self.first_line()) {
+                    true => items.chunks(1).flat_map(|item| ["\n".to_owned(), lines_of(item)]).collect(),
+                    false => lines_of(items),
+                };
                 // The empty lines at the end of a block scalar may be part of its text.
                 let ends = [block.end, layout.past_empty_lines(block.end)];
                 ends.map(|end| vec![layout.lines_at(end, lines.clone())]).into()

@@ -84,7 +84,7 @@ fn an_error_that_names_a_missing_property_is_mended() {
 
 #[test]
 fn a_creation_under_the_outsiders_own_parent_is_no_opening() {
-    const PUT: &str = "PUT /boards/{board_id}/columns/{name}";
+    const PUT: &str = "PUT /boards/{board_id}/columns/{column_id}";
     let boards = Boards::new(&["columns"]);
     let learned = boards.learn(&[]).exits(0);
     let (his, hers): (Vec<_>, Vec<_>) = boards

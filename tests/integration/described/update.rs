@@ -143,6 +143,7 @@ fn a_new_route_is_tested_or_else_excused() {
     assert_eq!(listed(&boards.learn(&["--update"]).exits(0), "tested"), ["POST /boards/{board_id}/copy"]);
     let after = boards.suite();
     assert_eq!(lost_lines(&before, &after), [""; 0]);
+    assert!(after.contains("\n\n  - id: copy\n"), "{after}");
     assert!(after.lines().any(|it| it.contains(IMPORT) && it.contains("ann got 422")), "{after}");
 
     boards.deploy(&["copy", "imports", "open POST /boards/{board_id}/copy"]);

@@ -98,7 +98,9 @@ impl Application {
                 self.create("/topics", user, sent.clone());
                 self.change(parent, &sent)
             }
-            _ if request.method == "PUT" && operation.ends_with("{name}") && !self.objects.contains_key(path) => {
+            "PUT /boards/{board_id}/labels/{name}" | "PUT /boards/{board_id}/columns/{column_id}"
+                if !self.objects.contains_key(path) =>
+            {
                 let object =
                     json!({"name": path[parent.len() + 1..], "owner": user, "description": sent["description"]});
                 Reply::status(201).json(self.objects.entry(path.to_owned()).or_insert(object))
@@ -134,7 +136,7 @@ impl Application {
 
     /// Returns the new object's path.
     fn create(&mut self, collection: &str, user: &str, mut object: Value) -> String {
-        let table = ["/cards", "/columns"].into_iter().find(|it| collection.ends_with(it)).unwrap_or(collection);
+        let table = if collection.ends_with("/cards") { "/cards" } else { collection };
         let count = *self.last_ids.entry(table.to_owned()).and_modify(|it| *it += 1).or_insert(1);
         (object["id"], object["owner"], object["audit"]) = (count.into(), user.into(), BODY_TEXT.into());
         let mut key = count.to_string();
@@ -142,7 +144,6 @@ impl Application {
             "/cards" => (object["id"], object["number"]) = ((count + 500).into(), count.into()),
             // The path takes the number, and the id of a new ticket is the number of an older one.
             "/tickets" => (object["id"], object["number"]) = ((count % COLLIDING + 1).into(), count.into()),
-            "/columns" => key = object["name"].as_str().unwrap().to_owned(),
             "/reports" => {
                 key = format!("r{count}");
                 object["stub"] = key.as_str().into();

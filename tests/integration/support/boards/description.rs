@@ -18,7 +18,7 @@ const GROUPS: [(&str, &str); 19] = [
         "GET|PATCH|DELETE /archive/boards/{board_id}, PATCH|DELETE /legacy/boards/{board_id}, DELETE /pins/{id}",
     ),
     ("alerts", "GET|POST /alerts, GET|DELETE /alerts/{alert_id}"),
-    ("columns", "POST /boards/{board_id}/columns, GET|PUT|DELETE /boards/{board_id}/columns/{name}"),
+    ("columns", "POST /boards/{board_id}/columns, GET|PUT|DELETE /boards/{board_id}/columns/{column_id}"),
     ("tickets", "GET|POST /tickets, GET|PATCH|DELETE /tickets/{id}"),
     ("carts", "GET|POST /carts, GET|PATCH|DELETE /carts/{cart_id}"),
     (
@@ -99,8 +99,11 @@ fn payload(name: &str) -> Option<(&'static str, Value)> {
             "required": ["name"],
             "properties": {"name": text, "description": text, "private": {"type": "boolean"}, "color": text},
         }),
-        "hooks" => all_of(properties_that_name_hosts()),
-        "columns" => all_of(json!({"name": text, "description": text})),
+        "hooks" => {
+            let mut schema = all_of(properties_that_name_hosts());
+            schema["properties"]["fallback"] = json!({"type": "string", "example": "https://elsewhere.example"});
+            schema
+        }
         "password" => all_of(json!({"password": text})),
         "import" => all_of(json!({"source": text, "description": text})),
         _ => all_of(json!({"description": text})),

@@ -1,21 +1,13 @@
-//! `learn --update`: finds what a suite lacks, and adds that to its file without touching its other lines.
-
-use std::path::Path;
+//! What the suite that is updated tests already.
 
 use foldhash::HashSet;
-use serde_json::{Value, json};
 
-use super::call::Call;
-use super::openings::Opening;
-use super::operation::Operation as Procedure;
-use super::operations::Operations;
-use super::{words, yaml};
 use crate::api::Operation;
 use crate::coverage::{Survey, Usage};
-use crate::error::Result;
+use crate::learn::call::Call;
+use crate::learn::operation::Operation as Procedure;
+use crate::learn::words;
 use crate::suite::{OfflineSuite, Payload, Request, StepRole, operation_name::operation_finder};
-use crate::syntax::edit::{self, Item};
-use crate::syntax::{self, ConfigResult, Format, one_line};
 use crate::traffic;
 
 pub struct Existing<'e> {
@@ -26,7 +18,7 @@ pub struct Existing<'e> {
     /// These three have an entry for each described operation.
     usages: Vec<Usage>,
     is_public: Vec<bool>,
-    is_excused: Vec<bool>,
+    pub is_excused: Vec<bool>,
 }
 
 impl<'e> Existing<'e> {
@@ -73,42 +65,6 @@ impl<'e> Existing<'e> {
             .map(|it| &it.id)
             .chain(declaration.checks.iter().map(|it| &it.id))
             .map(|it| it.to_string())
-    }
-
-    /// Returns the file's new text. An excuse that `learn` wrote goes once its operation is tested.
-    pub fn updated(
-        &self,
-        path: &Path,
-        (sequences, openings): (&[Value], &[Opening]),
-        described: Option<(&[Operation], &Operations)>,
-    ) -> Result<String> {
-        let format = Format::of(path);
-        let edited = || {
-            // The lines use short forms, such as a teardown that is no list, so they decide what the item's value is.
-            let item = |yaml: String| Ok(Item { value: syntax::parse(&mut yaml.clone(), Format::Yaml)?, yaml });
-            let items = sequences.iter().map(|it| item(yaml::sequence(it, openings)));
-            let mut text = edit::append(self.text, format, &["sequences"], &items.collect::<ConfigResult<Vec<_>>>()?)?;
-            let Some((operations, found)) = described else { return Ok(text) };
-            let (find, rules) = (operation_finder(operations), &self.suite.declaration.coverage);
-            let is_new = |name: &str| find(name).is_some_and(|it| !self.is_excused[it]);
-            let item = |value: Value| Item { yaml: one_line(&value), value };
-            if rules.public.is_empty() && rules.excused.is_empty() {
-                text = edit::set_if_absent(&text, format, &["coverage", "require"], &json!("all"))?;
-            }
-            let public: Vec<Item> = found.public.iter().filter(|it| is_new(it)).map(|it| item(json!(it))).collect();
-            let excused: Vec<Item> =
-                found.untested.iter().filter(|it| is_new(&it.operation)).map(|it| item(json!(it))).collect();
-            text = edit::append(&text, format, &["coverage", "public"], &public)?;
-            text = edit::append(&text, format, &["coverage", "excused"], &excused)?;
-            let is_needless = |excuse: &Value| {
-                let operation = excuse["operation"].as_str().and_then(&find).map(|it| &operations[it].name);
-                excuse.get("supply").is_some()
-                    && excuse.get("expires").is_none()
-                    && operation.is_some_and(|it| found.tested.contains(it))
-            };
-            Ok(edit::remove(&text, format, &["coverage", "excused"], is_needless)?.0)
-        };
-        edited().map_err(|error| syntax::with_excerpt(error, path, self.text))
     }
 }
 
