@@ -118,11 +118,12 @@ impl<'r> Catalogue<'r> {
         if call.verb() == Verb::Read && !ends_with_it { named.max(shown) } else { named }
     }
 
-    /// The positions of the operations that a kept call of the recording is for.
-    pub fn recorded_among(&self, operations: &[Operation]) -> HashSet<usize> {
+    /// The first kept call of the recording for each operation that it has, by the operation's position.
+    pub fn recorded_among(&self, operations: &[Operation]) -> HashMap<usize, usize> {
         let router = Router::new(operations, |it| &it.request.request_path);
-        let exchanges = self.subjects.keys().map(|&it| self.calls[it].exchange);
-        exchanges.filter_map(|it| router.find(&it.method, &it.path)).collect()
+        let operation_of =
+            |call: usize| router.find(&self.calls[call].exchange.method, &self.calls[call].exchange.path);
+        self.subjects.keys().rev().filter_map(|&call| Some((operation_of(call)?, call))).collect()
     }
 
     /// Tests only the wanted calls, and for each object that they write to, one read that can be their witness.

@@ -80,25 +80,25 @@ pub fn learn(
 ) -> Result<(LearnDocument, Option<String>)> {
     let operations = api.map_or(&[][..], |it| &it.operations);
     let existing = options.existing.map(|(suite, text)| Existing::new(suite, text, operations));
-    let supplies = api.map(|api| Supplies::of(original, options, &api.operations)).transpose()?.unwrap_or_default();
-    supplies
-        .unmatched
-        .iter()
-        .for_each(|it| context.progress.notice(&format!("`matrix` names {it}, which is not described")));
-    let replayer = Replayer::new(original, options, &supplies.variables, context)?;
-    let accounts = Accounts::of(original, options.owner, &options.output.path);
-
-    let setting = api.map(|api| Setting { api, suite: original, supplies: &supplies, options });
     let mut exploration = Exploration::default();
+    let accounts = Accounts::of(original, options.owner, &options.output.path);
     let Analysis { mut catalogue, counts, secrets } =
         Analysis::of(recording, original, &accounts, options.may_write || options.dry_run);
+    let recorded = catalogue.recorded_among(operations);
+    let mut supplies = api.map(|api| Supplies::of(original, options, &api.operations)).transpose()?.unwrap_or_default();
+    supplies.add_recorded_payloads(&catalogue, &accounts, &recorded);
+    for name in &supplies.unmatched {
+        context.progress.notice(&format!("`matrix` names {name}, which is not described"));
+    }
+    let replayer = Replayer::new(original, options, &supplies.variables, context)?;
     replayer.within_the_limit(catalogue.subjects.len() * original.declaration.identities.len())?;
+
+    let setting = api.map(|api| Setting { api, suite: original, supplies: &supplies, options });
     let explored =
         setting.as_ref().filter(|_| !options.dry_run).map_or(Ok(()), |it| replayer.explore(it, &mut exploration));
-    let recorded = catalogue.recorded_among(operations);
     exploration.add_to(&mut catalogue);
     catalogue.test_only(|call| {
-        call.described.is_none_or(|it| !recorded.contains(&it.operation))
+        call.described.is_none_or(|it| !recorded.contains_key(&it.operation))
             && existing.as_ref().is_none_or(|it| it.lacks(call))
     });
     let drafter = Drafter::new(&catalogue, &accounts);

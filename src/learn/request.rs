@@ -10,7 +10,7 @@ use super::accounts::{ACCOUNT, Accounts};
 use super::call::{Call, Field, Place};
 use super::catalogue::Catalogue;
 use super::decisions::{Decisions, DraftKey};
-use super::draft::{Draft, Role};
+use super::draft::{Draft, Role, Step};
 use super::naming::{self, Taken};
 use super::origin::{Link, Locator, Origin, Row, Source};
 use super::treatment::{Treatment, in_the_form_of};
@@ -44,6 +44,18 @@ impl<'w> RequestWriter<'w> {
             taken.first_free(&[reserved.to_owned()], '_');
         }
         Self { catalogue, accounts, decisions, draft, captures: IndexMap::new(), taken, is_on_trial: false }
+    }
+
+    /// Writes a call that needs no other.
+    pub fn alone(
+        catalogue: &Catalogue<'_>,
+        accounts: &Accounts,
+        decisions: &Decisions,
+        call: usize,
+    ) -> Map<String, Value> {
+        let steps = [(call, Step { role: Role::Shared, plants: true })].into();
+        let draft = Draft { key: DraftKey::Liveness, steps, teardown: Vec::new() };
+        RequestWriter::new(catalogue, accounts, decisions, &draft).request(call)
     }
 
     pub fn request(&mut self, position: usize) -> Map<String, Value> {

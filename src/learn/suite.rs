@@ -111,14 +111,9 @@ impl SuiteWriter<'_> {
     }
 
     fn complete_identity(self, name: &Name, identity: &mut Value, names_accounts: bool) {
-        let probe = self.decisions.liveness_probes.get(name).map(|&call| {
-            let draft = Draft {
-                key: DraftKey::Liveness,
-                steps: [(call, Step { role: Role::Shared, plants: false })].into(),
-                teardown: Vec::new(),
-            };
-            Value::from(RequestWriter::new(self.catalogue, self.accounts, self.decisions, &draft).request(call))
-        });
+        let probe = self.decisions.liveness_probes.get(name);
+        let probe =
+            probe.map(|&call| Value::from(RequestWriter::alone(self.catalogue, self.accounts, self.decisions, call)));
         let is_named = names_accounts || probe.as_ref().is_some_and(|it| it.to_string().contains("{caller."));
         if let Some(account) = self.accounts.template_of(name).filter(|_| is_named) {
             identity["values"][ACCOUNT] = json!(account);

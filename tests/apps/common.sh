@@ -24,6 +24,16 @@ load_env() {
   # shellcheck source=/dev/null
   . "$STATE/env"
 }
+# These two send alice's token after the word in SCHEME, and ID is where an answer has its id.
+seed() { # NAME PATH JSON: alice creates an object, and its id becomes ALICE_NAME.
+  local id
+  id=$(json -H "Authorization: ${SCHEME:-Bearer} $ALICE_TOKEN" "$BASE$2" -d "$3" | jq -er "${ID:-.id}") || die "could not create $1"
+  emit "ALICE_$1" "$id"
+  load_env
+}
+describe() { # PATH of the API's description
+  http --max-time 180 -H "Authorization: ${SCHEME:-Bearer} $ALICE_TOKEN" -o "$STATE/openapi.json" "$BASE$1"
+}
 start_time() { ps -o stat=,lstart= -p "$1" 2>/dev/null | awk '$1 !~ /^Z/ { $1 = ""; print }' || true; }
 alive() { # The start time is compared too, because another process may have been given the pid.
   [ -f "$STATE/pid" ] && [ -s "$STATE/start_time" ] && [ "$(start_time "$(cat "$STATE/pid")")" = "$(cat "$STATE/start_time")" ]

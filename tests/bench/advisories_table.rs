@@ -1,79 +1,34 @@
 //! Learns a suite on each release that an advisory names, runs it there, and prints the tables of docs/performance.md.
 
-use std::process::{Command, Output};
-use std::time::Instant;
-
 use indexmap::IndexMap;
-use serde_json::Value;
 
-use crate::advisories::{ADVISORIES, Application, Cell, LEARN, LEARNED, cells, showing, usage_source};
-use crate::app_process::{App, run_script};
-use crate::measure::VERIDOR;
-
-struct Trial {
-    application: &'static Application,
-    cells: Vec<Cell>,
-    /// Its columns in the table of times and sizes.
-    figures: String,
-}
+use crate::advisories::{ADVISORIES, Application, showing};
+use crate::trial::{Source, Trial};
 
 /// By application and version.
-type Trials = IndexMap<(&'static str, &'static str), Trial>;
+type Trials = IndexMap<(&'static str, &'static str), (&'static Application, Trial)>;
 
 pub fn main() {
     let mut trials = Trials::new();
     for advisory in &ADVISORIES {
         for version in [advisory.flawed, advisory.fixed] {
             let application = advisory.application;
-            trials.entry((application.name, version)).or_insert_with(|| learn_and_run(application, version));
+            let learn = || (application, Trial::of(application, Some(version), Source::Recording, 1));
+            trials.entry((application.name, version)).or_insert_with(learn);
         }
     }
     print_advisories(&trials);
     print_other_findings(&trials);
     println!("\n| Release | Learn, s | Run, s | Run's exit | Sequences | Steps | Lines | KiB |");
     println!("|---|---|---|---|---|---|---|---|");
-    for ((name, version), trial) in &trials {
-        println!("| {name} {version} | {} |", trial.figures);
-    }
-}
-
-fn learn_and_run(application: &'static Application, version: &str) -> Trial {
-    eprintln!("learning on {} {version}", application.name);
-    run_script(application.name, &["install", version]);
-    let app = App::start_release(application.name, Some(version));
-    let directory = tempfile::tempdir().unwrap();
-    let read = |name: &str| std::fs::read_to_string(directory.path().join(name));
-    let veridor = |arguments: &[&str]| -> (Output, f64) {
-        let mut command = Command::new(VERIDOR);
-        command.args(arguments).current_dir(directory.path()).env_remove("VERIDOR_LEDGER").envs(app.variables());
-        let started = Instant::now();
-        (command.output().unwrap(), started.elapsed().as_secs_f64())
-    };
-    // One release that fails should not cost the results of the others, which take minutes.
-    let failed = |command: &str, output: Output| {
-        eprintln!("{}{}", String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        Trial { application, cells: Vec::new(), figures: format!("`{command}` failed, with {}", output.status) }
-    };
-
-    std::fs::write(directory.path().join("veridor.yaml"), application.configuration()).unwrap();
-    let source = usage_source(application.name);
-    let (learning, learn_seconds) = veridor(&[&LEARN[..], &source.each_ref().map(String::as_str)].concat());
-    if !learning.status.success() {
-        return failed("learn", learning);
-    }
-    let (run, run_seconds) = veridor(&["run", "--config", LEARNED, "--json", "run.json"]);
-    let Ok(document) = read("run.json") else { return failed("run", run) };
-    let document: Value = serde_json::from_str(&document).unwrap();
-    let stdout = |arguments: &[&str]| String::from_utf8(veridor(arguments).0.stdout).unwrap();
-
-    let suite = read(LEARNED).unwrap();
-    let [sequences, steps, lines] =
-        ["  - id: ", "      - {id: ", ""].map(|start| suite.lines().filter(|line| line.starts_with(start)).count());
-    let (exit, kib) = (run.status.code().unwrap(), suite.len() as f64 / 1024.0);
-    Trial {
-        application,
-        cells: cells(document["run_id"].as_str().unwrap(), stdout),
-        figures: format!("{learn_seconds:.1} | {run_seconds:.1} | {exit} | {sequences} | {steps} | {lines} | {kib:.1}"),
+    for ((name, version), (_, Trial { suite, learn_seconds, runs, .. })) in &trials {
+        let Some(run) = runs.first() else { continue };
+        let [sequences, steps, lines] =
+            ["  - id: ", "      - {id: ", ""].map(|start| suite.lines().filter(|line| line.starts_with(start)).count());
+        let (seconds, exit, kib) = (run.seconds, run.exit_code, suite.len() as f64 / 1024.0);
+        println!(
+            "| {name} {version} | {learn_seconds:.1} | {seconds:.1} | {exit} | {sequences} | {steps} | {lines} | {kib:.1} |"
+        );
     }
 }
 
@@ -82,7 +37,7 @@ fn print_advisories(trials: &Trials) {
     let mut told_apart = 0;
     for advisory in &ADVISORIES {
         let name = advisory.application.name;
-        let [flawed, fixed] = [advisory.flawed, advisory.fixed].map(|version| &trials[&(name, version)].cells);
+        let [flawed, fixed] = [advisory.flawed, advisory.fixed].map(|version| trials[&(name, version)].1.cells());
         let is_told_apart = advisory.is_told_apart(flawed, fixed);
         told_apart += usize::from(is_told_apart);
         let mut heading = format!("{} ({name}) | {}", advisory.id, if is_told_apart { "yes" } else { "no" });
@@ -100,11 +55,11 @@ fn print_advisories(trials: &Trials) {
 
 fn print_other_findings(trials: &Trials) {
     println!("\n| Fixed release | Step | Operation | Identity | Finding | Known cause |\n|---|---|---|---|---|---|");
-    for ((name, version), Trial { application, cells, .. }) in trials {
+    for ((name, version), (application, trial)) in trials {
         if !application.advisories().any(|advisory| advisory.fixed == *version) {
             continue;
         }
-        for cell in cells {
+        for cell in trial.cells() {
             let Some(verdict) = &cell.verdict else { continue };
             let cause = match application.advisories().find(|advisory| advisory.concerns(cell)) {
                 // The first table shows this one.

@@ -3,6 +3,7 @@
 mod advisories;
 mod advisories_table;
 mod app_process;
+mod described;
 mod description;
 mod forge;
 mod history;
@@ -18,9 +19,10 @@ mod noise_table;
 mod scan;
 mod throughput;
 mod triage;
+mod trial;
 mod viewer;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 11] = [
     ("noise", noise_table::main),
     ("history", history::main),
     ("viewer", viewer::main),
@@ -29,6 +31,7 @@ const BENCHMARKS: [(&str, fn()); 10] = [
     ("description", description::main),
     ("learn", learn::main),
     ("advisories", advisories_table::main),
+    ("described", described::main),
     ("triage", triage::main),
     ("scan", scan::main),
 ];

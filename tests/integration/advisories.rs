@@ -2,9 +2,9 @@
 
 use crate::capsules::{hand_over, set_prefixed};
 use crate::support::advisories::applications::{GITEA, IHATEMONEY};
-use crate::support::advisories::{Application, Cell, LEARNED, Showing, showing, usage_source};
+use crate::support::advisories::{Application, Cell, LEARNED, Showing, boundaries, showing, usage_source};
 use crate::support::app::App;
-use crate::support::{Outcome, Project};
+use crate::support::{Outcome, Project, Reply, Request, Server, http};
 use crate::viewer::Viewer;
 
 /// The findings on a fixed release that may remain, apart from those on what is public by design.
@@ -184,5 +184,60 @@ fn a_learned_suite_covers_the_described_operations_that_were_recorded() {
         "PATCH /orgs/{org}",
     ] {
         assert!(!is_uncovered(operation), "{operation}");
+    }
+}
+
+/// Stands between the suite and Gitea, and can give bob alice's rights on one operation.
+fn forwarding(app: &App, opened: Option<(&'static str, &'static str)>) -> impl Fn(&Request) -> Reply + use<> {
+    let variables = app.variables();
+    move |request| {
+        let is_opened = opened.is_some_and(|(method, end)| request.method == method && request.route().ends_with(end));
+        let header = |(name, value): &(String, String)| {
+            let as_alice = || value.replace(&variables["BOB_TOKEN"], &variables["ALICE_TOKEN"]);
+            format!("{name}: {}", if is_opened { as_alice() } else { value.clone() })
+        };
+        let kept = request.headers.iter().filter(|(name, _)| ["authorization", "content-type"].contains(&&**name));
+        let headers: Vec<String> = kept.map(header).collect();
+        let headers: Vec<&str> = headers.iter().map(String::as_str).collect();
+        let answer = http::request(
+            &variables["BASE_URL"],
+            &format!("{} {}", request.method, request.path),
+            &headers,
+            &request.body,
+        );
+        Reply::status(answer.status).text(&answer.body)
+    }
+}
+
+#[test]
+#[ignore = "needs Gitea, which .ci/run installs"]
+fn two_tokens_and_its_description_put_gitea_under_the_gate() {
+    let app = App::start("gitea");
+    let (project, seeded, description) = (app.project(), app.contents(), app.file("openapi.json"));
+    let openings = project.learn(&GITEA.configuration(), &["--openapi", &description]);
+    assert_eq!(app.contents(), seeded, "after learning");
+    let report = project.read_json("learned.json");
+    assert_eq!([&report["problems"], &report["operations"]["left_behind"]], [&serde_json::json!([]); 2]);
+    assert!(openings.len() <= 3, "{openings:#?}");
+    openings.iter().for_each(|opening| project.accept(opening));
+
+    let [first, second] = [(); 2].map(|()| project.run_learned(&["--require-clean-teardown"]).exits(0));
+    assert_eq!(app.contents(), seeded);
+    let (operations, writes) = boundaries(&project.cells(&second));
+    assert!(operations >= 200 && writes >= 90, "{operations} operations, {writes} of them writes");
+    assert_eq!(project.drift(&["--since", &first.run_id(), "--fail-on-drift", "any"]).exits(0).changes(), [""; 0]);
+
+    let proxy = Server::start(forwarding(&app, None));
+    let run = || project.run_learned(&["--base-url", &proxy.url, "--only", "repo", "--only", "issue"]);
+    run().exits(0);
+    for (opened, subject) in [
+        (("GET", "/languages"), "repo#read-languages"),
+        (("GET", "/user/repos"), "repo#list"),
+        (("POST", "/issues"), "issue#create"),
+    ] {
+        proxy.deploy(forwarding(&app, Some(opened)));
+        let cells = project.cells(&run().exits(1));
+        let red: Vec<&str> = cells.iter().filter(|cell| cell.is_vulnerable()).map(|cell| &*cell.subject).collect();
+        assert_eq!(red, [subject]);
     }
 }

@@ -151,7 +151,7 @@ impl Explorer<'_> {
         self.steps.extend(read.map(|it| for_the_twin(it, Usage::Showing)));
         self.steps.push(for_the_twin(last.clone(), Usage::Tested));
         let teardown = own.removal.and_then(|(route, binding)| {
-            let built = self.build(route, &binding, &Default::default(), false).ok()?;
+            let built = self.build(route, &binding).ok()?;
             Some(Step { route, binding, built, ..last })
         });
         self.removals.extend(teardown.as_ref().map(|_| (twin, self.steps.len())));
@@ -209,8 +209,7 @@ impl Explorer<'_> {
         let was_missing = matches!(self.outcomes[route].gap, Some(Gap::Unserved(404 | 410, _)));
         (was_missing && self.read_once(read, &address).is_some_and(|it| matches!(it.status, 404 | 410)))
             .then_some(())?;
-        let (built, creation) =
-            (self.build(route, &binding, &Default::default(), false).ok()?, self.steps[own.creation].clone());
+        let (built, creation) = (self.build(route, &binding).ok()?, self.steps[own.creation].clone());
         Some(Step { route, binding, built, verb: Verb::Remove, usage: Usage::Tested, ..creation })
     }
 

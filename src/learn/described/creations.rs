@@ -249,7 +249,7 @@ impl Explorer<'_> {
         };
         let found =
             answer.rows().into_iter().find_map(|row| Some(answer.keys_of_a_row(row, &own.nouns[0], &selector(row)?)));
-        let built = self.build(list, &parent, &Default::default(), false).ok();
+        let built = self.build(list, &parent).ok();
         let Some((keys, built)) = found
             .zip(built)
             .filter(|(keys, _)| keys.iter().any(|it| words::is_an_id(&it.name) || words::is_a_name(&it.name)))

@@ -74,7 +74,7 @@ impl Gap {
             Self::OtherServer => "that server in target.origins".into(),
             Self::Unacknowledged => "--acknowledge-mutating".into(),
             Self::Needs(creation, gap) => gap.supply_for(creation),
-            Self::NotMade => format!("{BY_HAND} creates its object"),
+            Self::NotMade => format!("{BY_HAND} creates an object and sends {operation} to that"),
             Self::NoValue(names) => specimen(names),
             Self::InAnOlderObject(names) => {
                 format!("values for {} in matrix.values, which allows that", names.join(", "))
@@ -85,8 +85,10 @@ impl Gap {
             Self::NoPayload | Self::Unserved(_, Input::Payload) => body,
             Self::Unserved(_, Input::Parameters(names)) => specimen(names),
             Self::Unanswered(_) => "a longer target.timeout_seconds or, for a stream, a check with wait_seconds".into(),
-            Self::LeftBehind => format!("{BY_HAND} removes that object"),
-            Self::Unserved(_, Input::Nothing) | Self::Dropped(_) => format!("{BY_HAND} prepares what it needs"),
+            Self::LeftBehind => format!("{BY_HAND} sends {operation} and removes what it leaves"),
+            Self::Unserved(_, Input::Nothing) | Self::Dropped(_) => {
+                format!("{BY_HAND} prepares what {operation} needs, and sends it")
+            }
             Self::NoBoundary => "an identity that must be refused it".into(),
         }
     }

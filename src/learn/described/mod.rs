@@ -166,7 +166,16 @@ impl Explorer<'_> {
     }
 
     fn first_payload(&self, route: usize) -> Option<Value> {
-        let request = self.build(route, &Default::default(), &Default::default(), self.may_create(route)).ok()?.request;
+        let request = self
+            .build_with(
+                self.supplies.body(route),
+                route,
+                &Default::default(),
+                &Default::default(),
+                self.may_create(route),
+            )
+            .ok()?
+            .request;
         Some(match *request.payload? {
             Payload::Json(value) => value,
             Payload::Form(form) => serde_json::json!(form),

@@ -70,7 +70,7 @@ impl Explorer<'_> {
     /// A new object may have nothing to show yet, where one of hers that was there before has.
     fn read_an_older_object(&mut self, route: usize) {
         let names_one = |explorer: &Self, binding: &Binding| {
-            let built = explorer.build(route, binding, &Default::default(), false);
+            let built = explorer.build(route, binding);
             built.is_ok_and(|it| it.keys.iter().any(|it| explorer.objects[it.object].standing == Standing::Hers))
         };
         let bindings = self.bindings(route, self.routes[route].slots.len());

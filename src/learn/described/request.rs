@@ -46,7 +46,20 @@ fn template(written: &str) -> Template {
 }
 
 impl Explorer<'_> {
-    pub fn build(&self, position: usize, binding: &Binding, variant: &Variant, creates: bool) -> Result<Built, Gap> {
+    /// Builds the first variant of a request that creates nothing.
+    pub fn build(&self, position: usize, binding: &Binding) -> Result<Built, Gap> {
+        self.build_with(self.supplies.body(position), position, binding, &Variant::default(), false)
+    }
+
+    /// Without a `body`, one is generated.
+    pub fn build_with(
+        &self,
+        body: Option<&Value>,
+        position: usize,
+        binding: &Binding,
+        variant: &Variant,
+        creates: bool,
+    ) -> Result<Built, Gap> {
         let route = &self.routes[position];
         let (mut fields, mut properties) = (Fields::new(self, position, binding, creates), HashMap::default());
         let is_sent_anyway =
@@ -89,7 +102,7 @@ impl Explorer<'_> {
             served_when: None,
             ..Request::get_base_url()
         };
-        let payload = self.add_payload(&mut request, &mut fields, variant, &mut properties);
+        let payload = self.add_payload(body, &mut request, &mut fields, variant, &mut properties);
         match (fields.lacking(), payload) {
             (names, _) if !names.is_empty() => Err(Gap::NoValue(names)),
             (_, None) => Err(Gap::NoPayload),
@@ -115,12 +128,13 @@ impl Explorer<'_> {
     /// Returns `None` if a payload is needed and none can be built.
     fn add_payload(
         &self,
+        own: Option<&Value>,
         request: &mut Request,
         fields: &mut Fields<'_>,
         variant: &Variant,
         properties: &mut HashMap<String, bool>,
     ) -> Option<()> {
-        let (contract, own) = (self.routes[fields.route].contract, self.supplies.body(fields.route));
+        let contract = self.routes[fields.route].contract;
         let media_type = contract.payload.as_ref().map_or("application/json", |it| &it.media_type);
         if request.is_read() || (contract.payload.is_none() && own.is_none()) {
             return Some(());

@@ -113,7 +113,7 @@ impl Explorer<'_> {
 
     /// Sends a read, unless it has been sent since the last write.
     pub fn read_once(&mut self, route: usize, binding: &Binding) -> Option<Rc<Answer>> {
-        let built = self.build(route, binding, &Variant::default(), false).ok()?;
+        let built = self.build(route, binding).ok()?;
         let texts: Vec<&str> = built.keys.iter().map(|it| &*self.key(*it).text).collect();
         let key = (route, format!("{} {texts:?}", built.request));
         if !self.known_answers.contains_key(&key) {
@@ -131,9 +131,26 @@ impl Explorer<'_> {
         creates: bool,
         on_failure: impl Fn(&mut Self, &Built, &Answer),
     ) -> Option<(Built, Answer)> {
+        let served = self.attempt_with(self.supplies.body(route), route, binding, creates, &on_failure);
+        let is_malformed =
+            matches!(self.outcomes[route].gap, Some(Gap::NoValue(_) | Gap::NoPayload | Gap::Unserved(400 | 404.., _)));
+        let recorded =
+            self.supplies.recorded.get(&route).filter(|_| is_malformed && self.supplies.body(route).is_none());
+        served.or_else(|| self.attempt_with(Some(recorded?), route, binding, creates, &on_failure))
+    }
+
+    /// Without a `body`, one is generated.
+    fn attempt_with(
+        &mut self,
+        body: Option<&Value>,
+        route: usize,
+        binding: &Binding,
+        creates: bool,
+        on_failure: &impl Fn(&mut Self, &Built, &Answer),
+    ) -> Option<(Built, Answer)> {
         let (mut variant, mut sent, mut may_succeed_later) = (Variant::default(), Vec::new(), false);
         loop {
-            let built = match self.build(route, binding, &variant, creates) {
+            let built = match self.build_with(body, route, binding, &variant, creates) {
                 Ok(built) => built,
                 Err(gap) => {
                     may_succeed_later = true;

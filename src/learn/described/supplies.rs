@@ -6,7 +6,10 @@ use serde_json::Value;
 
 use crate::api::{Location, Operation, Parameter, Pattern};
 use crate::error::{Error, Result};
+use crate::learn::accounts::Accounts;
+use crate::learn::catalogue::Catalogue;
 use crate::learn::options::Options;
+use crate::learn::request::RequestWriter;
 use crate::map::Specimens;
 use crate::probe::{Captured, CapturedValues};
 use crate::suite::credential::{is_credential_like, is_password_like};
@@ -21,6 +24,8 @@ pub struct Supplies {
     /// These two are by the operation's position.
     specimens: HashMap<usize, Values>,
     bodies: HashMap<usize, Value>,
+    /// The payloads of a recording. One is used where the target rejects every generated one.
+    pub recorded: HashMap<usize, Value>,
     ignored: Vec<Pattern>,
     /// What the variables in all of these stand for.
     pub variables: CapturedValues,
@@ -99,6 +104,26 @@ impl Supplies {
             Ok(leaf.unchanged())
         };
         try_map_json(body, check).map(drop)
+    }
+
+    /// `calls` has a recorded call for each operation. Only a payload that needs no other call is of use.
+    pub fn add_recorded_payloads(
+        &mut self,
+        catalogue: &Catalogue<'_>,
+        accounts: &Accounts,
+        calls: &HashMap<usize, usize>,
+    ) {
+        let payload = |call: usize| {
+            let stands_alone =
+                catalogue.calls[call].dependencies().next().is_none() && !catalogue.calls[call].names_an_older_object();
+            let mut request =
+                stands_alone.then(|| RequestWriter::alone(catalogue, accounts, &Default::default(), call))?;
+            request
+                .shift_remove("json")
+                .or(request.shift_remove("form"))
+                .filter(|it| !it.to_string().contains("{caller."))
+        };
+        self.recorded.extend(calls.iter().filter_map(|(operation, call)| Some((*operation, payload(*call)?))));
     }
 
     pub fn has_specimen(&self, operation: usize) -> bool {

@@ -29,8 +29,9 @@ pub const IHATEMONEY: Application = Application {
     public: &[],
 };
 
-const LANGFLOW: Application =
-    Application { name: "langflow", identity: r#"{headers: {Authorization: "Bearer ${NAME_TOKEN}"}}"#, public: &[] };
+pub const BEARER: &str = r#"{headers: {Authorization: "Bearer ${NAME_TOKEN}"}}"#;
+
+pub const LANGFLOW: Application = Application { name: "langflow", identity: BEARER, public: &[] };
 
 pub static ADVISORIES: [Advisory; 7] = [
     Advisory {

@@ -6,6 +6,9 @@ const QUERY: &str = "
 SELECT json_object(
     'subject', subject, 'identity', identity, 'operation', method || ' ' || path,
     'outsider_was_answered', json(iif(identity <> 'alice' AND count(status) > 0, 'true', 'false')),
+    'is_a_boundary', json(iif(identity = 'bob' AND min(access <> 'served' AND access <> 'unknown') AND (run_id, subject) IN (
+        SELECT run_id, subject FROM probes WHERE identity = 'alice' AND access = 'served'
+    ), 'true', 'false')),
     'verdict', verdict, 'grade', evidence_grade
 ) AS cell
 FROM probes LEFT JOIN findings USING (run_id, subject, identity)
@@ -20,6 +23,8 @@ pub struct Cell {
     /// The method and the path as declared.
     pub operation: String,
     pub outsider_was_answered: bool,
+    /// Whether it is bob who was refused, where alice was served.
+    pub is_a_boundary: bool,
     /// This and the grade are absent if the cell has no finding.
     pub verdict: Option<String>,
     pub grade: Option<String>,
@@ -52,4 +57,12 @@ pub fn operation_shape(operation: &str) -> String {
         without_query.split('/').map(|segment| if varies(segment) { "*" } else { segment }).collect();
     segments.dedup_by(|next, previous| *next == "*" && *previous == "*");
     segments.join("/")
+}
+
+/// Counts the operations on which alice was served and bob refused, and the writes among them. Operations that differ
+/// only in their query or in neighbouring parameters count as one.
+pub fn boundaries(cells: &[Cell]) -> (usize, usize) {
+    let held = cells.iter().filter(|cell| cell.is_a_boundary && cell.verdict.is_none());
+    let operations: std::collections::HashSet<String> = held.map(Cell::shape).collect();
+    (operations.len(), operations.iter().filter(|it| !it.starts_with("GET ") && !it.starts_with("HEAD ")).count())
 }

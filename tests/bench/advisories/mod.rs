@@ -4,7 +4,7 @@ pub mod applications;
 mod cells;
 
 pub use applications::{ADVISORIES, Advisory, Application};
-pub use cells::{Cell, cells, operation_shape};
+pub use cells::{Cell, boundaries, cells, operation_shape};
 
 use super::machine::in_repository;
 

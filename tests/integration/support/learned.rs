@@ -10,12 +10,13 @@ use super::{Outcome, Project};
 pub struct Opening {
     sequence: String,
     step: Option<String>,
+    key: String,
     allow: String,
     pub operations: Vec<String>,
 }
 
 impl Project {
-    /// The source is `--har` and a file, or `--` and a command.
+    /// The source is `--har` or `--openapi` and a file, or `--` and a command.
     #[track_caller]
     pub fn learn(&self, configuration: &str, source: &[impl AsRef<str>]) -> Vec<Opening> {
         self.write("veridor.yaml", configuration);
@@ -32,9 +33,11 @@ impl Project {
         let start = opening.step.as_ref().map_or("    allow: ".to_owned(), |step| format!("      - {{id: {step}, "));
         let line = sequence.find(|line| line.starts_with(&start)).unwrap_or_else(|| panic!("no line for {opening:?}"));
         *line = if opening.step.is_some() {
-            let rest = &line[start.len()..];
-            let rest = rest.strip_prefix("allow: ").map_or(rest, |allow| allow.split_once(", ").unwrap().1);
-            format!("{start}allow: {}, {rest}", opening.allow)
+            let (key, rest) = (&opening.key, &line[start.len()..]);
+            let (words, request) = rest.split_once("request: ").unwrap();
+            let others: String =
+                words.split_inclusive(", ").filter(|it| !it.starts_with(&format!("{key}: "))).collect();
+            format!("{start}{others}{key}: {}, request: {request}", opening.allow)
         } else {
             format!("{start}{}", opening.allow)
         };
