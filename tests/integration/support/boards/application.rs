@@ -105,6 +105,8 @@ impl Application {
                     json!({"name": path[parent.len() + 1..], "owner": user, "description": sent["description"]});
                 Reply::status(201).json(self.objects.entry(path.to_owned()).or_insert(object))
             }
+            // No read shows this write, so only its status tells whose column it went to.
+            "PUT /boards/{board_id}/columns/{column_id}" => Reply::status(204),
             _ if operation.ends_with('}') && !self.objects.contains_key(path) => Reply::status(404),
             _ => match &*request.method {
                 "GET" if operation.ends_with('}') => ok(&self.objects[path]),
