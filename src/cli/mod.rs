@@ -65,7 +65,7 @@ enum Command {
     Demo(demo::Arguments),
     /// Write a starter configuration, with or without an API description
     Init(init::Arguments),
-    /// Write a whole suite from your tests or a browser session
+    /// Write a whole suite from a description, your tests or a browser
     Learn(Box<learn::Arguments>),
     /// Print a random marker to plant in one identity's data
     #[command(after_help = "Example:\n  export ANN_MARKER=$(veridor new-marker)")]

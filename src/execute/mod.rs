@@ -1,6 +1,7 @@
 //! Sends a plan and records the answers. This module handles order, retries, logins, controls, proofs of life and
 //! teardown. Judging the answers is left to `judge`.
 
+mod collisions;
 mod conversation;
 mod dispatch;
 mod liveness;

@@ -67,7 +67,8 @@ impl<'t> TaskSender<'t> {
             _ => sender,
         };
         let sequence = self.state_for(task);
-        let obstacle = sequence.and_then(|sequence| sequence.borrow().obstacle(task));
+        let declared = caller.and_then(|it| Some((self.dispatcher.name_of(it.identity), it.expected?)));
+        let obstacle = sequence.and_then(|sequence| sequence.borrow().obstacle(task, declared));
         let (captured, sought) = (self.values_for(task, sender), || self.sought(task, caller));
         let plain = self.dispatcher.probe(task.request, sender, task.escaped.unwrap_or(&captured));
         let teardown_timeout =

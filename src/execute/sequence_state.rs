@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::collisions::Collisions;
 use super::plan::{Task, UniqueName};
 use crate::judge::step_holds;
 use crate::ledger::Role;
@@ -16,6 +17,7 @@ pub struct SequenceState {
     common: Made,
     /// What each sender got from shared steps.
     own: HashMap<Name, Made>,
+    collisions: Collisions,
     has_sent: bool,
     setup_failed: bool,
 }
@@ -36,7 +38,7 @@ impl SequenceState {
     }
 
     /// Returns why the task must not be sent.
-    pub fn obstacle(&self, task: &Task<'_>) -> Option<Reason> {
+    pub fn obstacle(&self, task: &Task<'_>, sender: Option<(&Name, &Expectation)>) -> Option<Reason> {
         match (task.role, task.step.and_then(|step| step.leftover.as_ref())) {
             (Role::Teardown, Some(leftover)) => {
                 let was_made = self.own.get(&leftover.maker).is_some_and(|own| own.served.contains(&leftover.step));
@@ -45,6 +47,9 @@ impl SequenceState {
             }
             (Role::Teardown, None) if self.is_done(task) => Some(Reason::Skipped),
             (Role::Teardown, None) => (!self.has_sent).then_some(Reason::NotSent),
+            (Role::Assert, _) if sender.is_some_and(|it| self.collisions.endangers(task.request, it)) => {
+                Some(Reason::SendersOwnObject)
+            }
             _ => self.setup_failed.then_some(Reason::SetupFailed),
         }
     }
@@ -90,6 +95,7 @@ impl SequenceState {
         captured: &CapturedValues,
     ) {
         self.has_sent |= answer.was_sent();
+        self.collisions.note((step, sender, expected), sent, answer);
         // An error's body may name something that this step did not create, which teardown must not remove.
         let has_failed = !answer.access.is_served() && !step_holds(expected, answer);
         let is_common = step.sender().0 == sender;

@@ -78,11 +78,12 @@ pub fn write_steps_to_learn(out: &mut dyn Write, path: &Path, variables: &[Strin
     let learn = format!("veridor learn{config} --as {OWNER} --acknowledge-mutating");
     let steps = [
         set_variables(variables),
+        with_command("Learn a suite from the API's description:", format!("{learn} --openapi openapi.yaml")),
         with_command(
-            "Learn a suite from tests that take the API's address from BASE_URL:",
+            "Or learn it from tests that take the API's address from BASE_URL:",
             format!("{learn} -- YOUR TESTS"),
         ),
-        with_command("Or learn it from a HAR file that a browser saved:", format!("{learn} --har browsing.har")),
+        with_command("Or from a HAR file that a browser saved:", format!("{learn} --har browsing.har")),
     ];
     write_steps(out, &path, &steps)
 }

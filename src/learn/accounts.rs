@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::words;
 use crate::generate::relocation;
-use crate::suite::credential::is_credential_like;
+use crate::suite::credential::{is_credential_like, is_harmless_header, names_an_id};
 use crate::suite::{Part, Ranks, Suite, Template, file};
 use crate::syntax::Spanned;
 use crate::text::Name;
@@ -123,7 +123,11 @@ fn is_a_place_for_secrets(suite: &Suite, keys: &[String]) -> bool {
     let last = keys.last().map_or("", |key| key);
     let identity =
         keys.get(1).and_then(|name| suite.declaration.identities.get(&**name)).filter(|_| keys[0] == "identities");
+    // A gateway may take a key under any name.
+    let is_an_unknown_header =
+        keys.iter().rev().nth(1).is_some_and(|it| it == "headers") && !names_an_id(last) && !is_harmless_header(last);
     is_credential_like(last)
+        || is_an_unknown_header
         || identity.is_some_and(|it| it.is_credential_header(last))
         || keys
             .iter()

@@ -47,6 +47,9 @@ pub struct Described {
     pub size: usize,
     /// The key of `paginate` and the parameter by which its pages are asked for.
     pub paging: Option<(&'static str, String)>,
+    pub shows_a_marker: bool,
+    /// Whether it has an id that was taken from a list of older objects.
+    pub names_an_older_object: bool,
     pub names_something_of_hers: bool,
     pub needs_credentials: bool,
 }

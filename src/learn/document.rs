@@ -15,6 +15,8 @@ pub struct LearnDocument {
     pub requests: Counts,
     /// `None` without a description.
     pub operations: Option<Operations>,
+    /// Whether `sequences` were added to a suite that had others.
+    pub is_an_update: bool,
     /// The path of the suite, or `None` if none was written.
     pub suite: Option<String>,
     pub sequences: Vec<SequenceSummary>,

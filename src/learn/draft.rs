@@ -261,7 +261,7 @@ impl<'d> Drafter<'d> {
                 .segments()
                 .take(before)
                 .map(|it| &it.source)
-                .filter(|it| !matches!(it, Source::Literal))
+                .filter(|it| !matches!(it, Source::Literal | Source::Written(_)))
                 .collect();
             let is_known = |parent: &&Source| match parent {
                 Source::Account => self.accounts.knows_other_names(),

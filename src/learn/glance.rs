@@ -1,9 +1,13 @@
 //! The little that `learn` keeps of a replayed answer: where it redirects, and whether it is a refusal or empty.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use serde_json::{Value, json};
 
 use super::call::push_step;
 use super::origin::member;
+use super::words;
 use crate::probe::KeptAnswer;
 
 #[derive(Default)]
@@ -20,6 +24,8 @@ pub struct Glance {
     pub has_more_rows: bool,
     /// The flags, states and empty fields of an object, by JSON pointer. Any other field has no value here.
     pub flags: Vec<(String, Option<Value>)>,
+    /// The hashes of the names, times and UUIDs at the top of an object, which no older object has.
+    pub fresh_values: Vec<u64>,
 }
 
 impl Glance {
@@ -35,8 +41,22 @@ impl Glance {
             rows: rows(&body).map(|path| format!("${path}")),
             has_more_rows: has_more_rows(&body),
             flags: flags(&body, ""),
+            fresh_values: fresh_values(body.get("data").unwrap_or(&body)),
         }
     }
+
+    pub fn shares_a_value_with(&self, other: &Self) -> bool {
+        self.fresh_values.iter().any(|it| other.fresh_values.contains(it))
+    }
+}
+
+fn fresh_values(object: &Value) -> Vec<u64> {
+    let is_fresh = |(key, text): &(&String, &str)| {
+        let is_its_own_uuid = words::is_a_uuid(text) && words::nouns(key).is_empty();
+        text.starts_with("vdr") || is_its_own_uuid || words::words(key).next().is_some_and(|it| it == "created")
+    };
+    let texts = object.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?)));
+    texts.filter(is_fresh).map(|it| FixedState::default().hash_one(it)).collect()
 }
 
 fn failure(body: &Value) -> Option<Value> {
@@ -112,7 +132,14 @@ fn has_more_rows(body: &Value) -> bool {
 fn rows(body: &Value) -> Option<String> {
     match body {
         Value::Object(members) if members.keys().any(|key| key == "id" || key == "name") => None,
-        Value::Object(members) => members.iter().find_map(|(key, value)| Some(member(key) + &rows(value)?)),
+        Value::Object(members) => {
+            // A list of texts beside the rows only describes them, as the names of columns do.
+            let has_only_texts =
+                |value: &Value| value.as_array().is_some_and(|items| !items.iter().any(Value::is_object));
+            let has_another_list = members.values().filter(|it| it.is_array()).count() > 1;
+            let candidates = members.iter().filter(|(_, value)| !(has_another_list && has_only_texts(value)));
+            { candidates }.find_map(|(key, value)| Some(member(key) + &rows(value)?))
+        }
         other => other.as_array()?.iter().any(|row| row.is_object() || row.is_string()).then(|| "[*]".to_owned()),
     }
 }

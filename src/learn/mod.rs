@@ -136,8 +136,7 @@ pub fn learn(
     let found = api.map(|_| {
         let of_round = |it: &Round| Survey::of(&it.declaration, &it.values, operations, true).usages;
         let usages = round.as_ref().map_or_else(|| vec![Usage::default(); operations.len()], of_round);
-        let is_settled = |operation| existing.as_ref().is_some_and(|it| it.settles(operation));
-        Operations::learned(operations, &exploration, &learner, &usages, &is_settled)
+        Operations::learned(operations, &exploration, &learner, &sequences, &usages)
     });
     let mut document = match (&round, &existing) {
         (Some(round), _) => report.learned(&learner, &sequences, round, options),
@@ -157,7 +156,7 @@ pub fn learn(
     };
     let concealed = original.declaration.concealed.keys().filter(|it| text.contains(&format!("${{{it}}}")));
     document.variables_to_set = concealed.map(ToString::to_string).collect();
-    document.operations = found;
+    (document.operations, document.is_an_update) = (found, existing.is_some());
     // Steps whose refusals prove nothing are not added to a suite that works.
     let is_written = existing.is_none() || document.exit_code == Exit::Passed;
     document.suite = document.suite.filter(|_| is_written);

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::decisions::DraftKey;
 use super::described::{Exploration, Gap, Planned};
 use super::learner::Learner;
+use super::suite::Sequence;
 use crate::api::{Effect, Operation};
 use crate::coverage::Usage;
 use crate::text::Name;
@@ -18,7 +19,9 @@ pub struct Operations {
     pub tested_writes: usize,
     pub public: Vec<Name>,
     pub untested: Vec<Untested>,
-    /// Those that made an object which is still there.
+    /// Those whose steps name an object that was there before.
+    pub on_older_objects: indexmap::IndexSet<Name>,
+    /// Those that may have left an object behind, or changed an older one.
     pub left_behind: indexmap::IndexSet<Name>,
     /// Only in a dry run: each operation, whether it may be sent, and the first payload that is built for it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -30,11 +33,18 @@ pub struct Untested {
     pub operation: Name,
     pub reason: String,
     pub supply: String,
+    #[serde(skip)]
+    pub has_a_step: bool,
 }
 
 impl Untested {
     fn of(operation: &Operation, gap: &Gap, owner: &str) -> Self {
-        Self { operation: operation.name.clone(), reason: gap.reason(owner), supply: gap.supply() }
+        Self {
+            operation: operation.name.clone(),
+            reason: gap.reason(owner),
+            supply: gap.supply(),
+            has_a_step: *gap == Gap::NoBoundary,
+        }
     }
 }
 
@@ -44,8 +54,8 @@ impl Operations {
         operations: &[Operation],
         exploration: &Exploration,
         learner: &Learner<'_>,
+        sequences: &[Sequence],
         usages: &[Usage],
-        is_settled: &dyn Fn(usize) -> bool,
     ) -> Self {
         let (mut all, decisions) = (Self::explored(operations, exploration), &learner.decisions);
         let left_out = decisions.dropped.iter().chain(&decisions.untested);
@@ -55,17 +65,19 @@ impl Operations {
                 Some((learner.catalogue.calls[*call].described?.operation, reason.as_ref()?))
             })
             .collect();
+        let is_settled = |operation| learner.existing.is_some_and(|it| it.settles(operation));
         for (position, (operation, usage)) in operations.iter().zip(usages).enumerate().filter(|it| !is_settled(it.0)) {
+            let is_sent = usage.is_sent || learner.existing.is_some_and(|it| it.sends(position));
             if usage.is_covered_once_reviewed {
                 all.tested.push(operation.name.clone());
                 all.tested_writes += usize::from(operation.effect != Effect::Read);
-            } else if exploration.is_public[position] && !usage.is_sent {
+            } else if exploration.is_public[position] && !is_sent {
                 all.public.push(operation.name.clone());
             } else {
                 let in_replay = || {
                     Gap::Dropped(dropped.get(&position).map_or("it needs a request that was left out", |it| it).into())
                 };
-                let gap = if usage.is_sent {
+                let gap = if is_sent {
                     Gap::NoBoundary
                 } else {
                     exploration.gaps[position].clone().unwrap_or_else(in_replay)
@@ -73,6 +85,11 @@ impl Operations {
                 all.untested.push(Untested::of(operation, &gap, &learner.accounts.owner));
             }
         }
+        let calls = sequences
+            .iter()
+            .flat_map(|it| it.draft.shared_steps())
+            .filter_map(|it| learner.catalogue.calls[it].described);
+        all.on_older_objects.extend(calls.filter(|it| it.names_an_older_object).map(|it| it.name.clone()));
         all
     }
 

@@ -93,7 +93,17 @@ impl Reporter<'_> {
         obstacles(round, &openings).for_each(|it| by_cause.entry(it.cause).or_default().push(it.cell));
         let mut problems: Vec<String> = blind_spots.into_iter().map(|(_, message)| message).collect();
         problems.extend(by_cause.into_iter().map(|(cause, cells)| format!("{}: {cause}", listed(cells))));
-        problems.extend(judgement.unclean_teardowns.iter().map(|it| it.teardown_warning()));
+        // Where an outsider may delete the object, he has done so before the teardown.
+        let is_open_to_removal = |step: &str| {
+            openings.iter().any(|it| {
+                step.split('#').next() == Some(&it.sequence) && it.operations.iter().any(|it| it.starts_with("DELETE "))
+            })
+        };
+        let unclean = judgement
+            .unclean_teardowns
+            .iter()
+            .filter(|it| !(it.step.ends_with("#teardown-1") && is_open_to_removal(&it.step)));
+        problems.extend(unclean.map(|it| it.teardown_warning()));
 
         self.requests = crate::run::preview(&round.declaration).requests;
         let suite = Some(options.output.path.display().to_string());
@@ -171,6 +181,7 @@ impl Reporter<'_> {
             schema_version: 1,
             interpretation: INTERPRETATION,
             operations: None,
+            is_an_update: false,
             suite: None,
             sequences: sequences.iter().map(summary).collect(),
             requests_in_a_run: self.requests,

@@ -14,6 +14,7 @@ use super::replay::{Round, Stop};
 use super::suite::{Sequence, Stage};
 use super::words::{self, Verb};
 use crate::judge::{Change, change_by};
+use crate::observation::Reason;
 use crate::suite::Step;
 use crate::text::Name;
 
@@ -104,6 +105,10 @@ impl Learner<'_> {
                     break;
                 }
                 _ if key == DraftKey::Liveness => self.consider_as_a_liveness_probe(&seen),
+                (_, Role::Shared) if self.reaches_an_outsiders_own_object(sequence, &seen) => {
+                    let reason = "an outsider has an object of his own under the same id, which his write would change";
+                    self.decisions.dropped.insert(seen.key, Some(reason.to_owned()));
+                }
                 (_, Role::SetupForAll) => self.restrict_to_the_served(&seen),
                 (failure, Role::Shared) => {
                     if failure.is_none() {
@@ -121,6 +126,18 @@ impl Learner<'_> {
             }
         }
         self.note_teardown(sequence, round);
+    }
+
+    /// A write that was held back for this is kept only if what the outsider read was her object with less in it.
+    fn reaches_an_outsiders_own_object(&self, sequence: &Sequence, seen: &Seen<'_>) -> bool {
+        let is_held_back = |name: &&Name| seen.answer(name).observation.reason == Some(Reason::SendersOwnObject);
+        let has_read_her_object = |name: &Name| {
+            let mut reads = sequence.draft.shared_steps().map(|call| sequence.subject(call));
+            reads.any(|read| {
+                seen.round.glance(&read, name).shares_a_value_with(seen.round.glance(&read, &self.accounts.owner))
+            })
+        };
+        seen.outsiders().filter(is_held_back).any(|name| !has_read_her_object(name))
     }
 
     fn consider_as_a_liveness_probe(&mut self, seen: &Seen<'_>) {
@@ -185,7 +202,11 @@ impl Learner<'_> {
         let alike = self.catalogue.subjects.keys().map(|&it| &self.catalogue.calls[it]).filter(|it| shape(it) == list);
         let mut names =
             alike.flat_map(|call| &call.fields).filter(|it| matches!(it.place, Place::Query(_))).map(|it| &it.name);
-        let described = self.catalogue.calls[seen.key.1].described.and_then(|it| it.paging.clone());
+        // Where nobody else is served, no page of theirs has to be searched.
+        let described = self.catalogue.calls[seen.key.1]
+            .described
+            .filter(|_| !seen.served().is_empty())
+            .and_then(|it| it.paging.clone());
         if let Some((by, name)) =
             described.or_else(|| names.find_map(|name| Some((words::paging_by(name)?, name.clone()))))
         {
@@ -229,6 +250,9 @@ impl Learner<'_> {
             let got_it = match seen.key.0 {
                 _ if has_a_marker => seen.shows_the_marker_to(&name),
                 _ if seen.answer(&name).glance.emptiness.is_some() => false,
+                _ if call.described.is_some() && is_her_answer && seen.answer(owner).observation.size == Some(0) => {
+                    false
+                }
                 DraftKey::UnderOwnParent(_) => is_her_answer || has_own_parent,
                 _ if call.described.is_some_and(|it| it.needs_credentials) && !self.accounts.is_signed_in(&name) => {
                     true
@@ -253,7 +277,8 @@ impl Learner<'_> {
         let is_planted = seen.step.check.sharing.as_ref().is_some_and(|it| !it.markers.is_empty());
         let has_a_marker = has_a_marker || (lists_the_object && is_planted && seen.answer(owner).glance.has_more_rows);
         policy.sees = (has_a_marker && !policy.allow.is_empty()).then(|| seeing.clone());
-        if lists_the_object && !has_a_marker && !policy.allow.is_empty() {
+        let may_list_older_objects = call.described.is_some() && seen.answer(owner).glance.rows.is_some();
+        if (lists_the_object || may_list_older_objects) && !has_a_marker && !policy.allow.is_empty() {
             self.decisions.unmarked_lists.insert(seen.key);
         }
         policy.allow.extend(seeing);

@@ -21,7 +21,7 @@ use crate::suite::{Declaration, EmbeddedSuite, Selection, Suite, Values};
 use crate::text::Name;
 
 const LEARN_LESS: &str =
-    "raise --max-requests, or learn a part at a time, by recording fewer tests or through matrix.ignore";
+    "raise --max-requests, to 20000 at most, or learn a part at a time: fewer tests, or more in matrix.ignore";
 
 pub struct Replayer<'r> {
     /// The user's own configuration, which has the credentials.
@@ -72,6 +72,7 @@ impl Round {
             rows: None,
             has_more_rows: false,
             flags: Vec::new(),
+            fresh_values: Vec::new(),
         };
         self.glances.get(&(step.clone(), sender.clone())).unwrap_or(&NOTHING)
     }

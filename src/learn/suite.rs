@@ -228,8 +228,10 @@ impl SuiteWriter<'_> {
         let Some(&when_gone) = self.decisions.statuses_when_gone.get(&(key, call)) else { return request.into() };
         let mut entry =
             self.with_denials(request, Vec::from_iter((when_gone >= 500).then(|| json!({"status": when_gone}))));
-        entry["expect"] =
-            json!({"status": DEFAULT_TEARDOWN_STATUSES.iter().chain([&when_gone]).collect::<indexmap::IndexSet<_>>()});
+        // Only a list that differs from the default says that the object may be gone without a step that removed it.
+        let is_a_default = DEFAULT_TEARDOWN_STATUSES.contains(&when_gone);
+        let statuses = DEFAULT_TEARDOWN_STATUSES.iter().chain([&when_gone]).filter(|it| !is_a_default || **it != 201);
+        entry["expect"] = json!({"status": statuses.collect::<indexmap::IndexSet<_>>()});
         entry
     }
 }

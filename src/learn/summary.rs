@@ -27,7 +27,7 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
     document.left_out.iter().for_each(|it| by_reason.entry(&it.reason).or_default().push(&it.request));
     let left_out = by_reason.iter().map(|(reason, requests)| format!("{}: {reason}", listed(requests)));
     section(&mut terminal, FAINT, "left out", left_out)?;
-    document.operations.iter().try_for_each(|it| untested(&mut terminal, it))?;
+    document.operations.iter().try_for_each(|it| untested(&mut terminal, it, document.is_an_update))?;
     let remaining = document.without_teardown.iter().cloned();
     section(
         &mut terminal,
@@ -36,7 +36,7 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
         remaining,
     )?;
     section(&mut terminal, DOUBTFUL, "these keep a run from passing", document.problems.iter().cloned())?;
-    let together = |steps: &[Name]| Vec::from_iter((!steps.is_empty()).then(|| listed(steps))).into_iter();
+
     let heading =
         "these lists would not show a leak, since no marker is in them; give each `each`, or `paginate` and `sees`";
     section(&mut terminal, DOUBTFUL, heading, together(&document.unmarked_lists))?;
@@ -55,6 +55,7 @@ pub fn write(out: &mut dyn Write, document: &LearnDocument) -> io::Result<()> {
     document.operations.iter().try_for_each(|it| accounted(&mut terminal, it))?;
     match &document.suite {
         Some(_) if steps == 0 => {}
+        Some(path) if document.is_an_update => terminal.line(STRONG, format_args!("added to {path}: {size}"))?,
         Some(path) => terminal.line(STRONG, format_args!("wrote {path}: {size}"))?,
         None if steps > 0 => terminal.line(STRONG, format_args!("would replay {size}"))?,
         None => {}
@@ -91,10 +92,14 @@ fn recorded(terminal: &mut Terminal<'_>, document: &LearnDocument) -> io::Result
 }
 
 /// The suite and the JSON report have every operation, so only the commonest reasons are shown here.
-fn untested(terminal: &mut Terminal<'_>, operations: &Operations) -> io::Result<()> {
+fn untested(terminal: &mut Terminal<'_>, operations: &Operations, is_an_update: bool) -> io::Result<()> {
     const SHOWN: usize = 12;
     let mut groups = IndexMap::<(&str, &str), Vec<&Name>>::new();
-    operations.untested.iter().for_each(|it| groups.entry((&it.reason, &it.supply)).or_default().push(&it.operation));
+    operations
+        .untested
+        .iter()
+        .filter(|it| !it.has_a_step)
+        .for_each(|it| groups.entry((&it.reason, &it.supply)).or_default().push(&it.operation));
     groups.sort_by_key(|_, names| std::cmp::Reverse(names.len()));
     let line = |((reason, supply), names): (&(&str, &str), &Vec<&Name>)| {
         let others = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
@@ -106,15 +111,23 @@ fn untested(terminal: &mut Terminal<'_>, operations: &Operations) -> io::Result<
         (rest > 0).then(|| format!("and {rest} more, each with its reason under coverage.excused and in --json")),
     );
     section(terminal, FAINT, "not tested", lines.into_iter())?;
-    let public = Vec::from_iter((!operations.public.is_empty()).then(|| listed(&operations.public)));
-    section(
-        terminal,
-        DOUBTFUL,
-        "served without credentials, and so listed as public; check that each should be",
-        public.into_iter(),
-    )?;
-    let heading = "these made an object that could not be removed, and whose name or text starts with vdr";
+    let open_to_all = operations.untested.iter().filter(|it| it.has_a_step).map(|it| &it.operation);
+    section(terminal, DOUBTFUL, "every account is served these; check that each should be", together(open_to_all))?;
+    let heading = if is_an_update {
+        "these are served without credentials; list each under coverage.public if it should be"
+    } else {
+        "these are served without credentials, and so are listed as public; check that each should be"
+    };
+    section(terminal, DOUBTFUL, heading, together(&operations.public))?;
+    let heading = "these steps name an older object, and so work only on a deployment that has it";
+    section(terminal, DOUBTFUL, heading, together(&operations.on_older_objects))?;
+    let heading = "these may have left an object behind, or changed an older one; look for texts that start with vdr";
     section(terminal, BAD, heading, operations.left_behind.iter().map(ToString::to_string))
+}
+
+/// Returns one line that lists the names, or none.
+fn together<'n>(names: impl IntoIterator<Item = &'n Name>) -> std::option::IntoIter<String> {
+    Some(listed(names)).filter(|it| !it.is_empty()).into_iter()
 }
 
 fn accounted(terminal: &mut Terminal<'_>, operations: &Operations) -> io::Result<()> {
@@ -126,7 +139,7 @@ fn accounted(terminal: &mut Terminal<'_>, operations: &Operations) -> io::Result
         _ if tested + public + untested == 0 => Ok(()),
         _ => {
             let before = Some(described - tested - public - untested).filter(|it| *it > 0);
-            let before = before.map(|it| format!("{it} were settled before, ")).unwrap_or_default();
+            let before = before.map(|it| format!("{it} were covered or public before, ")).unwrap_or_default();
             let found =
                 format!("{tested} are tested ({tested_writes} of them writes), {public} public and {untested} excused");
             terminal.line(STRONG, format_args!("of {all}, {before}{found}"))
@@ -151,6 +164,9 @@ fn openings(terminal: &mut Terminal<'_>, document: &LearnDocument) -> io::Result
     if !document.openings.is_empty() {
         terminal.gap()?;
         terminal.line(BAD, "others got in here, so a run fails until you fix the API or accept it:")?;
+    }
+    if document.operations.is_some() && !document.openings.is_empty() {
+        terminal.line(FAINT, "  (an operation that you open to every account then belongs under coverage.public)")?;
     }
     for of_object in document.openings.chunk_by(|a, b| a.sequence == b.sequence) {
         terminal.line(STRONG, format_args!("  {}", of_object[0].sequence))?;

@@ -40,9 +40,7 @@ const MARKED_TEXTS: [&str; 13] = [
     "title",
     "label",
 ];
-const DISRUPTIONS: [&str; 14] = [
-    "logout",
-    "signout",
+const DISRUPTIONS: [&str; 12] = [
     "revoke",
     "reset",
     "rotate",
@@ -55,6 +53,34 @@ const DISRUPTIONS: [&str; 14] = [
     "restart",
     "flush",
     "impersonate",
+];
+const ACTIONS: [&str; 26] = [
+    "accept",
+    "activate",
+    "approve",
+    "cancel",
+    "close",
+    "confirm",
+    "decline",
+    "disable",
+    "enable",
+    "end",
+    "execute",
+    "generate",
+    "join",
+    "leave",
+    "lock",
+    "mark",
+    "reject",
+    "resend",
+    "send",
+    "start",
+    "stop",
+    "subscribe",
+    "sync",
+    "toggle",
+    "trigger",
+    "unsubscribe",
 ];
 const QUANTITIES: [&str; 22] = [
     "page", "limit", "offset", "size", "count", "amount", "weight", "priority", "quantity", "price", "total",
@@ -153,7 +179,7 @@ pub fn is_a_local_id(name: &str) -> bool {
 
 /// Whether it is an id that the target gives, unlike a slug or a key.
 pub fn is_a_given_id(name: &str) -> bool {
-    ends_with_one_of(name, &["id", "ids", "uuid", "uuids", "uid", "guid", "pk"])
+    ends_with_one_of(name, &["id", "ids", "uuid", "uuids", "uid", "guid", "pk"]) || words(name).take(2).eq(["id", "or"])
 }
 
 /// Whether a number of this name counts or places something, and so names no object.
@@ -166,13 +192,36 @@ pub fn is_a_measure(name: &str) -> bool {
 
 /// Whether a write that ends with this segment puts its object in the place of the one that the account uses now.
 pub fn makes_it_the_default(segment: &str) -> bool {
-    has_one_of(segment, &["default", "primary", "switch", "select", "current"])
+    has_one_of(segment, &["default", "primary", "switch", "select", "current", "activate"])
 }
 
 /// Whether a list of this noun is a record of the past, and so keeps the text of what was removed.
 pub fn is_a_record(noun: &str) -> bool {
     ["event", "log", "audit", "activity", "feed", "history", "notification", "trash", "revision", "change"]
         .contains(&noun)
+}
+
+pub fn signs_out(segment: &str) -> bool {
+    ["logout", "logoff", "signout", "endsession"].iter().any(|it| slug(segment).contains(it))
+}
+
+/// Whether a path that ends with this segment may do something, whatever its method.
+pub fn may_act(segment: &str) -> bool {
+    words(segment).next().is_some_and(|first| ACTIONS.contains(&&*first))
+        || verb_of(segment).is_some_and(|it| it != Verb::Read)
+}
+
+pub fn makes_a_copy(segment: &str) -> bool {
+    has_one_of(segment, &["copy", "duplicate", "clone", "fork"])
+}
+
+pub fn may_be_named_by_its_secret(noun: &str) -> bool {
+    ["session", "token", "key", "apikey", "secret", "credential", "invitation", "invite", "code", "link"]
+        .contains(&noun)
+}
+
+pub fn is_a_search_term(name: &str) -> bool {
+    ["q", "query", "search", "text", "term", "keyword"].contains(&&*slug(name))
 }
 
 pub fn may_become_a_slug(name: &str) -> bool {
@@ -219,13 +268,13 @@ pub fn rank_as_a_text(name: &str) -> Option<usize> {
     rank(&slug(name)).or_else(|| Some(MARKED_TEXTS.len() + rank(&words(name).last()?)?))
 }
 
-/// The value of a flag that keeps a new object private, or that has the target put first content into it.
+/// The value of a flag that keeps a new object private and from becoming a default, or that gives it first content.
 pub fn flag_for_a_new_object(name: &str) -> Option<bool> {
     let has = |known: &[&str]| has_one_of(name, known);
     match () {
         _ if words(name).count() > 3 => None,
         _ if has(&["private", "confidential", "init", "initialize"]) => Some(true),
-        _ => has(&["public", "shared"]).then_some(false),
+        _ => (has(&["public", "shared"]) || ends_with_one_of(name, &["default", "primary"])).then_some(false),
     }
 }
 

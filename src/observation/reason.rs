@@ -13,6 +13,7 @@ pub enum Reason {
     NoSession,
     NoPlaceToInject,
     SetupFailed,
+    SendersOwnObject,
     MissingValue,
     UnsafeValue,
     OtherOrigin,
@@ -54,6 +55,7 @@ impl Reason {
                 | Self::NoSession
                 | Self::NoPlaceToInject
                 | Self::SetupFailed
+                | Self::SendersOwnObject
                 | Self::MissingValue
                 | Self::UnsafeValue
                 | Self::OtherOrigin
@@ -84,6 +86,9 @@ impl Reason {
                  as `form`, `multipart` or `json` to match, or add an `inject` entry with the same value for a `header`"
             }
             Self::SetupFailed => "not sent, because a setup step failed",
+            Self::SendersOwnObject => {
+                "not sent, because this identity's read of that id gave another object, which the write would change"
+            }
             Self::MissingValue => "not sent, because a value that it needs was not captured",
             Self::UnsafeValue => "not sent, because a value in it would have changed the request's shape",
             Self::OtherOrigin => {

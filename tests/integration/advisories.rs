@@ -205,7 +205,7 @@ fn forwarding(app: &App, opened: Option<(&'static str, &'static str)>) -> impl F
             &headers,
             &request.body,
         );
-        Reply::status(answer.status).text(&answer.body)
+        Reply::status(answer.status).bytes(answer.body)
     }
 }
 
@@ -217,7 +217,9 @@ fn two_tokens_and_its_description_put_gitea_under_the_gate() {
     let openings = project.learn(&GITEA.configuration(), &["--openapi", &description]);
     assert_eq!(app.contents(), seeded, "after learning");
     let report = project.read_json("learned.json");
-    assert_eq!([&report["problems"], &report["operations"]["left_behind"]], [&serde_json::json!([]); 2]);
+    assert_eq!(report["problems"], serde_json::json!([]));
+    // Gitea keeps the name of a topic that no repository has any more.
+    assert_eq!(report["operations"]["left_behind"], serde_json::json!(["PUT /repos/{owner}/{repo}/topics/{topic}"]));
     assert!(openings.len() <= 3, "{openings:#?}");
     openings.iter().for_each(|opening| project.accept(opening));
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::support::advisories::LEARNED;
-use crate::support::{ANN_TOKEN, BOB_TOKEN, BODY_TEXT, Outcome, Project, Reply, Request, Server, http, wait_until};
+use crate::support::{ANN_TOKEN, BOB_TOKEN, BODY_TEXT, Outcome, Project, Reply, Request, Server, wait_until};
 
 const ADMIN_TOKEN: &str = "admin-51c7e9a2b40d38f6";
 const PASSWORD: &str = "ann-password-8d41";
@@ -120,24 +120,7 @@ impl Scene {
     }
 
     fn record(&self, requests: &[(&str, Value)]) {
-        let entry = |(line, body): &(&str, Value)| {
-            let (bearer, text) =
-                (format!("Bearer {ANN_TOKEN}"), if body.is_null() { String::new() } else { body.to_string() });
-            let answer = http::request(&self.server.url, line, &[&format!("Authorization: {bearer}")], &text);
-            let (method, path) = line.split_once(' ').unwrap();
-            json!({
-                "startedDateTime": "2026-01-01T10:00:00.000Z",
-                "request": {
-                    "method": method, "url": format!("{}{path}", self.server.url),
-                    "headers": [{"name": "Authorization", "value": bearer}],
-                    "postData": {"mimeType": "application/json", "text": text},
-                },
-                "response": {"status": answer.status, "content": {"mimeType": "application/json", "text": answer.body}},
-            })
-        };
-        self.project
-            .write("use.har", json!({"log": {"entries": requests.iter().map(entry).collect::<Vec<_>>()}}).to_string());
-        self.server.take_requests();
+        self.project.record(&self.server, requests);
     }
 
     fn set_flaws(&self, flaws: &[&'static str]) {
@@ -285,7 +268,7 @@ fn an_interrupted_replay_tears_down_and_writes_no_suite() {
         scene.server.requests().iter().any(|it| it.route().starts_with("/projects/"))
     });
     running.signal("INT");
-    running.wait().exits(130).prints("there is no suite: the replay was interrupted by SIGINT");
+    running.wait().exits(130).prints("there is no suite: it was interrupted by SIGINT");
     scene.assert_only_the_old_project_is_left();
     assert!(scene.has_no_suite());
 }
@@ -294,11 +277,7 @@ fn an_interrupted_replay_tears_down_and_writes_no_suite() {
 fn a_recording_with_nothing_usable_or_a_dead_identity_is_not_measured() {
     let scene = Scene::new(ACCOUNTS, &[]);
     scene.project.set("ANN_TOKEN", "ann-has-been-revoked-1");
-    scene
-        .learn(&[])
-        .exits(3)
-        .prints("there is no suite: nothing that was recorded could be replayed as ann")
-        .prints("(401)");
+    scene.learn(&[]).exits(3).prints("there is no suite: nothing that ann was served shows a boundary").prints("(401)");
     assert!(scene.has_no_suite());
 
     scene.project.set("ANN_TOKEN", ANN_TOKEN);

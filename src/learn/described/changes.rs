@@ -1,9 +1,10 @@
-//! Sends the writes to the created objects, the innermost first, and then removes every one of them.
+//! Sends the writes to the created objects, the innermost first.
 
+use super::binding::KeyOf;
 use super::binding::{Binding, Fill, Target};
 use super::explorer::{Explorer, Step, Usage};
 use super::gap::Gap;
-use super::object::{KeyOf, Object};
+use super::object::Object;
 use super::reads::Scope;
 use crate::learn::words::{self, Verb};
 
@@ -83,6 +84,7 @@ impl Explorer<'_> {
             Some(copy) if self.objects[copy].removal.is_some() => self.steps[step].verb = Verb::Create,
             Some(copy) => {
                 self.objects[copy].is_gone = true;
+                self.unremoved.push(self.objects[copy].clone());
                 self.steps[step].subject = Some(object);
             }
             None => {}
@@ -109,7 +111,7 @@ impl Explorer<'_> {
     }
 
     /// Returns whether the object is there again, with the new values of its keys.
-    fn create_again(&mut self, object: usize) -> bool {
+    pub fn create_again(&mut self, object: usize) -> bool {
         let own = self.objects[object].clone();
         let creation = self.steps[own.creation].clone();
         let answer = (own.step == own.creation).then(|| self.send(creation.route, &creation.built));
@@ -122,7 +124,7 @@ impl Explorer<'_> {
         true
     }
 
-    fn set_apart(&mut self, step: usize, object: usize) {
+    pub fn set_apart(&mut self, step: usize, object: usize) {
         let (own, twin) = (self.objects[object].clone(), self.objects.len());
         let for_the_twin = |mut step: Step, usage: Usage| {
             let replace = |key: &mut KeyOf| key.object = if key.object == object { twin } else { key.object };
@@ -156,130 +158,5 @@ impl Explorer<'_> {
         });
         self.removals.extend(teardown.as_ref().map(|_| (twin, self.steps.len())));
         self.steps.extend(teardown.map(|it| for_the_twin(it, Usage::Supporting)));
-    }
-
-    /// Returns the step that removed the object, which is not kept yet.
-    pub fn remove(&mut self, object: usize) -> Option<Step> {
-        self.objects[object].is_gone = true;
-        let (route, binding) = self.objects[object].removal.clone()?;
-        let was_cleaning_up = self.line.as_ref()?.is_cleaning_up.replace(true);
-        let served = self.attempt(route, &binding, false, |_, _, _| {});
-        self.line.as_ref()?.is_cleaning_up.set(was_cleaning_up);
-        let (built, answer) = served?;
-        self.keep(route, &binding, built, &answer, Verb::Remove);
-        self.steps.pop().map(|step| Step { subject: Some(object), ..step })
-    }
-
-    /// A change may keep an object from being removed by the keys of its creation. In a parent that takes it along, the
-    /// removal is then tried on a new one.
-    fn remove_all(&mut self, accepts: impl Fn(&Object) -> bool) {
-        for object in (0..self.objects.len()).rev() {
-            let own = self.objects[object].clone();
-            if !own.is_made() || own.is_gone || !accepts(&own) {
-                continue;
-            }
-            if let Some(step) = self.remove(object) {
-                self.removals.insert(object, self.steps.len());
-                self.steps.push(step);
-                continue;
-            }
-            if let Some(step) = self.presumed_removal(object) {
-                self.removals.insert(object, self.steps.len());
-                self.steps.push(step);
-                continue;
-            }
-            self.unremoved.push(own.clone());
-            let was_changed = self.steps.iter().any(|it| it.subject == Some(object) && it.verb == Verb::Change);
-            let is_in_its_parent = own.removal.is_some_and(|(_, binding)| binding.targets.len() > 1);
-            if was_changed
-                && is_in_its_parent
-                && self.create_again(object)
-                && let Some(step) = self.remove(object)
-            {
-                self.steps.push(step);
-                self.set_apart(self.steps.len() - 1, object);
-            }
-        }
-    }
-
-    /// An object that has gone with another cannot show that its removal works, so the replay has to.
-    fn presumed_removal(&mut self, object: usize) -> Option<Step> {
-        let own = self.objects[object].clone();
-        let ((route, binding), (read, address)) = own.removal.zip(own.address)?;
-        let was_missing = matches!(self.outcomes[route].gap, Some(Gap::Unserved(404 | 410, _)));
-        (was_missing && self.read_once(read, &address).is_some_and(|it| matches!(it.status, 404 | 410)))
-            .then_some(())?;
-        let (built, creation) = (self.build(route, &binding).ok()?, self.steps[own.creation].clone());
-        Some(Step { route, binding, built, verb: Verb::Remove, usage: Usage::Tested, ..creation })
-    }
-
-    /// A write may also leave something elsewhere, as a tag that stays in the account's list of tags does.
-    pub fn look_for_leftovers(&mut self) {
-        let is_a_list = |it: &&Step| {
-            it.verb == Verb::Read && it.built.keys.is_empty() && !words::is_a_record(&self.routes[it.route].noun)
-        };
-        let lists: Vec<Step> = self.steps.iter().filter(is_a_list).cloned().collect();
-        let answers: Vec<_> =
-            lists.iter().map(|it| self.send(it.route, &it.built)).filter(|it| it.rows.is_some()).collect();
-        for position in 0..self.steps.len() {
-            let step = self.steps[position].clone();
-            let is_its_creation = |object: &usize| self.objects[*object].creation == position;
-            let is_in_the_trash = || {
-                step.subject.is_some_and(|it| {
-                    answers.iter().any(|list| self.objects[it].texts.occur_in(&list.text))
-                        && self.removals.contains_key(&it)
-                })
-            };
-            if step.usage != Usage::Unusable
-                && answers.iter().any(|it| step.texts.occur_in(&it.text))
-                && !is_in_the_trash()
-                && self.supplies.body(step.route).is_none()
-            {
-                self.left_behind.push(step.route);
-                match step.subject.filter(is_its_creation) {
-                    Some(object) => self.give_up(object),
-                    None => {
-                        (self.steps[position].usage, self.outcomes[step.route].gap) =
-                            (Usage::Unusable, Some(Gap::LeftBehind))
-                    }
-                }
-            }
-        }
-    }
-
-    /// What cannot be removed is named, and nothing that would create it again is kept.
-    pub fn remove_everything(&mut self) {
-        self.remove_all(|_| true);
-        self.line.iter().for_each(|it| it.is_cleaning_up.set(true));
-        for own in std::mem::take(&mut self.unremoved) {
-            let object = *own.lineage.last().expect("it ends with the object itself");
-            let is_in_a_removed_parent = own.lineage.iter().any(|it| self.removals.contains_key(it));
-            let read = own.address.and_then(|(route, binding)| self.read_once(route, &binding));
-            let is_still_there = read.map_or(!is_in_a_removed_parent, |it| it.is_served || it.status == 0);
-            self.left_behind.extend(is_still_there.then_some(self.steps[own.creation].route));
-            if is_still_there || !is_in_a_removed_parent {
-                self.give_up(object);
-            }
-        }
-    }
-
-    fn give_up(&mut self, object: usize) {
-        let creation = self.steps[self.objects[object].creation].route;
-        if self.supplies.body(creation).is_some() && self.objects[object].removal.is_none() {
-            return;
-        }
-        for position in 0..self.steps.len() {
-            let step = &self.steps[position];
-            let mut named = step.subject.into_iter().chain(step.built.keys.iter().map(|it| it.object));
-            if named.any(|it| self.objects[it].lineage.contains(&object)) {
-                let name = &self.routes[creation].operation.name;
-                self.outcomes[step.route].gap = Some(if step.route == creation {
-                    Gap::LeftBehind
-                } else {
-                    Gap::Needs(name.clone(), Box::new(Gap::LeftBehind))
-                });
-                self.steps[position].usage = Usage::Unusable;
-            }
-        }
     }
 }

@@ -1,17 +1,21 @@
 //! The state of an exploration: what has been created, what the owner has been served, and why the rest was not.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::answer::Answer;
+use super::binding::KeyOf;
 use super::binding::{Binding, Target};
+use super::built::Built;
 use super::gap::Gap;
-use super::object::{Key, KeyOf, Object, Standing, Texts};
-use super::request::Built;
+use super::index::Index;
+use super::object::{Key, Object, Standing, Texts};
 use super::route::{Route, Wanted};
-use super::sending::{Answer, Line};
 use super::supplies::Supplies;
 use crate::api::{Schema, Security};
+use crate::execute::Conversation;
 use crate::learn::sample::Shape;
 use crate::learn::words::{self, Verb};
 use crate::suite::Suite;
@@ -21,6 +25,7 @@ type PathStart = (String, Vec<Wanted>, Option<usize>);
 
 pub struct Explorer<'e> {
     pub routes: &'e [Route<'e>],
+    pub index: Index<'e>,
     pub schemas: &'e [Schema],
     pub suite: &'e Suite,
     pub supplies: &'e Supplies,
@@ -44,6 +49,16 @@ pub struct Explorer<'e> {
     pub may_name_older_objects: bool,
     /// The writes whose objects could not be removed.
     pub left_behind: Vec<usize>,
+}
+
+pub struct Line<'l> {
+    pub conversation: &'l dyn Conversation,
+    /// These two are positions among the identities.
+    pub owner: usize,
+    pub outsider: Option<usize>,
+    pub requests_left: Cell<usize>,
+    /// Whether what is sent now serves to remove objects, and so goes on after an interruption.
+    pub is_cleaning_up: Cell<bool>,
 }
 
 #[derive(Clone, Default)]
@@ -95,9 +110,8 @@ impl<'e> Explorer<'e> {
         schemas: &'e [Schema],
         suite: &'e Suite,
         supplies: &'e Supplies,
-        may_write: bool,
+        barrier: impl Fn(&Route<'_>) -> Option<Gap>,
     ) -> Self {
-        let barrier = |route| super::safety::barrier(route, supplies, may_write);
         let outcomes: Vec<Outcome> =
             routes.iter().map(|it| Outcome { barrier: barrier(it), ..Outcome::default() }).collect();
         let reads =
@@ -112,6 +126,7 @@ impl<'e> Explorer<'e> {
             schemas,
             suite,
             supplies,
+            index: Index::of(routes),
             line: None,
             may_name_older_objects: false,
             objects,
@@ -205,10 +220,13 @@ impl<'e> Explorer<'e> {
         self.steps.len() - 1
     }
 
-    /// The first failure of a request that was sent says most, since later attempts are wilder guesses.
+    /// The first failure of a request that was sent says most, since later attempts are wilder guesses. Only a
+    /// value that the target has asked for says more.
     pub fn note(&mut self, route: usize, gap: Gap) {
         let known = &mut self.outcomes[route].gap;
-        if !matches!(known, Some(Gap::Unserved(..) | Gap::Unanswered(_) | Gap::LeftBehind)) {
+        if matches!(gap, Gap::NoValue(_)) && matches!(known, Some(Gap::Unserved(400 | 422, _)))
+            || !matches!(known, Some(Gap::Unserved(..) | Gap::Unanswered(_) | Gap::LeftBehind))
+        {
             *known = Some(gap);
         }
     }

@@ -5,15 +5,18 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::binding::Binding;
+use super::binding::KeyOf;
+use super::built::key_variable;
 use super::explorer::Explorer;
-use super::object::{KeyOf, NAMED_ALIKE, Standing};
-use super::request::key_variable;
+use super::object::{NAMED_ALIKE, Standing};
 use super::route::Wanted;
 use crate::learn::sample::{Choice, Kind, Leaf, URL, has_a_form, is_an_address};
 use crate::learn::words;
 use crate::probe::Captured;
 use crate::suite::credential::{is_credential_like, is_password_like, names_a_setting};
 use crate::suite::{MARKER, Template, UNIQUE, UUID, map_json_templates, new_marker};
+
+const COMMON_START: &str = "vdr";
 
 pub struct Fields<'f> {
     explorer: &'f Explorer<'f>,
@@ -26,7 +29,8 @@ pub struct Fields<'f> {
     /// The templates that were chosen, by JSON pointer. Until they are put in, the value has null in their places.
     templates: IndexMap<String, String>,
     lacking: IndexSet<String>,
-    pub lacks_an_optional_value: bool,
+    /// The optional properties that go without a value, which a later object may give.
+    pub unfilled: Vec<String>,
     has_a_marker: bool,
 }
 
@@ -46,7 +50,7 @@ impl<'f> Fields<'f> {
             keys: Vec::new(),
             templates: IndexMap::new(),
             lacking: IndexSet::new(),
-            lacks_an_optional_value: false,
+            unfilled: Vec::new(),
             has_a_marker: false,
         }
     }
@@ -118,7 +122,7 @@ impl<'f> Fields<'f> {
         if self.explorer.is_a_preview() {
             return Choice::FromTheSchema;
         }
-        self.lacks_an_optional_value = true;
+        self.unfilled.push(leaf.name.to_owned());
         self.lacking.extend(leaf.is_required.then(|| leaf.name.to_owned()));
         Choice::Unavailable
     }
@@ -134,9 +138,14 @@ impl<'f> Fields<'f> {
             let above = leaf.pointer.rsplit_once('/').unwrap_or_default().0;
             above.split('/').all(|key| words::key_nouns(key).iter().all(is_of_it) && !words::is_a_small_number(key))
         };
+        let is_called_like_it = subject.is_some_and(|it| it.has_noun(leaf.name))
+            && leaf.shape.is_free()
+            && words::rank_as_a_text(leaf.name).is_none()
+            && !self.is_found_by_id();
         self.is_in_the_payload
+            && !route.is_read()
             && is_at_the_top
-            && (words::is_a_name(leaf.name) || words::is_a_given_id(leaf.name))
+            && (words::is_a_name(leaf.name) || words::is_a_given_id(leaf.name) || is_called_like_it)
             && !words::is_an_email(leaf.name)
             && words::nouns(leaf.name).iter().all(is_of_it)
     }
@@ -151,19 +160,13 @@ impl<'f> Fields<'f> {
     }
 
     fn is_found_by_id(&self) -> bool {
-        let routes = self.explorer.routes;
-        let collection = self.explorer.collection_of(self.route);
-        let slots = || routes.iter().flat_map(|it| &it.slots).filter(|slot| slot.collection == collection);
+        let slots = self.explorer.index.items_of(&self.explorer.collection_of(self.route));
         let is_in_a_path = self.context.first().is_some_and(|&it| {
             self.keys
                 .iter()
                 .any(|key| key.object == it && self.explorer.objects[it].texts.occur_in(&self.explorer.key(*key).text))
         });
-        if self.creates {
-            slots().next().is_some() && slots().all(|slot| slot.last().is_an_id())
-        } else {
-            !is_in_a_path
-        }
+        if self.creates { slots.iter().any(|slot| slot.last().is_an_id()) } else { !is_in_a_path }
     }
 
     fn marker_or_name(&self, leaf: &Leaf<'_>, may_mark: bool) -> Option<String> {
@@ -174,17 +177,24 @@ impl<'f> Fields<'f> {
 
     fn text(&self, leaf: &Leaf<'_>, is_own: bool) -> Option<String> {
         let (shape, name) = (leaf.shape, leaf.name);
+        let is_read = self.explorer.routes[self.route].is_read();
         let is_a_new_mailbox = self.creates && (words::is_an_email(name) || shape.text("format") == "email");
         let has_an_example = leaf.example.or(shape.examples().next()).is_some();
         match words::rank_as_a_text(name) {
             _ if shape.is_a_file() => self.marker_or_name(leaf, true),
-            _ if shape.kind() != Kind::Text || !self.is_in_the_payload => None,
+            // Every name and marker starts with this, so a search for it finds them.
+            _ if is_read && shape.is_free() && words::is_a_search_term(name) && leaf.skipped == 0 => {
+                Some(COMMON_START.into())
+            }
+            _ if shape.kind() != Kind::Text || !self.is_in_the_payload || is_read => None,
             _ if is_a_new_mailbox => Some(format!("{}@example.invalid", variable(UNIQUE))),
             _ if self.creates && is_an_address(shape, name) && shape.accepts(&format!("{URL}{}", new_marker())) => {
                 Some(format!("{URL}{}", variable(UNIQUE)))
             }
             _ if !shape.is_free() || has_a_form(name) || words::is_a_visibility(name) => None,
-            _ if is_password_like(name) => Some(format!("A1-{}", variable(UNIQUE))),
+            _ if is_password_like(name) => shape
+                .accepts(&format!("A1-{}", Captured::unique().text.expose()))
+                .then(|| format!("A1-{}", variable(UNIQUE))),
             _ if is_own => self.marker_or_name(leaf, !self.has_a_marker),
             _ if leaf.skipped > 1 || (has_an_example && leaf.skipped == 1) => None,
             Some(_) => self.marker_or_name(leaf, !words::may_become_a_slug(name) || self.is_found_by_id()),
@@ -195,7 +205,7 @@ impl<'f> Fields<'f> {
 
     fn is_a_reference(&self, leaf: &Leaf<'_>, wanted: &Wanted) -> bool {
         let noun = words::nouns(leaf.name).pop().unwrap_or_default();
-        let is_of_a_collection = || self.explorer.routes.iter().flat_map(|it| &it.slots).any(|slot| slot.noun == noun);
+        let is_of_a_collection = || !self.explorer.index.slots_called(&noun).is_empty();
         let is_a_secret = !self.is_in_the_payload && is_credential_like(leaf.name) && !names_a_setting(leaf.name);
         let is_a_relation =
             || ["parent", "index"].contains(&&*noun) || words::names_an_account(leaf.name) || is_of_a_collection();
@@ -282,8 +292,8 @@ impl<'f> Fields<'f> {
         let nouns = words::nouns(leaf.name).into_iter().rfind(|it| it != "name").into_iter().chain(described);
         let is_in_the_path = |it: &usize| self.context.contains(it) || self.keys.iter().any(|key| key.object == *it);
         let by_name = Wanted { name: "name".into(), ..*wanted };
-        let slots = || self.explorer.routes.iter().flat_map(|it| &it.slots);
-        let goes_by_name = |noun: &String| slots().any(|slot| slot.noun == *noun && !slot.last().is_an_id());
+        let goes_by_name =
+            |noun: &String| self.explorer.index.slots_called(noun).iter().any(|slot| !slot.last().is_an_id());
         nouns.filter(|noun| (!self.creates || *noun != route.noun) && goes_by_name(noun)).find_map(|noun| {
             let mut objects = self.objects_called(&noun);
             objects.sort_by_key(|it| self.explorer.objects[*it].is_made());

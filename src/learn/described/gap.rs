@@ -24,6 +24,9 @@ pub enum Gap {
     /// How her request went without an answer.
     Unanswered(String),
     LeftBehind,
+    MayBeOlder,
+    /// The parameter that names its collection.
+    NoCollection(String),
     /// The owner was served, and the replay gave this reason to leave it out.
     Dropped(String),
     NoBoundary,
@@ -42,7 +45,7 @@ impl Gap {
     pub fn reason(&self, owner: &str) -> String {
         match self {
             Self::Ignored => "matrix.ignore names it".into(),
-            Self::Disruptive => "it may end a session, or change an account, its credentials or its defaults".into(),
+            Self::Disruptive => "it may end a session, or change the account or what it has".into(),
             Self::OtherServer => "it is at a server for which the target has no origin".into(),
             Self::Unacknowledged => "it is a write, or reads what only a write can create".into(),
             Self::NotMade => "it would change something that the run did not create".into(),
@@ -56,8 +59,12 @@ impl Gap {
             Self::Unserved(status, _) => format!("{owner} got {status}"),
             Self::Unanswered(how) => format!("{owner} got {how}"),
             Self::LeftBehind => "it leaves an object that could not be removed".into(),
+            Self::MayBeOlder => "its answer does not show that it made a new object".into(),
+            Self::NoCollection(name) => format!("{name} names a collection, and none was chosen"),
             Self::Dropped(reason) => reason.clone(),
-            Self::NoBoundary => format!("every account is served, and none gets anything of {owner}'s"),
+            Self::NoBoundary => {
+                format!("its step allows every account, and no marker of {owner}'s tells their answers apart")
+            }
         }
     }
 
@@ -75,11 +82,14 @@ impl Gap {
             Self::Unacknowledged => "--acknowledge-mutating".into(),
             Self::Needs(creation, gap) => gap.supply_for(creation),
             Self::NotMade => format!("{BY_HAND} creates an object and sends {operation} to that"),
+            Self::MayBeOlder => body + ", with values that no older object has",
+            Self::NoCollection(name) => format!("a value for {name} in matrix.values"),
             Self::NoValue(names) => specimen(names),
             Self::InAnOlderObject(names) => {
                 format!("values for {} in matrix.values, which allows that", names.join(", "))
             }
             Self::NoRemoval | Self::ListRefused => body + ", which accepts what it may leave behind",
+            Self::Unserved(403, Input::Payload) => body + ", if the owner may send it at all",
             Self::Unserved(401 | 403, _) => format!("an owner who may send {operation}, with --as"),
             Self::Unserved(405 | 501, _) => format!("a deployment that has {operation} turned on"),
             Self::NoPayload | Self::Unserved(_, Input::Payload) => body,

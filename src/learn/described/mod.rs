@@ -1,15 +1,21 @@
 //! Explores a described API as the owner: it creates an object of each kind, parents first, sends every operation that
 //! those objects allow, and removes them again. What she was served then becomes calls, like those of a recording.
 
+mod answer;
 mod binding;
-mod calls;
+mod built;
 mod changes;
 mod creations;
+mod exploration;
 mod explorer;
 mod fields;
 mod gap;
+mod guessing;
+mod index;
+mod newness;
 mod object;
 mod reads;
+mod removals;
 mod request;
 mod route;
 mod safety;
@@ -18,15 +24,14 @@ mod supplies;
 
 use std::cell::Cell;
 
-use foldhash::HashMap;
 use serde_json::Value;
 
-use explorer::{Explorer, Step};
+pub use exploration::Exploration;
+use explorer::{Explorer, Line, Step};
 pub use gap::Gap;
-use object::Object;
 use reads::Scope;
 use route::Route;
-use sending::Line;
+use safety::barrier;
 pub use supplies::Supplies;
 
 use super::call::Described;
@@ -35,7 +40,6 @@ use super::words;
 use crate::api::Description;
 use crate::execute::Conversation;
 use crate::suite::{Payload, Suite};
-use crate::traffic::Exchange;
 
 /// Each round reaches one level deeper into the objects.
 const MAX_ROUNDS: usize = 8;
@@ -47,30 +51,15 @@ pub struct Setting<'s> {
     pub options: &'s Options<'s>,
 }
 
-#[derive(Default)]
-pub struct Exploration {
-    steps: Vec<Step>,
-    exchanges: Vec<(Exchange, Described)>,
-    objects: Vec<Object>,
-    /// The step that removes each object.
-    removals: HashMap<usize, usize>,
-    /// These two have an entry for each operation. One that the owner was served may have no gap.
-    pub gaps: Vec<Option<Gap>>,
-    pub is_public: Vec<bool>,
-    /// The operations whose objects could not be removed.
-    pub left_behind: Vec<usize>,
-    pub reached_the_limit: bool,
-    /// Whether she was served anything that is not public.
-    pub was_served_as_the_owner: bool,
-}
-
 /// What a preview knows of an operation: why it would not be sent, and the first payload that is built for it.
 pub type Planned = (Option<Gap>, Option<Value>);
 
 impl Setting<'_> {
     pub fn explore(&self, conversation: &dyn Conversation) -> Exploration {
-        let (routes, identities) = (Route::all(self.api), &self.suite.declaration.identities);
-        let mut explorer = Explorer::new(&routes, &self.api.schemas, self.suite, self.supplies, self.options.may_write);
+        let (routes, identities) = (Route::all(self.api, self.supplies), &self.suite.declaration.identities);
+        let mut explorer = Explorer::new(&routes, &self.api.schemas, self.suite, self.supplies, |it| {
+            barrier(it, self.supplies, self.options.may_write)
+        });
         let ranks = crate::suite::Ranks::of(&self.suite.declaration);
         let owner = identities.get_index_of(self.options.owner).unwrap_or_default();
         let is_an_outsider = |&it: &usize| it != owner && identities[it].is_signed_in() && !ranks.is_above(it, owner);
@@ -108,10 +97,10 @@ impl Setting<'_> {
         explorer.change_what_was_made();
         let reached_the_limit = explorer.line.as_ref().is_some_and(|it| it.requests_left.get() == 0);
         explorer.remove_everything();
-        explorer.look_for_leftovers();
 
         let gaps = (0..routes.len()).map(|it| explorer.gap(it)).collect();
-        let exchanges = explorer.steps.iter().map(|it| (calls::exchange(it), explorer.facts(it))).collect();
+        let exchanges =
+            explorer.steps.iter().map(|it| (it.built.exchange(it.status, it.seconds), explorer.facts(it))).collect();
         let Explorer { steps, objects, removals, outcomes, left_behind, .. } = explorer;
         let is_public = outcomes.iter().map(|it| it.is_public).collect();
         let was_served_as_the_owner = outcomes.iter().any(|it| it.is_served && !it.is_public);
@@ -129,8 +118,9 @@ impl Setting<'_> {
     }
 
     pub fn preview(&self) -> Vec<Planned> {
-        let routes = Route::all(self.api);
-        let explorer = Explorer::new(&routes, &self.api.schemas, self.suite, self.supplies, true);
+        let routes = Route::all(self.api, self.supplies);
+        let explorer =
+            Explorer::new(&routes, &self.api.schemas, self.suite, self.supplies, |it| barrier(it, self.supplies, true));
         let plan = |route: usize| {
             let gap = explorer.outcomes[route].barrier.clone().or_else(|| explorer.foreseen_obstacle(route));
             (gap, explorer.first_payload(route))
@@ -156,6 +146,13 @@ impl Explorer<'_> {
             origin: step.built.request.origin.clone(),
             verb: step.verb,
             size: step.size,
+            shows_a_marker: step.usage == explorer::Usage::Showing
+                && step.subject.is_some_and(|it| self.objects[it].texts.marker.is_some()),
+            names_an_older_object: step
+                .built
+                .keys
+                .iter()
+                .any(|it| self.objects[it.object].standing >= object::Standing::Hers),
             paging: inputs
                 .iter()
                 .filter(|it| it.location == "query")

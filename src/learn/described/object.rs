@@ -33,6 +33,8 @@ pub struct Object {
     pub address: Option<(usize, Binding)>,
     pub removal: Option<(usize, Binding)>,
     pub is_gone: bool,
+    /// If not, only the routes of its own collection may write to it.
+    pub is_new_everywhere: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,13 +72,6 @@ pub struct Key {
     pub is_number: bool,
 }
 
-/// One key of one object, by their positions.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct KeyOf {
-    pub object: usize,
-    pub key: usize,
-}
-
 impl Key {
     pub fn new(name: &str, locator: Locator, text: &str) -> Self {
         let (parent, pointer) = Default::default();
@@ -85,6 +80,12 @@ impl Key {
 
     /// Lists the short values of an object. `locate` turns the JSONPath below the object into a place in its answer.
     pub fn all_in(value: &Value, noun: &str, locate: &dyn Fn(&str) -> Locator) -> Vec<Self> {
+        // An answer that has no id and holds one object only wraps that.
+        let members = value.as_object().into_iter().flatten();
+        let inner: Vec<&str> = members.clone().filter(|(_, it)| it.is_object()).map(|(name, _)| &**name).collect();
+        let wrapper = inner.first().copied().filter(|_| {
+            inner.len() == 1 && !{ members }.any(|(name, _)| words::is_a_name(name) || words::is_an_id(name))
+        });
         let (mut keys, mut unread) = (Vec::new(), std::collections::VecDeque::from([(value, Vec::<&str>::new())]));
         while let Some((value, names)) = unread.pop_front() {
             let text = match value {
@@ -97,7 +98,8 @@ impl Key {
                 _ => continue,
             };
             let (name, above) = names.split_last().map_or(("id", &[][..]), |(name, above)| (*name, above));
-            let names_another = |it: &&&str| words::key_nouns(it).last().is_some_and(|it| it != noun);
+            let names_another =
+                |it: &&&str| Some(**it) != wrapper && words::key_nouns(it).last().is_some_and(|it| it != noun);
             let mut pointer = String::new();
             names.iter().for_each(|name| push_step(&mut pointer, name));
             keys.push(Self {
@@ -107,7 +109,22 @@ impl Key {
                 ..Self::new(name, locate(&names.iter().map(|it| member(it)).collect::<String>()), text)
             });
         }
+        let is_its_address = |key: &&Self| {
+            key.is_own()
+                && ["url", "self", "href", "uri", "name", "id", "resourceuri"].contains(&&*words::slug(&key.name))
+        };
+        let has_an_id = keys.iter().any(|it| it.is_own() && words::slug(&it.name) == "id" && !it.text.contains('/'));
+        let in_its_address = keys.iter().filter(is_its_address).find_map(Self::last_segment).filter(|_| !has_an_id);
+        keys.splice(..0, in_its_address);
         keys
+    }
+
+    /// The id at the end of an address, such as `/notes/7` or `notes/7`.
+    pub fn last_segment(&self) -> Option<Self> {
+        let (_, last) = self.text.split('?').next()?.trim_end_matches('/').rsplit_once('/')?;
+        let locator =
+            Some(Locator::LastSegmentOf(Box::new(self.locator.clone()))).filter(|_| !self.locator.is_in_a_row())?;
+        Some(Self::new("id", locator, &percent_encoding::percent_decode_str(last).decode_utf8_lossy()))
     }
 
     pub fn is_own(&self) -> bool {
@@ -125,7 +142,16 @@ impl Object {
     }
 
     pub fn id(&self) -> Option<&Key> {
-        self.keys.iter().find(|key| key.is_own() && self.is_its_id(key))
+        self.id_among(&self.keys)
+    }
+
+    /// The id that these keys would give an object of this kind.
+    pub fn id_among<'k>(&self, keys: &'k [Key]) -> Option<&'k Key> {
+        keys.iter().filter(|key| key.is_own() && self.is_its_id(key)).min_by_key(|key| words::slug(&key.name) != "id")
+    }
+
+    pub fn is_only_named_by_its_text(&self) -> bool {
+        self.id().is_some_and(|id| self.texts.occur_in(&id.text))
     }
 
     fn is_its_id(&self, key: &Key) -> bool {

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use super::answer::Answer;
 use super::binding::{Binding, Target};
 use super::explorer::{Explorer, Usage};
 use super::gap::Gap;
 use super::object::{Key, Object, Standing};
-use super::sending::Answer;
 use crate::learn::origin::{Locator, Row};
 use crate::learn::words::{self, Verb};
 use crate::probe::Sender;
@@ -23,29 +23,14 @@ pub enum Scope {
     Of(usize),
 }
 
-impl Answer {
-    pub fn rows(&self) -> Vec<&Value> {
-        let path = self.rows.as_ref().and_then(|it| serde_json_path::JsonPath::parse(it).ok());
-        path.map(|it| it.query(&self.json).all()).unwrap_or_default()
-    }
-
-    pub fn keys_of_a_row(&self, row: &Value, noun: &str, selected: &Row) -> Vec<Key> {
-        let list = self.rows.as_deref().unwrap_or_default().trim_end_matches("[*]");
-        Key::all_in(row, noun, &|rest| Locator::InRow {
-            list: list.to_owned(),
-            row: selected.clone(),
-            rest: rest.to_owned(),
-        })
-    }
-}
-
 impl Explorer<'_> {
     /// Sends each read with each binding that is new, until one is served.
     pub fn read_what_is_new(&mut self, scope: Scope) {
         let only = if let Scope::Of(object) = scope { Some(object) } else { None };
         self.may_name_older_objects = scope == Scope::All;
         for route in self.routes_where(|_, it| it.is_read()) {
-            if scope == Scope::All && self.outcomes[route].shows_nothing {
+            if scope == Scope::All && self.outcomes[route].shows_nothing && !self.routes[route].is_a_read_that_may_act()
+            {
                 self.read_an_older_object(route);
             }
             if self.has_stopped() || (only.is_some() && self.outcomes[route].is_served) {
@@ -60,7 +45,9 @@ impl Explorer<'_> {
                 let is_new = only
                     .map_or(!self.outcomes[route].tried.contains(binding), |it| self.subject_of(binding) == Some(it));
                 let names_an_older_object = binding.objects().any(|it| self.objects[it].standing >= Standing::Hers);
-                if is_needed && is_new && (scope == Scope::All || !names_an_older_object) {
+                let is_safe =
+                    !self.routes[route].is_a_read_that_may_act() || self.obstacle_to_changing(route, binding).is_none();
+                if is_needed && is_new && is_safe && (scope == Scope::All || !names_an_older_object) {
                     self.read(route, binding, is_an_address);
                 }
             }
@@ -127,8 +114,8 @@ impl Explorer<'_> {
             let keys = Key::all_in(&answer.json, "user", &|path| Locator::JsonPath(format!("${path}")));
             self.add_object(step, Standing::Account, keys, Vec::new());
         }
-        let collection = route.subject.clone();
-        let has_items = routes.iter().flat_map(|it| &it.slots).any(|slot| slot.collection == collection);
+        // The id of a session or a key may be the secret itself.
+        let has_items = self.index.has_items(&route.subject) && !words::may_be_named_by_its_secret(&route.noun);
         let is_older = |row: &&Value| !self.objects.iter().any(|it| it.texts.occur_in(&row.to_string()));
         let rows: Vec<&Value> = answer.rows().into_iter().filter(is_older).collect();
         if !has_items || rows.is_empty() {
@@ -173,6 +160,7 @@ impl Explorer<'_> {
             address: None,
             removal: None,
             is_gone: false,
+            is_new_everywhere: true,
         });
         position
     }
@@ -189,8 +177,10 @@ impl Explorer<'_> {
                 continue;
             }
             let answer = self.send(step.route, &step.built);
-            let (route, made) =
-                (&self.routes[step.route], (0..self.objects.len()).filter(|&it| self.objects[it].is_made()));
+            let (route, made) = (
+                &self.routes[step.route],
+                (0..self.objects.len()).filter(|&it| self.objects[it].is_made() && !self.objects[it].is_gone),
+            );
             let rank = |&it: &usize| {
                 let object = &self.objects[it];
                 let is_inside = self.lies_in(it, &step.binding)
@@ -250,6 +240,7 @@ impl Explorer<'_> {
                 self.routes[creation].operation.name.clone(),
                 Box::new(self.gap(creation).unwrap_or(Gap::NotMade)),
             ),
+            _ if route.is_a_read_that_may_act() => Gap::NotMade,
             _ if route.is_read() => Gap::NoValue(parameters(route.slots.len())),
             _ if self.may_create(position) && self.has_a_removal(position) => {
                 Gap::InAnOlderObject(parameters(route.slots.len() - usize::from(route.last_slot().is_some())))

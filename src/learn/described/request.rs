@@ -4,42 +4,18 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::binding::{Binding, Fill};
+use super::built::{Built, as_text, key_variable};
 use super::explorer::Explorer;
 use super::fields::Fields;
 use super::gap::Gap;
-use super::object::KeyOf;
 use crate::api::{Encoding, Input, Location, Parameter, header_fields};
 use crate::learn::sample::{Builder, Leaf, Shape, Variant};
 use crate::learn::words;
 use crate::map::Supplied;
 use crate::suite::{
-    FormPart, MARKER, Matrix, PartContent, Payload, Request, Template, UNIQUE, encode_path_segment, is_sendable_path,
+    FormPart, MARKER, Matrix, PartContent, Payload, Request, Template, UNIQUE, encode_path_segment, is_reading_method,
+    is_sendable_path, map_json_templates,
 };
-
-/// The variable by which a request's templates refer to the key at this position of its `keys`.
-pub fn key_variable(position: usize) -> String {
-    format!("key_{position}")
-}
-
-#[derive(Clone)]
-pub struct Built {
-    pub request: Request,
-    pub keys: Vec<KeyOf>,
-    /// The slugs of the parameters and properties that it could have, each with whether it has them.
-    pub properties: HashMap<String, bool>,
-    /// Whether it goes without an optional value that a later object may give.
-    pub lacks_a_value: bool,
-}
-
-pub fn as_text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) if !items.iter().any(Value::is_object) => {
-            items.iter().map(as_text).collect::<Vec<_>>().join(",")
-        }
-        other => other.to_string(),
-    }
-}
 
 fn template(written: &str) -> Template {
     Template::parse(written).unwrap_or_else(|_| Template::literal(written))
@@ -66,11 +42,14 @@ impl Explorer<'_> {
             |it: Parameter<'_>| Supplied::of(it, &self.suite.declaration, &self.suite.values) == Supplied::Fully;
         let described = route.operation.request.without(is_sent_anyway);
 
-        let mut fills = binding.fills.iter();
+        let (mut fills, mut in_the_path) = (binding.fills.iter(), HashMap::<String, String>::default());
         let mut path = described.path_with(|parameter| match route.options.iter().find(|it| it.0 == parameter.name) {
             Some((_, option)) => option.clone(),
             None if matches!(parameter.location, Location::Segment | Location::Segments) => match fills.next() {
-                Some(Fill::Key(key)) => fields.reference(*key),
+                Some(Fill::Key(key)) => {
+                    in_the_path.insert(parameter.name.to_owned(), key_variable(fields.keys.len()));
+                    fields.reference(*key)
+                }
                 Some(Fill::Written(written)) => Matrix::spelled(written, parameter.location),
                 None => String::new(),
             },
@@ -98,16 +77,21 @@ impl Explorer<'_> {
             path: template(&path),
             origin: route.operation.request.destination.origin().cloned(),
             headers: header_fields(headers).into_iter().map(|(name, value)| (name, template(&value))).collect(),
+            safe: route.is_read() && !is_reading_method(route.method()),
             denied_when: None,
             served_when: None,
             ..Request::get_base_url()
         };
-        let payload = self.add_payload(body, &mut request, &mut fields, variant, &mut properties);
+        let renamed = |written: &str, _: &[String]| {
+            Template::with_variables_renamed(written, |name| in_the_path.get(name).cloned())
+        };
+        let body = body.map(|it| map_json_templates(it, renamed));
+        let payload = self.add_payload(body.as_ref(), &mut request, &mut fields, variant, &mut properties);
         match (fields.lacking(), payload) {
             (names, _) if !names.is_empty() => Err(Gap::NoValue(names)),
             (_, None) => Err(Gap::NoPayload),
             _ if !is_sendable_path(&path) || self.supplies.ignores(route.operation, Some(&path)) => Err(Gap::Ignored),
-            _ => Ok(Built { request, properties, lacks_a_value: fields.lacks_an_optional_value, keys: fields.keys }),
+            _ => Ok(Built { request, properties, unfilled: fields.unfilled, keys: fields.keys }),
         }
     }
 
@@ -136,7 +120,7 @@ impl Explorer<'_> {
     ) -> Option<()> {
         let contract = self.routes[fields.route].contract;
         let media_type = contract.payload.as_ref().map_or("application/json", |it| &it.media_type);
-        if request.is_read() || (contract.payload.is_none() && own.is_none()) {
+        if is_reading_method(&request.method) || (contract.payload.is_none() && own.is_none()) {
             return Some(());
         }
         let is_required = own.is_some() || contract.payload.as_ref().is_some_and(|it| it.is_required);
@@ -174,8 +158,10 @@ impl Explorer<'_> {
         let payload = contract.payload.as_ref()?;
         let form: Vec<&Input> = contract.parameters.iter().filter(|it| it.location == "formData").collect();
         fields.is_in_the_payload = true;
+        let is_a_search = self.routes[fields.route].is_read();
         let mut choose = |leaf: &Leaf<'_>| fields.choose(leaf);
         let mut builder = Builder::new(self.schemas, variant, &mut choose);
+        builder.is_a_search = is_a_search;
         let value = match payload.schema {
             _ if encoding == Encoding::Text => builder.build(&[], "text", None),
             Some(schema) if !Shape::of(self.schemas, &[schema], 0).is_open() => {

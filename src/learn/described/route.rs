@@ -1,9 +1,12 @@
 //! What a described operation's path and method say by themselves: which objects it names, and what it may do.
 
+use foldhash::HashSet;
+
+use super::supplies::Supplies;
 use crate::api::{Contract, Description, Location, Operation, Piece, SchemaId, pieces};
 use crate::learn::sample::{Builder, Choice, Kind, Shape, Variant};
 use crate::learn::words::{self, Verb};
-use crate::suite::{encode_path_segment, is_reading_method};
+use crate::suite::{Matrix, encode_path_segment, is_reading_method};
 
 pub struct Route<'d> {
     pub operation: &'d Operation,
@@ -15,6 +18,8 @@ pub struct Route<'d> {
     pub slots: Vec<Slot>,
     /// The parameters of the path that are options, each with its value as a path spells it.
     pub options: Vec<(String, String)>,
+    /// A parameter that names a collection, if the user has given it no value.
+    pub unchosen_collection: Option<String>,
     /// The last noun of the path, and whether it is written as a plural.
     pub noun: String,
     pub is_plural: bool,
@@ -46,8 +51,12 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn of(name: &str, shape: &Shape) -> Self {
-        let is_integer = matches!(shape.kind(), Kind::Integer | Kind::Number);
-        Self { name: name.to_owned(), is_integer, is_uuid: shape.text("format").starts_with("uuid") }
+        let is_integer = matches!(shape.kind(), Kind::Integer | Kind::Number) && shape.alternatives < 2;
+        Self {
+            name: name.to_owned(),
+            is_integer,
+            is_uuid: shape.text("format").starts_with("uuid") && shape.alternatives < 2,
+        }
     }
 
     /// Whether the target chooses its value, so that it is not made of a name or a title.
@@ -68,16 +77,25 @@ impl Slot {
 }
 
 impl<'d> Route<'d> {
-    pub fn all(api: &'d Description) -> Vec<Self> {
-        api.operations
-            .iter()
-            .zip(&api.contracts)
-            .map(|(operation, contract)| Self::of(operation, contract, api))
-            .collect()
+    pub fn all(api: &'d Description, supplies: &Supplies) -> Vec<Self> {
+        let collections = named_collections(&api.operations);
+        let of = |(position, (operation, contract))| {
+            let collection =
+                |before: &str, name: &str| collections.contains(before).then(|| supplies.value(position, name));
+            Self::of(operation, contract, api, &collection)
+        };
+        api.operations.iter().zip(&api.contracts).enumerate().map(of).collect()
     }
 
-    fn of(operation: &'d Operation, contract: &'d Contract, api: &Description) -> Self {
+    /// `collection` says whether the parameter after this start of a path names a collection, and gives the user's value.
+    fn of(
+        operation: &'d Operation,
+        contract: &'d Contract,
+        api: &Description,
+        collection: &dyn Fn(&str, &str) -> Option<Option<String>>,
+    ) -> Self {
         let (mut shape, mut slots, mut options) = (String::new(), Vec::<Slot>::new(), Vec::new());
+        let mut unchosen_collection = None;
         for piece in pieces(&operation.request.request_path) {
             match piece {
                 Piece::Literal(text) => shape += text,
@@ -86,7 +104,13 @@ impl<'d> Route<'d> {
                     let input =
                         contract.parameters.iter().find(|it| it.location == "path" && parameter.is_named(&it.name));
                     let ids = input.map_or(&[][..], |it| &it.schemas);
-                    if let Some(option) = option(parameter.name, ids, api) {
+                    let chosen = collection(&shape, parameter.name);
+                    let own = chosen.clone().flatten().map(|it| Matrix::spelled(&it, parameter.location));
+                    let format = (shape.ends_with('.') && parameter.name == "format").then(|| "json".to_owned());
+                    let option = own.or(format).or_else(|| option(parameter.name, ids, api));
+                    unchosen_collection =
+                        unchosen_collection.or(chosen.filter(|_| option.is_none()).map(|_| parameter.name.to_owned()));
+                    if let Some(option) = option {
                         shape += &option;
                         options.push((parameter.name.to_owned(), option));
                         continue;
@@ -111,7 +135,8 @@ impl<'d> Route<'d> {
                 }
             }
         }
-        let shape = shape.split('?').next().unwrap_or_default().trim_end_matches('/').to_owned();
+        let shape =
+            shape.split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".json").to_owned();
         let (noun, is_plural) = last_noun(&shape);
         let spelled_verb = words::verb_of(shape.rsplit('/').next().unwrap_or_default());
         let answer = contract.answer.and_then(|id| Shape::of(&api.schemas, &[id], 0).named);
@@ -122,6 +147,7 @@ impl<'d> Route<'d> {
             shape,
             slots,
             options,
+            unchosen_collection,
             noun,
             is_plural,
             spelled_verb,
@@ -134,7 +160,19 @@ impl<'d> Route<'d> {
     }
 
     pub fn is_read(&self) -> bool {
-        is_reading_method(self.method())
+        let searches =
+            self.segments().next_back().is_some_and(|it| ["search", "list", "filter", "find", "lookup"].contains(&it));
+        is_reading_method(self.method()) || (self.method() == "POST" && searches && !self.contract.may_answer_created)
+    }
+
+    /// Whether its path ends with a word such as `cancel`, although its method is one that reads.
+    pub fn is_a_read_that_may_act(&self) -> bool {
+        self.is_read() && self.segments().next_back().is_some_and(words::may_act)
+    }
+
+    /// Whether it does something with an object, other than to edit that.
+    pub fn is_an_action(&self) -> bool {
+        self.last_slot().is_none()
     }
 
     pub fn removes(&self) -> bool {
@@ -166,6 +204,28 @@ impl<'d> Route<'d> {
     }
 }
 
+/// The starts of paths, such as `/items/`, after which a parameter names a collection: a POST creates in it, and a further
+/// parameter names an item of it.
+fn named_collections(operations: &[Operation]) -> HashSet<&str> {
+    let start = |method: &str, parameters: usize| -> HashSet<&str> {
+        let paths = operations
+            .iter()
+            .filter(|it| it.request.method == method)
+            .map(|it| it.request.request_path.trim_end_matches('/'));
+        let ends_with_them = |path: &&str| {
+            path.matches('{').count() == parameters && path.rsplit('/').take(parameters).all(|it| it.starts_with('{'))
+        };
+        paths.filter(ends_with_them).filter_map(|path| path.split('{').next()).collect()
+    };
+    let mut starts = &start("POST", 1) & &start("DELETE", 2);
+    starts.retain(|it| {
+        !operations.iter().any(|own| {
+            own.request.method == "POST" && own.request.request_path.trim_end_matches('/') == it.trim_end_matches('/')
+        })
+    });
+    starts
+}
+
 /// A parameter with a list of values, a date and a quantity name no object.
 fn option(name: &str, ids: &[SchemaId], api: &Description) -> Option<String> {
     let shape = Shape::of(&api.schemas, ids, 0);
@@ -176,7 +236,7 @@ fn option(name: &str, ids: &[SchemaId], api: &Description) -> Option<String> {
     is_one.then_some(())?;
     let value =
         Builder::new(&api.schemas, &Variant::default(), &mut |_| Choice::FromTheSchema).build(ids, name, None)?;
-    Some(encode_path_segment(&super::request::as_text(&value)).replace('$', "%24"))
+    Some(encode_path_segment(&super::built::as_text(&value)).replace('$', "%24"))
 }
 
 fn last_noun(shape: &str) -> (String, bool) {

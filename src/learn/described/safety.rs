@@ -7,6 +7,7 @@ use super::route::Route;
 use super::supplies::Supplies;
 use crate::learn::words::{self, Verb};
 use crate::suite::credential::is_credential_like;
+use crate::suite::is_reading_method;
 use crate::traffic::{Payload, is_login};
 
 /// Says why the route is not sent with any values.
@@ -18,7 +19,11 @@ pub fn barrier(route: &Route<'_>, supplies: &Supplies, may_write: bool) -> Optio
         _ if supplies.ignores(route.operation, None) => Gap::Ignored,
         _ if route.operation.request.destination.undeclared().is_some() => Gap::OtherServer,
         _ if is_a_login || (route.is_read() && route.segments().any(acts)) => Gap::Disruptive,
-        _ if route.is_read() => return None,
+        _ if route.segments().any(words::signs_out) || (route.is_a_read_that_may_act() && route.slots.is_empty()) => {
+            Gap::Disruptive
+        }
+        _ if route.unchosen_collection.is_some() => Gap::NoCollection(route.unchosen_collection.clone()?),
+        _ if is_reading_method(route.method()) => return None,
         _ if route.slots.is_empty() && route.segments().any(words::is_disruptive) => Gap::Disruptive,
         _ if route.segments().next_back().is_some_and(words::makes_it_the_default) => Gap::Disruptive,
         _ if !may_write => Gap::Unacknowledged,
@@ -30,18 +35,17 @@ impl Explorer<'_> {
     /// Whether it is a write to a collection, or to a name that the client chooses, and so may make an object.
     pub fn may_create(&self, position: usize) -> bool {
         let route = &self.routes[position];
-        let collection = route.subject.clone();
-        let has_items = || self.routes.iter().flat_map(|it| &it.slots).any(|slot| slot.collection == collection);
+        let has_items = || self.index.has_items(&route.subject);
         match (route.method(), route.last_slot()) {
-            _ if route.removes() || route.spelled_verb.is_some_and(|it| it != Verb::Create) => false,
+            _ if route.is_read() || route.removes() || route.spelled_verb.is_some_and(|it| it != Verb::Create) => false,
             ("POST", None) => route.is_plural || route.says_it_creates() || has_items(),
             // A PUT to a collection more often replaces all of it.
-            ("PUT", None) => route.says_it_creates() && has_items() && self.write_at("POST", &route.shape).is_none(),
+            ("PUT", None) => route.says_it_creates() && has_items() && self.index.route("POST", &route.shape).is_none(),
             (method, Some(slot)) => {
                 let is_the_first_write =
-                    method == "POST" || (method == "PUT" && self.write_at("POST", &route.shape).is_none());
-                let is_removed_there = self.write_at("DELETE", &route.shape).is_some();
-                let has_a_creation = self.write_at("POST", &slot.collection).is_some() && slot.last().is_an_id();
+                    method == "POST" || (method == "PUT" && self.index.route("POST", &route.shape).is_none());
+                let is_removed_there = self.index.route("DELETE", &route.shape).is_some();
+                let has_a_creation = self.index.route("POST", &slot.collection).is_some() && slot.last().is_an_id();
                 let is_chosen = !has_a_creation
                     && !slot.last().is_integer
                     && !slot.names_an_account()
@@ -50,12 +54,6 @@ impl Explorer<'_> {
             }
             _ => false,
         }
-    }
-
-    pub fn write_at(&self, method: &str, shape: &str) -> Option<usize> {
-        self.routes.iter().position(|it| {
-            it.method() == method && it.subject == shape && (it.shape == shape || it.spelled_verb == Some(Verb::Create))
-        })
     }
 
     /// The routes that may remove what this one creates, from the likeliest.
@@ -81,7 +79,7 @@ impl Explorer<'_> {
         let (route, collection) = (&self.routes[position], self.collection_of(position));
         let is_its_own = |&it: &usize| {
             let slot = self.routes[it].last_slot().expect("a removal ends with its object");
-            let has_no_creation = self.write_at("POST", &slot.collection).is_none();
+            let has_no_creation = self.index.route("POST", &slot.collection).is_none();
             slot.collection == collection || (self.routes[it].slots.len() == 1 && has_no_creation)
         };
         self.removals_for(&collection, std::slice::from_ref(&route.noun), route.answer).iter().any(is_its_own)

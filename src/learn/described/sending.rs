@@ -1,17 +1,17 @@
 //! Sends a built request, and tries a few variants of it as long as the target says that it is malformed.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use foldhash::HashSet;
 use serde_json::Value;
 
+use super::answer::Answer;
 use super::binding::Binding;
+use super::built::{Built, key_variable};
 use super::explorer::Explorer;
 use super::gap::{Gap, Input};
 use super::object::Texts;
-use super::request::{Built, key_variable};
-use crate::execute::{Conversation, Message};
+use crate::execute::Message;
 use crate::gate::Ending;
 use crate::learn::glance::Glance;
 use crate::learn::sample::{Breadth, Variant};
@@ -20,37 +20,6 @@ use crate::probe::{Captured, Sender};
 use crate::suite::{MARKER, Part, UNIQUE, UUID, new_marker};
 
 const MAX_VARIANTS: usize = 7;
-/// Only the start of a rejection is searched for the names of properties.
-const MAX_REJECTION_BYTES: usize = 16 * 1024;
-
-pub struct Line<'l> {
-    pub conversation: &'l dyn Conversation,
-    /// These two are positions among the identities.
-    pub owner: usize,
-    pub outsider: Option<usize>,
-    pub requests_left: Cell<usize>,
-    /// Whether what is sent now serves to remove objects, and so goes on after an interruption.
-    pub is_cleaning_up: Cell<bool>,
-}
-
-#[derive(Default)]
-pub struct Answer {
-    /// 0 if there was none.
-    pub status: u16,
-    pub is_served: bool,
-    pub is_empty: bool,
-    pub text: String,
-    pub json: Value,
-    /// The JSONPath of its rows, if it is a list.
-    pub rows: Option<String>,
-    pub location: Option<String>,
-    pub seconds: f64,
-    /// The name and the marker that the request had, and its UUID.
-    pub texts: Texts,
-    pub uuid: Option<String>,
-    /// The observation in words.
-    pub failure: String,
-}
 
 impl Explorer<'_> {
     pub fn has_stopped(&self) -> bool {
@@ -69,6 +38,10 @@ impl Explorer<'_> {
         let Some(line) = self.line.as_ref().filter(|it| it.is_cleaning_up.get() || !self.has_stopped()) else {
             return Answer::default();
         };
+        // Without its id, a request would be one to the whole collection.
+        if keys.iter().any(|it| self.key(*it).text.is_empty()) {
+            return Answer::default();
+        }
         line.requests_left.update(|left| left.saturating_sub(1));
         let fresh = |name, value: Captured| {
             request.parts().contains(&Part::Variable(name)).then(|| value.text.expose().to_owned())
@@ -149,6 +122,7 @@ impl Explorer<'_> {
         on_failure: &impl Fn(&mut Self, &Built, &Answer),
     ) -> Option<(Built, Answer)> {
         let (mut variant, mut sent, mut may_succeed_later) = (Variant::default(), Vec::new(), false);
+        let mut asked_for = indexmap::IndexSet::<String>::new();
         loop {
             let built = match self.build_with(body, route, binding, &variant, creates) {
                 Ok(built) => built,
@@ -158,7 +132,8 @@ impl Explorer<'_> {
                     break;
                 }
             };
-            may_succeed_later |= built.lacks_a_value;
+            may_succeed_later |= !built.unfilled.is_empty();
+            asked_for.extend(built.unfilled.iter().filter(|it| variant.added.contains(&words::slug(it))).cloned());
             let mut named = HashSet::default();
             if !sent.contains(&built.request) {
                 let answer = self.send(route, &built);
@@ -168,7 +143,7 @@ impl Explorer<'_> {
                 on_failure(self, &built, &answer);
                 self.note(route, self.gap_of(route, &answer));
                 sent.push(built.request.clone());
-                if sent.len() == MAX_VARIANTS || !answer.may_be_mended(&built) {
+                if sent.len() == MAX_VARIANTS || self.left_behind.contains(&route) || !answer.may_be_mended(&built) {
                     break;
                 }
                 named = answer.names();
@@ -176,6 +151,9 @@ impl Explorer<'_> {
             if !vary(&mut variant, &built, &named) {
                 break;
             }
+        }
+        if !asked_for.is_empty() {
+            self.note(route, Gap::NoValue(asked_for.into_iter().collect()));
         }
         if !may_succeed_later {
             self.outcomes[route].tried.insert(binding.clone());
@@ -217,37 +195,4 @@ fn vary(variant: &mut Variant, built: &Built, named: &HashSet<String>) -> bool {
         Breadth::Wide => return false,
     }
     true
-}
-
-impl Answer {
-    /// Whether another payload or query may be served.
-    fn may_be_mended(&self, built: &Built) -> bool {
-        match self.status {
-            200..300 | 400 | 409 | 412 | 422 => true,
-            404 | 500 => built.request.payload.is_some(),
-            _ => false,
-        }
-    }
-
-    /// The slugs of the words in a rejection. What it only echoes of the request blames nothing.
-    fn names(&self) -> HashSet<String> {
-        let (mut texts, mut unread) = (Vec::new(), vec![&self.json]);
-        while let Some(value) = unread.pop() {
-            match value {
-                Value::String(text) if !text.contains("://") => texts.push(&**text),
-                Value::Array(items) => unread.extend(items),
-                Value::Object(members) => {
-                    let is_an_echo = |key: &str, value: &Value| ["input", "body"].contains(&key) && !value.is_array();
-                    let members =
-                        members.iter().filter(|(key, it)| !is_an_echo(key, it) && (*key != "type" || it.is_array()));
-                    texts.extend(members.clone().filter(|(_, it)| it.is_array()).map(|(key, _)| &**key));
-                    unread.extend(members.map(|(_, it)| it));
-                }
-                _ => {}
-            }
-        }
-        texts.extend(self.json.is_null().then_some(&*self.text));
-        let texts = texts.into_iter().map(|it| &it[..it.floor_char_boundary(MAX_REJECTION_BYTES)]);
-        texts.flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && it != '_')).map(words::slug).collect()
-    }
 }

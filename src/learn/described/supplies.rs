@@ -54,7 +54,9 @@ impl Supplies {
             }
             supplies.unmatched.extend(specimens.unused().cloned());
             for (name, body) in &matrix.bodies {
-                supplies.read_variables(name, body, secrets, environment)?;
+                let described = find(name).map(|it| &operations[it].request);
+                let in_its_path = |name: &str| described.is_some_and(|it| it.parameters().any(|it| it.name == name));
+                supplies.read_variables(name, body, secrets, &in_its_path, environment)?;
                 match find(name) {
                     Some(position) => _ = supplies.bodies.insert(position, body.clone()),
                     None => _ = supplies.unmatched.insert(name.clone()),
@@ -79,6 +81,7 @@ impl Supplies {
         operation: &str,
         body: &Value,
         secrets: &KnownSecrets,
+        is_a_parameter: &dyn Fn(&str) -> bool,
         environment: &dyn Fn(&str) -> Option<String>,
     ) -> Result<()> {
         let reject = |cause: String, remedy: &str| {
@@ -96,7 +99,7 @@ impl Supplies {
                     "write it as ${NAME}, and set that variable",
                 ));
             }
-            for name in variables.filter(|name| ![MARKER, UNIQUE, UUID].contains(name)) {
+            for name in variables.filter(|name| ![MARKER, UNIQUE, UUID].contains(name) && !is_a_parameter(name)) {
                 let value = environment(name)
                     .ok_or_else(|| reject(format!("uses {name}, which is not set"), "set that variable"))?;
                 self.variables.insert(name.to_owned(), Some(Captured::text(value)));

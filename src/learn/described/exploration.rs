@@ -1,44 +1,37 @@
-//! Adds the steps of an exploration to the catalogue, as calls whose values are already linked.
+//! What an exploration has found, and how its steps join the catalogue as calls whose values are already linked.
 
 use percent_encoding::utf8_percent_encode;
 
-use super::Exploration;
+use foldhash::HashMap;
+
+use super::binding::KeyOf;
+use super::built::key_variable;
 use super::explorer::{Step, Usage};
-use super::object::{KeyOf, Standing};
-use super::request::key_variable;
+use super::gap::Gap;
+use super::object::Object;
+use super::object::Standing;
+use crate::learn::call::Described;
 use crate::learn::call::{Call, Field, Place};
 use crate::learn::catalogue::Catalogue;
 use crate::learn::origin::{Link, Locator, Origin, Row, Source};
-use crate::suite::{self, COMPONENT_ENCODE_SET, Part, PartContent, Template};
-use crate::traffic::{Exchange, FormPart, Payload};
+use crate::suite::{COMPONENT_ENCODE_SET, Part, Template};
+use crate::traffic::Exchange;
 
-/// Returns the step in the form of a recorded request, with templates for its values.
-pub fn exchange(step: &Step) -> Exchange {
-    let (request, written) = (&step.built.request, |it: &Template| it.as_written().to_owned());
-    let part = |part: &suite::FormPart| FormPart {
-        name: part.name.clone(),
-        filename: part.filename.as_ref().map(written),
-        content_type: part.content_type.clone(),
-        bytes: if let PartContent::Text(text) = &part.content { written(text).into() } else { Vec::new() },
-    };
-    Exchange {
-        method: request.method.to_string(),
-        path: written(&request.path),
-        request_headers: request.headers.iter().map(|(name, value)| (name.clone(), written(value))).collect(),
-        payload: match request.payload.as_deref() {
-            None => Payload::Nothing,
-            Some(suite::Payload::Json(value)) => Payload::Json(value.clone()),
-            Some(suite::Payload::Form(form)) => {
-                Payload::Form(form.iter().map(|(name, it)| (name.clone(), written(it))).collect())
-            }
-            Some(suite::Payload::Multipart(parts)) => Payload::Multipart(parts.iter().map(part).collect()),
-            Some(suite::Payload::Body(text)) => Payload::Text(written(text)),
-        },
-        status: step.status,
-        headers: Vec::new(),
-        body: None,
-        seconds: step.seconds,
-    }
+#[derive(Default)]
+pub struct Exploration {
+    pub(super) steps: Vec<Step>,
+    pub(super) exchanges: Vec<(Exchange, Described)>,
+    pub(super) objects: Vec<Object>,
+    /// The step that removes each object.
+    pub(super) removals: HashMap<usize, usize>,
+    /// These two have an entry for each operation. One that the owner was served may have no gap.
+    pub gaps: Vec<Option<Gap>>,
+    pub is_public: Vec<bool>,
+    /// The operations whose objects could not be removed.
+    pub left_behind: Vec<usize>,
+    pub reached_the_limit: bool,
+    /// Whether she was served anything that is not public.
+    pub was_served_as_the_owner: bool,
 }
 
 impl Exploration {
@@ -50,7 +43,7 @@ impl Exploration {
             call.fields.iter_mut().for_each(|field| field.source = self.source_of(field, step, first));
             let subject = step.subject.map(|it| first + self.objects[it].creation);
             call.shows = subject.filter(|_| step.usage == Usage::Showing);
-            call.creates_at_its_path = step.binding.targets.contains(&super::binding::Target::Fresh);
+            call.creates_at_its_path = step.binding.has_a_fresh_name();
             call.described = Some(facts);
             call.is_tested = step.usage != Usage::Supporting;
             catalogue.calls.push(call);
