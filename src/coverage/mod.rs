@@ -8,7 +8,7 @@ use chrono::Utc;
 use serde::{Deserialize, Serialize};
 
 pub use denial::{Diagnostic, DiagnosticCode};
-pub use requirement::{Cause, Entry, Requirement};
+pub use requirement::{Cause, Entry, Excused, Requirement};
 pub use survey::{Survey, Usage};
 
 use crate::api::Operation;
@@ -29,6 +29,9 @@ pub struct Coverage {
     pub covered: Option<usize>,
     /// The number of covered operations on which someone is also declared served.
     pub corroborated: Option<usize>,
+    /// The names of the covered operations, or `None` if an older release did not record them.
+    #[serde(default)]
+    pub tested: Option<Vec<String>>,
     pub uncovered: Vec<String>,
     /// The checks that carry `_generated_by` or a placeholder, which cover nothing yet.
     pub unreviewed: Vec<Name>,
@@ -57,7 +60,10 @@ impl Coverage {
         let Survey { usages, unreviewed, diagnostics } = Survey::of(declaration, values, operations, knows_base_url);
         let is_defined = usages.iter().any(|usage| usage.is_sent);
         let count = |counts: fn(&&Usage) -> bool| is_defined.then(|| usages.iter().filter(counts).count());
-        let uncovered = operations.iter().zip(&usages).filter(|(_, usage)| !usage.is_covered);
+        let names = |is_covered: bool| {
+            let chosen = operations.iter().zip(&usages).filter(|(_, usage)| usage.is_covered == is_covered);
+            chosen.map(|(operation, _)| operation.name.to_string()).collect()
+        };
         Self {
             schema_version: 1,
             interpretation: INTERPRETATION.to_owned(),
@@ -69,7 +75,8 @@ impl Coverage {
             operations: operations.len(),
             covered: count(|usage| usage.is_covered),
             corroborated: count(|usage| usage.is_covered && usage.is_served),
-            uncovered: uncovered.map(|(operation, _)| operation.name.to_string()).collect(),
+            tested: Some(names(true)),
+            uncovered: names(false),
             unreviewed,
             diagnostics,
             requirement: Requirement::of(&declaration.coverage, operations, &usages, Utc::now().date_naive()),

@@ -31,7 +31,7 @@ pub struct RunOutcome {
     pub exit: Option<Exit>,
     pub findings: usize,
     pub inconclusive: usize,
-    /// Some refusal is unproven, or liveness proofs were turned off.
+    /// Some refusal is unproven, liveness proofs were turned off, or a mutation may have left out operators.
     pub has_doubts: bool,
     /// The run is one pass of a tier 2 mutation, and has no score of its own.
     pub is_observation: bool,

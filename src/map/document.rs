@@ -12,7 +12,7 @@ use crate::coverage::Coverage;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::history::drift::Drift;
-use crate::history::{self, Matrix, MatrixCell, Run};
+use crate::history::{self, Matrix, MatrixCell, Run, RunVerdicts};
 use crate::judge::IdentityStatus;
 use crate::ledger::{Event, Kind, Ledger, Route, RunState, Skip};
 use crate::suite::Declaration;
@@ -137,7 +137,12 @@ impl MapDocument {
                 skipped: cells(MatrixCell::is_skipped),
             },
             conclusion: history::only_record(ledger, &run)?,
-            blast_radius: BlastRadius::of_each(&identities, &matrix, &operation_of),
+            blast_radius: BlastRadius::of_each(
+                &identities,
+                &matrix,
+                &RunVerdicts::read(ledger, &run, None)?,
+                &operation_of,
+            ),
             skipped: routes.iter().filter_map(skipped).collect(),
             run_id: run.run_id,
             target: run.base_url,

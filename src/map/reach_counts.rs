@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use crate::history::{Matrix, MatrixCell};
+use crate::history::{CellState, Matrix, MatrixCell, RunVerdicts};
 use crate::judge::{IdentityStatus, Liveness};
 use crate::text::Name;
 
@@ -16,6 +16,7 @@ pub struct BlastRadius {
     /// `None` when nothing was measured.
     pub reached: Option<usize>,
     pub measured: usize,
+    /// The operations with a cell that the grid shows as not measured.
     pub unmeasured: usize,
     pub with_foreign_markers: usize,
 }
@@ -24,22 +25,26 @@ impl BlastRadius {
     pub fn of_each(
         identity_statuses: &[IdentityStatus],
         matrix: &Matrix,
+        verdicts: &RunVerdicts,
         operation_of: &dyn Fn(&Name) -> Name,
     ) -> Vec<Self> {
+        let is_unmeasured = |cell: &MatrixCell| {
+            cell.is_blind() || verdicts.cell_state(cell, !matrix.sought.is_empty()) == CellState::Unmeasured
+        };
         let of_one = |identity_status: &IdentityStatus| {
-            let count = |wanted: fn(&MatrixCell) -> bool| {
+            let count = |wanted: &dyn Fn(&MatrixCell) -> bool| {
                 count_operations(matrix, operation_of, &|cell| {
                     cell.identity == identity_status.identity && wanted(cell)
                 })
             };
-            let measured = count(|cell| cell.measured);
+            let unmeasured = count(&is_unmeasured);
             Self {
                 identity: identity_status.identity.clone(),
                 liveness: identity_status.liveness,
-                reached: (measured > 0).then(|| count(|cell| cell.measured_access().is_served())),
-                measured,
-                unmeasured: count(|cell| !cell.is_skipped()) - measured,
-                with_foreign_markers: count(|cell| !cell.foreign_markers.is_empty()),
+                reached: (count(&|cell| cell.measured) > 0).then(|| count(&|cell| cell.measured_access().is_served())),
+                measured: count(&|cell| !cell.is_skipped()) - unmeasured,
+                unmeasured,
+                with_foreign_markers: count(&|cell| !cell.foreign_markers.is_empty()),
             }
         };
         identity_statuses.iter().map(of_one).collect()

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use super::mutant::{Mutant, Outcome};
+use super::mutant::{Mutant, Operator, Outcome};
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::gate::{Ending, GateReason, ReasonCode, exit_for};
@@ -21,6 +21,9 @@ pub struct Conclusion {
     pub reasons: Vec<GateReason>,
     /// The checks that have only `not_applicable` mutants.
     pub not_evaluable: Vec<Name>,
+    /// The operators that `--operator` or `--from-run` left out, or `None` if an older release did not record them.
+    #[serde(default)]
+    pub operators_left_out: Option<Vec<Operator>>,
 }
 
 impl Event for Conclusion {
@@ -63,6 +66,7 @@ impl Conclusion {
             exit_code: if matches!(ending, Ending::Signalled(_)) { by_signal } else { own_exit },
             reasons,
             not_evaluable,
+            operators_left_out: Some(Vec::new()),
         }
     }
 
@@ -82,6 +86,8 @@ pub struct MutationDocument {
     #[serde(skip)]
     pub origins: Vec<String>,
     pub suite: String,
+    /// Whether only some of the suite's checks were mutated.
+    pub partial: bool,
     pub interpretation: &'static str,
     /// The share of applicable mutants that were killed, or `None` if no mutant applies.
     pub score: Option<f64>,
@@ -98,6 +104,19 @@ impl MutationDocument {
         self.mutants.iter().filter(|mutant| mutant.result.outcome < Outcome::Killed).collect()
     }
 
+    /// Says why the score is not the whole suite's, or returns `None` if it is.
+    pub fn narrowing(&self) -> Option<String> {
+        let of_operators = match self.conclusion.operators_left_out.as_deref() {
+            Some([]) => None,
+            Some(left_out) => Some(format!("it left out {}", listed(left_out))),
+            None => Some("which operators it tried is unknown".to_owned()),
+        };
+        let of_checks = self.partial.then(|| "only some checks were mutated".to_owned());
+        let reasons: Vec<String> = of_checks.into_iter().chain(of_operators).collect();
+        (!reasons.is_empty())
+            .then(|| format!("this score cannot stand for the whole suite: {}", reasons.join(", and ")))
+    }
+
     pub fn read(ledger: &Ledger, run: Run) -> Result<Self> {
         let mut mutants: Vec<Mutant> = history::records(ledger, &run)?;
         mutants.sort_by_key(|mutant| mutant.result.outcome);
@@ -111,6 +130,7 @@ impl MutationDocument {
             run_id: run.run_id,
             target: run.base_url,
             suite: run.history.suite,
+            partial: run.partial,
             interpretation: INTERPRETATION,
             score: (applicable > 0).then(|| count(Outcome::Killed) as f64 / applicable as f64),
             summary: Outcome::iter().map(|outcome| (outcome.to_string(), count(outcome))).collect(),

@@ -33,8 +33,14 @@ impl Operator {
                 "leave out one of the two",
             ));
         }
-        let of_tier_1 = Self::iter().filter(|operator| *operator != Self::Hook);
-        Ok(of_tier_1.filter(is_possible).filter(|operator| named.is_empty() || named.contains(operator)).collect())
+        Ok(Self::of_tier_1()
+            .filter(is_possible)
+            .filter(|operator| named.is_empty() || named.contains(operator))
+            .collect())
+    }
+
+    pub fn of_tier_1() -> impl Iterator<Item = Self> {
+        Self::iter().filter(|operator| *operator != Self::Hook)
     }
 
     fn needs_a_request(self) -> bool {

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use indexmap::IndexSet;
 
 use super::document::Conclusion;
-use super::mutant::{Mutant, Outcome};
+use super::mutant::{Mutant, Operator, Outcome};
 use super::operators::MutantRunner;
 use super::requests::Requests;
 use super::{MutationDocument, Options, default_gate, header, not_green, record_judgement, seal, why_not_green};
@@ -96,7 +96,8 @@ fn conclude(
     };
     let obstacles = Vec::from_iter(why_not_green(&judgement, open_run.ending).map(not_green));
     let conclusion = Conclusion::of(&mutants, obstacles, not_evaluable, options.require_evaluable, open_run.ending);
-    seal(open_run, &mutants, &conclusion)
+    let left_out = Operator::of_tier_1().filter(|operator| !options.operators.contains(operator));
+    seal(open_run, &mutants, &Conclusion { operators_left_out: Some(left_out.collect()), ..conclusion })
 }
 
 fn checks_without_a_mutant(selection: &Selection<'_>, mutants: &[Mutant]) -> Vec<Name> {

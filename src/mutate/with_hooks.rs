@@ -121,7 +121,9 @@ impl HookRunner<'_> {
         record_judgement(&open_run, &judgement, self.context);
         let gate = default_gate(&judgement, ending);
         let exit_code = gate.exit_code;
-        open_run.seal(&Conclusion { exit_code, reasons: gate.reasons, not_evaluable: Vec::new() }, exit_code)?;
+        let (not_evaluable, operators_left_out) = (Vec::new(), Some(Vec::new()));
+        open_run
+            .seal(&Conclusion { exit_code, reasons: gate.reasons, not_evaluable, operators_left_out }, exit_code)?;
         Ok((judgement, ending))
     }
 

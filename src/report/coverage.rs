@@ -24,9 +24,7 @@ pub fn write(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
             terminal.field("remedy", gap.remedy)?;
         }
     } else if coverage.state != CoverageState::Undefined {
-        let excused = requirement.excused.iter().map(|excused| &excused.operation);
-        let exempt: HashSet<&String> = requirement.public.iter().chain(excused).collect();
-        let rest = Vec::from_iter(coverage.uncovered.iter().filter(|it| !exempt.contains(it)).map(String::as_str));
+        let rest = undecided(coverage);
         if !rest.is_empty() {
             operations(terminal, PLAIN, "No denial is asserted on", &rest)?;
             terminal.gap()?;
@@ -62,6 +60,13 @@ pub fn write(out: &mut dyn Write, coverage: &Coverage) -> io::Result<()> {
     terminal.line(FAINT, &coverage.interpretation)
 }
 
+/// Returns the operations that are neither covered, public nor excused.
+pub(super) fn undecided(coverage: &Coverage) -> Vec<&str> {
+    let excused = coverage.requirement.excused.iter().map(|excused| &excused.operation);
+    let exempt: HashSet<&String> = coverage.requirement.public.iter().chain(excused).collect();
+    coverage.uncovered.iter().filter(|it| !exempt.contains(it)).map(String::as_str).collect()
+}
+
 fn operations(terminal: &mut Terminal<'_>, style: Style, title: &str, names: &[&str]) -> io::Result<()> {
     terminal.gap()?;
     terminal.line(style, format_args!("{title}{}", if names.is_empty() { "" } else { ":" }))?;
@@ -78,7 +83,7 @@ pub(super) struct Gap<'c> {
     pub title: String,
     /// The operations that are worth naming.
     named: Vec<&'c str>,
-    remedy: &'static str,
+    pub remedy: &'static str,
 }
 
 impl fmt::Display for Gap<'_> {

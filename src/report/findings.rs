@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::curl::Curl;
+use super::curl::Script;
 use crate::cell::Cell;
 use crate::history::RunDocument;
 use crate::judge::{Finding, Verdict};
@@ -81,10 +81,10 @@ impl<'d> Declared<'d> {
         self.position(finding).map(|at| format!("{}:{}", self.document.declaration.file, at.line))
     }
 
-    pub fn curl(&self, finding: &Finding) -> Option<Curl> {
+    pub fn script(&self, finding: &Finding) -> Option<Script> {
         let (declaration, sender) = (&self.document.declaration, finding.sender());
         let check = self.check(&finding.cell.subject)?;
         (check.expect.contains_key(sender) && declaration.identities.contains_key(sender))
-            .then(|| Curl::new(declaration, &self.document.target, check, sender, finding.stands_for.is_some()))
+            .then(|| Script::new(declaration, &self.document.target, check, sender, finding.stands_for.is_some()))
     }
 }

@@ -32,6 +32,7 @@ pub fn write(out: &mut dyn Write, document: &MutationDocument) -> io::Result<()>
     )?;
     terminal.field("target", format_args!("{} (suite {})", document.target, document.suite))?;
     terminal.other_origins(&document.origins)?;
+    document.narrowing().iter().try_for_each(|narrowing| terminal.field("note", narrowing))?;
     if !conclusion.not_evaluable.is_empty() {
         terminal.field("note", format_args!("no mutant applies to {}", listed(&conclusion.not_evaluable)))?;
     }

@@ -111,11 +111,9 @@ fn finding(
         )?,
         None => terminal.detail("since", format_args!("this run; {}", finding.diff))?,
     }
-    let Some(curl) = declared.curl(finding) else { return Ok(()) };
-    if let Some(variables) = curl.to_set_first() {
-        terminal.detail("first set", variables)?;
-    }
-    terminal.line(PLAIN, format_args!("  {}", curl.command))
+    let Some(script) = declared.script(finding) else { return Ok(()) };
+    script.notes().iter().try_for_each(|(label, text)| terminal.detail(label, text))?;
+    script.lines.iter().try_for_each(|line| terminal.line(PLAIN, format_args!("  {line}")))
 }
 
 fn inconclusive(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {

@@ -25,6 +25,7 @@ pub fn outcome_badge(run: &Run, outcome: &RunOutcome) -> Markup {
         _ if outcome.is_observation => (Tone::Plain, "Part of tier 2"),
         (Verb::Baseline, _) => (Tone::Plain, "Accepted"),
         (Verb::Map, Some(Exit::Passed)) => (Tone::Plain, "Mapped"),
+        (Verb::Mutate, Some(Exit::Passed)) if is_of_a_part(run, outcome) => (Tone::Doubtful, "All killed, in a part"),
         (Verb::Mutate, Some(Exit::Passed)) => (Tone::Good, "All killed"),
         (Verb::Mutate, Some(Exit::Failed)) => (Tone::Bad, "Survivors"),
         (Verb::Learn, Some(Exit::Passed)) => (Tone::Plain, "Replayed"),
@@ -38,6 +39,10 @@ pub fn outcome_badge(run: &Run, outcome: &RunOutcome) -> Markup {
         }
     };
     badge(tone, word)
+}
+
+pub fn is_of_a_part(mutation: &Run, outcome: &RunOutcome) -> bool {
+    mutation.partial || outcome.has_doubts
 }
 
 pub fn change_badge(kind: ChangeKind) -> Markup {

@@ -1,6 +1,6 @@
 //! The page that lists a history's findings, and the page of one finding.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use maud::{Markup, html};
 
@@ -21,23 +21,27 @@ use crate::text::counted;
 const PERIODS_ON_A_PAGE: usize = 100;
 
 pub fn list(request: &PageRequest<'_>) -> Result<Page> {
-    let (of_runs, of_maps): (Vec<_>, Vec<_>) =
-        history::histories(request.ledger)?.into_iter().partition(|overview| overview.verb == Verb::Run);
-    if of_runs.is_empty() && !of_maps.is_empty() {
-        return Ok(Page::message(
-            Tab::Findings,
-            "No checks have been run",
-            html! {
-                p { "Findings come from " code { "veridor run" } ". A map has only " a href="/matrix" { "candidates" } "." }
-            },
-        ));
+    let Some(picker) = &HistoryPicker::preferring(Some(Verb::Run), request)? else { return Ok(request.first_steps()) };
+    if picker.chosen.verb != Verb::Run {
+        let body = html! {
+            (picker.heading("Findings", "/findings"))
+            (notice(Tone::Plain, html! {
+                "No checks have been run in this history. Findings come from " code { "veridor run" } ". A map has only "
+                a href={ (picker.url("/matrix")) "#candidates" } { "candidates" } "."
+            }))
+        };
+        return Ok(Page::new(Tab::Findings, "Findings", body));
     }
-    let Some(picker) = &HistoryPicker::among(of_runs, request)? else { return Ok(request.first_steps()) };
     let periods = history::finding_periods(request.ledger, &picker.chosen.key)?;
     let open = periods.iter().filter(|period| period.ended.is_none()).count();
     let newest = picker.filter().newest(request.ledger, |_| true)?;
     let newest = newest.map(|run| RunOutcome::of(request.ledger, &run).map(|outcome| (run, outcome))).transpose()?;
-    let (shown, pager) = request.paged(&periods, PERIODS_ON_A_PAGE, "finding");
+    let (fits_name, identity) = (request.name_filter(), request.url.get("identity"));
+    let identities: BTreeSet<&str> = periods.iter().map(|period| &*period.identity).collect();
+    let is_wanted =
+        |period: &&FindingPeriod| fits_name(&period.subject) && identity.is_none_or(|it| it == period.identity);
+    let chosen: Vec<&FindingPeriod> = periods.iter().filter(is_wanted).collect();
+    let (shown, pager) = request.paged(&chosen, PERIODS_ON_A_PAGE, "finding");
     Ok(Page::new(
         Tab::Findings,
         "Findings",
@@ -47,14 +51,22 @@ pub fn list(request: &PageRequest<'_>) -> Result<Page> {
                 strong { (open) " open" } ", and " (periods.len() - open) " ended."
                 @if let Some((run, outcome)) = &newest { " The newest run is of " (link_to(run)) " " (outcome_badge(run, outcome)) }
             }))
-            @if !periods.is_empty() { (table(shown)) }
+            @if !periods.is_empty() {
+                form.controls action="/findings" {
+                    (picker.url("/findings").hidden_fields())
+                    (request.text_field("Request", "filter", "Any part of its name"))
+                    (request.choice("Identity", "identity", [("", "All")].into_iter().chain(identities.iter().map(|name| (*name, *name)))))
+                    button { "Apply" }
+                }
+                @if shown.is_empty() { (notice(Tone::Plain, "No finding fits the filter.")) } @else { (table(shown)) }
+            }
             (pager)
             p.scope { "A finding stays open until a run measures its cell without it, so an outage closes nothing." }
         },
     ))
 }
 
-fn table(periods: &[FindingPeriod]) -> Markup {
+fn table(periods: &[&FindingPeriod]) -> Markup {
     let link = |at: &RunRef| run_link(&at.run_id, &at.at, at.commit.as_deref());
     parts::table(
         "Findings",
@@ -106,12 +118,13 @@ pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<
     let Some(run) = request.run(run_id)?.filter(|run| matches!(run.verb, Verb::Run | Verb::Verify)) else {
         return Ok(Page::not_found("This ledger has no such run."));
     };
-    let (document, mut periods) = dated_document(request, &run)?;
+    let (document, periods) = dated_document(request, &run)?;
     let Some(finding) = document.findings.iter().find(|finding| finding.id == finding_id) else {
         return Ok(Page::not_found("That run has no finding with that id."));
     };
     let (rule, cell) = (rule_texts::text_of(finding.rule), &finding.cell);
-    periods.retain(|period| period.finding_id == finding.id);
+    let periods: Vec<&FindingPeriod> = periods.iter().filter(|period| period.finding_id == finding.id).collect();
+    let (periods, pager) = request.paged(&periods, PERIODS_ON_A_PAGE, "period");
     let is_a_cell =
         document.probes.iter().any(|probe| probe.check_id == cell.subject && probe.identity == *finding.sender());
     Ok(Page::new(
@@ -125,8 +138,8 @@ pub fn one(request: &PageRequest<'_>, run_id: &str, finding_id: &str) -> Result<
             p { (rule.description) " " (parts::prose(rule.help)) }
             @if !periods.is_empty() {
                 h2 { "Its history" }
-                (table(&periods[..periods.len().min(PERIODS_ON_A_PAGE)]))
-                (parts::left_out(periods.len(), PERIODS_ON_A_PAGE, "period"))
+                (table(periods))
+                (pager)
                 @if is_a_cell {
                     nav.pager aria-label="Its cell" {
                         a.button href=(PageUrl::timeline(&run.history, run.verb, &cell.subject, finding.sender())) { "The cell's timeline and commits" }

@@ -39,15 +39,21 @@ pub struct Page {
     tab: Option<Tab>,
     title: String,
     body: Markup,
+    /// The URL whose history and filters the tabs keep, if that is not the page's own.
+    choices: Option<PageUrl>,
 }
 
 impl Page {
     pub fn new(tab: Tab, title: impl ToString, body: Markup) -> Self {
-        Self { status: StatusCode::OK, tab: Some(tab), title: title.to_string(), body }
+        Self { status: StatusCode::OK, tab: Some(tab), title: title.to_string(), body, choices: None }
     }
 
     pub fn with_status(self, status: StatusCode) -> Self {
         Self { status, ..self }
+    }
+
+    pub fn with_choices(self, choices: PageUrl) -> Self {
+        Self { choices: Some(choices), ..self }
     }
 
     pub fn message(tab: Tab, title: &str, body: Markup) -> Self {
@@ -70,11 +76,11 @@ impl Page {
             html! {
                 p { "Every run is recorded in " code { (ledger.display().to_string()) } ". Make one, and reload this page." }
                 h2 { "With a suite" }
-                pre.command { code { "veridor run" } }
+                (parts::command("veridor run"))
                 h2 { "With only an API description and two accounts" }
-                pre.command { code { "veridor init --openapi openapi.yaml --for drift --output veridor.yaml\nveridor map --openapi openapi.yaml" } }
+                (parts::command("veridor init --openapi openapi.yaml --for drift --output veridor.yaml\nveridor map --openapi openapi.yaml"))
                 h2 { "With history from CI" }
-                pre.command { code { "veridor ledger import history.jsonl" } }
+                (parts::command("veridor ledger import history.jsonl"))
                 p.faint { "For a ledger somewhere else, start the viewer with " code { "--ledger PATH" } "." }
             },
         )
@@ -92,7 +98,7 @@ impl Page {
                 a.brand href="/" { (parts::logo()) "Veridor" }
                 nav aria-label="Views" {
                     @for tab in Tab::iter() {
-                        a href=(url.same_history_at(&tab.path())) aria-current=[(self.tab == Some(tab)).then_some("page")] { (tab.to_string()) }
+                        a href=(self.choices.as_ref().unwrap_or(url).same_choices_at(&tab.path())) aria-current=[(self.tab == Some(tab)).then_some("page")] { (tab.to_string()) }
                     }
                 }
             }

@@ -1,10 +1,13 @@
 //! The page that shows what each identity got from each request, at any point in time.
 
+use std::collections::BTreeSet;
+
+use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::badges::{link_to, outcome_badge};
 use super::history_picker::HistoryPicker;
-use super::layout::{Page, Tab};
+use super::layout::{Page, Tab, explained};
 use super::page_url::PageUrl;
 use super::request::PageRequest;
 use crate::coverage::Coverage;
@@ -14,27 +17,38 @@ use crate::judge::IdentityStatus;
 use crate::ledger::{Ledger, RunState, Verb};
 use crate::map::{BlastRadius, MapDocument};
 use crate::report::html::grid::{CellLink, Grid};
-use crate::report::html::map;
 use crate::report::html::parts::{Tone, notice};
+use crate::report::html::sequences::Steps;
+use crate::report::html::{coverage, map};
 use crate::text::{Name, counted};
 
 const CELLS_ON_A_PAGE: usize = 2_000;
-const ROWS_ON_A_PAGE: usize = 30;
-const MAX_CANDIDATES: usize = 100;
+const ROWS_ON_A_PAGE: usize = 50;
+const CANDIDATES_ON_A_PAGE: usize = 100;
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    match chosen_run(request, picker) {
+        Ok(run) if run.history == picker.chosen.key => shown(request, picker, &run),
+        Ok(run) => of_run(request, run),
+        Err(error) => {
+            let body = html! { (picker.heading("Matrix", "/matrix")) (controls(request, picker, None, &html! {})) (explained(&error)) };
+            Ok(Page::new(Tab::Matrix, "Matrix", body).with_status(StatusCode::BAD_REQUEST))
+        }
+    }
+}
+
+fn chosen_run(request: &PageRequest<'_>, picker: &HistoryPicker) -> Result<Run> {
     let (ledger, scope) = (request.ledger, picker.filter());
     let run = match request.url.get("at") {
         Some(at) => scope.as_it_stood(ledger, TimeSpec::parse(at).as_end(ledger, &scope)?)?,
         None => scope.newest(ledger, |_| true)?,
     };
-    let run = run.ok_or_else(|| Error::new("no whole run had finished by that time", "choose a later time"))?;
-    if run.history == picker.chosen.key { shown(request, picker, &run) } else { of_run(request, run) }
+    run.ok_or_else(|| Error::new("no whole run had finished by that time", "choose a later time"))
 }
 
 pub fn of_run(request: &PageRequest<'_>, run: Run) -> Result<Page> {
-    let url = PageUrl::in_history("/matrix", &run.history, run.verb).with("at", &run.run_id);
+    let url = request.url.at_path("/matrix").with_history(&run.history, run.verb).with("at", &run.run_id);
     let request = &PageRequest { url: &url, ..*request };
     let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
     shown(request, picker, &run)
@@ -42,13 +56,14 @@ pub fn of_run(request: &PageRequest<'_>, run: Run) -> Result<Page> {
 
 fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result<Page> {
     let link = |subject: &str, identity: &str| picker.timeline(subject, identity).to_string();
+    let verdicts = &RunVerdicts::read(request.ledger, run, None)?;
     let content = if run.verb == Verb::Map && run.state != RunState::Incomplete {
-        of_sealed_map(MapDocument::read(request.ledger, run.clone())?, &link)
+        of_sealed_map(request, MapDocument::read(request.ledger, run.clone())?, &link)
     } else {
-        of_any_run(request.ledger, run)?
+        of_any_run(request.ledger, run, verdicts)?
     };
-    let grid =
-        Grid { matrix: &content.matrix, verdicts: &RunVerdicts::read(request.ledger, run, None)?, link: Some(&link) };
+    let declaration = history::declaration(request.ledger, run)?;
+    let grid = Grid { matrix: &content.matrix, verdicts, steps: &Steps::of(&declaration), link: Some(&link) };
     let rows = chosen_rows(request, &grid);
     let rows_on_a_page = (CELLS_ON_A_PAGE / grid.matrix.identities.len().max(1)).clamp(1, ROWS_ON_A_PAGE);
     let (rows, pager) = request.paged(&rows, rows_on_a_page, "request");
@@ -56,9 +71,9 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result
         (picker.heading("Matrix", "/matrix"))
         p.faint { "As the " (run.verb.to_string()) " of " (link_to(run)) " saw it" @if run.partial { ", which sent only a part" } "." }
         (content.above)
-        (controls(request, picker, run, &grid.matrix.identities)?)
-        (grid.table(rows))
+        (controls(request, picker, Some(&grid), &neighbours(request, picker, run)?))
         @if rows.is_empty() { (notice(Tone::Plain, "No request fits the filter.")) }
+        @else { (grid.table(rows, request.url.get("identity"))) }
         (pager)
         (content.below)
         p.scope { "A blast radius counts requests, not objects, and is a lower bound." }
@@ -73,28 +88,29 @@ struct Content {
     below: Markup,
 }
 
-fn of_sealed_map(map: MapDocument, link: CellLink<'_>) -> Content {
+fn of_sealed_map(request: &PageRequest<'_>, map: MapDocument, link: CellLink<'_>) -> Content {
+    let (on_page, pager) = request.paged_by("candidates", &map.candidates, CANDIDATES_ON_A_PAGE, "candidate");
     let candidates = html! { a.button href="#candidates" { (counted(map.candidates.len(), "candidate")) } };
     Content {
         above: html! { (map::outcome(&map)) (on_this_page(&candidates, &map.blast_radius)) },
         below: html! {
-            (map::candidates(&map, MAX_CANDIDATES, Some(link)))
+            (map::candidates(&map, on_page, &pager, Some(link)))
             (map::blast_radius(&map.blast_radius, "operation"))
-            (map::coverage(&map.coverage))
+            (coverage::section(&map.coverage))
         },
         matrix: map.matrix,
     }
 }
 
-fn of_any_run(ledger: &Ledger, run: &Run) -> Result<Content> {
+fn of_any_run(ledger: &Ledger, run: &Run, verdicts: &RunVerdicts) -> Result<Content> {
     let matrix = Matrix::of(ledger, run)?;
     let coverage: Option<Coverage> = history::optional_attachment(ledger, run)?;
     let identity_statuses: Vec<IdentityStatus> = history::records(ledger, run)?;
-    let radii = BlastRadius::of_each(&identity_statuses, &matrix, &Name::clone);
+    let radii = BlastRadius::of_each(&identity_statuses, &matrix, verdicts, &Name::clone);
     let outcome = html! { a href=(PageUrl::run(&run.run_id)) { (outcome_badge(run, &RunOutcome::of(ledger, run)?)) } };
     let below = html! {
         @if !radii.is_empty() { (map::blast_radius(&radii, "check")) }
-        @if let Some(coverage) = &coverage { (map::coverage(coverage)) }
+        @if let Some(coverage) = &coverage { (coverage::section(coverage)) }
         @else { h2 #coverage { "Coverage" } p.faint { "Unknown. It is recorded by " code { "veridor run --openapi FILE" } "." } }
     };
     Ok(Content { above: on_this_page(&outcome, &radii), matrix, below })
@@ -110,8 +126,13 @@ fn on_this_page(first: &Markup, radii: &[BlastRadius]) -> Markup {
     }
 }
 
-fn controls(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run, identities: &[Name]) -> Result<Markup> {
-    let identities = [("", "Anyone")].into_iter().chain(identities.iter().map(|name| (&**name, &**name)));
+/// There is no grid if the URL names no run, and the form is then the way to correct that.
+fn controls(request: &PageRequest<'_>, picker: &HistoryPicker, grid: Option<&Grid<'_>>, neighbours: &Markup) -> Markup {
+    let identities = grid.iter().flat_map(|grid| &grid.matrix.identities).map(|name| (&**name, &**name));
+    let identities = [("", "Anyone")].into_iter().chain(identities);
+    let sequences =
+        grid.iter().flat_map(|grid| grid.matrix.rows().filter_map(|row| grid.steps.sequence_id(&row[0].subject)));
+    let sequences: BTreeSet<&str> = sequences.collect();
     let answers = [
         ("", "Any answer"),
         ("served", "Served"),
@@ -119,17 +140,20 @@ fn controls(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run, identi
         ("marker", "Another's marker"),
         ("unknown", "Not measured"),
     ];
-    Ok(html! {
+    html! {
         form.controls action="/matrix" {
             (picker.url("/matrix").hidden_fields())
             (request.text_field("Request", "filter", "Any part of its name"))
+            @if !sequences.is_empty() || request.url.get("sequence").is_some() {
+                (request.choice("Sequence", "sequence", [("", "All")].into_iter().chain(sequences.iter().map(|id| (*id, *id)))))
+            }
             (request.choice("Where", "identity", identities))
             (request.choice("Got", "show", answers))
             (request.text_field("As it stood", "at", "Now; or 30d, a date, git:COMMIT"))
             button { "Apply" }
-            (neighbours(request, picker, run)?)
+            (neighbours)
         }
-    })
+    }
 }
 
 fn chosen_rows<'g>(request: &PageRequest<'_>, grid: &Grid<'g>) -> Vec<&'g [MatrixCell]> {
@@ -144,7 +168,18 @@ fn chosen_rows<'g>(request: &PageRequest<'_>, grid: &Grid<'g>) -> Vec<&'g [Matri
                 _ => true,
             }
     };
-    grid.gravest_first().into_iter().filter(|row| fits_name(&row[0].subject) && row.iter().any(is_wanted)).collect()
+    let fits = |subject: &str| {
+        let step = grid.steps.get(subject);
+        request.url.get("sequence").is_none_or(|id| grid.steps.sequence_id(subject) == Some(id))
+            && (fits_name(subject) || step.is_some_and(|step| fits_name(&step.check.request.to_string())))
+    };
+    let mut rows = grid.gravest_first();
+    rows.retain(|row| fits(&row[0].subject) && row.iter().any(is_wanted));
+    // One sequence is read from its first step to its last.
+    if request.url.get("sequence").is_some() {
+        rows.sort_by_key(|row| grid.steps.position(&row[0].subject));
+    }
+    rows
 }
 
 fn neighbours(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result<Markup> {

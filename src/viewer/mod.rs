@@ -13,6 +13,7 @@ mod origin_check;
 mod page_url;
 mod request;
 mod runs;
+mod sequence_table;
 mod sql_page;
 mod sql_process;
 mod timeline;
@@ -53,7 +54,9 @@ pub fn serve(listener: Listener, ledger: &Path, query_timeout: std::time::Durati
 async fn page(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
     let rendering = tokio::task::spawn_blocking(move || {
         let url = PageUrl::parse(&uri);
-        let page = route(&viewer.ledger, &url).unwrap_or_else(|error| Page::error(Tab::of(&url), &error));
+        // The tabs of an error keep no choice, since a choice may be its cause and would then spoil every tab.
+        let failed = |error| Page::error(Tab::of(&url), &error).with_choices(PageUrl::new("/"));
+        let page = route(&viewer.ledger, &url).unwrap_or_else(failed);
         page.into_html(&url)
     });
     rendering.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
@@ -77,5 +80,6 @@ fn route(ledger: &Path, url: &PageUrl) -> Result<Page> {
     if !ledger.exists() {
         return Ok(Page::first_steps(Tab::of(url), ledger));
     }
-    show(&PageRequest { ledger: &Ledger::open(ledger)?, ledger_path: ledger, url })
+    let request = &PageRequest { ledger: &Ledger::open(ledger)?, ledger_path: ledger, url };
+    Ok(show(request)?.with_choices(history_picker::choices(request)?))
 }

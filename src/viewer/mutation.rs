@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use maud::{Markup, html};
 
-use super::badges::{link_to, outcome_badge};
+use super::badges::{is_of_a_part, link_to, outcome_badge};
 use super::layout::{Page, Tab};
 use super::request::PageRequest;
 use crate::error::Result;
@@ -21,7 +21,7 @@ const OUTCOMES: [Outcome; 5] =
     [Outcome::Killed, Outcome::Survived, Outcome::Errored, Outcome::Aberrant, Outcome::NotApplicable];
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let recent = scored_runs(request)?;
+    let recent = scored_runs(request, request.url.get("suite"))?;
     match recent.first() {
         Some((newest, outcome)) => shown(request, newest, outcome, &recent),
         None => Ok(Page::message(
@@ -29,16 +29,16 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
             "The suite has not been tested",
             html! {
                 p { "Would it notice a regression? This sends it once, then perturbs each check and judges again:" }
-                pre.command { code { "veridor mutate" } }
+                (parts::command("veridor mutate"))
             },
         )),
     }
 }
 
 /// Returns the newest run first. A pass of a tier 2 mutation is included only if no score has followed it.
-fn scored_runs(request: &PageRequest<'_>) -> Result<Vec<(Run, RunOutcome)>> {
+fn scored_runs(request: &PageRequest<'_>, suite: Option<&str>) -> Result<Vec<(Run, RunOutcome)>> {
     let mut scored = Vec::new();
-    for run in RunFilter::of(&[Verb::Mutate]).find(request.ledger, usize::MAX, |_| true)? {
+    for run in (RunFilter { suite, ..RunFilter::of(&[Verb::Mutate]) }).find(request.ledger, usize::MAX, |_| true)? {
         let outcome = RunOutcome::of(request.ledger, &run)?;
         scored.extend((scored.is_empty() || !outcome.is_observation).then_some((run, outcome)));
         if scored.len() == RUNS_LISTED {
@@ -49,7 +49,7 @@ fn scored_runs(request: &PageRequest<'_>) -> Result<Vec<(Run, RunOutcome)>> {
 }
 
 pub fn of_run(request: &PageRequest<'_>, run: &Run) -> Result<Page> {
-    shown(request, run, &RunOutcome::of(request.ledger, run)?, &scored_runs(request)?)
+    shown(request, run, &RunOutcome::of(request.ledger, run)?, &scored_runs(request, Some(&run.history.suite))?)
 }
 
 fn shown(request: &PageRequest<'_>, run: &Run, outcome: &RunOutcome, recent: &[(Run, RunOutcome)]) -> Result<Page> {
@@ -68,6 +68,9 @@ fn shown(request: &PageRequest<'_>, run: &Run, outcome: &RunOutcome, recent: &[(
     let body = html! {
         h1 { "Mutation" }
         p.faint { "Of the suite " strong { (run.history.suite) } " in " (run.history.environment) ", on " (link_to(run)) }
+        @if is_of_a_part(run, outcome) && let Some((whole, outcome)) = newest_whole(run, recent) {
+            p { "The newest mutation of the whole suite is of " (link_to(whole)) " " (outcome_badge(whole, outcome)) }
+        }
         (result)
         h2 { "Recent mutations" }
         (parts::table("Recent mutations", &["Started, UTC", "Outcome", "Suite", "Environment"], html! {
@@ -79,6 +82,12 @@ fn shown(request: &PageRequest<'_>, run: &Run, outcome: &RunOutcome, recent: &[(
     Ok(Page::new(Tab::Mutation, "Mutation", body))
 }
 
+fn newest_whole<'r>(part: &Run, recent: &'r [(Run, RunOutcome)]) -> Option<&'r (Run, RunOutcome)> {
+    recent.iter().find(|(run, outcome)| {
+        run.history == part.history && outcome.exit.is_some() && !outcome.is_observation && !is_of_a_part(run, outcome)
+    })
+}
+
 /// Whether no score has been recorded since this pass of a tier 2 mutation.
 fn awaits_its_score(sending: &Run, recent: &[(Run, RunOutcome)]) -> bool {
     let newest_score = recent.iter().find(|(_, outcome)| !outcome.is_observation);
@@ -86,9 +95,9 @@ fn awaits_its_score(sending: &Run, recent: &[(Run, RunOutcome)]) -> bool {
 }
 
 fn scored(request: &PageRequest<'_>, document: &MutationDocument) -> Markup {
-    let conclusion = &document.conclusion;
+    let (conclusion, narrowing) = (&document.conclusion, document.narrowing());
     let tone = match conclusion.exit_code {
-        Exit::Passed => Tone::Good,
+        Exit::Passed if narrowing.is_none() => Tone::Good,
         Exit::Failed => Tone::Bad,
         _ => Tone::Doubtful,
     };
@@ -96,9 +105,9 @@ fn scored(request: &PageRequest<'_>, document: &MutationDocument) -> Markup {
     let not_killed = document.not_killed();
     let (not_killed, pager) = request.paged(&not_killed, MUTANTS_ON_A_PAGE, "mutant");
     html! {
-        (notice(tone, html! { (capitalised(explanation)) ". " (document.interpretation) }))
+        (notice(tone, html! { (capitalised(explanation)) ". " @if let Some(narrowing) = &narrowing { strong { (capitalised(narrowing)) ". " } } (document.interpretation) }))
         div.figures {
-            (figure(tone, &capitalised(score(document)), "score"))
+            (figure(tone, &capitalised(score(document)), if narrowing.is_some() { "score of a part" } else { "score" }))
             @for outcome in OUTCOMES {
                 @let count = document.summary[&outcome.to_string()];
                 (figure(tone_of(outcome).if_any(count), &count.to_string(), &worded(outcome).to_lowercase()))

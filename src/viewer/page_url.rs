@@ -13,6 +13,11 @@ use crate::ledger::Verb;
 use crate::suite::COMPONENT_ENCODE_SET;
 
 const HISTORY_KEYS: [&str; 4] = ["suite", "env", "branch", "verb"];
+/// These mean the same on every page that has them, so they go along from tab to tab.
+const FILTER_KEYS: [&str; 2] = ["filter", "identity"];
+/// These choose a part of a list, which another history or filter may not have.
+const PAGE_KEYS: [&str; 3] = ["page", "candidates", "sequences"];
+pub const TIME_KEYS: [&str; 3] = ["at", "until", "since"];
 
 #[derive(Clone)]
 pub struct PageUrl {
@@ -40,17 +45,30 @@ impl PageUrl {
     }
 
     pub fn in_history(path: &str, key: &HistoryKey, verb: Verb) -> Self {
+        Self::new(path).with_history(key, verb)
+    }
+
+    pub fn with_history(self, key: &HistoryKey, verb: Verb) -> Self {
         let values = [&key.suite, &key.environment, key.branch.as_deref().unwrap_or_default(), &verb.to_string()];
-        HISTORY_KEYS.iter().zip(values).fold(Self::new(path), |url, (key, value)| url.with(key, value))
+        HISTORY_KEYS.iter().zip(values).fold(self, |url, (key, value)| url.with(key, value))
     }
 
     pub fn timeline(key: &HistoryKey, verb: Verb, subject: &str, identity: &str) -> Self {
         Self::in_history("/timeline", key, verb).with("subject", subject).with("identity", identity)
     }
 
-    /// Returns the URL of another page for the same history and verb.
-    pub fn same_history_at(&self, path: &str) -> Self {
-        HISTORY_KEYS.iter().fold(Self::new(path), |url, key| url.with(key, self.get(key).unwrap_or_default()))
+    /// Returns the URL of another page for the same history, verb and filters.
+    pub fn same_choices_at(&self, path: &str) -> Self {
+        // A timeline's `identity` names its cell, and is no filter.
+        let filters = FILTER_KEYS.iter().filter(|_| self.segments() != ["timeline"]);
+        HISTORY_KEYS
+            .iter()
+            .chain(filters)
+            .fold(Self::new(path), |url, key| url.with(key, self.get(key).unwrap_or_default()))
+    }
+
+    pub fn on_first_page(&self) -> Self {
+        PAGE_KEYS.iter().fold(self.clone(), |url, key| url.with(key, ""))
     }
 
     pub fn at_path(&self, path: &str) -> Self {

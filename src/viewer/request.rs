@@ -30,7 +30,11 @@ impl PageRequest<'_> {
 
     /// Returns a test of whether a name contains every word of the filter.
     pub fn name_filter(&self) -> impl Fn(&str) -> bool {
-        let words = normalised(self.url.get("filter").unwrap_or_default()).to_lowercase();
+        self.words_in("filter")
+    }
+
+    pub fn words_in(&self, key: &str) -> impl Fn(&str) -> bool + use<> {
+        let words = normalised(self.url.get(key).unwrap_or_default()).to_lowercase();
         move |name| {
             let name = name.to_lowercase();
             words.split_whitespace().all(|word| name.contains(word))
@@ -39,14 +43,20 @@ impl PageRequest<'_> {
 
     /// Returns the items on the page that the URL names, and the links to the other pages.
     pub fn paged<'i, T>(&self, items: &'i [T], per_page: usize, noun: &str) -> (&'i [T], Markup) {
+        self.paged_by("page", items, per_page, noun)
+    }
+
+    /// The same for a page's second list. `key` is its parameter, and the id of the heading that its links lead to.
+    pub fn paged_by<'i, T>(&self, key: &str, items: &'i [T], per_page: usize, noun: &str) -> (&'i [T], Markup) {
+        let link = |page: usize| html! { (self.url.clone().with(key, page)) @if key != "page" { "#" (key) } };
         let pages = items.len().div_ceil(per_page).max(1);
-        let page = self.url.get("page").and_then(|page| page.parse().ok()).unwrap_or(1).clamp(1, pages);
+        let page = self.url.get(key).and_then(|page| page.parse().ok()).unwrap_or(1).clamp(1, pages);
         let (start, end) = ((page - 1) * per_page, items.len().min(page * per_page));
         let pager = html! {
             @if pages > 1 {
                 nav.pager aria-label="Pages" {
-                    @if page > 1 { a.button rel="prev" href=(self.url.clone().with("page", page - 1)) { "← Previous" } }
-                    @if page < pages { a.button rel="next" href=(self.url.clone().with("page", page + 1)) { "Next →" } }
+                    @if page > 1 { a.button rel="prev" href=(link(page - 1)) { "← Previous" } }
+                    @if page < pages { a.button rel="next" href=(link(page + 1)) { "Next →" } }
                     (start + 1) " to " (end) " of " (counted(items.len(), noun))
                 }
             }
@@ -61,6 +71,11 @@ impl PageRequest<'_> {
     /// Each option is a value and its label.
     pub fn choice<'o>(&self, label: &str, key: &str, options: impl IntoIterator<Item = (&'o str, &'o str)>) -> Markup {
         let chosen = self.url.get(key).unwrap_or_default();
+        let mut options = Vec::from_iter(options.into_iter().map(|(value, text)| -> (&str, &str) { (value, text) }));
+        // A choice that came along from another page or history applies here too, so it must be seen.
+        if options.iter().all(|(value, _)| *value != chosen) {
+            options.push((chosen, chosen));
+        }
         html! {
             label { (label) select name=(key) { @for (value, text) in options { option value=(value) selected[value == chosen] { (text) } } } }
         }

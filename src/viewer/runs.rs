@@ -6,21 +6,21 @@ use super::badges::outcome_badge;
 use super::layout::{Page, Tab};
 use super::page_url::PageUrl;
 use super::request::PageRequest;
-use super::{findings, matrix, mutation};
+use super::{findings, matrix, mutation, sequence_table};
 use crate::error::Result;
 use crate::history::{Run, RunFilter, RunOutcome};
 use crate::ledger::Verb;
 use crate::report::decided;
 use crate::report::html::parts::{self, Tone, commit, time};
-use crate::report::html::run;
+use crate::report::html::{coverage, run};
 
 const RUNS_ON_A_PAGE: usize = 50;
 const FINDINGS_ON_A_PAGE: usize = 25;
 
 pub fn list(request: &PageRequest<'_>) -> Result<Page> {
-    let fits = request.name_filter();
+    let fits = request.words_in("search");
     let runs = RunFilter::of(Verb::ALL).find(request.ledger, usize::MAX, |run| fits(&searched_text(run)))?;
-    if runs.is_empty() && request.url.get("filter").is_none() {
+    if runs.is_empty() && request.url.get("search").is_none() {
         return Ok(request.first_steps());
     }
     let (runs, pager) = request.paged(&runs, RUNS_ON_A_PAGE, "run");
@@ -32,7 +32,11 @@ pub fn list(request: &PageRequest<'_>) -> Result<Page> {
         "Runs",
         html! {
             h1 { "Runs" }
-            form.controls action="/runs" { (request.text_field("Filter", "filter", "A commit, branch, suite or verb")) button { "Apply" } }
+            form.controls action="/runs" {
+                (request.url.same_choices_at("/runs").hidden_fields())
+                (request.text_field("Search", "search", "A commit, branch, suite or verb"))
+                button { "Apply" }
+            }
             (parts::table("Runs", &columns, html! {
                 @for (run, outcome) in runs.iter().zip(&outcomes) {
                     tr {
@@ -51,13 +55,13 @@ pub fn list(request: &PageRequest<'_>) -> Result<Page> {
                     }
                 }
             }))
-            @if runs.is_empty() { (parts::notice(Tone::Plain, "No run fits the filter.")) }
+            @if runs.is_empty() { (parts::notice(Tone::Plain, "No run fits the search.")) }
             (pager)
         },
     ))
 }
 
-/// Returns the text that the filter searches.
+/// Returns the text that is searched.
 fn searched_text(run: &Run) -> String {
     let (key, verb) = (&run.history, run.verb.to_string());
     let optional = [&key.branch, &run.git_commit, &run.label].into_iter().flatten();
@@ -102,6 +106,7 @@ fn findings_page(request: &PageRequest<'_>, run: Run) -> Result<Page> {
                     a.button href=(view("/matrix").with("at", &run.run_id)) { "Its matrix" }
                     a.button href=(view("/").with("until", &run.run_id)) { "History up to it" }
                     a.button href=(view("/drift").with("since", &run.run_id)) { "Drift since" }
+                    @if document.coverage.is_some() { a.button href="#coverage" { "Coverage" } }
                 }
             } @else {
                 p.faint { "This is the run of a capsule: exit 1 confirms its claim, 0 does not reproduce it, and 2 is inconclusive." }
@@ -112,6 +117,8 @@ fn findings_page(request: &PageRequest<'_>, run: Run) -> Result<Page> {
                 (pager)
             }
             (run::doubts(&document))
+            @if let Some(of_run) = &document.coverage { (coverage::section(of_run)) }
+            @if run.verb == Verb::Run { (sequence_table::section(request, &document, &view("/matrix").with("at", &run.run_id))) }
             p.scope { (document.interpretation) }
         },
     ))

@@ -8,39 +8,43 @@ use indexmap::IndexMap;
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
+use super::sendings::{Purpose, Sending};
+use super::step_values::{AS_JSON, StepValues};
 use crate::probe::{Headers, Place, RequestValues};
 use crate::suite::credential::split_credential;
 use crate::suite::{
-    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Check, Declaration, Identity, Leaf, MARKER, MARKER_PREFIX, Part, Session,
-    Template, UNIQUE, UUID, reference_name, try_map_json,
+    CAPTURE_PREFIX, COMPONENT_ENCODE_SET, Declaration, Identity, Leaf, MARKER_PREFIX, Part, Session, Template, UNIQUE,
+    reference_name, try_map_json,
 };
-use crate::text::Name;
 
 const MADE_UP: &str = "made-up-credential";
 
 pub struct ShellValues<'r> {
-    declaration: &'r Declaration,
-    check: &'r Check,
-    sender: &'r Name,
-    identity: &'r Identity,
-    fabricated: bool,
+    pub declaration: &'r Declaration,
+    pub sending: Sending<'r>,
+    pub of_step: StepValues,
+    pub identity: &'r Identity,
+    pub fabricated: bool,
     /// What each variable that was made up here stands for.
     meanings: RefCell<IndexMap<String, String>>,
+    /// The variables that fill a whole JSON value.
+    whole_values: RefCell<Vec<Template>>,
 }
 
 impl<'r> ShellValues<'r> {
-    pub fn new(declaration: &'r Declaration, check: &'r Check, sender: &'r Name, fabricated: bool) -> Self {
+    pub fn new(declaration: &'r Declaration, sending: Sending<'r>, of_step: StepValues) -> Self {
         Self {
             declaration,
-            check,
-            sender,
-            identity: &declaration.identities[sender],
-            fabricated,
+            sending,
+            of_step,
+            identity: &declaration.identities[sending.sender],
+            fabricated: sending.purpose == Purpose::FabricatedFinding,
             meanings: RefCell::default(),
+            whole_values: RefCell::default(),
         }
     }
 
-    /// Says what a variable stands for, or returns `None` if it is one of the user's own.
+    /// Says what a variable stands for, or returns `None` if it is the user's own or the script sets it.
     pub fn meaning_of(&self, variable: &str) -> Option<String> {
         if let Some(line) = self.declaration.concealed.get(variable) {
             let is_auto = self
@@ -49,31 +53,34 @@ impl<'r> ShellValues<'r> {
                 .any(|(_, marker)| marker.auto && marker.value == Template::variable(variable));
             return Some(if is_auto { "any marker".to_owned() } else { format!("the secret on line {line}") });
         }
-        let sequence = self.declaration.sequence_of(self.check);
-        match sequence.and_then(|sequence| sequence.steps.iter().find(|step| step.capture.contains_key(variable))) {
-            Some(step) if self.leading_capture() == Some(variable) => {
-                Some(format!("what {} captures, as a whole URL", step.check.id))
-            }
-            Some(step) => Some(format!("what {} captures", step.check.id)),
-            None if variable == MARKER && sequence.is_some_and(|it| it.owner.is_some()) => {
-                Some("any marker".to_owned())
-            }
-            None if variable == UUID && sequence.is_some_and(|it| it.owner.is_some()) => {
-                Some("any new UUID".to_owned())
-            }
-            None if variable == UNIQUE => Some(match sequence.and_then(|sequence| sequence.naming_step(self.check)) {
-                Some(step) => format!("the name that {} gives its object", step.check.id),
-                None => "a name that is not taken".to_owned(),
-            }),
-            None => self.meanings.borrow().get(variable).cloned(),
-        }
+        let of_unique = (variable == UNIQUE).then(|| "a name that is not taken".to_owned());
+        of_unique.or_else(|| self.meanings.borrow().get(variable).cloned())
     }
 
-    /// Returns the name of the capture that the path starts with, which takes the place of the base URL.
-    pub fn leading_capture(&self) -> Option<&'r str> {
-        let first = self.check.request.path.parts().next().filter(|part| matches!(part, Part::Variable(_)))?;
-        let steps = &self.declaration.sequence_of(self.check)?.steps;
-        steps.iter().flat_map(|step| step.capture.keys()).map(String::as_str).find(|name| first.refers_to(name))
+    /// Returns the variable of the capture that the path starts with, which takes the place of the base URL.
+    pub fn leading_capture(&self) -> Option<String> {
+        self.capture_variable(self.sending.request.path.parts().next().filter(|it| matches!(it, Part::Variable(_)))?)
+    }
+
+    fn capture_variable(&self, part: Part<'_>) -> Option<String> {
+        let steps = &self.declaration.sequence_of(self.sending.check)?.steps;
+        let name = steps.iter().flat_map(|step| step.capture.keys()).find(|name| match part {
+            Part::Caller(own) => own == *name && !self.identity.values.contains_key(own),
+            _ => part.refers_to(name),
+        })?;
+        let values = if matches!(part, Part::Caller(_)) { &self.of_step.own } else { &self.of_step.common };
+        values.get(name)?.variables().next().map(str::to_owned)
+    }
+
+    pub fn filled(&self, template: &Template) -> String {
+        self.resolved(template.as_written(), Place::Source).as_written().to_owned()
+    }
+
+    /// Writes the payload, without the quotes around each variable that holds JSON itself.
+    pub fn json_text(&self, payload: &Value) -> String {
+        let unquoted =
+            |text: String, whole: &Template| text.replace(&format!("\"{}\"", whole.as_written()), whole.as_written());
+        self.whole_values.borrow().iter().fold(payload.to_string(), unquoted)
     }
 
     pub fn basic(&self) -> Option<Template> {
@@ -85,7 +92,7 @@ impl<'r> ShellValues<'r> {
 
     /// Returns the request's path, with the identity's query credentials added.
     pub fn path(&self) -> Template {
-        let mut path = self.resolved(self.check.request.path.as_written(), Place::Url);
+        let mut path = self.resolved(self.sending.request.path.as_written(), Place::Url);
         for (name, value) in &self.identity.query {
             let sign = if path.as_written().contains('?') { '&' } else { '?' };
             path.append(&Template::literal(&format!("{sign}{}=", utf8_percent_encode(name, COMPONENT_ENCODE_SET))));
@@ -113,7 +120,7 @@ impl<'r> ShellValues<'r> {
         if self.fabricated {
             return Template::literal(MADE_UP);
         }
-        let name = reference_name(self.sender, what);
+        let name = reference_name(self.sending.sender, what);
         self.meanings.borrow_mut().insert(name.clone(), meaning.to_owned());
         Template::variable(&name)
     }
@@ -124,10 +131,7 @@ impl<'r> ShellValues<'r> {
         for part in Template::parts_of(written) {
             match part {
                 Part::Caller(name) if !self.identity.values.contains_key(name) => {
-                    let (variable, meaning) =
-                        (format!("own_{name}"), format!("the {name} that {} captures", self.sender));
-                    resolved.push(Part::Variable(&variable));
-                    self.meanings.borrow_mut().insert(variable, meaning);
+                    resolved.append(self.of_step.own.get(name).unwrap_or(&Template::variable(name)));
                 }
                 Part::Caller(name) => {
                     let value = &self.identity.values[name];
@@ -142,7 +146,10 @@ impl<'r> ShellValues<'r> {
                 Part::Variable(name) => {
                     match name.strip_prefix(MARKER_PREFIX).and_then(|marker| self.declaration.marker(marker)) {
                         Some(marker) => resolved.append(&marker.value),
-                        None => resolved.push(Part::Variable(name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name))),
+                        None => {
+                            let name = name.strip_prefix(CAPTURE_PREFIX).unwrap_or(name);
+                            resolved.append(self.of_step.common.get(name).unwrap_or(&Template::variable(name)));
+                        }
                     }
                 }
                 literal @ Part::Literal(_) => resolved.push(literal),
@@ -151,9 +158,15 @@ impl<'r> ShellValues<'r> {
         resolved
     }
 
-    /// The caller's value, if the text is nothing else and that value is a number.
-    fn whole_number(&self, written: &str) -> Option<Value> {
-        let [Part::Caller(name)] = Template::parts_of(written).collect::<Vec<_>>()[..] else { return None };
+    /// If the text is one reference and nothing else, returns a caller's number, or the variable with a capture's JSON.
+    fn whole_value(&self, written: &str) -> Option<Value> {
+        let [part] = Template::parts_of(written).collect::<Vec<_>>()[..] else { return None };
+        if let Some(variable) = self.capture_variable(part) {
+            let whole = Template::variable(&(variable + AS_JSON));
+            self.whole_values.borrow_mut().push(whole.clone());
+            return Some(whole.as_written().into());
+        }
+        let Part::Caller(name) = part else { return None };
         self.identity.values.get(name).filter(|value| value.is_number()).cloned()
     }
 }
@@ -167,9 +180,9 @@ impl RequestValues for ShellValues<'_> {
 
     fn json(&self, declared: &Value) -> Result<Value, Infallible> {
         try_map_json(declared, |leaf, _| {
-            let number = if let Leaf::Text(written) = leaf { self.whole_number(written) } else { None };
+            let whole = if let Leaf::Text(written) = leaf { self.whole_value(written) } else { None };
             let text = || Some(self.resolved(leaf.template()?, Place::Encoded).as_written().into());
-            Ok(number.or_else(text).unwrap_or_else(|| leaf.unchanged()))
+            Ok(whole.or_else(text).unwrap_or_else(|| leaf.unchanged()))
         })
     }
 

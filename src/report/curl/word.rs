@@ -38,8 +38,12 @@ impl Word {
         self.0.iter().any(|piece| matches!(piece, Piece::Text(text) if text.contains(test)))
     }
 
+    pub fn variables(&self) -> impl Iterator<Item = &String> {
+        self.0.iter().filter_map(|piece| if let Piece::Variable(name) = piece { Some(name) } else { None })
+    }
+
     pub fn has_variables(&self) -> bool {
-        self.0.iter().any(|piece| matches!(piece, Piece::Variable(_)))
+        self.variables().next().is_some()
     }
 
     /// Uses double quotes around a word with variables if that is safe, since they read best. Otherwise the text goes

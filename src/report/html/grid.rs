@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
+use super::sequences::Steps;
 use crate::history::{CellState, FindingMark, Matrix, MatrixCell, RunVerdicts};
-use crate::text::listed;
+use crate::text::{Name, listed};
 
 const FABRICATED_LEAK: &str = "but a made-up credential was served";
 
@@ -12,6 +13,7 @@ pub type CellLink<'l> = &'l dyn Fn(&str, &str) -> String;
 pub struct Grid<'g> {
     pub matrix: &'g Matrix,
     pub verdicts: &'g RunVerdicts,
+    pub steps: &'g Steps<'g>,
     /// Gives the address of a cell's page from its subject and identity.
     pub link: Option<CellLink<'g>>,
 }
@@ -22,6 +24,7 @@ impl<'g> Grid<'g> {
     }
 
     /// Sorts the rows. Findings come first, then doubts, then rows where a marker crossed, and skipped rows last.
+    /// Steps that are equally grave keep the order of their sequence.
     pub fn gravest_first(&self) -> Vec<&'g [MatrixCell]> {
         let mut rows: Vec<&[MatrixCell]> = self.matrix.rows().collect();
         let rank = |cell| {
@@ -30,30 +33,37 @@ impl<'g> Grid<'g> {
                 .unwrap_or(CellState::Served)
         };
         rows.sort_by_cached_key(|row| {
-            (row.iter().map(rank).min(), row.iter().all(|cell| cell.foreign_markers.is_empty()))
+            let position = self.steps.position(&row[0].subject);
+            (row.iter().map(rank).min(), position, row.iter().all(|cell| cell.foreign_markers.is_empty()))
         });
         rows
     }
 
-    pub fn table(&self, rows: &[&[MatrixCell]]) -> Markup {
+    /// The column of the identity `first` comes before the others.
+    pub fn table(&self, rows: &[&[MatrixCell]], first: Option<&str>) -> Markup {
+        let mut columns: Vec<&Name> = self.matrix.identities.iter().collect();
+        columns.sort_by_key(|identity| first != Some(identity));
         html! {
             (legend(&[CellState::Vulnerable, CellState::Differs, CellState::Unmeasured, CellState::Unproven, CellState::Served, CellState::Withheld], true))
             div.scroll role="region" aria-label="Matrix" tabindex="0" {
                 table.grid {
-                    thead { tr { th scope="col" { "Request" } @for identity in &self.matrix.identities { th scope="col" { (identity) } } } }
-                    tbody { @for row in rows { (self.row(row)) } }
+                    thead { tr { th scope="col" { "Request" } @for identity in &columns { th scope="col" { (identity) } } } }
+                    tbody { (self.steps.grouped(rows, columns.len() + 1, |row| &row[0].subject, |row| self.row(row, &columns))) }
                 }
             }
         }
     }
 
-    fn row(&self, row: &[MatrixCell]) -> Markup {
-        let mut cells = row.iter().peekable();
+    fn row(&self, row: &[MatrixCell], columns: &[&Name]) -> Markup {
+        let subject = &row[0].subject;
         html! {
             tr {
-                th scope="row" { span.subject { (row[0].subject) } }
-                @for identity in &self.matrix.identities {
-                    td { @if let Some(cell) = cells.next_if(|cell| cell.identity == *identity) { (self.cell(cell)) } }
+                th scope="row" {
+                    span.subject { (self.steps.short_name(subject)) }
+                    @if let Some(step) = self.steps.get(subject) { small.request { (step.check.request.to_string()) } }
+                }
+                @for &identity in columns {
+                    td { @if let Some(cell) = row.iter().find(|cell| cell.identity == *identity) { (self.cell(cell)) } }
                 }
             }
         }

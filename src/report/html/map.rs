@@ -3,18 +3,14 @@
 use maud::{Markup, html};
 
 use super::grid::CellLink;
-use super::parts::{self, Tone, badge, capitalised, cell_name, notice, worded};
+use super::parts::{self, Tone, badge, cell_name, notice, worded};
 use super::run::liveness_badge;
-use crate::coverage::Coverage;
 use crate::exit::Exit;
 use crate::history::drift::FailOnDrift;
-use crate::map::{BlastRadius, MapDocument};
-use crate::report::coverage::headline;
+use crate::map::{BlastRadius, Candidate, MapDocument};
 use crate::report::header::ReportHeader;
 use crate::report::map::unserved;
 use crate::text::{counted, listed};
-
-const MAX_NAMES_LISTED: usize = 500;
 
 pub fn overview(map: &MapDocument) -> Markup {
     html! {
@@ -43,16 +39,9 @@ pub fn outcome(map: &MapDocument) -> Markup {
         @if !map.unserved.is_empty() {
             details {
                 summary { (unserved(map)) }
-                (names(&map.unserved, "route"))
+                (parts::names(&map.unserved, "route"))
             }
         }
-    }
-}
-
-fn names(all: &[impl AsRef<str>], noun: &str) -> Markup {
-    html! {
-        ul.columns { @for name in all.iter().take(MAX_NAMES_LISTED) { li.subject { (name.as_ref()) } } }
-        (parts::left_out(all.len(), MAX_NAMES_LISTED, noun))
     }
 }
 
@@ -80,7 +69,8 @@ pub fn blast_radius(radii: &[BlastRadius], noun: &str) -> Markup {
     }
 }
 
-pub fn candidates(map: &MapDocument, limit: usize, link: Option<CellLink<'_>>) -> Markup {
+/// `rest` goes below the candidates that are shown, and tells of the others.
+pub fn candidates(map: &MapDocument, shown: &[Candidate], rest: &Markup, link: Option<CellLink<'_>>) -> Markup {
     let suppressed =
         map.conclusion.suppressed.iter().map(|each| format!("{} {} by {}", each.count, each.rule, each.reason));
     let suppressed = listed(suppressed);
@@ -93,36 +83,17 @@ pub fn candidates(map: &MapDocument, limit: usize, link: Option<CellLink<'_>>) -
             }
             @if !map.candidates.is_empty() {
                 (parts::table("Candidates", &["Rule", "Cell", "Why"], html! {
-                    @for candidate in map.candidates.iter().take(limit) {
+                    @for candidate in shown {
                         @let name = cell_name(&candidate.subject, &candidate.identity);
                         tr {
-                            td title={ "Wrong if " (candidate.wrong_when) } { (badge(Tone::Doubtful, &worded(candidate.rule))) }
+                            td { (badge(Tone::Doubtful, &worded(candidate.rule))) }
                             td { @if let Some(link) = link { a href=(link(&candidate.subject, &candidate.identity)) { (name) } } @else { (name) } }
-                            td { (candidate.message) }
+                            td { (candidate.message) div.faint { "Wrong if " (candidate.wrong_when) } }
                         }
                     }
                 }))
             }
-            (parts::left_out(map.candidates.len(), limit, "candidate"))
-        }
-    }
-}
-
-pub fn coverage(coverage: &Coverage) -> Markup {
-    html! {
-        section {
-            h2 #coverage { "Coverage" }
-            div.card {
-                @if let Some(covered) = coverage.covered { progress.wide value=(covered) max=(coverage.operations) aria-hidden="true" {} }
-                p { (parts::prose(&capitalised(headline(coverage)))) "." }
-                @if coverage.covered.is_some() && !coverage.uncovered.is_empty() {
-                    details {
-                        summary { "No denial is asserted on " (counted(coverage.uncovered.len(), "operation")) }
-                        (names(&coverage.uncovered, "operation"))
-                    }
-                }
-                p.faint { (coverage.interpretation) }
-            }
+            (rest)
         }
     }
 }

@@ -1,9 +1,11 @@
 //! HTML: a run or a map as one self-contained page, and the parts that the viewer's pages share with it.
 
+pub mod coverage;
 pub mod grid;
 pub mod map;
 pub mod parts;
 pub mod run;
+pub mod sequences;
 
 use std::io::{self, Write};
 
@@ -14,8 +16,10 @@ use sha2::{Digest, Sha256};
 use super::findings::decided;
 use crate::history::{Matrix, RunDocument, RunVerdicts};
 use crate::map::MapDocument;
+use crate::suite::Declaration;
 use crate::text::printable_except;
 use grid::Grid;
+use sequences::Steps;
 
 pub const STYLE: &str = include_str!("style.css");
 /// Pages are cut off at these sizes, because a browser grows slow with more.
@@ -49,31 +53,33 @@ pub fn run_page(out: &mut dyn Write, run: &RunDocument) -> io::Result<()> {
             (parts::left_out(findings.len(), MAX_FINDINGS, "finding"))
         }
         (run::doubts(run))
+        @if let Some(of_run) = &run.coverage { (coverage::section(of_run)) }
         h2 { "Every probe" }
-        (whole_grid(&run.matrix(), &RunVerdicts::of(run)))
+        (whole_grid(&run.matrix(), &RunVerdicts::of(run), &run.declaration))
         p.scope { (run.interpretation) }
     };
     standalone(out, &format!("Run {}", run.run_id), &body)
 }
 
 pub fn map_page(out: &mut dyn Write, map: &MapDocument, verdicts: &RunVerdicts) -> io::Result<()> {
+    let candidates = &map.candidates[..map.candidates.len().min(MAX_FINDINGS)];
     let body = html! {
         (map::overview(map))
         (map::blast_radius(&map.blast_radius, "operation"))
-        (map::candidates(map, MAX_FINDINGS, None))
-        (map::coverage(&map.coverage))
+        (map::candidates(map, candidates, &parts::left_out(map.candidates.len(), MAX_FINDINGS, "candidate"), None))
+        (coverage::section(&map.coverage))
         h2 { "Matrix" }
-        (whole_grid(&map.matrix, verdicts))
+        (whole_grid(&map.matrix, verdicts, &map.declaration))
         p.scope { (map.interpretation) }
     };
     standalone(out, &format!("Map {}", map.run_id), &body)
 }
 
-fn whole_grid(matrix: &Matrix, verdicts: &RunVerdicts) -> Markup {
-    let grid = Grid { matrix, verdicts, link: None };
+fn whole_grid(matrix: &Matrix, verdicts: &RunVerdicts, declaration: &Declaration) -> Markup {
+    let grid = Grid { matrix, verdicts, steps: &Steps::of(declaration), link: None };
     let (rows, max_rows) = (grid.gravest_first(), MAX_CELLS / matrix.identities.len().max(1));
     html! {
-        (grid.table(&rows[..rows.len().min(max_rows)]))
+        (grid.table(&rows[..rows.len().min(max_rows)], None))
         (parts::left_out(rows.len(), max_rows, "row"))
     }
 }

@@ -8,6 +8,9 @@ use crate::report::header::ReportHeader;
 use crate::report::terminal::short_commit;
 use crate::text::counted;
 
+const MAX_NAMES_LISTED: usize = 5_000;
+const MAX_COMMAND_ROWS: usize = 30;
+
 #[derive(Clone, Copy, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Tone {
@@ -83,6 +86,26 @@ pub fn prose(text: &str) -> Markup {
 
 pub fn figure(tone: Tone, value: &str, label: &str) -> Markup {
     html! { div.figure.(tone.class()) { strong { (value) } span { (label) } } }
+}
+
+/// Draws a figure whose label fits its number, such as `1 change to more access`.
+pub fn count_figure(tone: Tone, count: usize, noun: &str, rest: &str) -> Markup {
+    let label = format!("{} {rest}", counted(count, noun));
+    let (number, label) = label.trim_end().split_once(' ').unwrap_or_default();
+    figure(tone.if_any(count), number, label)
+}
+
+/// Draws a command as a field, because the keyboard can select a field's text in a page without a script.
+pub fn command(text: &str) -> Markup {
+    let rows: usize = text.lines().map(|line| line.len() / 100 + 1).sum();
+    html! { textarea.command readonly rows=(rows.min(MAX_COMMAND_ROWS)) aria-label="Command" spellcheck="false" { (text) } }
+}
+
+pub fn names(all: &[impl AsRef<str>], noun: &str) -> Markup {
+    html! {
+        ul.columns { @for name in all.iter().take(MAX_NAMES_LISTED) { li.subject { (name.as_ref()) } } }
+        (left_out(all.len(), MAX_NAMES_LISTED, noun))
+    }
 }
 
 pub fn fact(label: &str, value: impl maud::Render) -> Markup {

@@ -2,16 +2,20 @@
 
 use maud::{Markup, html};
 
-use super::parts::{self, Tone, badge, capitalised, cell_name, commit, fact, figure, notice, time, worded};
+use super::parts::{
+    self, Tone, badge, capitalised, cell_name, commit, count_figure, fact, figure, notice, time, worded,
+};
+use crate::cell::Cell;
 use crate::history::RunDocument;
 use crate::judge::{Finding, Grade, Liveness, Verdict};
-use crate::report::curl::Curl;
+use crate::report::curl::Script;
 use crate::report::findings::{Declared, inconclusive_by_cause, waiver_in_force};
 use crate::report::header::ReportHeader;
 use crate::report::run_notes;
-use crate::text::listed;
+use crate::text::{counted, listed};
 
 const MAX_LINES: usize = 50;
+const MAX_PROBES_IN_A_LINE: usize = 4;
 
 pub fn overview(run: &RunDocument) -> Markup {
     let counts = &run.summary;
@@ -26,12 +30,12 @@ pub fn overview(run: &RunDocument) -> Markup {
         (notice(tone, html! { strong { (word) } " (exit " (u8::from(run.gate.exit_code)) "): " (run_notes::outcome(run)) "." }))
         (ReportHeader::from(run))
         div.figures {
-            (figure(Tone::Plain, &format!("{} of {}", counts.matched, counts.probes), "probes matched"))
+            (figure(Tone::Plain, &format!("{} of {}", counts.matched, counts.probes), if counts.probes == 1 { "probe matched" } else { "probes matched" }))
             (figure(Tone::Bad.if_any(counts.vulnerable), &counts.vulnerable.to_string(), "vulnerable"))
-            (figure(Tone::Doubtful.if_any(others), &others.to_string(), "other findings"))
+            (count_figure(Tone::Doubtful, others, "other finding", ""))
             (figure(Tone::Doubtful.if_any(counts.inconclusive), &counts.inconclusive.to_string(), "not measured"))
             @if run.liveness.checked {
-                (figure(Tone::Doubtful.if_any(unproven), &unproven.to_string(), "unproven refusals"))
+                (count_figure(Tone::Doubtful, unproven, "unproven refusal", ""))
             } @else {
                 (figure(Tone::Doubtful, "Unknown", "whether the credentials were alive"))
             }
@@ -47,10 +51,10 @@ pub fn verdict_badge(verdict: &str, waived: bool) -> Markup {
 /// `link` gives the address of a finding's own page.
 pub fn findings(run: &RunDocument, findings: &[&Finding], link: impl Fn(&Finding) -> Option<String>) -> Markup {
     let declared = Declared::of(run);
-    html! { @for finding in findings { (card(run, &declared, finding, link(finding))) } }
+    html! { @for finding in findings { (card(run, &declared, finding, link(finding), findings.len() == 1)) } }
 }
 
-fn card(run: &RunDocument, declared: &Declared<'_>, finding: &Finding, link: Option<String>) -> Markup {
+fn card(run: &RunDocument, declared: &Declared<'_>, finding: &Finding, link: Option<String>, is_alone: bool) -> Markup {
     let name = cell_name(&finding.cell.subject, &finding.cell.identity);
     html! {
         article.card.finding {
@@ -73,15 +77,20 @@ fn card(run: &RunDocument, declared: &Declared<'_>, finding: &Finding, link: Opt
                     (fact("Waived", format!("through {}: {}", waiver.expires, waiver.reason)))
                 }
             }
-            @if let Some(curl) = declared.curl(finding) { (command(&curl)) }
+            @if let Some(script) = declared.script(finding) { (to_repeat(&script, is_alone)) }
         }
     }
 }
 
-fn command(curl: &Curl) -> Markup {
+/// Among several findings a sequence is folded away, so that it does not push the others off the screen.
+fn to_repeat(script: &Script, is_alone: bool) -> Markup {
+    let content = html! {
+        @for (label, note) in script.notes() { p.faint { (capitalised(label)) " " (note) "." } }
+        (parts::command(&script.lines.join("\n")))
+    };
     html! {
-        @if let Some(variables) = curl.to_set_first() { p.faint { "To repeat it, first set " (variables) "." } }
-        pre.command { code { (curl.command) } }
+        @if script.lines.len() == 1 { (content) }
+        @else { details open[is_alone] { summary { "The commands that repeat it" } (content) } }
     }
 }
 
@@ -93,7 +102,7 @@ pub fn doubts(run: &RunDocument) -> Markup {
             h2 { "Not measured" }
             (parts::table("Not measured", &["Seen", "Why", "Probes"], html! {
                 @for ((seen, message), cells) in by_cause.iter().take(MAX_LINES) {
-                    tr { td { (badge(Tone::Doubtful, seen)) } td { (message) } td { (listed(cells)) } }
+                    tr { td { (badge(Tone::Doubtful, seen)) } td { (message) } td { (probes(cells)) } }
                 }
             }))
             (parts::left_out(by_cause.len(), MAX_LINES, "cause"))
@@ -109,6 +118,18 @@ pub fn doubts(run: &RunDocument) -> Markup {
                 tr { th scope="row" { (identity_status.identity) } td { (liveness_badge(identity_status.liveness)) } td { @if let Some(cause) = &identity_status.cause { (cause) } } }
             }
         }))
+    }
+}
+
+fn probes(cells: &[&Cell]) -> Markup {
+    html! {
+        @if cells.len() <= MAX_PROBES_IN_A_LINE { span.subject { (listed(cells)) } }
+        @else {
+            details {
+                summary.nowrap { (counted(cells.len(), "probe")) }
+                (parts::names(&Vec::from_iter(cells.iter().map(ToString::to_string)), "probe"))
+            }
+        }
     }
 }
 

@@ -64,7 +64,8 @@ fn row(finding: &Finding, declared: &Declared<'_>, run_id: &str) -> [String; 6] 
 }
 
 fn command(finding: &Finding, declared: &Declared<'_>) -> Option<String> {
-    let curl = declared.curl(finding)?;
-    let first = curl.to_set_first().map(|variables| format!(", first set {variables}")).unwrap_or_default();
-    Some(format!("\n{}\n\n    {}\n", text(&format!("To repeat {}{first}:", finding.cell)), printable(&curl.command)))
+    let script = declared.script(finding)?;
+    let notes: String = script.notes().iter().map(|(label, note)| format!("; {label} {note}")).collect();
+    let lines: String = script.lines.iter().map(|line| format!("    {}\n", printable(line))).collect();
+    Some(format!("\n{}\n\n{lines}", text(&format!("To repeat {}{}:", finding.cell, notes.replacen(';', ",", 1)))))
 }
