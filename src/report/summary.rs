@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use strum::IntoEnumIterator;
 
+use super::curl::Script;
 use super::findings::{Declared, decided, inconclusive_by_cause, waiver_in_force};
 use super::rule_texts::REMEDY;
 use super::run_notes::{self, counts};
@@ -14,6 +15,8 @@ use crate::judge::{Finding, Grade, Resolution, Verdict};
 use crate::text::listed;
 
 const MAX_FINDINGS_SHOWN: usize = 50;
+/// The commands of a sequence fill a screen, so more of them would bury the other findings.
+const MAX_SEQUENCES_SHOWN: usize = 5;
 const MAX_LIST_LINES: usize = 20;
 
 pub fn write(out: &mut dyn Write, document: &RunDocument) -> io::Result<()> {
@@ -71,9 +74,17 @@ fn findings(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<(
         return Ok(());
     }
     let declared = Declared::of(document);
+    let mut sequences = 0;
     for shown in findings.iter().take(MAX_FINDINGS_SHOWN) {
         terminal.gap()?;
         finding(terminal, document, &declared, shown)?;
+        let Some(script) = declared.script(shown) else { continue };
+        sequences += usize::from(script.lines.len() > 1);
+        if script.lines.len() > 1 && sequences > MAX_SEQUENCES_SHOWN {
+            terminal.detail("repeat", "`veridor serve` and `veridor report --format html` have its commands")?;
+        } else {
+            commands(terminal, &script)?;
+        }
     }
     if findings.len() > MAX_FINDINGS_SHOWN {
         terminal.gap()?;
@@ -108,12 +119,14 @@ fn finding(
         Some(first) => terminal.detail(
             "since",
             format_args!("run {}; {}", run_with_commit(&first.run_id, first.git_commit.as_deref()), finding.diff),
-        )?,
-        None => terminal.detail("since", format_args!("this run; {}", finding.diff))?,
+        ),
+        None => terminal.detail("since", format_args!("this run; {}", finding.diff)),
     }
-    let Some(script) = declared.script(finding) else { return Ok(()) };
+}
+
+fn commands(terminal: &mut Terminal<'_>, script: &Script) -> io::Result<()> {
     script.notes().iter().try_for_each(|(label, text)| terminal.detail(label, text))?;
-    script.lines.iter().try_for_each(|line| terminal.line(PLAIN, format_args!("  {line}")))
+    script.lines.iter().filter(|line| !line.is_empty()).try_for_each(|line| terminal.line(PLAIN, format_args!("  {line}")))
 }
 
 fn inconclusive(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {

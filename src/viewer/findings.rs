@@ -88,7 +88,7 @@ fn table(periods: &[&FindingPeriod]) -> Markup {
                         span.faint { " after " (counted(period.runs, "run")) }
                     }
                     td { (link(&period.first)) }
-                    td { @if let Some(ended) = &period.ended { (link(ended)) } @else { span.faint { "Last seen " (time(&period.last_seen_at)) } } }
+                    td { @if let Some(ended) = &period.ended { (link(ended)) } @else { span.faint { "Not yet; last seen " (time(&period.last_seen_at)) } } }
                 }
             }
         },

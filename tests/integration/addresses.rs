@@ -143,7 +143,7 @@ fn the_manuals_example_runs_and_mutate_and_curl_know_the_address() {
     assert_eq!(mutants, ["killed"]);
     assert!(server.requests().iter().any(|request| request.path == "/docs/2147480123"));
     server.deploy(|request| if request.method == "POST" { at("/docs/41") } else { bob_gets(invoice())(request) });
-    project.run(&[]).exits(1).prints(r#"--globoff "${address}""#).prints("captures, as a whole URL");
+    project.run(&[]).exits(1).prints(r#"--globoff "${ann_address}""#).prints("captures, as a whole URL");
 }
 
 #[test]

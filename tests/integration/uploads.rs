@@ -155,7 +155,8 @@ fn an_upload_to_gitea_is_caught_when_it_is_opened() {
     let red = project.run(&["--require-clean-teardown"]).exits(1);
     let upload = "attachment/new/POST /repos/alice/secret/issues/1/assets@bob#write vulnerable";
     assert!(red.list("/findings", &["check_id", "verdict"]).contains(&upload.to_owned()), "{}", red.stdout);
-    let curl = red.stdout.lines().find(|line| line.contains("curl ") && line.contains(" -F ")).unwrap();
-    let answer = project.command("sh").args(["-c", curl]).output().unwrap().stdout;
-    assert!(String::from_utf8_lossy(&answer).starts_with("HTTP/1.1 201"), "{curl}");
+    let script = crate::curl_sequences::script_of(&red, "assets@bob#write as bob");
+    project.set("VERIDOR_ALICE_MARKER", "any-marker");
+    let answers = crate::curl_sequences::paste(&project, "sh", &script);
+    assert!(answers.contains("which has the finding\nHTTP/1.1 201"), "{script}\n{answers}");
 }

@@ -45,7 +45,7 @@ impl<'p> Viewer<'p> {
         );
     }
 
-    fn query(&self, path: &str, sql: &str) -> Answer {
+    pub fn query(&self, path: &str, sql: &str) -> Answer {
         self.get(&format!("{path}?q={}", url::form_urlencoded::byte_serialize(sql.as_bytes()).collect::<String>()))
     }
 
@@ -58,7 +58,7 @@ impl<'p> Viewer<'p> {
     }
 
     /// Every page that links lead to, which must all answer.
-    fn crawl(&self) -> Vec<String> {
+    pub fn crawl(&self) -> Vec<String> {
         let (mut seen, mut waiting, mut pages) = (BTreeSet::new(), vec!["/".to_owned()], Vec::new());
         while let Some(path) = waiting.pop() {
             let answer = self.get(&path);
@@ -76,7 +76,7 @@ impl<'p> Viewer<'p> {
     }
 }
 
-fn text_of(html: &str) -> String {
+pub fn text_of(html: &str) -> String {
     html.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text)).collect()
 }
 
@@ -112,7 +112,7 @@ fn every_link_leads_somewhere_and_markup_stays_text_on_every_page() {
     let mut pages = viewer.crawl();
     assert!(pages.len() > 50 && ledger() == before);
     pages.extend(
-        ["/?filter=", "/matrix?at=", "/drift?since=", "/runs?filter=", "/sql?q=", "/sql?report="]
+        ["/?filter=", "/matrix?at=", "/drift?since=", "/runs?search=", "/findings?identity=", "/matrix?sequence=", "/sql?q=", "/sql?report="]
             .map(|path| viewer.get(&format!("{path}%22%3E%3C/textarea%3E%3Cimg%3E")).body),
     );
     let map = project.sql("SELECT run_id FROM runs WHERE verb = 'map'").remove(0);

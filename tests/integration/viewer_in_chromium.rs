@@ -8,6 +8,7 @@ use crate::support::browser::{Browser, CONTROL, ENTER, TAB};
 use crate::support::forge::Export;
 use crate::support::{Project, free_port, wait_until};
 use crate::viewer::{HOSTILE, Viewer, hostile_history};
+use crate::viewer_layout::look;
 
 const SUITE: &str = r#"
 name: gitea
@@ -78,17 +79,6 @@ fn month_of_gitea(gitea: &App) -> Project {
     project
 }
 
-/// Fits the window, asked for nothing that failed, and has a name for each link and field.
-#[track_caller]
-fn look(browser: &Browser, name: &str) {
-    browser.screenshot(name);
-    assert_eq!(browser.complaints(), [""; 0], "{name}");
-    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true, "{name}");
-    let nameless = "[...document.querySelectorAll('a, input:not([type=hidden]), select, textarea')]
-        .filter(each => !(each.textContent.trim() || each.ariaLabel || each.labels?.length)).length";
-    assert_eq!(browser.evaluate(nameless), 0, "{name}");
-}
-
 #[test]
 #[ignore = "needs Chromium and Gitea"]
 fn every_view_is_walked_on_a_month_of_gitea() {
@@ -133,7 +123,7 @@ fn every_view_is_walked_on_a_month_of_gitea() {
     look(&browser, "matrix");
     browser.submit("[name=at]", &format!("git:{before}{ENTER}"));
     assert_eq!(browser.texts(".grid .vulnerable").len(), 0);
-    browser.click(".picker summary");
+    browser.follow_text("Matrix").click(".picker summary");
     browser.follow_text("1 map").shows("135 of 467 operations sent").shows("Marker reach");
     look(&browser, "map");
     browser.click("[name=identity] [value=bob]");
@@ -165,12 +155,6 @@ fn every_view_is_walked_on_a_month_of_gitea() {
         .shows(&opening);
     look(&browser, "sql");
 
-    browser.resize(420, 800);
-    for (path, name) in [("/", "narrow-history"), ("/matrix", "narrow-matrix"), ("/sql", "narrow-sql")] {
-        browser.open(&format!("{}{path}", viewer.url));
-        look(&browser, name);
-    }
-    browser.resize(1440, 900);
     project.veridor(&["report", "--format", "html", "--output", "report.html"]).exits(0);
     browser.open(&format!("file://{}", project.path("report.html").display()));
     browser.shows("Failed (exit 1)").shows("curl -i");
@@ -190,11 +174,7 @@ fn the_keyboard_reaches_a_timeline_and_markup_stays_text() {
     let viewer = Viewer::start(&project, &[]);
     browser.open(&viewer.url);
     [TAB, ENTER].iter().for_each(|key| browser.press(key));
-    let is_on_an_opening = || browser.evaluate("document.activeElement.matches('.heat a.vulnerable')") == true;
-    assert!((0..20).any(|_| {
-        browser.press(TAB);
-        is_on_an_opening()
-    }));
+    browser.tab_to(".heat a.vulnerable");
     assert_eq!(browser.evaluate("getComputedStyle(document.activeElement).outlineStyle"), "solid");
     browser.press_enter_to_follow().shows("Timeline").shows(HOSTILE);
     look(&browser, "hostile");

@@ -19,6 +19,7 @@ const CAPTURING: &str = r"-fsS -w '%{stderr}HTTP %{http_code}\n'";
 
 #[derive(Default)]
 pub struct Script {
+    /// An empty line parts one request from the next.
     pub lines: Vec<String>,
     /// The variables that the run's environment did not hold, each with what it stands for.
     to_set: IndexMap<String, String>,
@@ -53,6 +54,7 @@ impl Script {
         let mut script = Self { is_not_undone: writes && !is_undone, ..Self::default() };
         for ((values, curl), captures) in values.iter().zip(&curls).zip(captures) {
             if sendings.len() > 1 {
+                script.lines.extend((!script.lines.is_empty()).then(String::new));
                 script.lines.push(format!(r"printf '\n== %s\n' {}", quoted(&printable(&values.sending.label()))));
             }
             script.prepare(values, curl);

@@ -9,6 +9,7 @@ use super::{free_port, http, wait_until};
 
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
+pub const ESCAPE: &str = "\u{e00c}";
 pub const CONTROL: &str = "\u{e009}";
 
 pub struct Browser {
@@ -74,7 +75,7 @@ impl Browser {
     /// Of each element that the selector finds.
     pub fn texts(&self, selector: &str) -> Vec<String> {
         let script = format!(
-            "[...document.querySelectorAll({})].map(each => each.innerText.replace(/\\s+/g, ' ').trim())",
+            "[...document.querySelectorAll({})].map(each => (each.matches('textarea') ? each.value : each.innerText).replace(/\\s+/g, ' ').trim())",
             json!(selector)
         );
         serde_json::from_value(self.evaluate(&script)).unwrap()
@@ -82,7 +83,7 @@ impl Browser {
 
     #[track_caller]
     pub fn shows(&self, text: &str) -> &Self {
-        let shown = self.texts("body").remove(0);
+        let shown = self.texts("body, .command").join(" ");
         assert!(shown.contains(text), "{} lacks {text:?}:\n{shown}", self.evaluate("location.href"));
         self
     }
@@ -127,9 +128,25 @@ impl Browser {
         self.navigating(|| _ = self.post(&format!("{field}/value"), json!({"text": keys})))
     }
 
-    pub fn press(&self, key: &str) {
-        let actions = ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key}));
+    /// Several keys are held down together.
+    pub fn press(&self, keys: &str) {
+        let each = |kind| keys.chars().map(move |key| json!({"type": kind, "value": key}));
+        let actions: Vec<Value> = each("keyDown").chain(each("keyUp")).collect();
         self.post("/actions", json!({"actions": [{"type": "key", "id": "keyboard", "actions": actions}]}));
+    }
+
+    /// Presses Tab until the focus is on what the selector finds.
+    #[track_caller]
+    pub fn tab_to(&self, selector: &str) {
+        let has_arrived = |_| {
+            self.press(TAB);
+            self.has_focus(selector)
+        };
+        assert!((0..40).any(has_arrived), "Tab never reaches {selector}");
+    }
+
+    pub fn has_focus(&self, selector: &str) -> bool {
+        self.evaluate(&format!("document.activeElement.matches({})", json!(selector))) == true
     }
 
     pub fn press_enter_to_follow(&self) -> &Self {
