@@ -43,6 +43,8 @@ do_start() {
     token=$(login $name "$password")
     emit "${name^^}_USER" $name "${name^^}_PASSWORD" "$password" "${name^^}_TOKEN" "$token"
   done
+  load_env
+  describe /openapi.json
 }
 
 main "$@"

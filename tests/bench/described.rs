@@ -28,7 +28,7 @@ pub fn main() {
             report["openings"].as_array().unwrap().iter().flat_map(|it| it["steps"].as_array().unwrap()).count();
         let outcome = |run: &Run| {
             let of_cell = |it: &Cell| (it.subject.clone(), it.identity.clone(), it.is_a_boundary, it.verdict.clone());
-            (run.exit_code, run.cells.iter().map(of_cell).collect::<Vec<_>>())
+            (run.exit_code, run.cells.iter().map(of_cell).collect::<std::collections::BTreeSet<_>>())
         };
         let ((refused, writes), agree) = (boundaries(&first.cells), outcome(first) == outcome(second));
         println!(

@@ -60,10 +60,10 @@ impl Explorer<'_> {
     /// An object that has gone with another cannot show that its removal works, so the replay has to.
     fn presumed_removal(&mut self, object: usize) -> Option<Step> {
         let own = self.objects[object].clone();
-        let ((route, binding), (read, address)) = own.removal.zip(own.address)?;
-        let was_missing = matches!(self.outcomes[route].gap, Some(Gap::Unserved(404 | 410, _)));
-        (was_missing && self.read_once(read, &address).is_some_and(|it| matches!(it.status, 404 | 410)))
-            .then_some(())?;
+        let (route, binding) = own.removal?;
+        matches!(self.outcomes[route].gap, Some(Gap::Unserved(404 | 410, _))).then_some(())?;
+        let read = own.address.and_then(|(read, address)| self.read_once(read, &address));
+        read.map_or(own.lineage.len() > 1, |it| matches!(it.status, 404 | 410)).then_some(())?;
         let (built, creation) = (self.build(route, &binding).ok()?, self.steps[own.creation].clone());
         Some(Step { route, binding, built, verb: Verb::Remove, usage: Usage::Tested, ..creation })
     }

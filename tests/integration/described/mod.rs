@@ -4,6 +4,7 @@ mod leftovers;
 mod limits;
 mod payloads;
 mod policy;
+mod quirks;
 mod safety;
 mod update;
 
