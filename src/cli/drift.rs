@@ -2,8 +2,9 @@ use super::args::LedgerArguments;
 use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
-use crate::history::TimeSpec;
 use crate::history::drift::{self, DriftFlags, DriftGate, DriftRequest, FailOnDrift};
+use crate::history::{Selector, TimeSpec};
+use crate::ledger::Verb;
 use crate::report;
 use crate::report::rows::Format;
 
@@ -43,14 +44,19 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: Arguments) -> Result<Exit> {
-    let request = DriftRequest {
-        since: TimeSpec::parse(&arguments.since),
-        until: arguments.until.as_deref().map(TimeSpec::parse),
+    let ledger = arguments.location.open()?;
+    let histories = Selector {
         suite: arguments.suite,
         environment: arguments.env,
         branch: arguments.branch,
+        ..Selector::default()
     };
-    let drift = drift::drift(&arguments.location.open()?, &request)?;
+    let request = DriftRequest {
+        since: TimeSpec::parse(&arguments.since),
+        until: arguments.until.as_deref().map(TimeSpec::parse),
+        among: histories.filter(&ledger, Verb::PROBING)?,
+    };
+    let drift = drift::drift(&ledger, &request)?;
     let Arguments { fail_on_drift, allow_unmeasured, require_complete, .. } = arguments;
     let gate = DriftGate::decide(&drift, DriftFlags { fail_on_drift, allow_unmeasured, require_complete });
     if matches!(arguments.format, Format::Csv | Format::Jsonl) {

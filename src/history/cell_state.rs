@@ -11,7 +11,7 @@ use super::read_document::document;
 use super::runs::Run;
 use crate::cell::Cell;
 use crate::error::Result;
-use crate::judge::{Conclusion, Finding, IdentityStatus, Liveness, Rule, Verdict};
+use crate::judge::{Conclusion, Finding, IdentityStatus, Liveness, Verdict};
 use crate::ledger::{Ledger, RunState, Verb, json_column, named_params};
 use crate::text::Name;
 
@@ -47,15 +47,16 @@ pub struct FindingMark {
     pub id: String,
     pub verdict: Verdict,
     pub waived: bool,
-    pub rule: Rule,
-    pub leak: bool,
     /// The finding is about a fabricated credential that imitated this identity's credential.
     pub is_fabricated: bool,
 }
 
 /// What a run concluded, by cell.
+#[derive(Default)]
 pub struct RunVerdicts {
     findings: HashMap<Cell, FindingMark>,
+    /// Each `vulnerable` finding under its own cell, and not under its witnesses.
+    vulnerabilities: HashMap<Cell, Finding>,
     unproven_cells: HashSet<Cell>,
     /// A map and a run without proofs record which identities are unproven, and not which cells.
     unproven_identities: Vec<Name>,
@@ -93,8 +94,10 @@ impl RunVerdicts {
         let is_in_doubt = |identity_status: &&IdentityStatus| {
             matches!((identity_status.liveness, verb), (Liveness::Unchecked, _) | (Liveness::Unproven, Verb::Map))
         };
+        let vulnerable = findings.iter().filter(|finding| finding.verdict == Verdict::Vulnerable);
         let mut verdicts = Self {
             findings: HashMap::new(),
+            vulnerabilities: vulnerable.map(|finding| (finding.cell.clone(), finding.clone())).collect(),
             unproven_cells: unproven.cloned().collect(),
             unproven_identities: identity_statuses
                 .iter()
@@ -107,8 +110,6 @@ impl RunVerdicts {
                 id: finding.id.clone(),
                 verdict: finding.verdict,
                 waived: finding.waived,
-                rule: finding.rule,
-                leak: finding.leak,
                 is_fabricated: finding.stands_for.is_some(),
             };
             for cell in finding.witnesses.iter().cloned().chain([Cell::new(&finding.cell.subject, finding.sender())]) {
@@ -122,6 +123,28 @@ impl RunVerdicts {
 
     pub fn finding(&self, cell: &MatrixCell) -> Option<&FindingMark> {
         (!self.findings.is_empty()).then(|| self.findings.get(&Cell::new(&cell.subject, &cell.identity)))?
+    }
+
+    pub fn vulnerabilities(&self) -> impl Iterator<Item = &Finding> {
+        self.vulnerabilities.values()
+    }
+
+    pub fn vulnerability(&self, cell: &MatrixCell) -> Option<&Finding> {
+        (!self.vulnerabilities.is_empty()).then(|| self.vulnerabilities.get(&cell.name()))?
+    }
+
+    /// Returns the cells whose answer proves no refusal: those that the run calls unproven, and those of a request that
+    /// has a finding and was served to nobody, since its object may be gone.
+    pub fn cells_in_doubt(&self, cells: &[MatrixCell]) -> HashSet<Cell> {
+        let mut unserved: HashSet<&Name> = self.findings.keys().map(|cell| &cell.subject).collect();
+        if unserved.is_empty() {
+            return self.unproven_cells.clone();
+        }
+        for served in cells.iter().filter(|cell| cell.access.is_served()) {
+            unserved.remove(&served.subject);
+        }
+        let of_unserved = cells.iter().filter(|cell| cell.measured && unserved.contains(&cell.subject));
+        of_unserved.map(MatrixCell::name).chain(self.unproven_cells.iter().cloned()).collect()
     }
 
     /// If the run looked for markers, an answer that was not searched to its end counts as unmeasured.

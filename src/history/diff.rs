@@ -7,16 +7,15 @@ use serde::Serialize;
 
 use super::drift::{self, Before, Drift};
 use super::events;
+use super::recorded_comparison::compare_recorded;
 use super::run_reference::Reference;
 use super::runs::{Run, RunFilter};
 use super::suite_diff::{Edit, edits};
 use crate::cell::Cell;
 use crate::error::{Error, Result};
-use crate::judge::{
-    self, Baseline, Comparison, Conclusion, DiffState, Finding, Grade, Judgement, Resolution, Rule, Verdict,
-};
+use crate::judge::{self, Baseline, Comparison, DiffState, Finding, Grade, Resolution, Rule, Verdict};
 use crate::ledger::{Ledger, RunState, Verb};
-use crate::suite::{Declaration, Selection};
+use crate::suite::Declaration;
 
 #[derive(Serialize)]
 pub struct RunDiff {
@@ -91,24 +90,6 @@ impl RunDiff {
         }
         Ok(Self { findings, declaration, access, before, after })
     }
-}
-
-/// Compares a sealed run with a baseline, as the run itself would have. Also returns the run's findings.
-pub(super) fn compare_recorded(
-    ledger: &Ledger,
-    run: &Run,
-    declaration: &Declaration,
-    baseline: &Baseline,
-) -> Result<(Vec<Finding>, Comparison)> {
-    let mut judgement = Judgement {
-        findings: events::records(ledger, run)?,
-        identity_statuses: events::records(ledger, run)?,
-        unproven: events::only_record::<Conclusion>(ledger, run)?.unproven,
-        ..Judgement::default()
-    };
-    let selection = Selection::new(declaration, events::plan_summary(ledger, run)?.selected.as_deref());
-    let comparison = judge::compare(&mut judgement, &selection, &events::evidence(ledger, run)?, baseline);
-    Ok((judgement.findings, comparison.for_run_in(run.state)))
 }
 
 /// If a reference fits several runs, `after` prefers a run to a map, and `before` the run that is most like `after`.

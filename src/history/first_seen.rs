@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::diff::compare_recorded;
 use super::events;
+use super::recorded_comparison::compare_recorded;
 use super::runs::{Run, RunFilter};
 use crate::error::Result;
 use crate::judge::{Baseline, Finding, FirstSeen, Resolution, Verdict};

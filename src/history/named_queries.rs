@@ -6,7 +6,7 @@ use super::selector::Selector;
 use super::time_spec::TimeSpec;
 use super::unknown_subject::known_subject;
 use crate::error::{Error, Result};
-use crate::ledger::{Ledger, Value, Verb, optional_parameters};
+use crate::ledger::{Ledger, Value, Verb, described_parameters, optional_parameters};
 use crate::text::listed;
 
 pub struct NamedQuery {
@@ -67,6 +67,20 @@ impl NamedQuery {
     }
 }
 
+/// Returns the parameter values for a user's own query, so that a copy of a report gives the report's rows. A parameter
+/// is read as a report reads it if the query describes it in a report's words, or describes `since` or `until` at all.
+pub fn bind_described(sql: &str, given: &[(String, Value)], ledger: &Ledger) -> Result<Vec<(String, Value)>> {
+    let is_as_in_a_report = |(name, value): &(String, Value)| {
+        let is_a_time = matches!((&**name, value), ("since" | "until", Value::Text(_)));
+        let mut of_reports = NamedQuery::ALL.iter().flat_map(|report| described_parameters(report.sql));
+        let described = described_parameters(sql).find(|(described, _)| described == name);
+        described.is_some_and(|described| is_a_time || of_reports.any(|known| known == described))
+    };
+    let (as_in_a_report, mut parameters): (Vec<_>, Vec<_>) = given.iter().cloned().partition(is_as_in_a_report);
+    parameters.extend(values(Selector::default(), &as_in_a_report, ledger)?);
+    Ok(parameters)
+}
+
 /// `--param since=7d` means the same as `--since 7d`. The SQL gets the time in the text format that the views use.
 fn values(mut selector: Selector, given: &[(String, Value)], ledger: &Ledger) -> Result<Vec<(String, Value)>> {
     let mut parameters = Vec::new();
@@ -84,10 +98,7 @@ fn values(mut selector: Selector, given: &[(String, Value)], ledger: &Ledger) ->
             "environment" | "env" => selector.environment = Some(text),
             "branch" => selector.branch = Some(text),
             "days" | "hours" | "changes" | "limit" if matches!(value, Value::Text(_)) => {
-                return Err(Error::new(
-                    format!("--param {name} is not a number"),
-                    format!("write it like --param {name}=7"),
-                ));
+                return Err(Error::new(format!("the parameter `{name}` is not a number"), "write one, such as 7"));
             }
             "subject" => parameters.push((name.clone(), Value::Text(known_subject(ledger, &text)?.to_string()))),
             _ => parameters.push((name.clone(), value.clone())),

@@ -3,6 +3,7 @@
 use super::runs::{HistoryKey, Run};
 use crate::error::Result;
 use crate::exit::Exit;
+use crate::judge::Resolution;
 use crate::ledger::{Ledger, RowResult, Verb, named_params, word_column};
 
 /// The runs of one verb in one history. They have the same cells, unless the suite was edited.
@@ -69,6 +70,18 @@ pub struct FindingPeriod {
     pub last_run: String,
     pub last_seen_at: String,
     pub ended: Option<RunRef>,
+}
+
+impl FindingPeriod {
+    /// Whether the finding had begun by this run of its history, and neither it nor an earlier run had ended it.
+    pub fn is_open_after(&self, run: &Run) -> bool {
+        let is_by_then = |other: &RunRef| (&other.at, &other.run_id) <= (&run.started_at, &run.run_id);
+        is_by_then(&self.first) && !self.ended.as_ref().is_some_and(is_by_then)
+    }
+
+    pub fn was_resolved(&self) -> bool {
+        self.outcome == Resolution::Resolved.to_string()
+    }
 }
 
 pub struct RunRef {

@@ -1,10 +1,11 @@
 //! Chooses runs by `--since`, `--until`, `--suite`, `--env` and `--branch`, and lists them for `veridor log`.
 
 use super::runs::{Run, RunFilter};
-use super::time_spec::{Bound, TimeSpec};
+use super::time_spec::{Bound, TimeSpec, check_order};
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, RowSink, Value, Verb};
 
+#[derive(Default)]
 pub struct Selector {
     pub since: Option<TimeSpec>,
     pub until: Option<TimeSpec>,
@@ -25,7 +26,7 @@ impl Selector {
         let is_narrowed = filter.suite.is_some() || filter.environment.is_some() || filter.branch.is_some();
         if is_narrowed && filter.newest(ledger, |_| true)?.is_none() {
             return Err(Error::new(
-                "no run in the ledger has that --suite, --env and --branch",
+                "no run in the ledger has that suite, environment and branch",
                 "`veridor log` lists the runs with their suite, environment and branch",
             ));
         }
@@ -34,9 +35,7 @@ impl Selector {
         let until = self.until.as_ref().map(|until| until.as_end(ledger, &scope_of(until))).transpose()?;
         filter.after = after.map_or(filter.after, |bound| bound.point);
         filter.until = until.map_or(filter.until, |bound| bound.point);
-        if filter.after.ms > filter.until.ms {
-            return Err(Error::new("--until is before --since", "swap them"));
-        }
+        check_order(&filter.after, &filter.until)?;
         Ok(filter)
     }
 }

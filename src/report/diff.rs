@@ -115,7 +115,7 @@ fn rows(out: &mut dyn Write, diff: &RunDiff, format: Format) -> io::Result<()> {
             Some(&change.identity),
             before.as_deref(),
             after.as_deref(),
-            change.marker.as_deref(),
+            change.marker.as_deref().or(change.field.as_deref()),
         ])?;
     }
     for edit in &diff.declaration {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::rows::{Format, RowWriter, markdown_text};
 use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, run_with_commit};
 use crate::history::drift::{
-    CellCounts, Change, ChangeKind, Drift, DriftGate, FailOnDrift, HistorySummary, SCHEMA_VERSION, Window,
+    CellCounts, Change, ChangeKind, Drift, DriftGate, Exposure, FailOnDrift, HistorySummary, SCHEMA_VERSION, Window,
 };
 use crate::ledger::{RowSink, ValueRef};
 use crate::observation::Access;
@@ -64,6 +64,7 @@ pub(super) fn gaps_and_windows(drift: &Drift) -> Vec<String> {
     lines
 }
 
+pub const UNPROVEN_CLOSING: &str = "may still be open, because the newest answer does not prove a refusal";
 const NO_RUN: &str = "There is no run in this period, so nothing was compared.";
 
 fn text(terminal: &mut Terminal<'_>, drift: &Drift, gate: &DriftGate) -> io::Result<()> {
@@ -169,11 +170,12 @@ pub(super) fn answer(status: Option<u16>, access: Access) -> String {
     status.map_or("no answer".to_owned(), |status| format!("{status} {access}"))
 }
 
-/// Describes a change, such as `404 refused -> 200 served` or `marker ann`.
+/// Describes a change, such as `404 refused -> 200 served`, `marker ann` or `field /budget`.
 pub fn movement(change: &Change) -> Option<String> {
     let [before, after] = answers(change);
     let of_marker = change.marker.as_ref().map(|marker| format!("marker {marker}"));
-    of_marker.or(before.zip(after).map(|(before, after)| format!("{before} -> {after}")))
+    let of_exposure = change.exposure().map(|exposure| exposure.to_string());
+    of_marker.or(of_exposure).or(before.zip(after).map(|(before, after)| format!("{before} -> {after}")))
 }
 
 fn headline(terminal: &mut Terminal<'_>, change: &Change, remark: &str) -> io::Result<()> {
@@ -202,10 +204,13 @@ pub(super) fn gaps_and_counts(history: &HistorySummary) -> impl Iterator<Item = 
 }
 
 pub fn gaps(history: &HistorySummary) -> Vec<String> {
-    let blind = listed(&history.blind);
+    let unmeasured = Vec::from_iter(history.blind.iter().filter(|cell| !history.unproven_closings.contains(cell)));
+    let exposed = history.first_exposures.iter().map(|first| format!("{} ({})", first.cell, first.exposure));
     let crossing = history.first_sightings.iter().map(|seen| format!("{} (marker {})", seen.cell, seen.marker));
     let gaps = [
-        (format!("{} not measured by the newest run", counted(history.blind.len(), "blind cell")), blind),
+        (format!("{} not measured by the newest run", counted(unmeasured.len(), "blind cell")), listed(unmeasured)),
+        (UNPROVEN_CLOSING.to_owned(), listed(&history.unproven_closings)),
+        ("a finding, with no earlier run that shows it absent".to_owned(), listed(exposed)),
         ("another's marker, with no earlier scan to compare".to_owned(), listed(crossing)),
         ("no earlier measurement at all".to_owned(), listed(&history.identities_without_before)),
         (
@@ -216,15 +221,19 @@ pub fn gaps(history: &HistorySummary) -> Vec<String> {
     gaps.into_iter().filter(|(_, which)| !which.is_empty()).map(|(what, which)| format!("{what}: {which}")).collect()
 }
 
-fn cells(history: &HistorySummary) -> String {
-    let cells = history.cells;
+/// Returns the counts that are shown only above zero, each with its words.
+pub fn further_counts(cells: CellCounts) -> impl Iterator<Item = (usize, &'static str)> {
     let further = [
         (cells.not_probed, "not probed in the period"),
         (cells.skipped, "skipped"),
         (cells.newly_skipped, "of those measured before"),
     ];
-    let further: String =
-        further.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}")).collect();
+    further.into_iter().filter(|(count, _)| *count > 0)
+}
+
+fn cells(history: &HistorySummary) -> String {
+    let cells = history.cells;
+    let further: String = further_counts(cells).map(|(count, what)| format!(", {count} {what}")).collect();
     format!(
         "{} compared, {} blind, {} late (first measured inside the period){further}",
         cells.compared, cells.blind, cells.late
@@ -243,7 +252,9 @@ fn what_was_exposed(window: &Window) -> String {
 /// Describes what a window exposed, such as `served, marker ann`.
 pub fn exposure(window: &Window) -> String {
     let markers = window.markers.iter().map(|marker| format!("marker {marker}"));
-    listed(window.reach.then(|| "served".to_owned()).into_iter().chain(markers))
+    let exposures = window.fields.iter().cloned().map(Exposure::Field).chain(window.effect.then_some(Exposure::Effect));
+    let served = window.reach.then(|| "served".to_owned());
+    listed(served.into_iter().chain(markers).chain(exposures.map(|exposure| exposure.to_string())))
 }
 
 fn when_exposed(window: &Window) -> String {
@@ -260,7 +271,7 @@ pub(super) fn rows<'c>(
     changes: impl IntoIterator<Item = &'c Change>,
     format: Format,
 ) -> io::Result<()> {
-    const COLUMNS: [&str; 18] = [
+    const COLUMNS: [&str; 19] = [
         "kind",
         "subject",
         "identity",
@@ -279,6 +290,7 @@ pub(super) fn rows<'c>(
         "after_access",
         "before_at",
         "after_at",
+        "field",
     ];
     let mut writer = RowWriter::new(out, format);
     writer.columns(&COLUMNS)?;

@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use super::drift;
 use super::rows::{Format, markdown_text};
 use super::terminal::{BAD, DOUBTFUL, FAINT, PLAIN, STRONG, Terminal, run_with_commit};
-use crate::history::drift::{CellTimeline, Change};
-use crate::history::{MatrixCell, Run};
+use crate::history::drift::{CellTimeline, Change, Measurement};
 use crate::text::counted;
 
 pub fn write(out: &mut dyn Write, subject: &str, timelines: &[CellTimeline], format: Format) -> io::Result<()> {
@@ -31,6 +30,9 @@ pub fn caveats(timelines: &[CellTimeline]) -> impl Iterator<Item = String> {
 fn unknown_state(timeline: &CellTimeline) -> Option<String> {
     if timeline.is_removed {
         return Some("no longer tested: the newest run does not have it".to_owned());
+    }
+    if timeline.is_unproven_closing {
+        return Some(drift::UNPROVEN_CLOSING.to_owned());
     }
     (timeline.unmeasured_since > 0)
         .then(|| format!("not measured by the last {}", counted(timeline.unmeasured_since, "run")))
@@ -75,13 +77,15 @@ fn text(terminal: &mut Terminal<'_>, subject: &str, timelines: &[CellTimeline]) 
     )
 }
 
-fn measurement(terminal: &mut Terminal<'_>, what: &str, (run, cell): &(Run, MatrixCell)) -> io::Result<()> {
+fn measurement(terminal: &mut Terminal<'_>, what: &str, measurement: &Measurement) -> io::Result<()> {
+    let Measurement { run, cell, exposures } = measurement;
     let markers: String = cell.foreign_markers.iter().map(|marker| format!(", with marker {marker}")).collect();
+    let exposures: String = exposures.iter().map(|exposure| format!(", with {exposure}")).collect();
     let seen_in = run_with_commit(&run.run_id, run.git_commit.as_deref());
     terminal.led_by(
         FAINT,
         lead(&run.started_at, what),
-        format_args!("{}{markers} in {seen_in}", drift::answer(cell.status, cell.access)),
+        format_args!("{}{markers}{exposures} in {seen_in}", drift::answer(cell.status, cell.access)),
     )
 }
 

@@ -4,13 +4,16 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::badges::{change_badge, link_to_run_before, run_link, what_moved};
+use super::figures::{count_figure, rounded};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab, explained};
+use super::period_end;
 use super::request::PageRequest;
 use crate::error::Result;
-use crate::history::drift::{self, Before, Drift};
-use crate::history::{Run, RunFilter, TimeSpec};
-use crate::report::drift::{SCOPE, exposure, gaps, without_changes};
+use crate::history::drift::{self, Drift, DriftRequest};
+use crate::history::{Bound, RunFilter, TimeSpec};
+use crate::ledger::Verb;
+use crate::report::drift::{SCOPE, exposure, further_counts, gaps, without_changes};
 use crate::report::html::parts::{self, Tone, capitalised, cell_name, figure, formatted, notice};
 use crate::text::counted;
 
@@ -21,14 +24,14 @@ const RUNS_OFFERED: usize = 100;
 const CHANGES_ON_A_PAGE: usize = 100;
 
 pub fn page(request: &PageRequest<'_>) -> Result<Page> {
-    let Some(picker) = &HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let Some(mut picker) = HistoryPicker::of(request)? else { return Ok(request.first_steps()) };
+    let compared = period_end::choose(request, &mut picker).and_then(|end| compare(request, &picker, end));
     let offered = picker.filter().find(request.ledger, RUNS_OFFERED, |_| true)?;
     let point = |label: &str, key: &str, default: &str| {
         html! {
             label { (label) input name=(key) value=[request.url.get(key)] placeholder=(default) list="runs" autocomplete="off"; }
         }
     };
-    let compared = compare(request, picker);
     let status = if compared.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
     let body = html! {
         (picker.heading("Drift", "/drift"))
@@ -42,7 +45,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
                 }
             }
             button.primary { "Compare" }
-            p.faint { "Pick a run, or write 30d, a date, git:COMMIT or a baseline's name." }
+            p.faint { "Pick a run, or write 30d, a date, a commit, branch:NAME or a baseline's name." }
         }
         (compared.unwrap_or_else(|error| explained(&error)))
         p.scope { (SCOPE) }
@@ -50,31 +53,29 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     Ok(Page::new(Tab::Drift, "Drift", body).with_status(status))
 }
 
-fn compare(request: &PageRequest<'_>, picker: &HistoryPicker) -> Result<Markup> {
-    let (ledger, scope) = (request.ledger, picker.filter());
-    // A branch or a commit that this history lacks may be another's, as when a pull request is compared with main.
-    let of_suite = RunFilter { branch: None, environment: None, ..scope.clone() };
-    let since = TimeSpec::parse(request.url.get("since").unwrap_or(DEFAULT_SINCE));
-    let start = since.as_start(ledger, &scope).or_else(|_| since.as_start(ledger, &of_suite))?;
-    let end = request.url.get("until").map(|until| TimeSpec::parse(until).as_end(ledger, &scope)).transpose()?;
-    let until = end.map_or(scope.until.clone(), |end| end.point);
-    let mut runs =
-        RunFilter { after: start.point.clone(), until, ..scope.clone() }.find(ledger, usize::MAX, |_| true)?;
-    runs.reverse();
-    let (Some(first), Some(last)) = (runs.first().cloned(), runs.last().cloned()) else {
+/// Asks what `veridor drift` asks when its flags name the picker's history.
+fn compare(request: &PageRequest<'_>, picker: &HistoryPicker, end: Option<Bound>) -> Result<Markup> {
+    let asked = DriftRequest {
+        since: TimeSpec::parse(request.url.get("since").unwrap_or(DEFAULT_SINCE)),
+        until: end.map(TimeSpec::from),
+        among: RunFilter::of(Verb::PROBING).in_history(&picker.chosen.key),
+    };
+    let max_runs = if request.url.get("every").is_some() { usize::MAX } else { MAX_RUNS_READ };
+    let (drift, unread) = drift::drift_within(request.ledger, &asked, max_runs)?;
+    let Some(history) = drift.histories.first() else {
         return Ok(notice(Tone::Doubtful, "This history has no run in that period, so nothing was compared."));
     };
-    if runs.len() <= MAX_RUNS_READ || request.url.get("every").is_some() {
-        let before_from = start.run.map_or(picker.chosen.key.clone(), |run| run.history);
-        return Ok(shown(request, picker, &drift::through(ledger, runs, before_from, start.point)?, true));
-    }
-    let earlier = start.run.or(RunFilter { until: start.point, ..scope }.newest(ledger, Run::is_whole_and_finished)?);
     Ok(html! {
-        (notice(Tone::Doubtful, html! {
-            "Only the two ends of " (counted(runs.len(), "run")) " were compared, so what opened and closed between them is not shown. "
-            a href=(request.url.clone().with("every", 1)) { "Read every run" }
-        }))
-        (shown(request, picker, &drift::against(ledger, last, Before::Run(earlier.unwrap_or(first)))?, false))
+        @if let Some(other) = &history.compared_with {
+            (notice(Tone::Plain, format!("The earlier measurements are those of {other}.")))
+        }
+        @if unread > 0 {
+            (notice(Tone::Doubtful, html! {
+                "Only the two ends of " (counted(history.runs + unread, "run")) " were compared, so what opened and closed between them is not shown. "
+                a href=(request.url.clone().with("every", 1)) { "Read every run" }
+            }))
+        }
+        (shown(request, picker, &drift, unread == 0))
     })
 }
 
@@ -86,12 +87,13 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
     let (cells, windows) = (drift.cells, &drift.windows);
     html! {
         div.figures {
-            (figure(Tone::Bad.if_any(opened), &opened.to_string(), "changes to more access"))
-            (figure(Tone::Plain, &(changes.len() - opened).to_string(), "other changes"))
-            @if has_windows { (figure(Tone::Bad.if_any(windows.len()), &windows.len().to_string(), "exposure windows")) }
-            (figure(Tone::Plain, &cells.compared.to_string(), "cells compared"))
-            (figure(Tone::Doubtful.if_any(cells.blind), &cells.blind.to_string(), "blind in the newest run"))
-            (figure(Tone::Plain, &cells.late.to_string(), "first measured in the period"))
+            (count_figure(Tone::Bad, opened, "change", "to more access"))
+            (count_figure(Tone::Plain, changes.len() - opened, "other change", ""))
+            @if has_windows { (count_figure(Tone::Bad, windows.len(), "exposure window", "")) }
+            (count_figure(Tone::Plain, cells.compared, "cell", "compared"))
+            (count_figure(Tone::Doubtful, cells.blind, "cell", "blind in the newest run"))
+            (count_figure(Tone::Plain, cells.late, "cell", "first measured in the period"))
+            @for (count, what) in further_counts(cells) { (figure(Tone::Doubtful, &count.to_string(), what)) }
         }
         @for gap in drift.histories.iter().flat_map(gaps) { (notice(Tone::Doubtful, capitalised(gap))) }
         h2 { "Changes" }
@@ -111,7 +113,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
             })),
         }
         (pager)
-        @if !windows.is_empty() {
+        @if has_windows && !windows.is_empty() {
             h2 { "Opened, and closed again" }
             (parts::table("Exposure windows", &["Cell", "What", "For", "Opened", "Closed"], html! {
                 @for window in windows.iter().take(CHANGES_ON_A_PAGE) {
@@ -127,10 +129,4 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
             (parts::left_out(windows.len(), CHANGES_ON_A_PAGE, "window"))
         }
     }
-}
-
-fn rounded(seconds: u64) -> String {
-    let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
-    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= 2 * length).unwrap_or((1, "second"));
-    counted(((seconds + length / 2) / length) as usize, unit)
 }

@@ -123,11 +123,11 @@ impl HeatMapTable<'_> {
 
     fn present(&self, row: &HeatMapRow) -> Markup {
         let newest = row.newest();
-        let since = row.open_since().filter(|_| newest.cell_state <= CellState::Opened);
-        let since = since.map(|(span, is_dated)| (&self.heat_map.runs[span.runs.start], is_dated));
+        let since = row.present_opening().filter(|_| newest.cell_state <= CellState::Opened);
+        let since = since.map(|opening| (&self.heat_map.runs[opening.first.runs.start], opening.is_dated));
         html! {
             @match since {
-                _ if row.is_removed(self.heat_map) => span.faint { "No longer tested" },
+                _ if row.is_removed(&self.heat_map.runs) => span.faint { "No longer tested" },
                 _ if newest.runs.end < self.heat_map.runs.len() => span.chip.unmeasured { i {} "left out" },
                 Some((run, true)) => span.since.(class(newest.cell_state)) {
                     "Since " (formatted(&run.started_at, "%-d %b")) " " (commit(run.git_commit.as_deref()))
@@ -135,6 +135,7 @@ impl HeatMapTable<'_> {
                 Some((run, false)) => span.since.(class(newest.cell_state)) { "Since " (formatted(&run.started_at, "%-d %b")) " or before" },
                 None => (grid::chip(&newest.cell, newest.cell_state, newest.finding.as_ref())),
             }
+            @if row.has_open_finding && (since.is_none() || newest.runs.end < self.heat_map.runs.len()) { " " strong { "still open" } }
         }
     }
 }

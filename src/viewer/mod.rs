@@ -2,6 +2,7 @@
 
 mod badges;
 mod drift;
+mod figures;
 mod findings;
 mod heat_map;
 mod history_page;
@@ -11,6 +12,7 @@ mod matrix;
 mod mutation;
 mod origin_check;
 mod page_url;
+mod period_end;
 mod request;
 mod runs;
 mod sql_page;

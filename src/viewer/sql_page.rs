@@ -19,6 +19,7 @@ use crate::text::{counted, shortened};
 
 const MAX_ROWS_SHOWN: usize = 500;
 const MAX_SHOWN_VALUE_LENGTH: usize = 1_000;
+const LONG_VALUE_PREVIEW: usize = 200;
 const EXAMPLE: &str = "SELECT started_at, git_commit, subject, status\nFROM matrix\nWHERE identity = 'anonymous' AND access = 'served'\nLIMIT 100";
 
 fn query_of(url: &PageUrl) -> Result<Option<Query<'_>>> {
@@ -94,7 +95,7 @@ fn form(source: Source<'_>, url: &PageUrl) -> Markup {
                     details {
                         summary { "Its SQL" }
                         pre { (report.sql) }
-                        p { a href=(PageUrl::new("/sql").with("q", report.sql).with("draft", 1)) { "Edit a copy" } }
+                        p { a href=(url.clone().with("report", "").with("q", report.sql).with("draft", 1)) { "Edit a copy" } }
                     }
                 }
                 Source::Sql(sql) => {
@@ -131,7 +132,10 @@ fn rows(lines: &[u8], url: &PageUrl) -> Markup {
                 tr { @for value in row.values() { td {
                     @match value {
                         Value::Null => span.faint { "NULL" },
-                        Value::String(text) => (shortened(text, MAX_SHOWN_VALUE_LENGTH)),
+                        Value::String(text) if text.chars().count() > MAX_SHOWN_VALUE_LENGTH => {
+                            details { summary { (shortened(text, LONG_VALUE_PREVIEW)) } (text) }
+                        },
+                        Value::String(text) => (text),
                         number => (number.to_string()),
                     }
                 } } }

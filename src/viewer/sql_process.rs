@@ -103,8 +103,21 @@ impl Queries {
         stderr.read_to_end(&mut message).await?;
         let message = String::from_utf8_lossy(&message);
         let (cause, remedy) = message.split_once("\nhelp: ").unwrap_or((&message, "check the query"));
-        Ok(Err(Error::new(cause.trim_start_matches("error: "), remedy.trim_end())))
+        Ok(Err(Error::new(cause.trim_start_matches("error: "), without_flags(remedy.trim_end()))))
     }
+}
+
+/// The console has fields and a download where the command has flags.
+fn without_flags(remedy: &str) -> String {
+    if let Some((name, _)) = remedy.strip_prefix("pass --param ").and_then(|rest| rest.split_once('=')) {
+        return format!(
+            "add the line `-- :{name} what it means` to the query, and run it to get a field for the value"
+        );
+    }
+    remedy
+        .replace("drop that --param", "empty its field")
+        .replace("redirect the output with --format csv or json", "download them")
+        .replace("choose one with --suite", "name the suite too")
 }
 
 /// What every request to the viewer shares.

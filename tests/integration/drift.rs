@@ -155,7 +155,7 @@ fn a_period_that_cannot_be_read_is_refused() {
         project.drift(&["--since", since]).rejects("no run in the ledger matches");
     }
     project.drift(&["--since", &ids[0][..4]]).rejects("is ambiguous");
-    project.drift(&["--since", "1h", "--until", "2h"]).rejects("--until is before --since");
+    project.drift(&["--since", "1h", "--until", "2h"]).rejects("the period ends before it starts");
 }
 
 #[test]

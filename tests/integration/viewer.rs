@@ -50,7 +50,7 @@ impl<'p> Viewer<'p> {
     }
 
     /// The shade of each tile in the heat map's row for this identity, oldest first.
-    fn shades(&self, identity: &str, query: &str) -> Vec<String> {
+    pub fn shades(&self, identity: &str, query: &str) -> Vec<String> {
         let page = self.get(&format!("/?identity={identity}&{query}")).body;
         let row = page.rsplit("<tr>").next().unwrap().split("<td class=\"now\"").next().unwrap();
         let tiles = |link: &str| vec![link.split('"').next().unwrap().to_owned(); link.matches("<i>").count()];
@@ -76,7 +76,7 @@ impl<'p> Viewer<'p> {
     }
 }
 
-fn text_of(html: &str) -> String {
+pub fn text_of(html: &str) -> String {
     html.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text)).collect()
 }
 
@@ -135,7 +135,7 @@ fn an_empty_ledger_gets_help_and_a_new_run_shows_on_reload() {
     server.deploy(bob_gets(invoice()));
     project.run(&["--commit", "second"]).exits(1);
     server.take_requests();
-    viewer.shows("/", 200, "1cells open");
+    viewer.shows("/", 200, "1cell open");
     viewer.crawl();
     assert_eq!(server.requests(), []);
     for path in ["/nowhere", "/runs/1999", "/runs/2", "/timeline?subject=invoice&identity=eve"] {
@@ -162,7 +162,7 @@ fn an_opening_stands_out_and_no_doubt_looks_safe() {
         viewer.shades("bob", ""),
         ["withheld", "unmeasured", "vulnerable", "unmeasured", "unmeasured", "differs"]
     );
-    viewer.shows("/?until=55h", 200, "1cells open when last measured");
+    viewer.shows("/?until=55h", 200, "1cell open when last measured");
     viewer.shows("/timeline?subject=invoice&identity=bob", 200, "c0");
     viewer.shows("/runs", 200, "Not measured");
     viewer.shows("/drift?since=85h&until=65h", 200, "404 refused → 200 served");
@@ -212,9 +212,9 @@ fn a_long_history_is_paged_and_says_what_it_leaves_out() {
     let viewer = Viewer::start(&project, &[]);
     assert_eq!((viewer.shades("bob", "").len(), viewer.shades("bob", "until=90h").len()), (90, 10));
     viewer.shows("/", 200, "← Older");
-    viewer.shows("/?runs=daily", 200, "Only the last whole run of each day");
+    viewer.shows("/?runs=daily", 200, "Only the gravest run of each day");
     viewer.shows("/drift", 200, "Only the two ends of 99 runs were compared");
-    viewer.shows("/drift?every=1", 200, "1exposure windows");
+    viewer.shows("/drift?every=1", 200, "1exposure window");
 }
 
 #[test]

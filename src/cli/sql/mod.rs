@@ -8,6 +8,7 @@ use super::terminal;
 use crate::error::Result;
 use crate::exit::Exit;
 use crate::fs::{self, MIB};
+use crate::history;
 use crate::ledger::{Ledger, Query, VIEWS, Value};
 use crate::report::rows::Format;
 use time_limit::TimeLimit;
@@ -48,7 +49,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         (Some("-") | None, _) => fs::read(std::io::stdin(), &"standard input", MAX_QUERY_BYTES)?,
         (Some(sql), _) => sql.to_owned(),
     };
-    arguments.console.print(arguments.console.location.open()?, &sql, &arguments.console.param)
+    let ledger = arguments.console.location.open()?;
+    let parameters = history::bind_described(&sql, &arguments.console.param, &ledger)?;
+    arguments.console.print(ledger, &sql, &parameters)
 }
 
 impl SqlArguments {

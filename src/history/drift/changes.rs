@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, VecDeque};
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::readings::{Reading, RunReadings};
+use super::exposure::Exposure;
+use super::reading::Reading;
+use super::readings::RunReadings;
 use super::usable_readings::{PlanHistory, UsableReadings};
 use crate::cell::Cell;
 use crate::history::runs::{HistoryKey, Run};
@@ -19,8 +21,12 @@ pub enum ChangeKind {
     ReachOpened,
     MarkerAppeared,
     GuardPassed,
+    FieldAppeared,
+    EffectAppeared,
     ReachClosed,
     MarkerGone,
+    FieldGone,
+    EffectGone,
     StatusChanged,
     Added,
     Removed,
@@ -28,7 +34,10 @@ pub enum ChangeKind {
 
 impl ChangeKind {
     pub fn is_more_access(self) -> bool {
-        matches!(self, Self::ReachOpened | Self::MarkerAppeared | Self::GuardPassed)
+        matches!(
+            self,
+            Self::ReachOpened | Self::MarkerAppeared | Self::GuardPassed | Self::FieldAppeared | Self::EffectAppeared
+        )
     }
 
     /// Whether the change is to what is sent, rather than to an answer.
@@ -43,6 +52,7 @@ pub struct Change {
     pub subject: Name,
     pub identity: Name,
     pub marker: Option<Name>,
+    pub field: Option<String>,
     pub before_run: String,
     pub after_run: String,
     pub before_commit: Option<String>,
@@ -59,14 +69,26 @@ pub struct Change {
     pub history: HistoryKey,
 }
 
+impl Change {
+    pub fn exposure(&self) -> Option<Exposure> {
+        let is_of_an_effect = matches!(self.kind, ChangeKind::EffectAppeared | ChangeKind::EffectGone);
+        self.field.clone().map(Exposure::Field).or(is_of_an_effect.then_some(Exposure::Effect))
+    }
+}
+
 /// Access that opened and closed again inside the period.
 #[derive(Serialize, Deserialize)]
 pub struct Window {
     pub subject: Name,
     pub identity: Name,
-    /// Whether the identity was served during the window. If not, it only received other identities' markers.
+    /// Whether the identity was served during the window, and not before or after it.
     pub reach: bool,
     pub markers: Vec<Name>,
+    #[serde(default)]
+    pub fields: Vec<String>,
+    /// Whether the write took effect during the window.
+    #[serde(default)]
+    pub effect: bool,
     pub opened_run: String,
     pub closed_run: String,
     pub opened_commit: Option<String>,
@@ -88,6 +110,9 @@ pub fn find(run_readings: &RunReadings, history: &HistoryKey) -> (Vec<Change>, V
         for marker in markers_in(readings) {
             cell.compare_marker(marker, &UsableReadings::of_marker(marker, readings));
         }
+        for exposure in exposures_in(readings) {
+            cell.compare_exposure(exposure, &UsableReadings::of_exposure(exposure, readings));
+        }
         plans.iter().for_each(|plan| cell.compare_plan(&plan.states(readings)));
         windows.append(&mut cell.windows);
     }
@@ -102,12 +127,19 @@ pub fn each_step(key: &Cell, readings: &VecDeque<Reading>, history: &HistoryKey)
     for marker in markers_in(readings) {
         UsableReadings::of_marker(marker, readings).steps().for_each(|step| cell.compare_marker(marker, &step));
     }
+    for exposure in exposures_in(readings) {
+        UsableReadings::of_exposure(exposure, readings).steps().for_each(|step| cell.compare_exposure(exposure, &step));
+    }
     changes.sort_by(|a, b| (&a.after_at, &a.after_run).cmp(&(&b.after_at, &b.after_run)));
     changes
 }
 
 fn markers_in(readings: &VecDeque<Reading>) -> BTreeSet<&Name> {
     readings.iter().flat_map(|reading| &reading.cell.foreign_markers).collect()
+}
+
+fn exposures_in(readings: &VecDeque<Reading>) -> BTreeSet<&Exposure> {
+    readings.iter().flat_map(Reading::present_exposures).collect()
 }
 
 struct CellDrift<'c> {
@@ -122,14 +154,14 @@ impl CellDrift<'_> {
         let is_served = |reading: &Reading| reading.cell.access.is_served();
         if let Some((before, after)) = answers.net_change(is_served) {
             let kind = if is_served(after) { ChangeKind::ReachOpened } else { ChangeKind::ReachClosed };
-            self.add_change(kind, None, before, after);
+            self.add_change(kind, before, after);
         } else if let Some((before, after)) = answers
             .net_change(|reading| (reading.cell.status, reading.cell.is_past_the_guard()))
             .filter(|(before, after)| before.cell.access == Access::Refused && after.cell.is_past_the_guard())
         {
-            self.add_change(ChangeKind::GuardPassed, None, before, after);
+            self.add_change(ChangeKind::GuardPassed, before, after);
         } else if let Some((before, after)) = answers.net_change(|reading| reading.cell.status) {
-            self.add_change(ChangeKind::StatusChanged, None, before, after);
+            self.add_change(ChangeKind::StatusChanged, before, after);
         }
         for (opened, closed) in answers.windows(is_served) {
             self.window(&opened.run.run, &closed.run.run).reach = true;
@@ -140,10 +172,28 @@ impl CellDrift<'_> {
         let is_seen = |reading: &Reading| reading.saw(marker);
         if let Some((before, after)) = usable.net_change(is_seen) {
             let kind = if is_seen(after) { ChangeKind::MarkerAppeared } else { ChangeKind::MarkerGone };
-            self.add_change(kind, Some(marker), before, after);
+            self.add_change(kind, before, after).marker = Some(marker.clone());
         }
         for (opened, closed) in usable.windows(is_seen) {
             self.window(&opened.run.run, &closed.run.run).markers.push(marker.clone());
+        }
+    }
+
+    fn compare_exposure(&mut self, exposure: &Exposure, usable: &UsableReadings<'_>) {
+        let is_present = |reading: &Reading| reading.has(exposure) == Some(true);
+        if let Some((before, after)) = usable.net_change(is_present) {
+            let kind = match (exposure, is_present(after)) {
+                (Exposure::Field(_), true) => ChangeKind::FieldAppeared,
+                (Exposure::Field(_), false) => ChangeKind::FieldGone,
+                (Exposure::Effect, true) => ChangeKind::EffectAppeared,
+                (Exposure::Effect, false) => ChangeKind::EffectGone,
+            };
+            self.add_change(kind, before, after).field = exposure.field().cloned();
+        }
+        for (opened, closed) in usable.windows(is_present) {
+            let window = self.window(&opened.run.run, &closed.run.run);
+            window.fields.extend(exposure.field().cloned());
+            window.effect |= *exposure == Exposure::Effect;
         }
     }
 
@@ -159,9 +209,8 @@ impl CellDrift<'_> {
         }
     }
 
-    fn add_change(&mut self, kind: ChangeKind, marker: Option<&Name>, before: &Reading, after: &Reading) {
+    fn add_change(&mut self, kind: ChangeKind, before: &Reading, after: &Reading) -> &mut Change {
         let change = Change {
-            marker: marker.cloned(),
             before_status: before.cell.status,
             after_status: after.cell.status,
             before_access: Some(before.cell.access),
@@ -169,7 +218,9 @@ impl CellDrift<'_> {
             request_edited: before.cell.request_version != after.cell.request_version,
             ..self.between(kind, &before.run.run, &after.run.run)
         };
+        let position = self.changes.len();
         self.changes.push(change);
+        &mut self.changes[position]
     }
 
     fn between(&self, kind: ChangeKind, before: &Run, after: &Run) -> Change {
@@ -178,6 +229,7 @@ impl CellDrift<'_> {
             subject: self.key.subject.clone(),
             identity: self.key.identity.clone(),
             marker: None,
+            field: None,
             before_run: before.run_id.clone(),
             after_run: after.run_id.clone(),
             before_commit: before.git_commit.clone(),
@@ -193,7 +245,7 @@ impl CellDrift<'_> {
         }
     }
 
-    /// Reach and markers that opened and closed together share one window.
+    /// All that opened and closed together shares one window.
     fn window(&mut self, opened: &Run, closed: &Run) -> &mut Window {
         let known = self
             .windows
@@ -205,6 +257,8 @@ impl CellDrift<'_> {
                 identity: self.key.identity.clone(),
                 reach: false,
                 markers: Vec::new(),
+                fields: Vec::new(),
+                effect: false,
                 opened_run: opened.run_id.clone(),
                 closed_run: closed.run_id.clone(),
                 opened_commit: opened.git_commit.clone(),

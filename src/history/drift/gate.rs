@@ -12,7 +12,7 @@ use crate::text::{counted, listed};
 pub enum FailOnDrift {
     /// Report only
     None,
-    /// More access: reach_opened, marker_appeared or guard_passed
+    /// More access: reach_opened, marker_appeared, guard_passed, field_appeared or effect_appeared
     Opened,
     /// Any change
     Any,

@@ -1,20 +1,21 @@
 //! Chooses the histories that a drift request reports, and the runs of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::history::run_reference::Reference;
 use crate::history::runs::{HistoryKey, Point, Run, RunFilter};
-use crate::history::selector::Selector;
-use crate::history::time_spec::{Bound, TimeSpec};
+use crate::history::time_spec::{Bound, TimeSpec, check_order};
 use crate::ledger::{Ledger, Verb};
 
-pub struct DriftRequest {
+/// More than one run is kept at each end, so that an outage or a partial run there hides no change.
+const RUNS_AT_EACH_END: usize = 10;
+
+pub struct DriftRequest<'r> {
     pub since: TimeSpec,
     pub until: Option<TimeSpec>,
-    pub suite: Option<String>,
-    pub environment: Option<String>,
-    pub branch: Option<String>,
+    /// The histories to choose from.
+    pub among: RunFilter<'r>,
 }
 
 pub struct Period {
@@ -26,16 +27,22 @@ pub struct Period {
     pub start: Point,
 }
 
+impl Period {
+    /// Keeps the first and the last runs of each verb, and returns how many runs it dropped.
+    pub fn keep_only_the_ends(&mut self) -> usize {
+        let mut dropped = HashSet::new();
+        for verb in Verb::PROBING {
+            let of_verb = self.runs.iter().filter(|run| run.verb == *verb).map(|run| run.number);
+            dropped.extend(Vec::from_iter(of_verb.skip(RUNS_AT_EACH_END)).into_iter().rev().skip(RUNS_AT_EACH_END));
+        }
+        self.runs.retain(|run| !dropped.contains(&run.number));
+        dropped.len()
+    }
+}
+
 /// Returns the periods to report, and the histories that have runs in the same time but were not chosen.
-pub fn choose(ledger: &Ledger, request: &DriftRequest) -> Result<(Vec<Period>, Vec<HistoryKey>)> {
-    let histories = Selector {
-        since: None,
-        until: None,
-        suite: request.suite.clone(),
-        environment: request.environment.clone(),
-        branch: request.branch.clone(),
-    };
-    let asked = histories.filter(ledger, Verb::PROBING)?;
+pub fn choose(ledger: &Ledger, request: &DriftRequest<'_>) -> Result<(Vec<Period>, Vec<HistoryKey>)> {
+    let asked = request.among.clone();
     let end = request.until.as_ref().map(|until| until.as_end(ledger, &asked)).transpose()?;
     let until = end.as_ref().map_or(Point::at(i64::MAX), |end| end.point.clone());
     let start = start(ledger, &request.since, &asked)?;
@@ -64,8 +71,8 @@ pub fn choose(ledger: &Ledger, request: &DriftRequest) -> Result<(Vec<Period>, V
     // A pull request's last run may be older than the run of main that it is compared with.
     if first.is_some_and(|first| !is_chosen(&chosen, &first.history)) && newest.is_none() {
         runs.extend(chosen.newest(ledger, |_| true)?);
-    } else if start.point.ms > in_time.until.ms {
-        return Err(Error::new("--until is before --since", "swap them"));
+    } else {
+        check_order(&start.point, &in_time.until)?;
     }
 
     let mut by_history: BTreeMap<HistoryKey, Vec<Run>> = BTreeMap::new();
@@ -91,6 +98,7 @@ fn is_chosen(chosen: &RunFilter<'_>, key: &HistoryKey) -> bool {
 /// A branch or a commit may have runs in several suites and environments. This prefers the run with the same
 /// suite and environment as the newest run, and otherwise takes any run of the suite.
 fn start(ledger: &Ledger, since: &TimeSpec, asked: &RunFilter<'_>) -> Result<Bound> {
+    let since = &since.understood(ledger, asked)?;
     let TimeSpec::Run(reference @ (Reference::Branch(_) | Reference::Commit(_))) = since else {
         return since.as_start(ledger, asked);
     };

@@ -3,41 +3,17 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
+use super::absences::{ExposureJudge, mark_unproven_closings};
 use super::periods::Period;
+use super::reading::{OrderedRun, Reading};
 use crate::cell::Cell;
 use crate::error::Result;
-use crate::history::matrix::{Matrix, MatrixCell, MatrixReader};
+use crate::history::cell_state::RunVerdicts;
+use crate::history::matrix::{Matrix, MatrixReader};
 use crate::history::runs::{Run, RunFilter};
 use crate::ledger::{Ledger, Verb};
-use crate::text::Name;
 
 const MAX_RUNS_BACK: usize = 50;
-
-pub struct OrderedRun {
-    pub run: Run,
-    /// The run's position, which counts up from 0 through the period and down from -1 before it.
-    pub order: isize,
-    /// The markers whose absence means something in this run.
-    pub sought: HashSet<Name>,
-}
-
-impl OrderedRun {
-    pub fn in_period(&self) -> bool {
-        self.order >= 0
-    }
-}
-
-/// One cell in one run that planned it.
-pub struct Reading {
-    pub run: Rc<OrderedRun>,
-    pub cell: MatrixCell,
-}
-
-impl Reading {
-    pub fn saw(&self, foreign_marker: &Name) -> bool {
-        self.cell.foreign_markers.contains(foreign_marker)
-    }
-}
 
 #[derive(Default)]
 pub struct RunReadings {
@@ -52,7 +28,7 @@ impl RunReadings {
         let (mut run_readings, mut reader) = (Self::default(), MatrixReader::new(ledger));
         let mut verbs_without_plan: HashSet<Verb> = period.runs.iter().map(|run| run.verb).collect();
         for (order, run) in (0..).zip(period.runs) {
-            run_readings.add(reader.read(&run)?, run, order);
+            run_readings.add(reader.read(&run)?, RunVerdicts::read(ledger, &run, None)?, run, order);
         }
         let was_sent = |reading: &Reading| !reading.cell.is_skipped();
         let without_before = run_readings.cells.iter().filter(|(_, readings)| readings.iter().any(was_sent));
@@ -65,15 +41,20 @@ impl RunReadings {
             if !run.partial {
                 verbs_without_plan.remove(&run.verb);
             }
-            let matrix = reader.read(&run)?;
-            if matrix.lost_markers.is_empty() {
-                for settled in matrix.cells.iter().filter(|cell| cell.measured && cell.scan_complete) {
-                    without_before.remove(&settled.name());
-                }
-            }
-            run_readings.add(matrix, run, -back);
+            run_readings.add(reader.read(&run)?, RunVerdicts::read(ledger, &run, None)?, run, -back);
+            without_before.retain(|key| !has_its_before(&run_readings.cells[key], -back));
         }
-        Ok(run_readings)
+        run_readings.judged(ledger)
+    }
+
+    /// Marks what each reading shows to be absent, which depends on the readings around it.
+    pub fn judged(mut self, ledger: &Ledger) -> Result<Self> {
+        let mut judge = ExposureJudge::new(ledger);
+        for readings in self.cells.values_mut() {
+            mark_unproven_closings(readings);
+            judge.mark(readings)?;
+        }
+        Ok(self)
     }
 
     pub fn sorted_cells(&self) -> Vec<(&Cell, &VecDeque<Reading>)> {
@@ -83,14 +64,30 @@ impl RunReadings {
     }
 
     /// A run of the period goes after the others, and an earlier one before them.
-    pub fn add(&mut self, matrix: Matrix, run: Run, order: isize) {
+    pub fn add(&mut self, matrix: Matrix, verdicts: RunVerdicts, run: Run, order: isize) {
         fn extend<T>(list: &mut VecDeque<T>, item: T, order: isize) {
             if order >= 0 { list.push_back(item) } else { list.push_front(item) }
         }
-        let run = Rc::new(OrderedRun { run, order, sought: matrix.sought.into_iter().collect() });
-        for cell in matrix.cells {
-            extend(self.cells.entry(cell.name()).or_default(), Reading { run: run.clone(), cell }, order);
+        let Matrix { cells, sought, lost_markers, .. } = matrix;
+        let (sought, in_doubt) = (sought.into_iter().collect(), verdicts.cells_in_doubt(&cells));
+        let run = Rc::new(OrderedRun { run, order, sought, lost_markers, verdicts, in_doubt });
+        for cell in cells {
+            let readings = self.cells.entry(cell.name()).or_default();
+            let reading = Reading { run: run.clone(), cell, is_unproven_closing: false, exposures: Vec::new() };
+            extend(readings, reading, order);
         }
         extend(&mut self.runs, run, order);
     }
+}
+
+/// Whether the run at `order`, which is the oldest so far, gives the cell all that a comparison needs.
+fn has_its_before(readings: &VecDeque<Reading>, order: isize) -> bool {
+    let oldest = &readings[0];
+    // A doubtful answer may follow an opening that it does not close. If every answer is doubtful, none closes one.
+    let is_doubtful = |reading: &Reading| reading.is_in_doubt() || !reading.cell_state().is_known();
+    oldest.run.order == order
+        && oldest.run.lost_markers.is_empty()
+        && oldest.cell.measured
+        && oldest.cell.scan_complete
+        && (!is_doubtful(oldest) || readings.iter().all(is_doubtful))
 }

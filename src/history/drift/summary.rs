@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{self, Change, Window};
+use super::exposure::Exposure;
 use super::readings::RunReadings;
 use super::uncompared::Uncompared;
 use super::usable_readings::{PlanHistory, UsableReadings};
@@ -32,6 +33,12 @@ pub struct HistorySummary {
     pub cells: CellCounts,
     #[serde(with = "crate::cell::each_by_subject")]
     pub blind: Vec<Cell>,
+    /// The blind cells that were open, and whose newest answer does not prove them closed.
+    #[serde(default, with = "crate::cell::each_by_subject")]
+    pub unproven_closings: Vec<Cell>,
+    /// The fields and effects that a cell has now, and that no earlier run looked for.
+    #[serde(default)]
+    pub first_exposures: Vec<FirstExposure>,
     /// The markers that now reach another identity, in cells that were never searched for them before.
     pub first_sightings: Vec<FirstSighting>,
     /// The identities that no longer receive their own marker, so that its absence elsewhere says nothing.
@@ -50,6 +57,14 @@ pub struct FirstSighting {
     #[serde(flatten, with = "crate::cell::BySubject")]
     pub cell: Cell,
     pub marker: Name,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FirstExposure {
+    #[serde(flatten, with = "crate::cell::BySubject")]
+    pub cell: Cell,
+    #[serde(flatten)]
+    pub exposure: Exposure,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -90,6 +105,8 @@ impl Drift {
             runs: run_readings.runs.iter().filter(|run| run.in_period()).count(),
             cells: CellCounts::default(),
             blind: Vec::new(),
+            unproven_closings: Vec::new(),
+            first_exposures: Vec::new(),
             first_sightings: Vec::new(),
             owners_without_marker: Vec::new(),
             identities_without_before: Vec::new(),
@@ -145,8 +162,16 @@ fn count_cells(run_readings: &RunReadings, summary: &mut HistorySummary) {
         } else if newest.cell.is_skipped() {
             summary.cells.skipped += 1;
             summary.cells.newly_skipped += usize::from(!answers.is_empty());
-        } else if !newest.cell.measured {
+        } else if !newest.is_measured() {
             summary.blind.push(name());
+            summary.unproven_closings.extend(newest.is_unproven_closing.then(name));
+        }
+        let last_judged = readings.iter().rfind(|reading| !reading.exposures.is_empty());
+        for exposure in last_judged.iter().flat_map(|reading| reading.present_exposures()) {
+            let first = UsableReadings::of_exposure(exposure, readings).0[0];
+            if first.run.in_period() && first.has(exposure) == Some(true) {
+                summary.first_exposures.push(FirstExposure { cell: name(), exposure: exposure.clone() });
+            }
         }
         for marker in &newest.cell.foreign_markers {
             let scans = UsableReadings::of_marker(marker, readings).0;

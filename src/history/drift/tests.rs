@@ -2,6 +2,7 @@
 
 use super::readings::RunReadings;
 use super::{Change, Drift, DriftFlags, DriftGate, FailOnDrift, changes, uncompared};
+use crate::history::cell_state::RunVerdicts;
 use crate::history::matrix::{Matrix, MatrixCell};
 use crate::history::runs::{HistoryKey, Run};
 use crate::ledger::{RunState, Verb};
@@ -59,7 +60,7 @@ fn readings(written: &str) -> RunReadings {
     let earlier = before.iter().copied().enumerate().rev();
     for (position, written) in earlier.chain((before.len()..).zip(period.split_whitespace())) {
         let (matrix, run) = run(position, written);
-        run_readings.add(matrix, run, position as isize - before.len() as isize);
+        run_readings.add(matrix, RunVerdicts::default(), run, position as isize - before.len() as isize);
     }
     run_readings
 }

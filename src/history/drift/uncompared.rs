@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::readings::{Reading, RunReadings};
+use super::reading::Reading;
+use super::readings::RunReadings;
 use super::usable_readings::{PlanHistory, UsableReadings};
 use crate::cell::Cell;
 use crate::error::Result;

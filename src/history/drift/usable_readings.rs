@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::readings::{OrderedRun, Reading, RunReadings};
+use super::exposure::Exposure;
+use super::reading::{OrderedRun, Reading};
+use super::readings::RunReadings;
 use crate::history::runs::Run;
 use crate::ledger::Verb;
 use crate::text::Name;
@@ -12,15 +14,19 @@ pub struct UsableReadings<'t>(pub Vec<&'t Reading>);
 
 impl<'t> UsableReadings<'t> {
     pub fn of_answers(readings: &'t VecDeque<Reading>) -> Self {
-        Self::new(readings.iter().filter(|reading| reading.cell.measured))
+        Self::new(readings.iter().filter(|reading| reading.is_measured()))
     }
 
     /// A marker's presence always counts. Its absence counts only after a complete search that could have found it.
     pub fn of_marker(marker: &Name, readings: &'t VecDeque<Reading>) -> Self {
         let could_be_seen = |reading: &Reading| {
-            reading.cell.measured && reading.cell.scan_complete && reading.run.sought.contains(marker)
+            reading.is_measured() && reading.cell.scan_complete && reading.run.sought.contains(marker)
         };
         Self::new(readings.iter().filter(|reading| reading.saw(marker) || could_be_seen(reading)))
+    }
+
+    pub fn of_exposure(exposure: &Exposure, readings: &'t VecDeque<Reading>) -> Self {
+        Self::new(readings.iter().filter(|reading| reading.has(exposure).is_some()))
     }
 
     fn new(usable: impl Iterator<Item = &'t Reading>) -> Self {

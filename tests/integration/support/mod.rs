@@ -7,6 +7,7 @@ pub mod app;
 mod app_process;
 pub mod boards;
 pub mod browser;
+pub mod flawed;
 pub mod flows;
 #[path = "../../bench/forge.rs"]
 pub mod forge;
