@@ -126,7 +126,11 @@ fn finding(
 
 fn commands(terminal: &mut Terminal<'_>, script: &Script) -> io::Result<()> {
     script.notes().iter().try_for_each(|(label, text)| terminal.detail(label, text))?;
-    script.lines.iter().filter(|line| !line.is_empty()).try_for_each(|line| terminal.line(PLAIN, format_args!("  {line}")))
+    script
+        .lines
+        .iter()
+        .filter(|line| !line.is_empty())
+        .try_for_each(|line| terminal.line(PLAIN, format_args!("  {line}")))
 }
 
 fn inconclusive(terminal: &mut Terminal<'_>, document: &RunDocument) -> io::Result<()> {

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::badges::{change_badge, link_to_run_before, run_link, what_moved};
-use super::figures::{count_figure, rounded};
+use super::figures::rounded;
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab, explained};
 use super::period_end;
@@ -14,7 +14,7 @@ use crate::history::drift::{self, Drift, DriftRequest};
 use crate::history::{Bound, RunFilter, TimeSpec};
 use crate::ledger::Verb;
 use crate::report::drift::{SCOPE, exposure, further_counts, gaps, without_changes};
-use crate::report::html::parts::{self, Tone, capitalised, cell_name, figure, formatted, notice};
+use crate::report::html::parts::{self, Tone, capitalised, cell_name, count_figure, figure, formatted, notice};
 use crate::text::counted;
 
 const DEFAULT_SINCE: &str = "7d";
@@ -36,7 +36,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
     let body = html! {
         (picker.heading("Drift", "/drift"))
         form.controls action="/drift" {
-            (picker.url("/drift").hidden_fields())
+            (picker.choices().same_choices_at("/drift").hidden_fields())
             (point("From", "since", DEFAULT_SINCE))
             (point("To", "until", "Now"))
             datalist #runs {
@@ -50,7 +50,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
         (compared.unwrap_or_else(|error| explained(&error)))
         p.scope { (SCOPE) }
     };
-    Ok(Page::new(Tab::Drift, "Drift", body).with_status(status))
+    Ok(Page::new(Tab::Drift, "Drift", body).with_status(status).with_choices(picker.choices()))
 }
 
 /// Asks what `veridor drift` asks when its flags name the picker's history.
@@ -85,6 +85,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
     let (on_page, pager) = request.paged(&changes, CHANGES_ON_A_PAGE, "change");
     let cell = |subject: &str, identity: &str| html! { a href=(picker.timeline(subject, identity)) { (cell_name(subject, identity)) } };
     let (cells, windows) = (drift.cells, &drift.windows);
+    let (windows_on_page, windows_pager) = request.paged_by("windows", windows, CHANGES_ON_A_PAGE, "window");
     html! {
         div.figures {
             (count_figure(Tone::Bad, opened, "change", "to more access"))
@@ -114,9 +115,9 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
         }
         (pager)
         @if has_windows && !windows.is_empty() {
-            h2 { "Opened, and closed again" }
+            h2 #windows { "Opened, and closed again" }
             (parts::table("Exposure windows", &["Cell", "What", "For", "Opened", "Closed"], html! {
-                @for window in windows.iter().take(CHANGES_ON_A_PAGE) {
+                @for window in windows_on_page {
                     tr {
                         td { (cell(&window.subject, &window.identity)) }
                         td { (exposure(window)) }
@@ -126,7 +127,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
                     }
                 }
             }))
-            (parts::left_out(windows.len(), CHANGES_ON_A_PAGE, "window"))
+            (windows_pager)
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::history::drift::{HeatMap, HeatMapRow, RunSpan};
 use crate::history::{CellState, Run};
 use crate::report::html::grid::{self, class, meaning};
 use crate::report::html::parts::{cell_name, commit, formatted};
+use crate::report::html::sequences::Steps;
 use crate::text::counted;
 
 /// More columns would leave no room for a tile's sign.
@@ -21,7 +22,7 @@ pub struct HeatMapTable<'h> {
 }
 
 impl HeatMapTable<'_> {
-    pub fn table(&self, rows: &[&HeatMapRow]) -> Markup {
+    pub fn table(&self, rows: &[&HeatMapRow], steps: &Steps<'_>) -> Markup {
         html! {
             (grid::legend(&[CellState::Vulnerable, CellState::Opened, CellState::Differs, CellState::Unmeasured, CellState::Unproven, CellState::Served, CellState::Withheld], false))
             div.scroll role="region" aria-label="Heat map" tabindex="0" {
@@ -30,7 +31,7 @@ impl HeatMapTable<'_> {
                     thead { tr { th.name scope="col" { "Oldest to newest" } (self.dates()) th.now scope="col" { "In the last run" } } }
                     tbody {
                         (self.gravest_of_each_run())
-                        @for row in rows { (self.row(row)) }
+                        (steps.grouped(rows, self.shown().len() + self.padding() + 2, |row| &row.subject, |row| self.row(row, steps)))
                     }
                 }
             }
@@ -85,12 +86,12 @@ impl HeatMapTable<'_> {
         }
     }
 
-    fn row(&self, row: &HeatMapRow) -> Markup {
+    fn row(&self, row: &HeatMapRow, steps: &Steps<'_>) -> Markup {
         let (timeline, shown) = (self.picker.timeline(&row.subject, &row.identity), self.shown());
         let mut drawn_to = shown.start;
         html! {
             tr {
-                th.name scope="row" { a href=(timeline) title={ (row.subject) " as " (row.identity) } { (cell_name(&row.subject, &row.identity)) } }
+                th.name scope="row" { a href=(timeline) title={ (row.subject) " as " (row.identity) } { (cell_name(steps.short_name(&row.subject), &row.identity)) } }
                 (gap(self.padding()))
                 @for span in row.spans.iter().filter(|span| span.runs.end > shown.start) {
                     @let start = span.runs.start.max(shown.start);

@@ -6,7 +6,6 @@ use axum::http::StatusCode;
 use maud::{Markup, html};
 
 use super::badges::link_to;
-use super::figures::count_figure;
 use super::heat_map::{HeatMapTable, MAX_COLUMNS};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab, explained};
@@ -16,7 +15,8 @@ use crate::error::{Error, Result};
 use crate::history::drift::{HeatMap, HeatMapRow};
 use crate::history::{self, Bound, CellState, Run, RunFilter};
 use crate::ledger::Verb;
-use crate::report::html::parts::{Tone, notice};
+use crate::report::html::parts::{Tone, count_figure, notice};
+use crate::report::html::sequences::Steps;
 use crate::text::counted;
 
 const ROWS_ON_A_PAGE: usize = 40;
@@ -31,7 +31,9 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
             (StatusCode::BAD_REQUEST, html! { (controls(request, &picker, &identities, None)) (explained(&error)) })
         }
     };
-    Ok(Page::new(Tab::History, "History", html! { (picker.heading("History", "/")) (content) }).with_status(status))
+    Ok(Page::new(Tab::History, "History", html! { (picker.heading("History", "/")) (content) })
+        .with_status(status)
+        .with_choices(picker.choices()))
 }
 
 fn is_daily(request: &PageRequest<'_>) -> bool {
@@ -55,8 +57,10 @@ fn columns(request: &PageRequest<'_>, picker: &HistoryPicker, end: Option<Bound>
 
 fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, mut runs: Vec<Run>) -> Result<Markup> {
     let older = (runs.len() > MAX_COLUMNS).then(|| runs.remove(0));
+    let declaration = runs.last().map(|run| history::optional_attachment(request.ledger, run)).transpose()?.flatten();
+    let steps = &declaration.as_ref().map(Steps::of).unwrap_or_default();
     let heat_map = HeatMap::of(request.ledger, &picker.chosen.key, runs)?;
-    let rows = chosen_rows(request, &heat_map);
+    let rows = chosen_rows(request, &heat_map, steps);
     let (rows, pager) = request.paged(&rows, ROWS_ON_A_PAGE, "cell");
     let identities = heat_map.rows.iter().map(|row| &*row.identity).collect();
     let open_rows = heat_map.rows.iter().filter(|row| row.has_open_finding).count();
@@ -72,7 +76,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, mut runs: Vec<Run>) 
             }))
         }
         (controls(request, picker, &identities, older.as_ref()))
-        (HeatMapTable { heat_map: &heat_map, picker }.table(rows))
+        (HeatMapTable { heat_map: &heat_map, picker }.table(rows, steps))
         @if rows.is_empty() { (notice(Tone::Plain, "No cell fits the filter.")) }
         (pager)
         p.scope { "Opened: it gives more than it did in an earlier run. That is an observation, and may be intended. Nothing is known of the time between runs." }
@@ -104,7 +108,7 @@ fn controls(
 }
 
 /// Cells that are open now come first, then those that were open, those that changed, and those that are unknown.
-fn chosen_rows<'h>(request: &PageRequest<'_>, heat_map: &'h HeatMap) -> Vec<&'h HeatMapRow> {
+fn chosen_rows<'h>(request: &PageRequest<'_>, heat_map: &'h HeatMap, steps: &Steps<'_>) -> Vec<&'h HeatMapRow> {
     let fits_name = request.name_filter();
     let is_notable = |row: &HeatMapRow| row.has_moved() || row.is_open() || row.gravest() < CellState::Unmeasured;
     let is_wanted = |row: &&HeatMapRow| {
@@ -124,6 +128,7 @@ fn chosen_rows<'h>(request: &PageRequest<'_>, heat_map: &'h HeatMap) -> Vec<&'h 
             !is_notable(row),
             !row.is_unknown(&heat_map.runs),
             row.gravest() == CellState::Skipped,
+            steps.position(&row.subject),
         )
     });
     rows

@@ -53,6 +53,11 @@ impl HistoryPicker {
         PageUrl::in_history(path, &self.chosen.key, self.chosen.verb)
     }
 
+    /// Returns the page's URL with the chosen history spelled out.
+    pub fn choices(&self) -> PageUrl {
+        self.portable.clone().with_history(&self.chosen.key, self.chosen.verb)
+    }
+
     pub fn timeline(&self, subject: &str, identity: &str) -> PageUrl {
         PageUrl::timeline(&self.chosen.key, self.chosen.verb, subject, identity)
     }
@@ -83,7 +88,7 @@ pub fn history_name(HistoryOverview { key, verb, runs, .. }: &HistoryOverview) -
 }
 
 /// Returns the page's URL, with the history of the run that it names. The tabs keep that history.
-pub fn choices(request: &PageRequest<'_>) -> Result<PageUrl> {
+pub fn choices_of_named_run(request: &PageRequest<'_>) -> Result<PageUrl> {
     let url = request.url.clone();
     let Some(run) = named_run(request)? else { return Ok(url) };
     Ok(match history_of(&history::histories(request.ledger)?, &run) {

@@ -52,8 +52,9 @@ impl Page {
         Self { status, ..self }
     }
 
+    /// The first choices that a page is given hold.
     pub fn with_choices(self, choices: PageUrl) -> Self {
-        Self { choices: Some(choices), ..self }
+        Self { choices: self.choices.or(Some(choices)), ..self }
     }
 
     pub fn message(tab: Tab, title: &str, body: Markup) -> Self {

@@ -62,8 +62,9 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result
     } else {
         of_any_run(request.ledger, run, verdicts)?
     };
-    let declaration = history::declaration(request.ledger, run)?;
-    let grid = Grid { matrix: &content.matrix, verdicts, steps: &Steps::of(&declaration), link: Some(&link) };
+    let declaration = history::optional_attachment(request.ledger, run)?;
+    let steps = &declaration.as_ref().map(Steps::of).unwrap_or_default();
+    let grid = Grid { matrix: &content.matrix, verdicts, steps, link: Some(&link) };
     let rows = chosen_rows(request, &grid);
     let rows_on_a_page = (CELLS_ON_A_PAGE / grid.matrix.identities.len().max(1)).clamp(1, ROWS_ON_A_PAGE);
     let (rows, pager) = request.paged(&rows, rows_on_a_page, "request");
@@ -78,7 +79,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, run: &Run) -> Result
         (content.below)
         p.scope { "A blast radius counts requests, not objects, and is a lower bound." }
     };
-    Ok(Page::new(Tab::Matrix, "Matrix", body))
+    Ok(Page::new(Tab::Matrix, "Matrix", body).with_choices(picker.choices()))
 }
 
 /// A matrix, with the markup that goes above and below it.
@@ -149,7 +150,7 @@ fn controls(request: &PageRequest<'_>, picker: &HistoryPicker, grid: Option<&Gri
             }
             (request.choice("Where", "identity", identities))
             (request.choice("Got", "show", answers))
-            (request.text_field("As it stood", "at", "Now; or 30d, a date, git:COMMIT"))
+            (request.text_field("As it stood", "at", "Now; or 30d, a date, a commit"))
             button { "Apply" }
             (neighbours)
         }

@@ -83,5 +83,5 @@ fn route(ledger: &Path, url: &PageUrl) -> Result<Page> {
         return Ok(Page::first_steps(Tab::of(url), ledger));
     }
     let request = &PageRequest { ledger: &Ledger::open(ledger)?, ledger_path: ledger, url };
-    Ok(show(request)?.with_choices(history_picker::choices(request)?))
+    Ok(show(request)?.with_choices(history_picker::choices_of_named_run(request)?))
 }

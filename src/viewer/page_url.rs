@@ -16,7 +16,7 @@ const HISTORY_KEYS: [&str; 4] = ["suite", "env", "branch", "verb"];
 /// These mean the same on every page that has them, so they go along from tab to tab.
 const FILTER_KEYS: [&str; 2] = ["filter", "identity"];
 /// These choose a part of a list, which another history or filter may not have.
-const PAGE_KEYS: [&str; 3] = ["page", "candidates", "sequences"];
+const PAGE_KEYS: [&str; 4] = ["page", "candidates", "sequences", "windows"];
 pub const TIME_KEYS: [&str; 3] = ["at", "until", "since"];
 
 #[derive(Clone)]

@@ -1,7 +1,6 @@
 //! Reads a page's `until`. If that names a run, the page shows that run's history.
 
 use super::history_picker::HistoryPicker;
-use super::page_url::PageUrl;
 use super::request::PageRequest;
 use crate::error::Result;
 use crate::history::{Bound, RunFilter, TimeSpec};
@@ -16,7 +15,7 @@ pub fn choose(request: &PageRequest<'_>, picker: &mut HistoryPicker) -> Result<O
         Err(_) => until.as_end_in_suite(request.ledger, &of_any_verb)?,
     };
     if let Some(run) = &end.run {
-        let url = PageUrl::in_history("/", &run.history, run.verb);
+        let url = request.url.clone().with_history(&run.history, run.verb);
         HistoryPicker::of(&PageRequest { url: &url, ..*request })?.into_iter().for_each(|of_run| *picker = of_run);
     }
     Ok(Some(end))

@@ -66,18 +66,18 @@ pub async fn page(State(viewer): State<Arc<Viewer>>, uri: Uri) -> Response {
     };
     let body = html! {
         h1 { "SQL" }
-        div.console { (reports(source)) div { (form(source, &url)) (result) } }
+        div.console { (reports(source, &url.same_choices_at("/sql"))) div { (form(source, &url)) (result) } }
     };
     Page::new(Tab::Sql, "SQL", body).with_status(status).into_html(&url)
 }
 
-fn reports(source: Source<'_>) -> Markup {
+fn reports(source: Source<'_>, console: &PageUrl) -> Markup {
     let chosen = if let Source::NamedQuery(report) = source { Some(report.name) } else { None };
     html! {
         nav.card aria-label="Named reports" {
-            a href="/sql" aria-current=[chosen.is_none().then_some("true")] { "Your own query" small { "One SELECT over the views" } }
+            a href=(console) aria-current=[chosen.is_none().then_some("true")] { "Your own query" small { "One SELECT over the views" } }
             @for report in NamedQuery::ALL {
-                a href=(PageUrl::new("/sql").with("report", report.name).with("draft", 1)) aria-current=[(chosen == Some(report.name)).then_some("true")] {
+                a href=(console.clone().with("report", report.name).with("draft", 1)) aria-current=[(chosen == Some(report.name)).then_some("true")] {
                     (report.name) small { (report.summary()) }
                 }
             }
@@ -88,6 +88,7 @@ fn reports(source: Source<'_>) -> Markup {
 fn form(source: Source<'_>, url: &PageUrl) -> Markup {
     html! {
         form action="/sql" {
+            (url.same_choices_at("/sql").hidden_fields())
             @match source {
                 Source::NamedQuery(report) => {
                     h2 { (report.summary()) }
@@ -102,14 +103,14 @@ fn form(source: Source<'_>, url: &PageUrl) -> Markup {
                     label { "Query (Ctrl+Enter runs it)" textarea name="q" rows=(sql.lines().count().clamp(8, 24)) spellcheck="false" { (sql.replace("\r\n", "\n")) } }
                     p.faint {
                         "Views: "
-                        @for view in VIEWS.split(", ") { a href=(PageUrl::new("/sql").with("q", format!("SELECT * FROM {view} LIMIT 100"))) { code { (view) } } " " }
+                        @for view in VIEWS.split(", ") { a href=(url.same_choices_at("/sql").with("q", format!("SELECT * FROM {view} LIMIT 100"))) { code { (view) } } " " }
                     }
                 }
             }
             div.controls {
                 @for (name, meaning) in described_parameters(source.sql()) {
                     @let key = format!(":{name}");
-                    label { (key) input name=(key) value=[url.get(&key)] placeholder=(meaning) title=(meaning); }
+                    label { (key) input name=(key) value=[url.get(&key)] autocomplete="off"; small { (meaning) } }
                 }
                 button.primary { "Run" }
             }
@@ -135,7 +136,7 @@ fn rows(lines: &[u8], url: &PageUrl) -> Markup {
                         Value::String(text) if text.chars().count() > MAX_SHOWN_VALUE_LENGTH => {
                             details { summary { (shortened(text, LONG_VALUE_PREVIEW)) } (text) }
                         },
-                        Value::String(text) => (text),
+                        Value::String(text) => div { (text) },
                         number => (number.to_string()),
                     }
                 } } }

@@ -15,7 +15,8 @@ use crate::history::drift::{Change, HeatMap, HeatMapRow, Opening, RunSpan};
 use crate::history::{CellState, Run};
 use crate::judge::Verdict;
 use crate::report::html::grid;
-use crate::report::html::parts::{Tone, cell_name, notice};
+use crate::report::html::parts::{Tone, cell_name, command, notice};
+use crate::report::html::sequences::Steps;
 use crate::text::counted;
 
 const SPANS_ON_A_PAGE: usize = 200;
@@ -45,7 +46,7 @@ pub fn page(request: &PageRequest<'_>) -> Result<Page> {
             h1 { (cell_name(subject, identity)) }
             p { a href=(picker.url("/")) { (history_name(&picker.chosen)) } }
             (present(row, &heat_map))
-            (HeatMapTable { heat_map: &heat_map, picker }.table(&rows))
+            (HeatMapTable { heat_map: &heat_map, picker }.table(&rows, &Steps::default()))
             h2 { "Timeline, newest first" }
             ol.timeline { @for span in spans { (entry(span, &heat_map.runs[span.runs.clone()], length_from(span), picker)) } }
             (pager)
@@ -119,7 +120,7 @@ fn commits_between(change: &Change) -> Markup {
     html! {
         @if let Some((before, after)) = change.before_commit.as_deref().filter(is_hash).zip(change.after_commit.as_deref().filter(is_hash)) {
             @if before == after { p.faint { "Both runs are of one commit, so data or settings changed." } }
-            @else { pre.command { code { "git log " (before) ".." (after) } } }
+            @else { (command(&format!("git log {before}..{after}"))) }
         }
     }
 }

@@ -112,8 +112,17 @@ fn every_link_leads_somewhere_and_markup_stays_text_on_every_page() {
     let mut pages = viewer.crawl();
     assert!(pages.len() > 50 && ledger() == before);
     pages.extend(
-        ["/?filter=", "/matrix?at=", "/drift?since=", "/runs?search=", "/findings?identity=", "/matrix?sequence=", "/sql?q=", "/sql?report="]
-            .map(|path| viewer.get(&format!("{path}%22%3E%3C/textarea%3E%3Cimg%3E")).body),
+        [
+            "/?filter=",
+            "/matrix?at=",
+            "/drift?since=",
+            "/runs?search=",
+            "/findings?identity=",
+            "/matrix?sequence=",
+            "/sql?q=",
+            "/sql?report=",
+        ]
+        .map(|path| viewer.get(&format!("{path}%22%3E%3C/textarea%3E%3Cimg%3E")).body),
     );
     let map = project.sql("SELECT run_id FROM runs WHERE verb = 'map'").remove(0);
     pages.extend(["latest", &map].map(|run| project.veridor(&["report", run, "--format", "html"]).exits(0).stdout));

@@ -57,7 +57,9 @@ fn the_blast_radius_counts_each_cell_that_the_grid_shows_as_not_measured() {
     let answers = crate::support::table::answers(&[OPEN]);
     let is_cut = |request: &Request| caller(request) == Caller::Bob && request.path != "/me";
     table.server.deploy(move |request| if is_cut(request) { refused().cut() } else { answers(request) });
-    assert!(table.map(&["--retries", "0"]).list("/blast_radius", &["identity", "unmeasured"]).contains(&"bob 1".into()));
+    assert!(
+        table.map(&["--retries", "0"]).list("/blast_radius", &["identity", "unmeasured"]).contains(&"bob 1".into())
+    );
 }
 
 #[test]
@@ -68,8 +70,14 @@ fn tabs_and_the_picker_keep_the_history_and_the_filters() {
     history.run(1.0, refused(), &[]);
     let project = history.finish();
     let viewer = Viewer::start(&project, &[]);
-    let [run, finding] = ["run_id", "finding_id"].map(|it| project.sql(&format!("SELECT {it} FROM findings")).remove(0));
-    for page in [format!("/runs/{run}"), format!("/runs/{run}/findings/{finding}"), format!("/matrix?at={run}")] {
+    let [run, finding] =
+        ["run_id", "finding_id"].map(|it| project.sql(&format!("SELECT {it} FROM findings")).remove(0));
+    for page in [
+        format!("/runs/{run}"),
+        format!("/runs/{run}/findings/{finding}"),
+        format!("/matrix?at={run}"),
+        "/?until=branch:pr-7".into(),
+    ] {
         viewer.shows(&link(&viewer, &page, "Findings"), 200, "1 open");
     }
 
@@ -80,9 +88,9 @@ fn tabs_and_the_picker_keep_the_history_and_the_filters() {
         let is_kept = |key: &str| page.contains(&format!("name=\"{key}\"")) || !page.contains("<form");
         assert!(["branch", "filter", "identity"].into_iter().all(is_kept), "the form of {path} drops a choice");
     }
-    assert_eq!(path, "/matrix?branch=pr-7&filter=invo&identity=bob");
+    assert!(path.ends_with("&branch=pr-7&verb=run&filter=invo&identity=bob"), "{path}");
     let of_main = link(&viewer, &format!("{path}&show=withheld&page=2&at={run}"), "main");
-    assert!(of_main.starts_with("/matrix?branch=main&filter=invo&identity=bob&show=withheld&suite="), "{of_main}");
+    assert!(of_main.ends_with("&branch=main&verb=run&filter=invo&identity=bob&show=withheld"), "{of_main}");
     viewer.shows("/findings?branch=pr-7&identity=ann", 200, "No finding fits");
     assert!(viewer.get("/matrix?identity=eve").body.contains("<option value=\"eve\" selected>"));
 }
@@ -133,7 +141,11 @@ fn a_count_of_one_is_singular_on_every_page() {
 fn the_consoles_errors_name_no_flag() {
     let project = past([(1, refused())]);
     let viewer = Viewer::start(&project, &[]);
-    let of_reports = ["report=flapping&:changes=many", "report=who-reached&:suite=other", "report=who-reached&:since=1d&:until=2d"];
+    let of_reports = [
+        "report=flapping-cells&:changes=many",
+        "report=who-reached&:suite=other",
+        "report=who-reached&:since=1d&:until=2d",
+    ];
     let of_reports = of_reports.map(|query| viewer.get(&format!("/sql?{query}")));
     let own = ["SELECT :name", "DELETE FROM run_index"].map(|sql| viewer.query("/sql", sql));
     for answer in of_reports.into_iter().chain(own) {

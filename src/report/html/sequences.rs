@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use crate::suite::{Check, Declaration, Sequence};
 
 /// The steps that a suite declares, by subject.
+#[derive(Default)]
 pub struct Steps<'d>(HashMap<&'d str, DeclaredStep<'d>>);
 
 #[derive(Clone, Copy)]
