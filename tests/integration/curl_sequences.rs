@@ -121,7 +121,8 @@ fn a_checks_write_stands_between_its_witnesses_and_is_said_not_to_be_undone() {
         },
         |suite| {
             let request = json!({"method": "DELETE", "path": "/invoices/1"});
-            add_check(suite, json!({"id": "delete", "request": request, "expect": {"bob": {"status": 404}}}));
+            let expect = json!({"bob": {"status": 404}, "ann": {"status": 200}});
+            add_check(suite, json!({"id": "delete", "request": request, "expect": expect}));
         },
     );
     let outcome = project.run(&["--no-prove-liveness"]).exits(1).prints("no teardown undoes what this writes");

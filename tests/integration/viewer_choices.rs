@@ -100,7 +100,7 @@ fn no_choice_leads_to_a_page_without_a_way_on() {
     let (server, project) = scene(correct, unedited);
     project.run(&["--branch", "main"]).exits(0);
     project.write("api.json", json!({"openapi": "3.0.3", "paths": {"/invoices/1": {"get": {}}}}).to_string());
-    project.map("api.json", &["--branch", "mapped"]).exits(0);
+    project.map("api.json", &["--branch", "mapped"]).exits(3);
     drop(server);
     let viewer = Viewer::start(&project, &[]);
     let findings = link(&viewer, &link(&viewer, "/", "1 map"), "Findings");

@@ -60,7 +60,7 @@ fn long_names_and_values_are_whole_and_the_chosen_identity_is_in_view() {
     look(browser.shows("Since"), "learned-history");
     look(browser.follow_text("Drift").shows("all-its-protection-rules"), "learned-drift");
     look(browser.follow_text("Findings").shows("all-its-protection-rules"), "learned-findings");
-    look(browser.follow("tbody th a").shows("#teardown"), "learned-finding");
+    look(browser.follow("tbody th a").shows("#delete as alice"), "learned-finding");
     browser.follow_text("Runs").follow("tbody a");
     browser.evaluate("document.querySelectorAll('.operations').forEach(each => each.open = true)");
     look(browser.shows("needs a queue"), "learned-run");
