@@ -134,9 +134,12 @@ impl RunVerdicts {
     }
 
     /// Returns the cells whose answer proves no refusal: those that the run calls unproven, and those of a request that
-    /// has a finding and was served to nobody, since its object may be gone.
-    pub fn cells_in_doubt(&self, cells: &[MatrixCell]) -> HashSet<Cell> {
-        let mut unserved: HashSet<&Name> = self.findings.keys().map(|cell| &cell.subject).collect();
+    /// was served to nobody, since its object may be gone. In a run, such a request must also have a finding.
+    pub fn cells_in_doubt(&self, verb: Verb, cells: &[MatrixCell]) -> HashSet<Cell> {
+        let mut unserved: foldhash::HashSet<&Name> = match verb {
+            Verb::Map => cells.iter().filter(|cell| cell.measured).map(|cell| &cell.subject).collect(),
+            _ => self.findings.keys().map(|cell| &cell.subject).collect(),
+        };
         if unserved.is_empty() {
             return self.unproven_cells.clone();
         }

@@ -126,19 +126,33 @@ struct Requests<'d> {
     /// The checks and all steps, including teardowns.
     checks: HashMap<&'d Name, &'d Check>,
     teardowns: HashSet<&'d Name>,
+    /// The owner's read after each shared write that must have no effect.
+    shared_witnesses: HashMap<Cell, &'d Request>,
 }
 
 impl<'d> Requests<'d> {
     fn of(declaration: &'d Declaration) -> Self {
+        let mut shared_witnesses = HashMap::new();
+        for write in declaration.all_checks() {
+            let Some((witness, owner)) = write.shared_witness().zip(write.owner()) else { continue };
+            for (writer, _) in write.expect.iter().filter(|(_, expected)| expected.is_watched()) {
+                shared_witnesses.insert(Cell::new(&write.witness_subject(Some(writer)), owner), &witness.request);
+            }
+        }
         Self {
             declaration,
+            shared_witnesses,
             checks: declaration.checks_and_teardowns().map(|check| (&check.id, check)).collect(),
             teardowns: declaration.teardowns().map(|check| &check.id).collect(),
         }
     }
 
-    /// Returns the request of a check, a step or an identity's own probe, if the cell's identity sends it.
-    fn request(&self, Cell { subject, identity }: &Cell) -> Option<&'d Request> {
+    /// Returns the request of a check, a step, a shared witness or an identity's own probe, if the cell's identity
+    /// sends it.
+    fn request(&self, cell @ Cell { subject, identity }: &Cell) -> Option<&'d Request> {
+        if let Some(witness) = self.shared_witnesses.get(cell) {
+            return Some(witness);
+        }
         if let Some(check) = self.checks.get(subject) {
             return check.expect.contains_key(identity).then_some(&check.request);
         }
@@ -210,6 +224,9 @@ impl LaterRun<'_> {
 
     /// Whether the read that showed a write's effect still follows that write.
     fn still_watches(&self, read: &Cell, write: &Cell) -> bool {
+        if self.after.shared_witnesses.contains_key(read) {
+            return true;
+        }
         let Some(check) = self.after.checks.get(&write.subject) else { return false };
         if self.before.checks.get(&write.subject).is_some_and(|old| old.witness.is_some()) {
             let answer = self.evidence.answer(&check.witness_subject(Some(&write.identity)), &read.identity);

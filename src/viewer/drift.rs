@@ -7,11 +7,12 @@ use super::badges::{change_badge, link_to_run_before, run_link, what_moved};
 use super::figures::{count_figure, rounded};
 use super::history_picker::HistoryPicker;
 use super::layout::{Page, Tab, explained};
+use super::page_url::PageUrl;
 use super::period_end;
 use super::request::PageRequest;
 use crate::error::Result;
-use crate::history::drift::{self, Drift, DriftRequest};
-use crate::history::{Bound, RunFilter, TimeSpec};
+use crate::history::drift::{self, Change, ChangeKind, Drift, DriftRequest};
+use crate::history::{Bound, HistoryKey, RunFilter, TimeSpec};
 use crate::ledger::Verb;
 use crate::report::drift::{SCOPE, exposure, further_counts, gaps, without_changes};
 use crate::report::html::parts::{self, Tone, capitalised, cell_name, figure, formatted, notice};
@@ -83,7 +84,16 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
     let changes = drift.gravest_changes_first();
     let opened = changes.iter().filter(|change| change.kind.is_more_access()).count();
     let (on_page, pager) = request.paged(&changes, CHANGES_ON_A_PAGE, "change");
-    let cell = |subject: &str, identity: &str| html! { a href=(picker.timeline(subject, identity)) { (cell_name(subject, identity)) } };
+    let cell = |history: &HistoryKey, verb: Option<Verb>, subject: &str, identity: &str| {
+        let timeline = PageUrl::timeline(history, verb.unwrap_or(picker.chosen.verb), subject, identity);
+        html! { a href=(timeline) { (cell_name(subject, identity)) } }
+    };
+    // A cell that was removed may have been sent only in the history that this one is compared with.
+    let earlier = drift.histories.iter().find_map(|history| history.compared_with.as_ref());
+    let changed_cell = |change: &Change| {
+        let history = earlier.filter(|_| change.kind == ChangeKind::Removed).unwrap_or(&change.history);
+        cell(history, change.verb, &change.subject, &change.identity)
+    };
     let (cells, windows) = (drift.cells, &drift.windows);
     html! {
         div.figures {
@@ -104,7 +114,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
                 @for change in on_page {
                     tr {
                         td { (change_badge(change.kind)) }
-                        td { (cell(&change.subject, &change.identity)) }
+                        td { (changed_cell(change)) }
                         td { (what_moved(change)) }
                         td { (link_to_run_before(change)) }
                         td { (run_link(&change.after_run, &change.after_at, change.after_commit.as_deref())) }
@@ -118,7 +128,7 @@ fn shown(request: &PageRequest<'_>, picker: &HistoryPicker, drift: &Drift, has_w
             (parts::table("Exposure windows", &["Cell", "What", "For", "Opened", "Closed"], html! {
                 @for window in windows.iter().take(CHANGES_ON_A_PAGE) {
                     tr {
-                        td { (cell(&window.subject, &window.identity)) }
+                        td { (cell(&window.history, window.verb, &window.subject, &window.identity)) }
                         td { (exposure(window)) }
                         td.nowrap { (rounded(window.seconds)) }
                         td { (run_link(&window.opened_run, &window.opened_at, window.opened_commit.as_deref())) }

@@ -102,6 +102,21 @@ fn an_unanswered_witness_or_a_body_that_is_not_json_is_passed_over() {
 }
 
 #[test]
+fn the_finding_of_a_shared_write_outlasts_an_outage_and_is_resolved_by_a_fix() {
+    let mut past = Past::new();
+    past.configure(test_all_three);
+    past.run_on(3.0, application(Flaws { write: true, ..SOUND }), &[]);
+    past.run_on(2.0, |_| Reply::status(503), &[]);
+    past.run_on(1.0, application(SOUND), &[]);
+    let project = past.finish();
+    assert_eq!(project.sql("SELECT subject, outcome, ended_commit FROM finding_periods"), ["note#edit resolved c2"]);
+    for (later, state) in [("git:c1", "not_measured"), ("git:c2", "resolved")] {
+        let findings = project.json(&["diff", "git:c0", later]).list("/findings", &["verdict", "diff"]);
+        assert!(findings.contains(&format!("vulnerable {state}")), "{findings:?}");
+    }
+}
+
+#[test]
 fn a_deploy_that_answers_404_to_everything_closes_no_leak() {
     let mut past = Past::new();
     past.run(5.0, refused(), &[]);
@@ -126,7 +141,7 @@ fn a_deploy_that_answers_404_to_everything_closes_no_leak() {
 }
 
 #[test]
-fn a_map_that_lost_a_marker_closes_no_cell_that_held_it() {
+fn a_map_that_is_served_nothing_closes_no_cell_that_held_a_marker() {
     let table = Table::new(&[CLOSED]);
     table.map(&[]).exits(0);
     table.deploy(&[OPEN]);

@@ -30,7 +30,7 @@ fn a_fixed_leak_is_closed_although_its_cell_holds_a_marker_that_it_may_see() {
     let project = demo_history(&[("main", &[]), ("main", &["--flaw", "list-leak"]), ("main", &[])]);
     let viewer = Viewer::start(&project, &[]);
     viewer.shows("/?until=c1", 200, "4cells open when last measured");
-    viewer.shows("/", 200, "0cells open when last measured4openings that closed again");
+    viewer.shows("/", 200, "0cells open when last measured8openings that closed again");
     assert!(!viewer.get("/").body.contains("<a class=\"opened\""));
 }
 

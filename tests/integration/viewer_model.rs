@@ -20,6 +20,8 @@ enum Trouble {
     Nothing,
     /// Every request gets this status.
     Everything(u16),
+    /// The identities are live, and find nothing.
+    ObjectsGone,
     OutageForBob,
     Only(&'static str),
 }
@@ -34,7 +36,7 @@ struct Run {
 fn run() -> impl Strategy<Value = Run> {
     use Trouble::*;
     let troubles =
-        vec![Everything(404), Everything(404), Everything(503), OutageForBob, Only("invoice"), Only("staff")];
+        vec![Everything(404), ObjectsGone, ObjectsGone, Everything(503), OutageForBob, Only("invoice"), Only("staff")];
     let trouble = prop_oneof![3 => Just(Nothing), 2 => select(troubles)];
     (select(vec![0, 0, 0, 0, 1, 2]), any::<[bool; 3]>(), trouble).prop_map(
         |(history, [read, field, write], trouble)| Run { history, flaws: Flaws { read, field, write }, trouble },
@@ -48,6 +50,7 @@ fn recorded(runs: &[Run]) -> Project {
         let application = application(flaws);
         server.deploy(move |request| match trouble {
             Trouble::Everything(status) => Reply::status(status),
+            Trouble::ObjectsGone if request.path != "/me" => Reply::status(404),
             Trouble::OutageForBob if caller(request) == Caller::Bob => Reply::status(503),
             _ => application(request),
         });

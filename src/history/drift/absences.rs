@@ -17,20 +17,15 @@ const MAX_READINGS_TRIED: usize = 5;
 
 /// Marks the answers that follow an open cell and prove nothing, as after a deploy that answers 404 to everything.
 pub fn mark_unproven_closings(readings: &mut VecDeque<Reading>) {
-    let mut open: Option<usize> = None;
-    for position in 0..readings.len() {
-        let reading = &readings[position];
+    let mut is_open = false;
+    for reading in readings {
         // A map has no findings, so there a cell is open while it holds another's marker.
-        let is_of_a_map = reading.run.run.verb == Verb::Map;
-        let lost_what_it_held = |open: usize| {
-            reading.cell.access.is_withheld() && reading.run.lost_markers.iter().any(|lost| readings[open].saw(lost))
-        };
-        if reading.vulnerability().is_some() || (is_of_a_map && !reading.cell.foreign_markers.is_empty()) {
-            open = Some(position);
-        } else if let Some(last_open) = open.filter(|_| reading.cell.measured) {
-            let is_unproven = if is_of_a_map { lost_what_it_held(last_open) } else { reading.is_in_doubt() };
-            readings[position].is_unproven_closing = is_unproven;
-            open = open.filter(|_| is_unproven);
+        let holds_a_marker = reading.run.run.verb == Verb::Map && !reading.cell.foreign_markers.is_empty();
+        if holds_a_marker || reading.vulnerability().is_some() {
+            is_open = true;
+        } else if is_open && reading.cell.measured {
+            is_open = reading.is_in_doubt();
+            reading.is_unproven_closing = is_open;
         }
     }
 }

@@ -11,6 +11,7 @@ use super::readings::RunReadings;
 use super::usable_readings::{PlanHistory, UsableReadings};
 use crate::cell::Cell;
 use crate::history::runs::{HistoryKey, Run};
+use crate::ledger::Verb;
 use crate::observation::Access;
 use crate::text::Name;
 
@@ -65,6 +66,9 @@ pub struct Change {
     pub before_access: Option<Access>,
     pub after_access: Option<Access>,
     pub request_edited: bool,
+    /// The verb of the later run. A saved drift does not have it.
+    #[serde(skip)]
+    pub verb: Option<Verb>,
     #[serde(flatten)]
     pub history: HistoryKey,
 }
@@ -96,6 +100,9 @@ pub struct Window {
     pub opened_at: String,
     pub closed_at: String,
     pub seconds: u64,
+    /// The verb of the run that closed it. A saved drift does not have it.
+    #[serde(skip)]
+    pub verb: Option<Verb>,
     #[serde(flatten)]
     pub history: HistoryKey,
 }
@@ -241,6 +248,7 @@ impl CellDrift<'_> {
             before_access: None,
             after_access: None,
             request_edited: false,
+            verb: Some(after.verb),
             history: self.history.clone(),
         }
     }
@@ -266,6 +274,7 @@ impl CellDrift<'_> {
                 opened_at: opened.started_at.clone(),
                 closed_at: closed.started_at.clone(),
                 seconds: closed.started_ms.abs_diff(opened.started_ms) / 1000,
+                verb: Some(closed.verb),
                 history: self.history.clone(),
             });
             self.windows.len() - 1

@@ -17,7 +17,7 @@ pub struct OrderedRun {
     pub order: isize,
     /// The markers whose absence means something in this run.
     pub sought: HashSet<Name>,
-    pub lost_markers: Vec<Name>,
+    pub has_lost_a_marker: bool,
     pub verdicts: RunVerdicts,
     /// See `RunVerdicts::cells_in_doubt`.
     pub in_doubt: HashSet<Cell>,

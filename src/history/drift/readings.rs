@@ -69,8 +69,9 @@ impl RunReadings {
             if order >= 0 { list.push_back(item) } else { list.push_front(item) }
         }
         let Matrix { cells, sought, lost_markers, .. } = matrix;
-        let (sought, in_doubt) = (sought.into_iter().collect(), verdicts.cells_in_doubt(&cells));
-        let run = Rc::new(OrderedRun { run, order, sought, lost_markers, verdicts, in_doubt });
+        let (sought, in_doubt) = (sought.into_iter().collect(), verdicts.cells_in_doubt(run.verb, &cells));
+        let run =
+            Rc::new(OrderedRun { run, order, sought, has_lost_a_marker: !lost_markers.is_empty(), verdicts, in_doubt });
         for cell in cells {
             let readings = self.cells.entry(cell.name()).or_default();
             let reading = Reading { run: run.clone(), cell, is_unproven_closing: false, exposures: Vec::new() };
@@ -86,7 +87,7 @@ fn has_its_before(readings: &VecDeque<Reading>, order: isize) -> bool {
     // A doubtful answer may follow an opening that it does not close. If every answer is doubtful, none closes one.
     let is_doubtful = |reading: &Reading| reading.is_in_doubt() || !reading.cell_state().is_known();
     oldest.run.order == order
-        && oldest.run.lost_markers.is_empty()
+        && !oldest.run.has_lost_a_marker
         && oldest.cell.measured
         && oldest.cell.scan_complete
         && (!is_doubtful(oldest) || readings.iter().all(is_doubtful))
