@@ -247,6 +247,11 @@ impl Learner<'_> {
                 .observation
                 .sha256
                 .is_some_and(|it| Some(it) == seen.answer(owner).observation.sha256);
+            // Where credentials are in fact optional, a caller without them gets a part of the answer.
+            let lacks_credentials =
+                call.described.is_some_and(|it| it.needs_credentials) && !self.accounts.is_signed_in(&name);
+            let [his, hers] = [&name, owner].map(|it| seen.answer(it).observation.size.unwrap_or_default());
+            let is_not_much_smaller = his * 10 >= hers * 9;
             let got_it = match seen.key.0 {
                 _ if has_a_marker => seen.shows_the_marker_to(&name),
                 _ if seen.answer(&name).glance.emptiness.is_some() => false,
@@ -254,9 +259,7 @@ impl Learner<'_> {
                     false
                 }
                 DraftKey::UnderOwnParent(_) => is_her_answer || has_own_parent,
-                _ if call.described.is_some_and(|it| it.needs_credentials) && !self.accounts.is_signed_in(&name) => {
-                    true
-                }
+                _ if lacks_credentials && is_not_much_smaller => true,
                 _ => names_her_object || (lists_the_object && is_her_answer),
             };
             match (seen.key.0, &seen.answer(&name).glance.emptiness) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::formats::{DATE, HOST, MAILBOX, TIME, URL, in_the_format};
-use super::shape::{Kind, Shape};
+use super::shape::{Kind, Shape, as_number};
 use super::{hosts, pattern};
 use crate::learn::words;
 
@@ -33,7 +33,7 @@ pub fn value(shape: &Shape, name: &str, example: Option<&Value>, skipped: usize)
             Kind::Flag => {
                 values.extend(examples.filter(|it| it.is_boolean()).cloned().chain([json!(false), json!(true)]))
             }
-            Kind::Integer | Kind::Number => values.extend(numbers(shape, examples.filter_map(Value::as_f64))),
+            Kind::Integer | Kind::Number => values.extend(numbers(shape, examples.filter_map(as_number))),
             Kind::Null => values.push(Value::Null),
             _ => values.extend(texts(shape, name, examples.filter_map(Value::as_str)).into_iter().map(Value::from)),
         }

@@ -75,7 +75,7 @@ impl Shape {
         self.size += 1 + schema.properties.len() + schema.alternatives.iter().map(Vec::len).sum::<usize>();
         for (key, value) in &schema.keywords {
             self.size += size_of_a_value(value);
-            let (own, known) = (value.as_f64(), self.number(key));
+            let (own, known) = (as_number(value), self.number(key));
             let is_tighter = own.zip(known).is_some_and(|(own, known)| {
                 (key.starts_with("min") && own > known) || (key.starts_with("max") && own < known)
             });
@@ -138,7 +138,7 @@ impl Shape {
     }
 
     pub fn number(&self, key: &str) -> Option<f64> {
-        self.keywords.get(key)?.as_f64()
+        as_number(self.keywords.get(key)?)
     }
 
     pub fn count(&self, key: &str) -> usize {
@@ -210,6 +210,11 @@ fn size_of_a_value(value: &Value) -> usize {
         Value::String(text) => text.len() / 256,
         _ => 0,
     }
+}
+
+/// A description may have a number in quotes.
+pub fn as_number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|it| it.is_finite())
 }
 
 fn tag(holder: &Schema, chosen: &Schema, schemas: &[Schema]) -> Option<(String, String)> {

@@ -81,6 +81,11 @@ fn a_value_keeps_to_its_bounds_format_and_pattern() {
 }
 
 #[test]
+fn a_bound_in_quotes_is_still_a_bound() {
+    assert_eq!(build(&json!({"type": "integer", "minimum": "7", "maximum": "7"})), Some(json!(7)));
+}
+
+#[test]
 fn an_alternative_says_which_one_it_is() {
     let mapped = json!({"propertyName": "kind", "mapping": {"cat": "#/components/schemas/Cat"}});
     let cat = requiring(&json!({"lives": {"type": "integer"}}));

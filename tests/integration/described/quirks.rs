@@ -297,6 +297,18 @@ fn a_recorded_payload_creates_the_object_that_the_described_operations_need() {
 }
 
 #[test]
+fn less_of_an_answer_for_a_caller_without_credentials_is_no_opening() {
+    let notes = Notes::new(NOTES, |call, _| {
+        (call.line == "GET /health").then(|| reply((200, json!({"details": BODY_TEXT.repeat(9)}))))
+    });
+    let mut description = notes.project.read_json("openapi.json");
+    description["paths"]["/health"] = json!({"get": {"security": [{"bearer": []}]}});
+    notes.project.write("openapi.json", description.to_string());
+    let learned = notes.learn(&[]).exits(0);
+    assert!(notes.was_sent("GET /health") && learned.document["openings"] == json!([]), "{}", learned.stdout);
+}
+
+#[test]
 fn a_header_under_an_unknown_name_is_not_copied_into_the_suite() {
     let notes = Notes::new(NOTES, |_, _| None);
     let target =
