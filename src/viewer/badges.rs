@@ -25,7 +25,9 @@ pub fn outcome_badge(run: &Run, outcome: &RunOutcome) -> Markup {
         _ if outcome.is_observation => (Tone::Plain, "Part of tier 2"),
         (Verb::Baseline, _) => (Tone::Plain, "Accepted"),
         (Verb::Map, Some(Exit::Passed)) => (Tone::Plain, "Mapped"),
-        (Verb::Mutate, Some(Exit::Passed)) if is_of_a_part(run, outcome) => (Tone::Doubtful, "All killed, in a part"),
+        (Verb::Mutate, Some(Exit::Passed)) if is_of_a_part(run, outcome) => {
+            (Tone::Doubtful, "All killed, in the part tried")
+        }
         (Verb::Mutate, Some(Exit::Passed)) => (Tone::Good, "All killed"),
         (Verb::Mutate, Some(Exit::Failed)) => (Tone::Bad, "Survivors"),
         (Verb::Learn, Some(Exit::Passed)) => (Tone::Plain, "Replayed"),

@@ -107,7 +107,7 @@ fn scored(request: &PageRequest<'_>, document: &MutationDocument) -> Markup {
     html! {
         (notice(tone, html! { (capitalised(explanation)) ". " @if let Some(narrowing) = &narrowing { strong { (capitalised(narrowing)) ". " } } (document.interpretation) }))
         div.figures {
-            (figure(tone, &capitalised(score(document)), if narrowing.is_some() { "score of a part" } else { "score" }))
+            (figure(tone, &capitalised(score(document)), if narrowing.is_some() { "score of the part tried" } else { "score" }))
             @for outcome in OUTCOMES {
                 @let count = document.summary[&outcome.to_string()];
                 (figure(tone_of(outcome).if_any(count), &count.to_string(), &worded(outcome).to_lowercase()))

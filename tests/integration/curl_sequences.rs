@@ -131,3 +131,18 @@ fn a_checks_write_stands_between_its_witnesses_and_is_said_not_to_be_undone() {
     let sent: Vec<_> = sent.map(|line| (line.contains("-X DELETE"), line.contains("${ANN_TOKEN}"))).collect();
     assert_eq!(sent, [(false, true), (true, false), (false, true)]);
 }
+
+#[test]
+fn the_summary_prints_five_sequences_and_says_where_the_others_are() {
+    let server = Server::start(|_| Reply::status(200));
+    let write = "{as: bob, request: {method: PUT, path: /a}, expect: {status: 403}}";
+    let steps = ["sequences:", "  - id: s", &format!("    steps: [{}]", [write; 7].join(", "))];
+    let project = Project::from_yaml(
+        &server.url,
+        &[ACCOUNTS, &steps.join("\n"), "    teardown: {as: bob, method: DELETE, path: /a}"],
+    );
+    let summary = project.run(&["--no-prove-liveness"]).exits(1).stdout;
+    assert_eq!(["which has the finding", "have its commands"].map(|text| summary.matches(text).count()), [5, 2]);
+    let report = project.veridor(&["report", "--format", "html"]).stdout;
+    assert_eq!(report.matches("which has the finding").count(), 7);
+}

@@ -39,7 +39,7 @@ fn a_sequence_is_green_with_a_fresh_marker_each_run_and_leaves_nothing() {
 #[test]
 fn a_delete_that_answers_403_and_deletes_anyway_is_one_finding_on_that_write() {
     let (store, server, project) = sequence_on(Store::answer_and_delete_anyway);
-    let red = project.run(&[]).exits(1).prints("what cross-tenant-delete#1 captures");
+    let red = project.run(&[]).exits(1).prints(r#"ann_invoice=$(printf %s "$answer" | jq"#);
     assert_eq!(
         red.list("/findings", &["check_id", "identity", "verdict", "evidence_grade", "rule"]),
         ["cross-tenant-delete#delete bob vulnerable confirmed VERIDOR-EFFECT-001"]

@@ -59,7 +59,7 @@ fn each_object_gets_a_new_slug_by_which_everyone_asks_for_it() {
         assert!(models.bodies.is_empty() && models.taken.len() == 3 * 7 && models.taken.iter().all(is_a_slug));
         models.is_open = true;
     }
-    let red = project.run(&[]).exits(1).prints("unique to the name that model/new#create gives its object");
+    let red = project.run(&[]).exits(1).prints("ann_unique_1=vdr$(").prints("/models/${ann_unique_1}");
     assert_eq!(red.list("/findings", &["identity", "verdict"]), ["bob vulnerable"; 3]);
 
     project.veridor(&["capsule", "--check", "model/new/GET /models/${unique}", "--output", "proof.json"]).exits(0);

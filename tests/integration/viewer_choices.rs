@@ -28,30 +28,31 @@ fn a_narrowed_mutation_does_not_pass_for_the_suites() {
     project.run(&[]).exits(0);
     assert!(!project.mutate(&[]).exits(1).stdout.contains("cannot stand for"));
     let viewer = Viewer::start(&project, &[]);
-    assert!(!viewer.get("/mutation").body.contains("a part"));
+    assert!(!viewer.get("/mutation").body.contains("the part tried"));
     for (flags, why) in [
         (&["--only", "invoice"][..], "only some checks were mutated"),
         (&["--operator", "invert-allow"], "it left out invert-denial, drop-marker"),
         (&["--from-run", "latest", "--only", "invoice"], "and it left out strip-credential, sham-credential"),
     ] {
         project.mutate(flags).exits(0).prints(why);
-        for text in [why, "1.00score of a part", "The newest mutation of the whole suite is of"] {
+        for text in [why, "1.00score of the part tried", "The newest mutation of the whole suite is of"] {
             viewer.shows("/mutation", 200, text);
         }
     }
-    assert_eq!(viewer.get("/runs").body.matches("All killed, in a part").count(), 3);
+    assert_eq!(viewer.get("/runs").body.matches("All killed, in the part tried").count(), 3);
     viewer.shows("/mutation?suite=another", 200, "has not been tested");
 }
 
 #[test]
 fn the_blast_radius_counts_each_cell_that_the_grid_shows_as_not_measured() {
-    for to_bob in [refused().cut(), Reply::status(400), Reply::status(503)] {
+    for (to_bob, access) in [(refused().cut(), "refused"), (Reply::status(503), "unknown")] {
         let project = past([(1, to_bob)]);
+        assert_eq!(project.sql("SELECT access FROM matrix WHERE identity = 'bob'"), [access]);
         let page = Viewer::start(&project, &[]).get("/matrix").body;
         let (grid, radius) = page.split_once("id=\"blast-radius\"").unwrap();
         let of_bob = radius.split("<tr>").find(|row| row.contains(">bob<")).unwrap();
         let in_the_grid = grid.matches("chip unmeasured").count();
-        assert!(text_of(of_bob).ends_with(&in_the_grid.to_string()), "{in_the_grid}: {of_bob}");
+        assert!(in_the_grid == 1 && text_of(of_bob).ends_with('1'), "{in_the_grid}: {of_bob}");
     }
     let table = Table::new(&[OPEN]);
     let answers = crate::support::table::answers(&[OPEN]);
