@@ -141,12 +141,12 @@ fn a_deploy_that_answers_404_to_everything_closes_no_leak() {
 }
 
 #[test]
-fn a_map_that_is_served_nothing_closes_no_cell_that_held_a_marker() {
+fn a_route_that_is_served_to_nobody_closes_no_cell_that_held_a_marker() {
     let table = Table::new(&[CLOSED]);
     table.map(&[]).exits(0);
     table.deploy(&[OPEN]);
     table.map(&[]).exits(0);
-    table.server.deploy(|_| refused());
+    table.deploy(&[(OPEN.0, "404 404 404 401")]);
     table.map(&[]);
     let drift = table.project.drift(&["--since", "1h"]);
     assert_eq!(drift.list("/windows", &["identity"]), NONE);

@@ -31,7 +31,8 @@ fn a_fixed_leak_is_closed_although_its_cell_holds_a_marker_that_it_may_see() {
     let viewer = Viewer::start(&project, &[]);
     viewer.shows("/?until=c1", 200, "4cells open when last measured");
     viewer.shows("/", 200, "0cells open when last measured8openings that closed again");
-    assert!(!viewer.get("/").body.contains("<a class=\"opened\""));
+    let page = text_of(&viewer.get("/").body);
+    assert!(page.contains("as ada200 served +ann") && !page.contains("Since"), "{page}");
 }
 
 #[test]
