@@ -149,8 +149,9 @@ fn the_consoles_errors_name_no_flag() {
     ];
     let of_reports = of_reports.map(|query| viewer.get(&format!("/sql?{query}")));
     let own = ["SELECT :name", "DELETE FROM run_index"].map(|sql| viewer.query("/sql", sql));
+    let flag = Regex::new("--[a-z]").unwrap();
     for answer in of_reports.into_iter().chain(own) {
         let error = text_of(answer.body.split_once("role=\"alert\"").expect("it fails").1);
-        assert!(!Regex::new("--[a-z]").unwrap().is_match(&error), "{error}");
+        assert!(!flag.is_match(&error), "{error}");
     }
 }

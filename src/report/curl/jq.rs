@@ -67,3 +67,31 @@ impl Filter {
 fn key(name: &str) -> String {
     if is_variable_name(name) { format!(".{name}") } else { format!(".[{}]", Value::from(name)) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Filter;
+    use crate::suite::testing::table;
+    use crate::suite::{Capture, Template};
+
+    #[test]
+    fn a_simple_capture_becomes_a_filter_and_any_other_is_left_to_the_user() {
+        let rows = [
+            ["$.owner.login", ".owner | .login | values"],
+            ["$['a \"b\"'][-1]", r#".["a \"b\""] | .[-1] | values"#],
+            ["$[*].id", "[.[] | .id | values] | unique | select(length == 1)[0]"],
+            ["$[?(@.a.b == '${x}')]", "[.[] | select(.a.b == $text1) | values] | unique | select(length == 1)[0]"],
+            ["/a~1b/0", r#".["a/b"] | if type == "array" then .[0] else .["0"] end | values"#],
+            ["$..id", "by hand"],
+            ["$[?@.rank > 1].id", "by hand"],
+            ["$['${x}']", "by hand"],
+        ];
+        table(&rows, |[place, _]| {
+            let capture = match place.starts_with('/') {
+                true => Capture::JsonPointer(place.to_string()),
+                false => Capture::JsonPath(Template::parse(place).unwrap()),
+            };
+            Filter::of(&capture).map_or("by hand".to_owned(), |filter| filter.program)
+        });
+    }
+}

@@ -1,5 +1,6 @@
 //! The shell commands that repeat a finding with `curl`, with each secret as a shell variable.
 
+mod captures;
 mod command;
 mod jq;
 mod multipart;
