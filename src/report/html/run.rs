@@ -96,7 +96,9 @@ fn to_repeat(script: &Script, is_alone: bool) -> Markup {
 
 /// Shows what was not measured or not proven, and the status of each identity.
 pub fn doubts(run: &RunDocument) -> Markup {
-    let (by_cause, notes) = (inconclusive_by_cause(run), run_notes::all(run));
+    let (by_cause, mut notes) = (inconclusive_by_cause(run), run_notes::all(run));
+    // Coverage that was recorded has a section of its own.
+    notes.retain(|(label, _)| *label != "Coverage" || run.coverage.is_none());
     html! {
         @if !by_cause.is_empty() {
             h2 { "Not measured" }
