@@ -123,9 +123,8 @@ fn compare_open_cells(project: &Project, page: &str, commit: &str) -> Result<(),
     ));
     prop_assert_eq!(figure(page, "open when last measured"), in_the_view.len() as u64, "{}", commit);
     prop_assert_eq!(figure(page, "opened, with no open finding"), 0, "{}", commit);
-    let rows = table(page, "Heat map");
-    let open = rows.iter().filter(|row| ["Since ", "still open"].iter().any(|word| row[row.len() - 1].contains(word)));
-    let open = open.map(|row| row[0].clone());
+    let open = page.split("<tr>").filter(|row| row.contains("class=\"since ") || row.contains("still open"));
+    let open = open.map(|row| row.split(" title=\"").nth(1).unwrap().split('"').next().unwrap().to_owned());
     prop_assert_eq!(BTreeSet::from_iter(open), BTreeSet::from_iter(in_the_view), "{}", commit);
     Ok(())
 }
