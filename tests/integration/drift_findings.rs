@@ -79,7 +79,26 @@ fn a_run_that_did_not_look_for_a_field_or_an_effect_says_nothing_of_it() {
     }
     let first = ["drift", "--since", "git:c0", "--until", "git:c1"];
     project.veridor(&first).prints("no earlier run that shows it absent").prints("staff as bob (field /salary)");
-    project.veridor(&["timeline", "staff"]).prints("200 served");
+    project.veridor(&["timeline", "staff", "--since", "git:c0"]).prints("200 served, with field /salary in");
+}
+
+#[test]
+fn a_change_names_only_runs_that_looked_for_the_field() {
+    let mut past = Past::new();
+    let runs = [(true, true), (false, false), (true, false), (false, false), (true, true)];
+    for (position, (looks, field)) in runs.into_iter().enumerate() {
+        past.configure(|suite| {
+            test_all_three(suite);
+            if !looks {
+                suite["checks"][1]["expect"]["bob"] = json!({"status": 200});
+            }
+        });
+        past.run_on(9.0 - position as f64, application(Flaws { field, ..SOUND }), &[]);
+    }
+    assert_eq!(
+        past.finish().json(&["timeline", "staff"]).list("", &CHANGE),
+        ["field_gone staff bob /salary c0 c2", "field_appeared staff bob /salary c2 c4"]
+    );
 }
 
 #[test]

@@ -72,11 +72,9 @@ impl<'l> ExposureJudge<'l> {
             let later = stretches.get(index + 1).map(|stretch| stretch[0]);
             let last = later.map(|(open, _)| self.nearest_without(exposure, readings, open, positions().rev()));
             let (first, last) = (first.transpose()?.flatten(), last.transpose()?.flatten());
-            let is_kept = |position: &usize| match (first, last) {
-                (Some(first), Some(last)) => (first.min(last)..=first.max(last)).contains(position),
-                (Some(first), None) => *position >= first,
-                (None, Some(last)) => *position <= last,
-                (None, None) => false,
+            let (Some(from), Some(to)) = (first.or(last), last.or(first)) else { continue };
+            let is_kept = |position: &usize| {
+                (earlier.is_none() || *position >= from.min(to)) && (later.is_none() || *position <= from.max(to))
             };
             states.extend(positions().filter(is_kept).map(|position| (position, false)));
         }
@@ -99,8 +97,8 @@ impl<'l> ExposureJudge<'l> {
             let opens_after_an_edit = position < open && without.cell.request_version != with.cell.request_version;
             match self.fates(with, &without.run.run)?.get(&finding.id) {
                 Some(Resolution::Resolved) => return Ok(Some(position)),
-                Some(Resolution::Redeclared) => return Ok(opens_after_an_edit.then_some(position)),
-                Some(Resolution::NotMeasured) | None => {}
+                Some(Resolution::Redeclared) if opens_after_an_edit => return Ok(Some(position)),
+                _ => {}
             }
         }
         Ok(None)

@@ -1,7 +1,9 @@
 //! Loads each cell's readings over a period, and as many earlier ones as a comparison needs.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::absences::{ExposureJudge, mark_unproven_closings};
 use super::periods::Period;
