@@ -51,6 +51,8 @@ pub struct Described {
     /// Whether it has an id that was taken from a list of older objects.
     pub names_an_older_object: bool,
     pub names_something_of_hers: bool,
+    /// Whether it creates something for the owner's account, which a target may as well ignore.
+    pub names_her_account: bool,
     pub needs_credentials: bool,
 }
 

@@ -24,8 +24,8 @@ pub struct Glance {
     pub has_more_rows: bool,
     /// The flags, states and empty fields of an object, by JSON pointer. Any other field has no value here.
     pub flags: Vec<(String, Option<Value>)>,
-    /// The hashes of the names, times and UUIDs at the top of an object, which no older object has.
-    pub fresh_values: Vec<u64>,
+    /// The hash of each value at the top of an object, by that of its key. The flag says that no older object has it.
+    pub values: Vec<(u64, u64, bool)>,
 }
 
 impl Glance {
@@ -41,22 +41,31 @@ impl Glance {
             rows: rows(&body).map(|path| format!("${path}")),
             has_more_rows: has_more_rows(&body),
             flags: flags(&body, ""),
-            fresh_values: fresh_values(body.get("data").unwrap_or(&body)),
+            values: hashed_values(body.get("data").unwrap_or(&body)),
         }
     }
 
-    pub fn shares_a_value_with(&self, other: &Self) -> bool {
-        self.fresh_values.iter().any(|it| other.fresh_values.contains(it))
+    /// Whether both answers are about one object: they share a value that is new, or agree in all that both have.
+    pub fn is_of_the_same_object(&self, other: &Self) -> bool {
+        let common = self.values.iter().filter_map(|own| Some((own, other.values.iter().find(|it| it.0 == own.0)?)));
+        common.clone().any(|(own, others)| own == others && own.2)
+            || (common.clone().count() > 1 && { common }.all(|(own, others)| own == others))
     }
 }
 
-fn fresh_values(object: &Value) -> Vec<u64> {
-    let is_fresh = |(key, text): &(&String, &str)| {
+fn hashed_values(object: &Value) -> Vec<(u64, u64, bool)> {
+    let is_new = |key: &str, text: &str| {
         let is_its_own_uuid = words::is_a_uuid(text) && words::nouns(key).is_empty();
         text.starts_with("vdr") || is_its_own_uuid || words::words(key).next().is_some_and(|it| it == "created")
     };
-    let texts = object.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?)));
-    texts.filter(is_fresh).map(|it| FixedState::default().hash_one(it)).collect()
+    let hashed = |(key, value): (&String, &Value)| {
+        (
+            FixedState::default().hash_one(key),
+            FixedState::default().hash_one(value),
+            value.as_str().is_some_and(|it| is_new(key, it)),
+        )
+    };
+    object.as_object().into_iter().flatten().map(hashed).collect()
 }
 
 fn failure(body: &Value) -> Option<Value> {

@@ -132,9 +132,11 @@ impl Learner<'_> {
     fn reaches_an_outsiders_own_object(&self, sequence: &Sequence, seen: &Seen<'_>) -> bool {
         let is_held_back = |name: &&Name| seen.answer(name).observation.reason == Some(Reason::SendersOwnObject);
         let has_read_her_object = |name: &Name| {
-            let mut reads = sequence.draft.shared_steps().map(|call| sequence.subject(call));
+            let ends_with_an_id =
+                |call: &usize| self.catalogue.calls[*call].segments().next_back().is_some_and(|it| !it.is_literal());
+            let mut reads = sequence.draft.shared_steps().filter(ends_with_an_id).map(|call| sequence.subject(call));
             reads.any(|read| {
-                seen.round.glance(&read, name).shares_a_value_with(seen.round.glance(&read, &self.accounts.owner))
+                seen.round.glance(&read, name).is_of_the_same_object(seen.round.glance(&read, &self.accounts.owner))
             })
         };
         seen.outsiders().filter(is_held_back).any(|name| !has_read_her_object(name))
@@ -312,7 +314,9 @@ impl Learner<'_> {
             .cloned()
             .collect();
         let described = self.catalogue.calls[seen.key.1].described;
-        if let Some(described) = described.filter(|it| !it.names_something_of_hers) {
+        if let Some(described) =
+            described.filter(|it| !it.names_something_of_hers && !(it.names_her_account && could_show_a_change))
+        {
             // Each sender makes something of his own, which is no opening unless it should have needed credentials.
             let is_fine = |name: &Name| self.accounts.is_signed_in(name) || !described.needs_credentials;
             (policy.allow, policy.open_to) = seen.served().into_iter().partition(is_fine);
@@ -327,6 +331,7 @@ impl Learner<'_> {
             let says_so = seen.answer(&name).observation.status == Some(201)
                 || (!seen.step.capture.is_empty() && seen.answer(&name).observation.reason.is_none());
             let made_something = self.read_of_the_parent(seen.key.1).is_none()
+                && described.is_none_or(|it| it.names_something_of_hers)
                 && call.verb() == Verb::Create
                 && (says_so || adds_to_a_collection);
             match () {

@@ -72,7 +72,7 @@ impl Round {
             rows: None,
             has_more_rows: false,
             flags: Vec::new(),
-            fresh_values: Vec::new(),
+            values: Vec::new(),
         };
         self.glances.get(&(step.clone(), sender.clone())).unwrap_or(&NOTHING)
     }

@@ -224,6 +224,20 @@ pub fn is_a_search_term(name: &str) -> bool {
     ["q", "query", "search", "text", "term", "keyword"].contains(&&*slug(name))
 }
 
+/// Whether a property of this name says where something comes from or goes to.
+pub fn names_another_place(name: &str) -> bool {
+    ["into", "to", "from", "target", "source", "destination", "dest", "other", "with"].contains(&&*slug(name))
+}
+
+/// Whether this option of a property keeps an object to its owner.
+pub fn keeps_it_private(name: &str, option: &str) -> bool {
+    let is_about_access =
+        is_a_visibility(name) || has_one_of(name, &["access", "privacy", "audience", "sharing", "scope"]);
+    slug(option) == "private"
+        || (is_about_access
+            && ["onlyme", "me", "self", "owner", "personal", "secret", "none"].contains(&&*slug(option)))
+}
+
 pub fn may_become_a_slug(name: &str) -> bool {
     ends_with_one_of(name, &["title", "label", "subject"])
 }
@@ -274,7 +288,8 @@ pub fn flag_for_a_new_object(name: &str) -> Option<bool> {
     match () {
         _ if words(name).count() > 3 => None,
         _ if has(&["private", "confidential", "init", "initialize"]) => Some(true),
-        _ => (has(&["public", "shared"]) || ends_with_one_of(name, &["default", "primary"])).then_some(false),
+        _ => (has(&["public", "shared", "published"]) || ends_with_one_of(name, &["default", "primary"]))
+            .then_some(false),
     }
 }
 

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::built::Built;
+use super::built::{Built, as_text};
 use super::object::{Key, Texts};
 use crate::learn::origin::{Locator, Row};
 use crate::learn::words;
@@ -34,6 +34,10 @@ impl Answer {
     pub fn rows(&self) -> Vec<&Value> {
         let path = self.rows.as_ref().and_then(|it| serde_json_path::JsonPath::parse(it).ok());
         path.map(|it| it.query(&self.json).all()).unwrap_or_default()
+    }
+
+    pub fn ids(&self) -> HashSet<String> {
+        self.rows().into_iter().filter_map(|row| row.get("id")).map(as_text).collect()
     }
 
     pub fn keys_of_a_row(&self, row: &Value, noun: &str, selected: &Row) -> Vec<Key> {

@@ -72,6 +72,8 @@ pub struct Outcome {
     pub is_public: bool,
     /// Whether all that it has shown is an empty answer that an outsider gets too.
     pub shows_nothing: bool,
+    /// The ids of the rows that its first answer had, if it is a list.
+    pub first_ids: Option<HashSet<String>>,
     pub tried: HashSet<Binding>,
 }
 

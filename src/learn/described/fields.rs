@@ -100,6 +100,15 @@ impl<'f> Fields<'f> {
                 Some(key) => Some(self.reference(key)),
                 None => return self.unavailable(leaf),
             },
+            // A number of unknown meaning may be an id after all, and nothing has the id 0.
+            None if wanted.is_integer
+                && self.is_in_the_payload
+                && leaf.skipped == 0
+                && leaf.shape.is_an_open_number()
+                && !words::is_a_quantity(leaf.name) =>
+            {
+                return Choice::Given(0.into());
+            }
             // A write keeps the object's name, so that later steps and teardown still find it.
             None => match if is_own || (!self.creates && words::may_become_a_slug(leaf.name) && !self.is_found_by_id())
             {
@@ -196,6 +205,7 @@ impl<'f> Fields<'f> {
                 .accepts(&format!("A1-{}", Captured::unique().text.expose()))
                 .then(|| format!("A1-{}", variable(UNIQUE))),
             _ if is_own => self.marker_or_name(leaf, !self.has_a_marker),
+            _ if words::names_another_place(name) => self.marker_or_name(leaf, false),
             _ if leaf.skipped > 1 || (has_an_example && leaf.skipped == 1) => None,
             Some(_) => self.marker_or_name(leaf, !words::may_become_a_slug(name) || self.is_found_by_id()),
             None if has_an_example => None,
@@ -206,6 +216,7 @@ impl<'f> Fields<'f> {
     fn is_a_reference(&self, leaf: &Leaf<'_>, wanted: &Wanted) -> bool {
         let noun = words::nouns(leaf.name).pop().unwrap_or_default();
         let is_of_a_collection = || !self.explorer.index.slots_called(&noun).is_empty();
+        let is_in_a_list = leaf.pointer.rsplit('/').next().is_some_and(words::is_a_small_number);
         let is_a_secret = !self.is_in_the_payload && is_credential_like(leaf.name) && !names_a_setting(leaf.name);
         let is_a_relation =
             || ["parent", "index"].contains(&&*noun) || words::names_an_account(leaf.name) || is_of_a_collection();
@@ -213,6 +224,7 @@ impl<'f> Fields<'f> {
             || is_a_secret
             || words::is_a_given_id(leaf.name)
             || ["sha", "etag"].contains(&&*noun)
+            || (wanted.is_integer && self.is_in_the_payload && (words::names_another_place(leaf.name) || is_in_a_list))
             || (wanted.is_integer && is_a_relation() && noun != self.explorer.routes[self.route].noun)
     }
 

@@ -99,7 +99,7 @@ impl Gap {
             Self::Unserved(_, Input::Nothing) | Self::Dropped(_) => {
                 format!("{BY_HAND} prepares what {operation} needs, and sends it")
             }
-            Self::NoBoundary => "an identity that must be refused it".into(),
+            Self::NoBoundary => "an `allow` on its step that leaves out whoever must be refused it".into(),
         }
     }
 }

@@ -158,6 +158,11 @@ impl Explorer<'_> {
                 .filter(|it| it.location == "query")
                 .find_map(|it| Some((words::paging_by(&it.name)?, it.name.clone()))),
             names_something_of_hers: self.names_something_of_hers(step),
+            names_her_account: step
+                .built
+                .keys
+                .iter()
+                .any(|it| self.objects[it.object].standing == object::Standing::Account),
             needs_credentials: self.needs_credentials(step.route),
         }
     }

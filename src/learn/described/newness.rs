@@ -65,6 +65,12 @@ impl Explorer<'_> {
     pub fn keys_of_a_creation(&self, step: usize, answer: &Answer) -> Vec<Key> {
         let noun = &self.routes[self.steps[step].route].noun;
         let mut keys = Key::all_in(&answer.json, noun, &|path| Locator::JsonPath(format!("${path}")));
+        let links = &self.routes[self.steps[step].route].contract.links;
+        let linked = keys
+            .iter()
+            .find(|key| links.iter().any(|it| it.pointer == key.pointer))
+            .filter(|_| !keys.iter().any(|it| it.is_own() && words::is_a_given_id(&it.name)));
+        keys.extend(linked.map(|it| Key { name: "id".into(), parent: String::new(), ..it.clone() }));
         let header = Locator::Header("Location".into());
         keys.extend(answer.location.as_ref().and_then(|it| Key::new("location", header, it).last_segment()));
         // A capture of what was sent gives the UUID if there is one.
@@ -170,7 +176,8 @@ impl Explorer<'_> {
     fn removal_of(&mut self, object: usize) -> Option<(usize, Binding)> {
         let own = &self.objects[object];
         let routes = self.removals_for(&own.collection, &own.nouns, own.schema);
-        routes.into_iter().find_map(|it| Some((it, self.binding_of(it, object)?)))
+        let linked = self.linked_removals(self.steps[own.creation].route);
+        linked.into_iter().chain(routes).find_map(|it| Some((it, self.binding_of(it, object)?)))
     }
 
     fn address_of(&mut self, object: usize) -> Option<(usize, Binding)> {

@@ -85,6 +85,7 @@ impl Explorer<'_> {
                 // An empty answer does not show whether its rows would be public.
                 let anonymous = self.send_as(Sender::Stripped(owner), route, &self.steps[step].built);
                 self.outcomes[route].is_public |= anonymous.is_served && !anonymous.is_empty;
+                self.outcomes[route].first_ids.get_or_insert_with(|| answer.ids());
                 self.add_what_was_there(step, &answer);
             }
         }

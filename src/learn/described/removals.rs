@@ -75,6 +75,26 @@ impl Explorer<'_> {
         };
         for list in self.steps.iter().filter(is_a_list).cloned().collect::<Vec<_>>() {
             let answer = self.send(list.route, &list.built);
+            // A new row without any text is blamed on a write of its noun whose object had no removal of its own.
+            let is_new = |id: &String| self.outcomes[list.route].first_ids.as_ref().is_some_and(|it| !it.contains(id));
+            if answer.ids().iter().any(is_new) {
+                let has_no_removal = |step: &Step| {
+                    step.subject.is_none_or(|it| {
+                        !self.objects[it].has_noun(&self.routes[list.route].noun) || !self.removals.contains_key(&it)
+                    })
+                };
+                let is_of_its_noun = |step: &Step| {
+                    self.routes[step.route].method() == "POST"
+                        && step.verb != Verb::Read
+                        && self.routes[step.route].noun == self.routes[list.route].noun
+                };
+                let steps = (0..self.steps.len()).filter(|&it| {
+                    is_of_its_noun(&self.steps[it])
+                        && has_no_removal(&self.steps[it])
+                        && self.steps[it].usage != Usage::Unusable
+                });
+                steps.collect::<Vec<_>>().into_iter().for_each(|step| self.leave_out(step));
+            }
             for row in answer.rows() {
                 let (text, keys) =
                     (row.to_string(), answer.keys_of_a_row(row, &self.routes[list.route].noun, &Row::Unknown));

@@ -69,6 +69,13 @@ impl Explorer<'_> {
         found
     }
 
+    pub fn linked_removals(&self, creation: usize) -> Vec<usize> {
+        let links = &self.routes[creation].contract.links;
+        self.routes_where(|_, route| {
+            route.removes() && route.last_slot().is_some() && links.iter().any(|it| route.is_called(&it.operation))
+        })
+    }
+
     pub fn collection_of(&self, route: usize) -> String {
         let route = &self.routes[route];
         route.last_slot().map_or_else(|| route.subject.clone(), |slot| slot.collection.clone())
@@ -82,7 +89,8 @@ impl Explorer<'_> {
             let has_no_creation = self.index.route("POST", &slot.collection).is_none();
             slot.collection == collection || (self.routes[it].slots.len() == 1 && has_no_creation)
         };
-        self.removals_for(&collection, std::slice::from_ref(&route.noun), route.answer).iter().any(is_its_own)
+        !self.linked_removals(position).is_empty()
+            || self.removals_for(&collection, std::slice::from_ref(&route.noun), route.answer).iter().any(is_its_own)
     }
 
     /// Says why the route would not be sent, as far as that is known without any answer.

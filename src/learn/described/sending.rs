@@ -164,11 +164,21 @@ impl Explorer<'_> {
     pub fn gap_of(&self, route: usize, answer: &Answer) -> Gap {
         let route = &self.routes[route];
         let in_path = route.slots.iter().flat_map(|it| &it.parameters).map(|it| it.name.clone());
-        let in_query = route.contract.parameters.iter().filter(|it| it.location == "query" && it.is_required);
+        let required = route
+            .contract
+            .parameters
+            .iter()
+            .filter(|it| ["query", "header"].contains(&&*it.location) && it.is_required);
         let names: Vec<String> =
-            in_path.filter(|_| route.is_read()).chain(in_query.map(|it| it.name.clone())).collect();
+            in_path.filter(|_| route.is_read()).chain(required.clone().map(|it| it.name.clone())).collect();
+        let rejection = answer.text.to_lowercase();
+        let blamed: Vec<String> = required
+            .map(|it| it.name.clone())
+            .filter(|it| it.len() > 2 && rejection.contains(&it.to_lowercase()))
+            .collect();
         match answer.status {
             0 => Gap::Unanswered(answer.failure.clone()),
+            status if !blamed.is_empty() => Gap::Unserved(status, Input::Parameters(blamed)),
             status if route.contract.payload.is_some() && !route.is_read() => Gap::Unserved(status, Input::Payload),
             status if names.is_empty() => Gap::Unserved(status, Input::Nothing),
             status => Gap::Unserved(status, Input::Parameters(names)),

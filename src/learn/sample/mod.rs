@@ -260,6 +260,9 @@ impl<'b> Builder<'b> {
         let texts = || writable.iter().filter(|(_, it)| it.is_free() && is_at_the_top).map(|(name, _)| name);
         let text = texts().filter_map(|name| Some((words::rank_as_a_text(name)?, name))).min().map(|it| it.1);
         let name = texts().find(|it| *it == "name").or_else(|| texts().find(|it| *it == "title"));
+        let has_a_private_option = |(name, ids): (&String, &Vec<SchemaId>)| {
+            words::is_a_visibility(name) && plain::preferred(&Shape::of(self.schemas, ids, 0), name).is_some()
+        };
         let is_wanted = |(property, own): &&(String, Shape)| {
             let by_breadth = match self.variant.breadth {
                 Breadth::Small => false,
@@ -275,6 +278,7 @@ impl<'b> Builder<'b> {
                 // A property with only one value tells an alternative from the others.
                 || (shape.alternatives > 1 && own.options().count() == 1)
                 || plain::preferred(own, property).is_some()
+                || (self.pointer.is_empty() && own.required.is_empty() && own.properties.iter().any(has_a_private_option))
         };
         let mut wanted: Vec<&String> = writable.iter().filter(is_wanted).map(|(name, _)| name).collect();
         // A payload without anything in it changes nothing, and one object in it is often a wrapper around the rest.

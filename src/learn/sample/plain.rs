@@ -40,13 +40,17 @@ pub fn value(shape: &Shape, name: &str, example: Option<&Value>, skipped: usize)
     }
     let values: indexmap::IndexSet<Value> = values.into_iter().collect();
     // The private option is never given up for another.
-    let skipped = if words::is_a_visibility(name) && preferred(shape, name).is_some() { 0 } else { skipped };
+    let skipped = if preferred(shape, name).is_some() && (words::is_a_visibility(name) || shape.kind() != Kind::Flag) {
+        0
+    } else {
+        skipped
+    };
     values.get_index(skipped % values.len().max(1)).cloned()
 }
 
 /// The value that keeps an object private, or that gives it something to read. It is sent even where it is optional.
 pub fn preferred(shape: &Shape, name: &str) -> Option<Value> {
-    let private = shape.options().find(|it| it.as_str().is_some_and(|it| it.eq_ignore_ascii_case("private"))).cloned();
+    let private = shape.options().find(|it| it.as_str().is_some_and(|it| words::keeps_it_private(name, it))).cloned();
     private.or_else(|| match shape.kind() {
         Kind::Flag => words::flag_for_a_new_object(name).map(Value::from),
         Kind::Text if shape.is_free() && words::slug(name) == "visibility" => Some("private".into()),

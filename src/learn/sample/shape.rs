@@ -163,6 +163,14 @@ impl Shape {
         self.keywords.get("additionalProperties") == Some(&Value::Bool(false))
     }
 
+    /// Whether it has no bound that excludes 0, no upper bound and no default.
+    pub fn is_an_open_number(&self) -> bool {
+        self.number("minimum").is_none_or(|it| it <= 0.0)
+            && !["exclusiveMinimum", "maximum", "exclusiveMaximum", "default"]
+                .iter()
+                .any(|key| self.keywords.contains_key(*key))
+    }
+
     pub fn has_an_example(&self) -> bool {
         ["example", "examples"].iter().any(|key| self.keywords.contains_key(*key))
     }

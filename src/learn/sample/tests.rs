@@ -86,6 +86,14 @@ fn a_bound_in_quotes_is_still_a_bound() {
 }
 
 #[test]
+fn the_private_option_is_found_under_other_names_and_in_an_optional_object() {
+    let settings = json!({"properties": {"visibility": {"enum": ["public", "private"]}}});
+    let properties = json!({"published": {"type": "boolean", "default": true}, "access": {"enum": ["all", "only_me"]}, "settings": settings});
+    let expected = json!({"published": false, "access": "only_me", "settings": {"visibility": "private"}});
+    assert_eq!(build(&json!({"properties": properties})), Some(expected));
+}
+
+#[test]
 fn an_alternative_says_which_one_it_is() {
     let mapped = json!({"propertyName": "kind", "mapping": {"cat": "#/components/schemas/Cat"}});
     let cat = requiring(&json!({"lives": {"type": "integer"}}));

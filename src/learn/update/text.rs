@@ -13,6 +13,7 @@ use crate::learn::yaml;
 use crate::suite::operation_name::operation_finder;
 use crate::syntax::edit::{self, Item};
 use crate::syntax::{self, ConfigResult, Format, one_line};
+use crate::text::Name;
 
 impl Existing<'_> {
     /// Returns the file's new text. An excuse that `learn` wrote goes once its operation is tested.
@@ -39,17 +40,25 @@ impl Existing<'_> {
             }
             let public: Vec<Item> =
                 found.public.iter().filter(|_| is_the_first_time).map(|it| item(json!(it))).collect();
-            let excused: Vec<Item> =
-                found.untested.iter().filter(|it| is_new(&it.operation)).map(|it| item(json!(it))).collect();
             text = edit::append(&text, format, &["coverage", "public"], &public)?;
-            text = edit::append(&text, format, &["coverage", "excused"], &excused)?;
-            let is_needless = |excuse: &Value| {
+            // One whose step allows every account is excused anew, for that reason.
+            let has_its_first_step = |name: &Name| {
+                found.untested.iter().any(|it| it.operation == *name && it.has_a_step)
+                    && find(name).is_some_and(|it| !self.sends(it))
+            };
+            let is_outdated = |excuse: &Value| {
                 let operation = excuse["operation"].as_str().and_then(&find).map(|it| &operations[it].name);
                 excuse.get("supply").is_some()
                     && excuse.get("expires").is_none()
-                    && operation.is_some_and(|it| found.tested.contains(it))
+                    && operation.is_some_and(|it| found.tested.contains(it) || has_its_first_step(it))
             };
-            Ok(edit::remove(&text, format, &["coverage", "excused"], is_needless)?.0)
+            let (text, removed) = edit::remove(&text, format, &["coverage", "excused"], is_outdated)?;
+            let lacks_one = |name: &str| {
+                is_new(name) || removed.iter().any(|it| it["operation"].as_str().and_then(&find) == find(name))
+            };
+            let excused: Vec<Item> =
+                found.untested.iter().filter(|it| lacks_one(&it.operation)).map(|it| item(json!(it))).collect();
+            edit::append(&text, format, &["coverage", "excused"], &excused)
         };
         edited().map_err(|error| syntax::with_excerpt(error, path, self.text))
     }

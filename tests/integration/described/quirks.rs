@@ -90,6 +90,15 @@ impl Notes {
         self.project.write("openapi.json", json!({"openapi": "3.1.0", "paths": paths}).to_string());
     }
 
+    /// Makes the POST at this path require these properties.
+    fn takes(&self, path: &str, properties: Value) {
+        let mut description = self.project.read_json("openapi.json");
+        let schema =
+            json!({"required": Vec::from_iter(properties.as_object().unwrap().keys()), "properties": properties});
+        description["paths"][path]["post"]["requestBody"]["content"]["application/json"]["schema"] = schema;
+        self.project.write("openapi.json", description.to_string());
+    }
+
     fn learn(&self, flags: &[&str]) -> Outcome {
         let outcome =
             self.project.veridor(&Boards::arguments(&[&OPENAPI[..], &["--acknowledge-mutating"], flags].concat()));
@@ -306,6 +315,89 @@ fn less_of_an_answer_for_a_caller_without_credentials_is_no_opening() {
     notes.project.write("openapi.json", description.to_string());
     let learned = notes.learn(&[]).exits(0);
     assert!(notes.was_sent("GET /health") && learned.document["openings"] == json!([]), "{}", learned.stdout);
+}
+
+#[test]
+fn a_number_that_may_be_an_id_is_not_made_up() {
+    let notes = Notes::new(&format!("{NOTES}, POST /notes/{{id}}/merge"), |call, _| {
+        call.line.ends_with("/merge").then(|| reply((404, Value::Null)))
+    });
+    let number = json!({"type": "integer", "example": 1});
+    notes.takes("/notes/{id}/merge", json!({"attachments": {"type": "array", "items": number}, "peer": number}));
+    notes.learn(&[]).exits(0);
+    let merges: Vec<Value> =
+        notes.server.requests().iter().filter(|it| it.route().ends_with("/merge")).map(Request::json).collect();
+    assert_eq!(merges, [json!({"attachments": [], "peer": 0})]);
+}
+
+#[test]
+fn writes_are_still_sent_to_an_object_of_which_an_outsider_reads_a_part() {
+    let notes = Notes::new(NOTES, |call, id| {
+        let (is_bobs, is_a_read) = (call.user == "bob", call.line.starts_with("GET"));
+        (is_bobs && call.line.contains("/notes/")).then(|| {
+            call.user = "ann";
+            let (status, note) = call.plainly(id);
+            reply((status, if is_a_read { json!({"id": note["id"], "owner": note["owner"]}) } else { Value::Null }))
+        })
+    });
+    notes.learn(&[]);
+    notes.project.run_learned(&[]).exits(1).prints("note#update as bob");
+}
+
+#[test]
+fn a_creation_for_her_account_is_an_opening_only_if_it_lands_there() {
+    for lands_there in [true, false] {
+        let notes = Notes::new(NOTES, move |call, id| {
+            (call.line == "POST /notes").then(|| {
+                call.user = if lands_there { "ann" } else { call.user };
+                reply((201, call.create(id)))
+            })
+        });
+        notes.takes("/notes", json!({"description": {"type": "string"}, "user_id": {"type": "integer"}}));
+        assert_eq!(notes.learn(&[]).exits(0).stdout.contains("POST /notes is open to bob"), lands_there);
+    }
+}
+
+#[test]
+fn a_row_without_text_that_outlives_its_parent_is_named() {
+    let reminders = Mutex::new(Vec::new());
+    let notes = Notes::new(&format!("{NOTES}, POST /notes/{{id}}/reminders, GET /reminders"), move |call, id| {
+        let mut reminders = reminders.lock().unwrap();
+        reminders.extend((call.line.starts_with("POST /notes/")).then(|| json!({"id": id})));
+        call.line.ends_with("/reminders").then(|| reply((200, json!(*reminders))))
+    });
+    assert_eq!(listed(&notes.learn(&[]).exits(0), "left_behind"), ["POST /notes/{id}/reminders"]);
+}
+
+#[test]
+fn a_link_names_the_removal_and_the_id() {
+    let notes = Notes::new("POST /jobs, DELETE /results/{n}", |call, id| {
+        (call.line == "POST /jobs").then(|| reply((201, json!({"ref": call.create(id)["id"]}))))
+    });
+    let mut description = notes.project.read_json("openapi.json");
+    let link = json!({"operationRef": "#/paths/~1results~1{n}/delete", "parameters": {"n": "$response.body#/ref"}});
+    description["paths"]["/jobs"]["post"]["responses"] = json!({"201": {"links": {"remove": link}}});
+    notes.project.write("openapi.json", description.to_string());
+    assert_tested(&notes.learn(&[]).exits(0), &["DELETE /results/{n}"]);
+    notes.assert_as_it_was();
+}
+
+#[test]
+fn a_rejected_header_is_what_is_asked_for_and_an_excuse_follows_its_operation() {
+    let notes = Notes::new(&format!("{NOTES}, POST /imports"), |call, _| {
+        let status = if call.sent["shelf"] == "top" { 200 } else { 400 };
+        (call.line == "POST /imports").then(|| reply((status, json!({"detail": "see X-Shelf"}))))
+    });
+    let mut description = notes.project.read_json("openapi.json");
+    let header = json!({"name": "X-Shelf", "in": "header", "required": true, "schema": {"type": "string"}});
+    description["paths"]["/imports"]["post"]["parameters"] = json!([header]);
+    notes.project.write("openapi.json", description.to_string());
+    notes.supply("{bodies: {POST /imports: {}}}");
+    notes.learn(&[]).exits(0).prints("supply values of X-Shelf for it in matrix.specimens");
+    notes.supply("{bodies: {POST /imports: {shelf: top}}}");
+    notes.learn(&["--update"]).exits(0);
+    assert!(notes.project.read(LEARNED).contains(r#""POST /imports", reason: "its step allows every account"#));
+    assert!(!notes.project.read(LEARNED).contains("got 400"));
 }
 
 #[test]
