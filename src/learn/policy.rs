@@ -315,7 +315,7 @@ impl Learner<'_> {
             .collect();
         let described = self.catalogue.calls[seen.key.1].described;
         if let Some(described) =
-            described.filter(|it| !it.names_something_of_hers && !(it.names_her_account && could_show_a_change))
+            described.filter(|it| !(it.names_something_of_hers || (it.names_her_account && could_show_a_change)))
         {
             // Each sender makes something of his own, which is no opening unless it should have needed credentials.
             let is_fine = |name: &Name| self.accounts.is_signed_in(name) || !described.needs_credentials;
