@@ -123,7 +123,13 @@ fn assert_the_viewer_shows(project: &Project, run: &Outcome, finding: &Cell) {
     let id = findings.iter().find_map(|row| row.strip_prefix(&cell)).unwrap();
     let run_page = format!("/runs/{}", run.run_id());
     let viewer = Viewer::start(project, &[]);
-    for page in ["/", "/matrix", "/drift", "/findings", &run_page, &format!("{run_page}/findings/{id}")] {
+    // These two pages show a step under the name of its sequence.
+    let (sequence, step) = finding.subject.split_once('#').unwrap();
+    for page in ["/", "/matrix"] {
+        viewer.shows(page, 200, &format!("Sequence {sequence}"));
+        viewer.shows(page, 200, step);
+    }
+    for page in ["/drift", "/findings", &run_page, &format!("{run_page}/findings/{id}")] {
         viewer.shows(page, 200, &finding.subject);
     }
     viewer.shows("/mutation", 200, "killed");
