@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate;
+
 use super::args::{LedgerArguments, ModelArguments, note};
 use super::terminal::{self, ProgressBar};
 use crate::error::Result;
@@ -8,7 +10,7 @@ use crate::output;
 use crate::report::json;
 use crate::scan::record::Recorder;
 use crate::scan::review::{self, Reviewer};
-use crate::scan::{self, Document, FailOn, Gate, outputs, render};
+use crate::scan::{self, Document, FailOn, Gate, Options, outputs, render};
 use crate::text::counted;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -36,13 +38,23 @@ pub struct Arguments {
     /// Replace those files even if they were edited, or written by something else
     #[arg(long)]
     force: bool,
-    /// Which leads make it exit 1
+    /// Report what has changed since this commit, and gate on the new leads only
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// Take the function of this name for a guard, as a `// veridor-guard` comment above it does
+    #[arg(long, value_name = "FUNCTION")]
+    guard: Vec<String>,
+    /// Accept that a framework, a language, an endpoint or a path was not analyzed
+    #[arg(long, value_name = "NAME")]
+    ignore: Vec<String>,
+    /// Which leads make it exit 1. With --since the default is `lead`
     #[arg(long, value_name = "WHAT", default_value = "none", ignore_case = true)]
+    #[arg(default_value_if("since", ArgPredicate::IsPresent, "lead"))]
     fail_on: FailOn,
-    /// Exit 3 if an endpoint was not analyzed or a file not read, also without --fail-on
+    /// Exit 3 if an endpoint was not analyzed or any source not read, also without --fail-on
     #[arg(long)]
     require_complete: bool,
-    /// Pass --fail-on although an endpoint was not analyzed or a file not read
+    /// Pass --fail-on although an endpoint was not analyzed or any source not read
     #[arg(long, conflicts_with = "require_complete")]
     allow_unmeasured: bool,
     /// A name for this scan in the ledger
@@ -72,7 +84,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     written.iter().filter(|_| !arguments.force && !arguments.dry_run).try_for_each(outputs::reject_replacing_edits)?;
     let model = if arguments.dry_run { None } else { arguments.model.model()? };
 
-    let mut document = scan::scan(&root)?;
+    let options = Options { since: arguments.since.as_deref(), guards: &arguments.guard, ignored: &arguments.ignore };
+    let mut document = scan::scan(&root, &options)?;
     if arguments.dry_run {
         let estimate = review::estimate(&document, &root);
         document.decide(gate, None);

@@ -21,11 +21,17 @@ pub struct Conventions {
     owner_columns: BTreeMap<Name, usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Convention {
     pub name: Name,
     pub file: String,
     pub line: u32,
+}
+
+impl Convention {
+    pub fn of((name, site): &(Name, Site), files: &[SourceFile]) -> Self {
+        Self { name: name.clone(), file: files[site.file].path.clone(), line: site.line }
+    }
 }
 
 /// In each list, the most used come first.
@@ -69,13 +75,7 @@ impl Conventions {
         let listed = |tally: &Tally| {
             let mut named = HashSet::new();
             let distinct = by_use(&tally.0).filter(|(name, site)| named.insert((name, site.file)));
-            distinct
-                .map(|(name, site)| Convention {
-                    name: name.clone(),
-                    file: files[site.file].path.clone(),
-                    line: site.line,
-                })
-                .collect()
+            distinct.map(|definition| Convention::of(definition, files)).collect()
         };
         ConventionLists {
             session_helpers: listed(&self.session_helpers),

@@ -1,13 +1,14 @@
 //! The result of a scan. It is serialized as the JSON output, and every other format is rendered from it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::conventions::ConventionLists;
+use super::conventions::{Convention, ConventionLists};
 use super::files::{Site, SkippedFile, SourceFile};
 use super::trace::{EndpointKind, Operation};
+use super::unread::UnreadRoutes;
 use crate::exit::Exit;
 use crate::ledger::{self, Attachment};
 use crate::text::Name;
@@ -24,10 +25,14 @@ pub struct Document {
     pub files_read: usize,
     pub endpoints: Vec<Endpoint>,
     pub leads: Vec<Lead>,
+    /// The reported leads by what they share, with the most telling group first.
+    pub groups: Vec<Group>,
+    pub since: Option<Change>,
     /// The leads that a `veridor-ignore` comment sets aside.
     pub ignored: Vec<Lead>,
     pub conventions: ConventionLists,
     pub skipped_files: Vec<SkippedFile>,
+    pub unread: Vec<UnreadRoutes>,
     pub notes: Vec<String>,
     pub scope: &'static str,
     /// For each database model, the places that write to it.
@@ -37,13 +42,83 @@ pub struct Document {
     pub uses_superjson: bool,
 }
 
+/// What has changed since another commit.
+#[derive(Serialize)]
+pub struct Change {
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub commit: String,
+    pub added_endpoints: Vec<Endpoint>,
+    /// The places in these two are those at the other commit.
+    pub removed_endpoints: Vec<Endpoint>,
+    pub removed_leads: Vec<Lead>,
+    /// The files that were not read, and that are new or were edited.
+    #[serde(skip)]
+    pub changed_files: HashSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shared {
+    Query,
+    Guard,
+    /// The leads look like public pages: nobody is asked who they are, and the row is found by a name.
+    Public,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub shares: Shared,
+    /// The query, such as `read invoice`, or the name of the function that looks like a guard.
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Place,
+    /// The ids of the leads, with the most telling one first.
+    pub leads: Vec<String>,
+    /// The same leads, by their index in the document.
+    #[serde(skip)]
+    pub members: Vec<usize>,
+}
+
+impl Document {
+    /// Under `--since`, only the new leads are reported and gated on.
+    pub fn reported_leads(&self) -> impl Iterator<Item = &Lead> {
+        self.leads.iter().filter(|lead| lead.is_reported())
+    }
+
+    pub fn lead_noun(&self) -> &'static str {
+        if self.since.is_some() { "new lead" } else { "lead" }
+    }
+
+    fn is_part_of_the_change(&self, file: &str) -> bool {
+        self.since.as_ref().is_none_or(|change| change.changed_files.contains(file))
+    }
+
+    /// This and the next two leave out what is ignored, and under `--since` what the change did not touch.
+    pub fn open_endpoints(&self) -> impl Iterator<Item = &Endpoint> {
+        let not_analyzed = self.endpoints.iter().filter(|endpoint| endpoint.bucket == Bucket::NotAnalyzed);
+        not_analyzed.filter(|endpoint| !endpoint.ignored && !endpoint.had_a_gap_before)
+    }
+
+    pub fn open_files(&self) -> impl Iterator<Item = &SkippedFile> {
+        self.skipped_files.iter().filter(|file| !file.ignored && self.is_part_of_the_change(&file.file))
+    }
+
+    pub fn open_routes(&self) -> impl Iterator<Item = &UnreadRoutes> {
+        let is_touched = |routes: &UnreadRoutes| routes.affected_by.iter().any(|file| self.is_part_of_the_change(file));
+        self.unread.iter().filter(move |routes| !routes.ignored && is_touched(routes))
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Summary {
     pub endpoints: usize,
     pub analyzed: usize,
     pub excluded: usize,
     pub not_analyzed: usize,
+    /// This and the next four count the reported leads.
     pub leads: usize,
+    pub groups: usize,
     pub upheld: usize,
     pub dismissed: usize,
     pub unverified: usize,
@@ -74,7 +149,7 @@ impl Default for Decision {
     }
 }
 
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Place {
     pub file: String,
     pub line: u32,
@@ -116,6 +191,11 @@ pub struct Endpoint {
     pub application: String,
     /// The caller's values that the endpoint reads, such as `params.id`.
     pub inputs: Vec<String>,
+    /// Whether it was not analyzed, and `--ignore` or a comment accepts that.
+    pub ignored: bool,
+    /// Whether the commit of `--since` could not analyze it either.
+    #[serde(skip)]
+    pub had_a_gap_before: bool,
 }
 
 impl Attachment for [Endpoint] {
@@ -165,9 +245,24 @@ pub struct Lead {
     /// The endpoint's other untied reads and writes with the same keys.
     pub also: Vec<Place>,
     pub sibling: Option<Sibling>,
+    /// A function before the query that looks like its guard, but in which no check was understood.
+    pub suspected_guard: Option<Convention>,
+    /// Whether the commit of `--since` lacks the lead. It is `None` without that flag.
+    pub new: Option<bool>,
+    /// A lead with a higher score is likelier to be a flaw.
+    #[serde(skip)]
+    pub score: u8,
+    #[serde(skip)]
+    pub looks_public: bool,
     /// The digest of what the reviewing model was shown, by which a review is resumed.
     #[serde(skip)]
     pub review_digest: Option<String>,
+}
+
+impl Lead {
+    pub fn is_reported(&self) -> bool {
+        self.new != Some(false)
+    }
 }
 
 #[derive(Clone, Serialize)]

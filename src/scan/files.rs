@@ -30,16 +30,26 @@ pub struct SourceFile {
     pub ignores: Vec<(u32, String)>,
 }
 
+impl SourceFile {
+    /// The reason of a `veridor-ignore` comment on this line or the line above.
+    pub fn ignore_reason(&self, line: u32) -> Option<&str> {
+        let mut comments = self.ignores.iter().filter(|(_, reason)| !reason.is_empty());
+        comments.find(|(own, _)| (*own..=own + 1).contains(&line)).map(|(_, reason)| &**reason)
+    }
+}
+
 #[derive(Clone, Serialize)]
 pub struct SkippedFile {
     pub file: String,
     pub line: Option<u32>,
     pub reason: String,
+    /// Whether `--ignore` names it.
+    pub ignored: bool,
 }
 
 impl SkippedFile {
     pub fn whole(file: &str, reason: impl Into<String>) -> Self {
-        Self { file: file.to_owned(), line: None, reason: reason.into() }
+        Self { file: file.to_owned(), line: None, reason: reason.into(), ignored: false }
     }
 
     fn unreadable(file: &str, cause: ErrorKind) -> Self {
@@ -89,4 +99,13 @@ pub fn not_walked(root: &Path, error: &ignore::Error) -> SkippedFile {
         _ => (String::new(), error),
     };
     SkippedFile::unreadable(&file, cause.io_error().map_or(ErrorKind::Other, std::io::Error::kind))
+}
+
+/// Test files declare no endpoints. Below `app`, `pages` or `routes`, a directory named `test` is a real route.
+pub fn is_a_test(path: &str) -> bool {
+    let mut parts = path.split('/').take_while(|part| !["app", "pages", "routes"].contains(part));
+    parts.any(|part| ["test", "tests", "e2e", "cypress"].contains(&part))
+        || [".test.", ".spec.", ".stories.", "__tests__/", "__mocks__/", "_test.go"]
+            .iter()
+            .any(|mark| path.contains(mark))
 }

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::document::{Bucket, Decision, Document, Review, Status, Summary};
+use super::groups;
 use crate::exit::Exit;
-use crate::text::counted;
+use crate::text::{counted, listed};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -31,14 +32,16 @@ impl Gate {
 
 impl Document {
     pub fn decide(&mut self, gate: Gate, review: Option<Review>) {
+        self.groups = groups::of(&self.leads);
         let in_bucket = |bucket| self.endpoints.iter().filter(|endpoint| endpoint.bucket == bucket).count();
-        let with_status = |status| self.leads.iter().filter(|lead| lead.status == status).count();
+        let with_status = |status| self.reported_leads().filter(|lead| lead.status == status).count();
         let summary = Summary {
             endpoints: self.endpoints.len(),
             analyzed: in_bucket(Bucket::Analyzed),
             excluded: in_bucket(Bucket::Excluded),
             not_analyzed: in_bucket(Bucket::NotAnalyzed),
-            leads: self.leads.len(),
+            leads: self.reported_leads().count(),
+            groups: self.groups.len(),
             upheld: with_status(Status::Upheld),
             dismissed: with_status(Status::Dismissed),
             unverified: with_status(Status::Unverified),
@@ -50,6 +53,8 @@ impl Document {
             FailOn::Upheld => summary.upheld,
         };
         let unverified = counted(summary.unverified, "lead");
+        let (not_analyzed, not_read) = (self.open_endpoints().count(), self.open_files().count());
+        let unread = listed(self.open_routes().map(|routes| routes.name));
         let doubts = [
             (summary.endpoints == 0)
                 .then(|| "no endpoint was found: scan reads Next.js, tRPC, Express and Hono".to_owned()),
@@ -60,12 +65,13 @@ impl Document {
                 .map(|why| format!("the review left {unverified} unverified: {why}")),
             (gate.fail_on == FailOn::Upheld && review.is_none() && summary.unverified > 0)
                 .then(|| format!("--fail-on upheld needs a model to review {unverified}")),
-            (gate.require_complete && summary.not_analyzed > 0)
-                .then(|| format!("{} not analyzed", counted(summary.not_analyzed, "endpoint"))),
-            (gate.require_complete && !self.skipped_files.is_empty())
-                .then(|| format!("{} not read, which may hold endpoints", counted(self.skipped_files.len(), "file"))),
+            (gate.require_complete && not_analyzed > 0)
+                .then(|| format!("{} not analyzed", counted(not_analyzed, "endpoint"))),
+            (gate.require_complete && not_read > 0)
+                .then(|| format!("{} not read, which may hold endpoints", counted(not_read, "file"))),
+            (gate.require_complete && !unread.is_empty()).then(|| format!("the routes in {unread} were not read")),
         ];
-        let failure = (failing > 0).then(|| format!("--fail-on names {}", counted(failing, "lead")));
+        let failure = (failing > 0).then(|| format!("--fail-on names {}", counted(failing, self.lead_noun())));
         let reasons: Vec<String> = failure.into_iter().chain(doubts.into_iter().flatten()).collect();
         let exit_code = match (failing, reasons.len()) {
             (1.., _) => Exit::Failed,

@@ -37,6 +37,18 @@ pub fn is_a_person(model: &str) -> bool {
     ends_in(model, "user users account accounts admin admins session sessions role roles profile profiles")
 }
 
+/// Whether the rows are one-time secrets, which signing up, signing in or a reset replaces or uses up for anybody.
+pub fn is_a_one_time_secret(model: &str) -> bool {
+    has_word(model, "otp")
+        || (has_word(model, "verification reset auth oauth") && ends_in(model, "code codes"))
+        || (has_word(model, "verification reset") && ends_in(model, "token tokens"))
+}
+
+/// A copy in such a table is kept for the operator, and not for the caller.
+pub fn is_a_log(model: &str) -> bool {
+    has_word(model, "log logs audit")
+}
+
 pub fn is_a_credential(name: &str) -> bool {
     !is_an_id(name)
         && has_word(
@@ -46,8 +58,33 @@ pub fn is_a_credential(name: &str) -> bool {
         || is_one_of(name, "x-api-key api-key apiKey api_key sessionId session_id")
 }
 
+pub fn is_a_signature(name: &str) -> bool {
+    has_word(name, "signature sig hmac mac hash digest")
+}
+
 pub fn holds_settings(name: &str) -> bool {
     has_word(name, "env config")
+}
+
+/// Whether a setting such as `NODE_ENV` says at which stage the application runs.
+pub fn names_the_stage(setting: &str) -> bool {
+    has_word(setting, "env environment mode stage")
+}
+
+/// Whether a setting says that the application is hosted, or turns its own authentication on.
+pub fn is_usually_on(setting: &str) -> bool {
+    const WORDS: &str = "vercel netlify hosted cloud auth authentication multi verify cron webhook hook signing \
+        signature internal admin api";
+    has_word(setting, WORDS) && !has_word(setting, "basic maintenance only")
+}
+
+/// Whether a caller's value says where something is to be sent.
+pub fn is_an_address(name: &str) -> bool {
+    is_an_email(name) || ends_in(name, "to recipient recipients url destination")
+}
+
+pub fn is_an_email(name: &str) -> bool {
+    ends_in(name, "email emails")
 }
 
 pub fn is_a_secret(variable: &str) -> bool {
@@ -64,6 +101,11 @@ pub fn is_a_state(column: &str) -> bool {
     const STATES: &str = "status state type kind category tag locale language role visibility priority currency at \
         date time archived deleted active enabled published public completed done";
     ends_in(column, STATES) || words(column).next().is_some_and(|word| is_one_of(word, "is has"))
+}
+
+/// Whether the column holds a name that is meant to appear in links.
+pub fn is_a_public_name(column: &str) -> bool {
+    ends_in(column, "slug domain subdomain host hostname handle username key link url") && !is_a_credential(column)
 }
 
 pub fn says_public(name: &str) -> bool {
@@ -86,7 +128,7 @@ pub fn is_an_owner(stem: &str) -> bool {
 
 /// A verifier's result is trusted, whatever its arguments were.
 pub fn verifies(function: &str) -> bool {
-    has_word(function, "verify unseal decrypt")
+    (has_word(function, "verify unseal decrypt") && !has_word(function, "create"))
         || is_one_of(
             function,
             "constructEvent constructEventAsync validateSession getUser getClaims authenticateRequest",
@@ -118,6 +160,25 @@ pub fn decides_access(function: &str) -> Option<bool> {
 /// Whether this is a method of a policy library, whose object was built for the caller.
 pub fn asks_a_policy(method: &str) -> bool {
     is_one_of(method, "can cannot enforce isAllowed throwUnlessCan")
+}
+
+/// Whether the function is named like one that answers yes or no, and so stops nobody by itself.
+pub fn asks_a_question(function: &str) -> bool {
+    words(function).find(|word| !is_one_of(word, "user")).is_some_and(|word| is_one_of(word, "can has is may owns"))
+}
+
+/// Whether the function is named like a check of the objects that it is given.
+pub fn sounds_like_a_guard(function: &str) -> bool {
+    let has_a_topic =
+        has_word(function, "access permission permissions owner ownership member membership authorization");
+    has_word(function, "authorize authorise authorized guard can may owns")
+        || (has_a_topic && has_word(function, "check verify assert require ensure validate has is"))
+}
+
+/// Whether the function is named like one that admits only an operator or another service, whatever they ask for.
+pub fn admits_only_some(function: &str) -> bool {
+    (is_privileged(function) || has_word(function, "signature internal cron"))
+        && has_word(function, "with require ensure assert verify validate check only guard middleware procedure")
 }
 
 pub fn throws_unless_allowed(function: &str) -> bool {

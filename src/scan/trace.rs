@@ -3,8 +3,9 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::files::Site;
-use super::ownership::{Bits, OwnershipChecks};
+use super::deployment::Deployment;
+use super::files::{Site, SourceFile};
+use super::ownership::{Bits, Implication, OwnershipChecks, each_bit};
 use crate::text::Name;
 
 /// The method of an endpoint whose handler takes every method.
@@ -41,6 +42,14 @@ impl TracedEndpoint {
         Self { kind, method: method.to_owned(), path: path.to_owned(), url, site, trace }
     }
 
+    /// The reason of a `veridor-ignore` comment anywhere on the way to the access.
+    pub fn ignore_reason<'f>(&self, access: &Access, files: &'f [SourceFile]) -> Option<&'f str> {
+        let calls = access.path.iter().map(|(site, _)| *site);
+        let mut sites =
+            [self.site].into_iter().chain(calls).chain([access.site]).chain(access.passed_on().map(|it| it.0));
+        sites.find_map(|site| files[site.file].ignore_reason(site.line))
+    }
+
     pub fn unknown(kind: EndpointKind, method: &str, path: &str, site: Site, reason: String) -> Self {
         Self::at(kind, method, path, site, Trace { gaps: vec![Gap::certain(reason)], ..Trace::default() })
     }
@@ -68,8 +77,56 @@ pub struct Access {
     /// The columns that a read returns. Empty means all of them.
     pub fields: Vec<Name>,
     pub keys: Bits,
-    /// True for an untied write, and for an untied read whose content reached the response.
-    pub is_exposed: bool,
+    /// `None` unless this is an untied write, or an untied read whose content reached the caller.
+    pub exposure: Option<Exposure>,
+    /// The checks that held when the access was made, or its rows were used, with its key tied.
+    pub tied_under: Option<OwnershipChecks>,
+    /// The function that was called before the access and that looks like its guard, although it tied nothing.
+    pub suspected_guard: Option<(Name, Site)>,
+    /// Whether the key comes straight from the request, and not from a row.
+    pub has_an_input: bool,
+    /// Whether the key was read from a row, and the access writes nothing that the caller sent.
+    pub is_incidental: bool,
+    /// Whether a check tied the key after the access was exposed.
+    pub is_checked_later: bool,
+    /// For an insert, the kind of row that the written column refers to.
+    pub referent: Option<Referent>,
+}
+
+#[derive(Clone)]
+pub struct Referent {
+    /// The stem of the model's name.
+    pub model: String,
+    /// Whether a schema shows that such rows belong to other rows.
+    pub has_an_owner: bool,
+}
+
+#[derive(Clone)]
+pub struct Exposure {
+    pub deployment: Deployment,
+    /// Where a read's rows were copied or sent, if they were not returned.
+    pub passed_on: Option<(Site, String)>,
+}
+
+impl Access {
+    pub fn is_exposed(&self) -> bool {
+        self.exposure.is_some()
+    }
+
+    pub fn passed_on(&self) -> Option<&(Site, String)> {
+        self.exposure.as_ref()?.passed_on.as_ref()
+    }
+
+    pub fn expose(&mut self, exposure: Exposure) {
+        self.is_checked_later = false;
+        self.exposure = Some(match self.exposure.take() {
+            Some(earlier) => Exposure {
+                deployment: earlier.deployment.or(exposure.deployment),
+                passed_on: earlier.passed_on.filter(|_| exposure.passed_on.is_some()),
+            },
+            None => exposure,
+        });
+    }
 }
 
 /// Something that could not be followed.
@@ -94,12 +151,19 @@ impl Gap {
 pub struct Trace {
     /// The caller's values, such as `params.id`. A key's index is its bit.
     pub keys: IndexSet<String>,
+    /// For each key, the keys that are fields inside it.
+    pub fields_of_keys: Vec<Bits>,
     pub takes_input: bool,
     pub models: IndexSet<Name>,
+    /// The place of every query, whether or not it has a key.
+    pub queries: IndexSet<Site>,
     pub writes: Vec<(Name, Site)>,
     pub accesses: Vec<Access>,
     /// Whether any key was ever tied by a real check.
     pub checks_its_keys: bool,
+    /// Whether the endpoint looked at who is calling.
+    pub knows_the_caller: bool,
+    pub implications: Vec<Implication>,
     /// The indices in `accesses` of the untied reads. A read's index here is its bit.
     pub reads: Vec<usize>,
     pub gaps: Vec<Gap>,
@@ -127,8 +191,20 @@ impl Trace {
                 )));
                 return Self::LAST_BIT;
             }
-            self.keys.insert_full(name.to_owned()).0
+            let key = self.keys.insert_full(name.to_owned()).0;
+            self.fields_of_keys.push(0);
+            for parent in name.match_indices('.').filter_map(|(end, _)| self.keys.get_index_of(&name[..end])) {
+                self.fields_of_keys[parent] |= 1 << key;
+            }
+            key
         })
+    }
+
+    /// Adds to the checks what follows from them. The fields of an absent value are absent too.
+    pub fn completed(&self, checks: OwnershipChecks) -> OwnershipChecks {
+        let fields =
+            each_bit(checks.absent()).map_while(|key| self.fields_of_keys.get(key)).fold(0, |all, own| all | own);
+        checks.and(OwnershipChecks::vacuous(fields)).completed(&self.implications)
     }
 
     /// Records an untied read, and returns the bit that stands for it.
@@ -149,6 +225,68 @@ impl Trace {
 
     pub fn read_keys(&self, read: usize) -> Bits {
         self.reads.get(read).map_or(0, |index| self.accesses[*index].keys)
+    }
+
+    /// The checks that say that the keys in `then` are tied as soon as one in `given` is.
+    pub fn implying(&mut self, given: Bits, then: Bits) -> OwnershipChecks {
+        if given == 0 || (given | then).count_ones() < 2 {
+            return OwnershipChecks::NONE;
+        }
+        let implication = Implication { given, then };
+        let index = self.implications.iter().position(|known| *known == implication).unwrap_or_else(|| {
+            self.implications.push(implication);
+            self.implications.len() - 1
+        });
+        OwnershipChecks::implying(index)
+    }
+
+    pub fn key_names(&self, keys: Bits) -> impl Iterator<Item = &str> {
+        each_bit(keys).map_while(|key| self.keys.get_index(key).map(String::as_str))
+    }
+
+    pub fn has_input(&self) -> bool {
+        self.takes_input || !self.accesses.is_empty()
+    }
+
+    /// The gaps that keep the endpoint from counting as analyzed. A possible gap does so only if nothing else is known.
+    pub fn telling_gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.gaps.iter().filter(|gap| gap.is_certain || self.models.is_empty() || !self.has_input())
+    }
+
+    pub fn exposed(&self) -> impl Iterator<Item = &Access> {
+        self.accesses.iter().filter(|access| access.is_exposed())
+    }
+
+    /// Notes the checks that hold at a return, a query or a response.
+    pub fn reach(&mut self, checks: OwnershipChecks) {
+        let tied = checks.really_tied();
+        self.checks_its_keys |= tied != 0;
+        if tied != 0 && !checks.is_privileged() {
+            let exposed = self.accesses.iter_mut().filter(|access| access.is_exposed());
+            exposed.for_each(|access| access.is_checked_later |= access.keys & tied != 0);
+        }
+    }
+
+    /// Takes back the exposures that the rest of the trace explains.
+    pub fn excuse_exposures(&mut self) {
+        self.withdraw_exposures(|trace, access| {
+            let Some(exposure) = &access.exposure else { return false };
+            let is_guarded_elsewhere = trace.accesses.iter().any(|other| {
+                (other.operation, &other.model) == (access.operation, &access.model)
+                    && other.keys & access.keys != 0
+                    && other
+                        .tied_under
+                        .is_some_and(|checks| checks.outweighs(OwnershipChecks::only_in(exposure.deployment)))
+            });
+            // Looking up a licence or writing an audit log often comes before the check of the same key.
+            let precedes_its_check = access.is_checked_later && (access.is_incidental || exposure.passed_on.is_some());
+            is_guarded_elsewhere || precedes_its_check
+        });
+    }
+
+    pub fn withdraw_exposures(&mut self, is_excused: impl Fn(&Self, &Access) -> bool) {
+        let excused: Vec<bool> = self.accesses.iter().map(|access| is_excused(self, access)).collect();
+        self.accesses.iter_mut().zip(excused).filter(|(_, it)| *it).for_each(|(access, _)| access.exposure = None);
     }
 
     pub fn note(&mut self, gap: Gap) {

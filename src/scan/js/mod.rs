@@ -12,7 +12,7 @@ mod value;
 
 use std::path::Path;
 
-pub use source::EXTENSIONS;
+pub use source::{EXTENSIONS, may_be_read};
 
 use super::analysis::Analysis;
 use super::files::{MAX_FILE_BYTES, SkippedFile, SourceFile};
@@ -24,9 +24,11 @@ use source::{File, Sources};
 /// the stack that is used takes memory.
 const STACK_BYTES: usize = 2_047 * MAX_FILE_BYTES as usize;
 
-pub fn analyze(root: &Path) -> Result<Analysis> {
+pub fn analyze(root: &Path, guard_names: &[String]) -> Result<Analysis> {
     std::thread::scope(|scope| {
-        let reader = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || read_and_trace(root));
+        let reader = std::thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || read_and_trace(root, guard_names));
         let reader = reader.map_err(|error| {
             Error::new(
                 format!("cannot reserve the parser's stack: {error}"),
@@ -37,9 +39,9 @@ pub fn analyze(root: &Path) -> Result<Analysis> {
     })
 }
 
-fn read_and_trace(root: &Path) -> Analysis {
+fn read_and_trace(root: &Path, guard_names: &[String]) -> Analysis {
     let sources = Sources::read(root);
-    let mut interpreter = Interpreter::new(&sources);
+    let mut interpreter = Interpreter::new(&sources, guard_names);
     let endpoints = interpreter.endpoints();
     let source_file = |file: &File| SourceFile {
         path: file.path.clone(),
@@ -51,7 +53,7 @@ fn read_and_trace(root: &Path) -> Analysis {
         endpoints,
         conventions: std::mem::take(&mut interpreter.conventions),
         skipped_files: skipped_files(&interpreter),
-        notes: notes(&sources),
+        notes: notes(&interpreter),
         uses_superjson: interpreter.registry.uses_superjson,
     };
     // The interpreter's values hold reference cycles, and the process is about to end, so freeing them wastes time.
@@ -63,23 +65,25 @@ fn skipped_files(interpreter: &Interpreter<'_>) -> Vec<SkippedFile> {
     let Sources { files, skipped, .. } = interpreter.sources;
     let too_long = format!("loading it takes more than the limit of {MAX_STEPS} steps");
     let unfinished = interpreter.unfinished_files.iter().map(|file| SkippedFile::whole(&files[*file].path, &too_long));
-    let decorated = files.iter().filter(|file| has_nest_controllers(file));
-    let decorated = decorated.map(|file| SkippedFile::whole(&file.path, "its routes are NestJS's, an unknown router"));
-    skipped.iter().cloned().chain(unfinished).chain(decorated).collect()
+    skipped.iter().cloned().chain(unfinished).collect()
 }
 
-fn has_nest_controllers(file: &File) -> bool {
-    let imports = &file.module.imports;
-    imports.iter().any(|import| &*import.local == "Controller")
-        && imports.iter().any(|import| import.specifier.starts_with("@nestjs/"))
-        && !file.is_a_test()
-}
-
-fn notes(sources: &Sources) -> Vec<String> {
+fn notes(interpreter: &Interpreter<'_>) -> Vec<String> {
+    let sources = interpreter.sources;
+    let unused =
+        interpreter.guards.unused_names().map(|name| format!("no endpoint calls `{name}`, which --guard names"));
+    let stray = sources.files.iter().flat_map(|file| {
+        file.module.stray_guards.iter().map(|line| {
+            format!(
+                "the veridor-guard above {}:{line} is on no function: name a package's guard with --guard",
+                file.path
+            )
+        })
+    });
     let links = sources.links.iter().map(|link| format!("the link {link} was not followed"));
     let cycles = sources
         .import_cycles()
         .into_iter()
         .map(|[from, to]| format!("an import cycle closes where {from} imports {to}"));
-    links.chain(cycles).collect()
+    unused.chain(stray).chain(links).chain(cycles).collect()
 }

@@ -15,7 +15,7 @@ use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 /// Also returns the number of leads that were left out.
 pub fn checks(document: &Document) -> (GeneratedSuite, usize) {
     let mut ids = Ids::default();
-    let mut leads = Vec::from_iter(document.leads.iter().filter(|lead| lead.status != Status::Dismissed));
+    let mut leads = Vec::from_iter(document.reported_leads().filter(|lead| lead.status != Status::Dismissed));
     // Reads go first and deletes last, because a write may remove the object that a read needs.
     leads.sort_by_key(|lead| (lead.operation != Operation::Read, lead.operation == Operation::Delete));
     let mut suite = GeneratedSuite::for_checks();

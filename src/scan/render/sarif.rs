@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::phrases::{not_analyzed, skipped};
+use super::phrases::{claim, omissions};
 use crate::exit::Exit;
 use crate::report::sarif::{Alert, Level, Location, Log, Region, Rule};
 use crate::scan::document::{Document, Lead, Place, SCOPE, Status};
@@ -16,9 +16,7 @@ const REMEDY: &str = "Add the caller to the query, or check the row before it is
 
 pub fn sarif(out: &mut dyn Write, document: &Document) -> io::Result<()> {
     let decision = &document.decision;
-    let unknown = not_analyzed(document)
-        .map(|(endpoint, reason)| format!("{} ({}) was not analyzed: {reason}", endpoint.name(), endpoint.place));
-    let warnings = unknown.chain(document.skipped_files.iter().map(skipped)).map(|text| (Level::Warning, text));
+    let warnings = omissions(document).into_iter().map(|(label, text)| (Level::Warning, format!("{label}: {text}")));
     let was_measured = decision.exit_code != Exit::NotMeasured;
     let errors = decision.reasons.iter().filter(|_| !was_measured).map(|text| (Level::Error, text.clone()));
     let rule = Rule {
@@ -53,10 +51,11 @@ fn location(place: &Place) -> Location<'_> {
 fn alert(lead: &Lead) -> Alert<'_> {
     Alert {
         level: if lead.status == Status::Upheld { Level::Error } else { Level::Warning },
-        text: format!("{} lead: {} {}.", lead.status, lead.endpoint.name(), lead.message),
+        text: format!("{} lead: {}.", lead.status, claim(lead)),
         location: location(&lead.place),
         fingerprint: ("veridorLeadId/v1", &lead.id),
         steps: lead.path.iter().map(|step| (location(&step.place), &*step.what)).collect(),
+        baseline_state: lead.new.map(|is_new| if is_new { "new" } else { "unchanged" }),
         properties: Some(json!({"status": lead.status})),
         ..Alert::default()
     }

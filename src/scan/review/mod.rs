@@ -10,6 +10,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::document::{Document, Review, Status};
+use super::groups;
 use super::record::Recorder;
 use crate::error::Result;
 use crate::ledger::{Ledger, word_column};
@@ -58,8 +59,7 @@ fn request<'q>(messages: &'q [Message], schema: &'q Value) -> Prompt<'q> {
 pub fn estimate(document: &Document, root: &Path) -> Estimate {
     let (files, schema) = (ReadableFiles::of(root), prompt::schema());
     let reserved: Vec<u64> = document
-        .leads
-        .iter()
+        .reported_leads()
         .map(|lead| {
             request(&[Message::user(&prompt::describe_lead(lead, document, &files))], &schema).max_input_tokens()
                 + MIN_REPLY_TOKENS
@@ -77,7 +77,8 @@ impl Reviewer<'_> {
         let (files, finished) = (ReadableFiles::of(self.root), self.finished()?);
         let mut review = Review { model: self.model.to_string(), tokens: 0, resumed: 0, unfinished: None };
         let mut failures = 0;
-        for index in 0..document.leads.len() {
+        // A budget is best spent on the most telling leads.
+        for index in groups::of(&document.leads).into_iter().flat_map(|group| group.members) {
             let lead = &document.leads[index];
             let description = prompt::describe_lead(lead, document, &files);
             let sources: String = lead.path.iter().filter_map(|step| files.text(&step.place.file)).collect();

@@ -229,7 +229,7 @@ fn routers_from_one_factory_keep_apart_and_a_computed_one_is_said_to_be_unknown(
 }
 
 #[test]
-fn globals_unset_variables_tables_files_and_decorated_routes_are_not_passed_over() {
+fn globals_unset_variables_tables_and_files_are_not_passed_over() {
     let bodies = [
         "globalThis.repo.get(id)",
         "lookup(id)",
@@ -243,10 +243,8 @@ fn globals_unset_variables_tables_files_and_decorated_routes_are_not_passed_over
         format!("app.get('/{number}/:id', ({{ params: {{ id }} }}, res) => res.json({body}));\n")
     });
     let source = format!("const app = require('express')(), byId = {{}}; let unset;\n{}", routes.collect::<String>());
-    let nest = "import { Controller } from '@nestjs/common'; @Controller() export class Cats {}";
-    let found = scan(&sources(&[("app.js", &source), ("cats.ts", nest)]), &[]).exits(3);
+    let found = scan(&sources(&[("app.js", &source)]), &[]).exits(3);
     assert_eq!(found.list("/endpoints", &["bucket"]), ["not_analyzed"; 7]);
-    assert_eq!(found.list("/skipped_files", &["file"]), ["cats.ts"]);
 }
 
 #[test]

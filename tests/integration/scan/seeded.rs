@@ -19,15 +19,21 @@ fn cases(text: &str) -> IndexMap<&str, Vec<(&str, &str)>> {
 
 #[test]
 fn each_seeded_flaw_is_a_lead_and_no_twin_is() {
-    try_cases(include_str!("seeded.txt"));
+    assert_eq!(try_cases(include_str!("seeded.txt")).len(), 6);
 }
 
 #[test]
 fn each_held_out_flaw_is_a_lead_and_no_twin_is() {
-    try_cases(include_str!("held_out.txt"));
+    assert_eq!(try_cases(include_str!("held_out.txt")).len(), 6);
 }
 
-fn try_cases(text: &str) {
+#[test]
+fn each_idiom_of_real_projects_guards_and_its_near_miss_is_a_lead() {
+    try_cases(include_str!("idioms.txt"));
+}
+
+/// Returns the kinds of endpoint that the cases have.
+fn try_cases(text: &str) -> BTreeSet<String> {
     let mut cases = cases(text);
     let shared = cases.shift_remove("shared").unwrap();
     let (mut wrong, mut kinds) = (Vec::new(), BTreeSet::new());
@@ -57,8 +63,8 @@ fn try_cases(text: &str) {
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    assert_eq!(kinds.len(), 6);
     assert!(
         std::fs::read_to_string(in_repository("docs/scan.md")).unwrap().contains(&format!("{0} of {0}", cases.len()))
     );
+    kinds
 }

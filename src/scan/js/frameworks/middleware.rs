@@ -52,10 +52,11 @@ impl Interpreter<'_> {
 
     fn run_middleware(&mut self, step: &Value, arguments: &[Value]) {
         if let Some(Shape::Opaque(external)) = step.only() {
-            if let Some(file) = external.package.as_ref().filter(|_| external.is_unresolved) {
+            let is_declared = self.guards.claims(&external.name);
+            if let Some(file) = external.package.as_ref().filter(|_| external.is_unresolved && !is_declared) {
                 self.trace.note(Gap::certain(format!("its middleware `{}` of {file} was not found", external.name)));
             }
-            return self.assume(Some(external.if_true));
+            return self.assume(Some(if is_declared { OwnershipChecks::PRIVILEGED } else { external.if_true }));
         }
         let (site, was_live) = (self.site, self.is_live());
         let result = self.call(step, arguments);

@@ -123,7 +123,7 @@ impl Interpreter<'_> {
             let trace = self.request(Site { file, line }, |this| {
                 this.run_app_middleware(route, &method);
                 let arguments = [
-                    this.fetch_request(Value::of_text(&method), None),
+                    this.fetch_request(Value::of_text(&method), Some(&route.path())),
                     Object::of([("params", this.input("params").into())], None).into(),
                 ];
                 this.run_and_respond(&handler, &arguments);
@@ -143,7 +143,7 @@ impl Interpreter<'_> {
         let mut trace = |method: Value| -> Trace {
             self.request(site, |this| {
                 this.run_app_middleware(route, method.text().map_or("GET", |method| method));
-                let mut arguments = this.node_arguments(method);
+                let mut arguments = this.node_arguments(method.clone());
                 arguments.push(Native::Next(None).into());
                 this.run_chain(&ChainStep::each(flatten_handlers(std::slice::from_ref(&handler)), &arguments));
             })

@@ -32,6 +32,7 @@ impl Interpreter<'_> {
             ("json", "body"),
             ("formData", "body"),
             ("text", "body"),
+            ("arrayBuffer", "body"),
             ("body", "body"),
             ("url", "query"),
             ("nextUrl", "query"),
@@ -53,6 +54,7 @@ impl Interpreter<'_> {
             ("query", "query"),
             ("url", "query"),
             ("body", "body"),
+            ("rawBody", "body"),
             ("headers", "headers"),
             ("get", "headers"),
             ("header", "headers"),
@@ -120,7 +122,8 @@ impl Interpreter<'_> {
                 }
                 // Express treats any argument of `next` as an error.
                 let continues = self.is_live() && (context.is_some() || first.shapes().any(Shape::is_nothing));
-                self.trace.checks_at_next.extend(continues.then_some(self.checks));
+                let checks = self.checks_with(self.guards.checks_on_passing());
+                self.trace.checks_at_next.extend(continues.then_some(checks));
                 response("next", &Opaque::default())
             }
             Native::Respond { chains } => {

@@ -12,6 +12,9 @@ impl Interpreter<'_> {
             return None;
         }
         let (name, given) = (&*callee.name, self.taint_of_all(arguments));
+        if let Some(verified) = self.verify_signature(callee, &given) {
+            return Some(verified);
+        }
         // When no row is involved, `verify` checks a token against a key, and not a password against a hash.
         if let [a, b] = arguments
             && name_heuristics::compares_secrets(name)
@@ -82,7 +85,9 @@ fn is_a_verifier(callee: &Opaque) -> bool {
 
 fn gives_the_session(callee: &Opaque, given: &Opaque) -> bool {
     let is_given_only_credentials = given.keys == 0 || given.is_a_credential;
-    let is_a_session_store = given.is_a_credential && name_heuristics::sounds_like_a_store(&callee.name);
+    let is_a_session_store = given.is_a_credential
+        && name_heuristics::sounds_like_a_store(&callee.name)
+        && !callee.package_name().contains("crypto");
     callee.keys == 0
         && is_given_only_credentials
         && (name_heuristics::gives_the_session(&callee.name) || is_a_session_store)

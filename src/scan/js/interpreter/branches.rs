@@ -28,13 +28,13 @@ impl Interpreter<'_> {
         }
         if branches.len() == 1 {
             let (only, checks) = branches.remove(0);
-            self.checks = self.checks.and(checks);
+            self.checks = self.checks_with(checks);
             return run(self, only);
         }
         let (began, mark, before) = (now(), self.undo_log.len(), self.checks);
         let (mut outcomes, mut results) = (Vec::new(), Vec::new());
         for (branch, checks) in branches {
-            (self.checks, self.flow) = (before.and(checks), Flow::Live);
+            (self.checks, self.flow) = (self.trace.completed(before.and(checks)), Flow::Live);
             let result = run(self, branch);
             results.extend(self.is_live().then(|| result.with_checks(self.checks)));
             let mut writes = IndexMap::default();
@@ -79,8 +79,14 @@ impl Interpreter<'_> {
         }
     }
 
-    /// Forks on a condition, and skips an outcome that the condition rules out.
+    /// Forks on a condition, and skips an outcome that the condition rules out. A request is traced as in production.
     pub fn fork_on(&mut self, test: &Value, run: impl FnMut(&mut Self, bool) -> Value) -> Value {
-        self.fork([true, false].into_iter().filter_map(|truth| Some((truth, test.when(truth)?))), run)
+        let mut outcomes =
+            Vec::from_iter([true, false].into_iter().filter_map(|truth| Some((truth, test.when(truth)?))));
+        let is_skipped = |(_, checks): &(bool, OwnershipChecks)| checks.deployment.is_outside_production();
+        if !self.is_loading() && !outcomes.iter().all(is_skipped) {
+            outcomes.retain(|outcome| !is_skipped(outcome));
+        }
+        self.fork(outcomes, run)
     }
 }

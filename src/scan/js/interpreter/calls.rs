@@ -16,7 +16,7 @@ impl Interpreter<'_> {
     pub fn call_expression(&mut self, call: &Call, scope: &Rc<Scope>) -> Value {
         let (receiver, key) = match &call.callee {
             Expression::Member(member) if !call.is_new => {
-                (self.evaluate(&member[0], scope), Some(self.evaluate(&member[1], scope)))
+                (self.evaluate_object(&member[0], scope), Some(self.evaluate(&member[1], scope)))
             }
             callee => (self.evaluate(callee, scope), None),
         };
@@ -73,6 +73,9 @@ impl Interpreter<'_> {
 
     pub fn call_method(&mut self, receiver: &Value, name: &Name, arguments: &[Value]) -> Value {
         self.for_each_case(receiver, |this, shape| {
+            if let Some(result) = this.call_on_a_fallback(receiver, shape, name) {
+                return result;
+            }
             let whole = Value::from(shape.clone());
             match (shape, &**name) {
                 (Shape::Object(object), _) if object.own(name).is_some() => {}
@@ -141,11 +144,12 @@ impl Interpreter<'_> {
             self.called_while_loading.insert(Rc::as_ptr(function));
         }
         let (scope, before, called_at) = (closure.scope.inner(true), self.checks, self.site);
+        let guard_call = self.enter_guards(function, arguments);
         if let Some(this) = closure.this.as_ref().or(receiver).filter(|_| !function.is_arrow) {
             scope.declare(&"this".into(), this.clone());
         }
         self.frames.push(Frame {
-            function_name: function.name.clone(),
+            function: closure.definition(),
             identity: Rc::as_ptr(closure),
             called_at,
             results: Vec::new(),
@@ -162,6 +166,7 @@ impl Interpreter<'_> {
         let result =
             Value::any_of(self.frames.pop().into_iter().flat_map(|frame| frame.results).chain(implicit_result));
         (self.checks, self.flow, self.site) = (before, Flow::Live, called_at);
+        let result = self.leave_guards(guard_call, &function.name, result);
         self.note_convention(closure, arguments, &result);
         if function.is_async {
             return Shape::Promise(result).into();
@@ -172,12 +177,18 @@ impl Interpreter<'_> {
 
     /// Records the function as a guard or a session helper, if this call behaved like one.
     fn note_convention(&mut self, closure: &Closure, arguments: &[Value], result: &Value) {
-        // A function that no other function called is an endpoint's handler or its middleware.
-        if self.is_loading() || self.frames.is_empty() {
+        if self.is_loading() {
             return;
         }
-        let adds_checks =
-            |checks: Option<OwnershipChecks>| checks.is_some_and(|checks| checks.checks_more_than(self.checks));
+        let before = self.checks;
+        let adds_checks = |checks: Option<OwnershipChecks>| checks.is_some_and(|it| it.checks_more_than(before));
+        if !adds_checks(result.when(true)) && !adds_checks(result.when(false)) {
+            self.suspect_a_guard(closure, arguments);
+        }
+        // A function that no other function called is an endpoint's handler or its middleware.
+        if self.frames.is_empty() {
+            return;
+        }
         let is_a_decision = result.shapes().all(|shape| {
             shape.is_nothing()
                 || matches!(shape, Shape::Bool(_))

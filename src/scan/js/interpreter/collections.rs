@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::Interpreter;
 use super::expressions::concatenated;
 use crate::scan::js::source::syntax::Comparison;
-use crate::scan::js::value::{List, Opaque, Shape, Value, argument};
+use crate::scan::js::value::{Case, List, Opaque, Shape, Value, argument};
+use crate::scan::ownership::Bits;
 use crate::scan::trace::Gap;
 
 const MAX_LIST_ITEMS: usize = 256;
@@ -13,7 +14,8 @@ const MAX_UNROLLED_IN_HANDLERS: usize = 4;
 
 impl Interpreter<'_> {
     pub fn item_of(&self, list: &Value) -> Value {
-        list.map(|shape| match shape {
+        let filled = list.filter(|shape| !shape.is_an_empty_list());
+        if filled.shapes().all(Shape::is_nothing) { list } else { &filled }.map(|shape| match shape {
             Shape::List(list) if !list.items.borrow().is_empty() => Value::any_of(list.items()),
             Shape::Opaque(opaque) => opaque.item().into(),
             Shape::Promise(inner) => self.item_of(inner),
@@ -31,7 +33,15 @@ impl Interpreter<'_> {
     pub fn iterations(&self, list: &Value) -> Vec<Value> {
         let (items, limit) =
             (self.items_of(list), if self.is_loading() { MAX_LIST_ITEMS } else { MAX_UNROLLED_IN_HANDLERS });
-        if (1..=limit).contains(&items.len()) { items } else { vec![self.item_of(list)] }
+        let items = if (1..=limit).contains(&items.len()) { items } else { vec![self.item_of(list)] };
+        items.iter().map(|item| item.cases().iter().map(|case| self.with_its_own_checks(case)).collect()).collect()
+    }
+
+    /// A loop over the matches of a filter refuses nobody, so its item keeps only the checks of the keys in it.
+    fn with_its_own_checks(&self, case: &Case) -> Case {
+        let is_plain = self.is_loading() || !case.checks.checks_more_than(self.checks) || case.checks.is_privileged();
+        let keys = if is_plain { Bits::MAX } else { self.keys_in(&case.shape.clone().into()) };
+        Case { checks: case.checks.limited_to(keys), ..case.clone() }
     }
 
     fn may_be_a_store(&self, list: &List) -> bool {
@@ -41,6 +51,7 @@ impl Interpreter<'_> {
     pub fn push(&mut self, list: &Rc<List>, items: &[Value]) {
         if !self.outlives_the_request(list.created_at) && list.items.borrow().len() < MAX_LIST_ITEMS {
             list.items.borrow_mut().extend(items.iter().map(|item| item.clone().with_checks(self.checks)));
+            self.write(&list.is_empty, Shape::Bool(false).into());
         }
     }
 
@@ -71,8 +82,11 @@ impl Interpreter<'_> {
                 let item = self.item_of(&whole);
                 let is_among = self.compare(Comparison::Same, &item, &first);
                 let if_true = is_among.when(true).unwrap_or_default();
+                let are_constants = |value: &Value| value.shapes().all(|shape| matches!(shape, Shape::Text(_)));
                 if method == "indexOf" {
                     Opaque { if_true, ..Opaque::named(method) }.into()
+                } else if is_among.when(true).is_none() && are_constants(&item) && are_constants(&first) {
+                    Shape::Bool(false).into()
                 } else {
                     Value::proof_of(if_true)
                 }
@@ -85,6 +99,18 @@ impl Interpreter<'_> {
             ) if first.is_a_function() || first.opaques().any(|function| function.package.is_some()) => {
                 self.iterate(&whole, method, &first, arguments.get(1))
             }
+            _ => return None,
+        })
+    }
+
+    /// The result of a method of the `[]` in `rows ?? []`. Any other empty list may have been filled unseen.
+    pub fn call_on_a_fallback(&self, receiver: &Value, case: &Shape, method: &str) -> Option<Value> {
+        let is_filled = |shape: &Shape| !shape.is_an_empty_list() && !shape.is_nothing();
+        (case.is_an_empty_list() && receiver.shapes().any(is_filled)).then_some(())?;
+        Some(match method {
+            "map" | "flatMap" | "filter" => Value::of_list(Vec::new()),
+            "forEach" | "find" | "findLast" => Value::undefined(),
+            "some" | "includes" | "has" => Shape::Bool(false).into(),
             _ => return None,
         })
     }
@@ -108,8 +134,15 @@ impl Interpreter<'_> {
         match method {
             "reduce" => total,
             "flatMap" => Value::of_list(results.iter().flat_map(|result| self.items_of(result)).collect()),
-            "map" | "forEach" => Value::of_list(results),
-            "filter" => Value::of_list(passing().collect()),
+            "map" | "forEach" => {
+                let is_empty =
+                    if let Some(Shape::List(list)) = list.only() { list.is_empty.get() } else { Value::undecided() };
+                Shape::List(Rc::new(List { inputs: list.inputs(), ..List::new(results, is_empty) })).into()
+            }
+            "filter" => {
+                let is_empty = Value::proof_of(all.when(false).unwrap_or_default());
+                Shape::List(Rc::new(List::new(passing().collect(), is_empty))).into()
+            }
             "find" | "findLast" => Value::any_of([Value::any_of(passing()).when_true(), Value::undefined()]),
             "findIndex" => Opaque { if_true: all.when(true).unwrap_or_default(), ..Opaque::named("indexOf") }.into(),
             // Every item of a list of constants is known, so the test has only one outcome.

@@ -44,16 +44,20 @@ impl Interpreter<'_> {
             Expression::Regex(source) => Shape::Regex(source.clone()).into(),
             Expression::Name(name) => self.variable(name, scope).unwrap_or_else(|| undeclared(name).into()),
             Expression::Concatenation(parts) => concatenated(self.evaluate_all(parts, scope)),
-            Expression::List(items) => Value::of_list(self.evaluate_all(items, scope)),
+            Expression::List(items) => {
+                let items = self.evaluate_all(items, scope);
+                let inputs = items.iter().fold(0, |inputs, item| inputs | item.inputs());
+                Value::of_inputs(items, inputs)
+            }
             Expression::Object(properties) => self.object_literal(properties, scope),
-            Expression::Spread(inner) => self.evaluate(inner, scope),
+            Expression::Spread(inner) | Expression::Optional(inner) => self.evaluate(inner, scope),
             Expression::Function(function) => {
                 Shape::Function(Rc::new(Closure { function: function.clone(), scope: scope.clone(), this: None }))
                     .into()
             }
             Expression::Class(class) => self.class(class, scope),
             Expression::Member(member) => {
-                let (object, key) = (self.evaluate(&member[0], scope), self.evaluate(&member[1], scope));
+                let (object, key) = (self.evaluate_object(&member[0], scope), self.evaluate(&member[1], scope));
                 self.index(&object, &key)
             }
             Expression::Call(call) => self.call_expression(call, scope),
@@ -78,7 +82,10 @@ impl Interpreter<'_> {
             }
             Expression::Conditional(parts) => {
                 let test = self.evaluate(&parts[0], scope);
-                self.fork_on(&test, |this, truth| this.evaluate(&parts[if truth { 1 } else { 2 }], scope))
+                self.fork_on(&test, |this, truth| {
+                    this.narrow(&parts[0], truth, scope);
+                    this.evaluate(&parts[if truth { 1 } else { 2 }], scope)
+                })
             }
             Expression::Assign(assignment) => {
                 let value = self.evaluate(&assignment.1, scope);
@@ -101,7 +108,10 @@ impl Interpreter<'_> {
     fn short_circuit(&mut self, operands: &[Expression; 2], stops_at: bool, scope: &Rc<Scope>) -> Value {
         let left = self.evaluate(&operands[0], scope);
         self.fork_on(&left, |this, truth| match (truth == stops_at, truth) {
-            (false, _) => this.evaluate(&operands[1], scope),
+            (false, _) => {
+                this.narrow(&operands[0], truth, scope);
+                this.evaluate(&operands[1], scope)
+            }
             (true, false) => left
                 .filter(|shape| shape.when(false).is_some())
                 .map(|shape| if shape.is_constant() { shape.clone() } else { Shape::Null }.into()),

@@ -25,7 +25,15 @@ impl Interpreter<'_> {
         match (receiver.input, first) {
             (Some(_), Some(key)) if is_one_of(name, "get getAll") => self.field_of(receiver, key),
             (Some(_), _) if is_one_of(name, "startsWith endsWith test") => Value::undecided(),
-            (Some(_), _) if !name_heuristics::sounds_like_a_store(name) || arguments.is_empty() => whole.into(),
+            (Some(_), _) if !name_heuristics::sounds_like_a_store(name) || arguments.is_empty() => {
+                Opaque { is_converted: true, ..(**receiver).clone() }.into()
+            }
+            (None, Some(key))
+                if &**name == "get"
+                    && let Some(setting) = self.setting(receiver, key) =>
+            {
+                setting.into()
+            }
             _ if is_data && keeps_its_content => whole.into(),
             _ if is_data && arguments.is_empty() && is_one_of(name, "get first") => receiver.item().into(),
             _ => {
@@ -76,7 +84,8 @@ impl Interpreter<'_> {
                 .and_then(Value::text)
                 .map_or(callee.clone().into(), |key| self.field_of(&input, key));
         }
-        (self.call_global(callee, arguments))
+        (self.call_declared_guard(callee, arguments))
+            .or_else(|| self.call_global(callee, arguments))
             .or_else(|| self.call_framework(callee, arguments))
             .or_else(|| self.call_store(callee, arguments))
             .or_else(|| self.call_auth_library(callee, arguments))

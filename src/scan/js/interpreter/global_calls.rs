@@ -1,6 +1,7 @@
 //! Models JavaScript's global functions, and the common assertion and validation libraries.
 
 use super::Interpreter;
+use super::schemas::{is_of_zod, parsed_by};
 use crate::scan::js::source::syntax::Comparison;
 use crate::scan::js::value::{Object, Opaque, Shape, Value, argument};
 use crate::scan::name_heuristics::is_one_of;
@@ -51,6 +52,18 @@ impl Interpreter<'_> {
                     .for_each(|source| self.spread(&target, source));
                 if first.is_a_function() { first } else { Shape::Object(target).into() }
             }
+            ("Object", "fromEntries") => {
+                let object = Object::empty();
+                for pair in self.item_of(&first).shapes() {
+                    let Shape::List(pair) = pair else { return None };
+                    let [names, value] = &pair.items()[..] else { return None };
+                    for name in names.shapes() {
+                        let Shape::Text(name) = name else { return None };
+                        object.define(name, value.clone());
+                    }
+                }
+                Shape::Object(object).into()
+            }
             ("Object", kind @ ("entries" | "values" | "keys")) => {
                 let object =
                     first.object().filter(|object| object.rest.get().cases().is_empty() && first.only().is_some())?;
@@ -61,11 +74,12 @@ impl Interpreter<'_> {
                 };
                 Value::of_list(object.entries().into_iter().map(part).collect())
             }
-            (_, name) if is_one_of(name, "safeParse safeParseAsync") => Object::of(
-                [("data", arguments.last()?.clone()), ("output", arguments.last()?.clone())],
-                Some(Value::unknown()),
-            )
-            .into(),
+            (_, name) if is_one_of(name, "safeParse safeParseAsync") => {
+                let parsed = parsed_by(callee, arguments.last()?);
+                Object::of([("data", parsed.clone()), ("output", parsed)], Some(Value::unknown())).into()
+            }
+            (_, "parse" | "parseAsync") if callee.declared_fields.is_some() => parsed_by(callee, &first),
+            (_, "pick" | "omit") if is_of_zod(callee) => return None,
             (_, name) if is_one_of(name, VALIDATORS) && first.shapes().any(is_structured) => first,
             _ => return None,
         })

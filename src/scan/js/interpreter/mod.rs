@@ -8,11 +8,18 @@ mod branches;
 mod calls;
 mod collections;
 mod comparisons;
+mod exposure;
 mod expressions;
 mod external_calls;
 mod global_calls;
+mod guards;
 mod modules;
+mod narrowing;
 mod objects;
+mod retracing;
+mod schemas;
+mod settings;
+mod signatures;
 mod statements;
 mod taint;
 mod unknown_calls;
@@ -27,6 +34,9 @@ use crate::scan::files::{FileId, Site};
 use crate::scan::ownership::OwnershipChecks;
 use crate::scan::trace::{Gap, Trace, TracedEndpoint};
 use crate::text::Name;
+use guards::Guards;
+use narrowing::Dereferences;
+use retracing::Choices;
 
 /// The limit applies separately to loading each module and to tracing each endpoint.
 pub const MAX_STEPS: u32 = 400_000;
@@ -41,7 +51,7 @@ pub enum Flow {
 }
 
 struct Frame {
-    function_name: Name,
+    function: (Name, Site),
     identity: *const Closure,
     called_at: Site,
     results: Vec<Value>,
@@ -64,6 +74,13 @@ pub struct Interpreter<'s> {
     pub registry: Registry,
     pub conventions: Conventions,
     pub trace: Trace,
+    pub guards: Guards,
+    dereferences: Dereferences,
+    choices: Choices,
+    /// The settings that the code has tested. A setting's index here is its index in a `Deployment`.
+    settings: indexmap::IndexSet<String>,
+    /// What the code has assigned to fields of the caller's input, by the input's key and the field's name.
+    assigned_inputs: foldhash::HashMap<(usize, Name), Rc<Cell>>,
     /// The checks that hold on the current path.
     pub checks: OwnershipChecks,
     pub flow: Flow,
@@ -86,12 +103,17 @@ pub struct Interpreter<'s> {
 }
 
 impl<'s> Interpreter<'s> {
-    pub fn new(sources: &'s Sources) -> Self {
+    pub fn new(sources: &'s Sources, guard_names: &[String]) -> Self {
         Self {
             sources,
             registry: Registry::default(),
             conventions: Conventions::with_brands(sources.brands()),
             trace: Trace::default(),
+            guards: Guards::named(guard_names),
+            dereferences: Dereferences::default(),
+            choices: Choices::default(),
+            settings: indexmap::IndexSet::new(),
+            assigned_inputs: foldhash::HashMap::default(),
             checks: OwnershipChecks::NONE,
             flow: Flow::Live,
             site: Site::default(),
@@ -119,23 +141,26 @@ impl<'s> Interpreter<'s> {
         self.request_began.is_some_and(|began| created_at < began)
     }
 
-    /// Traces one request, and then undoes its writes so that they cannot affect the next endpoint.
-    pub fn request(&mut self, at: Site, handle: impl FnOnce(&mut Self)) -> Trace {
+    /// Traces a request, and then undoes its writes so that they cannot affect the next trace.
+    fn trace_once(&mut self, at: Site, handle: impl Fn(&mut Self)) -> Trace {
         (self.checks, self.flow, self.site, self.steps_left) = (OwnershipChecks::NONE, Flow::Live, at, MAX_STEPS);
         (self.trace, self.request_began) = (Trace::default(), Some(now()));
         self.undo_log.clear();
+        self.assigned_inputs.clear();
+        self.guards.begin_request();
         handle(self);
         if self.steps_left == 0 {
             self.trace.note(Gap::certain(format!("following it takes more than the limit of {MAX_STEPS} steps")));
         }
         self.undo_log.drain(..).rev().for_each(|(cell, before)| _ = cell.value.replace(before));
         (self.flow, self.request_began) = (Flow::Live, None);
+        self.trace.excuse_exposures();
         std::mem::take(&mut self.trace)
     }
 
     /// The calls that led here, with the name of the function that each one entered.
     pub fn path(&self) -> Vec<(Site, Name)> {
-        self.frames.iter().map(|frame| (frame.called_at, frame.function_name.clone())).collect()
+        self.frames.iter().map(|frame| (frame.called_at, frame.function.0.clone())).collect()
     }
 
     pub fn write(&mut self, cell: &Rc<Cell>, value: Value) {
@@ -146,10 +171,15 @@ impl<'s> Interpreter<'s> {
     /// Continues with these checks added. `None` stands for a condition that cannot hold, and ends the path.
     pub fn assume(&mut self, checks: Option<OwnershipChecks>) {
         match checks {
-            Some(checks) => self.checks = self.checks.and(checks),
+            Some(checks) => self.checks = self.checks_with(checks),
             None if self.is_live() => self.flow = Flow::Threw,
             None => {}
         }
+    }
+
+    /// The current checks together with these, and with what follows from both.
+    pub fn checks_with(&self, checks: OwnershipChecks) -> OwnershipChecks {
+        self.trace.completed(self.checks.and(checks))
     }
 
     /// Returns `None` once the path has ended, or the steps or the stack are used up.

@@ -5,7 +5,11 @@ use std::rc::Rc;
 use super::Interpreter;
 use crate::scan::files::FileId;
 use crate::scan::js::source::syntax::{Class, Expression};
-use crate::scan::js::value::{Case, ClassValue, Closure, Native, Object, Opaque, Scope, Shape, UNKNOWN_METHOD, Value};
+use crate::scan::js::value::{
+    Case, Cell, ClassValue, Closure, Native, Object, Opaque, Scope, Shape, UNKNOWN_METHOD, Value,
+};
+use crate::scan::name_heuristics;
+use crate::scan::ownership::OwnershipChecks;
 use crate::scan::trace::Gap;
 use crate::text::Name;
 
@@ -24,18 +28,40 @@ pub fn without(value: &Value, taken: &[Name]) -> Value {
     })
 }
 
+/// The cells that a key may name. An unknown key may switch any flag, which must not look constant afterwards.
+fn cells_named(object: &Object, key: &Value) -> Vec<Rc<Cell>> {
+    let is_a_flag = |value: &Value| value.shapes().all(Shape::is_constant);
+    let of = |key: &Shape| match key {
+        Shape::Text(name) => vec![object.cell(name)],
+        _ => {
+            let flags = object.entries().into_iter().filter(|(_, value)| is_a_flag(value));
+            flags.map(|(name, _)| object.cell(&name)).chain([object.rest.clone()]).collect()
+        }
+    };
+    key.shapes().flat_map(of).collect()
+}
+
 impl Interpreter<'_> {
     pub fn object_literal(&mut self, properties: &[(Option<Expression>, Expression)], scope: &Rc<Scope>) -> Value {
         let object = Object::empty();
         for (key, value) in properties {
             let (key, value) = (key.as_ref().map(|key| self.evaluate(key, scope)), self.evaluate(value, scope));
             match key.as_ref().map(Value::text) {
-                Some(Some(name)) => object.define(name, value),
+                Some(Some(name)) => {
+                    self.note_owner_field(&object, name, &value);
+                    object.define(name, value);
+                }
                 Some(None) => _ = object.rest.value.replace(Value::any_of([object.rest.get(), value])),
                 None => self.spread(&object, &value),
             }
         }
         Shape::Object(object).into()
+    }
+
+    fn note_owner_field(&mut self, object: &Object, name: &Name, value: &Value) {
+        if !self.is_loading() && !name_heuristics::is_a_state(name) && self.taint(value).is_owned(self.checks) {
+            self.write(&object.owner_field, Shape::Text(name.clone()).into());
+        }
     }
 
     /// If only some cases of the source have a field, the target keeps its earlier value in the other cases.
@@ -55,12 +81,21 @@ impl Interpreter<'_> {
                     own.map(|shape| if let Shape::Absent = shape { earlier.clone() } else { shape.clone().into() })
                 }),
                 Shape::Opaque(opaque) if opaque.input.is_some() => {
-                    Value::any_of([earlier.clone(), self.field_of(opaque, &name)])
+                    let sent = self.field_of(opaque, &name).filter(|shape| !shape.is_nothing());
+                    Value::any_of([earlier.clone(), sent])
                 }
                 _ => earlier.clone(),
             });
             self.write(&cell, value);
         }
+        let earlier = target.owner_field.get();
+        let owner_field = source.map(|shape| match shape {
+            Shape::Object(object) => {
+                object.owner_field.get().map(|own| if own.is_nothing() { earlier.clone() } else { own.clone().into() })
+            }
+            _ => earlier.clone(),
+        });
+        self.write(&target.owner_field, owner_field);
         let rest = source.map(|shape| match shape {
             Shape::Object(object) => object.rest.get(),
             Shape::Opaque(_) => shape.clone().into(),
@@ -109,6 +144,7 @@ impl Interpreter<'_> {
     }
 
     pub fn member(&mut self, object: &Value, name: &Name) -> Value {
+        let not_given = OwnershipChecks::vacuous(object.inputs());
         object.map(|shape| match shape {
             Shape::Object(object) => self.field(object, name),
             Shape::Opaque(opaque) => self.field_of(opaque, name),
@@ -120,12 +156,13 @@ impl Interpreter<'_> {
             Shape::Promise(inner) => self.member(inner, name),
             Shape::Router(_) => Native::Delegate(None).into(),
             // If a list has a length, the checks of its items hold.
-            Shape::List(list) if &**name == "length" => {
+            Shape::List(list) if matches!(&**name, "length" | "size") => {
                 let items = Value::any_of(list.items());
-                Opaque { if_true: items.checks().unwrap_or_default(), ..Opaque::default() }.into()
+                let if_false = list.is_empty.get().when(true).unwrap_or_default().and(not_given);
+                Opaque { if_true: items.checks().unwrap_or_default(), if_false, ..Opaque::default() }.into()
             }
             Shape::Native(_) if &**name != "name" => shape.clone().into(),
-            nothing if nothing.is_nothing() => Value::undefined(),
+            nothing if nothing.is_nothing() => Value::undefined().with_checks(not_given),
             Shape::Text(_) | Shape::Template(_) | Shape::Bool(_) | Shape::Number(_) if &**name != "length" => {
                 Value::undefined()
             }
@@ -157,14 +194,18 @@ impl Interpreter<'_> {
                     self.push(list, std::slice::from_ref(value));
                     continue;
                 }
+                (Shape::Opaque(opaque), Some(name)) if let Some(key) = opaque.input => {
+                    self.assign_to_input(opaque, key, name, value);
+                    continue;
+                }
                 _ => continue,
             };
+            name.into_iter().filter(|_| is_certain).for_each(|name| self.note_owner_field(object, name, value));
             key.shapes().for_each(|key| self.note_a_store_in_memory(object, key));
-            let cell = name.map_or(object.rest.clone(), |name| object.cell(name));
-            self.write(
-                &cell,
-                if is_certain && name.is_some() { value.clone() } else { Value::any_of([cell.get(), value.clone()]) },
-            );
+            for cell in cells_named(object, key) {
+                let is_replaced = is_certain && name.is_some();
+                self.write(&cell, if is_replaced { value.clone() } else { Value::any_of([cell.get(), value.clone()]) });
+            }
         }
     }
 

@@ -42,7 +42,7 @@ impl Interpreter<'_> {
             }
             Statement::Return(result) => {
                 let result = self.evaluate(result, scope).with_checks(self.checks);
-                self.trace.checks_its_keys |= self.checks.checks_more_than(OwnershipChecks::NONE);
+                self.trace.reach(self.checks);
                 if self.is_live() {
                     if let Some(frame) = self.frames.last_mut() {
                         frame.results.push(result);
@@ -72,25 +72,6 @@ impl Interpreter<'_> {
                 let subject = self.evaluate(subject, scope);
                 self.loop_once(|this| this.switch(&subject, cases, 0, &scope.inner(false)));
             }
-        }
-    }
-
-    /// Narrows the tested variables: after `if (!user) return`, `user` is truthy.
-    fn narrow(&mut self, test: &Expression, truth: bool, scope: &Scope) {
-        match (test, truth) {
-            (Expression::Not(inner), _) => self.narrow(inner, !truth, scope),
-            (Expression::And(parts), true) | (Expression::Or(parts), false) => {
-                parts.iter().for_each(|part| self.narrow(part, truth, scope))
-            }
-            (Expression::Member(member), true) => self.narrow(&member[0], true, scope),
-            (Expression::Name(name), true) => {
-                if let Some(cell) =
-                    scope.find(name).filter(|cell| cell.get().when(false).is_some() && cell.get().when(true).is_some())
-                {
-                    self.write(&cell, cell.get().when_true());
-                }
-            }
-            _ => {}
         }
     }
 
@@ -193,7 +174,7 @@ impl Interpreter<'_> {
                 }
             }
             Pattern::Object(patterns) => {
-                let mut taken = Vec::new();
+                let (value, mut taken) = (self.dereferenced(value, pattern), Vec::new());
                 for (key, pattern) in patterns {
                     let key = key.as_ref().map(|key| self.evaluate(key, scope));
                     let part = key.as_ref().map_or_else(|| without(&value, &taken), |key| self.index(&value, key));

@@ -2,6 +2,7 @@
 
 mod cycles;
 mod lower;
+mod prisma_schema;
 mod resolve;
 pub mod syntax;
 
@@ -14,9 +15,11 @@ pub use resolve::{EXTENSIONS, ImportTarget};
 
 use crate::scan::files::{FileId, Site, SkippedFile, not_walked, relative, text_of, walk};
 use crate::text::Name;
+use prisma_schema::PrismaSchema;
 use resolve::Resolver;
 use syntax::Module;
 
+const PRISMA_EXTENSION: &str = ".prisma";
 const MANIFESTS: [&str; 3] = ["package.json", "tsconfig.json", "jsconfig.json"];
 
 pub struct File {
@@ -30,6 +33,7 @@ pub struct Sources {
     pub skipped: Vec<SkippedFile>,
     /// Symbolic links are reported but not followed. A target inside the directory is read under its own path.
     pub links: Vec<String>,
+    pub prisma_schema: PrismaSchema,
     resolver: Resolver,
 }
 
@@ -39,10 +43,15 @@ fn is_code(path: &str) -> bool {
     })
 }
 
+/// Whether reading the sources may open this file. A `tsconfig.json` can extend a JSON file of any name.
+pub fn may_be_read(path: &str) -> bool {
+    is_code(path) || path.ends_with(PRISMA_EXTENSION) || path.ends_with(".json")
+}
+
 impl Sources {
     pub fn read(root: &Path) -> Self {
         let (mut files, mut skipped, mut links, mut manifests) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut allocator = Allocator::default();
+        let (mut allocator, mut prisma_schema) = (Allocator::default(), PrismaSchema::default());
         for entry in walk(root) {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -61,12 +70,17 @@ impl Sources {
                     Ok(module) => files.push(File { path, module }),
                     Err(why) => skipped.push(why),
                 }
+            } else if is_a_file && path.ends_with(PRISMA_EXTENSION) {
+                match text_of(entry.path(), &path) {
+                    Ok(text) => prisma_schema.add(&text),
+                    Err(why) => skipped.push(why),
+                }
             } else if is_a_file && MANIFESTS.iter().any(|name| entry.file_name() == *name) {
                 manifests.push(path);
             }
         }
         let ids: HashMap<String, FileId> = files.iter().enumerate().map(|(id, file)| (file.path.clone(), id)).collect();
-        Self { resolver: Resolver::new(root, ids, &manifests), files, skipped, links }
+        Self { resolver: Resolver::new(root, ids, &manifests), files, skipped, links, prisma_schema }
     }
 
     pub fn resolve(&self, from: FileId, specifier: &str) -> ImportTarget {
@@ -82,14 +96,5 @@ impl Sources {
         self.files.iter().enumerate().flat_map(|(file, source)| {
             source.module.brands.iter().map(move |(name, line)| (name.clone(), Site { file, line: *line }))
         })
-    }
-}
-
-impl File {
-    /// Test files declare no endpoints. Below `app`, `pages` or `routes`, a directory named `test` is a real route.
-    pub fn is_a_test(&self) -> bool {
-        let mut parts = self.path.split('/').take_while(|part| !["app", "pages", "routes"].contains(part));
-        parts.any(|part| ["test", "tests", "e2e", "cypress"].contains(&part))
-            || [".test.", ".spec.", ".stories.", "__tests__/", "__mocks__/"].iter().any(|mark| self.path.contains(mark))
     }
 }

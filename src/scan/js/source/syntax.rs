@@ -20,6 +20,8 @@ pub struct Module {
     pub brands: Vec<(Name, u32)>,
     /// The lines of `veridor-ignore` comments, with their reasons.
     pub ignores: Vec<(u32, String)>,
+    /// The lines of the `veridor-guard` comments that stand above no function.
+    pub stray_guards: Vec<u32>,
 }
 
 pub struct Import {
@@ -44,6 +46,8 @@ pub struct Function {
     pub body: Vec<Statement>,
     pub is_async: bool,
     pub is_arrow: bool,
+    /// Whether a `veridor-guard` comment stands above it.
+    pub is_a_guard: bool,
 }
 
 pub struct Class {
@@ -82,6 +86,8 @@ pub enum Expression {
     Class(Rc<Class>),
     /// The object and the key. They are shared because `a[b] += c` both reads and writes the member.
     Member(Rc<[Self; 2]>),
+    /// The object of a member in a chain with `?.`, which may be nullish without an error.
+    Optional(Box<Self>),
     Call(Box<Call>),
     Not(Box<Self>),
     TypeOf(Box<Self>),
@@ -144,6 +150,14 @@ pub enum Statement {
 impl Expression {
     pub fn assignment(target: Pattern, value: Self) -> Self {
         Self::Assign(Box::new((target, value)))
+    }
+
+    pub fn is_in_an_optional_chain(&self) -> bool {
+        match self {
+            Self::Member(member) => matches!(member[0], Self::Optional(_)),
+            Self::Call(call) => call.callee.is_in_an_optional_chain(),
+            _ => false,
+        }
     }
 
     pub fn negated(self) -> Self {

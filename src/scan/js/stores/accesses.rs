@@ -3,8 +3,8 @@
 use crate::scan::js::interpreter::Interpreter;
 use crate::scan::js::value::{Filter, Opaque, StoreStatement, Trust, Value};
 use crate::scan::name_heuristics;
-use crate::scan::ownership::{OwnershipChecks, each_bit};
-use crate::scan::trace::{Access, Operation};
+use crate::scan::ownership::OwnershipChecks;
+use crate::scan::trace::{Access, Exposure, Operation};
 
 impl Interpreter<'_> {
     /// Records the statement in the trace, and returns its rows.
@@ -14,46 +14,58 @@ impl Interpreter<'_> {
         }
         let StoreStatement { operation, model, filter, .. } = statement;
         self.trace.models.insert(model.clone());
+        self.trace.queries.insert(self.site);
+        self.trace.reach(self.checks);
         filter.owners.iter().for_each(|column| self.conventions.note_owner_column(column));
         let is_a_read = *operation == Operation::Read;
         let is_tied = filter.is_tied
             || (is_a_read && filter.is_tied_or_public)
             || self.checks.is_privileged()
-            || filter.keys & self.checks.tied_for_writing() != 0;
+            || self.checks.allow_writing(filter.keys);
         self.trace.writes.extend((!is_a_read).then(|| (model.clone(), self.site)));
         self.trace.checks_its_keys |= is_tied && filter.keys != 0;
-        let written = self.taint_of_all(&statement.data.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>());
-        let mut rows = Opaque {
-            rows: written.rows,
-            tied_relations: statement.tied_relations.clone().into(),
-            ..Opaque::named(model)
-        };
+        let written = Value::of_list(statement.data.iter().map(|(_, value)| value.clone()).collect());
+        let mut rows = Opaque { rows: self.rows_with_content_in(&written), ..Opaque::named(model) };
 
-        if filter.has_a_credential {
+        let is_by_a_code =
+            name_heuristics::is_a_one_time_secret(model) && filter.columns.iter().any(|it| &**it == "code");
+        if filter.has_a_credential || is_by_a_code {
             (rows.trust, rows.if_true) = (Trust::Session, OwnershipChecks::checked(filter.keys));
         } else if is_tied {
             rows.trust =
                 if filter.keys == 0 && name_heuristics::is_a_person(model) { Trust::Session } else { Trust::Owned };
-            let may_be_public = filter.is_tied_or_public && !filter.is_tied;
-            rows.if_true = if may_be_public {
-                OwnershipChecks::checked(filter.keys).or(OwnershipChecks::public(filter.keys))
-            } else {
-                OwnershipChecks::checked(filter.keys)
-            };
-            self.trace.accesses.extend((filter.keys != 0).then_some(self.access_by(statement)));
+            rows.if_true = checks_if_found(filter);
+            if filter.keys != 0 {
+                self.trace.accesses.push(Access { tied_under: Some(self.checks), ..self.access_by(statement) });
+            }
         } else if filter.keys != 0 && is_a_read {
             (rows.keys, rows.rows) = (filter.keys, self.trace.read(self.access_by(statement)));
+            rows.if_true = self.trace.implying(filter.keys, filter.keys);
+        } else if *operation == Operation::Delete && name_heuristics::is_a_one_time_secret(model) {
+            rows.keys = filter.keys;
         } else if filter.keys != 0 {
             rows.keys = filter.keys;
-            self.trace.accesses.push(Access { is_exposed: true, ..self.access_by(statement) });
+            let writes_input = self.taint_of_some(&written, &|value| value.rows == 0).keys != 0;
+            let is_incidental = *operation == Operation::Update && !filter.has_an_input && !writes_input;
+            self.record_exposed(Access { is_incidental, ..self.access_by(statement) });
         } else if *operation == Operation::Insert {
             rows.trust = Trust::Owned;
         }
+        let relations = statement.relation_filters.iter();
+        rows.filtered_relations =
+            relations.map(|(name, inner)| (name.clone(), self.checks_if_related(&rows, inner))).collect();
         if statement.throws_if_none {
             self.assume(Some(rows.if_true));
         }
-        if *operation == Operation::Insert || (is_tied && *operation == Operation::Update) {
+        // A row that is created on demand, for a key that was read from another row, is a default or a cache.
+        if !is_a_read || filter.has_an_input || is_tied {
             self.record_references(statement);
+        }
+        if !is_a_read {
+            let destination = Opaque { trust: if is_tied { Trust::Owned } else { Trust::None }, ..Opaque::default() };
+            if !name_heuristics::is_a_log(model) {
+                self.pass_on(&Value::of_list(vec![written, destination.into()]), || format!("copies it into {model}"));
+            }
         }
         if statement.gives_many {
             rows.if_any = Some(std::mem::take(&mut rows.if_true));
@@ -61,7 +73,21 @@ impl Interpreter<'_> {
         rows.into()
     }
 
-    fn access_by(&self, statement: &StoreStatement) -> Access {
+    /// The checks that hold if the row has any related rows that pass this filter.
+    fn checks_if_related(&mut self, row: &Opaque, filter: &Filter) -> OwnershipChecks {
+        if filter.is_tied || row.is_trusted() {
+            row.if_true.and(OwnershipChecks::checked(row.keys | filter.keys))
+        } else {
+            self.trace.implying(row.keys, filter.keys)
+        }
+    }
+
+    pub(super) fn record_exposed(&mut self, mut access: Access) {
+        access.expose(Exposure { deployment: self.checks.deployment, passed_on: None });
+        self.trace.accesses.push(access);
+    }
+
+    pub(super) fn access_by(&self, statement: &StoreStatement) -> Access {
         Access {
             site: self.site,
             path: self.path(),
@@ -70,33 +96,26 @@ impl Interpreter<'_> {
             columns: statement.filter.columns.clone(),
             fields: statement.fields.clone(),
             keys: statement.filter.keys,
-            is_exposed: false,
+            exposure: None,
+            tied_under: None,
+            suspected_guard: self.suspected_guard(statement.filter.keys),
+            has_an_input: statement.filter.has_an_input,
+            is_incidental: false,
+            is_checked_later: false,
+            referent: None,
         }
     }
+}
 
-    /// Writing a reference to a row counts as writing to that row, as when a comment is added to a project.
-    fn record_references(&mut self, statement: &StoreStatement) {
-        for (column, value) in statement
-            .data
-            .iter()
-            .filter(|(column, _)| name_heuristics::is_an_id(column) && !name_heuristics::stem(column).is_empty())
-        {
-            let filter = self.condition(column, value);
-            let keys = filter.keys & !self.checks.tied_for_writing();
-            if keys != 0 && !filter.is_tied && !filter.has_a_credential {
-                let reference = StoreStatement {
-                    filter: Filter { keys, columns: vec![column.clone()], ..Filter::default() },
-                    ..StoreStatement::new(Operation::Insert, &statement.model)
-                };
-                self.trace.accesses.push(Access { is_exposed: true, ..self.access_by(&reference) });
-            }
-        }
-    }
-
-    /// Marks the reads inside a value as exposed, because the value is sent to the caller.
-    pub fn disclose(&mut self, value: &Value) {
-        for read in each_bit(if self.is_live() { self.taint(value).rows } else { 0 }) {
-            self.trace.accesses[self.trace.reads[read]].is_exposed = true;
-        }
+/// What a tied statement proves by finding a row.
+fn checks_if_found(filter: &Filter) -> OwnershipChecks {
+    let checked = OwnershipChecks::checked(filter.keys);
+    if filter.is_tied_or_public && !filter.is_tied {
+        checked.or(OwnershipChecks::public(filter.keys))
+    } else if filter.has_a_fixed_tenant && filter.is_tied && filter.keys == 0 {
+        // Many applications keep their staff as the members of one tenant.
+        OwnershipChecks::PRIVILEGED
+    } else {
+        checked
     }
 }

@@ -15,7 +15,7 @@ impl Interpreter<'_> {
         let outer = self.checks;
         let filters =
             value.cases().iter().filter(|case| !matches!(case.shape, Shape::Undefined | Shape::Null)).map(|case| {
-                self.checks = outer.and(case.checks);
+                self.checks = self.trace.completed(outer.and(case.checks));
                 let filter = if case.shape.is_nothing() { Filter::default() } else { read(self, &case.shape) };
                 Filter { is_tied: filter.is_tied || self.checks.is_privileged(), ..filter }
             });
@@ -35,11 +35,16 @@ impl Interpreter<'_> {
                 }
             };
             if name_heuristics::is_a_state(column) || (given.keys == 0 && !given.is_trusted()) {
-                return Filter { is_public, ..Filter::default() };
+                let is_fixed =
+                    matches!(shape, Shape::Text(_)) || matches!(shape, Shape::Opaque(it) if it.is_a_setting());
+                let has_a_fixed_tenant =
+                    is_fixed && name_heuristics::is_an_id(column) && name_heuristics::is_of_a_tenant(column);
+                return Filter { is_public, has_a_fixed_tenant, ..Filter::default() };
             }
             Filter {
                 keys: given.keys,
                 columns: Vec::from_iter((given.keys != 0).then(|| column.clone())),
+                has_an_input: given.keys != 0 && given.rows == 0,
                 is_tied: given.is_owned(this.checks),
                 has_a_credential: given.keys != 0
                     && given.rows == 0

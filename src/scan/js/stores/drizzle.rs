@@ -33,7 +33,7 @@ impl Interpreter<'_> {
         let operation = match &**method {
             "select" | "selectDistinct"
                 if first.is_none_or(|fields| fields.object().is_some())
-                    && !known_names::is_a_store(receiver.package_name()) =>
+                    && !known_names::has_other_queries(receiver.package_name()) =>
             {
                 return Some(unfinished(StoreStatement {
                     fields: first.map(names_in).unwrap_or_default(),

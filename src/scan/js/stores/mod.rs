@@ -4,6 +4,7 @@ mod accesses;
 mod conditions;
 mod drizzle;
 mod prisma;
+mod references;
 mod sql;
 
 use std::rc::Rc;
@@ -21,10 +22,12 @@ impl StoreStatement {
             model: model.clone(),
             filter: Filter::default(),
             data: Vec::new(),
+            nested_rows: Vec::new(),
+            connections: Vec::new(),
             fields: Vec::new(),
             gives_many: false,
             throws_if_none: false,
-            tied_relations: Vec::new(),
+            relation_filters: Vec::new(),
         }
     }
 }
@@ -76,7 +79,10 @@ fn columns_of(data: &Value) -> Vec<(Name, Value)> {
         Shape::Object(object) => {
             object.entries().into_iter().map(|(name, value)| (name, value.with_checks(case.checks))).collect()
         }
-        Shape::List(list) => list.items().iter().filter_map(Value::object).flat_map(|row| row.entries()).collect(),
+        Shape::List(list) => {
+            let rows = Value::any_of(list.items()).filter(|row| matches!(row, Shape::Object(_)));
+            columns_of(&rows.with_checks(case.checks))
+        }
         _ => Vec::new(),
     };
     let whole = data.shapes().flat_map(|shape| match shape {

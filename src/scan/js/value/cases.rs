@@ -1,11 +1,10 @@
 //! Builds, merges and tests values, case by case.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::types::{Case, Closure, List, Native, Object, Opaque, Shape, Value};
 use crate::scan::files::Site;
-use crate::scan::ownership::OwnershipChecks;
+use crate::scan::ownership::{Bits, OwnershipChecks};
 use crate::text::Name;
 
 const MAX_CASES: usize = 24;
@@ -19,6 +18,10 @@ impl Closure {
 impl Shape {
     pub fn is_nothing(&self) -> bool {
         matches!(self, Self::Undefined | Self::Null | Self::Absent)
+    }
+
+    pub fn is_an_empty_list(&self) -> bool {
+        matches!(self, Self::List(list) if list.items.borrow().is_empty())
     }
 
     pub fn is_constant(&self) -> bool {
@@ -125,7 +128,11 @@ impl Value {
     }
 
     pub fn of_list(items: Vec<Self>) -> Self {
-        Shape::List(Rc::new(List { items: RefCell::new(items), ..List::new() })).into()
+        Shape::List(Rc::new(List::new(items, Self::undecided()))).into()
+    }
+
+    pub fn of_inputs(items: Vec<Self>, inputs: Bits) -> Self {
+        Shape::List(Rc::new(List { inputs, ..List::new(items, Self::undecided()) })).into()
     }
 
     pub fn any_of(values: impl IntoIterator<Item = Self>) -> Self {
@@ -205,13 +212,19 @@ impl Value {
         self.0.iter().map(|case| case.checks).reduce(OwnershipChecks::or)
     }
 
+    /// The keys that the value may be, or may be a list of.
+    pub fn inputs(&self) -> Bits {
+        self.shapes().fold(0, |keys, shape| match shape {
+            Shape::Opaque(opaque) if opaque.input.is_some() => keys | opaque.if_false.tied_for_writing(),
+            Shape::List(list) => keys | list.inputs,
+            _ => keys,
+        })
+    }
+
     /// The checks that hold if the value tests as `truth`, or `None` if it never does.
     pub fn when(&self, truth: bool) -> Option<OwnershipChecks> {
         // A nullish case beside an input means that the caller did not send that input.
-        let not_given = self
-            .opaques()
-            .filter(|opaque| opaque.input.is_some())
-            .fold(OwnershipChecks::NONE, |checks, input| checks.and(input.if_false));
+        let not_given = OwnershipChecks::vacuous(self.inputs());
         let own = |case: &Case| if case.shape.is_nothing() { case.checks.and(not_given) } else { case.checks };
         self.0.iter().filter_map(|case| Some(case.shape.when(truth)?.and(own(case)))).reduce(OwnershipChecks::or)
     }

@@ -16,6 +16,10 @@ pub struct Filter {
     pub has_a_credential: bool,
     /// The columns that are compared with the session.
     pub owners: Vec<Name>,
+    /// Whether the rows belong to one tenant that the code or the configuration names.
+    pub has_a_fixed_tenant: bool,
+    /// Whether any key comes straight from the request, and not from a row.
+    pub has_an_input: bool,
 }
 
 impl Filter {
@@ -28,6 +32,7 @@ impl Filter {
             keys: filters.iter().fold(0, |keys, filter| keys | filter.keys),
             columns: filters.iter().flat_map(|filter| filter.columns.clone()).collect(),
             owners: filters.iter().flat_map(|filter| filter.owners.clone()).collect(),
+            has_an_input: filters.iter().any(|filter| filter.has_an_input),
             ..Self::default()
         }
     }
@@ -40,6 +45,7 @@ impl Filter {
             is_public: some(|filter| filter.is_public),
             is_tied_or_public: some(|filter| filter.is_tied_or_public),
             has_a_credential: some(|filter| filter.has_a_credential),
+            has_a_fixed_tenant: some(|filter| filter.has_a_fixed_tenant),
             ..Self::merged(&filters)
         }
     }
@@ -55,6 +61,7 @@ impl Filter {
             is_tied_or_public: has_a_tie
                 && every(|filter| filter.is_tied || filter.is_public || filter.is_tied_or_public),
             has_a_credential: every(|filter| filter.has_a_credential),
+            has_a_fixed_tenant: every(|filter| filter.has_a_fixed_tenant),
             ..Self::merged(&filters)
         }
     }

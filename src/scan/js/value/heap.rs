@@ -19,6 +19,10 @@ impl Cell {
         Rc::new(Self { value: RefCell::new(value), created_at: now(), is_a_field: false })
     }
 
+    pub fn field(value: Value, created_at: u64) -> Rc<Self> {
+        Rc::new(Self { value: RefCell::new(value), created_at, is_a_field: true })
+    }
+
     pub fn get(&self) -> Value {
         self.value.borrow().clone()
     }
@@ -53,9 +57,9 @@ impl Scope {
 impl Object {
     pub fn of<'n>(fields: impl IntoIterator<Item = (&'n str, Value)>, rest: Option<Value>) -> Self {
         let created_at = now();
-        let rest =
-            Rc::new(Cell { value: RefCell::new(rest.unwrap_or_else(Value::never)), created_at, is_a_field: true });
-        let object = Self { created_at, fields: Cells::default(), rest, is_a_request: false };
+        let rest = Cell::field(rest.unwrap_or_else(Value::never), created_at);
+        let owner_field = Cell::field(Value::undefined(), created_at);
+        let object = Self { created_at, fields: Cells::default(), rest, is_a_request: false, owner_field };
         fields.into_iter().for_each(|(name, value)| object.define(&name.into(), value));
         object
     }
@@ -70,9 +74,7 @@ impl Object {
     }
 
     pub fn cell(&self, name: &Name) -> Rc<Cell> {
-        let absent = || {
-            Rc::new(Cell { value: RefCell::new(Shape::Absent.into()), created_at: self.created_at, is_a_field: true })
-        };
+        let absent = || Cell::field(Shape::Absent.into(), self.created_at);
         self.fields.borrow_mut().entry(name.clone()).or_insert_with(absent).clone()
     }
 
@@ -105,8 +107,9 @@ impl From<Object> for Value {
 }
 
 impl List {
-    pub fn new() -> Self {
-        Self { created_at: now(), items: RefCell::default() }
+    pub fn new(items: Vec<Value>, is_empty: Value) -> Self {
+        let created_at = now();
+        Self { created_at, items: RefCell::new(items), is_empty: Cell::field(is_empty, created_at), inputs: 0 }
     }
 
     pub fn items(&self) -> Vec<Value> {

@@ -11,6 +11,6 @@ pub use filter::Filter;
 pub use heap::now;
 pub use opaque::{GLOBAL, UNKNOWN_METHOD};
 pub use types::{
-    Case, Cell, ClassValue, Closure, Layer, LayerRole, List, Native, Object, Opaque, Procedure, ProcedureRouter, Query,
-    Router, Scope, Shape, StoreStatement, Trust, Value,
+    Case, Cell, ClassValue, Closure, Connection, Layer, LayerRole, List, Native, Object, Opaque, Procedure,
+    ProcedureRouter, Query, Router, Scope, Shape, StoreStatement, Trust, Value,
 };

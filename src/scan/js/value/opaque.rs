@@ -1,5 +1,7 @@
 //! Creates opaque values, and answers questions about their origin.
 
+use std::rc::Rc;
+
 use super::types::{Opaque, Trust};
 use crate::scan::name_heuristics;
 use crate::scan::ownership::OwnershipChecks;
@@ -39,8 +41,18 @@ impl Opaque {
         }
     }
 
+    pub fn as_a_call(&self) -> String {
+        let name = [&*self.object_name, &*self.name].join(".");
+        format!("`{}`{}", name.trim_start_matches('.'), self.package_suffix())
+    }
+
     pub fn is_a_response(&self) -> bool {
         &*self.object_name == "Response"
+    }
+
+    /// Whether the value comes from the environment or the configuration.
+    pub fn is_a_setting(&self) -> bool {
+        self.keys == 0 && self.if_true.deployment.excludes(self.if_false.deployment)
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -49,7 +61,7 @@ impl Opaque {
 
     /// Whether the value comes from the session, or all its keys are tied to the caller.
     pub fn is_owned(&self, checks: OwnershipChecks) -> bool {
-        self.is_trusted() || (self.keys != 0 && self.keys & !checks.tied_for_writing() == 0)
+        self.is_trusted() || (self.keys & checks.really_tied() != 0 && self.keys & !checks.tied_for_writing() == 0)
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -63,12 +75,14 @@ impl Opaque {
                 it.if_false,
                 it.if_any,
                 it.is_truthy,
+                it.is_converted,
                 it.wrapped_functions.len(),
             )
         };
         compared(self) == compared(other)
             && self.name == other.name
             && self.package == other.package
+            && self.declared_fields.as_ref().map(Rc::as_ptr) == other.declared_fields.as_ref().map(Rc::as_ptr)
             && self.wrapped_functions.is_empty()
     }
 
@@ -84,6 +98,12 @@ impl Opaque {
     }
 
     pub fn item(&self) -> Self {
-        Self { if_true: self.if_any.unwrap_or(self.if_true), if_any: None, is_truthy: false, ..self.clone() }
+        Self {
+            if_true: self.if_any.unwrap_or(self.if_true),
+            if_any: None,
+            is_truthy: false,
+            is_converted: true,
+            ..self.clone()
+        }
     }
 }

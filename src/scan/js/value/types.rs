@@ -9,7 +9,7 @@ use super::filter::Filter;
 use crate::scan::files::{FileId, Site};
 use crate::scan::js::source::syntax::{Class, Function};
 use crate::scan::ownership::{Bits, OwnershipChecks};
-use crate::scan::trace::{EndpointKind, Operation};
+use crate::scan::trace::{EndpointKind, Operation, Referent};
 use crate::text::Name;
 
 /// Each shape that a value may have, with the checks that hold if it has that shape. Testing a guard's result therefore
@@ -90,12 +90,19 @@ pub struct Object {
     /// The values that the object may hold under unknown names.
     pub rest: Rc<Cell>,
     pub is_a_request: bool,
+    /// The name of the field that was last given a value of the caller's own, with one case for each path. A filter
+    /// whose branches each add another such field is tied, although no one field is sure to be there.
+    pub owner_field: Rc<Cell>,
 }
 
 /// A branch does not undo its additions to a list. Each item keeps the checks of the branch that added it.
 pub struct List {
     pub created_at: u64,
     pub items: RefCell<Vec<Value>>,
+    /// Whether nothing was added, with the checks that hold in that case.
+    pub is_empty: Rc<Cell>,
+    /// The caller's values that the list was made of, item for item. If it is empty, they were not sent.
+    pub inputs: Bits,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,6 +134,8 @@ pub struct Opaque {
     pub keys: Bits,
     /// The index of the key, if the value is itself an input.
     pub input: Option<usize>,
+    /// Whether the input went through a function or is an item of a list, and so may differ from what was sent.
+    pub is_converted: bool,
     pub is_a_credential: bool,
     pub trust: Trust,
     /// The untied reads whose content the value holds.
@@ -137,8 +146,10 @@ pub struct Opaque {
     pub if_false: OwnershipChecks,
     /// The checks that hold if a list of rows is not empty. `if_true` cannot say so, because an empty list is truthy.
     pub if_any: Option<OwnershipChecks>,
-    /// The relations that the query restricted to the caller's rows.
-    pub tied_relations: Rc<[Name]>,
+    /// The relations that the query filtered, each with the checks that hold if it has any rows.
+    pub filtered_relations: Rc<[(Name, OwnershipChecks)]>,
+    /// For a validation schema, and for input that has passed one, the only fields that are kept.
+    pub declared_fields: Option<Rc<Object>>,
 
     /// The functions that were passed to it: handlers that it wraps, or a builder's middleware.
     pub wrapped_functions: Rc<[Value]>,
@@ -222,9 +233,23 @@ pub struct StoreStatement {
     pub filter: Filter,
     /// The columns that the statement writes.
     pub data: Vec<(Name, Value)>,
+    /// The rows that the statement creates along with its own, each with its model.
+    pub nested_rows: Vec<(Name, Vec<(Name, Value)>)>,
+    /// The existing rows that the statement attaches to those that it writes.
+    pub connections: Vec<Connection>,
     /// The columns that the statement returns. Empty means all of them.
     pub fields: Vec<Name>,
     pub gives_many: bool,
     pub throws_if_none: bool,
-    pub tied_relations: Vec<Name>,
+    /// The conditions on the related rows that the statement returns.
+    pub relation_filters: Vec<(Name, Filter)>,
+}
+
+/// A written reference to the rows that `filter` selects.
+#[derive(Clone)]
+pub struct Connection {
+    pub model: Name,
+    pub column: Name,
+    pub referent: Referent,
+    pub filter: Filter,
 }

@@ -67,7 +67,7 @@ impl Interpreter<'_> {
             (_, verb, [path, .., handler])
                 if handler.is_a_function()
                     && is_a_method(verb)
-                    && !known_names::is_a_store(package)
+                    && !known_names::has_other_queries(package)
                     && !package.contains("msw") =>
             {
                 let path = paths_in(path)?.pop().filter(|path| path.starts_with('/'))?;

@@ -149,7 +149,9 @@ impl Lowering<'_> {
                 Expression::Text(private.field.name.as_str().into())
             }
         };
-        Rc::new([self.expression(member.object()), key])
+        let object = self.expression(member.object());
+        let is_optional = member.optional() || object.is_in_an_optional_chain();
+        Rc::new([if is_optional { Expression::Optional(Box::new(object)) } else { object }, key])
     }
 
     fn call(&mut self, callee: &Js<'_>, arguments: &[ast::Argument<'_>], is_new: bool, span: Span) -> Expression {

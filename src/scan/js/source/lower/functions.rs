@@ -42,6 +42,7 @@ impl Lowering<'_> {
 
     fn callable(&mut self, callable: Callable<'_, '_>) -> Rc<Function> {
         let Callable { span, parameters, body: written, is_async, is_arrow } = callable;
+        let is_a_guard = self.take_guard_comment(span);
         let outer_makes_routes = std::mem::take(&mut self.makes_routes);
         let mut body: Vec<Statement> = parameters.items.iter().filter_map(as_a_field).collect();
         match written {
@@ -62,6 +63,7 @@ impl Lowering<'_> {
             body,
             is_async,
             is_arrow,
+            is_a_guard,
         });
         if matches!(written, Body::Block(Some(block)) if says_use_server(&block.directives)) {
             self.module.inline_actions.push(function.clone());

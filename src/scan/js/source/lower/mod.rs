@@ -6,7 +6,7 @@ mod modules;
 mod statements;
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::Directive;
+use oxc_ast::ast::{Comment, Directive};
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{SourceType, Span};
 
@@ -16,6 +16,7 @@ use crate::text::{Name, shortened};
 
 const MAX_NESTING: usize = 500;
 const IGNORE_COMMENT: &str = "veridor-ignore";
+const GUARD_COMMENT: &str = "veridor-guard";
 
 struct Lowering<'t> {
     text: &'t str,
@@ -53,26 +54,13 @@ pub fn lower(file: &str, text: &str, allocator: &Allocator) -> Result<Module, Sk
         .parse();
     if let Some(error) = parsed.diagnostics.iter().next() {
         let line = error.labels.first().map(|label| lowering.line(Span::empty(label.offset())));
-        return Err(SkippedFile {
-            file: file.to_owned(),
-            line,
-            reason: format!("it does not parse: {}", shortened(&error.message, 120)),
-        });
+        let reason = format!("it does not parse: {}", shortened(&error.message, 120));
+        return Err(SkippedFile { line, ..SkippedFile::whole(file, reason) });
     }
 
     let program = &parsed.program;
     lowering.module.holds_actions = says_use_server(&program.directives);
-    for comment in &program.comments {
-        if let Some(rest) = comment
-            .content_span()
-            .source_text(text)
-            .trim_start_matches([' ', '*', '\t', '\n'])
-            .strip_prefix(IGNORE_COMMENT)
-        {
-            let line = lowering.line(Span::empty(comment.span.end));
-            lowering.module.ignores.push((line, rest.trim_start_matches([':', ' ']).trim().to_owned()));
-        }
-    }
+    program.comments.iter().for_each(|comment| lowering.comment(comment));
     lowering.module.body = lowering.block(&program.body);
     if lowering.was_too_deep { Err(too_deep()) } else { Ok(lowering.module) }
 }
@@ -94,6 +82,31 @@ fn bracket_depth(text: &str) -> usize {
 impl Lowering<'_> {
     fn line(&self, span: Span) -> u32 {
         self.line_starts.partition_point(|start| *start <= span.start) as u32
+    }
+
+    fn comment(&mut self, comment: &Comment) {
+        let text = comment.content_span().source_text(self.text);
+        let after =
+            |word| text.lines().find_map(|line| line.trim_start_matches([' ', '*', '/', '\t']).strip_prefix(word));
+        let last_line = self.line(Span::empty(comment.span.end));
+        if let Some(rest) = after(IGNORE_COMMENT) {
+            self.module.ignores.push((last_line, rest.trim_start_matches([':', ' ']).trim().to_owned()));
+        }
+        if after(GUARD_COMMENT).is_some() {
+            let line = if comment.is_leading() { self.line(Span::empty(comment.attached_to)) } else { last_line };
+            self.module.stray_guards.push(line);
+        }
+    }
+
+    /// Claims the `veridor-guard` comment above a function, which may start on the next line as a wrapper's argument.
+    fn take_guard_comment(&mut self, function: Span) -> bool {
+        let (line, unclaimed) = (self.line(function), self.module.stray_guards.len());
+        let follows_a_call = {
+            let before = self.text[..function.start as usize].trim_end();
+            before.ends_with(['(', '=']) && self.line(Span::empty(before.len() as u32 - 1)) < line
+        };
+        self.module.stray_guards.retain(|declared| *declared != line && !(follows_a_call && declared + 1 == line));
+        self.module.stray_guards.len() < unclaimed
     }
 
     fn descend<T>(&mut self, past_the_limit: T, lower: impl FnOnce(&mut Self) -> T) -> T {

@@ -1,9 +1,11 @@
 //! Recognizes Prisma by the shape of its calls, because its generated client is not in the repository.
 
+mod nested_writes;
+
 use super::{columns_of, names_in};
 use crate::scan::js::interpreter::Interpreter;
 use crate::scan::js::known_names;
-use crate::scan::js::value::{Filter, Opaque, Shape, StoreStatement, Value, argument};
+use crate::scan::js::value::{Filter, Object, Opaque, Shape, StoreStatement, Value, argument};
 use crate::scan::name_heuristics::is_one_of;
 use crate::scan::trace::Operation;
 use crate::text::Name;
@@ -21,7 +23,12 @@ impl Interpreter<'_> {
         if &**method == "$transaction" && !options.is_a_function() {
             return Some(options);
         }
+        let changes_nothing = |update: Value| {
+            update.object().is_some() && columns_of(&update).iter().all(|(_, it)| it.cases().is_empty())
+        };
         let operation = match &**method {
+            // This is how Prisma finds a row, or else creates it.
+            "upsert" if options.own("update").is_some_and(changes_nothing) => Operation::Read,
             "findUnique" | "findUniqueOrThrow" | "findFirst" | "findFirstOrThrow" | "findMany" | "count"
             | "aggregate" | "groupBy" => Operation::Read,
             "update" | "updateMany" | "updateManyAndReturn" | "upsert" => Operation::Update,
@@ -34,24 +41,34 @@ impl Interpreter<'_> {
         let is_its_own = method.starts_with("find")
             || package.contains("prisma")
             || is_one_of(&receiver.object_name, "prisma PrismaClient");
-        if known_names::is_a_store(package) || !(is_its_own || has_its_options) {
+        if known_names::has_other_queries(package) || !(is_its_own || has_its_options) {
             return None;
         }
-        let [condition, data, select, include] =
-            ["where", "data", "select", "include"].map(|name| self.member(&options, &name.into()));
-        let tied_relations = [select.entries(), include.entries()].concat().into_iter().filter(|(_, options)| {
-            options.own("where").is_some_and(|condition| self.prisma_filter(&"".into(), &condition, 0).is_tied)
-        });
-        let statement = StoreStatement {
-            tied_relations: tied_relations.map(|(name, _)| name).collect(),
+        let [condition, select] = ["where", "select"].map(|name| self.member(&options, &name.into()));
+        let parts = if &**method == "upsert" { &["create", "update"][..] } else { &["data"] };
+        let data = parts.iter().flat_map(|part| columns_of(&self.member(&options, &(*part).into()))).collect();
+        let mut statement = StoreStatement {
+            relation_filters: self.relation_filters(&options, 0),
             filter: self.prisma_filter(&"".into(), &condition, 0),
-            data: columns_of(&data).into_iter().map(connected).collect(),
+            data,
             fields: if &**method == "count" { vec!["count".into()] } else { names_in(&select) },
             gives_many: method.contains("Many") || &**method == "groupBy",
             throws_if_none: method.ends_with("OrThrow") || is_one_of(method, "update delete"),
             ..StoreStatement::new(operation, &receiver.name)
         };
+        self.add_nested_writes(&receiver.name, &statement.data.clone(), &mut statement, 0);
         Some(self.access(&statement))
+    }
+
+    /// The `where` of each relation under `include` or `select`, at any depth.
+    fn relation_filters(&mut self, options: &Value, depth: usize) -> Vec<(Name, Filter)> {
+        let selections = ["select", "include"].iter().filter_map(|part| options.own(part));
+        let mut filters = Vec::new();
+        for (name, inner) in selections.flat_map(|selection| selection.entries()).filter(|_| depth < MAX_FILTER_DEPTH) {
+            filters.extend(inner.own("where").map(|condition| (name, self.prisma_filter(&"".into(), &condition, 0))));
+            filters.extend(self.relation_filters(&inner, depth + 1));
+        }
+        filters
     }
 
     pub(super) fn prisma_filter(&mut self, column: &Name, value: &Value, depth: usize) -> Filter {
@@ -63,8 +80,29 @@ impl Interpreter<'_> {
                     parts.push(this.prisma_entry(column, &name, &value, depth + 1));
                 }
             }
+            if object.owner_field.get().only().is_none() && depth < MAX_FILTER_DEPTH {
+                parts.push(Filter {
+                    is_tied: this.has_an_owner_on_every_path(column, object, depth),
+                    ..Filter::default()
+                });
+            }
             Filter::all(parts)
         })
+    }
+
+    fn has_an_owner_on_every_path(&mut self, column: &Name, object: &Object, depth: usize) -> bool {
+        let owner_field =
+            object.owner_field.get().map(|name| if name.is_nothing() { Shape::Absent } else { name.clone() }.into());
+        let of_field = |this: &mut Self, name: &Shape| match name {
+            Shape::Text(name)
+                if !is_one_of(name, SEARCH_OPERATORS)
+                    && let Some(value) = object.own(name) =>
+            {
+                this.prisma_entry(column, name, &value.filter(|shape| !matches!(shape, Shape::Absent)), depth + 1)
+            }
+            _ => Filter::default(),
+        };
+        self.each_filter(&owner_field, of_field).is_tied
     }
 
     fn prisma_entry(&mut self, column: &Name, name: &Name, value: &Value, depth: usize) -> Filter {
@@ -84,10 +122,4 @@ impl Interpreter<'_> {
             _ => self.prisma_filter(if is_one_of(name, NESTED_OPERATORS) { column } else { name }, value, depth),
         }
     }
-}
-
-/// `project: { connect: { id } }` writes `projectId`.
-fn connected((column, value): (Name, Value)) -> (Name, Value) {
-    let id = value.own("connect").and_then(|connect| connect.own("id"));
-    id.map_or((column.clone(), value), |id| (format!("{column}Id").into(), id))
 }
