@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
-use super::args::ProjectArguments;
+use super::args::{BuildArguments, ProjectArguments};
 use super::terminal::{self, ProgressBar};
 use crate::error::{Error, Result};
 use crate::exit::Exit;
 use crate::output::{self, OutputFile};
-use crate::triage::preflight::{Conclusion, Fields, Preflight};
-use crate::triage::{VulnerabilityReport, render};
+use crate::triage::preflight::{Conclusion, Preflight};
+use crate::triage::{Fields, VulnerabilityReport, render};
 
 #[derive(clap::Args)]
 #[command(
@@ -23,6 +23,8 @@ pub struct Arguments {
     compare: Option<String>,
     #[command(flatten)]
     project: ProjectArguments,
+    #[command(flatten)]
+    build: BuildArguments,
     /// A new file for the block [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
@@ -31,7 +33,7 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let project = arguments.project.open()?;
+    let project = arguments.project.open(&arguments.build)?;
     if let Some(output) = arguments.output.as_ref().filter(|output| output.is_file()) {
         return Err(Error::new(
             format!("{} exists already", output.display()),

@@ -1,6 +1,6 @@
 //! The advice that goes with a verdict: what it does not establish, and what to do next.
 
-use super::case::Case;
+use super::case::{BlockSource, Case};
 use super::claim::Oracle;
 use super::comparison::{Comparison, ComparisonState};
 use super::oracle::Outcome;
@@ -9,7 +9,7 @@ use super::sandbox::SandboxKind;
 use super::verdict::Verdict;
 use crate::text::{listed, shortened};
 
-pub fn not_established(verdict: Verdict, case: &Case, project: &Project, is_proposed: bool) -> Vec<String> {
+pub fn not_established(verdict: Verdict, case: &Case, project: &Project) -> Vec<String> {
     let has_run = !case.facts.readings.is_empty();
     let own = match verdict {
         Verdict::UnsafeAttachment | Verdict::NeedsInfo => "whether the flaw exists, or anything about the reporter",
@@ -41,10 +41,13 @@ pub fn not_established(verdict: Verdict, case: &Case, project: &Project, is_prop
                 .map(|_| "what happens in the reporter's configuration: the recipe's was built".to_owned()),
             unapplied
                 .map(|fields| format!("the effect of fields that Veridor does not apply: {}", shortened(&fields, 200))),
-            (has_run && case.files.iter().any(|file| file == ".gitmodules"))
-                .then(|| "anything about submodules, which are not exported".to_owned()),
-            is_proposed
+            case.tree.lack().map(|lack| format!("anything about what was not exported: {lack}")),
+            (case.plan.commands.iter().find_map(|command| command.replaced_interpreter.as_ref()).filter(|_| has_run))
+                .map(|named| format!("what happens under `{}`: the recipe's interpreter ran", shortened(named, 80))),
+            matches!(case.source, BlockSource::Model(_))
                 .then(|| "that the block says what the reporter meant: a model proposed it from quotations".to_owned()),
+            (!case.flags.is_empty())
+                .then(|| "that this is what the reporter meant: flags gave steps or fields of the claim".to_owned()),
             (has_run && project.sandbox.kind() == SandboxKind::Local)
                 .then(|| "that the steps did no harm: `--sandbox local` is no boundary".to_owned()),
         ]
@@ -77,6 +80,9 @@ fn caveats_of_a_match(case: &Case, project: &Project) -> impl Iterator<Item = St
     let has_no_ref_name = project.recipe.policy.restricts_versions() && case.ref_names.is_empty();
     [
         forgeable.map(|cause| format!("that the evidence is the project's: {cause}, and could have forged it")),
+        (!case.plan.compiled().is_empty()).then(|| {
+            "that the library is at fault: the reporter's program shares its memory, and may break its rules".to_owned()
+        }),
         of_the_oracle.map(str::to_owned),
         has_no_stack.then(|| "that the flaw lies in the claimed component: no stack shows that".to_owned()),
         has_no_ref_name.then(|| "that this version is supported: no tag or branch names the commit".to_owned()),
@@ -91,12 +97,21 @@ pub fn next_action(verdict: Verdict, case: &Case, compare: Option<&Comparison>) 
         (Verdict::UnsafeAttachment, _) => {
             "Do not open the inputs outside a sandbox. Ask for them again, as plain files beside the report."
         }
+        (Verdict::NeedsInfo, _) if case.block.is_none() || case.source == BlockSource::Maintainer => {
+            "Give what is missing with --ref, --run, --input or --code-block, or ask the reporter to use `veridor preflight`."
+        }
         (Verdict::NeedsInfo, _) => {
             "Ask the reporter for what is missing. `veridor preflight` writes a whole block for them."
         }
         (Verdict::Duplicate, _) => "Link it to the earlier report.",
+        (Verdict::Inconclusive, _) if case.trial.as_ref().is_some_and(|trial| trial.failed_compilation().is_some()) => {
+            "Correct the recipe's `compile`, or ask the reporter for a whole program."
+        }
+        (Verdict::Inconclusive, _) if !case.tree.missing_submodules.is_empty() => {
+            "Run `git submodule update --init --recursive` in a checkout of this version, and triage it again."
+        }
         (Verdict::Inconclusive, _) if case.facts.failed_build.is_some() => {
-            "Make the recipe build this version, and triage it again."
+            "Make the recipe build this version, and triage it again. Behind a mirror or proxy, give it `fetch_variables`."
         }
         (Verdict::Inconclusive, _) => {
             "Read the logs, which --bundle-out keeps. Change the recipe or its limits, or try it by hand."

@@ -34,7 +34,8 @@ pub fn is_named_like_code(path: &str) -> bool {
 }
 
 impl Attachments {
-    pub fn read(folder: &Path, inputs: &[Input], max_mib: u64) -> Self {
+    /// An input that has the name of one of the `snippets` is that text, and is not looked for in the `folder`.
+    pub fn read(folder: &Path, inputs: &[Input], snippets: &[(String, String)], max_mib: u64) -> Self {
         let mut attachments = Self::default();
         if inputs.len() > MAX_INPUTS {
             attachments
@@ -45,7 +46,10 @@ impl Attachments {
         let mut room = max_mib * MIB;
         for input in inputs {
             let shown = shortened(&input.path, 120);
-            match Attachment::read(folder, input, room) {
+            let snippet = snippets.iter().find(|(name, _)| inner_path(&input.path).as_ref() == Some(name));
+            let from_the_text =
+                |(name, text): &(String, String)| Attachment::new(name.clone(), text.clone().into(), input, room);
+            match snippet.map_or_else(|| Attachment::read(folder, input, room), from_the_text) {
                 Ok(file) if attachments.get(&file.path).is_some() => {}
                 Ok(file) => {
                     room -= file.bytes.len() as u64;
@@ -134,9 +138,16 @@ impl Attachment {
         }
         let mut bytes = Vec::new();
         File::open(folder.join(&path))?.take(room).read_to_end(&mut bytes)?;
+        Self::new(path, bytes, input, room)
+    }
+
+    fn new(path: String, bytes: Vec<u8>, input: &Input, room: u64) -> Result<Self, Rejection> {
+        if bytes.len() as u64 > room {
+            return Err(Rejection::TooLarge);
+        }
         let sha256 = sha256::of_bytes(&bytes);
         match input.sha256.get().map(str::to_ascii_lowercase) {
-            Some(declared) if declared.trim_start_matches("sha256:") != sha256 => Err(reject(&format!(
+            Some(declared) if declared.trim_start_matches("sha256:") != sha256 => Err(Rejection::Unsafe(format!(
                 "fails its hash: it has the SHA-256 {sha256}, so it was changed on its way, if only in its line ends"
             ))),
             _ => Ok(Self { path, sha256, bytes }),

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::attachments::is_named_like_code;
+use super::attachments::{Attachments, is_named_like_code};
 use super::claim::{Oracle, cwe};
+use super::read_watch::ReadWatch;
 use super::recipe::{Project, Property};
 use super::sandbox::{CommandResult, Job, Server, Workspace};
 use super::step_plan::{Command, StepPlan};
@@ -25,6 +26,8 @@ const MAX_BYTES_READ: u64 = 64 * MIB;
 #[derive(Default)]
 pub struct Attempt {
     pub steps: Vec<CommandResult>,
+    /// For each step, whether it read one of the report's inputs.
+    pub has_read_an_input: Vec<bool>,
     /// The results of the recipe's property: one from before the steps, and one from after them.
     pub property: Vec<CommandResult>,
     pub sanitizer_log: String,
@@ -67,6 +70,7 @@ impl Attempt {
 pub struct BuiltTree<'s> {
     pub project: &'s Project,
     pub plan: &'s StepPlan,
+    pub attachments: &'s Attachments,
     pub workspace: &'s Workspace,
     pub pristine: &'s Snapshot,
 }
@@ -91,12 +95,14 @@ impl BuiltTree<'_> {
         let mut attempt = Attempt::default();
         attempt.property.extend(property.map(|property| self.check_property(property, &[])).transpose()?);
 
+        let inputs = ReadWatch::on(self.attachments.files.iter().map(|file| self.workspace.tree().join(&file.path)));
         let deadline = Instant::now() + recipe.limits.run_time();
         for mut job in self.jobs() {
             if attempt.cut_short_command().is_none() {
                 job.environment.extend(self.environment(number, &nonces));
                 job.time = deadline.saturating_duration_since(Instant::now());
                 attempt.steps.push(sandbox.run(self.workspace, job)?);
+                attempt.has_read_an_input.push(inputs.has_seen_a_read());
             }
         }
         if attempt.cut_short_command().is_none() {
@@ -165,6 +171,8 @@ impl BuiltTree<'_> {
             ("TSAN_OPTIONS", logged.clone()),
             ("MSAN_OPTIONS", logged),
             ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
+            // Node keeps ten frames, which a dependency alone may fill.
+            ("NODE_OPTIONS", "--stack-trace-limit=100".to_owned()),
             ("VERIDOR_RUN", number.to_string()),
         ];
         environment.extend(self.has_canary().then(|| ("VERIDOR_CANARY", nonces.in_variable.clone())));

@@ -3,16 +3,17 @@
 use serde::Serialize;
 
 use super::advice;
-use super::case::Case;
+use super::case::{BlockSource, Case};
 use super::claim::Oracle;
 use super::comparison::Comparison;
 use super::digests::Digests;
-use super::oracle::{Frame, Reading};
+use super::oracle::Reading;
 use super::policy::PolicyMatch;
 use super::recipe::Project;
 use super::report_block::Claim;
 use super::repository::Revision;
 use super::sandbox::SandboxKind;
+use super::stack::Frame;
 use super::verdict::{Duplicate, Verdict};
 use super::vulnerability_report::VulnerabilityReport;
 use crate::exit::Exit;
@@ -38,6 +39,11 @@ pub struct Document {
     pub sandbox: SandboxKind,
     /// The provider and model that proposed the block, if the report had none.
     pub block_proposed_by: Option<String>,
+    /// The maintainer's flags that gave or replaced fields of the block.
+    pub block_flags: Vec<String>,
+    /// Whether the build of `target` came from the cache.
+    pub build_reused: bool,
+    pub missing_submodules: Vec<String>,
     pub compare: Option<Comparison>,
     pub duplicate_of: Option<Duplicate>,
     pub policy: Vec<PolicyMatch>,
@@ -61,7 +67,7 @@ pub struct HashedInput {
 }
 
 impl Document {
-    pub fn of(case: &Case, project: &Project, report: &VulnerabilityReport, proposed_by: Option<String>) -> Self {
+    pub fn of(case: &Case, project: &Project, report: &VulnerabilityReport) -> Self {
         let (verdict, why) = case.facts.decide();
         let inputs = case
             .attachments
@@ -83,14 +89,17 @@ impl Document {
                 inputs: inputs.collect(),
                 reporter_script: case.plan.script.clone().filter(|_| !case.facts.readings.is_empty()),
             },
-            not_established: advice::not_established(verdict, case, project, proposed_by.is_some()),
+            not_established: advice::not_established(verdict, case, project),
             next_action: advice::next_action(verdict, case, compare.as_ref()),
             ask_for: case.facts.questions.iter().filter(|_| verdict == Verdict::NeedsInfo).cloned().collect(),
             report: report.file_name(),
             claim: case.block.as_ref().map(|block| block.claim.clone()),
             target: case.revision.clone(),
             sandbox: project.sandbox.kind(),
-            block_proposed_by: proposed_by,
+            block_proposed_by: if let BlockSource::Model(model) = &case.source { Some(model.clone()) } else { None },
+            block_flags: case.flags.clone(),
+            build_reused: case.trial.as_ref().is_some_and(|trial| trial.build.is_reused),
+            missing_submodules: case.tree.missing_submodules.clone(),
             duplicate_of: case.facts.duplicate.clone().filter(|_| verdict == Verdict::Duplicate),
             policy: case.missing_evidence.iter().chain(exclusions).cloned().collect(),
             digests: Digests::of(report, case, project),

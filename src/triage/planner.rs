@@ -2,14 +2,17 @@
 
 use super::attachments::Attachments;
 use super::claim::{Component, Oracle, Signature, module_file};
+use super::interpreter;
 use super::recipe::Recipe;
 use super::report_block::{Block, Question, Step};
+use super::sha256;
 use super::step_plan::{Command, Program, StepPlan};
 use super::untrusted_dir::inner_path;
 use crate::capsule;
 use crate::text::{listed, shortened};
 
 const MAX_STEPS: usize = 32;
+const COMPILED_EXTENSIONS: [&str; 4] = ["c", "cc", "cpp", "cxx"];
 const SHELL_OPERATORS: [&str; 10] = ["|", "||", "&&", ";", "&", "<", ">", ">>", "2>", "2>&1"];
 
 pub struct Planner<'p> {
@@ -52,31 +55,37 @@ impl Planner<'_> {
                 Err(question) => questions.push(question),
             }
         }
+        let of_the_reporter = plan.commands.iter().find(|command| command.program.is_none());
         plan.script =
-            plan.commands.iter().find(|command| command.program.is_none()).map(|command| command.arguments[1].clone());
+            of_the_reporter.map(|command| command.source.as_ref().unwrap_or_else(|| &command.arguments[1]).clone());
         (plan, questions)
     }
 
-    /// Asks for whatever the block's `claim` and `expect` lack.
-    pub fn claim_questions(&self, plan: &StepPlan, can_compare: bool) -> Vec<Question> {
+    /// Asks for the fields of `claim` and `expect` that are blank.
+    pub fn questions_about_blanks(&self, plan: &StepPlan) -> Vec<Question> {
         let Block { claim, expect, .. } = self.block;
-        let (oracle, signature) = (plan.oracle, plan.signature.as_deref());
-        let is = |wanted| oracle == Some(wanted);
-        let no_oracle = match expect.oracle.get() {
-            Some(name) => format!("a known `expect.oracle` in place of `{}`", shortened(name, 40)),
-            None => "`expect.oracle`".to_owned(),
-        };
-        let conditions = [
+        applying([
             (claim.class.is_blank(), "`claim.class`, such as CWE-122".to_owned()),
             (
-                claim.component.is_blank() && !is(Oracle::Authorization),
+                claim.component.is_blank() && plan.oracle != Some(Oracle::Authorization),
                 "`claim.component`, as FILE:FUNCTION".to_owned(),
             ),
-            (oracle.is_none(), format!("{no_oracle}: one of {}", listed(Oracle::names()))),
+            (expect.oracle.is_blank(), ask_for_an_oracle("`expect.oracle`")),
             (
-                signature.is_none() && oracle.is_some_and(Oracle::needs_signature),
+                plan.signature.is_none() && plan.oracle.is_some_and(Oracle::needs_signature),
                 "`expect.signature`: what exactly happens, such as `heap-buffer-overflow in parse_header`".to_owned(),
             ),
+        ])
+    }
+
+    /// Asks for another expectation, if this one cannot be tested.
+    pub fn questions_about_the_expectation(&self, plan: &StepPlan, can_compare: bool) -> Vec<Question> {
+        let (named, signature) = (self.block.expect.oracle.get(), plan.signature.as_deref());
+        let is = |wanted| plan.oracle == Some(wanted);
+        let known = format!("a known `expect.oracle` in place of `{}`", shortened(named.unwrap_or_default(), 40));
+        applying([
+            (is(Oracle::Output) && signature.is_none(), "`expect.signature`: the text that shows the flaw".to_owned()),
+            (named.is_some() && plan.oracle.is_none(), ask_for_an_oracle(&known)),
             (
                 is(Oracle::Exception)
                     && signature.is_some_and(|written| Signature::parse(written).exception_type().contains(' ')),
@@ -90,8 +99,7 @@ impl Planner<'_> {
                 is(Oracle::Property) && self.recipe.property.is_none(),
                 "another oracle: the project's recipe has no `property`".to_owned(),
             ),
-        ];
-        conditions.into_iter().filter(|(applies, _)| *applies).map(|(_, question)| question).collect()
+        ])
     }
 
     fn command(&self, step: &Step) -> Result<Command, Question> {
@@ -105,16 +113,41 @@ impl Planner<'_> {
                  and `stdin: FILE` takes the place of `<`"
             )
         })?;
+        let stdin = step.stdin.get().map(|name| self.input_for_stdin(name)).transpose()?;
+        if let Some(source) = self.attachments.get(&arguments[0]).filter(|input| is_compiled(&input.path)) {
+            if self.recipe.compile.is_none() {
+                return Err(format!(
+                    "a step in place of `{written}`, unless the maintainer adds `compile` to the recipe"
+                ));
+            }
+            // The program lies outside the tree, so that its frames never pass for the project's.
+            arguments[0] = format!("../program-{}", &sha256::of_bytes(&source.path)[..8]);
+            let source = Some(source.path.clone());
+            return Ok(Command { written, arguments, stdin, source, replaced_interpreter: None, program: None });
+        }
+        let called = arguments[0].clone();
         let program = self.program(&mut arguments).ok_or_else(|| ask_for_a_project_program(&written, self.recipe))?;
         let is_a_script =
             program.is_interpreted && arguments[1] != "-m" && self.attachments.get(&program.path).is_some();
-        let stdin = step.stdin.get().map(|name| self.input_for_stdin(name)).transpose()?;
-        Ok(Command { written, arguments, stdin, program: (!is_a_script).then_some(program) })
+        let replaced_interpreter = Some(called)
+            .filter(|called| program.is_interpreted && interpreter::is_another_version(called, &arguments[0]));
+        Ok(Command {
+            written,
+            arguments,
+            stdin,
+            source: None,
+            replaced_interpreter,
+            program: (!is_a_script).then_some(program),
+        })
     }
 
     /// Finds the file that these arguments run, and rewrites them so that they cannot mean any other program.
     fn program(&self, arguments: &mut [String]) -> Option<Program> {
-        let is_interpreted = self.recipe.interpreters.iter().any(|name| name.trim() == arguments[0]);
+        let is_committed = inner_path(&arguments[0]).is_some_and(|path| self.files.contains(&path));
+        let interpreter = interpreter::find(&arguments[0], &self.recipe.interpreters);
+        let interpreter = interpreter.filter(|own| **own == arguments[0] || !is_committed);
+        let is_interpreted = interpreter.is_some();
+        interpreter.iter().for_each(|own| arguments[0].clone_from(own));
         if let [_, flag, module, ..] = arguments
             && is_interpreted
             && flag == "-m"
@@ -158,6 +191,18 @@ impl Planner<'_> {
     }
 }
 
+pub fn is_compiled(file: &str) -> bool {
+    file.rsplit_once('.').is_some_and(|(_, extension)| COMPILED_EXTENSIONS.contains(&extension))
+}
+
+fn applying(conditions: impl IntoIterator<Item = (bool, Question)>) -> Vec<Question> {
+    conditions.into_iter().filter(|(applies, _)| *applies).map(|(_, question)| question).collect()
+}
+
+pub fn ask_for_an_oracle(wanted: &str) -> Question {
+    format!("{wanted}: one of {}", listed(Oracle::names()))
+}
+
 /// Splits a step into its arguments. Returns `None` if only a shell could run it.
 fn arguments_of(run: &[String]) -> Option<Vec<String>> {
     let has_an_operator = |words: &[String]| words.iter().any(|word| SHELL_OPERATORS.contains(&word.as_str()));
@@ -175,7 +220,9 @@ pub fn ask_for_a_project_program(command: &str, recipe: &Recipe) -> Question {
         none if none.is_empty() => none,
         names => format!(", or with an interpreter ({names}) directly followed by such a file or by a declared input"),
     };
+    let compiled =
+        if recipe.compile.is_some() { ", or with a declared C or C++ input, which the recipe compiles" } else { "" };
     format!(
-        "a step in place of `{command}` that starts with an executable file of the project or its build{interpreters}"
+        "a step in place of `{command}` that starts with an executable file of the project or its build{interpreters}{compiled}"
     )
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::fetch_environment;
 use super::policy::Policy;
 use super::repository::Repository;
 use super::sandbox::{self, Limits, Sandbox, SandboxKind};
@@ -24,6 +25,8 @@ pub struct Project {
     pub repository: Repository,
     pub recipe: Recipe,
     pub sandbox: Sandbox,
+    /// Whether to build even what the cache has.
+    pub rebuilds: bool,
 }
 
 impl Project {
@@ -32,7 +35,7 @@ impl Project {
         let repository = Repository::open(directory)?;
         let recipe = Recipe::find(recipe, &repository.root)?;
         let sandbox = Sandbox::new(kind, &recipe.toolchains, recipe.limits)?;
-        Ok(Self { repository, recipe, sandbox })
+        Ok(Self { repository, recipe, sandbox, rebuilds: false })
     }
 }
 
@@ -43,6 +46,9 @@ struct File {
     toolchains: Vec<Spanned<String>>,
     #[serde(default)]
     fetch: Vec<String>,
+    #[serde(default)]
+    fetch_variables: Vec<Spanned<String>>,
+    compile: Option<String>,
     #[serde(default)]
     interpreters: Vec<String>,
     serve: Option<Spanned<Serve>>,
@@ -74,6 +80,9 @@ pub struct Recipe {
     pub build: Vec<String>,
     pub toolchains: Vec<PathBuf>,
     pub fetch: Vec<String>,
+    pub fetch_environment: Vec<(String, String)>,
+    /// The shell command that makes `$VERIDOR_PROGRAM` of a reporter's `$VERIDOR_SOURCE`.
+    pub compile: Option<String>,
     pub interpreters: Vec<String>,
     pub serve: Option<Serve>,
     pub property: Option<Property>,
@@ -120,7 +129,9 @@ impl Recipe {
             build: file.build.0,
             toolchains: file.toolchains.iter().map(toolchain).collect::<ConfigResult<_>>()?,
             fetch: file.fetch,
-            interpreters: file.interpreters,
+            fetch_environment: fetch_environment::read(&file.fetch_variables)?,
+            compile: file.compile,
+            interpreters: file.interpreters.iter().map(|name| name.trim().to_owned()).collect(),
             serve: file.serve.map(|serve| serve.value),
             property: file.property.map(|written| Property { written: written.trim().to_owned(), script: None }),
             limits: file.limits.map_or_else(Limits::default, |limits| limits.value),

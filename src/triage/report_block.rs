@@ -63,6 +63,13 @@ pub struct Step {
     pub unknown: Unknown,
 }
 
+impl Step {
+    pub fn after_the_build(lines: impl Iterator<Item = String>) -> Vec<Self> {
+        let runs = lines.map(|line| Self { run: vec![line], ..Self::default() });
+        [Self { build: "default".into(), ..Self::default() }].into_iter().chain(runs).collect()
+    }
+}
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Input {
     pub path: String,

@@ -5,14 +5,21 @@ use std::process::Command;
 
 use serde::Serialize;
 
+use super::untrusted_dir::inner_path;
 use crate::error::{Error, Result};
 use crate::git::{git, output};
 use crate::text::shortened;
 
+#[derive(Clone)]
 pub struct Repository {
     /// The working tree, or the repository itself if it is bare.
     pub root: PathBuf,
     git_directory: PathBuf,
+}
+
+pub struct Entry {
+    pub path: String,
+    pub submodule_commit: Option<String>,
 }
 
 #[derive(Clone, Serialize)]
@@ -75,20 +82,38 @@ impl Repository {
         self.query(&["merge-base", "--is-ancestor", older, newer]).is_ok()
     }
 
-    pub fn files(&self, commit: &str) -> Result<Vec<String>> {
+    /// The files and the submodules of a commit.
+    pub fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
         let listed = self
-            .query(&["ls-tree", "-r", "-z", "--full-tree", "--name-only", commit])
+            .query(&["ls-tree", "-r", "-z", "--full-tree", commit])
             .map_err(|reason| unreadable(commit, &reason))?;
-        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+        let entry = |line: &str| {
+            let (object, path) = line.split_once('\t')?;
+            let submodule_commit = object.split_once(" commit ").map(|(_, commit)| commit.to_owned());
+            Some(Entry { path: path.to_owned(), submodule_commit })
+        };
+        Ok(listed.split_terminator('\0').filter_map(entry).collect())
+    }
+
+    /// The clone of a submodule that has `commit`. All of them are tried, since a submodule may have moved from `path`.
+    pub fn submodule_with(&self, commit: &str, path: &str) -> Option<Self> {
+        let common =
+            self.query(&["rev-parse", "--git-common-dir"]).map(|path| self.root.join(path.trim_end_matches('\n')));
+        let homes = [Some(self.git_directory.clone()), common.ok()].into_iter().flatten();
+        let checked_out = inner_path(path).map(|path| self.root.join(path).join(".git")).filter(|git| git.exists());
+        let clones = checked_out.into_iter().chain(homes.flat_map(|home| git_directories_in(&home.join("modules"))));
+        clones
+            .map(|git_directory| Self { root: self.root.clone(), git_directory })
+            .find(|clone| clone.query(&["cat-file", "-e", &format!("{commit}^{{tree}}")]).is_ok())
     }
 
     pub fn text_of(&self, commit: &str, file: &str) -> Option<String> {
         self.query(&["cat-file", "blob", &format!("{commit}:{file}")]).ok()
     }
 
-    /// Whether `word` occurs in `file`, which may be a directory. Without a file, the whole commit is searched.
-    pub fn mentions(&self, commit: &str, word: &str, file: Option<&str>) -> bool {
-        let scope = format!(":(top,literal){}", file.unwrap_or_default());
+    /// Whether `word` occurs in `place`, which is a file, a directory, or empty for the whole commit.
+    pub fn mentions(&self, commit: &str, word: &str, place: &str) -> bool {
+        let scope = format!(":(top,literal){place}");
         self.query(&["grep", "--quiet", "--word-regexp", "--fixed-strings", "-e", word, commit, "--", &scope]).is_ok()
     }
 
@@ -100,7 +125,7 @@ impl Repository {
             for setting in ["sparseCheckout", "splitIndex", "fsmonitor", "autocrlf"] {
                 git.args(["-c", &format!("core.{setting}=false")]);
             }
-            git.args(["-c", "core.symlinks=true", "-c", "core.hooksPath=/dev/null", "--work-tree=."]);
+            git.args(["-c", "core.symlinks=true", "-c", "core.hooksPath=/dev/null"]);
             output(git.current_dir(directory).env("GIT_INDEX_FILE", index).args(arguments))
                 .map_err(|reason| unreadable(commit, &reason))?;
         }
@@ -110,12 +135,26 @@ impl Repository {
     fn git(&self) -> Command {
         let mut git = git();
         git.current_dir(&self.root).env("GIT_DIR", &self.git_directory);
+        // A submodule's configuration names a working tree, which git would otherwise need to exist.
+        git.env("GIT_WORK_TREE", ".");
         git
     }
 
     fn query(&self, arguments: &[&str]) -> std::result::Result<String, String> {
         output(self.git().args(arguments))
     }
+}
+
+/// Git keeps the clone of a submodule under its name, which may have slashes, and those of its own submodules inside.
+fn git_directories_in(modules: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(modules).into_iter().flatten().flatten();
+    let directories =
+        entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
+    let with_inner_ones = |directory: PathBuf| match directory.join("HEAD").is_file() {
+        true => [git_directories_in(&directory.join("modules")), vec![directory]].concat(),
+        false => git_directories_in(&directory),
+    };
+    directories.flat_map(with_inner_ones).collect()
 }
 
 fn unreadable(commit: &str, reason: &str) -> Error {

@@ -1,23 +1,28 @@
-//! A trial exports one commit, builds it and runs the steps. It records what happened, and judges nothing.
+//! A trial runs the steps on the build of one commit. It records what happened, and judges nothing.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Read};
-use std::path::Path;
-use std::time::Instant;
+use std::path::{Path, PathBuf};
 
 use super::attachments::Attachments;
 use super::attempt::{Attempt, BuiltTree};
+use super::build::Build;
 use super::claim::Oracle;
+use super::commit_tree::CommitTree;
 use super::planner::ask_for_a_project_program;
 use super::recipe::Project;
 use super::report_block::Question;
 use super::sandbox::{CommandResult, Job, Workspace};
+use super::stack::trace::{self, Place};
+use super::stack::{BuiltFiles, Located, Locator, Origin};
 use super::step_plan::{Program, StepPlan};
 use super::untrusted_dir::{self, Snapshot};
 use crate::error::Result;
 
 pub const RUNS: usize = 3;
+/// A step can print any number of frames, and each that is located may take reading a file.
+const MAX_PLACES: usize = 1_000;
 
 /// Everything that a trial needs, apart from the commit.
 pub struct TrialInputs<'b> {
@@ -28,8 +33,10 @@ pub struct TrialInputs<'b> {
 
 #[derive(Default)]
 pub struct Trial {
-    /// The commands of `fetch` and `build`, up to the first that failed.
-    pub build: Vec<CommandResult>,
+    pub build: Build,
+    /// The recipe's `compile` for each of the reporter's source files, up to the first that failed.
+    pub compilations: Vec<CommandResult>,
+    pub lacks_submodules: bool,
     pub unsafe_inputs: Vec<String>,
     pub questions: Vec<Question>,
     pub attempts: Vec<Attempt>,
@@ -37,86 +44,69 @@ pub struct Trial {
     pub root: String,
     /// The files of the export and the build, without the report's inputs.
     pub files: HashMap<String, Origin>,
-    /// The path and the text of the claimed file.
-    pub claimed_source: Option<(String, String)>,
+    /// Whose code each frame is that the steps printed in a trace.
+    pub places: HashMap<Place, Located>,
+    /// The text of the claimed file.
+    pub claimed_source: Option<String>,
     /// The symbol prefixes, such as `__asan_`, of the sanitizers that were built in. Only the oracle `sanitizer` needs
-    /// them, so they are not looked for otherwise.
+    /// them, so they are not looked for if another is named.
     pub sanitizers: Vec<&'static str>,
 }
 
-/// Where a file comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Origin {
-    #[default]
-    Commit,
-    /// The build made the file, by copying a source or by compiling several into one.
-    Build,
-    /// A stack gave only the end of the path, and several files fit it.
-    Ambiguous,
-}
-
 impl Trial {
-    pub fn failed_build(&self) -> Option<&CommandResult> {
-        self.build.last().filter(|command| !command.succeeded())
+    pub fn failed_compilation(&self) -> Option<&CommandResult> {
+        self.compilations.last().filter(|command| !command.succeeded())
     }
 }
 
 impl TrialInputs<'_> {
-    pub fn try_commit(&self, commit: &str, committed: &[String]) -> Result<Trial> {
+    pub fn try_build(&self, tree: &CommitTree, workspace: &Workspace, build: Build) -> Result<Trial> {
         let Self { project, plan, .. } = self;
-        let workspace = project.sandbox.workspace()?;
-        project.repository.export(commit, &workspace.tree(), &workspace.host_only("index"))?;
-        let mut trial =
-            Trial { build: self.build(&workspace)?, root: workspace.inside.tree.clone(), ..Trial::default() };
-        if trial.failed_build().is_some() {
+        let mut trial = Trial {
+            build,
+            lacks_submodules: !tree.missing_submodules.is_empty(),
+            root: workspace.inside.tree.clone(),
+            claimed_source: plan.component.file.as_ref().and_then(|file| tree.text_of(file)),
+            ..Trial::default()
+        };
+        if trial.build.failed_command().is_some() {
             return Ok(trial);
         }
-        trial.claimed_source = plan
-            .component
-            .file
-            .as_ref()
-            .and_then(|file| Some((file.clone(), project.repository.text_of(commit, file)?)));
-        let Some(mut pristine) = self.add_inputs(&workspace, committed, &mut trial).map_err(Workspace::unusable)?
-        else {
+        let Some(mut pristine) = self.add_inputs(workspace, tree, &mut trial).map_err(Workspace::unusable)? else {
             return Ok(trial);
         };
+        trial.compilations = self.compile(workspace)?;
+        if trial.failed_compilation().is_some() {
+            return Ok(trial);
+        } else if !trial.compilations.is_empty() {
+            pristine = Snapshot::of(&workspace.writable()).map_err(Workspace::unusable)?;
+        }
         let copy = workspace.host_only("pristine");
         pristine.copy_to(&copy).map_err(Workspace::unusable)?;
         for number in 1..=RUNS {
             let (attempt, after) =
-                BuiltTree { project, plan, workspace: &workspace, pristine: &pristine }.attempt(number)?;
+                BuiltTree { project, plan, attachments: self.attachments, workspace, pristine: &pristine }
+                    .attempt(number)?;
             trial.attempts.push(attempt);
             match after {
                 Some(after) if number < RUNS => pristine.restore(&after, &copy).map_err(Workspace::unusable)?,
                 _ => break,
             }
         }
-        if plan.oracle == Some(Oracle::Sanitizer) {
-            trial.sanitizers = sanitizers_in(&copy.join(Workspace::TREE), &trial);
+        let files = BuiltFiles { copy: &copy, origins: &trial.files };
+        trial.places = locate_places(&Locator::new(&files, &workspace.inside, self.attachments), &trial.attempts);
+        if matches!(plan.oracle, None | Some(Oracle::Sanitizer)) {
+            trial.sanitizers = self.sanitizers(&files, &trial);
         }
         Ok(trial)
     }
 
-    fn build(&self, workspace: &Workspace) -> Result<Vec<CommandResult>> {
-        let Project { recipe, sandbox, .. } = self.project;
-        let (deadline, mut done) = (Instant::now() + recipe.limits.build_time(), Vec::new());
-        let fetches = recipe.fetch.iter().map(|script| (script, true));
-        for (script, has_network) in fetches.chain(recipe.build.iter().map(|script| (script, false))) {
-            let job = Job { has_network, ..Job::shell(script, deadline.saturating_duration_since(Instant::now())) };
-            done.push(sandbox.run(workspace, job)?);
-            if !done.iter().all(CommandResult::succeeded) {
-                break;
-            }
-        }
-        Ok(done)
-    }
-
-    /// Checks each step's program and copies the inputs in. Returns the state from which every run starts, or `None` if
-    /// the steps must not run.
+    /// Checks each step's program and copies the inputs in. Returns the state of the files then, or `None` if the steps
+    /// must not run.
     fn add_inputs(
         &self,
         workspace: &Workspace,
-        committed: &[String],
+        commit: &CommitTree,
         trial: &mut Trial,
     ) -> io::Result<Option<Snapshot>> {
         let tree = workspace.tree();
@@ -134,13 +124,50 @@ impl TrialInputs<'_> {
         }
         let pristine = Snapshot::of(&workspace.writable())?;
         let files = pristine.files_in(Workspace::TREE).map(|(path, _)| path.to_string_lossy().into_owned());
-        let committed: HashSet<&String> = committed.iter().collect();
+        let committed = commit.file_set();
         for path in files.filter(|path| self.attachments.get(path).is_none()) {
-            let origin = if committed.contains(&path) { Origin::Commit } else { Origin::Build };
-            trial.files.insert(path, origin);
+            let is_as_committed = committed.contains(&*path) && !trial.build.rewritten.contains(&path);
+            trial.files.insert(path, if is_as_committed { Origin::Commit } else { Origin::Build });
         }
         Ok(Some(pristine))
     }
+
+    /// The compiler reads a stranger's file, so it runs like a step: without the network, and after the cache was filled.
+    fn compile(&self, workspace: &Workspace) -> Result<Vec<CommandResult>> {
+        let Project { recipe, sandbox, .. } = self.project;
+        let mut done = Vec::new();
+        for ((source, program), script) in self.plan.compiled().into_iter().zip(recipe.compile.iter().cycle()) {
+            let environment = [("VERIDOR_SOURCE", format!("./{source}")), ("VERIDOR_PROGRAM", program.to_owned())];
+            let environment = environment.map(|(name, value)| (name.to_owned(), value)).into();
+            let result = sandbox.run(workspace, Job { environment, ..Job::shell(script, recipe.limits.run_time()) })?;
+            done.push(CommandResult { command: format!("compile {source}"), ..result });
+            if !done.iter().all(CommandResult::succeeded) {
+                break;
+            }
+        }
+        Ok(done)
+    }
+
+    /// A reporter's program counts only if the build made no machine code, as for a library of headers. Otherwise its
+    /// sanitizer would hide that the library has none.
+    fn sanitizers(&self, files: &BuiltFiles<'_>, trial: &Trial) -> Vec<&'static str> {
+        let tree = files.copy.join(Workspace::TREE);
+        let built = trial.files.iter().filter(|(_, origin)| trial.compilations.is_empty() || **origin == Origin::Build);
+        let programs =
+            || self.plan.compiled().into_iter().filter_map(|(_, program)| files.on_the_host(program.as_ref()));
+        sanitizers_in(built.map(|(path, _)| tree.join(path))).or_else(|| sanitizers_in(programs())).unwrap_or_default()
+    }
+}
+
+fn locate_places(locator: &Locator<'_>, attempts: &[Attempt]) -> HashMap<Place, Located> {
+    let traces = attempts.iter().flat_map(|attempt| &attempt.steps).flat_map(trace::uncaught);
+    let mut places = HashMap::new();
+    for place in traces.flat_map(|trace| trace.places) {
+        if places.len() < MAX_PLACES {
+            places.entry(place).or_insert_with_key(|place| locator.locate(place));
+        }
+    }
+    places
 }
 
 /// Links are resolved first, because a link to a program of the system is not the project's.
@@ -150,15 +177,17 @@ fn is_project_program(tree: &Path, program: &Program) -> bool {
         .is_some_and(|file| file.is_file() && (program.is_interpreted || untrusted_dir::is_executable(&file)))
 }
 
-fn sanitizers_in(tree: &Path, trial: &Trial) -> Vec<&'static str> {
+/// Returns `None` if none of the files holds machine code.
+fn sanitizers_in(files: impl Iterator<Item = PathBuf>) -> Option<Vec<&'static str>> {
     const SYMBOLS: [&str; 4] = ["__asan_", "__ubsan_", "__tsan_", "__msan_"];
     let finder = aho_corasick::AhoCorasick::new(SYMBOLS).expect("four words");
-    let mut found = HashSet::new();
-    for mut file in trial.files.keys().flat_map(|path| fs::File::open(tree.join(path))) {
+    let mut found: Option<HashSet<_>> = None;
+    for mut file in files.flat_map(fs::File::open) {
         let mut magic = [0; 4];
-        if file.read_exact(&mut magic).is_ok() && &magic == b"\x7fELF" {
-            found.extend(finder.stream_find_iter(file).map_while(|symbol| Some(SYMBOLS[symbol.ok()?.pattern()])));
+        if file.read_exact(&mut magic).is_ok() && [b"\x7fELF", b"!<ar"].contains(&&magic) {
+            let symbols = finder.stream_find_iter(file).map_while(|symbol| Some(SYMBOLS[symbol.ok()?.pattern()]));
+            found.get_or_insert_default().extend(symbols);
         }
     }
-    found.into_iter().collect()
+    found.map(Vec::from_iter)
 }

@@ -7,6 +7,8 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
+use super::sha256;
+
 /// Each entry counts as at least this size, because an empty file takes room too.
 const MIN_COUNTED_BYTES: u64 = 4_096;
 
@@ -80,6 +82,14 @@ impl Snapshot {
         files.filter_map(move |(path, metadata)| Some((path.strip_prefix(directory).ok()?, metadata.len())))
     }
 
+    /// A digest of the paths and the files' sizes, which a copy shares.
+    pub fn listing(&self) -> String {
+        let copied = self.entries.iter().filter(|(_, entry)| entry.is_file() || entry.is_dir() || entry.is_symlink());
+        let line =
+            |(path, entry): (&PathBuf, &Metadata)| format!("{path:?} {:?}\n", entry.is_file().then(|| entry.len()));
+        sha256::of_bytes(copied.map(line).collect::<String>())
+    }
+
     /// Returns `None` unless the path is a regular file of at most `limit` bytes.
     pub fn read(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
         self.entries.get(path).filter(|file| file.is_file() && file.len() <= limit)?;
@@ -91,7 +101,9 @@ impl Snapshot {
         let removed = before.entries.keys().filter(|path| !self.entries.contains_key(*path));
         let others = self.entries.iter().filter_map(|(path, now)| match before.entries.get(path) {
             None => Some((path, Change::Added)),
-            Some(then) => (!os::is_unchanged(then, now)).then_some((path, Change::Modified)),
+            Some(then) => {
+                (!(then.is_dir() && now.is_dir()) && stamp(then) != stamp(now)).then_some((path, Change::Modified))
+            }
         });
         removed.map(|path| (path, Change::Removed)).chain(others).map(|(path, change)| (path.clone(), change)).collect()
     }
@@ -138,20 +150,24 @@ fn copy_entry(from: &Path, to: &Path, metadata: &Metadata) -> io::Result<()> {
     }
 }
 
-pub use os::{is_executable, is_hard_linked, make_executable};
+pub use os::{create_private_directory, is_executable, is_hard_linked, make_executable, stamp};
 
 #[cfg(unix)]
 mod os {
+    use std::fmt::Debug;
     use std::fs::{self, Metadata, Permissions};
     use std::io;
     pub use std::os::unix::fs::symlink;
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
     use std::path::Path;
 
-    /// Compares `ctime`, which a program cannot set as it can `mtime`.
-    pub fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
-        let stamp = |file: &Metadata| (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-        (then.is_dir() && now.is_dir()) || stamp(then) == stamp(now)
+    /// Changes whenever the file does. It has the `ctime`, which a program cannot set as it can `mtime`.
+    pub fn stamp(file: &Metadata) -> impl Debug + PartialEq + use<> {
+        (file.mode(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+    }
+
+    pub fn create_private_directory(path: &Path) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
     }
 
     pub fn make_accessible(path: &Path, metadata: &Metadata) -> io::Result<Metadata> {
@@ -187,8 +203,12 @@ mod os {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    pub fn is_unchanged(_: &Metadata, _: &Metadata) -> bool {
-        false
+    pub fn stamp(file: &Metadata) -> u64 {
+        file.len()
+    }
+
+    pub fn create_private_directory(path: &Path) -> io::Result<()> {
+        std::fs::create_dir_all(path)
     }
 
     pub fn make_accessible(_: &Path, metadata: &Metadata) -> io::Result<Metadata> {

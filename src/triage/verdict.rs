@@ -42,7 +42,10 @@ pub struct Facts {
     pub unsafe_inputs: Vec<String>,
     pub questions: Vec<Question>,
     pub duplicate: Option<Duplicate>,
+    /// What could not be built, and why.
     pub failed_build: Option<String>,
+    /// What to give, if neither the report, the maintainer nor the runs showed which oracle applies.
+    pub no_oracle: Option<String>,
     pub readings: Vec<Reading>,
     pub exclusions: Vec<PolicyMatch>,
 }
@@ -80,8 +83,8 @@ impl Facts {
                 format!("another report with the same {shares} reproduced at this commit, in {run_id}"),
             );
         }
-        if let Some(command) = &self.failed_build {
-            return (Verdict::Inconclusive, format!("the build failed: {command}"));
+        if let Some(reason) = &self.failed_build {
+            return (Verdict::Inconclusive, reason.clone());
         }
         if let Some(doubt) = self.readings.iter().find(|reading| reading.outcome == Outcome::Doubt) {
             return (Verdict::Inconclusive, doubt.seen.clone());
@@ -94,6 +97,10 @@ impl Facts {
         match (reading.outcome, self.exclusions.first()) {
             (Outcome::Matched, Some(exclusion)) => (Verdict::OutOfScope, format!("it reproduced, but {exclusion}")),
             (Outcome::Matched, None) => (Verdict::Reproduced, reading.seen.clone()),
+            _ if let Some(wanted) = &self.no_oracle => (
+                Verdict::Inconclusive,
+                format!("it is not known what to look for ({}), so give {wanted}", reading.seen),
+            ),
             (Outcome::SomethingElse, _) => {
                 (Verdict::NotReproduced, format!("something else happened: {}", reading.seen))
             }
@@ -120,6 +127,7 @@ mod tests {
                 questions: Vec::from_iter(has(1).then(String::new)),
                 duplicate: has(2).then(|| Duplicate { run_id: String::new(), shares: "" }),
                 failed_build: has(3).then(String::new),
+                no_oracle: None,
                 exclusions: Vec::from_iter(has(4).then(|| PolicyMatch {
                     rule: "",
                     reason: String::new(),

@@ -15,5 +15,5 @@ pub use openapi::{OpenApiArguments, description_files};
 pub use period::PeriodArguments;
 pub use send::{SendArguments, SuiteArguments};
 pub use traffic::TrafficArguments;
-pub use triage::ProjectArguments;
+pub use triage::{BuildArguments, ProjectArguments};
 pub use values::{non_empty, note, rate, seconds};

@@ -20,12 +20,19 @@ pub struct ProjectArguments {
     pub sandbox: SandboxKind,
 }
 
+#[derive(clap::Args)]
+pub struct BuildArguments {
+    /// Fetch and build again, even if the cache has this build
+    #[arg(long)]
+    rebuild: bool,
+}
+
 impl ProjectArguments {
-    pub fn open(&self) -> Result<Project> {
+    pub fn open(&self, BuildArguments { rebuild }: &BuildArguments) -> Result<Project> {
         let project = Project::open(&self.repo, self.recipe.as_deref(), self.sandbox)?;
         if self.sandbox == SandboxKind::Local {
             terminal::notice("--sandbox local is no boundary: the steps can reach your files and the network");
         }
-        Ok(project)
+        Ok(Project { rebuilds: *rebuild, ..project })
     }
 }

@@ -17,7 +17,7 @@ use super::attempt::Attempt;
 use super::case::Case;
 use super::document::Document;
 use super::recipe::Project;
-use super::sandbox::CommandResult;
+use super::sandbox::{CommandResult, Workspace};
 use super::trial::Trial;
 use super::vulnerability_report::VulnerabilityReport;
 use super::{render, untrusted_dir};
@@ -97,7 +97,7 @@ impl Bundle<'_> {
             "limits": recipe.limits,
         });
         let compared = case.compared.as_ref().map(|compared| &compared.facts.readings);
-        let plan = json!({"target": document.target, "fetch": recipe.fetch, "build": recipe.build, "run": case.plan});
+        let plan = json!({"target": document.target, "fetch": recipe.fetch, "build": recipe.build, "compile": recipe.compile, "run": case.plan});
         let oracle = json!({"oracle": case.plan.oracle, "runs": case.facts.readings, "compared_runs": compared});
         [
             ("claim.json", as_json(&case.block)),
@@ -122,7 +122,9 @@ impl Bundle<'_> {
                 .iter()
                 .zip(1..)
                 .map(|(attempt, number)| (format!("logs/{prefix}run-{number}.log"), attempt.log()));
-            runs.chain([(format!("logs/{prefix}build.log"), trial.build.iter().map(CommandResult::log).collect())])
+            let build = trial.build.commands.iter().chain(&trial.compilations).map(CommandResult::log).collect();
+            runs.chain([(format!("logs/{prefix}build.log"), build)])
+                .map(|(name, log)| (name, Workspace::without_its_name(&log, &trial.root)))
                 .collect::<Vec<_>>()
         };
         let own = self.case.trial.iter().flat_map(move |trial| of_trial("", trial));

@@ -41,6 +41,7 @@ fn script(document: &Document, project: &Project, report: &str, recipe_word: &st
     let commits = [("ref", target.as_ref()), ("compare", compare.as_ref().map(|compare| &compare.revision))];
     let commits: String =
         commits.iter().filter_map(|(flag, revision)| Some(format!(" --{flag} {}", (*revision)?.commit))).collect();
+    let flags: String = document.block_flags.iter().map(|flag| format!(" {}", quoted(flag))).collect();
     let [repository, veridor] = [project.repository.root.clone(), std::env::current_exe().unwrap_or_default()]
         .map(|path| quoted(&path.to_string_lossy()));
     format!(
@@ -54,7 +55,7 @@ veridor={veridor}
 [ -x "$veridor" ] || veridor=veridor
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-"$veridor" triage "$here"/{} --repo "$repository"{commits} \
+"$veridor" triage "$here"/{} --repo "$repository"{commits}{flags} \
   --recipe {recipe_word} --sandbox {sandbox} --output-dir "$scratch" --ledger "$scratch/ledger.db" "$@"
 "#,
         quoted(report)

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::function;
 use crate::text::{listed, shortened};
+use crate::triage::commit_tree::CommitTree;
 use crate::triage::report_block::Question;
-use crate::triage::repository::{Repository, Revision};
 use crate::triage::untrusted_dir::inner_path;
 
 /// A route has neither a file nor a function, and is not checked.
@@ -79,14 +79,13 @@ impl Component {
         self.file.is_none() && self.function.is_empty()
     }
 
-    /// What to ask the reporter for, if the component does not exist at `revision`.
-    pub fn question_if_missing(
-        &self,
-        repository: &Repository,
-        revision: &Revision,
-        files: &[String],
-    ) -> Option<Question> {
-        let ask = |what: String| Some(format!("a component that exists at {}: {what}", revision.reference));
+    /// What to ask the reporter for, if the component does not exist in the `tree` of `reference`.
+    pub fn question_if_missing(&self, tree: &CommitTree, reference: &str) -> Option<Question> {
+        let ask = |what: String| Some(format!("a component that exists at {reference}: {what}"));
+        let files = &tree.files;
+        if self.file.as_ref().map_or(tree.lack().is_some(), |file| tree.is_in_a_missing_submodule(file)) {
+            return None;
+        }
         if let Some(file) = self.file.as_ref().filter(|own| !files.iter().any(|file| Path::new(file).starts_with(own)))
         {
             let namesakes =
@@ -95,7 +94,7 @@ impl Component {
             return ask(format!("it has no file `{}`{hint}", shortened(file, 120)));
         }
         let function = self.function.last().filter(|name| !name.starts_with('<') && *name != "constructor")?;
-        if repository.mentions(&revision.commit, function, self.file.as_deref()) {
+        if tree.mentions(function, self.file.as_deref().unwrap_or_default()) {
             return None;
         }
         ask(format!("`{}` is nowhere in {}", shortened(function, 120), self.file.as_deref().unwrap_or("the project")))

@@ -1,5 +1,14 @@
-//! Reads a function's name as reports and stack traces write it, and finds the functions that enclose a line.
+//! Reads a function's name as reports and stack traces write it, and finds its lines in a source file.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// A shorter text could be in any output by chance.
+const MIN_MESSAGE_LENGTH: usize = 8;
+static STRING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""[^"]*"|'[^']*'|`[^`]*`"#).expect("a constant"));
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"%[-#.*\d]*[hlz]*\w|\$?\{[^}]*\}|\\.").expect("a constant"));
 const ADDED_BY_COMPILERS: [&str; 5] = ["constprop", "isra", "part", "cold", "lto_priv"];
 /// Node puts these names before a plain function, although they are not its class.
 const NODE_RECEIVERS: [&str; 5] = ["Object", "Module", "Function", "module", "exports"];
@@ -69,9 +78,46 @@ pub fn enclosing(source: &str, line: u32) -> Vec<String> {
     names
 }
 
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$').any(|each| each == word)
+}
+
+/// The fixed parts of the strings in a function, and in the code that depends on a call of it. Both are indented under
+/// a line that names the function. Without a name, the whole source counts.
+pub fn messages<'s>(source: &'s str, name: Option<&str>) -> Vec<&'s str> {
+    let mut opened_at = None;
+    let is_inside = |line: &&str| {
+        let indent = line.len() - line.trim_start().len();
+        let continues = line.trim().is_empty() || line.trim_start().starts_with(['{', ')', '#']);
+        opened_at = opened_at.filter(|opened_at| indent > *opened_at || continues);
+        opened_at = opened_at.or(name.is_none_or(|name| has_word(line, name)).then_some(indent));
+        opened_at.is_some()
+    };
+    let strings = source.lines().filter(is_inside).flat_map(|line| STRING.find_iter(line));
+    let parts = strings.flat_map(|string| PLACEHOLDER.split(&string.as_str()[1..string.len() - 1])).map(str::trim);
+    parts.filter(|part| part.len() >= MIN_MESSAGE_LENGTH && part.contains(' ')).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_functions_messages_are_those_in_it_and_under_a_call_of_it() {
+        let source = r#"int parse(int size)
+{
+    if (size > 9) return fail("size %zu is too large\n", size);
+}
+int main() {
+    if (!ready) puts("nothing to do");
+    if (parse(1)) {
+        puts("bad header");
+    }
+    puts("all is well");
+}"#;
+        assert_eq!(messages(source, Some("parse")), ["is too large", "bad header"]);
+        assert_eq!(messages(source, None).len(), 4);
+    }
 
     #[test]
     fn names_are_read_as_compilers_runtimes_and_people_write_them() {

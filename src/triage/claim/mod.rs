@@ -5,6 +5,7 @@ mod component;
 pub mod function;
 mod signature;
 
+use regex::Regex;
 use serde::Serialize;
 use strum::{Display, EnumString, VariantNames};
 
@@ -37,8 +38,31 @@ impl Oracle {
         if matches!(self, Self::Sanitizer | Self::Canary | Self::Property | Self::Authorization) { 1 } else { 2 }
     }
 
+    /// The oracle for the kind of fault that a report's prose speaks of. A name such as `ParseError` is an exception's
+    /// only if the project `has_scripts`.
+    pub fn told_of_in(prose: &str, has_scripts: bool) -> Option<Self> {
+        let patterns = [
+            (Self::Exception, r"\b[A-Z]\w+(Error|Exception)\b"),
+            (
+                Self::Sanitizer,
+                r"(?i)Sanitizer|\b(A|UB)San\b|(buffer|heap|integer).over(flow|.?read)|out.of.bounds|use.after.free|double.free",
+            ),
+            (
+                Self::Crash,
+                r"(?i)seg(mentation.)?fault|\bSIG(SEGV|ABRT|FPE|BUS|ILL)\b|core dumped|null.pointer|floating point exception",
+            ),
+        ];
+        let is_told_of = |pattern| Regex::new(pattern).expect("a constant").is_match(prose);
+        patterns
+            .into_iter()
+            .skip(usize::from(!has_scripts))
+            .find(|(_, pattern)| is_told_of(pattern))
+            .map(|(oracle, _)| oracle)
+    }
+
+    /// Whether the oracle needs a signature that names a fault.
     pub fn needs_signature(self) -> bool {
-        matches!(self, Self::Sanitizer | Self::Exception | Self::Output)
+        matches!(self, Self::Sanitizer | Self::Exception)
     }
 }
 

@@ -56,6 +56,11 @@ impl<'s> Signature<'s> {
         Self { whole, what, place: place.trim() }
     }
 
+    /// Reads a whole report as if it were a signature that names no place.
+    pub fn of_prose(prose: &'s str) -> Self {
+        Self { whole: prose, what: prose, place: "" }
+    }
+
     /// The exception's type, without the code that Node adds, as in `RangeError [ERR_OUT_OF_RANGE]`.
     pub fn exception_type(&self) -> &str {
         let before_the_message = self.what.split(": ").next().unwrap_or_default();

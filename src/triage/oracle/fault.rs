@@ -1,21 +1,27 @@
 //! A fault is a sanitizer's report, a fatal signal or an uncaught exception. This compares one with the claim.
 
-use super::frame::Frame;
 use super::reading::{Outcome, Reading};
 use crate::text::shortened;
-use crate::triage::claim::{Component, Fit, Oracle, Signature, class};
+use crate::triage::claim::{Component, Fit, Oracle, Signature, class, function};
 use crate::triage::sandbox::signal_name;
+use crate::triage::stack::Frame;
 use crate::triage::step_plan::StepPlan;
 
 /// How many top frames may match the claimed place. A flaw often shows in a helper of the function that has it.
 const NEAR_FRAMES: usize = 3;
+const NO_SIGNATURE: &str = "which the report does not tell of; say with --signature what it claims";
 const FATAL_SIGNALS: [&str; 6] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP"];
 
 pub struct Fault {
     pub oracle: Oracle,
     pub kind: String,
-    /// The message is never shown, because it may quote the program's input.
     pub message: String,
+    /// The line on which an exception was printed.
+    pub heading: String,
+    /// Whether a `raise` or `throw` statement made the exception.
+    pub is_deliberate: bool,
+    /// Whether the exception came while one of the project's modules was loaded.
+    pub is_from_loading: bool,
     pub is_write: Option<bool>,
     /// The fatal signal that the program died of, or would have died of without the sanitizer.
     pub signal: Option<&'static str>,
@@ -48,6 +54,9 @@ impl Fault {
             oracle,
             kind: shortened(kind, 80).into_owned(),
             message: String::new(),
+            heading: String::new(),
+            is_deliberate: false,
+            is_from_loading: false,
             is_write: None,
             signal: None,
             frames: Vec::new(),
@@ -65,12 +74,47 @@ impl Fault {
         Self { signal, doubt, ..Self::new(Oracle::Crash, &name) }
     }
 
-    pub fn signature(&self) -> String {
-        let function = self.frames.first().and_then(|frame| frame.component().function.pop());
-        function.map_or_else(|| self.kind.clone(), |function| format!("{} in {function}", self.kind))
+    /// A sanitizer's report of a fatal signal is also a crash.
+    pub fn is_seen_by(&self, oracle: Oracle) -> bool {
+        oracle == self.oracle || (oracle == Oracle::Crash && self.signal.is_some())
     }
 
-    pub fn reading(&self, outcome: Outcome, remark: &str) -> Reading {
+    pub fn signature(&self, oracle: Oracle) -> String {
+        let kind = self.signal.filter(|_| oracle == Oracle::Crash).unwrap_or(&self.kind);
+        let function = self.frames.first().and_then(|frame| frame.component().function.pop());
+        function.map_or_else(|| kind.to_owned(), |function| format!("{kind} in {function}"))
+    }
+
+    /// Whether a report without a signature can mean this fault. A sanitizer's report or a signal is a flaw in any case,
+    /// so the prose must only not name another. An exception may be how the project rejects an input.
+    pub fn is_told_of_in(&self, prose: &str) -> bool {
+        let (said, told) = (Signature::of_prose(prose), Oracle::told_of_in(prose, false));
+        let is_its_signal = self.signal.is_some_and(|signal| said.fits_signal(signal));
+        match self.oracle {
+            Oracle::Exception => {
+                let quotes_it = || !self.message.is_empty() && said.says(&self.message);
+                function::has_word(prose, self.kind.rsplit('.').next().unwrap_or_default())
+                    && (!self.is_deliberate || quotes_it())
+            }
+            _ if is_its_signal || said.says(&self.kind) => true,
+            Oracle::Sanitizer => match said.fits_kind(&self.kind, &self.message) {
+                Fit::Maybe => told.is_none_or(|oracle| oracle == Oracle::Sanitizer),
+                fit => fit == Fit::Yes,
+            },
+            _ => told.is_none() || (self.kind == "SIGSEGV" && said.fits_kind("SEGV", "") == Fit::Yes),
+        }
+    }
+
+    /// The reading of a fault that is not of the kind for which the oracle looks.
+    pub fn reading_as_another(&self, plan: &StepPlan) -> Reading {
+        match self.doubt {
+            Some(doubt) => self.reading(Outcome::Doubt, &format!("but {doubt}")),
+            None if plan.is_from_prose && plan.signature.is_none() => self.reading(Outcome::Doubt, NO_SIGNATURE),
+            None => self.reading(Outcome::SomethingElse, ""),
+        }
+    }
+
+    fn reading(&self, outcome: Outcome, remark: &str) -> Reading {
         let access = self.is_write.map_or("", |is_write| if is_write { " (a write)" } else { " (a read)" });
         let place = self.frames.first().map(|frame| format!(" in {frame}")).unwrap_or_default();
         let remark = if remark.is_empty() { String::new() } else { format!(", {remark}") };
@@ -84,6 +128,9 @@ impl Fault {
     /// The part of the claim that fits worst decides.
     fn compare_with_claim(&self, oracle: Oracle, plan: &StepPlan) -> Reading {
         let written = plan.signature.as_deref().unwrap_or_default();
+        if written.is_empty() && (oracle.needs_signature() || plan.is_from_prose) {
+            return self.reading(Outcome::Doubt, NO_SIGNATURE);
+        }
         let (signature, class) = (Signature::parse(written), plan.class.as_deref().unwrap_or_default());
         let is_its_signal = self.signal.is_some_and(|signal| written.is_empty() || signature.fits_signal(signal));
         let of_kind = match oracle {
@@ -110,6 +157,9 @@ impl Fault {
         let (fit, claimed) = parts.into_iter().min_by_key(|(fit, _)| *fit).unwrap_or((Fit::No, written));
         let claimed = shortened(claimed, 120);
         let doubt = match (fit, self.doubt) {
+            (Fit::No, _) if self.frames.is_empty() && plan.script.is_some() => {
+                "no stack shows that it is in the project's code".to_owned()
+            }
             (Fit::No, _) => return self.reading(Outcome::SomethingElse, &format!("where the report claims {claimed}")),
             (_, Some(doubt)) => doubt.to_owned(),
             _ if oracle == Oracle::Crash && of_kind == Fit::Maybe => {

@@ -1,23 +1,24 @@
 //! The oracles decide what a run shows, and whether that is what the report claims. They do no I/O.
 
+pub mod error_line;
 mod exception;
+mod failure;
 mod fault;
-mod frame;
 mod input;
 mod reading;
 mod sanitizer;
 mod stackless;
 
-pub use frame::Frame;
 pub use input::OracleInput;
 pub use reading::{Outcome, Reading};
 
 use super::attempt::Attempt;
 use super::claim::Oracle;
 use super::sandbox::{CommandResult, Ending};
+use failure::Failures;
 use fault::Fault;
 
-/// What a preflight puts into the fields that a reporter left open.
+/// What happened, in the words of a block. It fills the fields that were left open.
 pub struct Expectation {
     pub oracle: Oracle,
     pub signature: Option<String>,
@@ -28,17 +29,20 @@ pub fn readings(input: &OracleInput<'_>) -> Vec<Reading> {
     input.trial.attempts.iter().map(|attempt| read(input, attempt)).collect()
 }
 
-/// Describes what happened in the first run, for a reporter who left the expectation open.
-pub fn expectation(input: &OracleInput<'_>, named: Option<Oracle>) -> Option<Expectation> {
+/// Describes what happened in the first run. Given a report's `prose`, only a fault that it tells of counts.
+pub fn expectation(input: &OracleInput<'_>, named: Option<Oracle>, prose: Option<&str>) -> Option<Expectation> {
     let attempt = input.trial.attempts.first()?;
     if named.is_none() && !attempt.canary.is_empty() {
         return Some(Expectation { oracle: Oracle::Canary, signature: None, component: None });
     }
-    let fault =
-        faults_of(input, attempt).into_iter().find(|fault| named.is_none_or(|oracle| oracle == fault.oracle))?;
+    let is_meant = |fault: &Fault| {
+        named.is_none_or(|oracle| fault.is_seen_by(oracle)) && prose.is_none_or(|prose| fault.is_told_of_in(prose))
+    };
+    let fault = faults_of(input, attempt).into_iter().find(is_meant)?;
+    let oracle = named.unwrap_or(fault.oracle);
     Some(Expectation {
-        oracle: fault.oracle,
-        signature: Some(fault.signature()),
+        oracle,
+        signature: Some(fault.signature(oracle)),
         component: fault.frames.first().map(|top| top.component().to_string()),
     })
 }
@@ -54,48 +58,63 @@ fn read(input: &OracleInput<'_>, attempt: &Attempt) -> Reading {
         );
     }
     let faults = faults_of(input, attempt);
-    let own = match input.plan.oracle {
-        Some(oracle @ (Oracle::Sanitizer | Oracle::Crash | Oracle::Exception)) => {
-            fault::best_reading(&faults, oracle, input.plan)
-        }
-        Some(Oracle::Canary) => stackless::canary(input, attempt),
-        Some(Oracle::Output) => stackless::output(input, attempt),
-        Some(Oracle::Property) => stackless::property(attempt),
-        Some(Oracle::Differential) => stackless::differential(input, attempt),
-        Some(Oracle::Authorization) => Some(stackless::authorization(input, attempt)),
-        None => None,
-    };
-    match own {
+    match own_reading(input, attempt, &faults) {
         Some(matched) if matched.outcome == Outcome::Matched => matched,
         own => {
-            let undetectable =
-                why_undetectable(input, attempt, &faults).map(|reason| Reading::new(Outcome::Doubt, reason));
-            let other = || faults.first().map(|fault| fault.reading(Outcome::SomethingElse, ""));
-            undetectable.or(own).or_else(other).unwrap_or_else(|| nothing_happened(input, attempt))
+            // The oracle's own doubt about a place in the project says more than that the step failed.
+            let is_about_a_place = |own: &Reading| own.outcome == Outcome::Doubt && !own.frames.is_empty();
+            let reports = sanitizer::reports(&attempt.sanitizer_log, input);
+            let failure = || Failures { input, attempt, reports: &reports }.not_understood(reproduces_elsewhere(input));
+            let doubt = sanitizer::why_undetectable(input, attempt, &faults).or_else(failure);
+            let doubt = doubt.filter(|_| !own.as_ref().is_some_and(is_about_a_place));
+            let other = || faults.first().map(|fault| fault.reading_as_another(input.plan));
+            let reading = doubt.map(|reason| Reading::new(Outcome::Doubt, reason)).or(own).or_else(other);
+            reading.unwrap_or_else(|| nothing_happened(input, attempt))
         }
     }
+}
+
+/// What the report's own oracle makes of a run, if it fires at all.
+fn own_reading(input: &OracleInput<'_>, attempt: &Attempt, faults: &[Fault]) -> Option<Reading> {
+    match input.plan.oracle? {
+        oracle @ (Oracle::Sanitizer | Oracle::Crash | Oracle::Exception) => {
+            fault::best_reading(faults, oracle, input.plan)
+        }
+        Oracle::Canary => stackless::canary(input, attempt),
+        Oracle::Output => stackless::output(input, attempt),
+        Oracle::Property => stackless::property(attempt),
+        Oracle::Differential => stackless::differential(input, attempt).map(|reading| {
+            // A version in which the steps do not start differs from any other.
+            let starts = [Some(*input), input.swapped()].into_iter().flatten().find_map(|input| {
+                Failures { input: &input, attempt: input.trial.attempts.first()?, reports: &[] }.failed_start()
+            });
+            starts.map_or(reading, |failure| Reading::new(Outcome::Doubt, format!("in one version {failure}")))
+        }),
+        Oracle::Authorization => Some(stackless::authorization(input, attempt)),
+    }
+}
+
+fn reproduces_elsewhere(input: &OracleInput<'_>) -> bool {
+    input.swapped().is_some_and(|other| {
+        let reading = |attempt| own_reading(&other, attempt, &faults_of(&other, attempt));
+        other.trial.attempts.first().and_then(reading).is_some_and(|reading| reading.outcome == Outcome::Matched)
+    })
 }
 
 fn faults_of(input: &OracleInput<'_>, attempt: &Attempt) -> Vec<Fault> {
     let of_steps = attempt.steps.iter().filter(|_| input.plan.capsule.is_none()).flat_map(|step| {
         let signal = if let Ending::Signalled(number) = step.ending { Some(Fault::of_signal(number)) } else { None };
-        exception::uncaught(step, input.trial).into_iter().chain(signal)
+        exception::uncaught(input, step).into_iter().filter(|fault| !fault.frames.is_empty()).chain(signal)
     });
-    sanitizer::reports(&attempt.sanitizer_log, input.trial).into_iter().chain(of_steps).collect()
-}
-
-/// Why the flaw could not have shown, had it been there.
-fn why_undetectable(input: &OracleInput<'_>, attempt: &Attempt, faults: &[Fault]) -> Option<String> {
-    let lacks_a_library = |step: &&CommandResult| matches!(step.ending, Ending::Exited(126 | 127));
-    if let Some(step) = attempt.steps.iter().find(lacks_a_library) {
-        return Some(format!("{}, as a program does that lacks a library or a command", step.outcome()));
-    }
-    exception::why_undetectable(input, attempt, faults).or_else(|| sanitizer::why_undetectable(input, attempt, faults))
+    sanitizer::reports(&attempt.sanitizer_log, input).into_iter().chain(of_steps).collect()
 }
 
 fn nothing_happened(input: &OracleInput<'_>, attempt: &Attempt) -> Reading {
-    let ended =
-        attempt.steps.iter().find(|step| !step.succeeded()).or(attempt.steps.last()).map(CommandResult::outcome);
+    let rejection = |step: &CommandResult| {
+        format!("{}, which is the project's own refusal{}", step.outcome(), input.quotation(error_line::of(step)))
+    };
+    let ended = attempt.steps.iter().find(|step| !step.succeeded()).map(rejection);
+    let ended = ended.or_else(|| attempt.steps.last().map(CommandResult::outcome));
     let absent = match input.plan.oracle {
         Some(Oracle::Sanitizer) => "no sanitizer logged anything",
         Some(Oracle::Crash) => "no step died of a signal",

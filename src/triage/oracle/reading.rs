@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::frame::Frame;
+use crate::triage::stack::Frame;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,7 +16,8 @@ pub enum Outcome {
 #[derive(Clone, Debug, Serialize)]
 pub struct Reading {
     pub outcome: Outcome,
-    /// What happened, in Veridor's words. It quotes only the names of a fault and of its functions.
+    /// What happened, in Veridor's words. It quotes the names of a fault and of its functions, or one line of a step
+    /// that failed.
     pub seen: String,
     /// The kind of fault, such as `heap-buffer-overflow`, `SIGSEGV` or `KeyError`.
     pub fault: Option<String>,

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::fault::Fault;
-use super::frame::Frame;
 use super::input::OracleInput;
+use crate::fs::tidy_path;
 use crate::triage::attempt::Attempt;
 use crate::triage::claim::{Oracle, Signature};
-use crate::triage::trial::{Origin, Trial};
+use crate::triage::stack::{Frame, Origin};
+use crate::triage::trial::Trial;
 
 const MAX_REPORTS: usize = 100;
 const RUNTIME_PREFIXES: [&str; 8] =
@@ -37,7 +38,7 @@ const SANITIZER_FOR_FAULT: [(&str, &str, &str); 7] = [
     ("uninitialized", "__msan_", "memory"),
 ];
 
-pub fn reports(log: &str, trial: &Trial) -> Vec<Fault> {
+pub fn reports(log: &str, input: &OracleInput<'_>) -> Vec<Fault> {
     let is_a_heading = |line: &str| {
         line.contains(UBSAN_HEADING)
             || ((line.contains("ERROR: ") || line.starts_with("WARNING: ") || line.contains("==WARNING: "))
@@ -45,13 +46,13 @@ pub fn reports(log: &str, trial: &Trial) -> Vec<Fault> {
     };
     let lines: Vec<&str> = log.lines().collect();
     let reports = lines.chunk_by(|_, next| !is_a_heading(next)).filter(|report| is_a_heading(report[0]));
-    let mut faults: Vec<Fault> = reports.take(MAX_REPORTS).map(|report| fault(report, trial)).collect();
+    let mut faults: Vec<Fault> = reports.take(MAX_REPORTS).map(|report| fault(report, input)).collect();
     // ASan's reports come first, because they say more than UBSan's about the same access. Only UBSan's have a message.
     faults.sort_by_key(|fault| !fault.message.is_empty());
     faults
 }
 
-fn fault(report: &[&str], trial: &Trial) -> Fault {
+fn fault(report: &[&str], input: &OracleInput<'_>) -> Fault {
     fn after_the_name(line: &str) -> Option<&str> {
         line.split_once("Sanitizer: ").map(|(_, rest)| rest)
     }
@@ -71,8 +72,10 @@ fn fault(report: &[&str], trial: &Trial) -> Fault {
     let from =
         |words: &str| report.iter().position(|line| line.contains(words)).map_or(&[][..], |start| &report[start..]);
     let in_project = |lines| {
+        // A fault in the reporter's own code is not the project's, even if the project called that code.
+        let below_the_reporter = stack(lines).take_while(|(_, place)| !is_the_reporters(place, input));
         let mut frames: Vec<Frame> =
-            stack(lines).filter_map(|(function, place)| frame(function, place, trial)).collect();
+            below_the_reporter.filter_map(|(function, place)| frame(function, place, input.trial)).collect();
         let has_files = frames.iter().any(|frame| frame.file.is_some());
         frames.retain(|frame| frame.file.is_some() || !has_files);
         frames
@@ -112,6 +115,12 @@ fn line_of(place: &str) -> (&str, Option<u32>) {
     (parts.next().unwrap_or(place), parts.next().and_then(|line| line.parse().ok()))
 }
 
+fn is_the_reporters(place: &str, input: &OracleInput<'_>) -> bool {
+    let (file, _) = line_of(place);
+    let in_the_tree = file.strip_prefix(&input.trial.root).map_or(file, |file| file.trim_start_matches('/'));
+    input.attachments.get(in_the_tree).is_some()
+}
+
 fn frame(function: &str, place: &str, trial: &Trial) -> Option<Frame> {
     if RUNTIME_PREFIXES.iter().any(|prefix| function.starts_with(prefix)) || function == "_start" {
         return None;
@@ -119,7 +128,8 @@ fn frame(function: &str, place: &str, trial: &Trial) -> Option<Frame> {
     if let Some(module) = place.strip_prefix('(') {
         let is_intercepted =
             INTERCEPTED_FUNCTIONS.split(' ').any(|name| function.split([' ', '(']).next() == Some(name));
-        return (module.starts_with(&trial.root) && !is_intercepted).then(|| Frame::new(function, None, None));
+        return (tidy_path(module).starts_with(&tidy_path(&trial.root)) && !is_intercepted)
+            .then(|| Frame::new(function, None, None));
     }
     let (file, line) = line_of(place);
     // A compiler that ran in a subdirectory names its files from there.
@@ -150,8 +160,10 @@ pub fn why_undetectable(input: &OracleInput<'_>, attempt: &Attempt, faults: &[Fa
     {
         return Some("the sanitizer itself failed; its log is in the bundle".to_owned());
     }
-    let signature =
-        Signature::parse(input.plan.signature.as_deref().filter(|_| input.plan.oracle == Some(Oracle::Sanitizer))?);
+    if input.plan.oracle != Some(Oracle::Sanitizer) {
+        return None;
+    }
+    let signature = Signature::parse(input.plan.signature.as_deref().unwrap_or_default());
     let built_in = &input.trial.sanitizers;
     if let Some((.., name)) =
         SANITIZER_FOR_FAULT.iter().find(|(kind, symbol, _)| signature.says(kind) && !built_in.contains(symbol))

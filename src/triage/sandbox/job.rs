@@ -71,6 +71,7 @@ pub fn signal_name(number: i32) -> String {
     NAMES.get((number - 1) as usize).map_or_else(|| format!("signal {number}"), |name| format!("SIG{name}"))
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct CommandResult {
     pub command: String,
     pub ending: Ending,
@@ -98,7 +99,7 @@ impl CommandResult {
 
     /// The command and its ending in one phrase, such as "`make` exited with 2".
     pub fn outcome(&self) -> String {
-        format!("`{}` {}", crate::text::shortened(&self.command, 120), self.ending)
+        format!("`{}` {}", crate::text::shortened(&self.command.replace('\n', "; "), 120), self.ending)
     }
 
     pub fn log(&self) -> String {

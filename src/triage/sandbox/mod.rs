@@ -17,7 +17,7 @@ pub use linux::{require_support, supervise};
 pub use settings::{Limit, Limits, SandboxKind};
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::{require_support, supervise};
-pub use workspace::Workspace;
+pub use workspace::{JobPaths, Workspace};
 
 use crate::error::Result;
 use interruption::Interruption;

@@ -61,6 +61,22 @@ impl Workspace {
         create().map_err(Self::unusable)
     }
 
+    /// The random part of the paths that a job sees.
+    pub fn work_name(&self) -> &str {
+        self.inside.work.trim_start_matches('/')
+    }
+
+    /// Gives a cached build the paths under which it was made.
+    pub fn rename_work(&mut self, name: &str) {
+        (self.inside.work, self.inside.tree) = (format!("/{name}"), format!("/{name}/tree"));
+    }
+
+    /// Shortens the paths in `text` to those from the tree at `root`. A cached build keeps its random name, so a reporter
+    /// who is sent a log must not learn it.
+    pub fn without_its_name(text: &str, root: &str) -> String {
+        text.replace(root, ".").replace(root.trim_end_matches("/tree"), "..")
+    }
+
     pub fn unusable(error: std::io::Error) -> Error {
         Error::new(
             format!("cannot use the work directory in {}: {error}", std::env::temp_dir().display()),

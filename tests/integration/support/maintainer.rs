@@ -95,6 +95,7 @@ impl Maintainer {
 
     fn empty() -> Self {
         let maintainer = Self { project: Project::empty() };
+        maintainer.project.set("XDG_CACHE_HOME", &maintainer.project.path("cache").to_string_lossy());
         fs::create_dir(maintainer.project.path("repo")).unwrap();
         maintainer.git(&["init", "--quiet", "--initial-branch=main"]);
         maintainer

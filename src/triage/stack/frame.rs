@@ -6,10 +6,22 @@ use serde::Serialize;
 
 use crate::text::shortened;
 use crate::triage::claim::{Component, Fit, function};
-use crate::triage::trial::Origin;
 
 /// These functions are in every stack, so they say nothing about a fault unless they are the top frame.
 const ENTRY_POINTS: [&str; 3] = ["main", "<module>", "<anonymous>"];
+
+/// Where a file comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Origin {
+    #[default]
+    Commit,
+    /// The build made or rewrote the file.
+    Build,
+    /// The file is generated JavaScript whose source was not found. Its functions may have been renamed.
+    Bundle,
+    /// Only the end of the path is known, and several files fit it.
+    Ambiguous,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Frame {
@@ -19,7 +31,13 @@ pub struct Frame {
     pub line: Option<u32>,
     #[serde(skip)]
     pub origin: Origin,
-    /// The functions and classes that enclose the frame's line. They are known only in the claimed file.
+    /// The bundle in which the code ran, if `file` is its source.
+    #[serde(skip)]
+    pub built_file: Option<String>,
+    /// The other source files that have a function of the same name and code.
+    #[serde(skip)]
+    pub twins: Vec<String>,
+    /// The functions and classes that enclose the frame's line. They are known for Python and JavaScript.
     #[serde(skip)]
     pub enclosing: Vec<String>,
 }
@@ -46,14 +64,21 @@ impl Frame {
             (Some(_), None) => Fit::Yes,
             (Some(claimed), Some(own)) => self.file_fits(Path::new(claimed), Path::new(own)),
         };
-        of_file.min(self.function_fits(&claimed.function))
+        let may_be_renamed = if self.origin == Origin::Bundle { Fit::Maybe } else { Fit::No };
+        of_file.min(self.function_fits(&claimed.function).max(may_be_renamed))
     }
 
     fn file_fits(&self, claimed: &Path, own: &Path) -> Fit {
         match self.origin {
+            Origin::Commit if self.built_file.as_ref().is_some_and(|built| Path::new(built).starts_with(claimed)) => {
+                Fit::Yes
+            }
+            // A bundle that nothing marks as one looks like any other source, so a namesake there may be the claimed one.
+            Origin::Commit if self.twins.iter().any(|twin| Path::new(twin) == claimed) => Fit::Maybe,
             Origin::Commit => own.starts_with(claimed).into(),
+            Origin::Build | Origin::Bundle if own.starts_with(claimed) => Fit::Yes,
             Origin::Build if own.file_stem() == claimed.file_stem() => Fit::Yes,
-            Origin::Build => Fit::Maybe,
+            Origin::Build | Origin::Bundle => Fit::Maybe,
             Origin::Ambiguous => Fit::Maybe.min((claimed.ends_with(own) || claimed.extension().is_none()).into()),
         }
     }

@@ -1,22 +1,20 @@
 # How `veridor triage` builds this project, and what a report may do with it. Try it with `veridor doctor`.
 
-# Shell commands, run in an export of the claimed version, with no network and no home. The only required key.
+# `build` has shell commands, which run in an export of the claimed version, with no network and no home. It is the only
+# required key. The commands of `fetch` run first, and have the network, to download dependencies without running their
+# scripts. HOME is an empty directory that both share with the runs. No input of a report is present yet.
 # For the oracle `sanitizer`, build with -g and -fsanitize. gcc's UBSan ignores its log file unless it is linked
 # statically, and only a sanitizer's own log is evidence: keep -static-libasan -static-libubsan.
-# The sandbox provides the /proc that sanitizers need, and an /etc/hosts for `localhost`.
-build: GUESSED
+# `interpreters` may run a script of the project or of a reporter. A reporter's can forge evidence, and the card says so.
+GUESSED
 
-# Commands that download dependencies without running their scripts. They have the network, and come before `build`
-# and before any input is present. HOME is an empty directory that the build and the runs then share.
-#fetch:
-#  - "pip install --user --break-system-packages --only-binary :all: --requirement requirements.txt"
+# Your own variables that `fetch` gets, for a registry's mirror or a proxy. Their values must hold no secret, because a
+# report's steps can read what `fetch` stores.
+#fetch_variables: [HTTPS_PROXY, NO_PROXY, PIP_INDEX_URL, npm_config_registry]
 
 # Tools outside /usr: real install prefixes, bound read-only, whose `bin` comes first on PATH. Shims do not work,
 # so name what `pyenv prefix` or `rustc --print sysroot` prints.
 #toolchains: [/opt/node-22]
-
-# What may run a script of the project or of a reporter. A reporter's script can forge evidence, and the card says so.
-#interpreters: [python3]
 
 # For a report that is a capsule. The command starts the application, with the accounts and data that a capsule needs.
 # It and the capsule get these variables exactly as written, so use throwaway values.

@@ -1,0 +1,40 @@
+//! Fills the fields of a block that were left open, from what happened when its steps ran.
+
+use super::case::Case;
+use super::claim::{Component, Oracle};
+use super::oracle::{self, Expectation};
+use super::recipe::Recipe;
+
+/// For a maintainer, `prose` is the report, and only a fault that it tells of may fill the fields. Otherwise any
+/// exception would pass for the reported one.
+pub fn complete(case: &mut Case, recipe: &Recipe, prose: Option<&str>) {
+    case.plan.is_from_prose = prose.is_some();
+    // A signature says what is claimed more exactly than the prose does.
+    let claimed = prose.map(|prose| case.plan.signature.as_deref().unwrap_or(prose).to_owned());
+    let prose = claimed.as_deref();
+    let input = case.oracle_input(recipe);
+    let compared = input.and_then(|input| input.swapped()).filter(|_| prose.is_some());
+    let seen = input.into_iter().chain(compared).find_map(|input| oracle::expectation(&input, case.plan.oracle, prose));
+    let in_prose = || {
+        Some(Expectation {
+            oracle: Oracle::told_of_in(prose?, !recipe.interpreters.is_empty())?,
+            signature: None,
+            component: None,
+        })
+    };
+    let Some(block) = &mut case.block else { return };
+    for input in &mut block.inputs {
+        case.attachments.get(&input.path).iter().for_each(|file| input.sha256 = file.sha256.as_str().into());
+    }
+    let Some(seen) = seen.or_else(in_prose) else { return };
+    if block.expect.oracle.is_blank() {
+        (block.expect.oracle, case.plan.oracle) = (seen.oracle.to_string().as_str().into(), Some(seen.oracle));
+    }
+    if let Some(signature) = seen.signature.filter(|_| block.expect.signature.is_blank()) {
+        (block.expect.signature, case.plan.signature) = (signature.as_str().into(), Some(signature));
+    }
+    if let Some(component) = seen.component.filter(|_| block.claim.component.is_blank()) {
+        (block.claim.component, case.plan.component) =
+            (component.as_str().into(), Component::parse(&component, &case.tree.files));
+    }
+}

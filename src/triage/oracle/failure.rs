@@ -1,0 +1,157 @@
+//! Decides whether a run in which the claimed flaw did not show says anything about it. A failed step does so only if
+//! there is evidence that it got to the project's code, and was turned away there.
+
+use super::error_line;
+use super::exception;
+use super::fault::Fault;
+use super::input::OracleInput;
+use crate::triage::attempt::Attempt;
+use crate::triage::claim::{Fit, Oracle, Signature, function};
+use crate::triage::sandbox::{CommandResult, Ending};
+
+/// A shell exits with one of these if it cannot run a program, or if its child dies of a signal.
+const SHELL_FAILURES: std::ops::RangeInclusive<i32> = 126..=192;
+
+/// Why a step's failure leaves the claim open, and the line that shows it.
+struct Doubt<'s> {
+    reason: &'static str,
+    line: Option<std::borrow::Cow<'s, str>>,
+}
+
+pub struct Failures<'f> {
+    pub input: &'f OracleInput<'f>,
+    pub attempt: &'f Attempt,
+    /// The reports in the sanitizer's log, which belong to no one step.
+    pub reports: &'f [Fault],
+}
+
+impl Failures<'_> {
+    /// Describes the first step that seems not to have got to its work at all.
+    pub fn failed_start(&self) -> Option<String> {
+        self.describe(|_, step| self.doubt_about_the_start(step))
+    }
+
+    /// Describes the first step whose ending is not understood. `reproduces_elsewhere` says that the same steps show the
+    /// flaw in the compared version.
+    pub fn not_understood(&self, reproduces_elsewhere: bool) -> Option<String> {
+        self.describe(|index, step| {
+            (self.doubt_about_the_start(step))
+                .or_else(|| self.printed_fault(step))
+                .or_else(|| self.doubt_about_the_ending(index, step, reproduces_elsewhere))
+        })
+    }
+
+    fn describe<'s>(&'s self, doubt: impl Fn(usize, &'s CommandResult) -> Option<Doubt<'s>>) -> Option<String> {
+        let mut steps = self.attempt.steps.iter().enumerate().filter(|_| self.input.plan.capsule.is_none());
+        steps.find_map(|(index, step)| {
+            let Doubt { reason, line } = doubt(index, step)?;
+            let line = line.or_else(|| error_line::of(step).map(Into::into));
+            Some(format!("{}, {reason}{}", step.outcome(), self.input.quotation(line.as_deref())))
+        })
+    }
+
+    fn doubt_about_the_start<'s>(&self, step: &'s CommandResult) -> Option<Doubt<'s>> {
+        if matches!(step.ending, Ending::Exited(126 | 127)) {
+            return Some(Doubt { reason: "as a program does that lacks a library or a command", line: None });
+        }
+        if let Some(fault) = exception::uncaught(self.input, step).first() {
+            return self
+                .doubt_about_an_exception(fault)
+                .map(|reason| Doubt { reason, line: Some(fault.heading.clone().into()) });
+        }
+        // A program may print its usage and still exit with 0.
+        let counts = |line: &&str| !step.succeeded() || line.trim_start().to_lowercase().starts_with("usage:");
+        let mut lines = error_line::about_starting(&step.stderr).chain(error_line::about_starting(&step.stdout));
+        let line = lines.find(|line| counts(line) && !self.is_an_echo(line))?;
+        Some(Doubt { reason: "and seems to have been called wrongly or to lack something", line: Some(line.into()) })
+    }
+
+    fn doubt_about_an_exception(&self, fault: &Fault) -> Option<&'static str> {
+        let is_a_failed_import = ["ModuleNotFoundError", "ImportError"].contains(&&*fault.kind)
+            || ["Cannot find module", "Cannot find package"].iter().any(|words| fault.message.starts_with(words))
+            || fault.frames.first().is_some_and(|frame| frame.function.is_empty());
+        let Some(top) = fault.frames.first().filter(|_| !is_a_failed_import) else {
+            return Some(if is_a_failed_import {
+                "because a module is missing from the build, or this interpreter cannot load it"
+            } else {
+                "on an exception that did not come from the project's code"
+            });
+        };
+        let claimed = &self.input.plan.component;
+        let has_reached_the_claim =
+            !claimed.function.is_empty() && fault.frames.iter().any(|frame| frame.is_in(claimed) == Fit::Yes);
+        if error_line::about_starting(&fault.heading).next().is_some() {
+            Some("on an exception that speaks of something missing")
+        } else if (fault.is_from_loading || top.is_an_entry_point()) && !has_reached_the_claim {
+            Some("on an exception from loading or starting the project")
+        } else {
+            None
+        }
+    }
+
+    /// The flaw may have shown in a child process, or in code that caught and printed it.
+    fn printed_fault<'s>(&self, step: &'s CommandResult) -> Option<Doubt<'s>> {
+        let (plan, uncaught) = (self.input.plan, exception::uncaught(self.input, step));
+        let signature =
+            plan.signature.as_deref().filter(|_| plan.oracle == Some(Oracle::Exception)).map(Signature::parse);
+        let claimed = signature.as_ref().and_then(|signature| signature.exception_type().rsplit('.').next());
+        let unread = claimed.filter(|claimed| !uncaught.iter().any(|fault| fault.kind.ends_with(claimed)));
+        let lines = || step.stderr.lines().chain(step.stdout.lines());
+        let names_it = |line: &&str| unread.is_some_and(|claimed| function::has_word(line, claimed));
+        // A trace quotes source code, which may name the type without raising it.
+        if let Some(line) =
+            lines().filter(|_| uncaught.is_empty()).filter(names_it).rfind(|line| !self.is_an_echo(line))
+        {
+            let reason = "and printed the claimed exception, but not as a trace that can be read";
+            return Some(Doubt { reason, line: Some(line.into()) });
+        }
+        let seeks_a_fault = matches!(plan.oracle, Some(Oracle::Sanitizer | Oracle::Crash | Oracle::Exception));
+        let is_unread = uncaught.is_empty() && self.reports.is_empty() && matches!(step.ending, Ending::Exited(_));
+        let is_in_the_output = |text| error_line::about_a_fault(text).any(|line| !self.is_an_echo(line));
+        let matters = !step.succeeded() || (seeks_a_fault && claimed.is_none());
+        (is_unread && matters && (is_in_the_output(&step.stderr) || is_in_the_output(&step.stdout)))
+            .then_some(Doubt { reason: "and printed a fault that the oracle cannot read", line: None })
+    }
+
+    fn doubt_about_the_ending<'s>(
+        &self,
+        index: usize,
+        step: &CommandResult,
+        reproduces_elsewhere: bool,
+    ) -> Option<Doubt<'s>> {
+        let has_a_script = self.input.plan.commands[index].program.is_none();
+        let has_a_report = self.reports.iter().any(|report| !report.frames.is_empty() || !has_a_script);
+        let reason = match step.ending {
+            Ending::Exited(0) => return None,
+            _ if has_a_report || !exception::uncaught(self.input, step).is_empty() => return None,
+            Ending::Signalled(number) if Fault::of_signal(number).doubt.is_some() => {
+                "which comes from outside a program"
+            }
+            _ if has_a_script && (!self.reports.is_empty() || matches!(step.ending, Ending::Signalled(_))) => {
+                "and no stack shows that the fault is in the project's code"
+            }
+            Ending::Exited(code) if SHELL_FAILURES.contains(&code) => "as a shell does whose child died of a signal",
+            Ending::Exited(_) if self.input.trial.lacks_submodules => "perhaps because a submodule is missing",
+            Ending::Exited(_) => {
+                let has_tried_an_input = !has_a_script && self.attempt.has_read_an_input[index];
+                if has_tried_an_input || reproduces_elsewhere || self.printed_a_message_of_the_component(step) {
+                    return None;
+                }
+                "and nothing shows that it got to the claimed code"
+            }
+            _ => return None,
+        };
+        Some(Doubt { reason, line: None })
+    }
+
+    fn printed_a_message_of_the_component(&self, step: &CommandResult) -> bool {
+        let Some(source) = &self.input.trial.claimed_source else { return false };
+        let messages = function::messages(source, self.input.plan.component.function.last().map(String::as_str));
+        messages.iter().any(|message| step.printed(message) && !self.input.is_from_the_report(message))
+    }
+
+    /// A program may print its input back. A reporter's script holds whatever it prints, so that excuses nothing.
+    fn is_an_echo(&self, line: &str) -> bool {
+        self.input.plan.script.is_none() && self.input.is_from_the_report(line.trim())
+    }
+}

@@ -1,0 +1,4 @@
+build:
+  - cargo build --offline
+fetch:
+  - cargo fetch --locked
