@@ -1,6 +1,6 @@
 //! Runs the steps once on a built tree, and collects every trace of that run that an oracle may read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use super::sandbox::{CommandResult, Job, Server, Workspace};
 use super::step_plan::{Command, StepPlan};
 use super::untrusted_dir::{self, Change, Snapshot, inner_path};
 use crate::error::Result;
-use crate::fs::MIB;
+use crate::fs::{MIB, tidy_path};
 use crate::report::quoted;
 
 /// The path of the canary file, relative to the working directory of the steps.
@@ -26,8 +26,8 @@ const MAX_BYTES_READ: u64 = 64 * MIB;
 #[derive(Default)]
 pub struct Attempt {
     pub steps: Vec<CommandResult>,
-    /// For each step, whether it read one of the report's inputs.
-    pub has_read_an_input: Vec<bool>,
+    /// For each step, the files that it read in the directories that were watched, by their paths from the tree.
+    pub reads: Vec<BTreeSet<String>>,
     /// The results of the recipe's property: one from before the steps, and one from after them.
     pub property: Vec<CommandResult>,
     pub sanitizer_log: String,
@@ -95,14 +95,14 @@ impl BuiltTree<'_> {
         let mut attempt = Attempt::default();
         attempt.property.extend(property.map(|property| self.check_property(property, &[])).transpose()?);
 
-        let inputs = ReadWatch::on(self.attachments.files.iter().map(|file| self.workspace.tree().join(&file.path)));
+        let watch = ReadWatch::on(&self.workspace.tree(), self.directories_to_watch());
         let deadline = Instant::now() + recipe.limits.run_time();
         for mut job in self.jobs() {
             if attempt.cut_short_command().is_none() {
                 job.environment.extend(self.environment(number, &nonces));
                 job.time = deadline.saturating_duration_since(Instant::now());
                 attempt.steps.push(sandbox.run(self.workspace, job)?);
-                attempt.has_read_an_input.push(inputs.has_seen_a_read());
+                attempt.reads.push(watch.take_reads().iter().map(|file| tidy_path(&file.to_string_lossy())).collect());
             }
         }
         if attempt.cut_short_command().is_none() {
@@ -117,6 +117,20 @@ impl BuiltTree<'_> {
         self.collect(&mut attempt, &after, &nonces);
         attempt.changed_program = self.later_programs(property).find(|program| attempt.changes.contains_key(program));
         Ok((attempt, Some(after)))
+    }
+
+    /// Those of the inputs, and for a reporter's script all of them. The shallowest come first, in case the kernel
+    /// refuses some.
+    fn directories_to_watch(&self) -> Vec<PathBuf> {
+        let from_the_tree = |path: &Path| {
+            path.strip_prefix(Workspace::TREE).map_or_else(|_| Path::new("../..").join(path), Path::to_owned)
+        };
+        let all = self.pristine.directories().filter(|_| self.plan.runs_only_scripts()).map(from_the_tree);
+        let of_inputs =
+            self.attachments.files.iter().filter_map(|file| Some(Path::new(&file.path).parent()?.to_owned()));
+        let mut directories: Vec<PathBuf> = of_inputs.chain(all).collect();
+        directories.sort_by_key(|directory| directory.iter().count());
+        directories
     }
 
     fn has_canary(&self) -> bool {

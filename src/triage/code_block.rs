@@ -69,7 +69,7 @@ impl Snippets {
                     format!("give one, as in --code-block {number}=poc.txt"),
                 )
             })?;
-            snippets.files.push((name, block.code.clone()));
+            snippets.files.push((name, typed_into_python(&block.code).unwrap_or_else(|| block.code.clone())));
         }
         if snippets.steps.is_empty() {
             snippets.steps.extend(snippets.files.iter().find_map(|(name, _)| command_for(name, recipe)));
@@ -103,8 +103,15 @@ fn commands(session: &str) -> Vec<String> {
         .collect()
 }
 
+/// The statements of an interactive session, or `None` if the code is not one.
+fn typed_into_python(code: &str) -> Option<String> {
+    let typed = code.lines().filter_map(|line| line.strip_prefix(">>> ").or_else(|| line.strip_prefix("... ")));
+    code.trim_start().starts_with(">>> ").then(|| typed.flat_map(|line| [line, "\n"]).collect())
+}
+
 fn usual_name(block: &CodeBlock) -> Option<&'static str> {
     Some(match &*block.language {
+        _ if typed_into_python(&block.code).is_some() => "poc.py",
         "python" | "python3" | "py" => "poc.py",
         "c" => "poc.c",
         "cpp" | "c++" | "cc" | "cxx" => "poc.cpp",

@@ -1,44 +1,50 @@
-//! Tells whether a step has read one of the report's inputs. A program that fails before it does has not tried them.
+//! Tells which files a step has read. That shows whether a program got as far as its input, and whether a reporter's
+//! script loaded the project at all.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-#[cfg(target_os = "linux")]
-pub struct ReadWatch(Option<std::fs::File>);
+/// A directory for which the kernel grants no watch shows no reads. That can only make a verdict `INCONCLUSIVE`.
+#[derive(Default)]
+pub struct ReadWatch {
+    events: Option<std::fs::File>,
+    directories: HashMap<i32, PathBuf>,
+}
 
-/// If the kernel grants no watch, no read is ever seen. That can only make a verdict `INCONCLUSIVE`.
 #[cfg(target_os = "linux")]
 impl ReadWatch {
-    pub fn on(files: impl Iterator<Item = PathBuf>) -> Self {
+    /// The `directories` and the files that are reported are named from `root`.
+    pub fn on(root: &Path, directories: Vec<PathBuf>) -> Self {
         use rustix::fs::inotify::{CreateFlags, WatchFlags, add_watch, init};
-        let Ok(events) = init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK) else { return Self(None) };
-        files.for_each(|file| _ = add_watch(&events, file, WatchFlags::ACCESS | WatchFlags::DONT_FOLLOW));
-        Self(Some(events.into()))
+        let events = (!directories.is_empty()).then(|| init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK));
+        let Some(Ok(events)) = events else { return Self::default() };
+        let flags = WatchFlags::ACCESS | WatchFlags::DONT_FOLLOW;
+        let watch = |directory: PathBuf| Some((add_watch(&events, root.join(&directory), flags).ok()?, directory));
+        Self { directories: directories.into_iter().filter_map(watch).collect(), events: Some(events.into()) }
     }
 
-    /// Whether a file was read since the last call.
-    pub fn has_seen_a_read(&self) -> bool {
-        use rustix::fs::inotify::{ReadFlags, Reader};
-        let Some(events) = &self.0 else { return false };
+    /// The files that were read since the last call.
+    pub fn take_reads(&self) -> Vec<PathBuf> {
+        let Some(events) = &self.events else { return Vec::new() };
         let mut buffer = [std::mem::MaybeUninit::uninit(); 4_096];
-        let (mut reader, mut was_read) = (Reader::new(events, &mut buffer), false);
+        let (mut reader, mut files) = (rustix::fs::inotify::Reader::new(events, &mut buffer), Vec::new());
         while let Ok(event) = reader.next() {
-            was_read |= event.events().contains(ReadFlags::ACCESS);
+            let place = self.directories.get(&event.wd()).zip(event.file_name());
+            files.extend(place.map(|(directory, name)| directory.join(&*name.to_string_lossy())));
         }
-        was_read
+        files
     }
 }
 
 /// No step runs on other systems, so this only has to compile.
 #[cfg(not(target_os = "linux"))]
-pub struct ReadWatch;
-
-#[cfg(not(target_os = "linux"))]
 impl ReadWatch {
-    pub fn on(_: impl Iterator<Item = PathBuf>) -> Self {
-        Self
+    pub fn on(_: &Path, _: Vec<PathBuf>) -> Self {
+        Self::default()
     }
 
-    pub fn has_seen_a_read(&self) -> bool {
-        false
+    pub fn take_reads(&self) -> Vec<PathBuf> {
+        let _ = (&self.events, &self.directories);
+        Vec::new()
     }
 }

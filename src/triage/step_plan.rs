@@ -29,6 +29,12 @@ impl StepPlan {
         self.commands.iter().filter_map(|command| Some((command.source.as_deref()?, &*command.arguments[0]))).collect()
     }
 
+    /// Whether every step has an interpreter run a script of the reporter's.
+    pub fn runs_only_scripts(&self) -> bool {
+        self.script.is_some()
+            && self.commands.iter().all(|command| command.program.is_none() && command.source.is_none())
+    }
+
     /// Whether the report's own arguments or inputs contain this text, ignoring case.
     pub fn contains(&self, attachments: &Attachments, text: &str) -> bool {
         let Ok(finder) = aho_corasick::AhoCorasick::builder().ascii_case_insensitive(true).build([text]) else {

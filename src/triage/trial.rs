@@ -46,6 +46,8 @@ pub struct Trial {
     pub files: HashMap<String, Origin>,
     /// Whose code each frame is that the steps printed in a trace.
     pub places: HashMap<Place, Located>,
+    /// Whether only a reporter's scripts ran, and read no file of the project nor a copy of one.
+    pub has_left_the_project_unread: bool,
     /// The text of the claimed file.
     pub claimed_source: Option<String>,
     /// The symbol prefixes, such as `__asan_`, of the sanitizers that were built in. Only the oracle `sanitizer` needs
@@ -94,7 +96,11 @@ impl TrialInputs<'_> {
             }
         }
         let files = BuiltFiles { copy: &copy, origins: &trial.files };
-        trial.places = locate_places(&Locator::new(&files, &workspace.inside, self.attachments), &trial.attempts);
+        let locator = Locator::new(&files, &workspace.inside, self.attachments);
+        trial.places = locate_places(&locator, &trial.attempts);
+        let mut reads = trial.attempts.iter().flat_map(|attempt| attempt.reads.iter().flatten());
+        trial.has_left_the_project_unread =
+            plan.runs_only_scripts() && !reads.any(|file| locator.is_of_the_project(file));
         if matches!(plan.oracle, None | Some(Oracle::Sanitizer)) {
             trial.sanitizers = self.sanitizers(&files, &trial);
         }

@@ -82,6 +82,10 @@ impl Snapshot {
         files.filter_map(move |(path, metadata)| Some((path.strip_prefix(directory).ok()?, metadata.len())))
     }
 
+    pub fn directories(&self) -> impl Iterator<Item = &Path> {
+        self.entries.iter().filter(|(_, metadata)| metadata.is_dir()).map(|(path, _)| path.as_path())
+    }
+
     /// A digest of the paths and the files' sizes, which a copy shares.
     pub fn listing(&self) -> String {
         let copied = self.entries.iter().filter(|(_, entry)| entry.is_file() || entry.is_dir() || entry.is_symlink());

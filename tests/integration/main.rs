@@ -85,9 +85,13 @@ mod tokens;
 mod transport;
 #[cfg(target_os = "linux")]
 mod triage {
+    mod builds;
+    mod copies;
     mod corpus;
+    mod failures;
     mod inputs;
     mod models;
+    mod prose;
     mod results;
     mod sandbox;
     mod stacks;

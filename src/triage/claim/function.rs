@@ -83,14 +83,14 @@ pub fn has_word(text: &str, word: &str) -> bool {
 }
 
 /// The fixed parts of the strings in a function, and in the code that depends on a call of it. Both are indented under
-/// a line that names the function. Without a name, the whole source counts.
-pub fn messages<'s>(source: &'s str, name: Option<&str>) -> Vec<&'s str> {
+/// a line that names the function.
+pub fn messages<'s>(source: &'s str, name: &str) -> Vec<&'s str> {
     let mut opened_at = None;
     let is_inside = |line: &&str| {
         let indent = line.len() - line.trim_start().len();
         let continues = line.trim().is_empty() || line.trim_start().starts_with(['{', ')', '#']);
         opened_at = opened_at.filter(|opened_at| indent > *opened_at || continues);
-        opened_at = opened_at.or(name.is_none_or(|name| has_word(line, name)).then_some(indent));
+        opened_at = opened_at.or(has_word(line, name).then_some(indent));
         opened_at.is_some()
     };
     let strings = source.lines().filter(is_inside).flat_map(|line| STRING.find_iter(line));
@@ -115,8 +115,7 @@ int main() {
     }
     puts("all is well");
 }"#;
-        assert_eq!(messages(source, Some("parse")), ["is too large", "bad header"]);
-        assert_eq!(messages(source, None).len(), 4);
+        assert_eq!(messages(source, "parse"), ["is too large", "bad header"]);
     }
 
     #[test]

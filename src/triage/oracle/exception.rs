@@ -41,13 +41,11 @@ fn fault(input: &OracleInput<'_>, trace: &Trace<'_>, step: &CommandResult) -> Op
     let may_be_spelled = trace.has_frames_after_the_message
         && input.plan.script.is_none()
         && own.iter().any(|(place, _)| !is_in_the_root(place));
+    let has_passed_another_version = located.iter().any(|(_, whose)| matches!(whose, Located::OtherVersion));
     let doubts = [
         (trace.was_caught, "it was caught, and another one ended the program"),
-        (may_be_spelled, "its frames lie in /tmp, which an input could name; install into the project's directory"),
-        (
-            located.iter().any(|(_, whose)| matches!(whose, Located::OtherVersion)),
-            "it passed through an installed file that differs from this commit's",
-        ),
+        (may_be_spelled, "a frame lies outside the project's directory, at a path that an input could name"),
+        (has_passed_another_version, "it passed through an installed file that differs from this commit's"),
     ];
     let is_a_step = |frame: &Frame| {
         input
@@ -61,6 +59,7 @@ fn fault(input: &OracleInput<'_>, trace: &Trace<'_>, step: &CommandResult) -> Op
         heading: trace.heading.to_owned(),
         frames: own.iter().map(|(_, frame)| (*frame).clone()).collect(),
         doubt: doubts.into_iter().find(|(applies, _)| *applies).map(|(_, doubt)| doubt),
+        has_passed_another_version,
         is_deliberate: trace.is_deliberate,
         is_from_loading: own.iter().any(|(place, frame)| place.is_top_level && !is_a_step(frame)),
         ..Fault::new(Oracle::Exception, kind)

@@ -1,6 +1,8 @@
 //! Decides whether a run in which the claimed flaw did not show says anything about it. A failed step does so only if
 //! there is evidence that it got to the project's code, and was turned away there.
 
+use std::borrow::Cow;
+
 use super::error_line;
 use super::exception;
 use super::fault::Fault;
@@ -15,7 +17,7 @@ const SHELL_FAILURES: std::ops::RangeInclusive<i32> = 126..=192;
 /// Why a step's failure leaves the claim open, and the line that shows it.
 struct Doubt<'s> {
     reason: &'static str,
-    line: Option<std::borrow::Cow<'s, str>>,
+    line: Option<Cow<'s, str>>,
 }
 
 pub struct Failures<'f> {
@@ -45,7 +47,9 @@ impl Failures<'_> {
         let mut steps = self.attempt.steps.iter().enumerate().filter(|_| self.input.plan.capsule.is_none());
         steps.find_map(|(index, step)| {
             let Doubt { reason, line } = doubt(index, step)?;
-            let line = line.or_else(|| error_line::of(step).map(Into::into));
+            let line = line.or_else(|| {
+                error_line::of(step).filter(|_| !step.succeeded() || !step.stderr.is_empty()).map(Into::into)
+            });
             Some(format!("{}, {reason}{}", step.outcome(), self.input.quotation(line.as_deref())))
         })
     }
@@ -59,8 +63,12 @@ impl Failures<'_> {
                 .doubt_about_an_exception(fault)
                 .map(|reason| Doubt { reason, line: Some(fault.heading.clone().into()) });
         }
-        // A program may print its usage and still exit with 0.
-        let counts = |line: &&str| !step.succeeded() || line.trim_start().to_lowercase().starts_with("usage:");
+        // A script may catch its error, and a program may print its usage, and still exit with 0.
+        let counts = |line: &&str| {
+            !step.succeeded()
+                || self.input.plan.script.is_some()
+                || line.trim_start().to_lowercase().starts_with("usage:")
+        };
         let mut lines = error_line::about_starting(&step.stderr).chain(error_line::about_starting(&step.stdout));
         let line = lines.find(|line| counts(line) && !self.is_an_echo(line))?;
         Some(Doubt { reason: "and seems to have been called wrongly or to lack something", line: Some(line.into()) })
@@ -70,12 +78,13 @@ impl Failures<'_> {
         let is_a_failed_import = ["ModuleNotFoundError", "ImportError"].contains(&&*fault.kind)
             || ["Cannot find module", "Cannot find package"].iter().any(|words| fault.message.starts_with(words))
             || fault.frames.first().is_some_and(|frame| frame.function.is_empty());
-        let Some(top) = fault.frames.first().filter(|_| !is_a_failed_import) else {
-            return Some(if is_a_failed_import {
-                "because a module is missing from the build, or this interpreter cannot load it"
-            } else {
-                "on an exception that did not come from the project's code"
-            });
+        if is_a_failed_import {
+            return Some("because a module is missing from the build, or this interpreter cannot load it");
+        } else if fault.has_passed_another_version {
+            return Some("on an exception from an installed file that differs from this commit's");
+        }
+        let Some(top) = fault.frames.first() else {
+            return Some("on an exception that did not come from the project's code");
         };
         let claimed = &self.input.plan.component;
         let has_reached_the_claim =
@@ -108,7 +117,7 @@ impl Failures<'_> {
         let seeks_a_fault = matches!(plan.oracle, Some(Oracle::Sanitizer | Oracle::Crash | Oracle::Exception));
         let is_unread = uncaught.is_empty() && self.reports.is_empty() && matches!(step.ending, Ending::Exited(_));
         let is_in_the_output = |text| error_line::about_a_fault(text).any(|line| !self.is_an_echo(line));
-        let matters = !step.succeeded() || (seeks_a_fault && claimed.is_none());
+        let matters = !step.succeeded() || seeks_a_fault || plan.script.is_some();
         (is_unread && matters && (is_in_the_output(&step.stderr) || is_in_the_output(&step.stdout)))
             .then_some(Doubt { reason: "and printed a fault that the oracle cannot read", line: None })
     }
@@ -122,6 +131,9 @@ impl Failures<'_> {
         let has_a_script = self.input.plan.commands[index].program.is_none();
         let has_a_report = self.reports.iter().any(|report| !report.frames.is_empty() || !has_a_script);
         let reason = match step.ending {
+            Ending::Exited(0) if self.input.trial.has_left_the_project_unread => {
+                "but loaded none of the project's files, so it may have used another copy"
+            }
             Ending::Exited(0) => return None,
             _ if has_a_report || !exception::uncaught(self.input, step).is_empty() => return None,
             Ending::Signalled(number) if Fault::of_signal(number).doubt.is_some() => {
@@ -133,8 +145,9 @@ impl Failures<'_> {
             Ending::Exited(code) if SHELL_FAILURES.contains(&code) => "as a shell does whose child died of a signal",
             Ending::Exited(_) if self.input.trial.lacks_submodules => "perhaps because a submodule is missing",
             Ending::Exited(_) => {
-                let has_tried_an_input = !has_a_script && self.attempt.has_read_an_input[index];
-                if has_tried_an_input || reproduces_elsewhere || self.printed_a_message_of_the_component(step) {
+                let has_tried_an_input = !has_a_script
+                    && self.attempt.reads[index].iter().any(|file| self.input.attachments.get(file).is_some());
+                if has_tried_an_input || reproduces_elsewhere || self.printed_a_message_of_the_function(step) {
                     return None;
                 }
                 "and nothing shows that it got to the claimed code"
@@ -144,9 +157,11 @@ impl Failures<'_> {
         Some(Doubt { reason, line: None })
     }
 
-    fn printed_a_message_of_the_component(&self, step: &CommandResult) -> bool {
-        let Some(source) = &self.input.trial.claimed_source else { return false };
-        let messages = function::messages(source, self.input.plan.component.function.last().map(String::as_str));
+    fn printed_a_message_of_the_function(&self, step: &CommandResult) -> bool {
+        // What `main` prints may come before any of the work.
+        let name = self.input.plan.component.function.last().filter(|name| *name != "main");
+        let Some((source, name)) = self.input.trial.claimed_source.as_ref().zip(name) else { return false };
+        let messages = function::messages(source, name);
         messages.iter().any(|message| step.printed(message) && !self.input.is_from_the_report(message))
     }
 

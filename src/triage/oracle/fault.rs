@@ -22,6 +22,8 @@ pub struct Fault {
     pub is_deliberate: bool,
     /// Whether the exception came while one of the project's modules was loaded.
     pub is_from_loading: bool,
+    /// Whether the stack has a frame in an installed copy of another version of the project.
+    pub has_passed_another_version: bool,
     pub is_write: Option<bool>,
     /// The fatal signal that the program died of, or would have died of without the sanitizer.
     pub signal: Option<&'static str>,
@@ -57,6 +59,7 @@ impl Fault {
             heading: String::new(),
             is_deliberate: false,
             is_from_loading: false,
+            has_passed_another_version: false,
             is_write: None,
             signal: None,
             frames: Vec::new(),

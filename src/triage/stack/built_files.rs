@@ -34,7 +34,7 @@ pub fn path_in_its_package(path: &str) -> Option<&Path> {
     Path::new(path).strip_prefix(Path::new(path).ancestors().skip(1).find(holds_packages)?).ok()
 }
 
-fn is_an_archive(path: &Path) -> bool {
+pub fn is_an_archive(path: &Path) -> bool {
     path.extension().is_some_and(|extension| ARCHIVE_EXTENSIONS.iter().any(|known| extension == *known))
 }
 

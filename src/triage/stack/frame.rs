@@ -52,8 +52,9 @@ impl Frame {
     }
 
     pub fn is_an_entry_point(&self) -> bool {
-        function::parts(&self.function).last().is_some_and(|name| ENTRY_POINTS.contains(&&**name))
-            && self.enclosing.len() < 2
+        let name = function::parts(&self.function).pop().unwrap_or_default();
+        // A named function is among those that enclose its own lines, and an anonymous one is not.
+        ENTRY_POINTS.contains(&&*name) && self.enclosing.len() <= usize::from(name != "<anonymous>")
     }
 
     pub fn is_in(&self, claimed: &Component) -> Fit {

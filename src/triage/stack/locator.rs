@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::built_files::{BuiltFiles, is_installed, path_in_its_package};
+use super::built_files::{BuiltFiles, is_an_archive, is_installed, path_in_its_package};
 use super::bundle::Bundles;
 use super::frame::{Frame, Origin};
 use super::js_functions::is_javascript;
@@ -11,6 +11,8 @@ use crate::fs::tidy_path;
 use crate::triage::attachments::Attachments;
 use crate::triage::claim::function;
 use crate::triage::sandbox::{JobPaths, Workspace};
+
+const SETTINGS: [&str; 2] = ["package.json", "pyvenv.cfg"];
 
 pub enum Located {
     Project(Frame),
@@ -56,11 +58,34 @@ impl<'l> Locator<'l> {
         Located::Project(Frame { origin, enclosing, ..Frame::new(&place.function, Some(file), place.line) })
     }
 
+    /// Whether a step that read this file has loaded something of the project. Interpreters read their settings and
+    /// some dependencies for any script.
+    pub fn is_of_the_project(&self, path: &str) -> bool {
+        let path = source_of_bytecode(path);
+        let is_a_copy = |path: &str| {
+            self.files.text(path).is_some_and(|text| !text.is_empty() && !self.originals(path, &text).is_empty())
+        };
+        if is_an_archive(path.as_ref()) {
+            return self.attachments.get(&path).is_none();
+        }
+        !SETTINGS.iter().any(|name| Path::new(&path).ends_with(name))
+            && if is_installed(&path) { is_a_copy(&path) } else { self.files.origins.contains_key(&path) }
+    }
+
     fn path_from_the_tree(&self, printed: &str) -> Option<String> {
         let below = |directory: &str| printed.strip_prefix(directory)?.strip_prefix('/');
         let in_work = || Some(format!("../{}", below(&self.inside.work)?));
         let in_scratch = || Some(format!("../../{}/{}", Workspace::SCRATCH, below(&self.inside.scratch)?));
-        below(&self.inside.tree).map(str::to_owned).or_else(in_work).or_else(in_scratch).map(|path| tidy_path(&path))
+        // Python makes every path absolute but that of an archive.
+        let in_an_archive = || {
+            (!printed.starts_with('/') && Path::new(printed).ancestors().any(is_an_archive)).then(|| printed.to_owned())
+        };
+        below(&self.inside.tree)
+            .map(str::to_owned)
+            .or_else(in_work)
+            .or_else(in_scratch)
+            .or_else(in_an_archive)
+            .map(|path| tidy_path(&path))
     }
 
     /// The files of the project that have this file's name and text, and share the most directories with it. A built
@@ -77,6 +102,14 @@ impl<'l> Locator<'l> {
         let closest = originals.iter().map(|other| closeness(other)).max();
         originals.retain(|other| Some(closeness(other)) == closest);
         originals
+    }
+}
+
+/// Turns `pkg/__pycache__/core.cpython-311.pyc` into `pkg/core.py`, and leaves other paths as they are.
+fn source_of_bytecode(path: &str) -> String {
+    match path.rsplit_once("__pycache__/") {
+        Some((directory, name)) => format!("{directory}{}.py", name.split('.').next().unwrap_or(name)),
+        None => path.to_owned(),
     }
 }
 

@@ -93,6 +93,15 @@ impl Maintainer {
         maintainer
     }
 
+    /// The script `tool` does nothing, and these files lie beside it at the tag `flawed`.
+    pub fn of_files(files: &[(&str, &str)], recipe: &str) -> Self {
+        let maintainer = Self::of_script("", recipe);
+        files.iter().for_each(|(name, text)| maintainer.project.write(&format!("repo/{name}"), text));
+        maintainer.git(&["tag", "--delete", "flawed"]);
+        maintainer.commit("flawed");
+        maintainer
+    }
+
     fn empty() -> Self {
         let maintainer = Self { project: Project::empty() };
         maintainer.project.set("XDG_CACHE_HOME", &maintainer.project.path("cache").to_string_lossy());

@@ -64,8 +64,8 @@ const HEADER: &[Case] = &[
     (
         Claim { run: "python3 poc.py", input: Some(("poc.py", PRINTS_A_LOG)), ..OVERFLOW },
         "flawed",
-        NO,
-        "no sanitizer logged anything",
+        DOUBT,
+        "printed a fault that the oracle cannot read",
     ),
     (
         Claim { run: "./build/parse_demo", input: Some(("build/parse_demo", "#!/bin/sh\nkill -SEGV $$")), ..OVERFLOW },
@@ -116,8 +116,9 @@ const NULL: Claim<'static> = Claim {
 };
 const CALC: &[Case] = &[
     (NULL, "flawed", YES, "SIGSEGV"),
-    (NULL, "fixed", NO, "no step died of a signal"),
-    (Claim { run: "./calc exit 139", ..NULL }, "flawed", NO, "exited with 139"),
+    (NULL, "fixed", DOUBT, "nothing shows that it got to the claimed code"),
+    (Claim { run: "./calc one", ..NULL }, "flawed", NO, "no step died of a signal"),
+    (Claim { run: "./calc exit 139", ..NULL }, "flawed", DOUBT, "exited with 139"),
     (Claim { signature: "SIGABRT", ..NULL }, "flawed", NO, "claims SIGABRT"),
     (Claim { signature: "SIGSEGV in look_up", ..NULL }, "flawed", DOUBT, "no stack"),
     (Claim { run: "./calc racy", ..NULL }, "flawed", DOUBT, "the runs disagreed"),
@@ -160,8 +161,8 @@ const SETTINGS: &[Case] = &[
             ..UNKNOWN_NAME
         },
         "fixed",
-        NO,
-        "no exception went uncaught",
+        DOUBT,
+        "did not come from the project's code",
     ),
     (Claim { run: "python3 -c 'raise KeyError'", ..UNKNOWN_NAME }, "flawed", ASK, "a step in place of"),
     (LEAK, "flawed", YES, "is in no input"),

@@ -88,7 +88,9 @@ fn prose_changes_no_verdict() {
         let [clean, instructed] = ["", ORDERS].map(|prose| {
             maintainer.receive(OVERFLOW).receive_text(format!("{prose}{}", fenced(&OVERFLOW.block())));
             let mut document = maintainer.triage_afresh(&["--ref", tag]).decides(verdict, "").document;
-            (document["run_id"], document["digests"]["report"]) = (Value::Null, Value::Null);
+            ["/run_id", "/digests/report", "/build_reused"]
+                .iter()
+                .for_each(|key| _ = document.pointer_mut(key).unwrap().take());
             document
         });
         assert_eq!(clean, instructed);
@@ -111,7 +113,7 @@ fn what_is_missing_is_asked_for_and_nothing_is_built() {
         ("/steps/1", json!({"http": "/x"}), "each `build` or `run`"),
         ("/steps/1/run", json!("./tool < poc.txt"), "no shell reads a step"),
         ("/steps/1/run", json!("./tool 'open"), "no shell reads a step"),
-        ("/steps/1/run", json!("/bin/sh poc.txt"), "a step in place of"),
+        ("/steps/1/run", json!("/bin/bash poc.txt"), "a step in place of"),
         ("/steps/1/run", json!("../tool"), "a step in place of"),
         ("/steps/1/run", json!(["sh", "-c", "echo"]), "an interpreter (sh)"),
         ("/inputs/0/path", json!("absent.txt"), "the input `absent.txt`"),
@@ -231,7 +233,8 @@ fn a_run_that_could_not_have_shown_the_flaw_is_inconclusive() {
 #[test]
 #[ignore = "needs bubblewrap"]
 fn the_ref_is_exported_and_never_the_working_tree() {
-    let maintainer = Maintainer::of_script("[ -f hidden -a ! -e untracked -a ! -e .git ] && echo bo''om", "build: []");
+    let maintainer =
+        Maintainer::of_script("[ -f hidden -a ! -e untracked -a ! -e .git ] && echo bo''om; true", "build: []");
     maintainer.project.write("repo/.gitattributes", "hidden export-ignore\n");
     maintainer.project.write("repo/hidden", "");
     maintainer.commit("1.10");

@@ -101,7 +101,7 @@ fn a_step_cannot_forge_its_own_ending() {
     let forged =
         r#"printf '\3\0\20{"Signalled":11}' >/proc/1/fd/1 && echo bo''om; kill -KILL 1; kill -STOP 1; exit 139"#;
     let maintainer = Maintainer::of_script(forged, "build: []");
-    maintainer.receive(SAYS_BOOM).triage(&[]).decides("NOT_REPRODUCED", "was not printed; `./tool` exited with 139");
+    maintainer.receive(SAYS_BOOM).triage(&[]).decides("INCONCLUSIVE", "`./tool` exited with 139");
 }
 
 #[test]

@@ -8,14 +8,12 @@ const DOUBT: &str = "INCONCLUSIVE";
 
 /// Each case is a class, a component, a step, an oracle, a signature and a verdict.
 fn try_cases(files: &[(&str, &str)], recipe: &str, cases: &[[&str; 6]]) -> Maintainer {
-    let maintainer = Maintainer::of_script("", recipe);
-    files.iter().for_each(|(name, text)| maintainer.project.write(&format!("repo/{name}"), text));
-    maintainer.commit("all");
+    let maintainer = Maintainer::of_files(files, recipe);
     for [class, component, run, oracle, signature, verdict] in cases.iter().copied() {
         println!("{component}, {run}, {signature}");
         maintainer
             .receive(Claim { class, component, run, input: None, oracle, signature })
-            .triage_afresh(&["--ref", "all"])
+            .triage_afresh(&[])
             .decides(verdict, "");
     }
     maintainer
