@@ -107,7 +107,7 @@ pub fn next_action(verdict: Verdict, case: &Case, compare: Option<&Comparison>) 
         (Verdict::Inconclusive, _) if case.trial.as_ref().is_some_and(|trial| trial.failed_compilation().is_some()) => {
             "Correct the recipe's `compile`, or ask the reporter for a whole program."
         }
-        (Verdict::Inconclusive, _) if !case.tree.missing_submodules.is_empty() => {
+        (Verdict::Inconclusive, _) if case.tree.lack().is_some() && case.facts.decide().1.contains("submodule") => {
             "Run `git submodule update --init --recursive` in a checkout of this version, and triage it again."
         }
         (Verdict::Inconclusive, _) if case.facts.failed_build.is_some() => {

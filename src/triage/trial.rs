@@ -159,8 +159,7 @@ impl TrialInputs<'_> {
     fn sanitizers(&self, files: &BuiltFiles<'_>, trial: &Trial) -> Vec<&'static str> {
         let tree = files.copy.join(Workspace::TREE);
         let built = trial.files.iter().filter(|(_, origin)| trial.compilations.is_empty() || **origin == Origin::Build);
-        let programs =
-            || self.plan.compiled().into_iter().filter_map(|(_, program)| files.on_the_host(program.as_ref()));
+        let programs = || self.plan.compiled().into_values().filter_map(|program| files.on_the_host(program.as_ref()));
         sanitizers_in(built.map(|(path, _)| tree.join(path))).or_else(|| sanitizers_in(programs())).unwrap_or_default()
     }
 }

@@ -90,7 +90,7 @@ impl Snapshot {
     pub fn listing(&self) -> String {
         let copied = self.entries.iter().filter(|(_, entry)| entry.is_file() || entry.is_dir() || entry.is_symlink());
         let line =
-            |(path, entry): (&PathBuf, &Metadata)| format!("{path:?} {:?}\n", entry.is_file().then(|| entry.len()));
+            |(path, entry): (&PathBuf, &Metadata)| format!("{path:?} {:?}\n", entry.is_file().then_some(entry.len()));
         sha256::of_bytes(copied.map(line).collect::<String>())
     }
 

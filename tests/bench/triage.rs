@@ -30,7 +30,9 @@ pub fn main() {
         }
         let round = |number| {
             let bare = shell(&format!("{BUILD}; for run in 1 2 3; do ! ./parse_demo poc.bin || exit 1; done"));
-            let triage = shell(&format!("! '{VERIDOR}' triage report.md --ref HEAD --bundle-out case{number}"));
+            let triage = shell(&format!(
+                "! XDG_CACHE_HOME=$PWD/cache '{VERIDOR}' triage report.md --rebuild --ref HEAD --bundle-out case{number}"
+            ));
             assert!(triage.stdout.contains("REPRODUCED, tier 1"), "{}", triage.stdout);
             [bare.seconds, triage.seconds]
         };

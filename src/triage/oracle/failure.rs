@@ -23,8 +23,8 @@ struct Doubt<'s> {
 pub struct Failures<'f> {
     pub input: &'f OracleInput<'f>,
     pub attempt: &'f Attempt,
-    /// The reports in the sanitizer's log, which belong to no one step.
-    pub reports: &'f [Fault],
+    /// The reports in the sanitizer's log that ended a program. The log does not say of which step.
+    pub reports: &'f [&'f Fault],
 }
 
 impl Failures<'_> {

@@ -2,7 +2,7 @@
 
 use super::reading::{Outcome, Reading};
 use crate::text::shortened;
-use crate::triage::claim::{Component, Fit, Oracle, Signature, class, function};
+use crate::triage::claim::{Component, Fit, Oracle, Signature, class};
 use crate::triage::sandbox::signal_name;
 use crate::triage::stack::Frame;
 use crate::triage::step_plan::StepPlan;
@@ -88,24 +88,9 @@ impl Fault {
         function.map_or_else(|| kind.to_owned(), |function| format!("{kind} in {function}"))
     }
 
-    /// Whether a report without a signature can mean this fault. A sanitizer's report or a signal is a flaw in any case,
-    /// so the prose must only not name another. An exception may be how the project rejects an input.
-    pub fn is_told_of_in(&self, prose: &str) -> bool {
-        let (said, told) = (Signature::of_prose(prose), Oracle::told_of_in(prose, false));
-        let is_its_signal = self.signal.is_some_and(|signal| said.fits_signal(signal));
-        match self.oracle {
-            Oracle::Exception => {
-                let quotes_it = || !self.message.is_empty() && said.says(&self.message);
-                function::has_word(prose, self.kind.rsplit('.').next().unwrap_or_default())
-                    && (!self.is_deliberate || quotes_it())
-            }
-            _ if is_its_signal || said.says(&self.kind) => true,
-            Oracle::Sanitizer => match said.fits_kind(&self.kind, &self.message) {
-                Fit::Maybe => told.is_none_or(|oracle| oracle == Oracle::Sanitizer),
-                fit => fit == Fit::Yes,
-            },
-            _ => told.is_none() || (self.kind == "SIGSEGV" && said.fits_kind("SEGV", "") == Fit::Yes),
-        }
+    /// UBSan lets a program go on. Of the sanitizers' reports, only its have a message.
+    pub fn ends_the_program(&self) -> bool {
+        self.oracle != Oracle::Sanitizer || self.message.is_empty()
     }
 
     /// The reading of a fault that is not of the kind for which the oracle looks.

@@ -5,6 +5,7 @@ mod exception;
 mod failure;
 mod fault;
 mod input;
+mod prose;
 mod reading;
 mod sanitizer;
 mod stackless;
@@ -36,7 +37,7 @@ pub fn expectation(input: &OracleInput<'_>, named: Option<Oracle>, prose: Option
         return Some(Expectation { oracle: Oracle::Canary, signature: None, component: None });
     }
     let is_meant = |fault: &Fault| {
-        named.is_none_or(|oracle| fault.is_seen_by(oracle)) && prose.is_none_or(|prose| fault.is_told_of_in(prose))
+        named.is_none_or(|oracle| fault.is_seen_by(oracle)) && prose.is_none_or(|prose| prose::tells_of(prose, fault))
     };
     let fault = faults_of(input, attempt).into_iter().find(is_meant)?;
     let oracle = named.unwrap_or(fault.oracle);
@@ -63,7 +64,8 @@ fn read(input: &OracleInput<'_>, attempt: &Attempt) -> Reading {
         own => {
             // The oracle's own doubt about a place in the project says more than that the step failed.
             let is_about_a_place = |own: &Reading| own.outcome == Outcome::Doubt && !own.frames.is_empty();
-            let reports = sanitizer::reports(&attempt.sanitizer_log, input);
+            let reports = faults.iter().filter(|fault| fault.oracle == Oracle::Sanitizer && fault.ends_the_program());
+            let reports: Vec<&Fault> = reports.collect();
             let failure = || Failures { input, attempt, reports: &reports }.not_understood(reproduces_elsewhere(input));
             let doubt = sanitizer::why_undetectable(input, attempt, &faults).or_else(failure);
             let doubt = doubt.filter(|_| !own.as_ref().is_some_and(is_about_a_place));

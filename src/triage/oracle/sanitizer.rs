@@ -47,8 +47,8 @@ pub fn reports(log: &str, input: &OracleInput<'_>) -> Vec<Fault> {
     let lines: Vec<&str> = log.lines().collect();
     let reports = lines.chunk_by(|_, next| !is_a_heading(next)).filter(|report| is_a_heading(report[0]));
     let mut faults: Vec<Fault> = reports.take(MAX_REPORTS).map(|report| fault(report, input)).collect();
-    // ASan's reports come first, because they say more than UBSan's about the same access. Only UBSan's have a message.
-    faults.sort_by_key(|fault| !fault.message.is_empty());
+    // ASan's reports come first, because they say more than UBSan's about the same access.
+    faults.sort_by_key(|fault| !fault.ends_the_program());
     faults
 }
 

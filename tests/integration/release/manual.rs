@@ -43,6 +43,7 @@ const A_REPORT: &str = r#"cp -r $CHECKOUT/tests/apps/triage/header libfoo; mv li
 commit() { git -C libfoo add --all; git -C libfoo -c user.name=test -c user.email=test@example.org commit --quiet --message "$1"; }
 git init --quiet --initial-branch=main libfoo; cp libfoo/src/hdr.c fixed
 sed -i '/the fix/d' libfoo/src/hdr.c; commit flawed; git -C libfoo tag v2.3.1; mv fixed libfoo/src/hdr.c; commit fixed
+export XDG_CACHE_HOME=$PWD/cache
 by_hand() { cp recipe libfoo/veridor.triage.yaml; }
 printf 'HD@a name of far more than sixteen bytes' >poc.bin
 sed -n '/^```yaml/,/^```$/p' $CHECKOUT/docs/triage.md | sed "s/9f86…/$(sha256sum poc.bin | cut -c-64)/" >report.md"#;

@@ -21,8 +21,7 @@ fn a_build_is_reused_until_something_that_decides_it_changes() {
     let (server, tools) =
         (Server::start(|_| Reply::status(200)), tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
     fs::create_dir(tools.path().join("bin")).unwrap();
-    let script =
-        "[ $(cat built) = $PWD -a ! -e /tmp/left -a ! -e other.txt ] && echo bo''om; echo x >built; touch /tmp/left";
+    let script = "[ $(cat built) = $PWD -a ! -e $TMPDIR/left -a ! -e other.txt ] && echo bo''om; echo x >built; touch $TMPDIR/left";
     let maintainer =
         counting(&server, script, &format!("toolchains: {}\nfetch_variables: MIRROR", tools.path().display()));
     let project = &maintainer.project;

@@ -75,6 +75,7 @@ fn a_code_block_is_a_script_or_the_steps_however_the_report_was_saved() {
     for (tag, body, verdict, why) in [
         ("returns", "return n", NO, "no exception went uncaught"),
         ("raises", "raise ValueError('zero')", DOUBT, "does not tell of"),
+        ("lookup", "return {}[n]", DOUBT, "does not tell of"),
         ("same", "raise ZeroDivisionError('give a positive number')", DOUBT, "does not tell of"),
     ] {
         maintainer.project.write("repo/halves.py", format!("def half(n):\n    {body}\n"));
@@ -84,6 +85,27 @@ fn a_code_block_is_a_script_or_the_steps_however_the_report_was_saved() {
     maintainer
         .triage(&["--ref", "raises", "--code-block", "2", "--signature", "ZeroDivisionError"])
         .decides(NO, "ValueError");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_quoted_exception_is_told_from_another_of_its_type() {
+    let maintainer = Maintainer::of_files(
+        &[("tool.py", "def size(n):\n    return len(n)\nsize(1)\n")],
+        "build: []\ninterpreters: python3",
+    );
+    for (prose, verdict) in [
+        ("`TypeError: object of type 'int' has no len()`", YES),
+        ("TypeError: object of type", YES),
+        ("TypeError: as an older Python worded it, in size", YES),
+        ("TypeError: 'NoneType' object is not iterable", DOUBT),
+        ("It crashes.", DOUBT),
+    ] {
+        maintainer
+            .receive_text(prose)
+            .triage_afresh(&["--ref", "flawed", "--run", "python tool.py"])
+            .decides(verdict, "TypeError");
+    }
 }
 
 #[test]
