@@ -98,7 +98,7 @@ pub fn next_action(verdict: Verdict, case: &Case, compare: Option<&Comparison>) 
             "Do not open the inputs outside a sandbox. Ask for them again, as plain files beside the report."
         }
         (Verdict::NeedsInfo, _) if case.block.is_none() || case.source == BlockSource::Maintainer => {
-            "Give what is missing with --ref, --run, --input or --code-block, or ask the reporter to use `veridor preflight`."
+            "Give what is missing with --ref, --run, --input or --code-block, or ask the reporter for it."
         }
         (Verdict::NeedsInfo, _) => {
             "Ask the reporter for what is missing. `veridor preflight` writes a whole block for them."
@@ -111,7 +111,7 @@ pub fn next_action(verdict: Verdict, case: &Case, compare: Option<&Comparison>) 
             "Run `git submodule update --init --recursive` in a checkout of this version, and triage it again."
         }
         (Verdict::Inconclusive, _) if case.facts.failed_build.is_some() => {
-            "Make the recipe build this version, and triage it again. Behind a mirror or proxy, give it `fetch_variables`."
+            "Make the recipe build this version, and triage it again. A mirror or proxy needs `fetch_variables`."
         }
         (Verdict::Inconclusive, _) => {
             "Read the logs, which --bundle-out keeps. Change the recipe or its limits, or try it by hand."

@@ -113,7 +113,7 @@ impl Triage<'_> {
         concluded
     }
 
-    /// Reads the report's block. If it has none, the maintainer's steps start one, or the model is asked to propose one.
+    /// Reads the report's block. If it has none, the maintainer's steps start one, or the model proposes one.
     fn obtain_block(&self) -> std::result::Result<(Block, BlockSource), Question> {
         let ask_for_a_block = || {
             let overview = code_block::overview(self.report).map(|blocks| format!("; {blocks}")).unwrap_or_default();

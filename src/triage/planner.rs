@@ -223,6 +223,7 @@ pub fn ask_for_a_project_program(command: &str, recipe: &Recipe) -> Question {
     let compiled =
         if recipe.compile.is_some() { ", or with a declared C or C++ input, which the recipe compiles" } else { "" };
     format!(
-        "a step in place of `{command}` that starts with an executable file of the project or its build{interpreters}{compiled}"
+        "a step in place of `{command}` that starts with an executable file of the project or its build\
+         {interpreters}{compiled}"
     )
 }

@@ -138,7 +138,7 @@ impl TrialInputs<'_> {
         Ok(Some(pristine))
     }
 
-    /// The compiler reads a stranger's file, so it runs like a step: without the network, and after the cache was filled.
+    /// The compiler reads a stranger's file, so it runs like a step: without the network, and never cached.
     fn compile(&self, workspace: &Workspace) -> Result<Vec<CommandResult>> {
         let Project { recipe, sandbox, .. } = self.project;
         let mut done = Vec::new();

@@ -97,7 +97,8 @@ fn remove(entry: &Path) -> io::Result<()> {
     if entry.exists() { fs::remove_dir_all(entry) } else { Ok(()) }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(unix)]
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -16,7 +16,7 @@ pub use manifest::verify;
 use super::attempt::Attempt;
 use super::case::Case;
 use super::document::Document;
-use super::recipe::Project;
+use super::recipe::{Project, Recipe};
 use super::sandbox::{CommandResult, Workspace};
 use super::trial::Trial;
 use super::vulnerability_report::VulnerabilityReport;
@@ -97,7 +97,9 @@ impl Bundle<'_> {
             "limits": recipe.limits,
         });
         let compared = case.compared.as_ref().map(|compared| &compared.facts.readings);
-        let plan = json!({"target": document.target, "fetch": recipe.fetch, "build": recipe.build, "compile": recipe.compile, "run": case.plan});
+        let Recipe { fetch, build, compile, .. } = recipe;
+        let plan =
+            json!({"target": document.target, "fetch": fetch, "build": build, "compile": compile, "run": case.plan});
         let oracle = json!({"oracle": case.plan.oracle, "runs": case.facts.readings, "compared_runs": compared});
         [
             ("claim.json", as_json(&case.block)),

@@ -5,6 +5,8 @@ mod component;
 pub mod function;
 mod signature;
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 use serde::Serialize;
 use strum::{Display, EnumString, VariantNames};
@@ -41,23 +43,22 @@ impl Oracle {
     /// The oracle for the kind of fault that a report's prose speaks of. A name such as `ParseError` is an exception's
     /// only if the project `has_scripts`.
     pub fn told_of_in(prose: &str, has_scripts: bool) -> Option<Self> {
-        let patterns = [
-            (Self::Exception, r"\b[A-Z]\w+(Error|Exception)\b"),
-            (
-                Self::Sanitizer,
-                r"(?i)Sanitizer|\b(A|UB)San\b|(buffer|heap|integer).over(flow|.?read)|out.of.bounds|use.after.free|double.free",
-            ),
-            (
-                Self::Crash,
-                r"(?i)seg(mentation.)?fault|\bSIG(SEGV|ABRT|FPE|BUS|ILL)\b|core dumped|null.pointer|floating point exception",
-            ),
+        let of_memory = r"Sanitizer|\b(A|UB)San\b|(buffer|heap|integer).over(flow|.?read)|out.of.bounds";
+        let of_signals = r"seg(mentation.)?fault|\bSIG(SEGV|ABRT|FPE|BUS|ILL)\b|core dumped|floating point exception";
+        let says =
+            |patterns: &[&str]| Regex::new(&format!("(?i){}", patterns.join("|"))).expect("a constant").is_match(prose);
+        let told = [
+            (Self::Exception, has_scripts && Self::names_an_exception(prose)),
+            (Self::Sanitizer, says(&[of_memory, "use.after.free", "double.free"])),
+            (Self::Crash, says(&[of_signals, "null.pointer"])),
         ];
-        let is_told_of = |pattern| Regex::new(pattern).expect("a constant").is_match(prose);
-        patterns
-            .into_iter()
-            .skip(usize::from(!has_scripts))
-            .find(|(_, pattern)| is_told_of(pattern))
-            .map(|(oracle, _)| oracle)
+        told.into_iter().find(|(_, is_told_of)| *is_told_of).map(|(oracle, _)| oracle)
+    }
+
+    pub fn names_an_exception(text: &str) -> bool {
+        static TYPE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\b[A-Z]\w+(Error|Exception)\b").expect("a constant"));
+        TYPE.is_match(text)
     }
 
     /// Whether the oracle needs a signature that names a fault.

@@ -10,13 +10,15 @@ use crate::triage::sandbox::CommandResult;
 static CANNOT_START: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = [
         r"^\W*usage\b",
-        r"(unknown|unrecognized|unrecognised|invalid|illegal|unexpected|bad|missing|no such) (option|flag|argument|command|subcommand|operand)",
+        r"(unknown|unrecogni[sz]ed|invalid|illegal|unexpected|missing|no such) (option|flag|argument|(sub)?command)",
+        r"bad option|missing operand",
         r"(requires|needs|expected) (an|one) argument|arguments are required|too (few|many) arguments|--help\b",
         r"no such file|(file|command) not found|does not exist|permission denied|read-only file system",
         r"(cannot|can't|could not|couldn't|unable to|failed to) (open|find|load|import|connect|resolve)",
         r"connection refused|network is unreachable|name resolution|loading shared libraries|symbol lookup error",
         r"no module named|module '[\w.]+' has no attribute|is not defined|does not provide an export",
-        r"(?-i:\b(ENOENT|EACCES|EROFS|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|ERR_REQUIRE_ESM|ImportError|FileNotFoundError)\b)",
+        r"(?-i:\b(ENOENT|EACCES|EROFS|ECONNREFUSED|ENOTFOUND|EAI_AGAIN)\b)",
+        r"(?-i:\b(ERR_REQUIRE_ESM|ImportError|FileNotFoundError)\b)",
     ];
     Regex::new(&format!("(?im){}", phrases.join("|"))).expect("a constant")
 });

@@ -6,7 +6,7 @@
 use super::fault::Fault;
 use super::input::OracleInput;
 use crate::triage::claim::Oracle;
-use crate::triage::sandbox::CommandResult;
+use crate::triage::sandbox::{CommandResult, Workspace};
 use crate::triage::stack::trace::{self, Place, Trace};
 use crate::triage::stack::{Frame, Located};
 
@@ -33,7 +33,7 @@ fn fault(input: &OracleInput<'_>, trace: &Trace<'_>, step: &CommandResult) -> Op
         .filter_map(|(place, whose)| if let Located::Project(frame) = whose { Some((*place, frame)) } else { None })
         .collect();
 
-    let is_in_the_root = |place: &Place| place.path.starts_with(&trial.root);
+    let is_in_the_root = |place: &Place| place.path.starts_with(Workspace::random_prefix(&trial.root));
     let has_the_root = trace.places.iter().any(is_in_the_root);
     if !has_the_root && (!own.is_empty() || !step.stderr.contains(&trial.root)) {
         return None;

@@ -13,6 +13,9 @@ use crate::triage::sandbox::{CommandResult, Ending};
 
 /// A shell exits with one of these if it cannot run a program, or if its child dies of a signal.
 const SHELL_FAILURES: std::ops::RangeInclusive<i32> = 126..=192;
+/// Each line that may be an echo takes a search of the inputs, so their number and length are bounded.
+const MAX_ECHOED_LINES: usize = 100;
+const MAX_ECHO_CHARACTERS: usize = 200;
 
 /// Why a step's failure leaves the claim open, and the line that shows it.
 struct Doubt<'s> {
@@ -33,8 +36,8 @@ impl Failures<'_> {
         self.describe(|_, step| self.doubt_about_the_start(step))
     }
 
-    /// Describes the first step whose ending is not understood. `reproduces_elsewhere` says that the same steps show the
-    /// flaw in the compared version.
+    /// Describes the first step whose ending is not understood. `reproduces_elsewhere` says that the same steps show
+    /// the flaw in the compared version.
     pub fn not_understood(&self, reproduces_elsewhere: bool) -> Option<String> {
         self.describe(|index, step| {
             (self.doubt_about_the_start(step))
@@ -69,8 +72,8 @@ impl Failures<'_> {
                 || self.input.plan.script.is_some()
                 || line.trim_start().to_lowercase().starts_with("usage:")
         };
-        let mut lines = error_line::about_starting(&step.stderr).chain(error_line::about_starting(&step.stdout));
-        let line = lines.find(|line| counts(line) && !self.is_an_echo(line))?;
+        let lines = error_line::about_starting(&step.stderr).chain(error_line::about_starting(&step.stdout));
+        let line = self.first_that_is_no_echo(lines.filter(counts))?;
         Some(Doubt { reason: "and seems to have been called wrongly or to lack something", line: Some(line.into()) })
     }
 
@@ -101,22 +104,22 @@ impl Failures<'_> {
     /// The flaw may have shown in a child process, or in code that caught and printed it.
     fn printed_fault<'s>(&self, step: &'s CommandResult) -> Option<Doubt<'s>> {
         let (plan, uncaught) = (self.input.plan, exception::uncaught(self.input, step));
-        let signature =
-            plan.signature.as_deref().filter(|_| plan.oracle == Some(Oracle::Exception)).map(Signature::parse);
-        let claimed = signature.as_ref().and_then(|signature| signature.exception_type().rsplit('.').next());
-        let unread = claimed.filter(|claimed| !uncaught.iter().any(|fault| fault.kind.ends_with(claimed)));
-        let lines = || step.stderr.lines().chain(step.stdout.lines());
-        let names_it = |line: &&str| unread.is_some_and(|claimed| function::has_word(line, claimed));
-        // A trace quotes source code, which may name the type without raising it.
-        if let Some(line) =
-            lines().filter(|_| uncaught.is_empty()).filter(names_it).rfind(|line| !self.is_an_echo(line))
-        {
+        let claimed = plan.signature.as_deref().map(Signature::parse);
+        let names_it = |line: &&str| match &claimed {
+            Some(claimed) => function::has_word(line, claimed.exception_type().rsplit('.').next().unwrap_or_default()),
+            None => Oracle::names_an_exception(line),
+        };
+        // A trace quotes source code, which may name the type without raising it. Node adds the exception's cause.
+        let is_unread = |line: &&str| uncaught.is_empty() || line.trim_start().starts_with("[cause]: ");
+        let lines = step.stderr.lines().rev().chain(step.stdout.lines().rev());
+        let lines = lines.filter(|_| plan.oracle == Some(Oracle::Exception)).filter(is_unread).filter(names_it);
+        if let Some(line) = self.first_that_is_no_echo(lines) {
             let reason = "and printed the claimed exception, but not as a trace that can be read";
             return Some(Doubt { reason, line: Some(line.into()) });
         }
         let seeks_a_fault = matches!(plan.oracle, Some(Oracle::Sanitizer | Oracle::Crash | Oracle::Exception));
         let is_unread = uncaught.is_empty() && self.reports.is_empty() && matches!(step.ending, Ending::Exited(_));
-        let is_in_the_output = |text| error_line::about_a_fault(text).any(|line| !self.is_an_echo(line));
+        let is_in_the_output = |text| self.first_that_is_no_echo(error_line::about_a_fault(text)).is_some();
         let matters = !step.succeeded() || seeks_a_fault || plan.script.is_some();
         (is_unread && matters && (is_in_the_output(&step.stderr) || is_in_the_output(&step.stdout)))
             .then_some(Doubt { reason: "and printed a fault that the oracle cannot read", line: None })
@@ -133,6 +136,9 @@ impl Failures<'_> {
         let reason = match step.ending {
             Ending::Exited(0) if self.input.trial.has_left_the_project_unread => {
                 "but loaded none of the project's files, so it may have used another copy"
+            }
+            Ending::Exited(0) if !reproduces_elsewhere && self.may_hide_an_exception(index) => {
+                "but the script catches exceptions, so the claimed one may have gone unseen"
             }
             Ending::Exited(0) => return None,
             _ if has_a_report || !exception::uncaught(self.input, step).is_empty() => return None,
@@ -157,6 +163,15 @@ impl Failures<'_> {
         Some(Doubt { reason, line: None })
     }
 
+    fn may_hide_an_exception(&self, index: usize) -> bool {
+        let OracleInput { plan, attachments, .. } = self.input;
+        let command = &plan.commands[index];
+        let script =
+            command.arguments.get(1).filter(|_| command.program.is_none()).and_then(|name| attachments.get(name));
+        let text = script.map(|script| String::from_utf8_lossy(&script.bytes)).unwrap_or_default();
+        plan.oracle == Some(Oracle::Exception) && ["except", "catch"].iter().any(|word| function::has_word(&text, word))
+    }
+
     fn printed_a_message_of_the_function(&self, step: &CommandResult) -> bool {
         // What `main` prints may come before any of the work.
         let name = self.input.plan.component.function.last().filter(|name| *name != "main");
@@ -166,7 +181,11 @@ impl Failures<'_> {
     }
 
     /// A program may print its input back. A reporter's script holds whatever it prints, so that excuses nothing.
-    fn is_an_echo(&self, line: &str) -> bool {
-        self.input.plan.script.is_none() && self.input.is_from_the_report(line.trim())
+    fn first_that_is_no_echo<'s>(&self, lines: impl Iterator<Item = &'s str>) -> Option<&'s str> {
+        let is_an_echo = |number: usize, line: &str| {
+            let start: String = line.trim().chars().take(MAX_ECHO_CHARACTERS).collect();
+            self.input.plan.script.is_none() && number < MAX_ECHOED_LINES && self.input.is_from_the_report(&start)
+        };
+        lines.enumerate().find(|(number, line)| !is_an_echo(*number, line)).map(|(_, line)| line)
     }
 }

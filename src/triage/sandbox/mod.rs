@@ -65,7 +65,7 @@ impl Sandbox {
         let scratch = &workspace.inside.scratch;
         let base = [
             ("PATH", &(toolchains + SYSTEM_PATH)),
-            ("HOME", scratch),
+            ("HOME", &workspace.inside.home),
             ("TMPDIR", scratch),
             ("LANG", &"C.UTF-8".into()),
         ];

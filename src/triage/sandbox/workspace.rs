@@ -23,6 +23,8 @@ pub struct JobPaths {
     pub work: String,
     pub tree: String,
     pub scratch: String,
+    /// Another path of `scratch`. In the sandbox it has the random name, so that frames in it cannot be spelled either.
+    pub home: String,
     /// The directory of the read-only files that Veridor gives to a job.
     pub given: String,
     pub veridor: String,
@@ -46,13 +48,14 @@ impl Workspace {
                     let veridor = std::env::current_exe()?.display().to_string();
                     (host("writable/work"), host("writable/scratch"), host("given"), veridor)
                 }
-                SandboxKind::Bubblewrap => {
-                    let work = format!("/work-{}", hex::encode(rand::random::<[u8; 6]>()));
-                    (work, "/tmp".into(), "/run/given".into(), "/run/veridor".into())
-                }
+                SandboxKind::Bubblewrap => (String::new(), "/tmp".into(), "/run/given".into(), "/run/veridor".into()),
             };
-            let workspace =
-                Self { directory, inside: JobPaths { tree: format!("{work}/tree"), work, scratch, given, veridor } };
+            let inside =
+                JobPaths { tree: format!("{work}/tree"), home: scratch.clone(), work, scratch, given, veridor };
+            let mut workspace = Self { directory, inside };
+            if kind == SandboxKind::Bubblewrap {
+                workspace.rename_work(&format!("work-{}", hex::encode(rand::random::<[u8; 6]>())));
+            }
             for place in [workspace.tree(), workspace.writable().join(Self::SCRATCH), workspace.given()] {
                 fs::create_dir_all(place)?;
             }
@@ -66,15 +69,22 @@ impl Workspace {
         self.inside.work.trim_start_matches('/')
     }
 
-    /// Gives a cached build the paths under which it was made.
+    /// Sets the random name in a sandbox. A cached build needs the one under which it was made.
     pub fn rename_work(&mut self, name: &str) {
-        (self.inside.work, self.inside.tree) = (format!("/{name}"), format!("/{name}/tree"));
+        [self.inside.work, self.inside.tree, self.inside.home] =
+            ["", "/tree", "-home"].map(|end| format!("/{name}{end}"));
     }
 
-    /// Shortens the paths in `text` to those from the tree at `root`. A cached build keeps its random name, so a reporter
-    /// who is sent a log must not learn it.
+    /// The start of every path that a report cannot spell, given the tree's path.
+    pub fn random_prefix(root: &str) -> &str {
+        root.trim_end_matches("/tree")
+    }
+
+    /// Shortens the paths in `text` to those from the tree at `root`. A cached build keeps its random name, so a
+    /// reporter who is sent a log must not learn it.
     pub fn without_its_name(text: &str, root: &str) -> String {
-        text.replace(root, ".").replace(root.trim_end_matches("/tree"), "..")
+        let work = Self::random_prefix(root);
+        text.replace(root, ".").replace(&format!("{work}-home"), "~").replace(work, "..")
     }
 
     pub fn unusable(error: std::io::Error) -> Error {

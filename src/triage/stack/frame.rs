@@ -74,7 +74,7 @@ impl Frame {
             Origin::Commit if self.built_file.as_ref().is_some_and(|built| Path::new(built).starts_with(claimed)) => {
                 Fit::Yes
             }
-            // A bundle that nothing marks as one looks like any other source, so a namesake there may be the claimed one.
+            // A committed bundle may look like any other source, so the same code there may be the claimed one.
             Origin::Commit if self.twins.iter().any(|twin| Path::new(twin) == claimed) => Fit::Maybe,
             Origin::Commit => own.starts_with(claimed).into(),
             Origin::Build | Origin::Bundle if own.starts_with(claimed) => Fit::Yes,

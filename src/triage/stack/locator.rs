@@ -75,7 +75,13 @@ impl<'l> Locator<'l> {
     fn path_from_the_tree(&self, printed: &str) -> Option<String> {
         let below = |directory: &str| printed.strip_prefix(directory)?.strip_prefix('/');
         let in_work = || Some(format!("../{}", below(&self.inside.work)?));
-        let in_scratch = || Some(format!("../../{}/{}", Workspace::SCRATCH, below(&self.inside.scratch)?));
+        let in_scratch = || {
+            Some(format!(
+                "../../{}/{}",
+                Workspace::SCRATCH,
+                below(&self.inside.scratch).or_else(|| below(&self.inside.home))?
+            ))
+        };
         // Python makes every path absolute but that of an archive.
         let in_an_archive = || {
             (!printed.starts_with('/') && Path::new(printed).ancestors().any(is_an_archive)).then(|| printed.to_owned())

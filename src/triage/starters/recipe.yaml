@@ -5,7 +5,7 @@
 # scripts. HOME is an empty directory that both share with the runs. No input of a report is present yet.
 # For the oracle `sanitizer`, build with -g and -fsanitize. gcc's UBSan ignores its log file unless it is linked
 # statically, and only a sanitizer's own log is evidence: keep -static-libasan -static-libubsan.
-# `interpreters` may run a script of the project or of a reporter. A reporter's can forge evidence, and the card says so.
+# `interpreters` may run a script of the project or of a reporter. A reporter's script can forge evidence.
 GUESSED
 
 # Your own variables that `fetch` gets, for a registry's mirror or a proxy. Their values must hold no secret, because a

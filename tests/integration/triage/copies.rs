@@ -62,6 +62,20 @@ fn an_installed_python_file_is_its_source_wherever_it_lies() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_module_that_is_installed_in_the_home_directory_needs_no_script() {
+    let files = [("src/pkg/__main__.py", "from . import halves\nhalves.half(0)"), ("src/pkg/halves.py", HALVES)];
+    let maintainer = Maintainer::of_files(&files, "");
+    with_build(&maintainer, "d=$(python3 -m site --user-site); mkdir -p $d; cp -r src/pkg $d", "python3");
+    for _ in ["built", "cached"] {
+        maintainer
+            .receive(Claim { run: "python -m pkg", input: None, ..DIVIDES })
+            .triage(&[])
+            .decides(YES, "src/pkg/halves.py:2");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn another_version_that_is_installed_says_nothing_about_this_one() {
     let maintainer = packaged();
     let build = "d=$(python3 -m site --user-site); mkdir -p $d; cp -r src/pkg $d; echo '# 0.9' >>$d/pkg/halves.py";

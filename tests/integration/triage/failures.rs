@@ -75,10 +75,24 @@ fn an_exception_that_was_caught_is_no_absence_and_the_projects_own_refusal_is() 
         (catching("'text'", "sys.exit(1)"), DOUBT, "nothing shows that it got to the claimed code"),
         (catching("'text'", "sys.exit(error)"), NO, "the project's own refusal: `that is not a number`"),
         (catching("'text'", "raise"), NO, "ValueError in half"),
-        (catching("2", "raise"), NO, "exited with 0"),
+        (catching("0", "print('it failed')"), DOUBT, "the script catches exceptions"),
+        ("import halves; halves.half(2)".to_owned(), NO, "exited with 0"),
     ] {
         maintainer.receive(Claim { input: Some(("poc.py", &script)), ..DIVIDES }).triage(&[]).decides(verdict, why);
     }
+    let wraps =
+        "exports.first = function first(a) { try { a[0].trim(); } catch (cause) { throw new Error('no', {cause}); } };";
+    maintainer.project.write("repo/lib.cjs", wraps);
+    maintainer.commit("wraps");
+    let input = Some(("poc.cjs", "require('./lib.cjs').first([]);"));
+    maintainer.receive(Claim {
+        component: "lib.cjs:first",
+        run: "node poc.cjs",
+        input,
+        signature: "TypeError",
+        ..DIVIDES
+    });
+    maintainer.triage(&["--ref", "wraps"]).decides(DOUBT, "[cause]: TypeError");
 }
 
 const TOOL: &str = r#"check() {

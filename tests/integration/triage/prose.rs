@@ -106,6 +106,8 @@ fn a_quoted_exception_is_told_from_another_of_its_type() {
             .triage_afresh(&["--ref", "flawed", "--run", "python tool.py"])
             .decides(verdict, "TypeError");
     }
+    maintainer.receive_text("```py\ntry: import tool\nexcept TypeError as error: print(repr(error))\n```");
+    maintainer.triage(&["--ref", "flawed", "--code-block", "1"]).decides(DOUBT, "printed the claimed exception");
 }
 
 #[test]

@@ -90,6 +90,7 @@ impl Bubblewrap {
         let (inside, scratch) = (&workspace.inside, workspace.writable().join(Workspace::SCRATCH));
         mount("--bind", &workspace.writable().join(Workspace::WORK), inside.work.as_ref());
         mount("--bind", &scratch, inside.scratch.as_ref());
+        mount("--bind", &scratch, inside.home.as_ref());
         mount("--bind", &scratch, "/dev/shm".as_ref());
         toolchains.iter().for_each(|prefix| mount("--ro-bind", prefix, prefix));
         mount("--ro-bind", &workspace.given(), inside.given.as_ref());
