@@ -5,6 +5,9 @@ mod component;
 pub mod function;
 mod signature;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde::Serialize;
 use strum::{Display, EnumString, VariantNames};
 
@@ -37,8 +40,30 @@ impl Oracle {
         if matches!(self, Self::Sanitizer | Self::Canary | Self::Property | Self::Authorization) { 1 } else { 2 }
     }
 
+    /// The oracle for the kind of fault that a report's prose speaks of. A name such as `ParseError` is an exception's
+    /// only if the project `has_scripts`.
+    pub fn told_of_in(prose: &str, has_scripts: bool) -> Option<Self> {
+        let of_memory = r"Sanitizer|\b(A|UB)San\b|(buffer|heap|integer).over(flow|.?read)|out.of.bounds";
+        let of_signals = r"seg(mentation.)?fault|\bSIG(SEGV|ABRT|FPE|BUS|ILL)\b|core dumped|floating point exception";
+        let says =
+            |patterns: &[&str]| Regex::new(&format!("(?i){}", patterns.join("|"))).expect("a constant").is_match(prose);
+        let told = [
+            (Self::Exception, has_scripts && Self::names_an_exception(prose)),
+            (Self::Sanitizer, says(&[of_memory, "use.after.free", "double.free"])),
+            (Self::Crash, says(&[of_signals, "null.pointer"])),
+        ];
+        told.into_iter().find(|(_, is_told_of)| *is_told_of).map(|(oracle, _)| oracle)
+    }
+
+    pub fn names_an_exception(text: &str) -> bool {
+        static TYPE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\b[A-Z]\w+(Error|Exception)\b").expect("a constant"));
+        TYPE.is_match(text)
+    }
+
+    /// Whether the oracle needs a signature that names a fault.
     pub fn needs_signature(self) -> bool {
-        matches!(self, Self::Sanitizer | Self::Exception | Self::Output)
+        matches!(self, Self::Sanitizer | Self::Exception)
     }
 }
 
