@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use tokio::runtime::Runtime;
 
 use super::dispatch::Dispatcher;
-use super::logins::{LoginScope, Logins};
+use super::logins::{CredentialGuard, LoginScope, Logins};
 use crate::exit::Signal;
 use crate::gate::Ending;
 use crate::ledger::Role;
@@ -54,8 +54,8 @@ impl Conversation for RecordedConversation<'_> {
         let plain = dispatcher.probe(request, sender, values);
         let probe = ProbeRequest { keeps_answer: true, extract: Some(&captures), ..plain };
         let acquire = async || match sender {
-            Sender::Identity(it) => self.logins.acquire(it, LoginScope::Sequence(0), is_cleanup).await.map(Some),
-            _ => Ok(None),
+            Sender::Identity(it) => self.logins.acquire(it, request, LoginScope::Sequence(0), is_cleanup).await,
+            _ => Ok(CredentialGuard::default()),
         };
         let sending = dispatcher.deliver(&label, &probe, acquire);
         let note = |signal| _ = self.first_signal.replace(self.first_signal.get().or(Some(signal)));

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+use tokio::sync::{Semaphore, SemaphorePermit};
+
 use super::pace::{Limited, Pace, Pacer, backoff};
 use super::stop::Stop;
 use crate::exit::Signal;
@@ -12,7 +14,7 @@ use crate::observation::{Access, Observation, Reason};
 use crate::probe::{CapturedValues, Outcome, Page, ProbeRequest, Prober, Sender, Sought};
 use crate::progress::Progress;
 use crate::runtime::Signals;
-use crate::suite::{FABRICATED, Request, Suite};
+use crate::suite::{Expectation, FABRICATED, Request, Suite};
 use crate::text::Name;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -33,6 +35,19 @@ pub struct EventLabel {
     request_version: u32,
 }
 
+/// What a sender holds while its request is under way.
+pub trait Guard {
+    /// Gives up the guard and the job. Returns false if the request may have carried a credential that was replaced.
+    async fn release(self, answer: &Observation, job: Option<SemaphorePermit<'_>>) -> bool;
+}
+
+/// A login's request needs no guard, because the login holds its identity's.
+impl Guard for () {
+    async fn release(self, _: &Observation, _: Option<SemaphorePermit<'_>>) -> bool {
+        true
+    }
+}
+
 pub struct Dispatcher<'e> {
     pub suite: &'e Suite,
     pub prober: &'e Prober<'e>,
@@ -41,6 +56,8 @@ pub struct Dispatcher<'e> {
     pub progress: &'e dyn Progress,
     pub stop: Stop,
     pacer: Pacer,
+    /// One permit for each request that may be under way.
+    jobs: Semaphore,
     has_had_an_answer: Cell<bool>,
     has_named_a_limit: Cell<bool>,
 }
@@ -62,6 +79,7 @@ impl<'e> Dispatcher<'e> {
             progress,
             stop,
             pacer,
+            jobs: Semaphore::new(pace.jobs),
             has_had_an_answer: Cell::new(false),
             has_named_a_limit: Cell::new(false),
         }
@@ -137,22 +155,22 @@ impl<'e> Dispatcher<'e> {
 
     /// Sends the request, with retries. `acquire` is called before each attempt, and the guard that it returns is held
     /// while the request is under way. If `acquire` fails, the attempt is recorded as unanswered.
-    pub async fn deliver<Guard>(
+    pub async fn deliver<G: Guard>(
         &self,
         label: &EventLabel,
         probe: &ProbeRequest<'_>,
-        acquire: impl AsyncFn() -> Result<Guard, Reason>,
+        acquire: impl AsyncFn() -> Result<G, Reason>,
     ) -> Outcome {
         self.deliver_unless(label, probe, &acquire, |_| false).await.0
     }
 
     /// Does what `deliver` does, except that an answer for which `is_held_back` is true is not recorded. Such an answer
     /// is returned with the number of its attempt, so that the caller can complete and record it.
-    pub async fn deliver_unless<Guard>(
+    pub async fn deliver_unless<G: Guard>(
         &self,
         label: &EventLabel,
         probe: &ProbeRequest<'_>,
-        acquire: &impl AsyncFn() -> Result<Guard, Reason>,
+        acquire: &impl AsyncFn() -> Result<G, Reason>,
         is_held_back: impl Fn(&Outcome) -> bool,
     ) -> (Outcome, Option<u32>) {
         let stop = self.stop.before_sending(label.is_cleanup);
@@ -160,18 +178,29 @@ impl<'e> Dispatcher<'e> {
         // renewal would lose the only refresh token that still works.
         let creates = !probe.request.is_read() && (probe.extract.is_some() || label.role == Role::Setup);
         let interrupt = self.stop.in_flight(label.is_cleanup || creates || label.is_one_time);
-        let (mut retried, mut limited) = (0, Limited::default());
+        let (mut retried, mut resent, mut limited) = (0, 0, Limited::default());
         loop {
+            // A login runs on the job of the request that needs it.
+            let job = if label.role == Role::Login { None } else { self.jobs.acquire().await.ok() };
             let guard = if stop.is_cancelled() { Err(Reason::NotSent) } else { acquire().await };
             if guard.is_ok() {
                 self.pacer.wait_for_turn(stop).await;
             }
-            let mut outcome = match guard {
+            let mut outcome = match &guard {
                 Ok(_) if stop.is_cancelled() => Outcome::unanswered(Reason::NotSent),
-                Ok(_held) => self.prober.send(probe, interrupt).await,
-                Err(reason) => Outcome::unanswered(reason),
+                Ok(_) => self.prober.send(probe, interrupt).await,
+                Err(reason) => Outcome::unanswered(*reason),
             };
-            let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried + limited.times);
+            let is_certain = match guard.ok().map(|guard| guard.release(&outcome.observation, job)) {
+                Some(released) => released.await,
+                None => true,
+            };
+            let (answer, attempt) = (&mut outcome.observation, label.first_attempt + retried + resent + limited.times);
+            if !is_certain && may_be_sent_again(probe, answer) {
+                self.record(label, probe, attempt, outcome.observation);
+                resent += 1;
+                continue;
+            }
             if answer.access.is_answer() {
                 self.pacer.note_answer(&limited);
             }
@@ -257,4 +286,16 @@ impl<'e> Dispatcher<'e> {
             self.stop.stop();
         }
     }
+}
+
+/// A read can always be repeated. A write can be if it was turned away, and was not merely answered with a redirect
+/// that its sender expects.
+fn may_be_sent_again(probe: &ProbeRequest<'_>, answer: &Observation) -> bool {
+    let is_expected = |it: &Expectation| {
+        !it.declares_refusal() && answer.status.is_some_and(|status| it.accepts(status, answer.access))
+    };
+    probe.request.is_read()
+        || answer.reason == Some(Reason::NoSession)
+        || answer.access == Access::Refused
+        || (answer.access == Access::Other && !probe.expected.is_some_and(is_expected))
 }

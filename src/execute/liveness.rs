@@ -7,7 +7,7 @@ use super::plan::{Caller, Plan};
 use crate::judge::{is_undeclared_401, shows_death};
 use crate::ledger::{ResendReason, Role};
 use crate::observation::{Observation, Reason};
-use crate::suite::{Declaration, Identity};
+use crate::suite::{Declaration, Expectation, Identity};
 
 /// A read that serves everyone may be public, so several are tried.
 const MAX_CONTROLS_FOR_A_MAP_PROOF: usize = 10;
@@ -46,6 +46,16 @@ struct IdentityState<'d> {
     repeat_showed_death: bool,
 }
 
+impl IdentityState<'_> {
+    fn needs_an_answer_now(&self) -> bool {
+        self.may_log_in_again && self.may_be_dead
+    }
+}
+
+fn shows_no_credentials(answer: &Observation, expected: Option<&Expectation>) -> bool {
+    answer.reason == Some(Reason::NoSession) || is_undeclared_401(answer, expected)
+}
+
 pub struct LivenessTracker<'p> {
     plan: &'p Plan<'p>,
     /// The first write that could remove the object of a check.
@@ -78,6 +88,8 @@ impl<'p> LivenessTracker<'p> {
             if *proves_life && state.proof.is_none_or(|(earlier, _)| index < earlier) {
                 state.proof = Some((index, *caller));
             }
+            // A teardown cannot wait for a later step to find its sender signed out.
+            state.may_be_dead |= task.role == Role::Teardown && shows_no_credentials(answer, caller.expected);
             if matches!(task.role, Role::Proof | Role::Teardown | Role::Witness) {
                 continue;
             }
@@ -93,9 +105,9 @@ impl<'p> LivenessTracker<'p> {
             }
             let expected = caller.expected;
             // An unexpected refusal also calls for a repeat, because an owner's credential can expire too.
-            state.refused_since_repeat |= state.last_declared_refusal == Some(index) || answer.access.is_withheld();
+            state.refused_since_repeat |= task.may_withhold_from(caller) || answer.access.is_withheld();
             let lost_session = answer.reason == Some(Reason::NoSession);
-            state.may_be_dead |= lost_session || is_undeclared_401(answer, expected);
+            state.may_be_dead |= shows_no_credentials(answer, expected);
             let rests_on_absence = answer.access.is_served()
                 && expected.is_some_and(|expected| expected.declares_success() && expected.excludes_something());
             let is_doubtful =
@@ -121,6 +133,11 @@ impl<'p> LivenessTracker<'p> {
         self.identities[probe.1.identity].proof = Some(probe);
     }
 
+    /// Whether an identity that could log in again has drawn an answer that suggests it should.
+    pub fn needs_an_answer_now(&self) -> bool {
+        self.identities.iter().any(IdentityState::needs_an_answer_now)
+    }
+
     /// The repeats to send once every task before `next` is done.
     pub fn repeats_due_before(&mut self, next: usize) -> Vec<(Probe<'p>, ResendReason)> {
         let mut due = Vec::new();
@@ -129,8 +146,8 @@ impl<'p> LivenessTracker<'p> {
             let is_check = self.plan.tasks[proof.0].role != Role::Proof;
             let more_refusals_follow = state.last_declared_refusal.is_some_and(|last| last >= next);
             let is_before_first_write = self.first_write == Some(next) && (is_check || state.may_log_in_again);
-            let needs_answer_now = state.may_log_in_again && state.may_be_dead;
-            if needs_answer_now || if more_refusals_follow { is_before_first_write } else { state.refused_since_repeat }
+            if state.needs_an_answer_now()
+                || if more_refusals_follow { is_before_first_write } else { state.refused_since_repeat }
             {
                 state.refused_since_repeat = false;
                 let after_write = is_check && self.first_write.is_some_and(|write| write < next);

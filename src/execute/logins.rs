@@ -1,15 +1,18 @@
 //! Logs each identity in when it first has something to send, and again when its token is about to expire.
 
+use std::cell::Cell;
 use std::time::Instant;
 
-use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard, SemaphorePermit};
 
-use super::dispatch::Dispatcher;
+use super::dispatch::{Dispatcher, Guard};
 use super::login_attempt::{Attempt, Failure};
+use super::overlap::{Flight, Overlap};
+use super::plan::Task;
 use super::session_login;
 use crate::judge::LoginFailure;
-use crate::observation::Reason;
-use crate::suite::{Login, Secret};
+use crate::observation::{Observation, Reason};
+use crate::suite::{Identity, Login, Request, Secret};
 
 /// The requests that share one login under `reestablish: check`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,79 +46,127 @@ enum Phase {
 }
 
 /// Keeps an identity's credentials unchanged while a request is under way. A renewal waits for every guard, because it
-/// may revoke the old token. A session's guard is exclusive, because any answer may replace the cookie and so
-/// invalidate a concurrent request.
+/// may revoke the old token.
+#[derive(Default)]
 pub struct CredentialGuard<'l> {
     _shared: Option<RwLockReadGuard<'l, State>>,
     _exclusive: Option<RwLockWriteGuard<'l, State>>,
+    session: Option<SessionUse<'l>>,
+}
+
+struct SessionUse<'l> {
+    logins: &'l Logins<'l>,
+    identity: usize,
+    is_read: bool,
+    /// `None` if the request has the session to itself.
+    flight: Option<Flight<'l>>,
+}
+
+impl Guard for CredentialGuard<'_> {
+    async fn release(mut self, answer: &Observation, job: Option<SemaphorePermit<'_>>) -> bool {
+        let Some(SessionUse { logins, identity, is_read, flight }) = self.session.take() else { return true };
+        let (account, has_overlapped) = (&logins.accounts[identity], flight.is_some());
+        if answer.status.is_some() {
+            account.overlap.note_answer(is_read, logins.dispatcher.prober.has_rotated(identity));
+        }
+        drop((self, flight, job));
+        !has_overlapped || account.overlap.ends_without_rotation().await
+    }
+}
+
+#[derive(Default)]
+struct Account {
+    state: RwLock<State>,
+    overlap: Overlap,
+    sign_outs: Cell<u32>,
 }
 
 pub struct Logins<'l> {
     dispatcher: &'l Dispatcher<'l>,
-    states: Vec<RwLock<State>>,
+    accounts: Vec<Account>,
 }
 
 impl<'l> Logins<'l> {
     pub fn new(dispatcher: &'l Dispatcher<'l>) -> Self {
         Self {
             dispatcher,
-            states: dispatcher.suite.declaration.identities.values().map(|_| RwLock::default()).collect(),
+            accounts: dispatcher.suite.declaration.identities.values().map(|_| Account::default()).collect(),
         }
+    }
+
+    /// Whether some identity logs in afresh for each check and sequence, which then cannot overlap.
+    pub fn has_one_for_each_check(&self) -> bool {
+        let mut sessions = self.dispatcher.suite.declaration.identities.values().filter_map(Identity::session);
+        sessions.any(|session| session.each_check)
     }
 
     /// Logs the identity in if that is needed, and returns a guard to hold while its request is under way.
     pub async fn acquire(
         &self,
         identity: usize,
+        request: &Request,
         login_scope: LoginScope,
         is_cleanup: bool,
     ) -> Result<CredentialGuard<'_>, Reason> {
         let Some(login) = &self.dispatcher.suite.declaration.identities[identity].login else {
-            return Ok(CredentialGuard { _shared: None, _exclusive: None });
+            return Ok(CredentialGuard::default());
         };
-        let is_session = matches!(login, Login::Session(_));
-        let is_ready = |state: &State| match (&state.phase, login) {
-            (Phase::SignedIn { login_scope: used_in, .. }, Login::Session(session)) => {
+        let (account, is_read) = (&self.accounts[identity], request.is_read());
+        let session = if let Login::Session(session) = login { Some(session) } else { None };
+        let is_ready = |state: &State| match (&state.phase, session) {
+            (Phase::SignedIn { login_scope: used_in, .. }, Some(session)) => {
                 !session.each_check || *used_in == login_scope
             }
-            (Phase::SignedIn { renew_at, .. }, _) => renew_at.is_none_or(|due| Instant::now() < due),
+            (Phase::SignedIn { renew_at, .. }, None) => renew_at.is_none_or(|due| Instant::now() < due),
             (Phase::LockedOut, _) => true,
             _ => false,
         };
-        if !is_session && let Some(state) = Some(self.states[identity].read().await).filter(|state| is_ready(state)) {
-            return Ok(CredentialGuard { _shared: Some(state), _exclusive: None });
+        let may_overlap = || session.is_none_or(|session| !session.each_check && account.overlap.allows(is_read));
+        let guard = |shared: Option<_>, exclusive| {
+            let flight = || shared.as_ref().map(|_| account.overlap.start());
+            let session = session.map(|_| SessionUse { logins: self, identity, is_read, flight: flight() });
+            CredentialGuard { _shared: shared, _exclusive: exclusive, session }
+        };
+        if let Some(state) = Some(account.state.read().await).filter(|state| is_ready(state) && may_overlap()) {
+            return Ok(guard(Some(state), None));
         }
-        let mut state = self.states[identity].write().await;
+        let mut state = account.state.write().await;
         if !is_ready(&state) {
-            Box::pin(self.log_in(
-                Attempt { dispatcher: self.dispatcher, identity, is_cleanup },
-                login,
-                login_scope,
-                &mut state,
-            ))
-            .await?;
+            let attempt = Attempt { dispatcher: self.dispatcher, identity, is_cleanup };
+            Box::pin(self.log_in(attempt, login, login_scope, &mut state)).await?;
         }
-        Ok(if is_session {
-            CredentialGuard { _shared: None, _exclusive: Some(state) }
-        } else {
-            CredentialGuard { _shared: Some(state.downgrade()), _exclusive: None }
-        })
+        Ok(if may_overlap() { guard(Some(state.downgrade()), None) } else { guard(None, Some(state)) })
     }
 
     /// Whether the identity is revoked and its login was refused. Its requests then go out without credentials.
-    pub async fn is_locked_out(&self, identity: usize, login_scope: LoginScope) -> bool {
+    pub async fn is_locked_out(&self, identity: usize, request: &Request, login_scope: LoginScope) -> bool {
         let declared = &self.dispatcher.suite.declaration.identities[identity];
         declared.revoked
             && declared.login.is_some()
-            && Box::pin(self.acquire(identity, login_scope, false)).await.map(drop).is_ok()
-            && matches!(self.states[identity].read().await.phase, Phase::LockedOut)
+            && Box::pin(self.acquire(identity, request, login_scope, false)).await.map(drop).is_ok()
+            && matches!(self.accounts[identity].state.read().await.phase, Phase::LockedOut)
     }
 
     /// Makes the identity log in again before its next request.
     pub async fn sign_out(&self, identity: usize) {
-        let mut state = self.states[identity].write().await;
+        self.accounts[identity].sign_outs.update(|count| count + 1);
+        let mut state = self.accounts[identity].state.write().await;
         if !matches!(state.phase, Phase::Failed) {
             state.phase = Phase::SignedOut;
+        }
+    }
+
+    /// How often the task's callers have been signed out.
+    pub fn sign_outs(&self, task: &Task<'_>) -> u32 {
+        task.callers.iter().map(|caller| self.accounts[caller.identity].sign_outs.get()).sum()
+    }
+
+    pub async fn sign_out_unless_done_before(&self, task: &Task<'_>) {
+        let identities = &self.dispatcher.suite.declaration.identities;
+        for caller in task.callers.iter().filter(|caller| identities[caller.identity].login.is_some()) {
+            if self.accounts[caller.identity].sign_outs.get() == 0 {
+                self.sign_out(caller.identity).await;
+            }
         }
     }
 

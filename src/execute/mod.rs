@@ -7,6 +7,7 @@ mod dispatch;
 mod liveness;
 mod login_attempt;
 mod logins;
+mod overlap;
 mod pace;
 mod pages;
 mod plan;

@@ -1,6 +1,6 @@
 //! Follows the pages of a list until the last one, or until nothing that is sought could change the verdict.
 
-use super::dispatch::{Dispatcher, EventLabel};
+use super::dispatch::{Dispatcher, EventLabel, Guard};
 use crate::ledger::Role;
 use crate::observation::{Observation, Reason};
 use crate::probe::{Continuation, Outcome, Page, Pager, ProbeRequest, Sought};
@@ -9,11 +9,11 @@ use crate::text::Name;
 
 /// Sends the request and follows its pages. Each later page is recorded as an event of its own. The probe's event comes
 /// last, and includes the rows and the sought markers of all pages. If `role_of` is given, it chooses that event's role.
-pub async fn deliver<Guard>(
+pub async fn deliver<G: Guard>(
     dispatcher: &Dispatcher<'_>,
     label: &EventLabel,
     probe: &ProbeRequest<'_>,
-    acquire: &impl AsyncFn() -> Result<Guard, Reason>,
+    acquire: &impl AsyncFn() -> Result<G, Reason>,
     role_of: Option<&dyn Fn(&Observation) -> Role>,
 ) -> Outcome {
     let has_more_pages = |outcome: &Outcome| outcome.continuation.is_some() && outcome.observation.scan_complete;
@@ -46,11 +46,11 @@ impl Search<'_> {
         markers.any(|marker| !so_far.saw(marker)) || (tests_rows && !so_far.has_foreign_rows())
     }
 
-    async fn read_later_pages<Guard>(
+    async fn read_later_pages<G: Guard>(
         &self,
         dispatcher: &Dispatcher<'_>,
         label: &EventLabel,
-        acquire: &impl AsyncFn() -> Result<Guard, Reason>,
+        acquire: &impl AsyncFn() -> Result<G, Reason>,
         mut continuation: Option<Continuation>,
         combined: &mut Observation,
     ) -> Result<(), Reason> {

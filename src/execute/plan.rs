@@ -1,5 +1,6 @@
 //! The requests that a command wants sent. Identities are given by their position in the declaration.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::ledger::Role;
@@ -161,6 +162,11 @@ impl<'d> Task<'d> {
         matches!(self.role, Role::Setup | Role::Assert | Role::Teardown)
     }
 
+    /// Whether the task is part of a sequence that may run beside others.
+    pub fn is_concurrent(&self) -> bool {
+        matches!(self.unit, Some(Unit::Sequence(sequence)) if sequence.concurrent)
+    }
+
     /// Whether the task changes nothing and no later request depends on it. Such a task may run beside others and be
     /// sent again.
     pub fn is_independent_read(&self) -> bool {
@@ -169,10 +175,17 @@ impl<'d> Task<'d> {
 }
 
 impl<'d> Plan<'d> {
-    /// Splits the plan into stages, whose tasks may run concurrently. A stage is the identities' own probes, a series
-    /// of reads, or a single write or step.
+    /// Splits the plan into stages, which follow one another. A stage is the identities' own probes, a series of reads,
+    /// a series of concurrent sequences, or a single write or step.
     pub fn stages(&self) -> impl Iterator<Item = &[Task<'d>]> {
-        self.tasks.chunk_by(|a, b| a.role == b.role && a.is_independent_read() && b.is_independent_read())
+        // The objects of the checks are gone before any other sequence begins.
+        let checks = self.units.iter().filter(|unit| matches!(unit, Unit::Check(_)));
+        let used: HashSet<&Name> = checks.filter_map(|check| check.sequence()).collect();
+        let is_for_checks = move |task: &Task<'_>| task.sequence().is_some_and(|id| used.contains(id));
+        self.tasks.chunk_by(move |a, b| {
+            (a.role == b.role && a.is_independent_read() && b.is_independent_read())
+                || (a.is_concurrent() && b.is_concurrent() && is_for_checks(a) == is_for_checks(b))
+        })
     }
 
     pub fn writes(&self) -> impl Iterator<Item = &Task<'d>> {

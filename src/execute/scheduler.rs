@@ -1,10 +1,14 @@
 //! Runs a plan's tasks in order. After a stop, the scheduler still visits the remaining tasks and records them as not
 //! sent, so teardown runs however the run ends.
 
+use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use futures_util::{StreamExt, stream};
+use tokio::sync::RwLock;
 
 use super::dispatch::{Dispatcher, EventLabel};
 use super::liveness::{CallerResult, LivenessTracker, Probe, Relogin};
@@ -13,11 +17,14 @@ use super::plan::{Plan, Task};
 use super::second_round::SecondRound;
 use super::send_task::{Sending, TaskSender};
 use crate::gate::Ending;
-use crate::judge::{control_access, proves_life};
+use crate::judge::{control_access, proves_life, step_holds};
 use crate::ledger::{ResendReason, Role};
-use crate::observation::{Access, Observation};
+use crate::observation::{Access, Observation, Reason};
 use crate::runtime::Signals;
 use crate::text::Name;
+
+/// A session's answer waits for the requests that overlapped with it, and meanwhile another task uses its job.
+const TASKS_PER_JOB_WITH_SESSIONS: usize = 2;
 
 pub struct Scheduler<'d> {
     plan: &'d Plan<'d>,
@@ -26,6 +33,11 @@ pub struct Scheduler<'d> {
     second_round: SecondRound<'d>,
     /// The position of each sequence's first task, by the sequence's id.
     sequence_starts: HashMap<&'d Name, usize>,
+    liveness: RefCell<LivenessTracker<'d>>,
+    /// Each step shares this lock until its answer is noted. A new login takes it alone, or it could vouch for an
+    /// answer that was still on its way from the dead one.
+    steps_under_way: RwLock<()>,
+    tasks_at_once: usize,
 }
 
 /// The answers to one task: one for each of its callers, and then one for each of its controls.
@@ -34,11 +46,29 @@ struct Answers {
     observations: Vec<Observation>,
 }
 
+/// Whether the task's only caller was told no, in a way that its step does not allow for.
+fn was_turned_away(task: &Task<'_>, answers: &Answers) -> bool {
+    let is_a_no = |answer: &Observation| answer.access.is_withheld() || answer.reason == Some(Reason::NoSession);
+    let mut answered = task.callers.iter().filter_map(|caller| caller.expected).zip(&answers.observations);
+    answered.any(|(expected, answer)| is_a_no(answer) && !step_holds(expected, answer))
+}
+
 impl<'d> Scheduler<'d> {
     pub fn new(plan: &'d Plan<'d>, dispatcher: &'d Dispatcher<'d>) -> Self {
         let in_sequences = plan.tasks.iter().enumerate().filter_map(|(index, task)| Some((task.sequence()?, index)));
         let (sender, second_round) = (TaskSender::new(plan, dispatcher), SecondRound::new(dispatcher));
-        Self { plan, dispatcher, sender, second_round, sequence_starts: in_sequences.rev().collect() }
+        let (jobs, declaration) = (dispatcher.pace.jobs, &dispatcher.suite.declaration);
+        let has_sessions = declaration.identities.values().any(|identity| identity.session().is_some());
+        Self {
+            plan,
+            dispatcher,
+            sender,
+            second_round,
+            sequence_starts: in_sequences.rev().collect(),
+            liveness: LivenessTracker::new(plan, declaration).into(),
+            steps_under_way: RwLock::default(),
+            tasks_at_once: if has_sessions && jobs > 1 { jobs * TASKS_PER_JOB_WITH_SESSIONS } else { jobs },
+        }
     }
 
     /// After a signal, teardown is sent and the rest is recorded as not sent. A second signal ends teardown too.
@@ -57,39 +87,103 @@ impl<'d> Scheduler<'d> {
             dispatcher.progress.notice("the target did not answer within --wait-for-target");
         }
         dispatcher.progress.starting(self.plan.requests());
-        let jobs = dispatcher.pace.jobs;
-        let mut liveness = LivenessTracker::new(self.plan, &dispatcher.suite.declaration);
         let (mut next, mut waiting) = (0, Vec::new());
         for stage in self.plan.stages() {
-            let tasks = stream::iter(next..next + stage.len()).map(async |index| match self.send_task(index).await {
-                answers if self.has_gaps(&answers) => Err(answers),
-                answers => Ok((index, self.finish(answers).await)),
-            });
-            let mut results = tasks.buffer_unordered(jobs);
-            while let Some(result) = results.next().await {
-                result.map_or_else(|answers| waiting.push(answers), |(index, callers)| liveness.note(index, &callers));
+            let tasks = next..next + stage.len();
+            next = tasks.end;
+            if stage[0].is_independent_read() {
+                self.send_reads(tasks, &mut waiting).await;
+            } else {
+                self.send_sequences(tasks).await;
             }
-            next += stage.len();
-            // A read cannot wait beyond the next write or step, which may remove its object.
-            let may_wait =
-                stage[0].is_independent_read() && self.plan.tasks.get(next).is_some_and(Task::is_independent_read);
-            if !may_wait && !waiting.is_empty() {
-                self.second_round.after_a_pause(async || self.fill_gaps(&mut waiting).await).await;
-                for answers in waiting.drain(..) {
-                    liveness.note(answers.task, &self.finish(answers).await);
-                }
+            self.seek_proofs().await;
+            self.confirm_life(next).await;
+        }
+    }
+
+    /// `waiting` holds the reads that await their second round.
+    async fn send_reads(&self, tasks: Range<usize>, waiting: &mut Vec<Answers>) {
+        let send = async |index| match self.send_task(index).await {
+            answers if self.has_gaps(&answers) => Some(answers),
+            answers => {
+                self.finish(answers).await;
+                None
             }
-            self.seek_proofs(&mut liveness).await;
-            let repeats = stream::iter(liveness.repeats_due_before(next));
-            let repeats = repeats.map(async |(proof, occasion)| {
-                (proof.1.identity, occasion, self.resend(proof, Role::Proof, occasion).await)
-            });
-            for (identity, occasion, answer) in repeats.buffer_unordered(jobs).collect::<Vec<_>>().await {
-                liveness.note_repeat(identity, occasion, &answer);
+        };
+        let mut results = stream::iter(tasks.clone()).map(send).buffer_unordered(self.tasks_at_once);
+        while let Some(unanswered) = results.next().await {
+            waiting.extend(unanswered);
+        }
+        // A read cannot wait beyond the next write or step, which may remove its object.
+        if !self.plan.tasks.get(tasks.end).is_some_and(Task::is_independent_read) {
+            self.finish_after_a_second_round(waiting).await;
+        }
+    }
+
+    async fn finish_after_a_second_round(&self, waiting: &mut Vec<Answers>) {
+        if !waiting.is_empty() {
+            self.second_round.after_a_pause(async || self.fill_gaps(waiting).await).await;
+        }
+        for answers in waiting.drain(..) {
+            self.finish(answers).await;
+        }
+    }
+
+    /// Sends each sequence's tasks in order, and the sequences beside each other. A write by itself is the simplest case.
+    async fn send_sequences(&self, tasks: Range<usize>) {
+        let positions = Vec::from_iter(tasks.clone());
+        let sequences = positions.chunk_by(|a, b| self.plan.tasks[*a].sequence() == self.plan.tasks[*b].sequence());
+        let mut sequences = Vec::from_iter(sequences);
+        let at_once = if self.sender.logins.has_one_for_each_check() { 1 } else { self.tasks_at_once };
+        // The longest goes first, so that it does not run on alone at the end.
+        sequences.sort_by_key(|steps| Reverse(if at_once > 1 { steps.len() } else { 0 }));
+        let send = async |steps: &[usize]| {
+            for index in steps {
+                self.send_step(*index, tasks.start + 1).await;
             }
-            for relogin in liveness.relogins() {
-                self.log_in_again(relogin).await;
+        };
+        stream::iter(sequences).for_each_concurrent(at_once, send).await;
+    }
+
+    /// `next` is the position before which every task is known to be done.
+    async fn send_step(&self, index: usize, next: usize) {
+        let (task, logins) = (&self.plan.tasks[index], &self.sender.logins);
+        for is_the_first_try in [true, false] {
+            let under_way = self.steps_under_way.read().await;
+            let (sign_outs, answers) = (logins.sign_outs(task), self.send_task(index).await);
+            let is_unclean = task.role == Role::Teardown && is_the_first_try && was_turned_away(task, &answers);
+            if self.has_gaps(&answers) {
+                self.finish_after_a_second_round(&mut vec![answers]).await;
+            } else {
+                self.finish(answers).await;
             }
+            drop(under_way);
+            if (task.is_concurrent() || is_unclean) && self.liveness.borrow().needs_an_answer_now() {
+                let _alone = self.steps_under_way.write().await;
+                self.confirm_life(next).await;
+            }
+            if is_unclean && self.dispatcher.stop.has_stopped() {
+                // A request that was given up may have taken the session's next cookie with it.
+                logins.sign_out_unless_done_before(task).await;
+            }
+            if !is_unclean || logins.sign_outs(task) == sign_outs {
+                return;
+            }
+        }
+    }
+
+    /// Repeats the proofs that are due before the task at `next`, and logs in again whoever they show to be dead.
+    async fn confirm_life(&self, next: usize) {
+        let repeats = stream::iter(self.liveness.borrow_mut().repeats_due_before(next));
+        let repeats = repeats.map(async |(proof, occasion)| {
+            (proof.1.identity, occasion, self.resend(proof, Role::Proof, occasion).await)
+        });
+        for (identity, occasion, answer) in repeats.buffer_unordered(self.tasks_at_once).collect::<Vec<_>>().await {
+            self.liveness.borrow_mut().note_repeat(identity, occasion, &answer);
+        }
+        let relogins = self.liveness.borrow_mut().relogins();
+        for relogin in relogins {
+            self.log_in_again(relogin).await;
         }
     }
 
@@ -158,12 +252,12 @@ impl<'d> Scheduler<'d> {
             }
             filled
         };
-        let rounds = stream::iter(waiting).map(fill).buffer_unordered(self.dispatcher.pace.jobs);
+        let rounds = stream::iter(waiting).map(fill).buffer_unordered(self.tasks_at_once);
         rounds.fold(false, async |any, filled| any || filled).await
     }
 
-    /// Sends the task's follow-ups. Returns the result of each signed-in caller, with whether it proves life.
-    async fn finish(&self, Answers { task: index, mut observations }: Answers) -> Vec<CallerResult<'d>> {
+    /// Sends the task's follow-ups, and notes what each signed-in caller's answer says about its life.
+    async fn finish(&self, Answers { task: index, mut observations }: Answers) {
         let (task, dispatcher) = (&self.plan.tasks[index], self.dispatcher);
         let identities = &dispatcher.suite.declaration.identities;
         let controls = observations.split_off(task.callers.len());
@@ -193,7 +287,7 @@ impl<'d> Scheduler<'d> {
             result.proves_life =
                 task.is_independent_read() && proves_life(result.answer.access, control, withheld_from_anonymous);
         }
-        results
+        self.liveness.borrow_mut().note(index, &results);
     }
 
     /// Sends a read that later work depends on. If it goes unanswered, its second round follows straight away.
@@ -211,10 +305,11 @@ impl<'d> Scheduler<'d> {
 
     /// Sends controls on the reads that could prove an identity live. A map has no expectations, so only its answers
     /// show where a control is needed.
-    async fn seek_proofs(&self, liveness: &mut LivenessTracker<'d>) {
+    async fn seek_proofs(&self) {
         let identities = &self.dispatcher.suite.declaration.identities;
         let mut sent: HashMap<_, Access> = HashMap::new();
-        for reads in liveness.proof_candidates() {
+        let candidates = self.liveness.borrow_mut().proof_candidates();
+        for reads in candidates {
             for (index, caller) in reads {
                 let (task, identity) = (&self.plan.tasks[index], &identities[caller.identity]);
                 if let Entry::Vacant(unsent) = sent.entry((index, identity.shape)) {
@@ -227,7 +322,7 @@ impl<'d> Scheduler<'d> {
                     unsent.insert(control_access(&answer.await, identity));
                 }
                 if sent[&(index, identity.shape)].is_withheld() {
-                    liveness.note_proof((index, caller));
+                    self.liveness.borrow_mut().note_proof((index, caller));
                     break;
                 }
             }
@@ -243,7 +338,7 @@ impl<'d> Scheduler<'d> {
         let Some((doubtful, proof)) = relogin.repeats else { return };
         let reads = stream::iter(doubtful);
         reads
-            .for_each_concurrent(dispatcher.pace.jobs, async |probe| {
+            .for_each_concurrent(self.tasks_at_once, async |probe| {
                 _ = self.resend(probe, self.plan.tasks[probe.0].role, ResendReason::AfterLogin).await
             })
             .await;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::dispatch::{Dispatcher, EventLabel};
-use super::logins::{LoginScope, Logins};
+use super::logins::{CredentialGuard, LoginScope, Logins};
 use super::plan::{Caller, FollowUp, Inspector, Plan, Task};
 use super::sequence_state::SequenceState;
 use super::{pages, wait};
@@ -61,7 +61,7 @@ impl<'t> TaskSender<'t> {
     pub async fn send(&self, task: &Task<'_>, label: &EventLabel, sending: Sending<'_>) -> Observation {
         let Sending { sender, caller, login_scope } = sending;
         let sender = match sender {
-            Sender::Identity(identity) if self.logins.is_locked_out(identity, login_scope).await => {
+            Sender::Identity(identity) if self.logins.is_locked_out(identity, task.request, login_scope).await => {
                 Sender::Stripped(identity)
             }
             _ => sender,
@@ -85,8 +85,10 @@ impl<'t> TaskSender<'t> {
         };
         let acquire = async || match (obstacle, caller) {
             (Some(reason), _) => Err(reason),
-            (None, Some(caller)) => self.logins.acquire(caller.identity, login_scope, label.is_cleanup).await.map(Some),
-            (None, None) => Ok(None),
+            (None, Some(caller)) => {
+                self.logins.acquire(caller.identity, task.request, login_scope, label.is_cleanup).await
+            }
+            (None, None) => Ok(CredentialGuard::default()),
         };
         let may_wait =
             caller.is_some() && task.request.is_read() && label.occasion.is_none() && task.role != Role::Mutant;

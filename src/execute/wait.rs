@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::dispatch::{Dispatcher, EventLabel};
+use super::dispatch::{Dispatcher, EventLabel, Guard};
 use super::pace::backoff;
 use super::pages;
 use super::plan::Wait;
@@ -15,11 +15,11 @@ use crate::probe::{Outcome, ProbeRequest};
 const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 /// Sends the read until its answer is final. The earlier answers are recorded with the role `wait`, and are not judged.
-pub async fn deliver<Guard>(
+pub async fn deliver<G: Guard>(
     dispatcher: &Dispatcher<'_>,
     label: &EventLabel,
     probe: &ProbeRequest<'_>,
-    acquire: &impl AsyncFn() -> Result<Guard, Reason>,
+    acquire: &impl AsyncFn() -> Result<G, Reason>,
     wait: Wait,
 ) -> Outcome {
     let (deadline, sought, expected) = (Instant::now() + wait.length, (probe.sought)(), probe.expected);

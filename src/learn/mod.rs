@@ -7,6 +7,7 @@ mod analysis;
 mod call;
 mod candidates;
 mod catalogue;
+mod concurrency;
 mod csrf;
 mod decisions;
 mod described;
@@ -177,6 +178,10 @@ impl Learner<'_> {
             if runs == MAX_PROPOSALS
                 || !round.as_ref().is_some_and(|it| self.drop_what_cannot_be_judged(&sequences, it))
             {
+                let file = match &round {
+                    Some(round) => concurrency::mark(file, round, self.replayer)?,
+                    None => file,
+                };
                 return Ok((sequences, file, round));
             }
         }

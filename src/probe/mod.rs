@@ -24,6 +24,7 @@ mod pager;
 mod probe_request;
 mod prober;
 mod response;
+mod rotation;
 mod rows;
 mod sender_headers;
 mod session_state;

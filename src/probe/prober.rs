@@ -104,6 +104,10 @@ impl<'s> Prober<'s> {
         self.sessions[identity].borrow_mut().bearer = Some(bearer);
     }
 
+    pub fn has_rotated(&self, identity: usize) -> bool {
+        self.sessions[identity].borrow().rotation.count > 0
+    }
+
     /// Returns the first of these captures that the identity's session lacks.
     pub fn missing_capture<'c>(
         &self,
@@ -145,6 +149,8 @@ impl<'s> Prober<'s> {
             Ok(outgoing) => outgoing,
             Err(reason) => return Outcome::unanswered(reason),
         };
+        let rotations =
+            self.session_of(probe).map_or(0, |(identity, _)| self.sessions[identity].borrow().rotation.count);
         let rules = Rules::new(self.suite, probe.request);
         // A digest would let someone confirm a guess at a token or a captured value.
         let yields_secrets = probe.extract.is_some() || matches!(probe.sender, Sender::LoggingIn(..));
@@ -189,7 +195,7 @@ impl<'s> Prober<'s> {
         };
         let duration_us = Some(started.elapsed().as_micros() as u64);
         let mut outcome = match head {
-            Some(head) => self.read(probe, &rules, head, body, failure),
+            Some(head) => self.read(probe, &rules, head, body, failure, rotations),
             None => Outcome::unanswered(failure.unwrap_or(Reason::Connection)),
         };
         outcome.observation.duration_us = duration_us;
@@ -220,6 +226,7 @@ impl<'s> Prober<'s> {
         head: Head,
         body: Body<'_>,
         failure: Option<Reason>,
+        rotations_when_sent: u32,
     ) -> Outcome {
         let values = &self.suite.values;
         let (url, headers) = head.headers.unzip();
@@ -232,7 +239,9 @@ impl<'s> Prober<'s> {
             failure,
             json: OnceCell::new(),
         };
-        if let Some(((identity, session), url)) = self.session_of(probe).zip(url.as_ref()) {
+        if let Some(((identity, session), url)) = self.session_of(probe).zip(url.as_ref())
+            && !self.sessions[identity].borrow().rotation.outranks(rotations_when_sent, head.status)
+        {
             let login_step = if let Sender::LoggingIn(_, step) = probe.sender { Some(step) } else { None };
             self.sessions[identity].borrow_mut().update(session, url, &received, login_step, self.suite);
         }

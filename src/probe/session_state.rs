@@ -9,6 +9,7 @@ use super::capture::{captured, cookie_value};
 use super::fake_credential::made_up;
 use super::fill::{Captured, CapturedValues, Filler};
 use super::response::{Received, set_cookies};
+use super::rotation::Rotation;
 use crate::suite::{Capture, Established, Secret, Session, Suite, is_loopback};
 
 #[derive(Default)]
@@ -18,6 +19,7 @@ pub struct SessionState {
     of_providers: HashMap<(String, String), ProviderCookie>,
     captured: CapturedValues,
     pub bearer: Option<Secret>,
+    pub rotation: Rotation,
 }
 
 struct ProviderCookie {
@@ -63,6 +65,14 @@ impl SessionState {
             if let Some(value) = captured(received, capture, filler) {
                 self.captured.insert(name.clone(), Some(value));
             }
+        }
+        let cookies = self.jar.iter_unexpired().map(|cookie| (cookie.name().to_owned(), cookie.value().to_owned()));
+        let captures =
+            self.captured.iter().filter_map(|(name, it)| Some((name.clone(), it.as_ref()?.text.expose().to_owned())));
+        let credentials = cookies.chain(captures).collect();
+        match login_step {
+            Some(_) => self.rotation.note_login(credentials),
+            None => self.rotation.note_answer(credentials, received.status),
         }
     }
 

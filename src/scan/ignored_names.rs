@@ -30,7 +30,7 @@ impl IgnoredNames {
     fn cover(&mut self, words: &[&str], file: &str) -> bool {
         let paths = || file.match_indices('/').map(|(end, _)| &file[..end]).chain([file]);
         let matching = self.0.iter_mut().filter(|name| {
-            words.iter().any(|word| word.eq_ignore_ascii_case(&name.written))
+            words.iter().any(|word| word.eq_ignore_ascii_case(&name.written) || name.pattern.is_match(word))
                 || paths().any(|path| name.pattern.is_match(path))
         });
         matching.map(|name| name.is_used = true).count() > 0

@@ -62,6 +62,15 @@ pub fn is_a_signature(name: &str) -> bool {
     has_word(name, "signature sig hmac mac hash digest")
 }
 
+pub fn verifies_a_signature(function: &str) -> bool {
+    has_word(function, "verify") && has_word(function, "signature")
+}
+
+/// Whether a setting chooses between two versions of the code, both of which are meant to be guarded.
+pub fn is_a_feature_flag(setting: &str) -> bool {
+    has_word(setting, "feature flag ff experiment experimental beta new legacy rollout v2 v3")
+}
+
 pub fn holds_settings(name: &str) -> bool {
     has_word(name, "env config")
 }

@@ -3,7 +3,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use super::analysis::Analysis;
+use super::name_heuristics::is_an_id;
 use super::trace::{Access, Operation, TracedEndpoint};
 
 /// For each thing, the places at which one version has it.
@@ -39,9 +42,18 @@ fn endpoint_key(endpoint: &TracedEndpoint, file: &str) -> (String, Vec<String>) 
 }
 
 fn exposure_key(endpoint: &TracedEndpoint, file: &str, access: &Access) -> (String, Vec<String>) {
-    let column = if access.operation == Operation::Insert { access.columns.join(",") } else { String::new() };
-    let thing = format!("{} {} {} {column}", endpoint_key(endpoint, file).0, access.operation, access.model);
-    (thing, endpoint.trace.key_names(access.keys).map(|key| format!("{file} {key}")).collect())
+    let kind = |access: &Access| {
+        let selector = match access.operation {
+            Operation::Insert => access.columns.join(","),
+            _ => access.columns.iter().any(|column| is_an_id(column)).to_string(),
+        };
+        format!("{} {} {selector}", access.operation, access.model)
+    };
+    // A second query of the same kind may do far more than the first.
+    let alike: IndexSet<_> = endpoint.trace.exposed().filter(|it| kind(it) == kind(access)).map(|it| it.site).collect();
+    let number = alike.get_index_of(&access.site).unwrap_or_default();
+    let thing = format!("{} {}", endpoint_key(endpoint, file).0, kind(access));
+    (thing, endpoint.trace.key_names(access.keys).map(|key| format!("{file} {key} {number}")).collect())
 }
 
 impl Version {

@@ -1,5 +1,7 @@
 //! What following an endpoint through the source found: its inputs, its queries and its gaps.
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -166,6 +168,8 @@ pub struct Trace {
     pub implications: Vec<Implication>,
     /// The indices in `accesses` of the untied reads. A read's index here is its bit.
     pub reads: Vec<usize>,
+    /// For each package, the untied reads whose rows it was given, and whether it writes to the response.
+    pub held_by_packages: HashMap<String, (Bits, bool)>,
     pub gaps: Vec<Gap>,
     /// Whether the handler passes the request to a router whose routes are endpoints themselves.
     pub delegates: bool,

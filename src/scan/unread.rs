@@ -22,13 +22,12 @@ pub struct UnreadRoutes {
 }
 
 /// Each framework of JavaScript, with the packages that only its servers import.
-const BY_PACKAGE: [(&str, &str); 11] = [
+const BY_PACKAGE: [(&str, &str); 10] = [
     ("ts-rest", "@ts-rest/(express|fastify|next|nest|serverless)"),
     (
         "GraphQL",
         r"@apollo/server|apollo-server(-\w+)?|graphql-(yoga|http)|(express|type)-graphql|mercurius|@pothos/core",
     ),
-    ("Fastify", "fastify|fastify-plugin"),
     ("Koa", "@koa/router|koa-router|koa-route"),
     ("hapi", "@hapi/hapi"),
     ("Elysia", "elysia"),
@@ -40,20 +39,35 @@ const BY_PACKAGE: [(&str, &str); 11] = [
 ];
 
 /// Each framework of JavaScript, with patterns that must all occur in a file's path or text.
-const BY_CONVENTION: [(&str, &[&str]); 7] = [
+const BY_CONVENTION: [(&str, &[&str]); 10] = [
     (
         "Remix",
         &[
-            r"\A.*\bapp/(routes/|root\.)|@remix-run/|/\+types/",
-            r"^\s*export\s+((async\s+)?(function|const|let)\s+|\{[^}]*\b)(loader|action)\b",
+            r#"\A.*\bapp/(routes/|root\.)|@remix-run/|/\+types/|FunctionArgs\b[^;]*["']react-router["']"#,
+            r"^\s*export\s+(((async\s+)?function\s+|\{[^}]*\b)(loader|action)\b|const\s+(loader|action)\s*(:|=\s*[\w(]))",
         ],
     ),
     ("NestJS", &["@nestjs/", r"@(Controller|Resolver)\("]),
     ("SvelteKit", &[r"\A.*\+((page|layout)\.)?server\.\w+$"]),
-    ("Nuxt", &[r"^[^/*\n]*\b(defineEventHandler|defineCachedEventHandler)\b\s*[(<]"]),
-    ("Astro", &[r#"\bAPI(Route|Context)\b[^;]*from\s*["']astro["']|from\s*["']astro:actions["']"#]),
-    ("TanStack", &["@tanstack/", r"\b(createServerFn|createServerFileRoute|createAPIFileRoute)\("]),
-    ("Lambda", &[r"\bAPIGatewayProxy(Event|Handler)", r"^\s*export\b"]),
+    ("Nuxt", &[r"^[^/*\n]*\b(define(Cached)?EventHandler|default\s+eventHandler)\b\s*[(<]"]),
+    (
+        "Astro",
+        &[
+            r#"\bAPI(Route|Context)\b[^;]*["']astro["']|["']astro:actions["']|\A.*\bsrc/pages/"#,
+            r"^\s*export\s+((async\s+)?function|const)\s+(GET|POST|PUT|PATCH|DELETE|ALL|server)\b",
+        ],
+    ),
+    ("TanStack", &["@tanstack/", r"\bcreate(ServerFn|ServerFileRoute|APIFileRoute)\(|\bserver:\s*\{[^}]*\bhandlers\b"]),
+    ("Lambda", &[r"\bAPIGatewayProxy(Event|Handler)|\bevent\.(pathParameters|queryStringParameters|httpMethod)\b"]),
+    (
+        "Fastify",
+        &[r#"^[^/*\n]*["']fastify(-plugin)?["']"#, r#"\.route\(|\.(get|post|put|patch|delete)(<[^(]*>)?\(\s*["'`]/"#],
+    ),
+    ("Bun", &[r"^[^/*\n]*\bBun\.serve\(", r"\broutes\b|\.pathname\b"]),
+    (
+        "Node",
+        &[r"^[^/*\n]*\bcreateServer\(\s*(async\s*)?(\(|function\b)", r"\.url(\s*===|\.(startsWith|match|split)\()"],
+    ),
 ];
 
 /// Each language, with its extension and the patterns of which any declares a route in its common frameworks.
@@ -63,15 +77,15 @@ const BY_LANGUAGE: [(&str, &[&str], &[&str]); 9] = [
         &["py"],
         &[
             r#"^\s*@[\w.]+\.(get|post|put|patch|delete|route|api_route)\(\s*(path=)?[rf]?["'][/"']"#,
-            r"^urlpatterns\b|\.add_(url_rule|api_route|route|routes|resource)\(",
-            r"^\s*(from|import)\s+(fastapi|flask|starlette|sanic|litestar|falcon|bottle|tornado\.web)\b",
+            r"^urlpatterns\b|router\.add_(get|post|put|patch|delete)\(|\.add_(url_rule|api_route|route|routes|resource)\(",
+            r"^\s*(from|import)\s+(aiohttp\.web|aiohttp\s+import\s+web|fastapi|flask|starlette|sanic|litestar|falcon|bottle|tornado\.web)\b",
         ],
     ),
     (
         "Go",
         &["go"],
         &[
-            r#"\.(HandleFunc|Handle|Route|GET|POST|PUT|PATCH|DELETE|Get|Post|Put|Patch|Delete)\(\s*"([A-Z]+ )?/"#,
+            r#"\.(HandleFunc|Handle|Route|GET|POST|PUT|PATCH|DELETE|Get|Post|Put|Patch|Delete)\(\s*"([A-Z]+ )?/[^"]*"\s*,"#,
             r"\bhttp\.ResponseWriter\b|\*(gin\.Context|fiber\.Ctx)\b|\becho\.Context\b",
         ],
     ),
@@ -131,7 +145,9 @@ impl Detector {
 }
 
 fn is_a_dependency(path: &str) -> bool {
-    path.split('/').any(|part| ["vendor", "site-packages"].contains(&part))
+    // A vendored file lies in a folder of its own package.
+    let mut from_the_folder = path.split('/').skip_while(|part| !["vendor", "site-packages"].contains(part));
+    from_the_folder.nth(2).is_some()
 }
 
 pub fn find(root: &Path) -> Vec<UnreadRoutes> {

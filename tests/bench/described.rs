@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 
 use crate::advisories::applications::{BEARER, GITEA, LANGFLOW};
-use crate::advisories::{Application, Cell, boundaries, showing};
-use crate::trial::{Run, Source, Trial};
+use crate::advisories::{Application, boundaries, showing};
+use crate::trial::{Source, Trial};
 
 const APPLICATIONS: [Application; 4] = [
     GITEA,
@@ -26,11 +26,7 @@ pub fn main() {
             ["tested", "public", "untested", "left_behind"].map(|key| operations[key].as_array().unwrap().len());
         let openings =
             report["openings"].as_array().unwrap().iter().flat_map(|it| it["steps"].as_array().unwrap()).count();
-        let outcome = |run: &Run| {
-            let of_cell = |it: &Cell| (it.subject.clone(), it.identity.clone(), it.is_a_boundary, it.verdict.clone());
-            (run.exit_code, run.cells.iter().map(of_cell).collect::<std::collections::BTreeSet<_>>())
-        };
-        let ((refused, writes), agree) = (boundaries(&first.cells), outcome(first) == outcome(second));
+        let ((refused, writes), agree) = (boundaries(&first.cells), first.agrees_with(second));
         println!(
             "| {} | {} | {tested} | {refused} | {writes} | {public} | {excused} | {openings} | {left_behind} | {agree} | {learn_seconds:.0} | {:.0} |",
             application.name, operations["described"], first.seconds

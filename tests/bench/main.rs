@@ -9,6 +9,7 @@ mod forge;
 mod history;
 mod http;
 mod hurl;
+mod jobs;
 mod large_body;
 mod learn;
 mod machine;
@@ -17,16 +18,20 @@ mod nginx;
 mod noise;
 mod noise_table;
 mod scan;
+mod schedule;
+mod shop;
 mod throughput;
 mod triage;
 mod trial;
 mod viewer;
 
-const BENCHMARKS: [(&str, fn()); 11] = [
+const BENCHMARKS: [(&str, fn()); 13] = [
     ("noise", noise_table::main),
     ("history", history::main),
     ("viewer", viewer::main),
     ("throughput", throughput::main),
+    ("schedule", schedule::main),
+    ("jobs", jobs::main),
     ("large-body", large_body::main),
     ("description", description::main),
     ("learn", learn::main),

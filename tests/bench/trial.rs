@@ -1,5 +1,6 @@
 //! Learns a suite on a newly started application, and runs it there.
 
+use std::collections::BTreeSet;
 use std::process::{Command, Output};
 use std::time::Instant;
 
@@ -31,9 +32,24 @@ pub struct Run {
     pub cells: Vec<Cell>,
 }
 
+impl Run {
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let outcome = |run: &Self| {
+            let of_cell = |it: &Cell| (it.subject.clone(), it.identity.clone(), it.is_a_boundary, it.verdict.clone());
+            (run.exit_code, run.cells.iter().map(of_cell).collect::<BTreeSet<_>>())
+        };
+        outcome(self) == outcome(other)
+    }
+}
+
 impl Trial {
     /// A command that fails leaves it without runs, so that it does not cost the other results, which take minutes.
     pub fn of(application: &Application, version: Option<&str>, source: Source, runs: usize) -> Self {
+        Self::with_flags(application, version, source, &vec![&[][..]; runs])
+    }
+
+    /// Makes one run for each list of flags.
+    pub fn with_flags(application: &Application, version: Option<&str>, source: Source, runs: &[&[&str]]) -> Self {
         eprintln!("learning on {} {} from: {source}", application.name, version.unwrap_or_default());
         run_script(application.name, &[&["install"], version.as_slice()].concat());
         let app = App::start_release(application.name, version);
@@ -59,14 +75,14 @@ impl Trial {
             failed(learning);
             return Self::default();
         }
-        let run = |_| {
-            let (output, seconds) = veridor(&["run", "--config", LEARNED, "--json", "run.json"]);
+        let run = |flags: &&[&str]| {
+            let (output, seconds) = veridor(&[&["run", "--config", LEARNED, "--json", "run.json"], *flags].concat());
             let exit_code = output.status.code()?;
             let document: Value = serde_json::from_str(&read("run.json")).map_err(|_| failed(output)).ok()?;
             let stdout = |arguments: &[&str]| String::from_utf8(veridor(arguments).0.stdout).unwrap();
             Some(Run { exit_code, seconds, cells: cells(document["run_id"].as_str()?, stdout) })
         };
-        let runs = (0..runs).map_while(run).collect();
+        let runs = runs.iter().map_while(run).collect();
         Self { report: read("learned.json").parse().unwrap(), suite: read(LEARNED), learn_seconds, runs }
     }
 

@@ -12,6 +12,7 @@ mod callers;
 mod candidates;
 mod capsules;
 mod captures;
+mod concurrency;
 mod config_errors;
 mod config_forms;
 mod coverage;

@@ -19,6 +19,8 @@ pub struct Sequence {
     /// The identity whose object the shared steps are about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<Name>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub concurrent: bool,
     pub steps: Vec<Step>,
     pub teardown: Vec<Step>,
 }

@@ -70,7 +70,7 @@ impl Expansion {
         let mut operations: Vec<ObjectOperation<'_>> = operations.iter().map(on_object).collect::<ConfigResult<_>>()?;
         operations.sort_by_key(ObjectOperation::may_remove_a_fixture);
         let fixture = object.map(|object| object.fixture(id)).transpose()?.flatten();
-        let checks_before = self.checks.len();
+        let (checks_before, sequences_before) = (self.checks.len(), self.sequences.len());
         for operation in &operations {
             match object.filter(|object| object.is_created() && !operation.is_read) {
                 Some(object) => self.sequences.extend(writes::write_sequences(object, operation, &operations)?),
@@ -84,6 +84,7 @@ impl Expansion {
             }
         }
         self.sequences.extend(fixture.filter(|_| self.checks.len() > checks_before));
+        self.sequences[sequences_before..].iter_mut().for_each(|sequence| sequence.concurrent = resource.concurrent);
         Ok(())
     }
 }

@@ -12,6 +12,10 @@ use crate::syntax::{Entries, NonNull, OneOrMany, Spanned};
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Resource {
+    /// Lets the sequences that create or find its objects run beside each other, and beside others that say so.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(!skip_serializing_if)]
+    pub concurrent: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objects: Option<Spanned<Vec<Spanned<Object>>>>,
     /// By `METHOD PATH`, or by any name if the operation has a `request`.

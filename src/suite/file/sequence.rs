@@ -24,6 +24,10 @@ pub struct Sequence {
     /// The `allow` of each `assert` step that has neither `allow` nor `expect`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow: Option<OneOrMany<String>>,
+    /// Lets it run beside the other sequences that say so.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    #[schemars(!skip_serializing_if)]
+    pub concurrent: bool,
     pub steps: Vec<Step>,
     /// Runs on every path, also after a failed setup or a signal.
     #[serde(default)]

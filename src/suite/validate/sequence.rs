@@ -49,7 +49,7 @@ impl CheckValidator<'_> {
         }
 
         let name = written.name.as_deref().map(|name| extractor.mask(name));
-        let mut sequence = Sequence { id, name, owner, steps, teardown };
+        let mut sequence = Sequence { id, name, owner, concurrent: written.concurrent, steps, teardown };
         shared_step::complete(&mut sequence, written, extractor.values())?;
         leftovers::add_teardown(&mut sequence);
         self.reject_uncontrolled_exclusions(Unit::Sequence(&sequence))?;

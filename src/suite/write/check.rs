@@ -59,6 +59,7 @@ impl From<&Sequence> for file::Sequence {
             generated_by: sequence.steps.iter().any(|step| step.check.generated).then(|| "veridor".into()),
             owner: sequence.owner.as_deref().map(Spanned::of),
             allow: None,
+            concurrent: sequence.concurrent,
             steps: sequence.steps.iter().map(step).collect(),
             teardown: sequence.teardown.iter().filter(|entry| entry.leftover.is_none()).map(teardown).collect(),
         }

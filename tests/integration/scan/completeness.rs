@@ -18,7 +18,17 @@ fn routes_of_other_frameworks_and_languages_are_named_and_fail_a_gate_until_they
         ("NestJS", "cats.ts", "import { Controller } from '@nestjs/common'; @Controller() export class Cats {}"),
         ("SvelteKit", "routes/notes/+server.ts", "export const GET = () => {};"),
         ("Nuxt", "server/api/note.ts", "export default defineEventHandler(() => 1);"),
-        ("Astro", "pages/note.ts", "import type { APIRoute } from 'astro';"),
+        ("Astro", "pages/note.ts", "import type { APIRoute } from 'astro';\nexport const GET: APIRoute = () => {};"),
+        ("Astro", "site/src/pages/api/[id].js", "export async function GET({ params }) {}"),
+        ("Lambda", "note.js", "exports.handler = async (event) => event.pathParameters.id;"),
+        (
+            "TanStack",
+            "note.ts",
+            "import '@tanstack/react-router';\ncreateFileRoute('/x')({ server: { handlers: {} } });",
+        ),
+        ("Bun", "bun.ts", "Bun.serve({ routes: {} });"),
+        ("Node", "plain.js", "require('http').createServer((req) => req.url === '/x');"),
+        ("Go", "internal/vendor/handlers.go", "func f(w http.ResponseWriter) {}"),
         ("GraphQL", "graph.js", "const { ApolloServer } = require('@apollo/server');"),
         ("Fastify", "fast.js", "require('fastify')().get('/fast', async () => 1);"),
         ("Python", "backend/main.py", FASTAPI),
@@ -47,6 +57,9 @@ fn scripts_tests_comments_and_client_routers_are_no_routes() {
         ("vendor/lib/server.go", "func f(w http.ResponseWriter) {}"),
         ("tool.go", "func main() { fmt.Println(os.Getenv(\"HOME\")) }"),
         ("ui/routes/contact.jsx", "import { Form } from 'react-router-dom';\nexport async function loader() {}"),
+        ("client.go", "func main() { resty.New().R().Get(\"/health\") }"),
+        ("types.ts", "import type { FastifyRequest } from 'fastify';"),
+        ("app/routes/state.ts", "export const action = { type: 'x' };"),
         ("client.ts", "import { initClient } from '@ts-rest/core';\n// import Fastify from 'fastify';"),
     ]);
     assert_eq!(scan(&project, &GATE).exits(0).list("/unread", &["name"]), [""; 0]);
@@ -71,7 +84,7 @@ fn a_name_ignores_only_what_it_names_and_no_lead() {
         ("b/main.py", FASTAPI),
         ("made/broken.ts", "export const = ;"),
     ]);
-    let names = ["GET /old/{id}", "./a/[x]/", "b/*.py", "**/broken.ts"];
+    let names = ["GET /old/*", "./a/[x]/", "b/*.py", "**/broken.ts"];
     let ignoring = |left_out: usize| {
         let kept = names.iter().enumerate().filter(|(index, _)| *index != left_out);
         scan(&project, &gate(&Vec::from_iter(kept.flat_map(|(_, name)| ["--ignore", name]))))

@@ -77,6 +77,11 @@ fn a_second_flaw_in_a_flawed_endpoint_and_a_copy_of_one_are_new() {
     let worse = FLAW.replace("=> prisma", "=> prisma.note.deleteMany({ where: { bookId: req.params.id } }) && prisma");
     project.write("src/app.js", format!("{GUARDED}{worse}"));
     assert_eq!(new_leads(&since(&project, "HEAD").exits(1)), ["delete note"]);
+    let twice = FLAW.replace("=> prisma", "=> prisma.book.deleteMany({ where: { id: req.params.id } }) &&\n prisma");
+    project.write("src/app.js", format!("{GUARDED}{twice}"));
+    assert_eq!(new_leads(&since(&project, "HEAD").exits(1)), ["delete book"]);
+    project.write("src/app.js", format!("{GUARDED}{}", FLAW.replace("{ id:", "{ slug:")));
+    assert_eq!(new_leads(&since(&project, "HEAD").exits(1)), ["delete book"]);
     project.write("src/app.js", format!("{GUARDED}{FLAW}"));
     project.write("src/copy.js", format!("{GUARDED}{FLAW}"));
     assert_eq!(new_leads(&since(&project, "HEAD").exits(1)), ["delete book"]);

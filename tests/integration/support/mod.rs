@@ -26,6 +26,8 @@ pub mod past;
 pub mod pinned;
 mod project;
 mod server;
+#[path = "../../bench/shop.rs"]
+pub mod shop;
 pub mod store;
 pub mod table;
 

@@ -31,8 +31,12 @@ impl Interpreter<'_> {
         if is_a_verifier(callee) {
             return Some(Opaque::session("verified").into());
         }
-        self.decide_access(callee, arguments, &given)
-            .or_else(|| gives_the_session(callee, &given).then(|| Opaque::session(name).into()))
+        self.decide_access(callee, arguments, &given).or_else(|| {
+            gives_the_session(callee, &given).then(|| {
+                Opaque { is_a_call_result: !name_heuristics::throws_unless_allowed(name), ..Opaque::session(name) }
+                    .into()
+            })
+        })
     }
 
     fn decide_access(&mut self, callee: &Opaque, arguments: &[Value], given: &Opaque) -> Option<Value> {

@@ -52,6 +52,14 @@ impl Interpreter<'_> {
         if !self.outlives_the_request(list.created_at) && list.items.borrow().len() < MAX_LIST_ITEMS {
             list.items.borrow_mut().extend(items.iter().map(|item| item.clone().with_checks(self.checks)));
             self.write(&list.is_empty, Shape::Bool(false).into());
+            let names_the_caller = |shape: &Shape| match shape {
+                Shape::Filter(filter) => filter.is_tied || filter.is_tied_or_public,
+                Shape::Object(object) => !object.owner_field.get().shapes().all(Shape::is_nothing),
+                _ => false,
+            };
+            if let Some(item) = items.iter().rfind(|item| item.shapes().all(names_the_caller)) {
+                self.write(&list.owner_item, item.clone());
+            }
         }
     }
 
@@ -117,7 +125,14 @@ impl Interpreter<'_> {
 
     fn iterate(&mut self, list: &Value, method: &str, callback: &Value, start: Option<&Value>) -> Value {
         let (mut results, mut total) = (Vec::new(), start.cloned().unwrap_or_else(Value::unknown));
-        let items = self.iterations(list);
+        // `every` is true of an empty list, so it does not show that a filtered relation has rows.
+        let without_proof = |shape: &Shape| match shape {
+            Shape::Opaque(rows) if method == "every" && rows.if_any.is_some() => {
+                Opaque { if_any: None, ..(**rows).clone() }.into()
+            }
+            other => other.clone().into(),
+        };
+        let items = self.iterations(&list.map(without_proof));
         for item in &items {
             let arguments = if method == "reduce" { [total, item.clone()] } else { [item.clone(), Value::unknown()] };
             total = self.call(callback, &arguments);

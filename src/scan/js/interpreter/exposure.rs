@@ -1,8 +1,10 @@
 //! Marks an untied read as exposed once its rows reach the caller, in the response or by another way.
 
 use super::Interpreter;
+use super::auth_calls::has_a_request;
+use crate::scan::js::known_names;
 use crate::scan::js::value::{Opaque, Trust, Value};
-use crate::scan::name_heuristics;
+use crate::scan::name_heuristics::{self, is_one_of};
 use crate::scan::ownership::{Bits, each_bit};
 use crate::scan::trace::Exposure;
 
@@ -34,6 +36,26 @@ impl Interpreter<'_> {
                 access.tied_under = Some(self.checks);
             }
         }
+    }
+
+    /// A workbook, an archive or a file is filled by one call and read or piped to the response by another. So the
+    /// rows that a package was given may be in whatever it returns later, and those are returned here.
+    pub(super) fn rows_held_by_package(&mut self, callee: &Opaque, arguments: &[Value]) -> Bits {
+        let package = callee.package_name().trim_start_matches("node:").split('/').next().unwrap_or_default();
+        let is_sent = is_one_of(&callee.name, "sendFile download")
+            || (is_one_of(&callee.name, "pipe write pipeline") && has_a_request(arguments));
+        let given = self.rows_with_content_in(&Value::of_list([arguments, &[callee.derived().into()]].concat()));
+        let (rows, is_piped) = if package.is_empty() || known_names::reaches_no_store(package) {
+            (given, is_sent)
+        } else {
+            let held = self.trace.held_by_packages.entry(package.to_owned()).or_default();
+            *held = (held.0 | given, held.1 || is_sent);
+            *held
+        };
+        if is_piped {
+            self.disclose(&Opaque { rows, ..Opaque::default() }.into());
+        }
+        rows
     }
 
     /// Handles a value that is stored or sent elsewhere. Its rows are exposed if it also holds something of the

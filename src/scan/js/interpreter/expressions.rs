@@ -24,6 +24,9 @@ impl Interpreter<'_> {
         for expression in expressions {
             let value = self.evaluate(expression, scope);
             match (expression, value.only()) {
+                (Expression::Spread(_), Some(Shape::List(list))) if list.holds_pushed_filters() => {
+                    values.extend(list.as_conditions())
+                }
                 (Expression::Spread(_), Some(Shape::List(list))) => {
                     values.extend(list.items().into_iter().take(MAX_PARTS))
                 }
@@ -58,7 +61,10 @@ impl Interpreter<'_> {
             Expression::Class(class) => self.class(class, scope),
             Expression::Member(member) => {
                 let (object, key) = (self.evaluate_object(&member[0], scope), self.evaluate(&member[1], scope));
-                self.index(&object, &key)
+                // A library gives no session to an anonymous caller.
+                let may_be_missing = |it: &Opaque| it.trust == Trust::Session && it.is_a_call_result && !it.is_truthy;
+                let is_missing = matches!(member[0], Expression::Optional(_)) && object.opaques().any(may_be_missing);
+                Value::any_of([self.index(&object, &key)].into_iter().chain(is_missing.then(Value::undefined)))
             }
             Expression::Call(call) => self.call_expression(call, scope),
             Expression::Not(operand) => self.evaluate(operand, scope).as_a_test(false),

@@ -77,6 +77,10 @@ impl Interpreter<'_> {
                 .iter()
                 .fold(Value::undefined(), |_, wrapped| self.call(wrapped, arguments));
         }
+        if callee.is_a_call_result && callee.if_true.is_privileged() {
+            self.assume(Some(callee.if_true));
+            return Value::undefined();
+        }
         if callee.input.is_some() {
             let input = Rc::new(callee.clone());
             return arguments

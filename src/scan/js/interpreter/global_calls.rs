@@ -3,7 +3,7 @@
 use super::Interpreter;
 use super::schemas::{is_of_zod, parsed_by};
 use crate::scan::js::source::syntax::Comparison;
-use crate::scan::js::value::{Object, Opaque, Shape, Value, argument};
+use crate::scan::js::value::{Object, Opaque, Shape, Trust, Value, argument};
 use crate::scan::name_heuristics::is_one_of;
 use crate::text::Name;
 
@@ -32,6 +32,14 @@ impl Interpreter<'_> {
                 self.assume(holds.when(true));
                 Value::undefined()
             }
+            (_, "createHmac")
+                if let key = self.taint(arguments.get(1)?)
+                    && key.keys == 0
+                    && !key.is_trusted() =>
+            {
+                Opaque { trust: Trust::Secret, package: callee.package.clone(), ..Opaque::named("createHmac") }.into()
+            }
+            (_, "isEmpty") if arguments.len() == 1 => self.member(&first, &"length".into()).as_a_test(false),
             ("", "Boolean") => first.as_a_test(true),
             ("process", "exit") | ("Promise", "reject") => {
                 self.assume(None);

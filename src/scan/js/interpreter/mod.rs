@@ -3,6 +3,7 @@
 //!
 //! This file holds the state. The others here, in `frameworks` and in `stores` add methods to `Interpreter`.
 
+mod assumptions;
 mod auth_calls;
 mod branches;
 mod calls;
@@ -12,6 +13,7 @@ mod exposure;
 mod expressions;
 mod external_calls;
 mod global_calls;
+mod guard_state;
 mod guards;
 mod modules;
 mod narrowing;
@@ -34,9 +36,8 @@ use crate::scan::files::{FileId, Site};
 use crate::scan::ownership::OwnershipChecks;
 use crate::scan::trace::{Gap, Trace, TracedEndpoint};
 use crate::text::Name;
-use guards::Guards;
-use narrowing::Dereferences;
-use retracing::Choices;
+use assumptions::{Choices, Dereferences};
+use guard_state::Guards;
 
 /// The limit applies separately to loading each module and to tracing each endpoint.
 pub const MAX_STEPS: u32 = 400_000;

@@ -7,23 +7,6 @@ use crate::scan::js::source::syntax::Expression;
 use crate::scan::js::value::{Case, Cell, Scope, Shape, Value};
 use crate::text::Name;
 
-/// Which expressions had a member read while their value was certainly nullish, and which while it was not.
-#[derive(Default)]
-pub struct Dereferences {
-    missing: foldhash::HashSet<*const ()>,
-    present: foldhash::HashSet<*const ()>,
-    throwing: foldhash::HashSet<*const ()>,
-}
-
-impl Dereferences {
-    /// From now on, an expression that was seen both ways throws when it is nullish. One that is always nullish does
-    /// not, since the likelier cause is an assignment that was not understood. Returns whether there is any.
-    pub fn start_throwing(&mut self) -> bool {
-        self.throwing = &self.missing & &self.present;
-        !self.throwing.is_empty()
-    }
-}
-
 /// Collects the variables of a test, and says whether evaluating it again has no effect.
 fn is_pure<'e>(test: &'e Expression, variables: &mut Vec<&'e Name>) -> bool {
     match test {
@@ -119,14 +102,12 @@ impl Interpreter<'_> {
             return value;
         }
         let (present, place) = (value.filter(|shape| !shape.is_nothing()), std::ptr::from_ref(place).cast());
+        if self.dereferences.note(place, present.cases().is_empty()) {
+            self.assume(None);
+        }
         if present.cases().is_empty() {
-            self.dereferences.missing.insert(place);
-            if self.dereferences.throwing.contains(&place) {
-                self.assume(None);
-            }
             return value;
         }
-        self.dereferences.present.insert(place);
         if present.cases().len() < value.cases().len() {
             self.assume(present.checks());
         }

@@ -6,7 +6,7 @@ use super::Interpreter;
 use crate::scan::files::FileId;
 use crate::scan::js::source::syntax::{Class, Expression};
 use crate::scan::js::value::{
-    Case, Cell, ClassValue, Closure, Native, Object, Opaque, Scope, Shape, UNKNOWN_METHOD, Value,
+    Case, Cell, ClassValue, Closure, Native, Object, Opaque, Scope, Shape, Trust, UNKNOWN_METHOD, Value,
 };
 use crate::scan::name_heuristics;
 use crate::scan::ownership::OwnershipChecks;
@@ -59,7 +59,8 @@ impl Interpreter<'_> {
     }
 
     fn note_owner_field(&mut self, object: &Object, name: &Name, value: &Value) {
-        if !self.is_loading() && !name_heuristics::is_a_state(name) && self.taint(value).is_owned(self.checks) {
+        let names_the_caller = |given: Opaque| given.trust >= Trust::Owned || given.is_owned(self.checks);
+        if !self.is_loading() && !name_heuristics::is_a_state(name) && names_the_caller(self.taint(value)) {
             self.write(&object.owner_field, Shape::Text(name.clone()).into());
         }
     }

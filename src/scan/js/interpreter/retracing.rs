@@ -1,43 +1,9 @@
 //! Traces a request again where the first trace has a lead that may lie on a path which no request can take.
 
-use indexmap::{IndexMap, IndexSet};
-
 use super::Interpreter;
-use super::narrowing::Dereferences;
+use super::assumptions::{Choices, Dereferences};
 use crate::scan::files::Site;
 use crate::scan::trace::{Access, Trace};
-use crate::text::Name;
-
-const MAX_SPLIT_INPUTS: usize = 3;
-const MAX_SPLIT_VALUES: usize = 6;
-
-/// The inputs that the code compares with constants, as in `body.kind === "link"`.
-#[derive(Default)]
-pub struct Choices {
-    /// For each input and each constant, how often the two were compared.
-    seen: IndexMap<String, IndexMap<Name, usize>>,
-    /// The input whose value is taken to be known. `None` stands for any value that it was not compared with.
-    fixed: Option<(String, Option<Name>)>,
-}
-
-impl Choices {
-    /// Returns the comparison's outcome, if the input's value is fixed.
-    pub fn compare(&mut self, input: &str, text: &Name) -> Option<bool> {
-        *self.seen.entry(input.to_owned()).or_default().entry(text.clone()).or_default() += 1;
-        self.fixed.as_ref().filter(|(fixed, _)| fixed == input).map(|(_, value)| value.as_ref() == Some(text))
-    }
-
-    /// The inputs for which one test is made twice, so that the two outcomes must agree.
-    fn repeated(self) -> impl Iterator<Item = (String, IndexSet<Option<Name>>)> {
-        let repeated = self
-            .seen
-            .into_iter()
-            .filter(|(_, texts)| texts.len() < MAX_SPLIT_VALUES && texts.values().any(|count| *count > 1));
-        repeated
-            .map(|(input, texts)| (input, texts.into_keys().map(Some).chain([None]).collect()))
-            .take(MAX_SPLIT_INPUTS)
-    }
-}
 
 /// A key's bit differs from one trace to the next, so keys are compared by name.
 fn exposes(trace: &Trace, access: &Access, of: &Trace) -> bool {

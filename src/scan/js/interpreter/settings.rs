@@ -9,7 +9,7 @@ use crate::text::Name;
 
 impl Interpreter<'_> {
     /// A member of `process.env` or of a configuration object.
-    pub(super) fn setting(&mut self, holder: &Opaque, name: &Name) -> Option<Opaque> {
+    pub fn setting(&mut self, holder: &Opaque, name: &Name) -> Option<Opaque> {
         let is_a_holder = name_heuristics::holds_settings(&holder.name) || holder.is_a_setting();
         if holder.keys != 0 || !is_a_holder {
             return None;
@@ -45,6 +45,9 @@ impl Interpreter<'_> {
 
     /// The checks that hold if the setting is on, and if it is off.
     fn outcomes_of(&mut self, setting: &str, compared_with: &str) -> [OwnershipChecks; 2] {
+        if name_heuristics::is_a_feature_flag(setting) {
+            return [OwnershipChecks::NONE; 2];
+        }
         let index = self.settings.insert_full(format!("{setting}={compared_with}")).0;
         let [on, off] = [true, false].map(|is_on| Deployment::setting(index, is_on));
         [if name_heuristics::is_usually_on(setting) { on } else { on.as_unusual() }, off].map(OwnershipChecks::only_in)

@@ -1,7 +1,7 @@
 //! Recognizes the check of a signature on the request. Only the holder of the key can pass it.
 
 use super::Interpreter;
-use crate::scan::js::value::{Opaque, Trust, Value};
+use crate::scan::js::value::{Opaque, Shape, Trust, Value};
 use crate::scan::name_heuristics::{self, has_word, is_one_of};
 use crate::scan::ownership::{Bits, OwnershipChecks};
 
@@ -27,13 +27,19 @@ impl Interpreter<'_> {
         if !(is_a_verifier && has_the_body && (has_headers || has_a_signature)) {
             return None;
         }
-        if returns_the_event
+        let verified = Value::from(Opaque { if_true: OwnershipChecks::PRIVILEGED, ..Opaque::session("verified") });
+        let throws = returns_the_event
             || has_word(callee.package_name(), "svix standardwebhooks resend")
-            || name_heuristics::throws_unless_allowed(name)
+            || name_heuristics::throws_unless_allowed(name);
+        let result = if throws { verified.when_true() } else { verified };
+        if has_word(name, "async")
+            || has_word(callee.package_name(), "octokit qstash")
+            || &*callee.object_name == "subtle"
         {
-            self.assume(Some(OwnershipChecks::PRIVILEGED));
+            return Some(Shape::Promise(result).into());
         }
-        Some(Opaque { if_true: OwnershipChecks::PRIVILEGED, ..Opaque::session("verified") }.into())
+        self.assume(result.checks());
+        Some(result)
     }
 
     /// The checks that hold if the caller's `signature` equals `expected`, a digest of other input under a secret.
@@ -41,7 +47,7 @@ impl Interpreter<'_> {
         let is_part_of_a_token =
             signature.trust == Trust::None && self.trace.key_names(signature.keys).any(|name| has_word(name, "token"));
         let is_a_signature = signature.rows == 0 && (self.holds_a_signature(signature.keys) || is_part_of_a_token);
-        if !is_a_signature || expected.trust != Trust::Secret || expected.rows != 0 {
+        if !is_a_signature || expected.trust != Trust::Secret || expected.rows != 0 || &*expected.name == "length" {
             OwnershipChecks::NONE
         } else if self.holds_the_whole_body(expected.keys) {
             OwnershipChecks::PRIVILEGED

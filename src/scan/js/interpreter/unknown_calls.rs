@@ -15,7 +15,10 @@ const MAX_WRAPPED_FUNCTIONS: usize = 32;
 
 impl Interpreter<'_> {
     pub(super) fn call_unknown(&mut self, callee: &Opaque, arguments: &[Value]) -> Value {
-        if self.is_loading() && arguments.iter().any(Value::is_a_function) && self.guards.claims(&callee.name) {
+        if self.is_loading()
+            && arguments.iter().any(Value::is_a_function)
+            && (self.guards.claims(&callee.name) || name_heuristics::verifies_a_signature(&callee.name))
+        {
             // A guard that wraps a handler runs as middleware before it.
             let guard =
                 Opaque { is_a_call_result: true, if_true: OwnershipChecks::PRIVILEGED, ..Opaque::named(&callee.name) };
@@ -30,7 +33,8 @@ impl Interpreter<'_> {
             self.pass_on(&Value::of_list(arguments.to_vec()), || format!("passes it to {}", callee.as_a_call()));
         }
 
-        let given = self.taint_of_all(&[arguments, &[callee.derived().into()]].concat());
+        let mut given = self.taint_of_all(&[arguments, &[callee.derived().into()]].concat());
+        given.rows |= self.rows_held_by_package(callee, arguments);
         let passed = Value::from(Opaque { package: callee.package.clone(), ..given.derived() });
         let functions = arguments.iter().filter(|argument| is_callable(argument));
         if let Some(result) = functions.map(|function| self.call_back(function, &passed)).last() {

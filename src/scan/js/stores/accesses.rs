@@ -34,7 +34,7 @@ impl Interpreter<'_> {
         } else if is_tied {
             rows.trust =
                 if filter.keys == 0 && name_heuristics::is_a_person(model) { Trust::Session } else { Trust::Owned };
-            rows.if_true = checks_if_found(filter);
+            rows.if_true = checks_if_found(statement);
             if filter.keys != 0 {
                 self.trace.accesses.push(Access { tied_under: Some(self.checks), ..self.access_by(statement) });
             }
@@ -108,8 +108,10 @@ impl Interpreter<'_> {
 }
 
 /// What a tied statement proves by finding a row.
-fn checks_if_found(filter: &Filter) -> OwnershipChecks {
-    let checked = OwnershipChecks::checked(filter.keys);
+fn checks_if_found(StoreStatement { filter, gives_many, fields, .. }: &StoreStatement) -> OwnershipChecks {
+    // One row says nothing about the other ids of a list.
+    let is_about_one = !gives_many && !fields.iter().any(|field| &**field == "count");
+    let checked = OwnershipChecks::checked(filter.keys & !if is_about_one { filter.listed_keys } else { 0 });
     if filter.is_tied_or_public && !filter.is_tied {
         checked.or(OwnershipChecks::public(filter.keys))
     } else if filter.has_a_fixed_tenant && filter.is_tied && filter.keys == 0 {

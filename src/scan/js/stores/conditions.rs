@@ -3,11 +3,17 @@
 use crate::scan::js::interpreter::Interpreter;
 use crate::scan::js::value::{Filter, Shape, Value};
 use crate::scan::name_heuristics;
+use crate::scan::ownership::OwnershipChecks;
 use crate::text::Name;
+
+/// Prisma and Drizzle leave out a condition that is `undefined`.
+pub fn with_undefined_as_absent(value: &Value) -> Value {
+    value.map(|shape| if let Shape::Undefined = shape { Shape::Absent } else { shape.clone() }.into())
+}
 
 impl Interpreter<'_> {
     /// Reads each case under its own checks. A missing condition restricts nothing, but counts as tied on a path that
-    /// only a privileged caller takes.
+    /// only a privileged caller takes, or that only configuration chooses.
     pub fn each_filter(&mut self, value: &Value, mut read: impl FnMut(&mut Self, &Shape) -> Filter) -> Filter {
         // Ignore the constant in `user?.id ?? -1`, which only keeps a missing value from matching every row.
         let has_a_fallback = value.opaques().next().is_some();
@@ -17,11 +23,17 @@ impl Interpreter<'_> {
             value.cases().iter().filter(|case| !matches!(case.shape, Shape::Undefined | Shape::Null)).map(|case| {
                 self.checks = self.trace.completed(outer.and(case.checks));
                 let filter = if case.shape.is_nothing() { Filter::default() } else { read(self, &case.shape) };
-                Filter { is_tied: filter.is_tied || self.checks.is_privileged(), ..filter }
+                (Filter { is_tied: filter.is_tied || self.checks.is_privileged(), ..filter }, self.checks)
             });
-        let filter = Filter::any(filters);
+        let filters = Vec::from_iter(filters);
         self.checks = outer;
-        filter
+        let is_tied_elsewhere =
+            |own: OwnershipChecks| filters.iter().any(|(it, checks)| it.is_tied && checks.outweighs(own));
+        Filter::any(
+            filters
+                .iter()
+                .map(|(it, checks)| Filter { is_tied: it.is_tied || is_tied_elsewhere(*checks), ..it.clone() }),
+        )
     }
 
     /// The filter of `column = value` or `column IN value`.

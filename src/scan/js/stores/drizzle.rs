@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::conditions::with_undefined_as_absent;
 use super::{columns_of, names_in};
 use crate::scan::js::interpreter::Interpreter;
 use crate::scan::js::known_names;
@@ -46,6 +47,7 @@ impl Interpreter<'_> {
                 let filter = option("where").map(|condition| self.drizzle_filter(&condition)).unwrap_or_default();
                 let statement = StoreStatement {
                     filter,
+                    relation_filters: first.map(|options| self.relation_filters(options, 0)).unwrap_or_default(),
                     fields: option("columns").as_ref().map(names_in).unwrap_or_default(),
                     gives_many: &**method == "findMany",
                     ..StoreStatement::new(Operation::Read, &receiver.name)
@@ -90,10 +92,9 @@ impl Interpreter<'_> {
         }
     }
 
-    fn drizzle_filter(&mut self, condition: &Value) -> Filter {
-        // Drizzle treats `undefined` as no condition.
-        let condition = condition.map(|shape| if shape.is_nothing() { Shape::Absent } else { shape.clone() }.into());
-        self.each_filter(&condition, |this, shape| match shape {
+    /// Also reads a filter in the form of Prisma's.
+    pub(super) fn drizzle_filter(&mut self, condition: &Value) -> Filter {
+        self.each_filter(&with_undefined_as_absent(condition), |this, shape| match shape {
             Shape::Filter(filter) => (**filter).clone(),
             Shape::Function(_) => {
                 let of_drizzle = Value::from(Opaque { package: Some(PACKAGE.into()), ..Opaque::default() });
@@ -120,7 +121,10 @@ impl Interpreter<'_> {
                 self.condition(&column, value)
             }
             (kind @ ("and" | "or"), _) => {
-                let parts: Vec<Filter> = arguments.iter().map(|part| self.drizzle_filter(part)).collect();
+                // A missing operand of `or` adds no rows.
+                let present = |part: &Value| part.filter(|shape| kind == "and" || !shape.is_nothing());
+                let operands = arguments.iter().map(present).filter(|part| !part.cases().is_empty());
+                let parts: Vec<Filter> = operands.map(|part| self.drizzle_filter(&part)).collect();
                 if kind == "and" { Filter::all(parts) } else { Filter::any(parts) }
             }
             ("exists", [rows]) if self.taint(rows).is_trusted() => Filter::tied(),

@@ -15,6 +15,8 @@ use crate::scan::name_heuristics::is_one_of;
 use crate::scan::trace::Operation;
 use crate::text::Name;
 
+const MAX_FILTER_DEPTH: usize = 12;
+
 impl StoreStatement {
     pub fn new(operation: Operation, model: &Name) -> Self {
         Self {
@@ -44,6 +46,17 @@ impl Interpreter<'_> {
             return Some(rows);
         }
         self.sql_call(method, arguments)
+    }
+
+    /// The `where` of each relation under `include`, `select` or `with`, at any depth.
+    fn relation_filters(&mut self, options: &Value, depth: usize) -> Vec<(Name, Filter)> {
+        let selections = ["select", "include", "with"].iter().filter_map(|part| options.own(part));
+        let mut filters = Vec::new();
+        for (name, inner) in selections.flat_map(|selection| selection.entries()).filter(|_| depth < MAX_FILTER_DEPTH) {
+            filters.extend(inner.own("where").map(|condition| (name, self.drizzle_filter(&condition))));
+            filters.extend(self.relation_filters(&inner, depth + 1));
+        }
+        filters
     }
 
     pub fn call_store(&mut self, callee: &Opaque, arguments: &[Value]) -> Option<Value> {

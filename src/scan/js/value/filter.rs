@@ -8,6 +8,8 @@ pub struct Filter {
     /// The keys that select the rows, and the columns that they are compared with.
     pub keys: Bits,
     pub columns: Vec<Name>,
+    /// The keys that are lists, of which any item may match.
+    pub listed_keys: Bits,
     /// Whether every matching row belongs to the caller.
     pub is_tied: bool,
     pub is_public: bool,
@@ -30,6 +32,7 @@ impl Filter {
     fn merged(filters: &[Self]) -> Self {
         Self {
             keys: filters.iter().fold(0, |keys, filter| keys | filter.keys),
+            listed_keys: filters.iter().fold(0, |keys, filter| keys | filter.listed_keys),
             columns: filters.iter().flat_map(|filter| filter.columns.clone()).collect(),
             owners: filters.iter().flat_map(|filter| filter.owners.clone()).collect(),
             has_an_input: filters.iter().any(|filter| filter.has_an_input),

@@ -109,7 +109,30 @@ impl From<Object> for Value {
 impl List {
     pub fn new(items: Vec<Value>, is_empty: Value) -> Self {
         let created_at = now();
-        Self { created_at, items: RefCell::new(items), is_empty: Cell::field(is_empty, created_at), inputs: 0 }
+        Self {
+            created_at,
+            first_pushed: items.len(),
+            items: RefCell::new(items),
+            is_empty: Cell::field(is_empty, created_at),
+            owner_item: Cell::field(Shape::Absent.into(), created_at),
+            inputs: 0,
+        }
+    }
+
+    pub fn holds_pushed_filters(&self) -> bool {
+        let items = self.items.borrow();
+        items[self.first_pushed..].iter().flat_map(Value::shapes).any(|shape| matches!(shape, Shape::Filter(_)))
+    }
+
+    /// The items as conditions that must all hold. A pushed one may be missing, unless every path pushed its like.
+    pub fn as_conditions(&self) -> Vec<Value> {
+        let mut items = self.items();
+        let pushed = items.split_off(self.first_pushed).into_iter();
+        items
+            .into_iter()
+            .chain(pushed.map(|item| Value::any_of([item, Shape::Absent.into()])))
+            .chain([self.owner_item.get()])
+            .collect()
     }
 
     pub fn items(&self) -> Vec<Value> {

@@ -101,6 +101,10 @@ pub struct List {
     pub items: RefCell<Vec<Value>>,
     /// Whether nothing was added, with the checks that hold in that case.
     pub is_empty: Rc<Cell>,
+    /// How many items the list began with. The others were pushed, perhaps on some paths only.
+    pub first_pushed: usize,
+    /// The condition on the caller that was pushed last, with one case for each path.
+    pub owner_item: Rc<Cell>,
     /// The caller's values that the list was made of, item for item. If it is empty, they were not sent.
     pub inputs: Bits,
 }

@@ -87,6 +87,12 @@ impl Interpreter<'_> {
     }
 
     pub fn call_router(&mut self, router: &Rc<Router>, method: &Name, arguments: &[Value]) -> Value {
+        if let ("get", [name]) = (&**method, arguments)
+            && let Some(setting) =
+                name.text().filter(|name| &***name == "env").and_then(|name| self.setting(&Opaque::named("env"), name))
+        {
+            return setting.into();
+        }
         if !self.is_loading() {
             return if is_one_of(method, "fetch request handle") {
                 self.call_native(&Native::Delegate(None), None, &[])

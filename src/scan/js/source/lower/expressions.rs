@@ -56,6 +56,9 @@ impl Lowering<'_> {
             Js::UnaryExpression(unary) => match (unary.operator, self.expression(&unary.argument)) {
                 (UnaryOperator::LogicalNot, operand) => operand.negated(),
                 (UnaryOperator::Typeof, operand) => Expression::TypeOf(Box::new(operand)),
+                (UnaryOperator::Delete, Expression::Member(member)) => {
+                    Expression::assignment(Pattern::Member(member), Expression::Undefined)
+                }
                 (UnaryOperator::Void, operand) => Expression::Sequence(vec![operand, Expression::Undefined]),
                 (UnaryOperator::UnaryNegation, Expression::Number(number)) => Expression::Number(-number),
                 (UnaryOperator::UnaryPlus, operand) => operand,

@@ -2,7 +2,8 @@
 
 mod nested_writes;
 
-use super::{columns_of, names_in};
+use super::conditions::with_undefined_as_absent;
+use super::{MAX_FILTER_DEPTH, columns_of, names_in};
 use crate::scan::js::interpreter::Interpreter;
 use crate::scan::js::known_names;
 use crate::scan::js::value::{Filter, Object, Opaque, Shape, StoreStatement, Value, argument};
@@ -11,11 +12,10 @@ use crate::scan::trace::Operation;
 use crate::text::Name;
 
 /// These operators apply to the column under which they are nested.
-const NESTED_OPERATORS: &str = "equals in has hasSome hasEvery some is";
+const NESTED_OPERATORS: &str = "equals has hasSome hasEvery some is";
 /// These operators search or exclude, and do not name a row.
 const SEARCH_OPERATORS: &str =
     "NOT not notIn none isNot every contains startsWith endsWith search mode gt gte lt lte path isEmpty isSet";
-const MAX_FILTER_DEPTH: usize = 12;
 
 impl Interpreter<'_> {
     pub(super) fn prisma_method(&mut self, receiver: &Opaque, method: &Name, arguments: &[Value]) -> Option<Value> {
@@ -60,19 +60,8 @@ impl Interpreter<'_> {
         Some(self.access(&statement))
     }
 
-    /// The `where` of each relation under `include` or `select`, at any depth.
-    fn relation_filters(&mut self, options: &Value, depth: usize) -> Vec<(Name, Filter)> {
-        let selections = ["select", "include"].iter().filter_map(|part| options.own(part));
-        let mut filters = Vec::new();
-        for (name, inner) in selections.flat_map(|selection| selection.entries()).filter(|_| depth < MAX_FILTER_DEPTH) {
-            filters.extend(inner.own("where").map(|condition| (name, self.prisma_filter(&"".into(), &condition, 0))));
-            filters.extend(self.relation_filters(&inner, depth + 1));
-        }
-        filters
-    }
-
     pub(super) fn prisma_filter(&mut self, column: &Name, value: &Value, depth: usize) -> Filter {
-        self.each_filter(value, |this, shape| {
+        self.each_filter(&with_undefined_as_absent(value), |this, shape| {
             let Shape::Object(object) = shape else { return this.condition(column, &shape.clone().into()) };
             let mut parts = vec![this.condition(column, &object.rest.get())];
             for (name, value) in object.entries() {
@@ -91,8 +80,7 @@ impl Interpreter<'_> {
     }
 
     fn has_an_owner_on_every_path(&mut self, column: &Name, object: &Object, depth: usize) -> bool {
-        let owner_field =
-            object.owner_field.get().map(|name| if name.is_nothing() { Shape::Absent } else { name.clone() }.into());
+        let owner_field = with_undefined_as_absent(&object.owner_field.get());
         let of_field = |this: &mut Self, name: &Shape| match name {
             Shape::Text(name)
                 if !is_one_of(name, SEARCH_OPERATORS)
@@ -111,7 +99,14 @@ impl Interpreter<'_> {
             items.iter().map(|item| this.prisma_filter(column, item, depth)).collect()
         };
         match &**name {
+            "AND" if let Some(Shape::List(list)) = value.only() => {
+                Filter::all(list.as_conditions().iter().map(|item| self.prisma_filter(column, item, depth)))
+            }
             "AND" => Filter::all(each(self, value)),
+            "in" => {
+                let filter = self.prisma_filter(column, value, depth);
+                Filter { listed_keys: filter.keys, ..filter }
+            }
             "OR" if value.shapes().any(|shape| matches!(shape, Shape::Absent)) => {
                 self.each_filter(value, |this, listed| {
                     let items = this.items_of(&listed.clone().into());

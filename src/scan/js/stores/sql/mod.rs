@@ -82,7 +82,13 @@ impl Interpreter<'_> {
     /// Combines the conditions of a statement and of its subqueries.
     fn sql_filter(&mut self, tokens: &[Token]) -> Filter {
         let mut parts = Vec::new();
+        let mut is_an_outer_join = false;
         for clause in tokens.chunk_by(|_, next| !next.is(ENDS_A_CONDITION) && !next.is("on")) {
+            is_an_outer_join |= clause[0].is("left");
+            // A left join keeps the rows that its condition does not match.
+            if clause[0].is("on") && std::mem::take(&mut is_an_outer_join) {
+                continue;
+            }
             if clause[0].is("where on") {
                 parts.push(self.disjunction(&clause[1..]));
             } else {

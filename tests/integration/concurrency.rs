@@ -1,0 +1,154 @@
+//! Sessions and sequences that overlap, and that still give the verdicts of one job.
+
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use serde_json::{Value, json};
+
+use crate::support::shop::{self, Behaviour, Shop};
+use crate::support::{Outcome, Project, wait_until};
+
+const SLOW: Behaviour = Behaviour {
+    milliseconds: (10, 30),
+    rotates_every: None,
+    expires_after: None,
+    hides_sign_outs: false,
+    open_collections: 0,
+};
+
+fn project(shop: &Shop, has_sessions: bool, key: &str, units: impl Iterator<Item = Value>) -> Project {
+    let mut suite = shop.suite(has_sessions);
+    suite[key] = units.collect();
+    Project::new(&suite)
+}
+
+fn sequences(count: usize, is_concurrent: bool) -> impl Iterator<Item = Value> {
+    (0..count).map(move |id| shop::writes(id, 0, is_concurrent))
+}
+
+fn run(project: &Project, jobs: usize) -> Outcome {
+    project.run(&["--jobs", &jobs.to_string(), "--require-clean-teardown"])
+}
+
+#[test]
+fn a_sessions_requests_overlap_up_to_the_jobs_unless_its_cookie_rotates() {
+    let two_users = |id| json!({"id": format!("c{id}"), "request": {"method": "GET", "path": "/0/old"}, "expect": {"ann": {"status": 200}, "bob": {"status": 404}}});
+    for (rotates_every, most) in [(None, 4), (Some(1), 2)] {
+        let shop = Shop::start(Behaviour { rotates_every, milliseconds: (60, 60), ..SLOW }, 0);
+        let project = project(&shop, true, "checks", (0..16).map(two_users));
+        project.run(&["--jobs", "4", "--no-prove-liveness", "--allow-unmeasured"]).exits(0);
+        assert_eq!(shop.state().most_under_way, most);
+        assert_eq!(project.sql("SELECT max(attempt) FROM probes"), ["1"]);
+    }
+}
+
+#[test]
+fn a_refusal_that_crossed_with_a_new_cookie_is_sent_again_and_hides_no_flaw() {
+    let shop = Shop::start(Behaviour { rotates_every: Some(9), hides_sign_outs: true, open_collections: 1, ..SLOW }, 0);
+    let project = project(&shop, true, "checks", (0..30).map(|id| shop::read(id, 0)));
+    assert_eq!(run(&project, 16).exits(1).findings().len(), 30);
+    assert_ne!(project.sql("SELECT count(*) FROM probes WHERE attempt > 1"), ["0"]);
+    assert_eq!(shop.state().logins.values().max(), Some(&1));
+}
+
+#[test]
+fn only_sequences_that_say_so_run_beside_each_other() {
+    for (is_concurrent, most) in [(true, 4), (false, 1)] {
+        let shop = Shop::start(SLOW, 0);
+        let project = project(&shop, false, "sequences", sequences(if is_concurrent { 8 } else { 2 }, is_concurrent));
+        project.run(&["--jobs", "4", "--no-prove-liveness", "--allow-unmeasured"]).exits(0);
+        assert_eq!(shop.state().most_under_way, most);
+        assert!(shop.state().notes.is_empty());
+    }
+}
+
+#[test]
+fn a_concurrent_resource_creates_tests_and_removes_its_objects_side_by_side() {
+    let shop = Shop::start(SLOW, 0);
+    let create = json!({"request": {"method": "POST", "path": "/0", "json": {}}, "capture": {"id": "$.id"}});
+    let object = |label| json!({"label": label, "owner": "ann", "create": create, "teardown": {"method": "DELETE", "path": "/0/{id}"}});
+    let operations = json!({"GET /0/{id}": {"allow": "owner"}, "DELETE /0/{id}": {"allow": "owner"}});
+    let mut suite = shop.suite(false);
+    suite["resources"] =
+        json!({"note": {"concurrent": true, "objects": (["a", "b", "c"].map(object)), "operations": operations}});
+    let project = Project::new(&suite);
+    run(&project, 6).exits(0);
+    assert_eq!(shop.state().most_under_way, 6);
+    assert!(shop.state().notes.is_empty());
+    let creations = project.sql("SELECT subject FROM probes WHERE role IN ('setup', 'check') LIMIT 3");
+    assert!(creations.iter().all(|subject| subject.ends_with("#create")), "{creations:?}");
+}
+
+fn random_suite(random: &mut StdRng, shop: &Shop, has_sessions: bool, has_writes: bool) -> Value {
+    let mut suite = shop.suite(has_sessions);
+    suite["checks"] = (0..random.random_range(1..25)).map(|id| shop::read(id, random.random_range(0..6))).collect();
+    let count = if has_writes { random.random_range(2..9) } else { 0 };
+    let sequence = |id| shop::writes(id, random.random_range(0..6), random.random_bool(0.85));
+    suite["sequences"] = (0..count).map(sequence).collect();
+    suite
+}
+
+/// Runs a random suite on a random target, and returns the exit code, the findings and the identities' states.
+fn verdicts(seed: u64, jobs: usize) -> (Behaviour, Value, Vec<String>, Vec<String>) {
+    let random = &mut StdRng::seed_from_u64(seed);
+    let (has_sessions, expires) = (random.random_bool(0.7), random.random_bool(0.4));
+    let behaviour = Behaviour {
+        milliseconds: (0, 4),
+        rotates_every: (has_sessions && random.random_bool(0.7)).then(|| random.random_range(1..40)),
+        expires_after: expires.then(|| random.random_range(2..30)),
+        hides_sign_outs: random.random_bool(0.3),
+        open_collections: random.random::<u32>() & random.random::<u32>() & if seed % 3 == 0 { 0 } else { !0 },
+    };
+    // A step cannot be repeated, so which steps an expiry spoils depends on their order. The next test covers that.
+    let shop = Shop::start(behaviour, seed);
+    let project = Project::new(&random_suite(random, &shop, has_sessions, !expires));
+    let outcome = run(&project, jobs);
+    assert!(shop.state().notes.is_empty(), "seed {seed}, {jobs} jobs, {behaviour:?}");
+    let mut findings = outcome.list("/findings", &["check_id", "identity", "verdict", "rule"]);
+    findings.sort();
+    (
+        behaviour,
+        outcome.document["gate"]["exit_code"].clone(),
+        findings,
+        project.sql("SELECT identity, liveness FROM identities"),
+    )
+}
+
+#[test]
+fn on_random_suites_and_targets_any_number_of_jobs_gives_the_verdicts_of_one() {
+    let seeds = std::env::var("SEEDS").map_or(24, |seeds| seeds.parse().unwrap());
+    let mut exits = Vec::new();
+    for seed in 0..seeds {
+        let (behaviour, exit, findings, identities) = verdicts(seed, 1);
+        for jobs in [2 + seed as usize % 5, 32] {
+            let (_, other_exit, other_findings, other_identities) = verdicts(seed, jobs);
+            let found = (&other_exit, &other_findings, &other_identities);
+            assert_eq!(found, (&exit, &findings, &identities), "seed {seed}, {jobs} jobs, {behaviour:?}");
+        }
+        exits.push(exit);
+    }
+    assert!(exits.contains(&json!(0)) && exits.contains(&json!(1)), "{exits:?}");
+}
+
+#[test]
+fn a_credential_that_expires_among_the_sequences_is_no_pass_and_leaves_nothing_behind() {
+    for (seed, jobs) in (0..12).zip([1, 4, 16].into_iter().cycle()) {
+        let behaviour = Behaviour { milliseconds: (0, 4), expires_after: Some(4 + 2 * seed as u32), ..SLOW };
+        let shop = Shop::start(behaviour, seed);
+        run(&project(&shop, seed % 2 == 0, "sequences", sequences(12, true)), jobs).exits(3);
+        assert!(shop.state().notes.is_empty(), "seed {seed}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn after_sigint_with_many_sequences_in_flight_nothing_is_left_behind() {
+    for (has_sessions, rotates_every) in [(false, None), (true, None), (true, Some(1)), (true, Some(25))] {
+        let shop = Shop::start(Behaviour { rotates_every, ..SLOW }, 0);
+        let project = project(&shop, has_sessions, "sequences", sequences(200, true));
+        let mut running = project.spawn(&["run", "--jobs", "16"]);
+        wait_until("many notes exist", || shop.state().notes.len() >= 14);
+        running.signal("INT");
+        running.wait().exits(130);
+        assert_eq!(shop.state().notes.len(), 0, "{has_sessions} {rotates_every:?}");
+    }
+}
