@@ -36,7 +36,7 @@ pub struct Arguments {
     coverage: CoverageOutputs,
     #[command(flatten)]
     gate: GateArguments,
-    /// How many reads run at a time
+    /// How many requests may be under way at a time
     #[arg(long, short, help_heading = "Sending", value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=1024))]
     pub jobs: u16,
     /// Requests a second [default: as fast as the target answers, and slower after a 429]

@@ -72,11 +72,11 @@ pub fn mark(file: Value, alone: &Round, replayer: &Replayer<'_>) -> Result<Value
     let sequences = &alone.declaration.sequences;
     let mut ids: HashSet<&str> = sequences.iter().filter(|it| keeps_to_its_own_objects(it)).map(|it| &*it.id).collect();
     for _ in 0..MAX_TRIALS {
-        if ids.len() < 2 || replayer.context.pace.jobs == 1 {
+        if ids.len() < 2 {
             break;
         }
         let marked = with_concurrent(&file, &ids);
-        let together = replayer.send(&marked, "running its sequences side by side")?;
+        let Some(together) = replayer.send_side_by_side(&marked)? else { break };
         let differing = Vec::from_iter(sequences.iter().filter(|it| outcome(it, alone) != outcome(it, &together)));
         if differing.is_empty() {
             return Ok(marked);

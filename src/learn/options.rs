@@ -8,6 +8,8 @@ pub struct Options<'o> {
     pub output: &'o ConfigPath,
     pub overrides: &'o Overrides,
     pub max_requests: usize,
+    /// The jobs of the run that tries the sequences side by side. Every other replay has one.
+    pub jobs: usize,
     pub is_described: bool,
     pub dry_run: bool,
     pub may_write: bool,

@@ -121,6 +121,17 @@ impl<'r> Replayer<'r> {
     }
 
     pub fn send(&self, file: &Value, purpose: &str) -> std::result::Result<Round, Stop> {
+        self.send_in(self.context, file, purpose)
+    }
+
+    /// Returns `None` if the user allows only one job.
+    pub fn send_side_by_side(&self, file: &Value) -> std::result::Result<Option<Round>, Stop> {
+        let context =
+            RunContext { pace: Pace { jobs: self.options.jobs, ..self.context.pace }, ..self.context.clone() };
+        (context.pace.jobs > 1).then(|| self.send_in(&context, file, "running its sequences side by side")).transpose()
+    }
+
+    fn send_in(&self, context: &RunContext<'_>, file: &Value, purpose: &str) -> std::result::Result<Round, Stop> {
         let signals = &mut *self.signals.borrow_mut();
         let pending = async { tokio::time::timeout(Duration::from_millis(1), signals.next()).await };
         self.runtime.block_on(pending).ok().map_or(Ok(()), |signal| Err(Stop::Interrupted(signal)))?;
@@ -136,7 +147,7 @@ impl<'r> Replayer<'r> {
         let requests = crate::text::counted(Preview::of(&plan, &suite.declaration).requests, "request");
         self.context.progress.notice(&format!("{purpose}: {requests}"));
 
-        let open_run = execute::record(&suite, &plan, self.context, header())?;
+        let open_run = execute::record(&suite, &plan, context, header())?;
         let evidence = open_run.evidence()?;
         let judgement = judge::judge(&selection, &evidence, proves_liveness, open_run.run.day());
         if open_run.ending != Ending::Completed {

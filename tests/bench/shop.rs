@@ -23,6 +23,8 @@ pub struct Behaviour {
     pub hides_sign_outs: bool,
     /// The bit `n` opens the collection `n` to every user.
     pub open_collections: u32,
+    /// A quota, past which no note is created.
+    pub most_notes: Option<usize>,
 }
 
 #[derive(Default)]
@@ -81,10 +83,17 @@ impl State {
         (status, cookie, body)
     }
 
-    /// The paths are `/me`, `/COLLECTION` and `/COLLECTION/NOTE`. The note `old` is ann's, and is always there.
+    /// The paths are `/me`, `/COLLECTION` and `/COLLECTION/NOTE`, where a collection is such as `3` or `notes3`. The
+    /// note `old` is ann's, and is always there.
     fn answer_user(&mut self, user: &str, request: &Request, behaviour: Behaviour) -> (u16, Value) {
         let Request { method, path, body, .. } = request;
-        let Ok(collection) = path.split('/').nth(1).unwrap_or_default().parse::<u32>() else { return (200, json!({})) };
+        let Ok(collection) = path.split('/').nth(1).unwrap_or_default().trim_start_matches("notes").parse::<u32>()
+        else {
+            return (200, json!({}));
+        };
+        if method == "POST" && behaviour.most_notes.is_some_and(|most| self.notes.len() >= most) {
+            return (409, json!({}));
+        }
         if method == "POST" {
             self.issued += 1;
             self.notes.insert(format!("{path}/n{}", self.issued), (user.to_owned(), body.clone()));

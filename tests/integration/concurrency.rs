@@ -13,6 +13,7 @@ const SLOW: Behaviour = Behaviour {
     expires_after: None,
     hides_sign_outs: false,
     open_collections: 0,
+    most_notes: None,
 };
 
 fn project(shop: &Shop, has_sessions: bool, key: &str, units: impl Iterator<Item = Value>) -> Project {
@@ -97,6 +98,7 @@ fn verdicts(seed: u64, jobs: usize) -> (Behaviour, Value, Vec<String>, Vec<Strin
         expires_after: expires.then(|| random.random_range(2..30)),
         hides_sign_outs: random.random_bool(0.3),
         open_collections: random.random::<u32>() & random.random::<u32>() & if seed % 3 == 0 { 0 } else { !0 },
+        most_notes: None,
     };
     // A step cannot be repeated, so which steps an expiry spoils depends on their order. The next test covers that.
     let shop = Shop::start(behaviour, seed);
@@ -151,4 +153,46 @@ fn after_sigint_with_many_sequences_in_flight_nothing_is_left_behind() {
         running.wait().exits(130);
         assert_eq!(shop.state().notes.len(), 0, "{has_sessions} {rotates_every:?}");
     }
+}
+
+/// Learns from a recording in which ann makes, reads and deletes a note in each of three collections.
+fn learned(behaviour: Behaviour, flags: &[&str]) -> (Shop, Project, usize) {
+    let shop = Shop::start(behaviour, 0);
+    let entry = |method: &str, path: String, sent: Option<Value>, answer: Value| {
+        let mut request = json!({"method": method, "url": format!("{}{path}", shop.url)});
+        request["headers"] = json!([{"name": "Authorization", "value": "Bearer credential-of-the-recording"}]);
+        sent.into_iter()
+            .for_each(|it| request["postData"] = json!({"mimeType": "application/json", "text": it.to_string()}));
+        let content = json!({"mimeType": "application/json", "text": answer.to_string()});
+        json!({"request": request, "response": {"status": 200, "headers": [], "content": content}})
+    };
+    let of_collection = |collection: u32| {
+        let (id, note) = (format!("n7{collection}4412"), json!({"text": "Words of a private note"}));
+        [
+            entry("POST", format!("/notes{collection}"), Some(note.clone()), json!({"id": id})),
+            entry("GET", format!("/notes{collection}/{id}"), None, note),
+            entry("DELETE", format!("/notes{collection}/{id}"), None, json!({})),
+        ]
+    };
+    let project = Project::new(&shop.suite(false));
+    ["ANN", "BOB"].iter().for_each(|user| project.set(&format!("VERIDOR_{user}_CLIENT_SECRET"), "0d5c1e7a9b"));
+    project.write("notes.har", json!({"log": {"entries": Vec::from_iter((0..3).flat_map(of_collection))}}).to_string());
+    let learn = ["learn", "--as", "ann", "--acknowledge-mutating", "--har", "notes.har", "--output", "learned.yaml"];
+    project.veridor(&[&learn, flags].concat()).exits(0);
+    let concurrent = project.read("learned.yaml").matches("concurrent: true").count();
+    (shop, project, concurrent)
+}
+
+#[test]
+fn learn_marks_sequences_concurrent_only_where_a_run_has_shown_that_to_work() {
+    let (shop, project, concurrent) = learned(SLOW, &[]);
+    assert_eq!(concurrent, 3);
+    project.run(&["--config", "learned.yaml"]).exits(0);
+    assert!(shop.state().notes.is_empty());
+    assert_eq!(learned(SLOW, &["--jobs", "1"]).2, 0);
+
+    let (shop, project, concurrent) = learned(Behaviour { most_notes: Some(1), ..SLOW }, &[]);
+    assert_eq!(concurrent, 0);
+    project.run(&["--config", "learned.yaml"]).exits(0);
+    assert!(shop.state().notes.is_empty());
 }
