@@ -7,7 +7,8 @@ use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecod
 use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, BodyStream};
 use hyper::Response;
-use reqwest::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
+use hyper::body::Incoming;
+use hyper::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -62,7 +63,7 @@ impl<'s> Body<'s> {
     /// `on_chunk` is given the markers that were found so far.
     pub async fn read(
         &mut self,
-        response: Response<reqwest::Body>,
+        response: Response<Incoming>,
         keep: Keep,
         on_chunk: &dyn Fn(&[usize]),
     ) -> Result<(), Reason> {
@@ -83,7 +84,7 @@ impl<'s> Body<'s> {
 
     async fn read_encoded(
         &mut self,
-        body: reqwest::Body,
+        body: Incoming,
         codings: &[String],
         on_chunk: &dyn Fn(&[usize]),
     ) -> Result<(), Reason> {

@@ -1,126 +1,86 @@
-//! Plain HTTP/1.1 with no proxy, on connections that the caller drives itself.
+//! An HTTP/1.1 connection that the request drives itself.
 //!
-//! Without a TLS front end to correct its framing, a target can send more than its `Content-Length`. reqwest drops
-//! those bytes unseen, and a marker may be among them. Driving the connection directly is also faster.
+//! A target can send more than its `Content-Length`. A client library drops those bytes unseen, and a marker may be
+//! among them. Driving the connection directly is also faster than handing each request to another task.
 
-use std::cell::RefCell;
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
-use foldhash::HashMap;
-use hyper::body::Bytes;
-use hyper::client::conn::http1::{Builder, Connection as HyperConnection, SendRequest};
-use hyper::header::{ACCEPT, HOST, HeaderValue};
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper::{Request, Response};
-use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioIo;
-use reqwest::Body;
-use tokio::net::TcpStream;
-use tower_service::Service;
-use url::{Position, Url};
+use tokio::io::{AsyncRead, ReadBuf};
 
-use super::connect::{LOOPBACK, transport_failure};
+use super::connect::Stream;
+use super::transport_failure::lost_connection;
 use crate::observation::Reason;
-use crate::suite::is_loopback;
 
-#[derive(Default)]
-pub struct Http1Pool {
-    /// The idle connections, by host and port.
-    idle: RefCell<HashMap<String, Vec<Connection>>>,
-}
+/// Keeps a target that sends without end from holding up the run.
+const MAX_SURPLUS_BYTES: usize = 1 << 20;
 
-struct Connection {
-    sender: SendRequest<Body>,
+pub struct Http1 {
+    sender: SendRequest<Full<Bytes>>,
     /// `None` once the connection has ended.
-    driver: Option<Box<HyperConnection<TokioIo<TcpStream>, Body>>>,
+    driver: Option<Box<Connection<TokioIo<Stream>, Full<Bytes>>>>,
     /// Bytes received after the end of the response, such as those beyond its declared Content-Length.
-    surplus: Bytes,
+    pub surplus: Vec<u8>,
 }
 
-impl Http1Pool {
-    /// Sends the request and passes the response to `read`. Returns any bytes that arrived after the response's end.
+impl Http1 {
+    pub async fn over(stream: Stream) -> Result<Self, Reason> {
+        let handshake = Builder::new().title_case_headers(true).handshake(TokioIo::new(stream));
+        let (sender, driver) = handshake.await.map_err(lost_connection)?;
+        Ok(Self { sender, driver: Some(Box::new(driver)), surplus: Vec::new() })
+    }
+
+    /// Sends the request and passes the response to `read`.
     pub async fn exchange(
-        &self,
-        mut outgoing: reqwest::Request,
-        read: impl AsyncFnOnce(&Url, Response<Body>) -> Result<(), Reason>,
-    ) -> Result<Bytes, Reason> {
-        let request = to_hyper_request(&mut outgoing).ok_or(Reason::UnsafeValue)?;
-        let url = outgoing.url();
-        // Yielding lets waiting responses be read first, so the next requests leave together and wake the target once.
-        tokio::task::yield_now().await;
-        let mut connection = match poll_fn(|context| Poll::Ready(self.take_idle(url.authority(), context))).await {
-            Some(connection) => connection,
-            None => Box::pin(Connection::open(url)).await?,
-        };
-        let response = connection.sender.send_request(request);
-        let mut reading =
-            pin!(async { read(url, response.await.map_err(|_| Reason::Connection)?.map(Body::wrap)).await });
+        &mut self,
+        request: Request<Full<Bytes>>,
+        read: impl AsyncFnOnce(Response<Incoming>) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        let response = self.sender.send_request(request);
+        let mut reading = pin!(async { read(response.await.map_err(lost_connection)?).await });
         poll_fn(|context| {
-            connection.drive(context);
-            reading.as_mut().poll(context).map(|result| result.inspect(|()| connection.drive(context)))
+            self.drive(context);
+            reading.as_mut().poll(context).map(|result| result.inspect(|()| self.drive(context)))
         })
-        .await?;
-        if connection.driver.is_none() {
-            return Ok(connection.surplus);
-        }
-        let mut idle = self.idle.borrow_mut();
-        match idle.get_mut(url.authority()) {
-            Some(connections) => connections.push(connection),
-            None => _ = idle.insert(url.authority().to_owned(), vec![connection]),
-        }
-        Ok(Bytes::new())
+        .await
     }
 
-    /// Returns a reusable connection. Any that the target closed or wrote to while it was idle is dropped.
-    fn take_idle(&self, authority: &str, context: &mut Context<'_>) -> Option<Connection> {
-        let mut idle = self.idle.borrow_mut();
-        let connections = idle.get_mut(authority)?;
-        std::iter::from_fn(|| connections.pop()).find_map(|mut connection| {
-            connection.drive(context);
-            connection.sender.is_ready().then_some(connection)
-        })
+    pub fn has_ended(&self) -> bool {
+        self.driver.is_none()
     }
-}
 
-impl Connection {
-    async fn open(url: &Url) -> Result<Self, Reason> {
-        let connect = async |authority: String| {
-            let mut connector = HttpConnector::new();
-            connector.set_nodelay(true);
-            let uri = format!("http://{authority}").parse().map_err(|_| Reason::Connect)?;
-            connector.call(uri).await.map_err(|error| transport_failure(&error).unwrap_or(Reason::Connect))
-        };
-        let stream = if url.domain().is_some() && is_loopback(url) {
-            let [first, second] =
-                LOOPBACK.map(|ip| std::net::SocketAddr::new(ip, url.port().unwrap_or(80)).to_string());
-            match connect(first).await {
-                Err(_) => connect(second).await,
-                connected => connected,
-            }
-        } else {
-            connect(url.authority().to_owned()).await
-        };
-        let handshake = Builder::new().title_case_headers(true).handshake(stream?);
-        let (sender, driver) = handshake.await.map_err(|_| Reason::Connection)?;
-        Ok(Self { sender, driver: Some(Box::new(driver)), surplus: Bytes::new() })
+    /// Returns false if the target closed the connection or wrote to it while it was idle.
+    pub fn is_reusable(&mut self, context: &mut Context<'_>) -> bool {
+        self.drive(context);
+        self.sender.is_ready()
     }
 
     /// Polls the connection. One that has ended is taken apart, which also fails any request still waiting on it.
     fn drive(&mut self, context: &mut Context<'_>) {
         if let Some(ended) = self.driver.take_if(|driver| driver.poll_without_shutdown(context).is_ready()) {
-            self.surplus = ended.into_parts().read_buf;
+            let parts = ended.into_parts();
+            self.surplus = parts.read_buf.into();
+            read_what_has_arrived(parts.io.into_inner(), &mut self.surplus, context);
         }
     }
 }
 
-/// Converts the request for hyper, and adds the headers that reqwest would add.
-fn to_hyper_request(outgoing: &mut reqwest::Request) -> Option<Request<Body>> {
-    let mut request = Request::new(outgoing.body_mut().take().unwrap_or_default());
-    *request.method_mut() = outgoing.method().clone();
-    *request.uri_mut() = outgoing.url()[Position::BeforePath..Position::AfterQuery].parse().ok()?;
-    *request.headers_mut() = std::mem::take(outgoing.headers_mut());
-    request.headers_mut().entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-    request.headers_mut().insert(HOST, HeaderValue::from_str(outgoing.url().authority()).ok()?);
-    Some(request)
+/// hyper stops at the first read that brings too much. The rest is still in the socket, or in later TLS records.
+fn read_what_has_arrived(mut stream: Stream, surplus: &mut Vec<u8>, context: &mut Context<'_>) {
+    let mut space = [0; 8192];
+    while surplus.len() < MAX_SURPLUS_BYTES {
+        let mut chunk = ReadBuf::new(&mut space);
+        // Without `unconstrained`, tokio would report a task that has done much work as having nothing to read.
+        let read = tokio::task::unconstrained(poll_fn(|context| Pin::new(&mut stream).poll_read(context, &mut chunk)));
+        if !matches!(pin!(read).poll(context), Poll::Ready(Ok(()))) || chunk.filled().is_empty() {
+            return;
+        }
+        surplus.extend_from_slice(chunk.filled());
+    }
 }

@@ -21,6 +21,7 @@ mod next_page;
 mod no_page;
 mod oauth2;
 mod pager;
+mod pool;
 mod probe_request;
 mod prober;
 mod response;
@@ -29,6 +30,7 @@ mod sender_headers;
 mod session_state;
 mod tls;
 mod token_source;
+mod transport_failure;
 mod wire_request;
 
 pub use assemble::{Content, Headers, RequestValues, assemble};

@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::time::{Duration, Instant};
 
 use hyper::Response;
+use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
 use reqwest::header::{HeaderMap, LOCATION};
 use tokio_util::sync::CancellationToken;
@@ -12,7 +13,6 @@ use url::Url;
 use super::body::{Body, Keep};
 use super::capture::captured;
 use super::classify::Rules;
-use super::client::Clients;
 use super::event_stream::{is_event_stream, listen};
 use super::fill::{Captured, CapturedValues, Filler, Place};
 use super::json_outline::JsonOutline;
@@ -20,6 +20,7 @@ use super::list::read_as_a_list;
 use super::markers::MarkerScanner;
 use super::next_page;
 use super::pager::Continuation;
+use super::pool::Pool;
 use super::probe_request::{Page, ProbeRequest, Sender};
 use super::response::{Received, retry_after};
 use super::sender_headers::SenderHeaders;
@@ -31,7 +32,7 @@ use crate::suite::{Captures, Fields, Secret, Session, Suite};
 
 pub struct Prober<'s> {
     suite: &'s Suite,
-    clients: Clients,
+    pool: Pool,
     sender_headers: SenderHeaders<'s>,
     sessions: Vec<RefCell<SessionState>>,
     scanner: MarkerScanner,
@@ -82,7 +83,7 @@ impl<'s> Prober<'s> {
     pub fn new(suite: &'s Suite, may_record_digests: bool) -> Result<Self> {
         Ok(Self {
             suite,
-            clients: Clients::new(suite)?,
+            pool: Pool::new(suite)?,
             sender_headers: SenderHeaders::new(suite),
             sessions: suite.declaration.identities.values().map(|_| RefCell::default()).collect(),
             scanner: MarkerScanner::for_suite(suite),
@@ -92,7 +93,7 @@ impl<'s> Prober<'s> {
 
     /// Returns the proxies that the environment sets for this suite's hosts.
     pub fn proxies(&self) -> impl Iterator<Item = &String> {
-        self.clients.proxies.iter()
+        self.pool.proxies.iter()
     }
 
     /// Drops the identity's cookies, captures and token.
@@ -152,7 +153,7 @@ impl<'s> Prober<'s> {
         let (mut head, mut is_a_stream) = (None, false);
         let cap = self.suite.declaration.target.max_body_bytes;
         let mut body = Body::new(&self.scanner, cap, self.records_digests && !yields_secrets);
-        let read = async |url: &Url, response: Response<reqwest::Body>| {
+        let read = async |url: &Url, response: Response<Incoming>| {
             let may_have_more_pages = probe.page != Page::Unpaged && response.status().is_success();
             let keeps_headers =
                 yields_secrets || probe.keeps_answer || may_have_more_pages || self.session_of(probe).is_some();
@@ -174,7 +175,7 @@ impl<'s> Prober<'s> {
             let read = async |on_chunk: &dyn Fn(&[usize])| body.read(response, keep, on_chunk).await;
             Box::pin(listen(&self.scanner, &(probe.sought)(), probe.request.wait_seconds, read)).await
         };
-        let exchange = self.clients.exchange(probe.sender.authenticated(), outgoing, read);
+        let exchange = self.pool.exchange(probe.sender.authenticated(), outgoing, read);
         // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
         let ended = match tokio::time::timeout(probe.timeout, interrupt.run_until_cancelled(exchange)).await {
             Ok(ended) => ended.unwrap_or(Err(Reason::Interrupted)),
@@ -201,7 +202,7 @@ impl<'s> Prober<'s> {
         Some((identity, self.suite.declaration.identities[identity].session()?))
     }
 
-    fn head(&self, url: &Url, response: &Response<reqwest::Body>, keep_headers: bool) -> Head {
+    fn head(&self, url: &Url, response: &Response<Incoming>, keep_headers: bool) -> Head {
         let headers = response.headers();
         let location = headers.get(LOCATION).filter(|_| response.status().is_redirection());
         Head {

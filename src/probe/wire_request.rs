@@ -1,6 +1,10 @@
 //! Builds the request that goes on the wire. This is the only place where a request's secrets are filled in.
 
-use reqwest::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, PRAGMA};
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper::header::{
+    ACCEPT, ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, PRAGMA,
+};
 use serde_json::Value;
 use url::Url;
 
@@ -15,13 +19,19 @@ use super::session_state::{SessionState, SessionValues};
 use crate::observation::Reason;
 use crate::suite::{Paginate, Request, Secret, Session, Suite, Template};
 
+pub struct WireRequest {
+    pub url: Url,
+    /// The pool adds the request's target and `Host`, whose form depends on the connection.
+    pub request: hyper::Request<Full<Bytes>>,
+}
+
 /// The error says why the request must not be sent.
 pub fn build(
     suite: &Suite,
     sender_headers: &SenderHeaders<'_>,
     state: Option<&SessionState>,
     probe: &ProbeRequest<'_>,
-) -> Result<reqwest::Request, Reason> {
+) -> Result<WireRequest, Reason> {
     let (request, sender) = (probe.request, probe.sender);
     let identity = sender.identity().map(|index| &suite.declaration.identities[index]);
     let login =
@@ -124,12 +134,7 @@ fn put_query(url: &mut Url, credentials: &[(String, Secret)]) {
     }
 }
 
-fn encode(
-    suite: &Suite,
-    request: &Request,
-    url: Url,
-    mut assembled: Assembled<'_>,
-) -> Result<reqwest::Request, Reason> {
+fn encode(suite: &Suite, request: &Request, url: Url, mut assembled: Assembled<'_>) -> Result<WireRequest, Reason> {
     let body = match assembled.content {
         Content::Nothing => Vec::new(),
         Content::Text(text) => text.into(),
@@ -153,12 +158,13 @@ fn encode(
             body
         }
     };
-    // The capacity leaves room for the headers added below, and for `Host` and `Accept`.
+    // The capacity leaves room for the headers added below, and for `Host`.
     let mut headers = HeaderMap::with_capacity(assembled.headers.0.len() + 6);
     for (name, value) in &assembled.headers.0 {
         let name = HeaderName::from_bytes(name.as_bytes()).expect("header names are checked on loading");
         headers.insert(name, HeaderValue::from_bytes(value.trim().as_bytes()).map_err(|_| Reason::UnsafeValue)?);
     }
+    headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     if suite.declaration.target.bypass_cache {
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
@@ -168,8 +174,8 @@ fn encode(
         // Without it, some front ends answer 411 before the application is asked.
         headers.insert(CONTENT_LENGTH, HeaderValue::from_static("0"));
     }
-    let mut outgoing = reqwest::Request::new(request.method.parse().expect("methods are checked on loading"), url);
+    let mut outgoing = hyper::Request::new(Full::from(body));
+    *outgoing.method_mut() = request.method.parse().expect("methods are checked on loading");
     *outgoing.headers_mut() = headers;
-    *outgoing.body_mut() = (!body.is_empty()).then(|| body.into());
-    Ok(outgoing)
+    Ok(WireRequest { url, request: outgoing })
 }

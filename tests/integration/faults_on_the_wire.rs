@@ -159,8 +159,14 @@ fn huge_headers_or_no_http_at_all() {
     assert_unknown(run_on_bytes(format!("{CHUNKED}not hex\r\n")), &["body_cut_short"]);
 }
 
-/// Bob's stream is reset for this reason, after `sent` if he gets a head at all. Also returns how often he asked.
-fn run_over_http_2(reason: h2::Reason, sent: Option<&'static str>) -> (Outcome, usize) {
+type Responder = h2::server::SendResponse<axum::body::Bytes>;
+
+fn head(status: u16) -> axum::http::Response<()> {
+    axum::http::Response::builder().status(status).body(()).unwrap()
+}
+
+/// A correct target that speaks only HTTP/2, on one connection, but for what bob gets. Also returns how often he asked.
+fn run_over_http_2(answer_bob: impl Fn(Responder) + Send + 'static) -> (Outcome, usize) {
     let rcgen::CertifiedKey { cert, signing_key } =
         rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = signing_key.serialize_der().try_into().unwrap();
@@ -176,22 +182,15 @@ fn run_over_http_2(reason: h2::Reason, sent: Option<&'static str>) -> (Outcome, 
         let stream = tokio_rustls::TlsAcceptor::from(Arc::new(tls)).accept(listener.accept().await.unwrap().0).await;
         let mut connection = h2::server::handshake(stream.unwrap()).await.unwrap();
         while let Some(Ok((request, mut respond))) = connection.accept().await {
-            let head = |status| axum::http::Response::builder().status(status).body(()).unwrap();
             let is =
                 |token| request.headers().get("authorization").is_some_and(|value| value.as_bytes().ends_with(token));
             if is(ANN_TOKEN.as_bytes()) {
                 respond.send_response(head(200), false).unwrap().send_data(MARKER.into(), true).unwrap();
             } else if !is(BOB_TOKEN.as_bytes()) {
                 respond.send_response(head(401), true).unwrap();
-            } else if let (Ok(()), Some(sent)) = (asked.send(()), sent) {
-                let mut body = respond.send_response(head(404), false).unwrap();
-                body.send_data(sent.into(), false).unwrap();
-                tokio::spawn(async move {
-                    tokio::time::sleep(Duration::from_millis(200)).await;
-                    body.send_reset(reason);
-                });
             } else {
-                respond.send_reset(reason);
+                asked.send(()).unwrap();
+                answer_bob(respond);
             }
         }
     };
@@ -202,17 +201,46 @@ fn run_over_http_2(reason: h2::Reason, sent: Option<&'static str>) -> (Outcome, 
     (project.run(&["--require-complete", "--retries", "1"]), times_asked.try_iter().count())
 }
 
+/// Bob's stream is reset for this reason, after `sent` if he gets a head at all.
+fn run_with_a_reset(reason: h2::Reason, sent: Option<&'static str>) -> (Outcome, usize) {
+    run_over_http_2(move |mut respond| {
+        let Some(sent) = sent else { return respond.send_reset(reason) };
+        let mut body = respond.send_response(head(404), false).unwrap();
+        body.send_data(sent.into(), false).unwrap();
+        tokio::spawn(async move {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            body.send_reset(reason);
+        });
+    })
+}
+
+#[test]
+fn a_short_content_length_over_http_2_never_passes() {
+    let with_length = |length: usize, body: &'static str| {
+        let (outcome, _) = run_over_http_2(move |mut respond| {
+            let mut head = head(404);
+            head.headers_mut().insert("content-length", length.into());
+            respond.send_response(head, false).unwrap().send_data(body.into(), true).unwrap();
+        });
+        outcome
+    };
+    with_length(2, "no").exits(0);
+    for too_small in [0, 10] {
+        assert_unknown(with_length(too_small, MARKER), &["body_cut_short", "connection"]);
+    }
+}
+
 #[test]
 fn http_2_stream_resets() {
     for reason in [h2::Reason::REFUSED_STREAM, h2::Reason::INTERNAL_ERROR, h2::Reason::CANCEL, h2::Reason::NO_ERROR] {
-        let (before_the_head, asked) = run_over_http_2(reason, None);
+        let (before_the_head, asked) = run_with_a_reset(reason, None);
         assert_eq!(
             (asked, &before_the_head.document["probes"][1]["attempts"]),
             (4, &json!(4)),
             "every attempt of both rounds is recorded"
         );
         assert_unknown(before_the_head, &["connection"]);
-        assert_unknown(run_over_http_2(reason, Some("the start")).0, &["body_cut_short"]);
-        run_over_http_2(reason, Some(MARKER)).0.exits(1);
+        assert_unknown(run_with_a_reset(reason, Some("the start")).0, &["body_cut_short"]);
+        run_with_a_reset(reason, Some(MARKER)).0.exits(1);
     }
 }

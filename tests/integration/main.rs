@@ -68,6 +68,7 @@ mod release;
 mod report_formats;
 mod reports;
 mod resources;
+mod routes;
 mod rows;
 mod sarif;
 mod scan;

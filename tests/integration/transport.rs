@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::docs::example;
 use crate::support::invoices::*;
 use crate::support::nginx::Nginx;
-use crate::support::{MARKER, Project, Server};
+use crate::support::{ANN_TOKEN, BOB_TOKEN, MARKER, Project, Server};
 
 fn parameters(name: &str, is_authority: bool) -> CertificateParams {
     let mut parameters = CertificateParams::new([name.to_owned()]).unwrap();
@@ -111,6 +111,33 @@ fn two_client_certificates_are_two_identities() {
     run_where_readers_are("ann").exits(3).prints("bob is dead");
     project.write("bob.key", KeyPair::generate().unwrap().serialize_pem());
     run_where_readers_are("ann").rejects("no PEM private key that fits its certificate");
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_server_that_retires_its_connections_is_connected_to_again() {
+    let rcgen::CertifiedKey { cert, signing_key } =
+        rcgen::generate_simple_self_signed(["api.localhost".to_owned()]).unwrap();
+    let project = Project::empty();
+    project.write("ca.pem", cert.pem());
+    project.write("key.pem", signing_key.serialize_pem());
+    let directory = project.path("").display().to_string();
+    for (flag, protocol) in [("", "HTTP/1.1"), ("http2", "HTTP/2.0")] {
+        let nginx = Nginx::start(|port| {
+            format!(
+                "server {{ listen 127.0.0.1:{port} ssl {flag}; keepalive_requests 5;
+                    ssl_certificate {directory}ca.pem; ssl_certificate_key {directory}key.pem;
+                    if ($server_protocol != '{protocol}') {{ return 505; }}
+                    if ($http_authorization ~ '{ANN_TOKEN}') {{ return 200 '{MARKER}'; }}
+                    if ($http_authorization ~ '{BOB_TOKEN}') {{ return 404; }}
+                    return 401; }}"
+            )
+        });
+        let mut configuration = suite(&format!("https://api.localhost:{}", nginx.port));
+        (configuration["target"]["ca_file"], configuration["checks"]) = (json!("ca.pem"), many_checks(20));
+        project.configure(&configuration);
+        project.run(&["--no-prove-liveness", "--jobs", "1", "--retries", "0"]).exits(0).prints("60/60 probes matched");
+    }
 }
 
 #[test]
