@@ -7,7 +7,7 @@ use crate::throughput::{MARKER, OTHER, OWNER};
 
 pub const VERSION: &str = "8.0.1";
 
-/// Builds it the first time, which takes some ten minutes.
+/// Builds it the first time, which takes some minutes.
 pub fn program() -> String {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("hurl");
     if !root.join("bin/hurl").exists() {
