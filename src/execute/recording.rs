@@ -1,6 +1,7 @@
 //! Records a run from its first event to its seal, for every command that sends requests.
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -57,7 +58,12 @@ pub struct OpenRun {
     pub run: Run,
     pub ending: Ending,
     pub writer: RunWriter,
+    folded: Folded,
 }
+
+/// The evidence of the probes stored so far. The writer thread adds to it while the run goes on, which saves reading
+/// them back afterwards. It is `None` once it has been taken.
+type Folded = Arc<Mutex<Option<Evidence>>>;
 
 /// Starts a run in the ledger and sends the plan. The caller judges the answers and seals the run.
 pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: RunHeader) -> Result<OpenRun> {
@@ -97,7 +103,7 @@ fn record_with(
     let mut signals = Signals::catch(&runtime)?;
 
     let verb = header.verb;
-    let mut writer = open(suite, context, header)?;
+    let (mut writer, folded) = open(suite, context, header)?;
     for proxy in prober.proxies() {
         context.progress.notice(&format!("sending through the proxy {proxy}, which the environment names"));
     }
@@ -111,19 +117,27 @@ fn record_with(
     runtime.shutdown_background();
 
     writer.flush()?;
-    OpenRun::of(writer, context, ending)
+    OpenRun::of(writer, folded, context, ending)
 }
 
 /// Opens a run that sends nothing and only records judgements.
 pub fn record_unsent(suite: &Suite, context: &RunContext<'_>, header: RunHeader, ending: Ending) -> Result<OpenRun> {
     (context.prepare)()?;
-    OpenRun::of(open(suite, context, header)?, context, ending)
+    let (writer, _) = open(suite, context, header)?;
+    OpenRun::of(writer, Folded::default(), context, ending)
 }
 
-fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Result<RunWriter> {
+fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Result<(RunWriter, Folded)> {
     let start = start(suite, context, &header);
     header.records.insert(0, Record::attaching(&suite.declaration, &plan_summary(suite, header.selected)));
-    let writer = RunWriter::start(&context.ledger, &start, header.records)?;
+    let folded = Arc::new(Mutex::new(Some(Evidence::default())));
+    let shared = folded.clone();
+    let fold = move |event| {
+        if let Some(evidence) = &mut *shared.lock().expect("a panic ends the process") {
+            evidence.add(event);
+        }
+    };
+    let writer = RunWriter::start_with_listener(&context.ledger, &start, header.records, fold)?;
     if let seconds @ 1.. = writer.ahead_of_the_clock.as_secs() {
         context.progress.notice(&format!(
             "the clock is behind the ledger's newest run by {}; to keep their order, this run is dated just after that one",
@@ -131,7 +145,7 @@ fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Resul
         ));
     }
     header.skipped.into_iter().for_each(|event| _ = writer.probe(event));
-    Ok(writer)
+    Ok((writer, folded))
 }
 
 /// Returns the records that a run stores when it was given an API description.
@@ -140,15 +154,19 @@ pub fn description_records(operations: &[Operation], coverage: &Coverage) -> [Re
 }
 
 impl OpenRun {
-    fn of(writer: RunWriter, context: &RunContext<'_>, ending: Ending) -> Result<Self> {
+    fn of(writer: RunWriter, folded: Folded, context: &RunContext<'_>, ending: Ending) -> Result<Self> {
         let ledger = Ledger::open(&context.ledger)?;
         let state = if matches!(ending, Ending::Signalled(_)) { RunState::Interrupted } else { RunState::Finished };
-        Ok(Self { run: Run { state, ..find_run(&ledger, writer.run_id())? }, ledger, ending, writer })
+        Ok(Self { run: Run { state, ..find_run(&ledger, writer.run_id())? }, ledger, ending, writer, folded })
     }
 
-    /// Reads the run's probes back from the ledger.
+    /// Returns what the ledger holds of the run's probes. Only a second call has to read them back.
     pub fn evidence(&self) -> Result<Evidence> {
-        history::evidence(&self.ledger, &self.run)
+        let folded = self.folded.lock().expect("a panic ends the process").take();
+        match folded {
+            Some(probes) => history::with_login_failures(probes, &self.ledger, &self.run),
+            None => history::evidence(&self.ledger, &self.run),
+        }
     }
 
     pub fn record_identity_statuses(&self, identity_statuses: &[IdentityStatus]) {

@@ -16,14 +16,19 @@ use crate::text::Name;
 
 pub fn evidence(ledger: &Ledger, run: &Run) -> Result<Evidence> {
     let mut evidence = Evidence::default();
-    evidence.login_failures = records(ledger, run)?;
     let mut names = Names::default();
     ledger.each(
         include_str!("../../queries/internal/probes_of_run.sql"),
         named_params! {":run": run.number},
         |row| probe_event(row, &mut names).map(|event| evidence.add(event)),
     )?;
-    Ok(evidence)
+    with_login_failures(evidence, ledger, run)
+}
+
+/// Completes evidence that holds all of the run's probes.
+pub fn with_login_failures(mut probes: Evidence, ledger: &Ledger, run: &Run) -> Result<Evidence> {
+    probes.login_failures = records(ledger, run)?;
+    Ok(probes)
 }
 
 pub fn records<E: Event + DeserializeOwned>(ledger: &Ledger, run: &Run) -> Result<Vec<E>> {

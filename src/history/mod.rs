@@ -30,7 +30,7 @@ pub use choose_run::{run_at, run_to_report, runs_to_export};
 pub use daily_runs::daily_runs;
 pub use diff::RunDiff;
 pub use document::RunDocument;
-pub use events::{attachment, declaration, evidence, only_record, optional_attachment, records};
+pub use events::{attachment, declaration, evidence, only_record, optional_attachment, records, with_login_failures};
 pub use first_seen::date_findings;
 pub use matrix::{Matrix, MatrixCell};
 pub use named_queries::{NamedQuery, bind_described};

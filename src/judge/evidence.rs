@@ -1,6 +1,8 @@
 //! A run's probe events, folded into one answer per request and sender.
 
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Event, Kind, ProbeEvent, ResendReason, Role};
@@ -10,7 +12,8 @@ use crate::text::Name;
 
 #[derive(Default)]
 pub struct Evidence {
-    subjects: HashMap<Name, SubjectAnswers>,
+    /// The judge asks for subjects in about the order of sending, so keeping that order saves cache misses.
+    subjects: IndexMap<Name, SubjectAnswers, RandomState>,
     repeats: HashMap<Name, Vec<Repeat>>,
     pub login_failures: Vec<LoginFailure>,
 }
@@ -31,9 +34,30 @@ impl Event for LoginFailure {
 
 #[derive(Default)]
 struct SubjectAnswers {
-    answers: HashMap<Name, Answer>,
+    answers: ByIdentity,
     /// Each control is listed with the identity whose credential it imitated.
-    controls: Vec<(Name, Answer)>,
+    controls: ByIdentity,
+}
+
+/// A subject has few identities, so a list is searched faster than a map.
+#[derive(Default)]
+struct ByIdentity(Vec<(Name, Answer)>);
+
+impl ByIdentity {
+    fn get(&self, identity: &str) -> Option<&Answer> {
+        self.0.iter().find(|(name, _)| **name == *identity).map(|(_, answer)| answer)
+    }
+
+    fn get_mut(&mut self, identity: &str) -> Option<&mut Answer> {
+        self.0.iter_mut().find(|(name, _)| **name == *identity).map(|(_, answer)| answer)
+    }
+
+    fn add(&mut self, identity: Name, observation: Observation) {
+        match self.get_mut(&identity) {
+            Some(answer) => answer.supersede(observation),
+            None => self.0.push((identity, Answer::first(observation))),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -110,10 +134,7 @@ impl Evidence {
         let subject = self.subjects.entry(event.subject.clone()).or_default();
         match (event.role, event.stands_for, event.occasion) {
             (Role::Wait | Role::Login | Role::Page, ..) => {}
-            (_, Some(imitated), _) => match subject.controls.iter_mut().find(|(name, _)| *name == imitated) {
-                Some((_, answer)) => answer.supersede(event.observation),
-                None => subject.controls.push((imitated, Answer::first(event.observation))),
-            },
+            (_, Some(imitated), _) => subject.controls.add(imitated, event.observation),
             (Role::Proof, None, Some(occasion)) => {
                 if let Some(answer) = subject.answers.get_mut(&event.identity) {
                     answer.keep_sightings_of(&event.observation);
@@ -126,10 +147,7 @@ impl Evidence {
                 }
                 repeats.push(Repeat { subject: event.subject, occasion, last: event.observation });
             }
-            (_, None, _) => match subject.answers.get_mut(&event.identity) {
-                Some(answer) => answer.supersede(event.observation),
-                None => _ = subject.answers.insert(event.identity, Answer::first(event.observation)),
-            },
+            (_, None, _) => subject.answers.add(event.identity, event.observation),
         }
     }
 
@@ -140,11 +158,15 @@ impl Evidence {
     /// Returns the answer that it replaces.
     pub fn replace(&mut self, subject: &Name, identity: &Name, answer: Answer) -> Answer {
         let answers = &mut self.subjects.entry(subject.clone()).or_default().answers;
-        answers.insert(identity.clone(), answer).unwrap_or_else(|| NOT_RECORDED.clone())
+        if let Some(known) = answers.get_mut(identity) {
+            return std::mem::replace(known, answer);
+        }
+        answers.0.push((identity.clone(), answer));
+        NOT_RECORDED.clone()
     }
 
     pub fn controls(&self, subject: &str) -> &[(Name, Answer)] {
-        self.subjects.get(subject).map_or(&[], |subject| &subject.controls)
+        self.subjects.get(subject).map_or(&[], |subject| &subject.controls.0)
     }
 
     /// The control that stands in for this identity. Identities whose credentials have the same shape share one.
@@ -162,14 +184,14 @@ impl Evidence {
     /// The markers that any answer carried.
     pub fn markers_seen(&self) -> impl Iterator<Item = &Name> {
         let subjects = self.subjects.values();
-        let answers = subjects.flat_map(|it| it.answers.values().chain(it.controls.iter().map(|(_, answer)| answer)));
+        let answers = subjects.flat_map(|it| it.answers.0.iter().chain(&it.controls.0).map(|(_, answer)| answer));
         answers.flat_map(Answer::sightings).map(|sighting| &sighting.marker)
     }
 
     pub fn controls_sent(&self) -> usize {
         self.subjects
             .values()
-            .flat_map(|subject| &subject.controls)
+            .flat_map(|subject| &subject.controls.0)
             .filter(|(_, answer)| answer.last.was_sent())
             .count()
     }

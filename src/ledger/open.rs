@@ -6,6 +6,7 @@ use std::time::Duration;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use refinery::Target;
 use rusqlite::config::DbConfig;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::{Connection, OpenFlags};
 
 use super::RowResult;
@@ -39,6 +40,22 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
     connection.pragma_update(None, "synchronous", "NORMAL").map_err(fail)?;
     // The triggers give each insert a journal of its own, which would otherwise spill to a file.
     connection.pragma_update(None, "temp_store", "MEMORY").map_err(fail)?;
+    Ok(connection)
+}
+
+/// Opens the connection of a run's writer. The triggers that keep the ledger append-only give each insert a journal of
+/// its own, which doubles its cost. This connection skips them, and is refused any statement that they would stop: a
+/// plain INSERT cannot overwrite a row, and the authorizer rejects UPDATE and DELETE. The file keeps its triggers.
+pub fn for_appending(path: &Path) -> Result<Connection> {
+    let mut connection = for_writing(path)?;
+    let only_appends = |context: AuthContext<'_>| match context.action {
+        AuthAction::Update { table_name: "run_index", .. } => Authorization::Allow,
+        AuthAction::Update { .. } | AuthAction::Delete { .. } => Authorization::Deny,
+        _ => Authorization::Allow,
+    };
+    let fail = |error| failure(path, &error);
+    connection.authorizer(Some(only_appends)).map_err(fail)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false).map_err(fail)?;
     Ok(connection)
 }
 
@@ -191,4 +208,27 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_writers_connection_cannot_change_what_is_stored() {
+        let directory = tempfile::tempdir().unwrap();
+        let connection = for_appending(&directory.path().join("ledger.db")).unwrap();
+        for (table, insert) in [
+            ("events", "(id, kind, at, hash) VALUES (1, 'start', 0, x'00')"),
+            ("texts", "VALUES (1, 'text')"),
+            ("documents", "VALUES (1, x'00', '{}')"),
+        ] {
+            let insert = format!("INSERT INTO {table} {insert}");
+            connection.execute(&insert, []).unwrap();
+            let upsert = format!("{insert} ON CONFLICT DO UPDATE SET id = 2");
+            for change in [insert, upsert, format!("UPDATE {table} SET id = 2"), format!("DELETE FROM {table}")] {
+                assert!(connection.execute(&change, []).is_err(), "{change}");
+            }
+        }
+    }
 }

@@ -16,8 +16,9 @@ use super::{Event, Record, RowResult, open};
 use crate::error::Result;
 use crate::exit::Exit;
 
-/// With the time to write a batch, this keeps what `kill -9` can lose under 250 ms.
-const BATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// With the time to write a batch, this keeps what `kill -9` can lose under 250 ms. The end of a run waits for the last
+/// batch, so a short interval also ends it sooner.
+const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_BATCH_EVENTS: usize = 4_096;
 
 enum Entry {
@@ -50,7 +51,17 @@ impl RunWriter {
     /// Stores the start event and the opening records before it returns. If the ledger cannot be written, the run
     /// therefore fails before it sends anything.
     pub fn start(path: &Path, start: &Start, opening: Vec<Record>) -> Result<Self> {
-        let connection = open::for_writing(path)?;
+        Self::start_with_listener(path, start, opening, drop)
+    }
+
+    /// Like `start`. The writer thread hands each probe to `on_stored` once it is committed, in the ledger's order.
+    pub fn start_with_listener(
+        path: &Path,
+        start: &Start,
+        opening: Vec<Record>,
+        on_stored: impl FnMut(ProbeEvent) + Send + 'static,
+    ) -> Result<Self> {
+        let connection = open::for_appending(path)?;
         let (clock_time, newest) = (Utc::now(), newest_start(&connection).map_err(|error| failure(path, &error))?);
         // History is ordered by time. If the clock stepped back and runs were stored out of order, a boundary that
         // opened would seem to have closed.
@@ -59,8 +70,9 @@ impl RunWriter {
         let appender = Appender::new(run_id.clone(), now.timestamp_millis());
         let (messages, inbox) = mpsc::channel();
         let path = path.to_owned();
-        let thread =
-            thread::spawn(move || write_batches(connection, appender, &inbox).map_err(|error| failure(&path, &error)));
+        let thread = thread::spawn(move || {
+            write_batches(connection, appender, &inbox, on_stored).map_err(|error| failure(&path, &error))
+        });
         let mut writer = Self {
             run_id,
             ahead_of_the_clock: (now - clock_time).to_std().unwrap_or_default(),
@@ -125,7 +137,12 @@ fn join(thread: JoinHandle<Result<()>>) -> Result<()> {
 
 /// The writer thread's loop. It sleeps between batches instead of waiting on the channel, so that sending a probe never
 /// pays for waking the thread.
-fn write_batches(mut connection: Connection, mut appender: Appender, inbox: &Receiver<Message>) -> RowResult<()> {
+fn write_batches(
+    mut connection: Connection,
+    mut appender: Appender,
+    inbox: &Receiver<Message>,
+    mut on_stored: impl FnMut(ProbeEvent),
+) -> RowResult<()> {
     let mut batch = Vec::new();
     loop {
         let batch_end = loop {
@@ -143,7 +160,11 @@ fn write_batches(mut connection: Connection, mut appender: Appender, inbox: &Rec
                 Entry::Record(record) => record.fields(*at),
             });
             appender.append(&mut connection, fields)?;
-            batch.clear();
+            for (_, event) in batch.drain(..) {
+                if let Entry::Probe(probe) = event {
+                    on_stored(probe);
+                }
+            }
         }
         match batch_end {
             Some(Ok(Message::Flush(reply))) => _ = reply.send(()),

@@ -31,7 +31,8 @@ pub struct Http1 {
 
 impl Http1 {
     pub async fn over(stream: Stream) -> Result<Self, Reason> {
-        let handshake = Builder::new().title_case_headers(true).handshake(TokioIo::new(stream));
+        // One buffer goes out through `send`, which costs the kernel less than `writev`.
+        let handshake = Builder::new().title_case_headers(true).writev(false).handshake(TokioIo::new(stream));
         let (sender, driver) = handshake.await.map_err(lost_connection)?;
         Ok(Self { sender, driver: Some(Box::new(driver)), surplus: Vec::new() })
     }

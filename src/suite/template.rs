@@ -108,6 +108,8 @@ impl Template {
 
     pub fn push(&mut self, part: Part<'_>) {
         match part {
+            // Nearly all text has nothing to escape, and setting up the searches below would be most of its cost.
+            Part::Literal(text) if !text.contains('{') => self.0.push_str(text),
             Part::Literal(text) => {
                 for (index, piece) in text.split("${").enumerate() {
                     self.0.push_str(if index == 0 { "" } else { "$${" });
