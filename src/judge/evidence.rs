@@ -55,7 +55,11 @@ impl ByIdentity {
     fn add(&mut self, identity: Name, observation: Observation) {
         match self.get_mut(&identity) {
             Some(answer) => answer.supersede(observation),
-            None => self.0.push((identity, Answer::first(observation))),
+            None => {
+                // An answer is large, and the room that a list would keep spare adds up over many subjects.
+                self.0.reserve_exact(1);
+                self.0.push((identity, Answer::first(observation)));
+            }
         }
     }
 }
