@@ -44,8 +44,8 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
 }
 
 /// Opens the connection of a run's writer. The triggers that keep the ledger append-only give each insert a journal of
-/// its own, which doubles its cost. This connection skips them, and is refused any statement that they would stop: a
-/// plain INSERT cannot overwrite a row, and the authorizer rejects UPDATE and DELETE. The file keeps its triggers.
+/// its own, which doubles its cost. This connection skips them, while the file keeps them for everyone else. The
+/// authorizer refuses it UPDATE and DELETE, and the plain INSERT of `tables.rs` cannot overwrite a row.
 pub fn for_appending(path: &Path) -> Result<Connection> {
     let mut connection = for_writing(path)?;
     let only_appends = |context: AuthContext<'_>| match context.action {
