@@ -105,13 +105,16 @@ pub fn next_action(verdict: Verdict, case: &Case, compare: Option<&Comparison>) 
         }
         (Verdict::Duplicate, _) => "Link it to the earlier report.",
         (Verdict::Inconclusive, _) if case.trial.as_ref().is_some_and(|trial| trial.failed_compilation().is_some()) => {
-            "Correct the recipe's `compile`, or ask the reporter for a whole program."
+            "Check that the recipe's `compile` names your headers and library. If it does, ask for a whole program."
         }
         (Verdict::Inconclusive, _) if case.tree.lack().is_some() && case.facts.decide().1.contains("submodule") => {
             "Run `git submodule update --init --recursive` in a checkout of this version, and triage it again."
         }
         (Verdict::Inconclusive, _) if case.facts.failed_build.is_some() => {
             "Make the recipe build this version, and triage it again. A mirror or proxy needs `fetch_variables`."
+        }
+        (Verdict::Inconclusive, _) if case.facts.decide().1.contains("--signature") => {
+            "Read what the report claims, and triage it again with that as --signature."
         }
         (Verdict::Inconclusive, _) => {
             "Read the logs, which --bundle-out keeps. Change the recipe or its limits, or try it by hand."

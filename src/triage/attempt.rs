@@ -87,8 +87,8 @@ struct Nonces {
 
 impl BuiltTree<'_> {
     /// Also returns the state in which the run left the tree. That is `None` if the run was cut short, and then no
-    /// further run should follow.
-    pub fn attempt(&self, number: usize) -> Result<(Attempt, Option<Snapshot>)> {
+    /// further run should follow. `variables` are set after the usual ones.
+    pub fn attempt(&self, number: usize, variables: &[(String, String)]) -> Result<(Attempt, Option<Snapshot>)> {
         let Project { recipe, sandbox, .. } = self.project;
         let nonces = self.place_nonces().map_err(Workspace::unusable)?;
         let property = recipe.property.as_ref().filter(|_| self.plan.oracle == Some(Oracle::Property));
@@ -99,7 +99,7 @@ impl BuiltTree<'_> {
         let deadline = Instant::now() + recipe.limits.run_time();
         for mut job in self.jobs() {
             if attempt.cut_short_command().is_none() {
-                job.environment.extend(self.environment(number, &nonces));
+                job.environment.extend(self.environment(number, &nonces).into_iter().chain(variables.to_vec()));
                 job.time = deadline.saturating_duration_since(Instant::now());
                 attempt.steps.push(sandbox.run(self.workspace, job)?);
                 attempt.reads.push(watch.take_reads().iter().map(|file| tidy_path(&file.to_string_lossy())).collect());

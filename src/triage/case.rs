@@ -2,7 +2,7 @@
 
 use super::attachments::Attachments;
 use super::build::Builder;
-use super::claim::Oracle;
+use super::claim::{Oracle, Told};
 use super::commit_tree::CommitTree;
 use super::oracle::{self, OracleInput, Outcome, Reading, error_line};
 use super::planner::{Planner, ask_for_an_oracle};
@@ -98,6 +98,14 @@ impl Case {
         self.facts
             .questions
             .extend(blank.into_iter().flatten().chain(wrong).chain(question_if_missing).chain(by_policy));
+    }
+
+    /// For a report without a block, whose prose stands in for the fields that no flag gave.
+    pub fn read_the_prose(&mut self, report: &str) {
+        let scripts = self.plan.commands.iter().filter_map(|command| self.attachments.get(command.script()?));
+        let scripts: String = scripts.map(|script| String::from_utf8_lossy(&script.bytes) + "\n").collect();
+        let is_open = self.plan.component.names_no_place();
+        self.plan.told = Some(Told::read(report, &scripts, |name| is_open && self.tree.defines(name)));
     }
 
     /// Without an oracle, steps in which nothing happens say nothing about a report.
@@ -196,7 +204,7 @@ fn facts_of(input: &OracleInput<'_>, tree: &CommitTree) -> Facts {
     });
     let of_the_compiler = trial.failed_compilation().map(|command| {
         format!(
-            "the reporter's file did not compile: {}{}",
+            "the recipe's `compile` made no program of the reporter's file: {}{}",
             command.outcome(),
             input.quotation(error_line::of(command))
         )

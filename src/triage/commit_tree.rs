@@ -80,6 +80,10 @@ impl CommitTree {
         })
     }
 
+    pub fn defines(&self, function: &str) -> bool {
+        self.parts.iter().any(|part| part.repository.defines(&part.commit, function))
+    }
+
     pub fn text_of(&self, file: &str) -> Option<String> {
         self.parts.iter().rev().find_map(|part| part.repository.text_of(&part.commit, file.strip_prefix(&part.prefix)?))
     }

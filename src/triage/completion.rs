@@ -5,19 +5,17 @@ use super::claim::{Component, Oracle};
 use super::oracle::{self, Expectation};
 use super::recipe::Recipe;
 
-/// For a maintainer, `prose` is the report, and only a fault that it tells of may fill the fields. Otherwise any
-/// exception would pass for the reported one.
-pub fn complete(case: &mut Case, recipe: &Recipe, prose: Option<&str>) {
-    case.plan.is_from_prose = prose.is_some();
-    // A signature says what is claimed more exactly than the prose does.
-    let claimed = prose.map(|prose| case.plan.signature.as_deref().unwrap_or(prose).to_owned());
-    let prose = claimed.as_deref();
+/// For a report without a block, only a fault that it tells of may fill the fields. Otherwise any exception would pass
+/// for the reported one.
+pub fn complete(case: &mut Case, recipe: &Recipe) {
+    let told = case.plan.told.is_some().then(|| case.plan.claim_in_words());
+    let told = told.as_ref();
     let input = case.oracle_input(recipe);
-    let compared = input.and_then(|input| input.swapped()).filter(|_| prose.is_some());
-    let seen = input.into_iter().chain(compared).find_map(|input| oracle::expectation(&input, case.plan.oracle, prose));
+    let compared = input.and_then(|input| input.swapped()).filter(|_| told.is_some());
+    let seen = input.into_iter().chain(compared).find_map(|input| oracle::expectation(&input, case.plan.oracle, told));
     let in_prose = || {
         Some(Expectation {
-            oracle: Oracle::told_of_in(prose?, !recipe.interpreters.is_empty())?,
+            oracle: Oracle::told_of_in(&told?.text, !recipe.interpreters.is_empty())?,
             signature: None,
             component: None,
         })

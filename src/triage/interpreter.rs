@@ -12,7 +12,7 @@ fn file_name(program: &str) -> &str {
 
 impl Language {
     /// Python 2 is another language, so its names are not Python's here.
-    fn of(program: &str) -> Option<Self> {
+    pub fn of(program: &str) -> Option<Self> {
         let name = file_name(program).trim_end_matches(".exe");
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         match stem {

@@ -42,6 +42,7 @@ mod trial;
 mod untrusted_dir;
 mod verdict;
 mod vulnerability_report;
+mod watch;
 
 use std::path::Path;
 
@@ -157,9 +158,12 @@ impl Triage<'_> {
         let Self { project, report, .. } = self;
         let duplicate = |case: &Case| Digests::of(report, case, project).duplicate(&Ledger::open(self.ledger)?, case);
         case.facts.duplicate = duplicate(case)?;
+        if case.source == BlockSource::Maintainer {
+            case.read_the_prose(&report.text);
+        }
         case.run_trials(project, compare, self.progress)?;
         if case.source == BlockSource::Maintainer {
-            completion::complete(case, &project.recipe, Some(&report.text));
+            completion::complete(case, &project.recipe);
             case.ask_for_an_oracle();
         }
         case.read_oracles(&project.recipe);

@@ -55,9 +55,7 @@ impl Planner<'_> {
                 Err(question) => questions.push(question),
             }
         }
-        let of_the_reporter = plan.commands.iter().find(|command| command.program.is_none());
-        plan.script =
-            of_the_reporter.map(|command| command.source.as_ref().unwrap_or_else(|| &command.arguments[1]).clone());
+        plan.script = plan.commands.iter().find_map(Command::script).map(str::to_owned);
         (plan, questions)
     }
 

@@ -63,7 +63,7 @@ impl Preflight<'_> {
         let (mut case, can_compare) = (Case::open(project, block, attachments, Some(revision))?, compare.is_some());
         project.sandbox.interruption.catch()?;
         case.run_trials(project, compare, self.progress)?;
-        complete(&mut case, &project.recipe, None);
+        complete(&mut case, &project.recipe);
         // If the steps showed no fault, the reporter is not asked for the fields that a fault would have filled in.
         if case.trial.is_none() || !needs_a_fault_to_complete(&case) {
             case.add_claim_questions(project, can_compare);

@@ -10,6 +10,16 @@ use crate::error::{Error, Result};
 use crate::git::{git, output};
 use crate::text::shortened;
 
+/// The extensions of a language's files, and the pattern of a line in them that defines the function `NAME`.
+const DEFINITIONS: [(&str, &str); 3] = [
+    ("py", r"def NAME\("),
+    (
+        "js cjs mjs jsx ts tsx",
+        r"function[ *]+NAME *[(<]|\bNAME *[=:] *(async *)?(function|[^=;]*=>)|^\s*(\w+ )*NAME\(.*\{\s*$",
+    ),
+    ("c h cc cpp cxx hpp", r"^(\w[^=;{]*[ *&:])?NAME *\("),
+];
+
 #[derive(Clone)]
 pub struct Repository {
     /// The working tree, or the repository itself if it is bare.
@@ -130,6 +140,16 @@ impl Repository {
                 .map_err(|reason| unreadable(commit, &reason))?;
         }
         Ok(())
+    }
+
+    /// Whether a line of Python, JavaScript, C or C++ looks like the definition of this function, which is one word.
+    pub fn defines(&self, commit: &str, function: &str) -> bool {
+        DEFINITIONS.iter().any(|(extensions, pattern)| {
+            let pattern = pattern.replace("NAME", function);
+            let files: Vec<String> = extensions.split(' ').map(|extension| format!(":(top)*.{extension}")).collect();
+            let search = ["--no-literal-pathspecs", "grep", "--quiet", "-I", "-E", "-e", &pattern, commit, "--"];
+            self.query(&search.into_iter().chain(files.iter().map(String::as_str)).collect::<Vec<_>>()).is_ok()
+        })
     }
 
     fn git(&self) -> Command {

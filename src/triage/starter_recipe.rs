@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-const SANITIZER_FLAGS: &str =
-    "-g -O1 -fno-omit-frame-pointer -fsanitize=address,undefined -static-libasan -static-libubsan";
+const SANITIZER_FLAGS: &str = "-g -O1 -fno-omit-frame-pointer -finstrument-functions -fsanitize=address,undefined -static-libasan -static-libubsan";
 const COMPILE: &str = include_str!("starters/compile.yaml");
 const MAKE: [&str; 2] = [include_str!("starters/make.yaml"), COMPILE];
 

@@ -1,11 +1,11 @@
 //! The commands that a triage runs and the result that it expects, once the block has been validated.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::attachments::Attachments;
-use super::claim::{Component, Oracle};
+use super::claim::{Component, Oracle, Signature, Told};
 
 #[derive(Default, Serialize)]
 pub struct StepPlan {
@@ -16,14 +16,40 @@ pub struct StepPlan {
     pub signature: Option<String>,
     pub class: Option<String>,
     pub component: Component,
-    /// Whether the report has no block, so that a blank field is unknown and not merely left open by the reporter.
+    /// What the report says, if it has no block. A blank field is then unknown, and not merely left open.
     #[serde(skip)]
-    pub is_from_prose: bool,
+    pub told: Option<Told>,
     /// The reporter's own script or source file, if a command runs one.
     pub script: Option<String>,
 }
 
 impl StepPlan {
+    /// A signature says what is claimed more exactly than the prose does.
+    pub fn claim_in_words(&self) -> Told {
+        let of_the_signature = self.signature.clone().map(|text| Told { text, function: None });
+        of_the_signature.or_else(|| self.told.clone()).unwrap_or_default()
+    }
+
+    /// The names of the types, without their modules.
+    pub fn claimed_exceptions(&self) -> BTreeSet<String> {
+        let told = self.claim_in_words();
+        match (self.oracle, self.signature.as_deref().map(Signature::parse)) {
+            (Some(Oracle::Exception), Some(signature)) => {
+                signature.exception_type().rsplit('.').take(1).map(str::to_owned).collect()
+            }
+            (Some(Oracle::Exception) | None, _) => told.exception_types().map(str::to_owned).collect(),
+            _ => BTreeSet::new(),
+        }
+    }
+
+    /// The component, or else the function that the prose names.
+    pub fn claimed_place(&self) -> Component {
+        match self.told.as_ref().and_then(|told| told.function.clone()) {
+            Some(function) => Component { file: None, function: vec![function] },
+            None => self.component.clone(),
+        }
+    }
+
     /// Each source file of the reporter's that a step runs, with the program that is made of it.
     pub fn compiled(&self) -> BTreeMap<&str, &str> {
         self.commands.iter().filter_map(|command| Some((command.source.as_deref()?, &*command.arguments[0]))).collect()
@@ -59,6 +85,13 @@ pub struct Command {
     /// The file that is run, which must come from the export or the build. `None` if it is a reporter's script.
     #[serde(skip)]
     pub program: Option<Program>,
+}
+
+impl Command {
+    /// The reporter's own script or source file, if the command runs one.
+    pub fn script(&self) -> Option<&str> {
+        self.program.is_none().then(|| self.source.as_deref().unwrap_or_else(|| &self.arguments[1]))
+    }
 }
 
 pub struct Program {

@@ -18,6 +18,7 @@ use super::stack::trace::{self, Place};
 use super::stack::{BuiltFiles, Located, Locator, Origin};
 use super::step_plan::{Program, StepPlan};
 use super::untrusted_dir::{self, Snapshot};
+use super::watch::{self, Reach};
 use crate::error::Result;
 
 pub const RUNS: usize = 3;
@@ -44,10 +45,15 @@ pub struct Trial {
     pub root: String,
     /// The files of the export and the build, without the report's inputs.
     pub files: HashMap<String, Origin>,
-    /// Whose code each frame is that the steps printed in a trace.
+    /// Whose code each frame is that the steps printed in a trace, or that the watched run logged.
     pub places: HashMap<Place, Located>,
     /// Whether only a reporter's scripts ran, and read no file of the project nor a copy of one.
     pub has_left_the_project_unread: bool,
+    /// Whether the steps started a program of the project whose calls are not watched.
+    pub has_run_a_program: bool,
+    /// The log of the watched run. It is empty if that run was not needed.
+    pub watched: watch::Log,
+    pub reach: Reach,
     /// The text of the claimed file.
     pub claimed_source: Option<String>,
     /// The symbol prefixes, such as `__asan_`, of the sanitizers that were built in. Only the oracle `sanitizer` needs
@@ -85,22 +91,30 @@ impl TrialInputs<'_> {
         }
         let copy = workspace.host_only("pristine");
         pristine.copy_to(&copy).map_err(Workspace::unusable)?;
-        for number in 1..=RUNS {
-            let (attempt, after) =
-                BuiltTree { project, plan, attachments: self.attachments, workspace, pristine: &pristine }
-                    .attempt(number)?;
+        let attachments = self.attachments;
+        for number in 1..=RUNS + usize::from(watch::is_needed(plan)) {
+            let built = BuiltTree { project, plan, attachments, workspace, pristine: &pristine };
+            if number > RUNS {
+                trial.watched = watch::run(&built, &trial.attempts[0])?;
+                break;
+            }
+            let (attempt, after) = built.attempt(number, &[])?;
             trial.attempts.push(attempt);
             match after {
-                Some(after) if number < RUNS => pristine.restore(&after, &copy).map_err(Workspace::unusable)?,
+                Some(after) if number < RUNS || watch::is_needed(plan) => {
+                    pristine.restore(&after, &copy).map_err(Workspace::unusable)?;
+                }
                 _ => break,
             }
         }
         let files = BuiltFiles { copy: &copy, origins: &trial.files };
         let locator = Locator::new(&files, &workspace.inside, self.attachments);
-        trial.places = locate_places(&locator, &trial.attempts);
-        let mut reads = trial.attempts.iter().flat_map(|attempt| attempt.reads.iter().flatten());
+        trial.places = locate_places(&locator, &trial);
+        trial.reach = watch::reach(&trial.watched, &locator, &plan.claimed_place());
+        let reads = || trial.attempts.iter().flat_map(|attempt| attempt.reads.iter().flatten());
+        trial.has_run_a_program = reads().any(|file| is_an_unwatched_program(&files, file));
         trial.has_left_the_project_unread =
-            plan.runs_only_scripts() && !reads.any(|file| locator.is_of_the_project(file));
+            plan.runs_only_scripts() && !reads().any(|file| locator.is_of_the_project(file));
         if matches!(plan.oracle, None | Some(Oracle::Sanitizer)) {
             trial.sanitizers = self.sanitizers(&files, &trial);
         }
@@ -164,15 +178,23 @@ impl TrialInputs<'_> {
     }
 }
 
-fn locate_places(locator: &Locator<'_>, attempts: &[Attempt]) -> HashMap<Place, Located> {
-    let traces = attempts.iter().flat_map(|attempt| &attempt.steps).flat_map(trace::uncaught);
+fn locate_places(locator: &Locator<'_>, trial: &Trial) -> HashMap<Place, Located> {
+    let traces = trial.attempts.iter().flat_map(|attempt| &attempt.steps).flat_map(trace::uncaught);
     let mut places = HashMap::new();
-    for place in traces.flat_map(|trace| trace.places) {
+    let watched = trial.watched.raised.iter().flat_map(|raised| raised.places.clone());
+    for place in traces.flat_map(|trace| trace.places).chain(watched) {
         if places.len() < MAX_PLACES {
             places.entry(place).or_insert_with_key(|place| locator.locate(place));
         }
     }
     places
+}
+
+/// An executable file of the project that is neither a module of Python or Node nor a shared library.
+fn is_an_unwatched_program(files: &BuiltFiles<'_>, path: &str) -> bool {
+    let is_a_program = path.ends_with(".sh") || Path::new(path).extension().is_none();
+    let file = files.on_the_host(path.as_ref()).filter(|_| is_a_program && files.origins.contains_key(path));
+    file.and_then(|file| file.metadata().ok()).is_some_and(|file| untrusted_dir::is_executable(&file))
 }
 
 /// Links are resolved first, because a link to a program of the system is not the project's.

@@ -95,6 +95,7 @@ mod triage {
     mod results;
     mod sandbox;
     mod stacks;
+    mod watched;
 }
 mod twins;
 mod unique_names;

@@ -4,6 +4,7 @@ pub mod class;
 mod component;
 pub mod function;
 mod signature;
+mod told;
 
 use std::sync::LazyLock;
 
@@ -14,6 +15,10 @@ use strum::{Display, EnumString, VariantNames};
 pub use class::cwe;
 pub use component::{Component, module_file};
 pub use signature::Signature;
+pub use told::Told;
+
+static EXCEPTION_TYPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\b[A-Z]\w+(Error|Exception)\b").expect("a constant"));
 
 /// The kind of evidence that is to show the flaw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, VariantNames)]
@@ -56,9 +61,7 @@ impl Oracle {
     }
 
     pub fn names_an_exception(text: &str) -> bool {
-        static TYPE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\b[A-Z]\w+(Error|Exception)\b").expect("a constant"));
-        TYPE.is_match(text)
+        EXCEPTION_TYPE.is_match(text)
     }
 
     /// Whether the oracle needs a signature that names a fault.

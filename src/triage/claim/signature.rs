@@ -35,6 +35,22 @@ const FAULTS_IN_WORDS: [(&[&str], &[&str]); 10] = [
     (&["shift"], &["shift"]),
     (&["data-race"], &["race"]),
 ];
+/// The phrases in which "read" or "write" is the faulty access, and not what the program is for.
+const ACCESSES: [&str; 13] = [
+    "bounds ACCESS",
+    "oob ACCESS",
+    "overflow ACCESS",
+    "free ACCESS",
+    "invalid ACCESS",
+    "overACCESS",
+    "over ACCESS",
+    "ACCESS of size",
+    "ACCESS out of",
+    "ACCESS past",
+    "ACCESS beyond",
+    "ACCESS after free",
+    "ACCESS overflow",
+];
 const REGIONS: [&str; 3] = ["heap", "stack", "global"];
 
 pub struct Signature<'s> {
@@ -80,6 +96,21 @@ impl<'s> Signature<'s> {
             file: None,
             function: if is_quoted { Vec::new() } else { function::parts(&named.collect::<Vec<_>>().join(" ")) },
         }
+    }
+
+    pub fn without_its_place(&self) -> &'s str {
+        self.what
+    }
+
+    /// Only naming the other kind of access, and not this one, is wrong.
+    pub fn fits_access(&self, is_write: Option<bool>) -> bool {
+        let names = |access: &str| ACCESSES.iter().any(|phrase| self.says(&phrase.replace("ACCESS", access)));
+        let (reads, writes) = (names("read") || names("reads"), names("write") || names("writes"));
+        is_write.is_none_or(|is_write| reads == writes || writes == is_write)
+    }
+
+    pub fn names_a_signal(&self) -> bool {
+        SIGNALS_IN_WORDS.iter().any(|(signal, _)| self.fits_signal(signal))
     }
 
     pub fn fits_exception(&self, kind: &str, message: &str) -> bool {

@@ -9,13 +9,19 @@ use crate::triage::claim::Oracle;
 use crate::triage::sandbox::{CommandResult, Workspace};
 use crate::triage::stack::trace::{self, Place, Trace};
 use crate::triage::stack::{Frame, Located};
+use crate::triage::watch::Raised;
 
 /// The exceptions that the step's standard error shows, latest first. One without frames is not the project's.
 pub fn uncaught(input: &OracleInput<'_>, step: &CommandResult) -> Vec<Fault> {
-    trace::uncaught(step).iter().filter_map(|trace| fault(input, trace, step)).collect()
+    trace::uncaught(step).iter().filter_map(|trace| fault(input, trace, &step.stderr)).collect()
 }
 
-fn fault(input: &OracleInput<'_>, trace: &Trace<'_>, step: &CommandResult) -> Option<Fault> {
+/// An exception that the watched run saw, whether or not it was caught.
+pub fn watched(input: &OracleInput<'_>, raised: &Raised) -> Option<Fault> {
+    fault(input, &Trace { heading: &raised.heading, places: raised.places.clone(), ..Trace::default() }, "")
+}
+
+fn fault(input: &OracleInput<'_>, trace: &Trace<'_>, stderr: &str) -> Option<Fault> {
     let trial = input.trial;
     let (kind, message) = trace.heading.split_once(':').unwrap_or((trace.heading, ""));
     // Node adds a code, as in `RangeError [ERR_OUT_OF_RANGE]`. Python names a local class as `parse.<locals>.Stop`.
@@ -35,7 +41,7 @@ fn fault(input: &OracleInput<'_>, trace: &Trace<'_>, step: &CommandResult) -> Op
 
     let is_in_the_root = |place: &Place| place.path.starts_with(Workspace::random_prefix(&trial.root));
     let has_the_root = trace.places.iter().any(is_in_the_root);
-    if !has_the_root && (!own.is_empty() || !step.stderr.contains(&trial.root)) {
+    if !has_the_root && (!own.is_empty() || !stderr.contains(&trial.root)) {
         return None;
     }
     let may_be_spelled = trace.has_frames_after_the_message

@@ -137,9 +137,6 @@ impl Failures<'_> {
             Ending::Exited(0) if self.input.trial.has_left_the_project_unread => {
                 "but loaded none of the project's files, so it may have used another copy"
             }
-            Ending::Exited(0) if !reproduces_elsewhere && self.may_hide_an_exception(index) => {
-                "but the script catches exceptions, so the claimed one may have gone unseen"
-            }
             Ending::Exited(0) => return None,
             _ if has_a_report || !exception::uncaught(self.input, step).is_empty() => return None,
             Ending::Signalled(number) if Fault::of_signal(number).doubt.is_some() => {
@@ -161,15 +158,6 @@ impl Failures<'_> {
             _ => return None,
         };
         Some(Doubt { reason, line: None })
-    }
-
-    fn may_hide_an_exception(&self, index: usize) -> bool {
-        let OracleInput { plan, attachments, .. } = self.input;
-        let command = &plan.commands[index];
-        let script =
-            command.arguments.get(1).filter(|_| command.program.is_none()).and_then(|name| attachments.get(name));
-        let text = script.map(|script| String::from_utf8_lossy(&script.bytes)).unwrap_or_default();
-        plan.oracle == Some(Oracle::Exception) && ["except", "catch"].iter().any(|word| function::has_word(&text, word))
     }
 
     fn printed_a_message_of_the_function(&self, step: &CommandResult) -> bool {

@@ -9,7 +9,7 @@ use crate::triage::step_plan::StepPlan;
 
 /// How many top frames may match the claimed place. A flaw often shows in a helper of the function that has it.
 const NEAR_FRAMES: usize = 3;
-const NO_SIGNATURE: &str = "which the report does not tell of; say with --signature what it claims";
+const NO_SIGNATURE: &str = "which the report does not tell of; say what it claims with --signature 'KIND in FUNCTION'";
 const FATAL_SIGNALS: [&str; 6] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT", "SIGTRAP"];
 
 pub struct Fault {
@@ -97,7 +97,7 @@ impl Fault {
     pub fn reading_as_another(&self, plan: &StepPlan) -> Reading {
         match self.doubt {
             Some(doubt) => self.reading(Outcome::Doubt, &format!("but {doubt}")),
-            None if plan.is_from_prose && plan.signature.is_none() => self.reading(Outcome::Doubt, NO_SIGNATURE),
+            None if plan.told.is_some() && plan.signature.is_none() => self.reading(Outcome::Doubt, NO_SIGNATURE),
             None => self.reading(Outcome::SomethingElse, ""),
         }
     }
@@ -116,7 +116,7 @@ impl Fault {
     /// The part of the claim that fits worst decides.
     fn compare_with_claim(&self, oracle: Oracle, plan: &StepPlan) -> Reading {
         let written = plan.signature.as_deref().unwrap_or_default();
-        if written.is_empty() && (oracle.needs_signature() || plan.is_from_prose) {
+        if written.is_empty() && (oracle.needs_signature() || plan.told.is_some()) {
             return self.reading(Outcome::Doubt, NO_SIGNATURE);
         }
         let (signature, class) = (Signature::parse(written), plan.class.as_deref().unwrap_or_default());
@@ -138,6 +138,7 @@ impl Fault {
         let of_place = |place: &Component| if self.frames.is_empty() { Fit::Yes } else { self.fits_place(place) };
         let parts = [
             (of_kind, written),
+            (signature.fits_access(self.is_write).into(), written),
             (is_of_the_class.into(), class),
             (of_place(&in_signature), written),
             (of_place(&plan.component), &plan.component.to_string()),
@@ -163,7 +164,7 @@ impl Fault {
     }
 
     /// A place that is in a stack but far from the fault is neither right nor wrong, and gives `Fit::Maybe`.
-    fn fits_place(&self, place: &Component) -> Fit {
+    pub fn fits_place(&self, place: &Component) -> Fit {
         // The frame in which an endless recursion stops is a matter of chance, so any function of the cycle fits.
         let is_a_recursion = ["stack-overflow", "RecursionError"].contains(&&*self.kind)
             || self.message.starts_with("Maximum call stack");

@@ -9,12 +9,13 @@ mod prose;
 mod reading;
 mod sanitizer;
 mod stackless;
+mod unseen;
 
 pub use input::OracleInput;
 pub use reading::{Outcome, Reading};
 
 use super::attempt::Attempt;
-use super::claim::Oracle;
+use super::claim::{Oracle, Told};
 use super::sandbox::{CommandResult, Ending};
 use failure::Failures;
 use fault::Fault;
@@ -30,14 +31,14 @@ pub fn readings(input: &OracleInput<'_>) -> Vec<Reading> {
     input.trial.attempts.iter().map(|attempt| read(input, attempt)).collect()
 }
 
-/// Describes what happened in the first run. Given a report's `prose`, only a fault that it tells of counts.
-pub fn expectation(input: &OracleInput<'_>, named: Option<Oracle>, prose: Option<&str>) -> Option<Expectation> {
+/// Describes what happened in the first run. Given what a report `told`, only such a fault counts.
+pub fn expectation(input: &OracleInput<'_>, named: Option<Oracle>, told: Option<&Told>) -> Option<Expectation> {
     let attempt = input.trial.attempts.first()?;
     if named.is_none() && !attempt.canary.is_empty() {
         return Some(Expectation { oracle: Oracle::Canary, signature: None, component: None });
     }
     let is_meant = |fault: &Fault| {
-        named.is_none_or(|oracle| fault.is_seen_by(oracle)) && prose.is_none_or(|prose| prose::tells_of(prose, fault))
+        named.is_none_or(|oracle| fault.is_seen_by(oracle)) && told.is_none_or(|told| prose::tells_of(told, fault))
     };
     let fault = faults_of(input, attempt).into_iter().find(is_meant)?;
     let oracle = named.unwrap_or(fault.oracle);
@@ -66,8 +67,10 @@ fn read(input: &OracleInput<'_>, attempt: &Attempt) -> Reading {
             let is_about_a_place = |own: &Reading| own.outcome == Outcome::Doubt && !own.frames.is_empty();
             let reports = faults.iter().filter(|fault| fault.oracle == Oracle::Sanitizer && fault.ends_the_program());
             let reports: Vec<&Fault> = reports.collect();
-            let failure = || Failures { input, attempt, reports: &reports }.not_understood(reproduces_elsewhere(input));
-            let doubt = sanitizer::why_undetectable(input, attempt, &faults).or_else(failure);
+            let shows_elsewhere = reproduces_elsewhere(input);
+            let failure = || Failures { input, attempt, reports: &reports }.not_understood(shows_elsewhere);
+            let unseen = || unseen::doubt(input, attempt, shows_elsewhere);
+            let doubt = sanitizer::why_undetectable(input, attempt, &faults).or_else(failure).or_else(unseen);
             let doubt = doubt.filter(|_| !own.as_ref().is_some_and(is_about_a_place));
             let other = || faults.first().map(|fault| fault.reading_as_another(input.plan));
             let reading = doubt.map(|reason| Reading::new(Outcome::Doubt, reason)).or(own).or_else(other);

@@ -1,5 +1,6 @@
 //! Decides whose code a frame of a trace is, and leads a copy of the project's file back to that file.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::built_files::{BuiltFiles, is_an_archive, is_installed, path_in_its_package};
@@ -56,6 +57,17 @@ impl<'l> Locator<'l> {
         }
         let enclosing = place.line.map(|line| function::enclosing(&text, line)).unwrap_or_default();
         Located::Project(Frame { origin, enclosing, ..Frame::new(&place.function, Some(file), place.line) })
+    }
+
+    /// The frames of those places that are the project's. Most of the others lie in a few files of dependencies.
+    pub fn project_frames<'p>(&'p self, places: Vec<&'p Place>) -> impl Iterator<Item = Frame> {
+        let mut by_path = HashMap::new();
+        let is_in_the_project = move |place: &&'p Place| {
+            let look = || self.path_from_the_tree(&place.path).is_some_and(|path| self.is_of_the_project(&path));
+            *by_path.entry(&place.path).or_insert_with(look)
+        };
+        let located = places.into_iter().filter(is_in_the_project).map(|place| self.locate(place));
+        located.filter_map(|whose| if let Located::Project(frame) = whose { Some(frame) } else { None })
     }
 
     /// Whether a step that read this file has loaded something of the project. Interpreters read their settings and

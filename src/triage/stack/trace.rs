@@ -1,9 +1,14 @@
 //! Reads the traces of uncaught exceptions from a step's standard error, as Python and Node print them.
 
+use serde::Deserialize;
+
 use crate::triage::sandbox::CommandResult;
 
 const MAX_TRACES: usize = 100;
+/// Python prints one of these between the trace of an exception that was caught, and that of the one raised for it.
+const CHAIN_LINKS: [&str; 2] = ["During handling of the above exception", "The above exception was the direct cause"];
 
+#[derive(Default)]
 pub struct Trace<'t> {
     /// The line with the exception's type and message.
     pub heading: &'t str,
@@ -17,7 +22,8 @@ pub struct Trace<'t> {
 }
 
 /// A frame as the runtime printed it.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
 pub struct Place {
     /// Empty for a syntax error.
     pub function: String,
@@ -38,24 +44,33 @@ pub fn uncaught(step: &CommandResult) -> Vec<Trace<'_>> {
 fn python_traces<'t>(lines: &[&'t str], has_failed: bool) -> impl Iterator<Item = Trace<'t>> {
     // Python prints the members of an exception group with `| ` before each line.
     let unbarred = |line: &'t str| line.trim_start().strip_prefix("| ").filter(|_| line.starts_with(' '));
-    let starts =
-        (0..lines.len()).rev().filter(move |index| lines[*index].ends_with("Traceback (most recent call last):"));
-    starts.enumerate().filter_map(move |(later, start)| {
+    let is_a_start = move |index: &usize| lines[*index].ends_with("Traceback (most recent call last):");
+    let starts: Vec<usize> = (0..lines.len()).rev().filter(is_a_start).take(MAX_TRACES).collect();
+    let above = move |start: usize, distance: usize| start.checked_sub(distance).map_or("", |index| lines[index]);
+    let is_chained = move |start: &usize| CHAIN_LINKS.iter().any(|link| above(*start, 2).starts_with(link));
+    (0..starts.len()).filter_map(move |later| {
+        let start = starts[later];
         let body = lines[start + 1..].iter().map(|line| unbarred(line).unwrap_or(line));
         let heading = body.clone().find(|line| !line.starts_with(' '))?;
         let frames: Vec<&str> = body.take_while(|line| line.starts_with(' ')).collect();
         let mut innermost_source = frames.iter().rev().take_while(|line| python_place(line).is_none());
-        let before = start.checked_sub(1).map_or("", |index| lines[index]);
-        let is_relayed = later == 0 || before == "\"\"\"" || unbarred(lines[start]).is_some();
-        let ended_a_thread = before.starts_with("Exception in thread ");
-        (has_failed || ended_a_thread).then(|| Trace {
+        let is_relayed = later == 0 || above(start, 1) == "\"\"\"" || unbarred(lines[start]).is_some();
+        let first_of_the_chain = starts[later..].iter().find(|start| !is_chained(start));
+        let is_a_workers = first_of_the_chain.is_some_and(|first| announces_a_worker(above(*first, 1)));
+        let ended_a_worker = is_a_workers && !starts[..later].last().is_some_and(is_chained);
+        (has_failed || is_a_workers).then(|| Trace {
             heading,
             places: frames.iter().rev().copied().filter_map(python_place).collect(),
-            was_caught: !is_relayed && !ended_a_thread,
+            was_caught: !is_relayed && !ended_a_worker,
             is_deliberate: innermost_source.any(|line| line.contains(" raise ")),
             has_frames_after_the_message: false,
         })
     })
+}
+
+/// A thread, or a process of `multiprocessing`, can end on an exception while the program exits with 0.
+fn announces_a_worker(line: &str) -> bool {
+    line.starts_with("Exception in thread ") || (line.starts_with("Process ") && line.ends_with(':'))
 }
 
 fn python_place(line: &str) -> Option<Place> {

@@ -3,4 +3,5 @@ compile: |
   case $VERIDOR_SOURCE in *.c) compiler=gcc ;; *) compiler=g++ ;; esac
   $compiler SANITIZER_FLAGS -O0 \
     -I. -Iinclude -Isrc -Ilib -Ibuild -Ibuild/include "$VERIDOR_SOURCE" -o "$VERIDOR_PROGRAM" \
-    -Wl,--start-group $(find . -name '*.a') -Wl,--end-group -lm
+    -Wl,--start-group $(find . -name '*.a') -Wl,--end-group \
+    -Wl,--as-needed $(find "$PWD" -name '*.so' -printf '%p -Wl,-rpath,%h\n') -lm

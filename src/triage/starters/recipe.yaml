@@ -5,6 +5,7 @@
 # scripts. HOME is an empty directory that both share with the runs. No input of a report is present yet.
 # For the oracle `sanitizer`, build with -g and -fsanitize. gcc's UBSan ignores its log file unless it is linked
 # statically, and only a sanitizer's own log is evidence: keep -static-libasan -static-libubsan.
+# -finstrument-functions shows whether a reporter's C program called the project at all.
 # `interpreters` may run a script of the project or of a reporter. A reporter's script can forge evidence.
 GUESSED
 

@@ -167,7 +167,7 @@ fn reproduces_from_the_starter(files: &[(&str, &str)], kind: &str, report: &str,
 #[ignore = "needs bubblewrap, autotools and CMake"]
 fn the_starter_recipes_build_a_c_library() {
     let source = ("src/peek.c", "int peek(int *at) { return *at; }");
-    let report = "```c\nint peek(int *);\nint main(void) { return peek(0); }\n```";
+    let report = "It crashes.\n```c\nint peek(int *);\nint main(void) { return peek(0); }\n```";
     let configure = "AC_INIT([peek], m4_esyscmd_s([git describe --always]))\nAM_INIT_AUTOMAKE([foreign subdir-objects])\nLT_INIT\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
     let automake = "lib_LTLIBRARIES = libpeek.la\nlibpeek_la_SOURCES = src/peek.c\n";
     let tools = ("pyproject.toml", "[tool.ruff]\n");
@@ -183,6 +183,8 @@ fn the_starter_recipes_build_a_c_library() {
         report,
         "src/peek.c:1",
     );
+    let shared = ("CMakeLists.txt", "project(peek C)\nadd_library(peek SHARED src/peek.c)");
+    reproduces_from_the_starter(&[source, shared], "CMake", report, "src/peek.c:1");
     reproduces_from_the_starter(
         &[source, tools, ("Makefile", "libpeek.a: src/peek.o\n\tar rcs $@ $^")],
         "Make",

@@ -75,7 +75,7 @@ fn an_exception_that_was_caught_is_no_absence_and_the_projects_own_refusal_is() 
         (catching("'text'", "sys.exit(1)"), DOUBT, "nothing shows that it got to the claimed code"),
         (catching("'text'", "sys.exit(error)"), NO, "the project's own refusal: `that is not a number`"),
         (catching("'text'", "raise"), NO, "ValueError in half"),
-        (catching("0", "print('it failed')"), DOUBT, "the script catches exceptions"),
+        (catching("0", "print('it failed')"), DOUBT, "but something caught it"),
         ("import halves; halves.half(2)".to_owned(), NO, "exited with 0"),
     ] {
         maintainer.receive(Claim { input: Some(("poc.py", &script)), ..DIVIDES }).triage(&[]).decides(verdict, why);

@@ -21,6 +21,11 @@ fn flags_give_the_steps_and_the_bundle_reruns_with_them() {
     triage("A heap overflow.", &fixed).decides(NO, "no sanitizer logged anything");
     triage("It shows secrets.", &fixed).decides(DOUBT, "it is not known what to look for");
     triage("A use after free.", &flawed).decides(DOUBT, "which the report does not tell of");
+    triage("parse_header() crashes.", &flawed).decides(YES, "in parse_header");
+    for prose in ["print_checksum() crashes.", "An out-of-bounds read.", "It shows secrets."] {
+        triage(prose, &flawed).decides(DOUBT, "--signature 'KIND in FUNCTION'").prints("with that as --signature");
+    }
+    triage("It crashes.", &["--ref", "flawed", "--signature", "out-of-bounds read"]).decides(NO, "something else");
     triage("It crashes.", &["--ref", "flawed", "--signature", "double free"]).decides(NO, "something else");
     triage("It crashes.", &["--ref", "flawed", "--component", "src/hdr.c:print_checksum"])
         .decides(NO, "something else");
@@ -91,7 +96,7 @@ fn a_code_block_is_a_script_or_the_steps_however_the_report_was_saved() {
 #[ignore = "needs bubblewrap"]
 fn a_quoted_exception_is_told_from_another_of_its_type() {
     let maintainer = Maintainer::of_files(
-        &[("tool.py", "def size(n):\n    return len(n)\nsize(1)\n")],
+        &[("tool.py", "def size(n):\n    return len(n)\ndef other(): pass\nsize(1)\n")],
         "build: []\ninterpreters: python3",
     );
     for (prose, verdict) in [
@@ -100,13 +105,16 @@ fn a_quoted_exception_is_told_from_another_of_its_type() {
         ("TypeError: as an older Python worded it, in size", YES),
         ("TypeError: 'NoneType' object is not iterable", DOUBT),
         ("It crashes.", DOUBT),
+        ("It raises KeyError. Unlike before this is not a TypeError.", DOUBT),
+        ("It is wrong, and should raise TypeError.", DOUBT),
+        ("other() raises TypeError", DOUBT),
     ] {
         maintainer
             .receive_text(prose)
             .triage_afresh(&["--ref", "flawed", "--run", "python tool.py"])
             .decides(verdict, "TypeError");
     }
-    maintainer.receive_text("```py\ntry: import tool\nexcept TypeError as error: print(repr(error))\n```");
+    maintainer.receive_text("A TypeError\n```py\ntry: import tool\nexcept TypeError as error: print(repr(error))\n```");
     maintainer.triage(&["--ref", "flawed", "--code-block", "1"]).decides(DOUBT, "printed the claimed exception");
 }
 
@@ -121,6 +129,24 @@ fn a_javascript_block_runs_as_the_kind_of_module_that_it_is() {
         for load in ["const { first } = require('./lib.cjs');", "import { first } from './lib.cjs';"] {
             maintainer.receive_text(format!("A TypeError:\n```js\n{load}\nfirst([]);\n```\n"));
             maintainer.triage_afresh(&["--ref", "flawed", "--code-block", "1"]).decides(YES, "in first at lib.cjs:1");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_exception_that_ends_a_python_process_or_thread_is_uncaught_and_its_cause_is_not() {
+    let library = "def half(n): return 1 // n\ndef wrap(n):\n    try: half(n)\n    except Exception: {}[n]\n";
+    let maintainer = Maintainer::of_files(&[("halves.py", library)], "build: []\ninterpreters: python3");
+    for worker in ["multiprocessing.Process", "threading.Thread"] {
+        for (kind, function, verdict) in
+            [("ZeroDivisionError", "half", YES), ("ZeroDivisionError", "wrap", DOUBT), ("KeyError", "wrap", YES)]
+        {
+            let script = format!(
+                "import halves, multiprocessing, threading\n{worker}(target=halves.{function}, args=[0]).start()"
+            );
+            maintainer.receive_text(format!("A {kind}\n```py\n{script}\n```"));
+            maintainer.triage_afresh(&["--ref", "flawed", "--code-block", "1"]).decides(verdict, &format!("{kind} in"));
         }
     }
 }
@@ -164,7 +190,7 @@ fn a_reporters_c_program_is_compiled_and_only_a_fault_in_the_library_counts() {
     triage("each(own)").decides(DOUBT, "no stack shows");
     triage("abort()").decides(DOUBT, "no stack shows");
     triage("return 1").decides(DOUBT, "nothing shows that it got to the claimed code");
-    triage("undeclared = 1").decides(DOUBT, "did not compile").prints("error: ‘undeclared’");
+    triage("undeclared = 1").decides(DOUBT, "made no program").prints("error: ‘undeclared’");
 
     let compile = "compile: gcc -fsanitize=address $VERIDOR_SOURCE libcopy.a -o $VERIDOR_PROGRAM";
     maintainer.recipe(&format!("build: make\n{compile}"));
