@@ -1,6 +1,6 @@
 //! A run's findings, in the order and with the context in which every format shows them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -8,6 +8,7 @@ use super::curl::Script;
 use crate::cell::Cell;
 use crate::history::RunDocument;
 use crate::judge::{Finding, Verdict};
+use crate::observation::Reason;
 use crate::suite::{Check, Waiver};
 use crate::syntax::Position;
 use crate::text::Name;
@@ -48,11 +49,18 @@ pub fn explanation(finding: &Finding) -> String {
 pub struct Declared<'d> {
     document: &'d RunDocument,
     checks: HashMap<&'d Name, &'d Check>,
+    /// The writes that the run did not send, since they would have changed an older object. No script may send them.
+    withheld: HashSet<(&'d Name, &'d Name)>,
 }
 
 impl<'d> Declared<'d> {
     pub fn of(document: &'d RunDocument) -> Self {
-        Self { document, checks: document.declaration.all_checks().map(|check| (&check.id, check)).collect() }
+        let withheld = document.probes.iter().filter(|probe| probe.reason == Some(Reason::SendersOwnObject));
+        Self {
+            document,
+            checks: document.declaration.all_checks().map(|check| (&check.id, check)).collect(),
+            withheld: withheld.map(|probe| (&probe.check_id, &probe.identity)).collect(),
+        }
     }
 
     pub fn check(&self, id: &Name) -> Option<&'d Check> {
@@ -86,5 +94,6 @@ impl<'d> Declared<'d> {
         let check = self.check(&finding.cell.subject)?;
         (check.expect.contains_key(sender) && declaration.identities.contains_key(sender))
             .then(|| Script::new(declaration, &self.document.target, check, sender, finding.stands_for.is_some()))
+            .filter(|script| !script.requests.iter().any(|(check, sender)| self.withheld.contains(&(check, sender))))
     }
 }

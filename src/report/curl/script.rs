@@ -21,6 +21,8 @@ const CAPTURING: &str = r"-fsS -w '%{stderr}HTTP %{http_code}\n'";
 pub struct Script {
     /// An empty line parts one request from the next.
     pub lines: Vec<String>,
+    /// The check and the sender of each request.
+    pub requests: Vec<(Name, Name)>,
     /// The variables that the run's environment did not hold, each with what it stands for.
     to_set: IndexMap<String, String>,
     /// The captures that no line can take, each with what it stands for.
@@ -51,7 +53,8 @@ impl Script {
 
         let is_undone = sequence.is_some_and(|it| !it.teardown.is_empty());
         let writes = sendings.iter().any(|sending| !sending.request.is_read());
-        let mut script = Self { is_not_undone: writes && !is_undone, ..Self::default() };
+        let requests = sendings.iter().map(|sending| (sending.check.id.clone(), sending.sender.clone())).collect();
+        let mut script = Self { requests, is_not_undone: writes && !is_undone, ..Self::default() };
         for ((values, curl), captures) in values.iter().zip(&curls).zip(captures) {
             if sendings.len() > 1 {
                 script.lines.extend((!script.lines.is_empty()).then(String::new));

@@ -146,6 +146,10 @@ fn nor_is_he_when_the_ids_begin_to_collide_after_the_suite_was_learned() {
     let colliding = Notes::new(NOTES, counting_within_accounts);
     plain.project.run_learned(&["--base-url", &colliding.server.url]).exits(1).prints("gave another object");
     colliding.assert_as_it_was();
+
+    let report = plain.project.veridor(&["report", "--format", "html"]).stdout;
+    let repeated: Vec<&str> = report.lines().filter(|line| line.contains("which has the finding")).collect();
+    assert!(!repeated.is_empty() && repeated.iter().all(|line| line.contains("#read ")), "{repeated:#?}");
 }
 
 #[test]
