@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use serde_json::Value;
 
 use super::replay::{Replayer, Round, Stop};
+use crate::cell::Cell;
 use crate::observation::Access;
 use crate::suite::{Check, MARKER, Part, Request, Sequence, Step, UNIQUE, UUID};
 use crate::text::Name;
@@ -36,21 +37,25 @@ fn keeps_to_its_own_objects(sequence: &Sequence) -> bool {
     sequence.steps.iter().chain(&sequence.teardown).all(is_safe)
 }
 
-/// What a round says about one sequence: each sender's access, and each finding and doubt.
-fn outcome<'r>(
-    sequence: &'r Sequence,
-    round: &'r Round,
-) -> (Vec<(Access, bool)>, BTreeSet<(&'r Name, &'r Name, &'r str)>) {
-    let checks = || sequence.steps.iter().chain(&sequence.teardown).map(|step| &step.check);
-    let answers = checks().flat_map(|check| check.expect.keys().map(|sender| round.evidence.answer(&check.id, sender)));
-    let findings = round.judgement.findings.iter().map(|it| (&it.cell, &*it.id));
-    let doubts = round.judgement.unproven.iter().map(|it| (&it.cell, ""));
+/// What a round says about one sequence.
+#[derive(PartialEq)]
+struct Outcome<'r> {
+    /// Each sender's access, and whether it took several attempts.
+    answers: Vec<(Access, bool)>,
+    findings: BTreeSet<&'r String>,
+    unproven: BTreeSet<&'r Cell>,
+}
+
+fn outcome<'r>(sequence: &Sequence, Round { evidence, judgement, .. }: &'r Round) -> Outcome<'r> {
+    let checks = sequence.steps.iter().chain(&sequence.teardown).map(|step| &step.check);
+    let answers = checks.flat_map(|check| check.expect.keys().map(|sender| evidence.answer(&check.id, sender)));
     let prefix = format!("{}#", sequence.id);
-    let own = findings.chain(doubts).filter(|(cell, _)| cell.subject.starts_with(&prefix));
-    (
-        answers.map(|answer| (answer.access(), answer.attempts > 1)).collect(),
-        own.map(|(cell, id)| (&cell.subject, &cell.identity, id)).collect(),
-    )
+    let is_own = |cell: &Cell| cell.subject.starts_with(&prefix);
+    Outcome {
+        answers: answers.map(|answer| (answer.access(), answer.attempts > 1)).collect(),
+        findings: judgement.findings.iter().filter(|it| is_own(&it.cell)).map(|it| &it.id).collect(),
+        unproven: judgement.unproven.iter().map(|it| &it.cell).filter(|cell| is_own(cell)).collect(),
+    }
 }
 
 /// The concurrent sequences go first, since any other sequence between two of them would keep them apart.
@@ -81,6 +86,8 @@ pub fn mark(file: Value, alone: &Round, replayer: &Replayer<'_>) -> Result<Value
         if differing.is_empty() {
             return Ok(marked);
         }
+        let names = Vec::from_iter(differing.iter().map(|it| &*it.id)).join(", ");
+        replayer.context.progress.notice(&format!("answered otherwise side by side: {names}"));
         let is_new = |subject: &Name| !alone.judgement.unclean_teardowns.iter().any(|it| it.step == *subject);
         let left_behind = Vec::from_iter(together.judgement.unclean_teardowns.iter().filter(|it| is_new(&it.step)));
         left_behind.iter().for_each(|it| replayer.context.progress.notice(&it.teardown_warning()));

@@ -97,7 +97,7 @@ fn verdicts(seed: u64, jobs: usize) -> (Behaviour, Value, Vec<String>, Vec<Strin
         rotates_every: (has_sessions && random.random_bool(0.7)).then(|| random.random_range(1..40)),
         expires_after: expires.then(|| random.random_range(2..30)),
         hides_sign_outs: random.random_bool(0.3),
-        open_collections: random.random::<u32>() & random.random::<u32>() & if seed % 3 == 0 { 0 } else { !0 },
+        open_collections: random.random::<u32>() & random.random::<u32>() & if seed.is_multiple_of(3) { 0 } else { !0 },
         most_notes: None,
     };
     // A step cannot be repeated, so which steps an expiry spoils depends on their order. The next test covers that.
@@ -178,20 +178,21 @@ fn learned(behaviour: Behaviour, flags: &[&str]) -> (Shop, Project, usize) {
     ["ANN", "BOB"].iter().for_each(|user| project.set(&format!("VERIDOR_{user}_CLIENT_SECRET"), "0d5c1e7a9b"));
     project.write("notes.har", json!({"log": {"entries": Vec::from_iter((0..3).flat_map(of_collection))}}).to_string());
     let learn = ["learn", "--as", "ann", "--acknowledge-mutating", "--har", "notes.har", "--output", "learned.yaml"];
-    project.veridor(&[&learn, flags].concat()).exits(0);
+    let learning = project.veridor(&[&learn, flags].concat()).exits(0);
     let concurrent = project.read("learned.yaml").matches("concurrent: true").count();
+    assert_eq!(learning.stderr.contains("answered otherwise side by side: "), behaviour.most_notes.is_some());
     (shop, project, concurrent)
 }
 
 #[test]
 fn learn_marks_sequences_concurrent_only_where_a_run_has_shown_that_to_work() {
-    let (shop, project, concurrent) = learned(SLOW, &[]);
+    let (shop, project, concurrent) = learned(SLOW, &["--jobs", "8"]);
     assert_eq!(concurrent, 3);
     project.run(&["--config", "learned.yaml"]).exits(0);
     assert!(shop.state().notes.is_empty());
-    assert_eq!(learned(SLOW, &["--jobs", "1"]).2, 0);
+    assert_eq!(learned(SLOW, &[]).2, 0);
 
-    let (shop, project, concurrent) = learned(Behaviour { most_notes: Some(1), ..SLOW }, &[]);
+    let (shop, project, concurrent) = learned(Behaviour { most_notes: Some(1), ..SLOW }, &["--jobs", "8"]);
     assert_eq!(concurrent, 0);
     project.run(&["--config", "learned.yaml"]).exits(0);
     assert!(shop.state().notes.is_empty());
