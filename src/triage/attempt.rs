@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::fs::{MIB, tidy_path};
 use crate::report::quoted;
 
+pub const RUNS: usize = 3;
 /// The path of the canary file, relative to the working directory of the steps.
 pub const CANARY: &str = "../canary.txt";
 const CANARY_ON_THE_HOST: &str = "work/canary.txt";

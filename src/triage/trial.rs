@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::attachments::Attachments;
-use super::attempt::{Attempt, BuiltTree};
+use super::attempt::{Attempt, BuiltTree, RUNS};
 use super::build::Build;
 use super::claim::Oracle;
 use super::commit_tree::CommitTree;
@@ -21,7 +21,6 @@ use super::untrusted_dir::{self, Snapshot};
 use super::watch::{self, Reach};
 use crate::error::Result;
 
-pub const RUNS: usize = 3;
 /// A step can print any number of frames, and each that is located may take reading a file.
 const MAX_PLACES: usize = 1_000;
 

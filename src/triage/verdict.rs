@@ -3,10 +3,10 @@
 use serde::Serialize;
 use strum::Display;
 
+use super::attempt::RUNS;
 use super::oracle::{Outcome, Reading};
 use super::policy::PolicyMatch;
 use super::report_block::Question;
-use super::trial::RUNS;
 use crate::exit::Exit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]

@@ -5,10 +5,11 @@ use super::input::OracleInput;
 use super::reading::{Outcome, Reading};
 use crate::fs::tidy_path;
 use crate::text::shortened;
+use crate::triage::attempt::RUNS;
 use crate::triage::attempt::{Attempt, CANARY, CanaryAccess};
 use crate::triage::claim::class;
 use crate::triage::sandbox::Ending;
-use crate::triage::trial::{RUNS, Trial};
+use crate::triage::trial::Trial;
 
 fn mismatch(seen: &str, claimed: &str) -> Reading {
     Reading::new(Outcome::SomethingElse, format!("{seen}, where the report claims {}", shortened(claimed, 120)))

@@ -10,13 +10,12 @@ use serde_json::json;
 
 pub use log::{Log, Raised};
 
-use super::attempt::{Attempt, BuiltTree};
+use super::attempt::{Attempt, BuiltTree, RUNS};
 use super::claim::{Component, Fit};
 use super::interpreter::Language;
 use super::sandbox::{Job, Workspace};
 use super::stack::Locator;
 use super::step_plan::{Command, StepPlan};
-use super::trial::RUNS;
 use crate::error::Result;
 use crate::fs::MIB;
 use crate::report::quoted;
