@@ -37,7 +37,9 @@ sed -n '/^```json/,/^```$/p' $CHECKOUT/docs/mutate.md | grep -v '```' >hooks.jso
 const SOURCE: &str = r#"rm veridor.yaml; cat >app.js <<'END'
 const prisma = new (require("@prisma/client").PrismaClient)();
 require("express")().get("/api/invoices/:id", async (req, res) => res.json(await prisma.invoice.findUnique({ where: { id: req.params.id } })));
-END"#;
+END
+git init --quiet; git add app.js; git -c user.name=test -c user.email=test@example.org commit --quiet --message app
+git update-ref refs/remotes/origin/main HEAD"#;
 
 const A_REPORT: &str = r#"cp -r $CHECKOUT/tests/apps/triage/header libfoo; mv libfoo/veridor.triage.yaml recipe
 commit() { git -C libfoo add --all; git -C libfoo -c user.name=test -c user.email=test@example.org commit --quiet --message "$1"; }
@@ -64,7 +66,7 @@ const PAGES: [(&str, &str, &str); 16] = [
     ("docs/openapi.md", "rm veridor.yaml", "0 0"),
     ("docs/reports.md", HISTORY, "0 0 0 0"),
     ("docs/resources.md", "", "0 1"),
-    ("docs/scan.md", SOURCE, "0 0 0"),
+    ("docs/scan.md", SOURCE, "0 0 0 0"),
     ("docs/triage.md", A_REPORT, "0 0 1 0"),
 ];
 
