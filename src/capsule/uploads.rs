@@ -14,7 +14,7 @@ use crate::syntax::Spanned;
 const MAX_BYTES: usize = 512 * 1024;
 
 pub fn embed(suite: &mut file::File, declaration: &Declaration) -> Result<()> {
-    let checks = suite.checks.iter_mut().flatten().map(|check| &mut check.request);
+    let checks = suite.checks.iter_mut().flatten().map(|check| &mut *check.request);
     let steps = suite.sequences.iter_mut().flat_map(|it| {
         let teardown = it.teardown.iter_mut().flat_map(|entry| &mut entry.value.request);
         it.steps.iter_mut().map(|step| &mut step.request).chain(teardown)

@@ -39,7 +39,7 @@ pub fn promoted(map: &MapDocument, original: &Suite, path: &Path) -> GeneratedSu
             id: Spanned::of(ids.for_subject(subject)),
             name: Some(subject.to_string()),
             generated_by: Some(format!("veridor map: {}", candidates[0].rule).into()),
-            request: Spanned::of(file::Request { path: Some(Spanned::of(path)), ..(&route.request).into() }),
+            request: Box::new(Spanned::of(file::Request { path: Some(Spanned::of(path)), ..(&route.request).into() })),
             expect: Spanned::of(expectations(route, rows[subject], &candidates, declaration)),
             ..Default::default()
         };

@@ -222,10 +222,10 @@ fn check(operation: &Operation, shows_the_marker: bool, ids: &mut Ids) -> file::
     file::Check {
         id: Text::of(ids.for_subject(&operation.name)),
         generated_by: Some("veridor init".into()),
-        request: Spanned::of(file::Request {
+        request: Box::new(Spanned::of(file::Request {
             headers: headers_of(operation),
             ..request(&operation.request.method, &path_of(operation))
-        }),
+        })),
         expect: Spanned::of(Entries::from_iter([("owner", owner), ("outsider", outsider), ("anonymous", anonymous)])),
         ..Default::default()
     }

@@ -157,7 +157,7 @@ fn split_first(text: &str) -> Result<(Part<'_>, &str), MalformedReference> {
     if let Some(reference) = text.strip_prefix(CALLER_OPENING) {
         return reference.split_once('}').map(|(name, rest)| (Part::Caller(name), rest)).ok_or(MalformedReference);
     }
-    let mut braces = text.match_indices('{').map(|(offset, _)| text.split_at(offset));
+    let mut braces = memchr::memchr_iter(b'{', text.as_bytes()).map(|offset| text.split_at(offset));
     let end = braces.find_map(|(before, after)| {
         let opening = ["$$", "$"].into_iter().find(|dollars| before.ends_with(dollars));
         opening.or(after.starts_with(CALLER_OPENING).then_some("")).map(|dollars| before.len() - dollars.len())
@@ -168,7 +168,7 @@ fn split_first(text: &str) -> Result<(Part<'_>, &str), MalformedReference> {
 
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 #[cfg(test)]

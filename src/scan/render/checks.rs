@@ -74,7 +74,7 @@ fn check(lead: &Lead, document: &Document, ids: &mut Ids) -> Option<file::Check>
     Some(file::Check {
         id: Text::of(ids.for_subject(&lead.endpoint.name())),
         generated_by: Some(format!("veridor scan: lead {}", lead.id).into()),
-        request: Spanned::of(request),
+        request: Box::new(Spanned::of(request)),
         expect: Spanned::of(Entries::from_iter(expect)),
         ..Default::default()
     })

@@ -87,7 +87,7 @@ impl<'r> ObjectOperation<'r> {
         (!expect.is_empty()).then(|| file::Check {
             id: self.id.clone(),
             name: self.name.clone(),
-            request: self.request.clone(),
+            request: Box::new(self.request.clone()),
             expect: Spanned::new(self.id.at, Entries(expect)),
             uses,
             witness,

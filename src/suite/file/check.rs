@@ -28,7 +28,7 @@ pub struct Check {
     /// Why its refusals may pass although nobody is served the same request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accept_unproven: Option<Text>,
-    pub request: Spanned<Request>,
+    pub request: Box<Spanned<Request>>,
     /// Identity to expectation.
     pub expect: Spanned<Entries<Expectation>>,
     #[serde(skip)]

@@ -5,10 +5,11 @@ use indexmap::IndexMap;
 
 use super::context::FileContext;
 use super::each::apply_each;
+use super::echo::{Echo, SoughtMarker};
 use super::identity::plain_headers;
 use super::{request, witness};
 use crate::observation::{Access, is_redirect};
-use crate::suite::declaration::{Check, Identity, Marker, Sequence, Target};
+use crate::suite::declaration::{Check, Identity, Sequence, Target};
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
@@ -21,7 +22,7 @@ use crate::text::{Name, normalised};
 pub struct CheckValidator<'s> {
     pub identities: &'s IndexMap<Name, Identity>,
     /// Each marker with its owner, by the marker's name.
-    pub markers: IndexMap<&'s str, (&'s Name, &'s Marker)>,
+    pub markers: IndexMap<&'s str, (&'s Name, SoughtMarker<'s>)>,
     target: &'s Target,
     pub context: &'s FileContext<'s>,
     taken_ids: HashMap<Name, Position>,
@@ -30,10 +31,15 @@ pub struct CheckValidator<'s> {
 }
 
 impl<'s> CheckValidator<'s> {
-    pub fn new(identities: &'s IndexMap<Name, Identity>, target: &'s Target, context: &'s FileContext<'s>) -> Self {
-        let markers = identities
-            .iter()
-            .flat_map(|(owner, identity)| identity.markers.iter().map(move |marker| (&*marker.name, (owner, marker))));
+    pub fn new(
+        identities: &'s IndexMap<Name, Identity>,
+        target: &'s Target,
+        context: &'s FileContext<'s>,
+        extractor: &SecretExtractor<'_>,
+    ) -> Self {
+        let markers = identities.iter().flat_map(|(owner, identity)| {
+            identity.markers.iter().map(move |marker| (&*marker.name, (owner, SoughtMarker::new(marker, extractor))))
+        });
         let own_probes = identities
             .iter()
             .flat_map(|(name, identity)| identity.own_probes().map(|(kind, _)| (kind.subject(name), identity.at)));
@@ -144,7 +150,9 @@ impl<'s> CheckValidator<'s> {
             ..self.check(id, &written.request, expect, extractor)?
         };
         let markers = check.expect.values().flat_map(|expected| expected.markers().map(|marker| (expected.at, marker)));
-        if let Some((at, marker)) = { markers }.find(|(_, marker)| uses.is_none() && self.markers[&***marker].1.auto) {
+        if let Some((at, marker)) =
+            { markers }.find(|(_, marker)| uses.is_none() && self.markers[&***marker].1.marker.auto)
+        {
             return Err(ConfigError::new(
                 at,
                 format!("the marker `{marker}` is made afresh for each run, so nothing has planted it for this check"),
@@ -188,6 +196,7 @@ impl<'s> CheckValidator<'s> {
         request::reject_credentials(written, self.identities, extractor.values())?;
         let mut request = request::request(written, &id, self.context, extractor)?;
         let mut expect = IndexMap::with_capacity(expectations.size_hint().0);
+        let (echo, parts) = (Echo::of(&request, written.at), request.parts());
         for (key, expected) in expectations {
             let (name, identity) = scalars::declared(key, "identity", self.identities)?;
             let expected = self.expectation(expected, &id, key.at, extractor)?;
@@ -200,11 +209,11 @@ impl<'s> CheckValidator<'s> {
             }
             let is_captured =
                 |part: &Part<'_>| matches!(part, Part::Caller(value) if extractor.scope.is_senders_own(value, name));
-            let given = request.parts().into_iter().filter(|part| !is_captured(part));
+            let given = parts.iter().copied().filter(|part| !is_captured(part));
             request::reject_missing_caller_values(given, name, identity, written.at)?;
             let other_headers = self.target.headers.values().chain(plain_headers(identity));
-            let sought = expected.markers().map(|name| (name, &self.markers[&**name].1.value));
-            request::reject_echo(&request, other_headers, sought, written.at, extractor)?;
+            let sought = expected.markers().map(|name| &self.markers[&**name].1);
+            echo.reject(other_headers, sought, extractor.values())?;
             if expect.insert(name.clone(), expected).is_some() {
                 return Err(ConfigError::new(key.at, format!("duplicate key {}", quoted(key)), "keep one of the two"));
             }
@@ -231,7 +240,7 @@ impl<'s> CheckValidator<'s> {
 
     pub fn reject_uncontrolled_exclusions(&self, unit: Unit<'_>) -> ConfigResult<()> {
         for exclusion in unit.exclusions_without_receiver() {
-            let (marker, (owner, _)) = (exclusion.marker, self.markers[&**exclusion.marker]);
+            let (marker, owner) = (exclusion.marker, self.markers[&**exclusion.marker].0);
             if self.identities[owner].marker_probe.is_none() {
                 return Err(ConfigError::new(
                     exclusion.check.expect[exclusion.identity].at,

@@ -56,8 +56,8 @@ impl CheckValidator<'_> {
 
     fn marker(&self, written: &Text, extractor: &mut SecretExtractor<'_>) -> ConfigResult<Name> {
         let name = scalars::name(written, "the marker's name")?;
-        if let Some((_, marker)) = self.markers.get(&*name) {
-            return Ok(marker.name.clone());
+        if let Some((_, sought)) = self.markers.get(&*name) {
+            return Ok(sought.marker.name.clone());
         }
         if extractor.holds_a_known_secret(&name) || name.starts_with("${") {
             return Err(ConfigError::new(

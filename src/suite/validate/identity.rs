@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::context::FileContext;
 use super::credentials::{identity_with_credentials, shape};
+use super::echo::{Echo, SoughtMarker};
 use super::{markers, payload, request};
 use crate::suite::declaration::{CredentialShape, FABRICATED, Identity, OwnProbe, Request};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
@@ -110,7 +111,7 @@ pub fn conceal_values_by_use(identities: &mut IndexMap<Name, Identity>, extracto
     }
 }
 
-pub fn plain_headers(identity: &Identity) -> impl Iterator<Item = &Template> {
+pub fn plain_headers(identity: &Identity) -> impl Iterator<Item = &Template> + Clone {
     identity.headers.iter().filter(|(name, _)| !identity.is_credential_header(name)).map(|(_, value)| value)
 }
 
@@ -133,9 +134,9 @@ fn own_probe(
     }
     request::reject_credentials(written, identities, extractor.values())?;
     let request = request::request(written, owner, context, extractor)?;
-    let sought =
-        identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe).map(|marker| (&marker.name, &marker.value));
-    request::reject_echo(&request, plain_headers(identity), sought, written.at, extractor)?;
+    let sought = identity.markers.iter().filter(|_| kind == OwnProbe::MarkerProbe);
+    let sought = Vec::from_iter(sought.map(|marker| SoughtMarker::new(marker, extractor)));
+    Echo::of(&request, written.at).reject(plain_headers(identity), sought.iter(), extractor.values())?;
     if !written.each.is_empty() {
         return Err(ConfigError::new(written.at, format!("a `{kind}` tests no rows"), "move `each` to a check"));
     }

@@ -7,6 +7,7 @@ mod context;
 mod coverage;
 mod credentials;
 mod each;
+mod echo;
 mod expectation;
 mod headers;
 mod identity;
@@ -86,7 +87,7 @@ pub fn validate(
     let expanded = expand(&file.resources, &identities)?;
 
     step_markers::declare(&file.sequences, &mut identities, &mut extractor)?;
-    let mut validator = check::CheckValidator::new(&identities, &target, &context);
+    let mut validator = check::CheckValidator::new(&identities, &target, &context, &extractor);
     let sequences = file.sequences.iter().chain(&expanded.sequences);
     let sequences: Vec<_> =
         sequences.map(|sequence| validator.sequence(sequence, &mut extractor)).collect::<ConfigResult<_>>()?;

@@ -1,7 +1,6 @@
 //! Validates a request, and rejects one that would defeat its own check.
 
 use indexmap::IndexMap;
-use percent_encoding::percent_decode_str;
 
 use super::context::FileContext;
 use super::list::list;
@@ -10,12 +9,12 @@ use super::payload::payload;
 use super::{answer_rule, headers};
 use crate::api::is_sendable_method;
 use crate::suite::credential::cookie_name;
-use crate::suite::declaration::{FormPart, Identity, Payload, Request};
+use crate::suite::declaration::{Identity, Request};
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
 use crate::suite::secret::Values;
 use crate::suite::secret_extractor::SecretExtractor;
-use crate::suite::template::{Part, Template};
+use crate::suite::template::Part;
 use crate::syntax::{ConfigError, ConfigResult, Position, Spanned, quoted};
 use crate::text::Name;
 
@@ -187,41 +186,4 @@ fn method(written: &Text) -> ConfigResult<Name> {
         ));
     }
     Ok(method.into())
-}
-
-/// Rejects a request that sends a marker which its answer is then searched for.
-pub fn reject_echo<'m>(
-    request: &Request,
-    other_headers: impl Iterator<Item = &'m Template>,
-    sought: impl Iterator<Item = (&'m Name, &'m Template)>,
-    at: Position,
-    extractor: &SecretExtractor<'_>,
-) -> ConfigResult<()> {
-    let mut sought = sought.peekable();
-    if sought.peek().is_none() {
-        return Ok(());
-    }
-    let values = extractor.values();
-    let mut sent = percent_decode_str(values.fill(&request.path).expose()).decode_utf8_lossy().into_owned();
-    let mut add = |template: &Template| sent.extend(["\n", values.fill(template).expose()]);
-    request.headers.values().for_each(&mut add);
-    other_headers.for_each(&mut add);
-    match request.payload.as_deref() {
-        Some(Payload::Json(value)) => sent.push_str(&values.fill_json(value).to_string()),
-        Some(Payload::Form(fields)) => fields.values().for_each(add),
-        Some(Payload::Body(body)) => add(body),
-        Some(Payload::Multipart(parts)) => parts.iter().flat_map(FormPart::templates).for_each(add),
-        None => {}
-    }
-    let sent = sent.to_lowercase();
-    for (name, value) in sought {
-        if extractor.resolve(value).is_some_and(|marker| sent.contains(&marker.expose().to_lowercase())) {
-            return Err(ConfigError::new(
-                at,
-                format!("this request carries the marker `{name}` that it then looks for, and an echo proves nothing"),
-                "ask for the object by its id, or plant the marker with another request",
-            ));
-        }
-    }
-    Ok(())
 }

@@ -16,7 +16,7 @@ impl From<&Check> for file::Check {
             uses: check.uses.as_deref().map(Spanned::of),
             witness: check.witness.as_deref().map(Spanned::of),
             accept_unproven: check.accept_unproven.as_ref().map(Spanned::of),
-            request: Spanned::of(&check.request),
+            request: Box::new(Spanned::of(&check.request)),
             expect: Spanned::of(expect),
             object_ids: Vec::new(),
         }
