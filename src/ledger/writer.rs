@@ -20,6 +20,9 @@ use crate::exit::Exit;
 /// batch, so a short interval also ends it sooner.
 const BATCH_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_BATCH_EVENTS: usize = 4_096;
+/// With few cores, the writer takes one from the sender or from a local target, and every request under way waits for it.
+/// So it offers its core again after this many events.
+const EVENTS_BETWEEN_YIELDS: usize = 16;
 
 enum Entry {
     Probe(ProbeEvent),
@@ -55,10 +58,11 @@ impl RunWriter {
     }
 
     /// Like `start`. The writer thread hands each probe to `on_stored` once it is committed, in the ledger's order.
+    /// `opening` is read only once the ledger is open.
     pub fn start_with_listener(
         path: &Path,
         start: &Start,
-        opening: Vec<Record>,
+        opening: impl IntoIterator<Item = Record>,
         on_stored: impl FnMut(ProbeEvent) + Send + 'static,
     ) -> Result<Self> {
         let connection = open::for_appending(path)?;
@@ -155,9 +159,16 @@ fn write_batches(
             }
         };
         if !batch.is_empty() {
-            let fields = batch.iter().map(|(at, event)| match event {
-                Entry::Probe(probe) => probe.fields(*at),
-                Entry::Record(record) => record.fields(*at),
+            // It does not yield once it is behind, or when somebody waits for it.
+            let (started, has_time) = (Instant::now(), matches!(batch_end, Some(Err(TryRecvError::Empty))));
+            let fields = (1..).zip(&batch).map(|(number, (at, event))| {
+                if has_time && number % EVENTS_BETWEEN_YIELDS == 0 && started.elapsed() < BATCH_INTERVAL {
+                    thread::yield_now();
+                }
+                match event {
+                    Entry::Probe(probe) => probe.fields(*at),
+                    Entry::Record(record) => record.fields(*at),
+                }
             });
             appender.append(&mut connection, fields)?;
             for (_, event) in batch.drain(..) {
