@@ -56,8 +56,8 @@ pub struct Arguments {
     /// Requests a second [default: no limit on loopback; elsewhere 10, which is also the most]
     #[arg(long, help_heading = "Sending", value_name = "N", value_parser = rate)]
     rate: Option<f64>,
-    /// Above 1, try the sequences side by side with this many requests under way, and mark those that agree as concurrent
-    #[arg(long, short, help_heading = "Sending", value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024))]
+    /// How many requests may be under way when the sequences are tried side by side; 1 marks none as concurrent
+    #[arg(long, short, help_heading = "Sending", value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=1024))]
     jobs: u16,
     /// Refuse a suite of which one run would send more
     #[arg(long, help_heading = "Sending", value_name = "N", default_value_t = 5_000, value_parser = value_parser!(u32).range(1..=MAX_REQUESTS.into()))]

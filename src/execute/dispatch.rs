@@ -3,9 +3,10 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{RwLock, Semaphore, SemaphorePermit};
 
 use super::pace::{Limited, Pace, Pacer, backoff};
+use super::plan::Task;
 use super::stop::Stop;
 use crate::exit::Signal;
 use crate::gate::Ending;
@@ -31,8 +32,10 @@ pub struct EventLabel {
     pub is_one_time: bool,
     /// The number given to the first attempt. A second round continues the numbering of the first.
     pub first_attempt: u32,
-    path: Name,
-    request_version: u32,
+    /// True if other sequences may be writing meanwhile.
+    pub is_concurrent: bool,
+    pub path: Name,
+    pub request_version: u32,
 }
 
 /// What a sender holds while its request is under way.
@@ -55,6 +58,8 @@ pub struct Dispatcher<'e> {
     pub pace: Pace,
     pub progress: &'e dyn Progress,
     pub stop: Stop,
+    /// The writes of concurrent sequences share this lock. A list that has several pages takes it alone.
+    pub concurrent_writes: RwLock<()>,
     pacer: Pacer,
     /// One permit for each request that may be under way.
     jobs: Semaphore,
@@ -78,6 +83,7 @@ impl<'e> Dispatcher<'e> {
             pace,
             progress,
             stop,
+            concurrent_writes: RwLock::default(),
             pacer,
             jobs: Semaphore::new(pace.jobs),
             has_had_an_answer: Cell::new(false),
@@ -98,9 +104,15 @@ impl<'e> Dispatcher<'e> {
             is_cleanup: role == Role::Teardown,
             is_one_time: false,
             first_attempt: 1,
+            is_concurrent: false,
             path: request.path.as_written().into(),
             request_version,
         }
+    }
+
+    pub fn label_of(&self, task: &Task<'_>) -> EventLabel {
+        let is_concurrent = task.is_concurrent() && self.pace.jobs > 1;
+        EventLabel { is_concurrent, ..self.label(task.subject.clone(), task.role, task.request) }
     }
 
     /// Builds a plain `ProbeRequest`, which captures nothing from its answer and follows no pages.

@@ -49,9 +49,20 @@ enum Phase {
 /// may revoke the old token.
 #[derive(Default)]
 pub struct CredentialGuard<'l> {
-    _shared: Option<RwLockReadGuard<'l, State>>,
-    _exclusive: Option<RwLockWriteGuard<'l, State>>,
+    _lock: Lock<'l>,
     session: Option<SessionUse<'l>>,
+}
+
+#[derive(Default)]
+enum Lock<'l> {
+    #[default]
+    Unneeded,
+    Shared {
+        _guard: RwLockReadGuard<'l, State>,
+    },
+    Alone {
+        _guard: RwLockWriteGuard<'l, State>,
+    },
 }
 
 struct SessionUse<'l> {
@@ -108,11 +119,9 @@ impl<'l> Logins<'l> {
         login_scope: LoginScope,
         is_cleanup: bool,
     ) -> Result<CredentialGuard<'_>, Reason> {
-        let Some(login) = &self.dispatcher.suite.declaration.identities[identity].login else {
-            return Ok(CredentialGuard::default());
-        };
-        let (account, is_read) = (&self.accounts[identity], request.is_read());
-        let session = if let Login::Session(session) = login { Some(session) } else { None };
+        let declared = &self.dispatcher.suite.declaration.identities[identity];
+        let Some(login) = &declared.login else { return Ok(CredentialGuard::default()) };
+        let (account, is_read, session) = (&self.accounts[identity], request.is_read(), declared.session());
         let is_ready = |state: &State| match (&state.phase, session) {
             (Phase::SignedIn { login_scope: used_in, .. }, Some(session)) => {
                 !session.each_check || *used_in == login_scope
@@ -122,20 +131,21 @@ impl<'l> Logins<'l> {
             _ => false,
         };
         let may_overlap = || session.is_none_or(|session| !session.each_check && account.overlap.allows(is_read));
-        let guard = |shared: Option<_>, exclusive| {
-            let flight = || shared.as_ref().map(|_| account.overlap.start());
-            let session = session.map(|_| SessionUse { logins: self, identity, is_read, flight: flight() });
-            CredentialGuard { _shared: shared, _exclusive: exclusive, session }
+        let shared = Some(account.state.read().await).filter(|state| is_ready(state) && may_overlap());
+        let lock = match shared {
+            Some(_guard) => Lock::Shared { _guard },
+            None => {
+                let mut state = account.state.write().await;
+                if !is_ready(&state) {
+                    let attempt = Attempt { dispatcher: self.dispatcher, identity, is_cleanup };
+                    Box::pin(self.log_in(attempt, login, login_scope, &mut state)).await?;
+                }
+                if may_overlap() { Lock::Shared { _guard: state.downgrade() } } else { Lock::Alone { _guard: state } }
+            }
         };
-        if let Some(state) = Some(account.state.read().await).filter(|state| is_ready(state) && may_overlap()) {
-            return Ok(guard(Some(state), None));
-        }
-        let mut state = account.state.write().await;
-        if !is_ready(&state) {
-            let attempt = Attempt { dispatcher: self.dispatcher, identity, is_cleanup };
-            Box::pin(self.log_in(attempt, login, login_scope, &mut state)).await?;
-        }
-        Ok(if may_overlap() { guard(Some(state.downgrade()), None) } else { guard(None, Some(state)) })
+        let flight = (session.is_some() && matches!(lock, Lock::Shared { .. })).then(|| account.overlap.start());
+        let session = session.map(|_| SessionUse { logins: self, identity, is_read, flight });
+        Ok(CredentialGuard { _lock: lock, session })
     }
 
     /// Whether the identity is revoked and its login was refused. Its requests then go out without credentials.

@@ -12,6 +12,7 @@ mod pace;
 mod pages;
 mod plan;
 mod preview;
+mod proofs;
 mod recording;
 mod scheduler;
 mod second_round;
@@ -19,6 +20,7 @@ mod send_task;
 mod sequence_state;
 mod session_login;
 mod stop;
+mod task_runner;
 mod wait;
 
 pub use conversation::{Conversation, Message};

@@ -2,7 +2,7 @@
 
 use super::dispatch::{Dispatcher, EventLabel, Guard};
 use crate::ledger::Role;
-use crate::observation::{Observation, Reason};
+use crate::observation::{Observation, Reason, RowCounts};
 use crate::probe::{Continuation, Outcome, Page, Pager, ProbeRequest, Sought};
 use crate::suite::{Target, is_success};
 use crate::text::Name;
@@ -55,31 +55,52 @@ impl Search<'_> {
         combined: &mut Observation,
     ) -> Result<(), Reason> {
         let mut pager = Pager::new(dispatcher.suite.declaration.target.max_pages.unwrap_or(Target::DEFAULT_MAX_PAGES));
-        let mut label = label.clone();
-        (label.role, label.first_attempt) = (Role::Page, 1);
+        let label = &EventLabel { role: Role::Page, first_attempt: 1, ..label.clone() };
+        let read = async |page: Page<'_>| {
+            dispatcher.deliver(label, &ProbeRequest { page, extract: None, ..*self.first }, acquire).await
+        };
+        // Another sequence's write moves rows between pages, and could move the sought one onto a page that is read
+        // already. So the writes wait, and the list is read from its start again.
+        let must_stand_still = label.is_concurrent && self.is_undecided(self.sought.all(), combined);
+        let _no_writes = if must_stand_still { Some(dispatcher.concurrent_writes.write().await) } else { None };
+        if must_stand_still {
+            let again = read(Page::First).await;
+            let counts_anew = !combined.has_foreign_rows();
+            row_counts(combined).filter(|_| counts_anew).into_iter().for_each(|it| *it = RowCounts::default());
+            self.add_page(&again.observation, counts_anew, combined, is_success)?;
+            continuation = again.continuation;
+        }
         while self.is_undecided(self.sought.all(), combined) {
             let Some(page) = pager.after(continuation)? else { break };
-            let later = ProbeRequest { page: Page::Later(&page), extract: None, ..*self.first };
-            let outcome = dispatcher.deliver(&label, &later, acquire).await;
-            let seen = outcome.observation;
+            let outcome = read(Page::Later(&page)).await;
             continuation = outcome.continuation;
-            // Only sought markers are kept. Others move between pages as the list grows, and would show up as drift.
-            let is_new = |marker: &Name| self.sought.all().any(|wanted| wanted == marker) && !combined.saw(marker);
-            let new: Vec<_> = seen.sightings.iter().filter(|sighting| is_new(&sighting.marker)).cloned().collect();
-            combined.sightings.extend(new);
-            let counted = combined.fields.as_mut().and_then(|fields| fields.rows.as_mut());
-            if let Some((counted, rows)) =
-                counted.zip(seen.rows()).filter(|_| !pager.is_a_repeat(continuation.as_ref()))
-            {
-                counted.add(rows);
-            }
             // Any success status will do, because an empty last page may be classed as a refusal, as `[]` is under
             // row-level security.
-            let is_a_page = seen.status.is_some_and(|status| is_success(status) || pager.is_past_the_end(status));
-            if !seen.scan_complete || !seen.access.is_answer() || !is_a_page {
-                return Err(Reason::NextPageFailed);
-            }
+            let is_a_page = |status| is_success(status) || pager.is_past_the_end(status);
+            self.add_page(&outcome.observation, !pager.is_a_repeat(continuation.as_ref()), combined, is_a_page)?;
         }
         Ok(())
     }
+
+    fn add_page(
+        &self,
+        seen: &Observation,
+        has_new_rows: bool,
+        combined: &mut Observation,
+        is_a_page: impl Fn(u16) -> bool,
+    ) -> Result<(), Reason> {
+        // Only sought markers are kept. Others move between pages as the list grows, and would show up as drift.
+        let is_new = |marker: &Name| self.sought.all().any(|wanted| wanted == marker) && !combined.saw(marker);
+        let new: Vec<_> = seen.sightings.iter().filter(|sighting| is_new(&sighting.marker)).cloned().collect();
+        combined.sightings.extend(new);
+        if let Some((counted, rows)) = row_counts(combined).zip(seen.rows()).filter(|_| has_new_rows) {
+            counted.add(rows);
+        }
+        let is_whole = seen.scan_complete && seen.access.is_answer() && seen.status.is_some_and(is_a_page);
+        is_whole.then_some(()).ok_or(Reason::NextPageFailed)
+    }
+}
+
+fn row_counts(answer: &mut Observation) -> Option<&mut RowCounts> {
+    answer.fields.as_mut()?.rows.as_mut()
 }

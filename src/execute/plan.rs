@@ -19,8 +19,8 @@ pub struct Plan<'d> {
     pub inspector: Option<Inspector<'d>>,
 }
 
-/// Is shown each answer to a step or its witness, with its subject and its sender's name.
-pub type Inspector<'i> = &'i dyn Fn(&Name, &Name, &KeptAnswer);
+/// Is shown each answer to a step or its witness, with its subject, its sender's name and its captures.
+pub type Inspector<'i> = &'i dyn Fn(&Name, &Name, &KeptAnswer, &CapturedValues);
 
 /// One request, sent as each caller in turn and then with each fabricated credential.
 pub struct Task<'d> {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::{iter, thread};
 
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -62,8 +63,8 @@ pub struct OpenRun {
 }
 
 /// The evidence of the probes stored so far. The writer thread adds to it while the run goes on, which saves reading
-/// them back afterwards. It is `None` once it has been taken.
-type Folded = Arc<Mutex<Option<Evidence>>>;
+/// them back afterwards.
+type Folded = Arc<Mutex<Evidence>>;
 
 /// Starts a run in the ledger and sends the plan. The caller judges the answers and seals the run.
 pub fn record(suite: &Suite, plan: &Plan<'_>, context: &RunContext<'_>, header: RunHeader) -> Result<OpenRun> {
@@ -123,21 +124,22 @@ fn record_with(
 /// Opens a run that sends nothing and only records judgements.
 pub fn record_unsent(suite: &Suite, context: &RunContext<'_>, header: RunHeader, ending: Ending) -> Result<OpenRun> {
     (context.prepare)()?;
-    let (writer, _) = open(suite, context, header)?;
-    OpenRun::of(writer, Folded::default(), context, ending)
+    let (writer, folded) = open(suite, context, header)?;
+    OpenRun::of(writer, folded, context, ending)
 }
 
-fn open(suite: &Suite, context: &RunContext<'_>, mut header: RunHeader) -> Result<(RunWriter, Folded)> {
+fn open(suite: &Suite, context: &RunContext<'_>, header: RunHeader) -> Result<(RunWriter, Folded)> {
     let start = start(suite, context, &header);
-    header.records.insert(0, Record::attaching(&suite.declaration, &plan_summary(suite, header.selected)));
-    let folded = Arc::new(Mutex::new(Some(Evidence::default())));
+    let (declaration, summary) = (&suite.declaration, plan_summary(suite, header.selected));
+    let folded = Folded::default();
     let shared = folded.clone();
-    let fold = move |event| {
-        if let Some(evidence) = &mut *shared.lock().expect("a panic ends the process") {
-            evidence.add(event);
-        }
-    };
-    let writer = RunWriter::start_with_listener(&context.ledger, &start, header.records, fold)?;
+    let fold = move |event| shared.lock().expect("a panic ends the process").add(event);
+    // Serializing a large declaration takes as long as creating the ledger, so the two overlap.
+    let writer = thread::scope(|scope| {
+        let plan = scope.spawn(|| Record::attaching(declaration, &summary));
+        let opening = iter::once_with(|| plan.join().expect("a panic ends the process")).chain(header.records);
+        RunWriter::start_with_listener(&context.ledger, &start, opening, fold)
+    })?;
     if let seconds @ 1.. = writer.ahead_of_the_clock.as_secs() {
         context.progress.notice(&format!(
             "the clock is behind the ledger's newest run by {}; to keep their order, this run is dated just after that one",
@@ -160,13 +162,10 @@ impl OpenRun {
         Ok(Self { run: Run { state, ..find_run(&ledger, writer.run_id())? }, ledger, ending, writer, folded })
     }
 
-    /// Returns what the ledger holds of the run's probes. Only a second call has to read them back.
-    pub fn evidence(&self) -> Result<Evidence> {
-        let folded = self.folded.lock().expect("a panic ends the process").take();
-        match folded {
-            Some(probes) => history::with_login_failures(probes, &self.ledger, &self.run),
-            None => history::evidence(&self.ledger, &self.run),
-        }
+    /// Hands over what the ledger holds of the run's probes.
+    pub fn take_evidence(&mut self) -> Result<Evidence> {
+        let probes = std::mem::take(&mut *self.folded.lock().expect("a panic ends the process"));
+        history::with_login_failures(probes, &self.ledger, &self.run)
     }
 
     pub fn record_identity_statuses(&self, identity_statuses: &[IdentityStatus]) {

@@ -1,6 +1,6 @@
 //! Sends one task's request as one sender, with its login, its sequence's captures and its later pages.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -37,7 +37,8 @@ impl<'s> Sending<'s> {
 pub struct TaskSender<'t> {
     dispatcher: &'t Dispatcher<'t>,
     pub logins: Logins<'t>,
-    rights: MarkerRights<'t>,
+    /// Most runs never need these, which only later pages, streams and reads that wait do.
+    rights: OnceCell<MarkerRights<'t>>,
     inspector: Option<Inspector<'t>>,
     /// The state of each sequence, by the sequence's id.
     sequences: HashMap<&'t Name, RefCell<SequenceState>>,
@@ -53,7 +54,7 @@ impl<'t> TaskSender<'t> {
             dispatcher,
             logins: Logins::new(dispatcher),
             inspector: plan.inspector,
-            rights: MarkerRights::of(&dispatcher.suite.declaration),
+            rights: OnceCell::new(),
             sequences: plan.units.iter().filter_map(state).collect(),
         }
     }
@@ -92,12 +93,14 @@ impl<'t> TaskSender<'t> {
         };
         let may_wait =
             caller.is_some() && task.request.is_read() && label.occasion.is_none() && task.role != Role::Mutant;
+        let is_a_concurrent_write = label.is_concurrent && !task.request.is_read();
+        let _writing = if is_a_concurrent_write { Some(self.dispatcher.concurrent_writes.read().await) } else { None };
         let outcome = match task.wait.filter(|_| may_wait) {
             Some(wait) => Box::pin(wait::deliver(self.dispatcher, label, &probe, &acquire, wait)).await,
             None => pages::deliver(self.dispatcher, label, &probe, &acquire, None).await,
         };
         if let Some(((inspect, answer), caller)) = self.inspector.zip(outcome.kept.as_ref()).zip(caller) {
-            inspect(&task.subject, self.dispatcher.name_of(caller.identity), answer);
+            inspect(&task.subject, self.dispatcher.name_of(caller.identity), answer, &outcome.captured);
         }
         if let Some(((sequence, step), Caller { identity, expected: Some(expected) })) =
             sequence.zip(task.step).filter(|_| task.is_step()).zip(caller)
@@ -156,7 +159,8 @@ impl<'t> TaskSender<'t> {
             return Sought { withheld: excluded.cloned().collect(), ..Sought::default() };
         };
         let name = self.dispatcher.name_of(identity);
-        let withheld = self.rights.withheld_from(name, task.request);
+        let rights = self.rights.get_or_init(|| MarkerRights::of(&self.dispatcher.suite.declaration));
+        let withheld = rights.withheld_from(name, task.request);
         let shared = task.step.and_then(|step| Some((step, step.check.sharing.as_ref()?)));
         let any_of = match shared.filter(|(step, _)| step.check.owner() == Some(name)) {
             Some((step, it)) if task.role == Role::Witness => {

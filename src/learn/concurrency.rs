@@ -1,40 +1,25 @@
-//! Marks the sequences that may run beside each other: those that write only to their own objects, and that get the
-//! same answers side by side as they got one at a time.
+//! Marks the sequences that get the same answers side by side as they got one at a time.
 
 use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
+use super::independence::{self, Seen};
 use super::replay::{Replayer, Round, Stop};
 use crate::cell::Cell;
 use crate::observation::Access;
-use crate::suite::{Check, MARKER, Part, Request, Sequence, Step, UNIQUE, UUID};
+use crate::suite::{Check, Sequence};
 use crate::text::Name;
 
 const MAX_TRIALS: usize = 3;
 
-/// A trial shows only the overlaps that happen in it, so a sequence that shares anything with others is not tried.
-fn keeps_to_its_own_objects(sequence: &Sequence) -> bool {
-    let captures = Vec::from_iter(sequence.steps.iter().flat_map(|step| step.capture.keys()));
-    let is_own = |request: &Request| {
-        let is_captured = |part: &Part<'_>, name: &str| part.refers_to(name) || *part == Part::Caller(name);
-        request.parts().iter().any(|part| captures.iter().any(|name| is_captured(part, name)))
-    };
-    let makes_a_new_one = |step: &Step| {
-        let is_fresh = |part: &Part<'_>| [UNIQUE, UUID, MARKER].iter().any(|name| part.refers_to(name));
-        !step.capture.is_empty() && step.check.request.parts().iter().any(is_fresh)
-    };
-    // A field of a list that others add to changes by itself.
-    let watches_a_shared_read = |check: &Check| {
-        check.shared_witness().is_some_and(|it| !is_own(&it.request) && !it.expected.contains_fields.is_empty())
-    };
-    // What a shared read gives, such as the newest row, may be another sequence's.
-    let is_safe = |step: &Step| match &step.check.request {
-        request if is_own(request) => !watches_a_shared_read(&step.check),
-        request if request.is_read() => step.capture.is_empty(),
-        _ => makes_a_new_one(step) && !watches_a_shared_read(&step.check),
-    };
-    sequence.steps.iter().chain(&sequence.teardown).all(is_safe)
+pub enum Trial {
+    /// Too few sequences could overlap, or the user allows one job.
+    Untried,
+    /// The file, with `concurrent: true` where a whole run has shown that to work.
+    Agreed(Value),
+    /// No choice of sequences gave the answers of one at a time.
+    Differed,
 }
 
 /// What a round says about one sequence.
@@ -58,6 +43,12 @@ fn outcome<'r>(sequence: &Sequence, Round { evidence, judgement, .. }: &'r Round
     }
 }
 
+/// Returns the ids of the sequences that fared otherwise in the later round.
+pub fn differing<'r>(earlier: &'r Round, later: &Round) -> Vec<&'r str> {
+    let differs = |it: &&Sequence| outcome(it, earlier) != outcome(it, later);
+    earlier.declaration.sequences.iter().filter(differs).map(|it| &*it.id).collect()
+}
+
 /// The concurrent sequences go first, since any other sequence between two of them would keep them apart.
 fn with_concurrent(file: &Value, ids: &HashSet<&str>) -> Value {
     let mut file = file.clone();
@@ -72,28 +63,34 @@ fn with_concurrent(file: &Value, ids: &HashSet<&str>) -> Value {
     file
 }
 
-/// Returns the file with `concurrent: true` where a whole run has shown that to work. `alone` is the file's run without.
-pub fn mark(file: Value, alone: &Round, replayer: &Replayer<'_>) -> Result<Value, Stop> {
-    let sequences = &alone.declaration.sequences;
-    let mut ids: HashSet<&str> = sequences.iter().filter(|it| keeps_to_its_own_objects(it)).map(|it| &*it.id).collect();
+/// `alone` is the file's run without any overlap.
+pub fn try_side_by_side(file: &Value, alone: &Round, replayer: &Replayer<'_>) -> Result<Trial, Stop> {
+    let witness_after = |check: &Check, owner: &Name| alone.glance(&check.witness_subject(Some(owner)), owner);
+    let seen = Seen {
+        has_a_list_as_witness: &|check| check.owner().is_some_and(|owner| witness_after(check, owner).rows.is_some()),
+        captures_a_constant: &|step| replayer.captures.borrow().is_constant(&step.check.id, step.sender().0),
+    };
+    let mut ids = independence::candidates(&alone.declaration.sequences, &seen);
+    if ids.len() < 2 || !replayer.may_overlap() {
+        return Ok(Trial::Untried);
+    }
     for _ in 0..MAX_TRIALS {
-        if ids.len() < 2 {
-            break;
-        }
-        let marked = with_concurrent(&file, &ids);
-        let Some(together) = replayer.send_side_by_side(&marked)? else { break };
-        let differing = Vec::from_iter(sequences.iter().filter(|it| outcome(it, alone) != outcome(it, &together)));
-        if differing.is_empty() {
-            return Ok(marked);
-        }
-        let names = Vec::from_iter(differing.iter().map(|it| &*it.id)).join(", ");
-        replayer.context.progress.notice(&format!("answered otherwise side by side: {names}"));
+        let marked = with_concurrent(file, &ids);
+        let together = replayer.send_side_by_side(&marked)?;
+        let differing = differing(alone, &together);
         let is_new = |subject: &Name| !alone.judgement.unclean_teardowns.iter().any(|it| it.step == *subject);
         let left_behind = Vec::from_iter(together.judgement.unclean_teardowns.iter().filter(|it| is_new(&it.step)));
+        if differing.is_empty() && left_behind.is_empty() {
+            return Ok(Trial::Agreed(marked));
+        }
+        if !differing.is_empty() {
+            replayer.context.progress.notice(&format!("answered otherwise side by side: {}", differing.join(", ")));
+        }
         left_behind.iter().for_each(|it| replayer.context.progress.notice(&it.teardown_warning()));
-        if !left_behind.is_empty() || differing.iter().filter(|it| ids.remove(&*it.id)).count() == 0 {
+        let set_apart = differing.iter().filter(|id| ids.remove(**id)).count();
+        if !left_behind.is_empty() || set_apart == 0 || ids.len() < 2 {
             break;
         }
     }
-    Ok(file)
+    Ok(Trial::Differed)
 }

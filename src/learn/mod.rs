@@ -6,6 +6,7 @@ mod actors;
 mod analysis;
 mod call;
 mod candidates;
+mod capture_history;
 mod catalogue;
 mod concurrency;
 mod csrf;
@@ -17,6 +18,7 @@ mod earlier;
 mod filter;
 mod given;
 mod glance;
+mod independence;
 mod learner;
 mod link;
 mod naming;
@@ -28,6 +30,7 @@ mod options;
 mod origin;
 mod outcome;
 mod policy;
+mod proposal;
 mod refusals;
 mod repair;
 mod replay;
@@ -45,8 +48,6 @@ mod witnesses;
 mod words;
 mod yaml;
 
-use serde_json::Value;
-
 use accounts::Accounts;
 use analysis::Analysis;
 use described::{Exploration, Setting, Supplies};
@@ -56,8 +57,9 @@ use learner::Learner;
 use operations::Operations;
 pub use options::Options;
 use outcome::Reporter;
+use proposal::Proposal;
 use replay::{Replayer, Round, Stop};
-use suite::{Sequence, Stage};
+use suite::Stage;
 use update::Existing;
 pub use yaml::is_unedited;
 
@@ -68,8 +70,6 @@ use crate::execute::RunContext;
 use crate::exit::Exit;
 use crate::suite::Suite;
 use crate::traffic::Recording;
-
-const MAX_PROPOSALS: usize = 4;
 
 /// Returns the report, and the text of the suite if there is one to write.
 pub fn learn(
@@ -126,7 +126,7 @@ pub fn learn(
         let operations = api.map(|_| Operations::explored(operations, &exploration));
         Ok((LearnDocument { operations, ..report.stopped(learner, exit, why) }, None))
     };
-    let (sequences, file, round) = match explored.and_then(|()| learner.propose()) {
+    let Proposal { sequences, file, round } = match explored.and_then(|()| learner.propose()) {
         Ok(proposal) => proposal,
         Err(Stop::Failed(error)) => return Err(error),
         Err(Stop::Interrupted(it)) => {
@@ -162,29 +162,4 @@ pub fn learn(
     let is_written = existing.is_none() || document.exit_code == Exit::Passed;
     document.suite = document.suite.filter(|_| is_written);
     Ok((document, is_written.then_some(text)))
-}
-
-impl Learner<'_> {
-    /// Returns the sequences, the suite that has them, and its run unless there are none.
-    fn propose(&mut self) -> std::result::Result<(Vec<Sequence>, Value, Option<Round>), Stop> {
-        let showing = self.replay_as_the_owner()?;
-        self.replay_as_everyone(&showing)?;
-        for runs in 1.. {
-            let sequences = self.valid_sequences(Stage::Proposed);
-            let file = self.writer(Stage::Proposed).file(&sequences);
-            let purpose =
-                if runs == 1 { "running the proposed suite" } else { "running it without what could not be judged" };
-            let round = (!sequences.is_empty()).then(|| self.replayer.send(&file, purpose)).transpose()?;
-            if runs == MAX_PROPOSALS
-                || !round.as_ref().is_some_and(|it| self.drop_what_cannot_be_judged(&sequences, it))
-            {
-                let file = match &round {
-                    Some(round) => concurrency::mark(file, round, self.replayer)?,
-                    None => file,
-                };
-                return Ok((sequences, file, round));
-            }
-        }
-        unreachable!("the last run returns")
-    }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use serde_json::{Value, json};
 
+use super::capture_history::CaptureHistory;
 use super::described::{Exploration, Setting};
 use super::glance::Glance;
 use super::options::Options;
@@ -30,6 +31,7 @@ pub struct Replayer<'r> {
     /// The variables of the values and bodies that the user supplied.
     supplied: &'r CapturedValues,
     pub context: &'r RunContext<'r>,
+    pub captures: RefCell<CaptureHistory>,
     /// A signal that comes between two rounds is kept here.
     signals: RefCell<Signals>,
     runtime: tokio::runtime::Runtime,
@@ -86,7 +88,8 @@ impl<'r> Replayer<'r> {
         context: &'r RunContext<'r>,
     ) -> Result<Self> {
         let runtime = runtime::start()?;
-        Ok(Self { original, options, supplied, context, signals: Signals::catch(&runtime)?.into(), runtime })
+        let (captures, signals) = (RefCell::default(), Signals::catch(&runtime)?.into());
+        Ok(Self { original, options, supplied, context, captures, signals, runtime })
     }
 
     fn load<T>(&self, file: &Value, read: impl Fn(&EmbeddedSuite<'_>) -> Result<T>) -> Result<T> {
@@ -124,11 +127,14 @@ impl<'r> Replayer<'r> {
         self.send_in(self.context, file, purpose)
     }
 
-    /// Returns `None` if the user allows only one job.
-    pub fn send_side_by_side(&self, file: &Value) -> std::result::Result<Option<Round>, Stop> {
+    pub fn may_overlap(&self) -> bool {
+        self.options.jobs > 1
+    }
+
+    pub fn send_side_by_side(&self, file: &Value) -> std::result::Result<Round, Stop> {
         let context =
             RunContext { pace: Pace { jobs: self.options.jobs, ..self.context.pace }, ..self.context.clone() };
-        (context.pace.jobs > 1).then(|| self.send_in(&context, file, "running its sequences side by side")).transpose()
+        self.send_in(&context, file, "running its sequences side by side")
     }
 
     fn send_in(&self, context: &RunContext<'_>, file: &Value, purpose: &str) -> std::result::Result<Round, Stop> {
@@ -138,8 +144,9 @@ impl<'r> Replayer<'r> {
 
         let suite = self.load(file, |suite| suite.suite())?;
         let (selection, glances) = (Selection::new(&suite.declaration, None), RefCell::new(HashMap::default()));
-        let inspect = |step: &Name, sender: &Name, answer: &KeptAnswer| {
-            _ = glances.borrow_mut().insert((step.clone(), sender.clone()), Glance::at(answer))
+        let inspect = |step: &Name, sender: &Name, answer: &KeptAnswer, captured: &CapturedValues| {
+            glances.borrow_mut().insert((step.clone(), sender.clone()), Glance::at(answer));
+            self.captures.borrow_mut().note(step, sender, captured);
         };
         let proves_liveness = self.context.prove_liveness;
         let mut plan = crate::run::plan::plan(&selection, proves_liveness);
@@ -147,8 +154,8 @@ impl<'r> Replayer<'r> {
         let requests = crate::text::counted(Preview::of(&plan, &suite.declaration).requests, "request");
         self.context.progress.notice(&format!("{purpose}: {requests}"));
 
-        let open_run = execute::record(&suite, &plan, context, header())?;
-        let evidence = open_run.evidence()?;
+        let mut open_run = execute::record(&suite, &plan, context, header())?;
+        let evidence = open_run.take_evidence()?;
         let judgement = judge::judge(&selection, &evidence, proves_liveness, open_run.run.day());
         if open_run.ending != Ending::Completed {
             judgement.unclean_teardowns.iter().for_each(|it| self.context.progress.notice(&it.teardown_warning()));
@@ -164,9 +171,9 @@ impl<'r> Replayer<'r> {
         self.context.progress.notice(&format!("trying {operations} as {}", self.options.owner));
         // Many requests are expected to fail, and the reads that did are sent once more at the end.
         let context = &RunContext { pace: Pace { retries: 0, ..self.context.pace }, ..self.context.clone() };
-        let open_run =
+        let mut open_run =
             execute::record_conversation(self.original, context, header(), |it| *found = setting.explore(it))?;
-        let evidence = open_run.evidence();
+        let evidence = open_run.take_evidence();
         self.seal(open_run)?;
         if let Some(failure) = evidence?.login_failures.first() {
             return Err(Stop::login_failed(failure));

@@ -108,7 +108,7 @@ fn conclude(
 ) -> Result<Conclusion> {
     let subjects = map_plan.sent().map(|route| (&route.subject, route.request.is_read()));
     let identity_statuses =
-        judge::map_identity_statuses(&suite.declaration, subjects, &open_run.evidence()?, prove_liveness);
+        judge::map_identity_statuses(&suite.declaration, subjects, &open_run.take_evidence()?, prove_liveness);
     open_run.record_identity_statuses(&identity_statuses);
     // `Matrix::of` reads the statuses from the ledger to learn which identities were dead.
     open_run.writer.flush()?;

@@ -28,8 +28,9 @@ pub fn mutate(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
     let mut plan = plan::plan(&selection, true);
     requests.add_to(&mut plan);
     options.check_limits(&plan, suite, 1)?;
-    let open_run = execute::record(suite, &plan, context, header(selected.clone(), serde_json::json!({"tier": 1})))?;
-    let (evidence, day) = (open_run.evidence()?, open_run.run.day());
+    let mut open_run =
+        execute::record(suite, &plan, context, header(selected.clone(), serde_json::json!({"tier": 1})))?;
+    let (evidence, day) = (open_run.take_evidence()?, open_run.run.day());
     conclude(open_run, &selection, evidence, day, Some(&requests), options, context)
 }
 

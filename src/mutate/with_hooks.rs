@@ -115,9 +115,9 @@ struct HookRunner<'s> {
 impl HookRunner<'_> {
     fn observe(&mut self, moment: &str) -> Result<(Judgement, Ending)> {
         let flags = serde_json::json!({"tier": 2, "observation": moment});
-        let open_run = execute::record(self.suite, self.plan, self.context, header(self.selected.clone(), flags))?;
+        let mut open_run = execute::record(self.suite, self.plan, self.context, header(self.selected.clone(), flags))?;
         let (judgement, ending) =
-            (judge::judge(self.selection, &open_run.evidence()?, true, open_run.run.day()), open_run.ending);
+            (judge::judge(self.selection, &open_run.take_evidence()?, true, open_run.run.day()), open_run.ending);
         record_judgement(&open_run, &judgement, self.context);
         let gate = default_gate(&judgement, ending);
         let exit_code = gate.exit_code;

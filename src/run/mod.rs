@@ -55,9 +55,9 @@ fn record_run(suite: &Suite, options: &Options, context: &RunContext<'_>) -> Res
         records: described.collect(),
         skipped: Vec::new(),
     };
-    let open_run = execute::record(suite, &plan, context, header)?;
+    let mut open_run = execute::record(suite, &plan, context, header)?;
     drop(plan);
-    let evidence = open_run.evidence()?;
+    let evidence = open_run.take_evidence()?;
     let uncovered = options.described.as_ref().and_then(|(_, coverage)| coverage.requirement.failure());
     let judgement = Judgement {
         unfilled,

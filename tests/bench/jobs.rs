@@ -8,7 +8,7 @@ const JOBS: [&str; 4] = ["1", "8", "1", "8"];
 pub fn main() {
     let flags = JOBS.map(|jobs| ["--jobs", jobs]);
     let Trial { suite, runs, .. } =
-        Trial::with_flags(&GITEA, None, Source::Description, &["--jobs", "8"], &flags.each_ref().map(|it| &it[..]));
+        Trial::with_flags(&GITEA, None, Source::Description, &flags.each_ref().map(|it| &it[..]));
     let (concurrent, all) = (suite.matches("concurrent: true").count(), suite.matches("\n    steps:").count());
     println!("{concurrent} of {all} sequences are concurrent.\n");
     println!("| Jobs | Seconds | Exit | The first run's verdicts |\n|---|---|---|---|");

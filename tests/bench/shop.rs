@@ -25,6 +25,8 @@ pub struct Behaviour {
     pub open_collections: u32,
     /// A quota, past which no note is created.
     pub most_notes: Option<usize>,
+    /// Once two notes have existed at the same time, every read in the collection 2 fails.
+    pub is_broken_by_overlap: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +39,7 @@ pub struct State {
     issued: u64,
     under_way: usize,
     pub most_under_way: usize,
+    pub most_notes: usize,
 }
 
 pub struct Shop {
@@ -97,7 +100,11 @@ impl State {
         if method == "POST" {
             self.issued += 1;
             self.notes.insert(format!("{path}/n{}", self.issued), (user.to_owned(), body.clone()));
+            self.most_notes = self.most_notes.max(self.notes.len());
             return (201, json!({"id": format!("n{}", self.issued)}));
+        }
+        if behaviour.is_broken_by_overlap && self.most_notes > 1 && collection == 2 && method == "GET" {
+            return (409, json!({}));
         }
         let old = path.ends_with("/old").then(|| ("ann".to_owned(), String::new()));
         let is_open = behaviour.open_collections.checked_shr(collection).is_some_and(|bits| bits & 1 == 1);

@@ -45,17 +45,11 @@ impl Run {
 impl Trial {
     /// A command that fails leaves it without runs, so that it does not cost the other results, which take minutes.
     pub fn of(application: &Application, version: Option<&str>, source: Source, runs: usize) -> Self {
-        Self::with_flags(application, version, source, &[], &vec![&[][..]; runs])
+        Self::with_flags(application, version, source, &vec![&[][..]; runs])
     }
 
-    /// Learns with the flags in `learning`, and makes one run for each list of flags in `runs`.
-    pub fn with_flags(
-        application: &Application,
-        version: Option<&str>,
-        source: Source,
-        learning: &[&str],
-        runs: &[&[&str]],
-    ) -> Self {
+    /// Makes one run for each list of flags in `runs`.
+    pub fn with_flags(application: &Application, version: Option<&str>, source: Source, runs: &[&[&str]]) -> Self {
         eprintln!("learning on {} {} from: {source}", application.name, version.unwrap_or_default());
         run_script(application.name, &[&["install"], version.as_slice()].concat());
         let app = App::start_release(application.name, version);
@@ -73,7 +67,7 @@ impl Trial {
 
         std::fs::write(directory.path().join("veridor.yaml"), application.configuration()).unwrap();
         let (description, usage) = (app.file("openapi.json"), usage_source(application.name));
-        let mut arguments = [&LEARN[..], &["--json", "learned.json"], learning].concat();
+        let mut arguments = [&LEARN[..], &["--json", "learned.json"]].concat();
         arguments.extend((source != Source::Recording).then_some(["--openapi", &description]).into_iter().flatten());
         arguments.extend(usage.iter().map(String::as_str).filter(|_| source != Source::Description));
         let (learning, learn_seconds) = veridor(&arguments);

@@ -1,11 +1,14 @@
 //! Sessions and sequences that overlap, and that still give the verdicts of one job.
 
+use std::sync::Mutex;
+
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
+use crate::support::invoices::{self, Caller, IDENTITIES, caller};
 use crate::support::shop::{self, Behaviour, Shop};
-use crate::support::{Outcome, Project, wait_until};
+use crate::support::{Outcome, Project, Reply, Server, wait_until};
 
 const SLOW: Behaviour = Behaviour {
     milliseconds: (10, 30),
@@ -14,6 +17,7 @@ const SLOW: Behaviour = Behaviour {
     hides_sign_outs: false,
     open_collections: 0,
     most_notes: None,
+    is_broken_by_overlap: false,
 };
 
 fn project(shop: &Shop, has_sessions: bool, key: &str, units: impl Iterator<Item = Value>) -> Project {
@@ -63,6 +67,73 @@ fn only_sequences_that_say_so_run_beside_each_other() {
 }
 
 #[test]
+fn a_teardown_waits_for_the_other_sequences_under_way_and_no_longer() {
+    let without_deletion = |mut sequence: Value| {
+        sequence["steps"].as_array_mut().unwrap().pop();
+        sequence
+    };
+    for jobs in [1, 4] {
+        let shop = Shop::start(Behaviour { milliseconds: (2, 6), ..SLOW }, 0);
+        let project = project(&shop, false, "sequences", sequences(16, true).map(without_deletion));
+        run(&project, jobs).exits(0);
+        let events = project.sql("SELECT subject FROM probes WHERE identity = 'ann' AND subject LIKE 'note-%'");
+        let before_any_teardown = events.iter().take_while(|subject| !subject.contains("#teardown"));
+        assert!(before_any_teardown.filter(|subject| subject.ends_with("#change")).count() >= jobs, "{events:?}");
+        let state = shop.state();
+        assert!(state.notes.is_empty() && (jobs..2 * jobs).contains(&state.most_notes), "{}", state.most_notes);
+    }
+}
+
+/// Bob's list leaks ann's row on its second page. Another sequence deletes the row of the first page while that page is
+/// on its way to him, which moves her row onto it.
+#[test]
+fn a_row_that_another_sequence_moves_to_an_earlier_page_is_still_found() {
+    let state = Mutex::new((vec!["older".to_owned()], false));
+    let server = Server::start(move |request| {
+        let is_so = |test: fn(&(Vec<String>, bool)) -> bool| test(&state.lock().unwrap());
+        match (&*request.method, request.route(), caller(request)) {
+            ("POST", _, Caller::Ann) => {
+                state.lock().unwrap().0.push(request.json().to_string());
+                Reply::status(201).json(&json!({"id": 7}))
+            }
+            ("DELETE", _, Caller::Ann) => {
+                wait_until("bob's first page is made", || is_so(|(_, is_made)| *is_made));
+                state.lock().unwrap().0.remove(0);
+                Reply::status(204)
+            }
+            ("GET", "/rows", sender @ (Caller::Ann | Caller::Bob)) => {
+                let rows = state.lock().unwrap().0.clone();
+                let page: usize = request.parameter("page").map_or(0, |page| page.parse().unwrap());
+                if sender == Caller::Bob {
+                    state.lock().unwrap().1 = true;
+                    wait_until("the older row is gone", || is_so(|(rows, _)| rows.len() == 1));
+                }
+                let next = (page + 1 < rows.len()).then(|| format!("/rows?page={}", page + 1));
+                Reply::status(200).json(&json!({"results": Vec::from_iter(rows.get(page)), "next": next}))
+            }
+            _ => invoices::correct(request),
+        }
+    });
+    let sequences = "
+sequences:
+  - id: listing
+    as: ann
+    concurrent: true
+    steps:
+      - {id: create, role: setup, request: {method: POST, path: /rows, json: {text: '${marker}'}}}
+      - {id: list, allow: authenticated, sees: owner, request: {path: /rows}}
+  - id: deleting
+    as: ann
+    concurrent: true
+    steps:
+      - {id: read, allow: authenticated, request: {path: /me}}
+      - {id: delete, role: setup, request: {method: DELETE, path: /rows/older}}
+";
+    let project = Project::from_yaml(&server.url, &[IDENTITIES, sequences]);
+    assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable confirmed VERIDOR-LEAK-001"]);
+}
+
+#[test]
 fn a_concurrent_resource_creates_tests_and_removes_its_objects_side_by_side() {
     let shop = Shop::start(SLOW, 0);
     let create = json!({"request": {"method": "POST", "path": "/0", "json": {}}, "capture": {"id": "$.id"}});
@@ -98,7 +169,7 @@ fn verdicts(seed: u64, jobs: usize) -> (Behaviour, Value, Vec<String>, Vec<Strin
         expires_after: expires.then(|| random.random_range(2..30)),
         hides_sign_outs: random.random_bool(0.3),
         open_collections: random.random::<u32>() & random.random::<u32>() & if seed.is_multiple_of(3) { 0 } else { !0 },
-        most_notes: None,
+        ..SLOW
     };
     // A step cannot be repeated, so which steps an expiry spoils depends on their order. The next test covers that.
     let shop = Shop::start(behaviour, seed);
@@ -156,7 +227,7 @@ fn after_sigint_with_many_sequences_in_flight_nothing_is_left_behind() {
 }
 
 /// Learns from a recording in which ann makes, reads and deletes a note in each of three collections.
-fn learned(behaviour: Behaviour, flags: &[&str]) -> (Shop, Project, usize) {
+fn learned(behaviour: Behaviour, flags: &[&str]) -> (Shop, Project, Outcome, usize) {
     let shop = Shop::start(behaviour, 0);
     let entry = |method: &str, path: String, sent: Option<Value>, answer: Value| {
         let mut request = json!({"method": method, "url": format!("{}{path}", shop.url)});
@@ -178,22 +249,28 @@ fn learned(behaviour: Behaviour, flags: &[&str]) -> (Shop, Project, usize) {
     ["ANN", "BOB"].iter().for_each(|user| project.set(&format!("VERIDOR_{user}_CLIENT_SECRET"), "0d5c1e7a9b"));
     project.write("notes.har", json!({"log": {"entries": Vec::from_iter((0..3).flat_map(of_collection))}}).to_string());
     let learn = ["learn", "--as", "ann", "--acknowledge-mutating", "--har", "notes.har", "--output", "learned.yaml"];
-    let learning = project.veridor(&[&learn, flags].concat()).exits(0);
+    let learning = project.veridor(&[&learn, flags].concat());
     let concurrent = project.read("learned.yaml").matches("concurrent: true").count();
-    assert_eq!(learning.stderr.contains("answered otherwise side by side: "), behaviour.most_notes.is_some());
-    (shop, project, concurrent)
+    (shop, project, learning, concurrent)
 }
 
 #[test]
 fn learn_marks_sequences_concurrent_only_where_a_run_has_shown_that_to_work() {
-    let (shop, project, concurrent) = learned(SLOW, &["--jobs", "8"]);
-    assert_eq!(concurrent, 3);
-    project.run(&["--config", "learned.yaml"]).exits(0);
-    assert!(shop.state().notes.is_empty());
-    assert_eq!(learned(SLOW, &[]).2, 0);
+    let quota = Behaviour { most_notes: Some(1), ..SLOW };
+    for (behaviour, flags, marked) in [(SLOW, &[][..], 3), (SLOW, &["--jobs", "1"], 0), (quota, &[], 0)] {
+        let (shop, project, learning, concurrent) = learned(behaviour, flags);
+        let notices = learning.exits(0).stderr;
+        assert_eq!(concurrent, marked);
+        assert_eq!(notices.contains("answered otherwise side by side: "), behaviour.most_notes.is_some());
+        assert!(!notices.contains("damaged"), "{notices}");
+        project.run(&["--config", "learned.yaml"]).exits(0);
+        assert!(shop.state().notes.is_empty());
+    }
+}
 
-    let (shop, project, concurrent) = learned(Behaviour { most_notes: Some(1), ..SLOW }, &["--jobs", "8"]);
-    assert_eq!(concurrent, 0);
-    project.run(&["--config", "learned.yaml"]).exits(0);
-    assert!(shop.state().notes.is_empty());
+#[test]
+fn learn_reports_on_the_target_as_its_trial_has_left_it() {
+    let (_, _, learning, _) = learned(Behaviour { is_broken_by_overlap: true, ..SLOW }, &[]);
+    let notices = learning.prints("these keep a run from passing:\n  note-3#read").stderr;
+    assert!(notices.contains("overlapping writes may have damaged the target: note-3;"), "{notices}");
 }

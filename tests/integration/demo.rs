@@ -71,7 +71,7 @@ fn the_tour_needs_no_files_and_leaves_a_sound_ledger() {
     }
     let ledger = project.files().into_iter().find(|file| file.ends_with("ledger.db")).unwrap();
     tour.prints(ledger.to_str().unwrap());
-    project.veridor(&["ledger", "verify", "--ledger", ledger.to_str().unwrap()]).exits(0).prints("in 5 runs");
+    project.veridor(&["ledger", "verify", "--ledger", ledger.to_str().unwrap()]).exits(0).prints("in 6 runs");
 }
 
 #[test]
