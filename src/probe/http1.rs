@@ -16,6 +16,7 @@ use tokio::io::{AsyncRead, ReadBuf};
 
 use super::connect::Stream;
 use super::transport_failure::lost_connection;
+use super::wake_relay::WakeRelay;
 use crate::observation::Reason;
 
 /// Keeps a target that sends without end from holding up the run.
@@ -23,18 +24,22 @@ const MAX_SURPLUS_BYTES: usize = 1 << 20;
 
 pub struct Http1 {
     sender: SendRequest<Full<Bytes>>,
-    /// `None` once the connection has ended.
-    driver: Option<Box<Connection<TokioIo<Stream>, Full<Bytes>>>>,
-    /// Bytes received after the end of the response, such as those beyond its declared Content-Length.
-    pub surplus: Vec<u8>,
+    driver: Driver,
+    relay: WakeRelay,
+}
+
+enum Driver {
+    Open(Box<Connection<TokioIo<Stream>, Full<Bytes>>>),
+    /// With the bytes received after the end of the response, such as those beyond its declared Content-Length.
+    Ended(Vec<u8>),
 }
 
 impl Http1 {
     pub async fn over(stream: Stream) -> Result<Self, Reason> {
         // One buffer goes out through `send`, which costs the kernel less than `writev`.
         let handshake = Builder::new().title_case_headers(true).writev(false).handshake(TokioIo::new(stream));
-        let (sender, driver) = handshake.await.map_err(lost_connection)?;
-        Ok(Self { sender, driver: Some(Box::new(driver)), surplus: Vec::new() })
+        let (sender, connection) = handshake.await.map_err(lost_connection)?;
+        Ok(Self { sender, driver: Driver::Open(Box::new(connection)), relay: WakeRelay::new() })
     }
 
     /// Sends the request and passes the response to `read`.
@@ -45,29 +50,39 @@ impl Http1 {
     ) -> Result<(), Reason> {
         let response = self.sender.send_request(request);
         let mut reading = pin!(async { read(response.await.map_err(lost_connection)?).await });
-        poll_fn(|context| {
-            self.drive(context);
-            reading.as_mut().poll(context).map(|result| result.inspect(|()| self.drive(context)))
-        })
-        .await
+        let mut poll = |context: &mut Context<'_>| {
+            self.driver.drive(context);
+            reading.as_mut().poll(context).map(|result| result.inspect(|()| self.driver.drive(context)))
+        };
+        poll_fn(|task| self.relay.poll(task.waker(), &mut poll)).await
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.driver.is_none()
+    /// Returns the connection if it is still open, and otherwise the bytes that came after its last response.
+    pub fn if_open(self) -> Result<Self, Vec<u8>> {
+        match self.driver {
+            Driver::Open(_) => Ok(self),
+            Driver::Ended(surplus) => Err(surplus),
+        }
     }
 
     /// Returns false if the target closed the connection or wrote to it while it was idle.
-    pub fn is_reusable(&mut self, context: &mut Context<'_>) -> bool {
-        self.drive(context);
+    pub fn is_reusable(&mut self) -> bool {
+        self.driver.drive(&mut self.relay.context());
         self.sender.is_ready()
     }
+}
 
+impl Driver {
     /// Polls the connection. One that has ended is taken apart, which also fails any request still waiting on it.
     fn drive(&mut self, context: &mut Context<'_>) {
-        if let Some(ended) = self.driver.take_if(|driver| driver.poll_without_shutdown(context).is_ready()) {
+        if let Self::Open(connection) = self
+            && connection.poll_without_shutdown(context).is_ready()
+            && let Self::Open(ended) = std::mem::replace(self, Self::Ended(Vec::new()))
+        {
             let parts = ended.into_parts();
-            self.surplus = parts.read_buf.into();
-            read_what_has_arrived(parts.io.into_inner(), &mut self.surplus, context);
+            let mut surplus = parts.read_buf.into();
+            read_what_has_arrived(parts.io.into_inner(), &mut surplus, context);
+            *self = Self::Ended(surplus);
         }
     }
 }

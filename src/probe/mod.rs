@@ -32,6 +32,7 @@ mod session_state;
 mod tls;
 mod token_source;
 mod transport_failure;
+mod wake_relay;
 mod wire_request;
 
 pub use assemble::{Content, Headers, RequestValues, assemble};

@@ -2,10 +2,8 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::future::poll_fn;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use foldhash::HashMap;
 use http_body_util::Full;
@@ -85,7 +83,7 @@ impl Pool {
         let origin = origins.unwrap_or(&self.without_certificate).of(&url)?;
         // Yielding lets waiting responses be read first, so the next requests leave together and wake the target once.
         tokio::task::yield_now().await;
-        let connection = match poll_fn(|context| Poll::Ready(origin.reuse(context))).await {
+        let connection = match origin.reuse() {
             Some(connection) => connection,
             None => Box::pin(origin.open(&url)).await?,
         };
@@ -98,11 +96,7 @@ impl Pool {
         };
         origin.address_for_http1(&url, &mut request)?;
         http1.exchange(request, async |response| read(&url, response).await).await?;
-        if http1.has_ended() {
-            return Ok(http1.surplus);
-        }
-        origin.idle.borrow_mut().push(http1);
-        Ok(Vec::new())
+        Ok(http1.if_open().map(|open| origin.idle.borrow_mut().push(open)).err().unwrap_or_default())
     }
 }
 
@@ -125,10 +119,10 @@ impl Origins {
 }
 
 impl Origin {
-    fn reuse(&self, context: &mut Context<'_>) -> Option<Connection> {
+    fn reuse(&self) -> Option<Connection> {
         let mut idle = self.idle.borrow_mut();
         while let Some(mut http1) = idle.pop() {
-            if http1.is_reusable(context) {
+            if http1.is_reusable() {
                 return Some(Connection::Http1(http1));
             }
         }
