@@ -12,7 +12,7 @@ pub struct Appender {
     run_id: String,
     started_at: i64,
     run: Option<i64>,
-    events: i64,
+    pub events: i64,
     chain: Chain,
     text_ids: TextIds,
 }

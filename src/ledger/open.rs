@@ -16,6 +16,8 @@ use crate::fs;
 
 const APPLICATION_ID: i64 = 0x5652_4452;
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+/// Four times SQLite's default. A run rewrites the same index pages in every batch, and a checkpoint copies each once.
+const PAGES_BETWEEN_CHECKPOINTS: i64 = 4_000;
 
 mod embedded {
     refinery::embed_migrations!("migrations");
@@ -54,6 +56,7 @@ pub fn for_appending(path: &Path) -> Result<Connection> {
         _ => Authorization::Allow,
     };
     let fail = |error| failure(path, &error);
+    connection.pragma_update(None, "wal_autocheckpoint", PAGES_BETWEEN_CHECKPOINTS).map_err(fail)?;
     connection.authorizer(Some(only_appends)).map_err(fail)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false).map_err(fail)?;
     Ok(connection)

@@ -178,7 +178,13 @@ fn write_batches(
             }
         }
         match batch_end {
-            Some(Ok(Message::Flush(reply))) => _ = reply.send(()),
+            Some(Ok(Message::Flush(reply))) => {
+                let _ = reply.send(());
+                // A large run is now being judged, and its seal then has little left to wait for.
+                if appender.events > MAX_BATCH_EVENTS as i64 {
+                    open::checkpoint(&connection)?;
+                }
+            }
             Some(Err(TryRecvError::Empty)) => thread::park_timeout(BATCH_INTERVAL),
             Some(Err(TryRecvError::Disconnected)) => return open::checkpoint(&connection),
             Some(Ok(Message::Append(..))) | None => {}
