@@ -200,7 +200,7 @@ impl<'e> Dispatcher<'e> {
             }
             let mut outcome = match &guard {
                 Ok(_) if stop.is_cancelled() => Outcome::unanswered(Reason::NotSent),
-                Ok(_) => self.prober.send(probe, interrupt).await,
+                Ok(_) => Box::pin(self.prober.send(probe, interrupt)).await,
                 Err(reason) => Outcome::unanswered(*reason),
             };
             let is_certain = match guard.ok().map(|guard| guard.release(&outcome.observation, job)) {

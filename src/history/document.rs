@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use super::matrix::{Matrix, MatrixCell};
 use crate::cell::Cell;
@@ -59,7 +60,9 @@ pub struct RunDocument {
 
 /// Indenting the probes and the declaration would make a large suite's document three times the size.
 fn on_one_line<S: Serializer>(value: &impl Serialize, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-    serde_json::value::to_raw_value(value).map_err(serde::ser::Error::custom)?.serialize(serializer)
+    let json = serde_json::to_string(value).map_err(serde::ser::Error::custom)?;
+    // SAFETY: serde_json has just written it, as one value without white space. `to_raw_value` would parse it again.
+    unsafe { RawValue::from_string_unchecked(json) }.serialize(serializer)
 }
 
 fn each_on_one_line<S: Serializer>(probes: &[Probe], serializer: S) -> std::result::Result<S::Ok, S::Error> {

@@ -1,6 +1,6 @@
 //! Builds the run document from what the ledger holds of a run.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::document::{Diff, LivenessReport, Probe, RunDocument, SCHEMA_VERSION, Summary};
 use super::events;

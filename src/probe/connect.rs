@@ -14,7 +14,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, BufWriter};
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tower_service::Service;
@@ -89,7 +89,8 @@ pub async fn open(url: &Url, proxy: Option<&Proxy>, tls: &Arc<ClientConfig>) -> 
     if let Some(proxy) = proxy {
         stream = proxy.tunnel(stream, url).await?;
     }
-    let stream = secure(stream, url, tls.clone()).await?;
+    // The buffer turns the `writev` of rustls into a `send`, which costs the kernel less.
+    let stream = secure(BufWriter::new(stream), url, tls.clone()).await?;
     let protocol = if stream.get_ref().1.alpn_protocol() == Some(b"h2") { Protocol::Http2 } else { Protocol::Http1 };
     Ok((Box::new(stream), protocol))
 }
@@ -119,7 +120,7 @@ async fn tcp(url: &Url) -> Result<Stream, Reason> {
     }
 }
 
-async fn secure(stream: Stream, url: &Url, tls: Arc<ClientConfig>) -> Result<TlsStream<Stream>, Reason> {
+async fn secure<S: Duplex>(stream: S, url: &Url, tls: Arc<ClientConfig>) -> Result<TlsStream<S>, Reason> {
     let name = match url.host().ok_or(Reason::Connect)? {
         Host::Domain(name) => ServerName::try_from(name.to_owned()).map_err(|_| Reason::Connect)?,
         Host::Ipv4(address) => IpAddr::V4(address).into(),

@@ -171,10 +171,12 @@ impl PagingHints {
     fn in_headers(headers: &HeaderMap) -> Self {
         let mut hints = Self::default();
         for (name, value) in headers {
-            let (name, value) = (name.as_str(), value.to_str().unwrap_or_default().trim());
-            if name == CONTENT_RANGE && !value.starts_with("bytes") {
-                hints.total = value.rsplit('/').next().and_then(|total| total.parse().ok());
+            let (is_a_range, name, value) =
+                (name == CONTENT_RANGE, name.as_str(), || value.to_str().unwrap_or_default().trim());
+            if is_a_range && !value().starts_with("bytes") {
+                hints.total = value().rsplit('/').next().and_then(|total| total.parse().ok());
             } else if name.starts_with("x-") || name.starts_with("total") || name.starts_with("pagination-") {
+                let value = value();
                 let key = ["x-", "wp-", "ms-", "pagination-"].iter().fold(name, |key, it| key.trim_start_matches(it));
                 hints.read_entry(&normalised_key(key), value, key == "total");
                 hints.read_cursor(&normalised_key(key), || Some(value.into()));

@@ -1,12 +1,14 @@
 //! Sends one request, and turns the response into an observation.
 
 use std::cell::{OnceCell, RefCell};
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use hyper::Response;
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
 use reqwest::header::{HeaderMap, LOCATION};
+use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
@@ -181,11 +183,14 @@ impl<'s> Prober<'s> {
             let read = async |on_chunk: &dyn Fn(&[usize])| body.read(response, keep, on_chunk).await;
             Box::pin(listen(&self.scanner, &(probe.sought)(), probe.request.wait_seconds, read)).await
         };
-        let exchange = self.pool.exchange(probe.sender.authenticated(), outgoing, read);
-        // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
-        let ended = match tokio::time::timeout(probe.timeout, interrupt.run_until_cancelled(exchange)).await {
-            Ok(ended) => ended.unwrap_or(Err(Reason::Interrupted)),
-            Err(_) => Err(Reason::Timeout),
+        // The future is large, and each wrapper that took it by value would hold a copy.
+        let ended = {
+            let exchange = pin!(self.pool.exchange(probe.sender.authenticated(), outgoing, read));
+            // Unlike a sleep in `select!`, this fires even if the exchange uses up tokio's budget each time it is polled.
+            match timeout_at((started + probe.timeout).into(), interrupt.run_until_cancelled(exchange)).await {
+                Ok(ended) => ended.unwrap_or(Err(Reason::Interrupted)),
+                Err(_) => Err(Reason::Timeout),
+            }
         };
         let has_no_body =
             &*probe.request.method == "HEAD" || head.as_ref().is_some_and(|head| matches!(head.status, 204 | 304));

@@ -1,5 +1,6 @@
 //! Validates the small values that recur throughout a file: names, keywords, statuses, times and pointers.
 
+use std::hash::BuildHasher;
 use std::str::FromStr;
 
 use chrono::NaiveDate;
@@ -22,8 +23,15 @@ pub fn name(written: &Text, what: &str) -> ConfigResult<Name> {
 }
 
 /// Looks up a name among the declared identities, origins or sequences.
-pub fn declared<'d, T>(written: &Text, what: &str, known: &'d IndexMap<Name, T>) -> ConfigResult<(&'d Name, &'d T)> {
-    let found = known.get_key_value(&name(written, &format!("the {what}'s name"))?);
+pub fn declared<'d, T>(
+    written: &Text,
+    what: &str,
+    known: &'d IndexMap<Name, T, impl BuildHasher>,
+) -> ConfigResult<(&'d Name, &'d T)> {
+    let found = match known.get_key_value(written.as_str()) {
+        None => known.get_key_value(&name(written, &format!("the {what}'s name"))?),
+        exact => exact,
+    };
     found.ok_or_else(|| ConfigError::unknown(written.at, what, written, known.keys().map(|name| &**name)))
 }
 

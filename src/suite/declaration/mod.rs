@@ -44,6 +44,9 @@ use crate::fs::MIB;
 use crate::syntax::Position;
 use crate::text::Name;
 
+/// Every probe looks its identity up several times, and the default hasher is slow on short names.
+pub type Identities = IndexMap<Name, Identity, foldhash::fast::RandomState>;
+
 /// The caller that a control request is recorded as.
 pub const FABRICATED: &str = "(fabricated)";
 
@@ -53,7 +56,7 @@ pub struct Declaration {
     /// The path of the suite's file, relative to the repository or else to the working directory.
     pub file: String,
     pub target: Target,
-    pub identities: IndexMap<Name, Identity>,
+    pub identities: Identities,
     pub checks: Vec<Check>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sequences: Vec<Sequence>,

@@ -1,8 +1,6 @@
 //! Resolves the words of `allow` and `sees` to identities.
 
-use indexmap::IndexMap;
-
-use crate::suite::declaration::Identity;
+use crate::suite::declaration::{Identities, Identity};
 use crate::suite::file::Text;
 use crate::suite::scalars::{declared, name};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
@@ -11,11 +9,7 @@ use crate::text::Name;
 const WORDS: [&str; 7] = ["owner", "tenant", "tenant:ROLE", "role:ROLE", "identity:NAME", "authenticated", "anyone"];
 
 /// For each identity, in the order declared, whether any of the words names it.
-pub fn named_identities(
-    words: &[Text],
-    owner: Option<&Name>,
-    identities: &IndexMap<Name, Identity>,
-) -> ConfigResult<Vec<bool>> {
+pub fn named_identities(words: &[Text], owner: Option<&Name>, identities: &Identities) -> ConfigResult<Vec<bool>> {
     let mut named = vec![false; identities.len()];
     for word in words {
         let filter = IdentityFilter::parse(word, owner, identities)?;
@@ -40,7 +34,7 @@ struct IdentityFilter<'t> {
 }
 
 impl<'t> IdentityFilter<'t> {
-    fn parse(word: &Text, owner: Option<&'t Name>, identities: &'t IndexMap<Name, Identity>) -> ConfigResult<Self> {
+    fn parse(word: &Text, owner: Option<&'t Name>, identities: &'t Identities) -> ConfigResult<Self> {
         let owner = || {
             owner.ok_or_else(|| {
                 ConfigError::new(

@@ -1,13 +1,11 @@
 //! One operation on one object: its request, and what each identity is to get.
 
-use indexmap::IndexMap;
-
 use super::allow::needs_no_credentials;
 use super::fill::ObjectValues;
 use super::object::Object;
 use super::operation::Operation;
 use super::sees::MarkerViewers;
-use crate::suite::declaration::Identity;
+use crate::suite::declaration::Identities;
 use crate::suite::file::{self, Text};
 use crate::syntax::{ConfigResult, Entries, Spanned};
 use crate::text::Name;
@@ -37,7 +35,7 @@ impl<'r> ObjectOperation<'r> {
         operation: &Operation<'_>,
         viewers: &MarkerViewers,
         object: Option<&Object<'_>>,
-        identities: &'r IndexMap<Name, Identity>,
+        identities: &'r Identities,
     ) -> ConfigResult<Self> {
         let Operation { key, written, allowed, marker, .. } = operation;
         let no_values = ObjectValues::default();

@@ -8,15 +8,12 @@ mod operation;
 mod sees;
 mod writes;
 
-use indexmap::IndexMap;
-
 pub use allow::{named_identities, needs_no_credentials};
 pub use fill::placeholders;
 
-use super::declaration::Identity;
+use super::declaration::Identities;
 use super::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, Entries};
-use crate::text::Name;
 use expectations::ObjectOperation;
 use object::Object;
 use operation::Operation;
@@ -28,7 +25,7 @@ pub struct Expansion {
     pub sequences: Vec<file::Sequence>,
 }
 
-pub fn expand(resources: &Entries<file::Resource>, identities: &IndexMap<Name, Identity>) -> ConfigResult<Expansion> {
+pub fn expand(resources: &Entries<file::Resource>, identities: &Identities) -> ConfigResult<Expansion> {
     let mut expansion = Expansion::default();
     for (name, resource) in &resources.0 {
         if resource.operations.0.is_empty() {
@@ -60,7 +57,7 @@ impl Expansion {
         id: &str,
         object: Option<&Object<'_>>,
         resource: &file::Resource,
-        identities: &IndexMap<Name, Identity>,
+        identities: &Identities,
     ) -> ConfigResult<()> {
         let operations =
             resource.operations.0.iter().map(|(key, written)| Operation::new(key, written, object, identities));

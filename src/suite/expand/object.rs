@@ -1,9 +1,7 @@
 //! An object of a resource: how it is found or created, and torn down.
 
-use indexmap::IndexMap;
-
 use super::fill::ObjectValues;
-use crate::suite::declaration::Identity;
+use crate::suite::declaration::Identities;
 use crate::suite::file::{self, Text};
 use crate::suite::scalars::{check_values, declared};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned};
@@ -18,7 +16,7 @@ pub struct Object<'o> {
 }
 
 impl<'o> Object<'o> {
-    pub fn new(written: &'o Spanned<file::Object>, identities: &'o IndexMap<Name, Identity>) -> ConfigResult<Self> {
+    pub fn new(written: &'o Spanned<file::Object>, identities: &'o Identities) -> ConfigResult<Self> {
         check_values(&written.values)?;
         let (owner, identity) = declared(&written.owner, "identity", identities)?;
         // A marker that is made for each run can only be in an object that the run creates.

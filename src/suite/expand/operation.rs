@@ -1,13 +1,10 @@
 //! One operation of a resource as it is written, with its words resolved to identities.
 
-use indexmap::IndexMap;
-
 use super::allow::named_identities;
 use super::object::Object;
-use crate::suite::declaration::Identity;
+use crate::suite::declaration::Identities;
 use crate::suite::file::{self, Text};
 use crate::syntax::{ConfigError, ConfigResult, Spanned};
-use crate::text::Name;
 
 pub struct Operation<'o> {
     pub key: &'o Text,
@@ -27,7 +24,7 @@ impl<'o> Operation<'o> {
         key: &'o Text,
         written: &'o file::Operation,
         object: Option<&Object<'_>>,
-        identities: &IndexMap<Name, Identity>,
+        identities: &Identities,
     ) -> ConfigResult<Self> {
         let (request, owner) = (request_of(key, written)?, object.map(|object| object.owner));
         let allowed = named_identities(&written.allow.items, owner, identities)?;

@@ -9,7 +9,7 @@ use super::echo::{Echo, SoughtMarker};
 use super::identity::plain_headers;
 use super::{request, witness};
 use crate::observation::{Access, is_redirect};
-use crate::suite::declaration::{Check, Identity, Sequence, Target};
+use crate::suite::declaration::{Check, Identities, Sequence, Target};
 use crate::suite::file::{self, Text};
 use crate::suite::secret_extractor::SecretExtractor;
 use crate::suite::selection::Unit;
@@ -20,7 +20,7 @@ use crate::text::{Name, normalised};
 
 /// Validates checks and sequences against the identities and the target.
 pub struct CheckValidator<'s> {
-    pub identities: &'s IndexMap<Name, Identity>,
+    pub identities: &'s Identities,
     /// Each marker with its owner, by the marker's name.
     pub markers: IndexMap<&'s str, (&'s Name, SoughtMarker<'s>)>,
     target: &'s Target,
@@ -32,7 +32,7 @@ pub struct CheckValidator<'s> {
 
 impl<'s> CheckValidator<'s> {
     pub fn new(
-        identities: &'s IndexMap<Name, Identity>,
+        identities: &'s Identities,
         target: &'s Target,
         context: &'s FileContext<'s>,
         extractor: &SecretExtractor<'_>,

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::request::reject_missing_caller_values;
-use crate::suite::declaration::{Expectation, Identity, Request};
+use crate::suite::declaration::{Expectation, Identities, Request};
 use crate::suite::expand::named_identities;
 use crate::suite::file;
 use crate::suite::json_template::{Leaf, json_leaves};
@@ -16,7 +16,7 @@ pub fn apply_each(
     written: &Spanned<file::Request>,
     request: &mut Request,
     expect: &mut IndexMap<Name, Expectation>,
-    identities: &IndexMap<Name, Identity>,
+    identities: &Identities,
 ) -> ConfigResult<()> {
     let Some(list) = request.list.as_mut().filter(|list| !list.each.is_empty()) else { return Ok(()) };
     let is_excepted = named_identities(&written.each_except.items, None, identities)?;

@@ -1,13 +1,13 @@
 //! Validates the identities, with their values and their own probes.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::context::FileContext;
 use super::credentials::{identity_with_credentials, shape};
 use super::echo::{Echo, SoughtMarker};
 use super::{markers, payload, request};
-use crate::suite::declaration::{CredentialShape, FABRICATED, Identity, OwnProbe, Request};
+use crate::suite::declaration::{CredentialShape, FABRICATED, Identities, Identity, OwnProbe, Request};
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::{Template, TemplateScope};
 use crate::suite::{file, scalars};
@@ -18,8 +18,8 @@ pub fn identities(
     written: &Entries<file::Identity>,
     context: &FileContext<'_>,
     extractor: &mut SecretExtractor<'_>,
-) -> ConfigResult<IndexMap<Name, Identity>> {
-    let mut identities = IndexMap::new();
+) -> ConfigResult<Identities> {
+    let mut identities = Identities::default();
     let mut shapes = IndexSet::new();
     let mut marker_positions = Vec::new();
     for (key, body) in &written.0 {
@@ -96,7 +96,7 @@ fn conceal_headers_and_values(
 
 /// Conceals each of an identity's `values` that some request uses where a secret belongs, whatever its name. This must
 /// run after all requests are validated.
-pub fn conceal_values_by_use(identities: &mut IndexMap<Name, Identity>, extractor: &mut SecretExtractor<'_>) {
+pub fn conceal_values_by_use(identities: &mut Identities, extractor: &mut SecretExtractor<'_>) {
     for (owner, identity) in identities {
         for (what, value) in &mut identity.values {
             let secret_name = SecretName { owner, what, at: identity.at };
@@ -119,7 +119,7 @@ fn own_probe(
     kind: OwnProbe,
     written: &Option<Spanned<file::Request>>,
     owner: &Name,
-    identities: &IndexMap<Name, Identity>,
+    identities: &Identities,
     context: &FileContext<'_>,
     extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<Option<Request>> {

@@ -3,7 +3,7 @@
 use aho_corasick::AhoCorasick;
 use indexmap::IndexMap;
 
-use crate::suite::declaration::{Identity, Marker};
+use crate::suite::declaration::{Identities, Marker};
 use crate::suite::marker::{check_marker, new_marker};
 use crate::suite::secret::Secret;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
@@ -39,7 +39,7 @@ pub fn markers(
 }
 
 pub fn reject_overlapping_markers(
-    identities: &IndexMap<Name, Identity>,
+    identities: &Identities,
     positions: &[Position],
     extractor: &SecretExtractor<'_>,
 ) -> ConfigResult<()> {

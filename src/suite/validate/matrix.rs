@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::api::{Location, Parameter, Piece, pieces};
 use crate::suite::credential::is_credential_like;
-use crate::suite::declaration::{Identity, Matrix, PLACEHOLDER, Parameters, Specimen};
+use crate::suite::declaration::{Identities, Matrix, PLACEHOLDER, Parameters, Specimen};
 use crate::suite::file::{self, Text};
 use crate::suite::json_template::{Leaf, json_leaves};
 use crate::suite::scalars;
@@ -14,8 +14,6 @@ use crate::suite::template::{CAPTURE_PREFIX, TemplateScope};
 use crate::suite::url::{encode_path_segment, is_sendable_path};
 use crate::syntax::{ConfigError, ConfigResult, Entries, Spanned, quoted};
 use crate::text::Name;
-
-type Identities = IndexMap<Name, Identity>;
 
 pub fn matrix(
     written: &file::Matrix,

@@ -1,7 +1,5 @@
 //! Validates a request, and rejects one that would defeat its own check.
 
-use indexmap::IndexMap;
-
 use super::context::FileContext;
 use super::list::list;
 use super::path::path;
@@ -9,7 +7,7 @@ use super::payload::payload;
 use super::{answer_rule, headers};
 use crate::api::is_sendable_method;
 use crate::suite::credential::cookie_name;
-use crate::suite::declaration::{Identity, Request};
+use crate::suite::declaration::{Identities, Identity, Request};
 use crate::suite::file::{self, Text};
 use crate::suite::scalars;
 use crate::suite::secret::Values;
@@ -134,11 +132,7 @@ pub fn reject_missing_caller_values<'p>(
     Ok(())
 }
 
-pub fn reject_credentials(
-    written: &file::Request,
-    identities: &IndexMap<Name, Identity>,
-    values: &Values,
-) -> ConfigResult<()> {
+pub fn reject_credentials(written: &file::Request, identities: &Identities, values: &Values) -> ConfigResult<()> {
     for (header, text) in &written.headers.0 {
         let replaces_a_credential = |identity: &Identity| {
             identity.is_credential_header(header.trim())

@@ -1,8 +1,6 @@
 //! Makes the markers that `${marker}` stands for: one for each step that plants it, and each sender of that step.
 
-use indexmap::IndexMap;
-
-use crate::suite::declaration::{Identity, Marker};
+use crate::suite::declaration::{Identities, Marker};
 use crate::suite::marker::new_marker;
 use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::{MARKER, Part, Template};
@@ -12,7 +10,7 @@ use crate::text::Name;
 
 pub fn declare(
     sequences: &[file::Sequence],
-    identities: &mut IndexMap<Name, Identity>,
+    identities: &mut Identities,
     extractor: &mut SecretExtractor<'_>,
 ) -> ConfigResult<()> {
     // Masking rebuilds its matcher after each new secret, so all the names are made first.
