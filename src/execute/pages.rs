@@ -64,9 +64,12 @@ impl Search<'_> {
         let must_stand_still = label.is_concurrent && self.is_undecided(self.sought.all(), combined);
         let _no_writes = if must_stand_still { Some(dispatcher.concurrent_writes.write().await) } else { None };
         if must_stand_still {
-            let again = read(Page::First).await;
+            let again = read(Page::FirstAgain).await;
+            // The new counts replace the old, unless those hold a foreign row, which must not be lost.
             let counts_anew = !combined.has_foreign_rows();
-            row_counts(combined).filter(|_| counts_anew).into_iter().for_each(|it| *it = RowCounts::default());
+            if counts_anew && let Some(counts) = row_counts(combined) {
+                *counts = RowCounts::default();
+            }
             self.add_page(&again.observation, counts_anew, combined, is_success)?;
             continuation = again.continuation;
         }

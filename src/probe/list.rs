@@ -29,11 +29,15 @@ pub fn read_as_a_list(
     // A refusal inside a 200 has no rows to miss.
     let is_missed = path.is_some() && rows.is_none() && access.is_served();
     let rows = rows.zip(path).map(|(rows, path)| rows_before_filter(received, path).unwrap_or(rows));
-    if matches!(probe.page, Page::Later(_)) {
+    let is_first = !matches!(probe.page, Page::Later(_));
+    if !is_first {
         let instead = no_page(received, access, path, rows.as_deref());
         if let Some(instead) = instead.filter(|it| *it == NoPage::Error || !is_missed) {
             return (counts, Some(Continuation::NoPage(instead)));
         }
+    }
+    if probe.page == Page::FirstAgain && no_page(received, access, path, rows.as_deref()).is_some() {
+        return (counts, Some(Continuation::NoPage(NoPage::Error)));
     }
     let continuation = received.url.filter(|_| probe.page != Page::Unpaged).and_then(|url| match request.paginate() {
         _ if is_missed => Some(Continuation::RowsNotFound),
@@ -41,7 +45,7 @@ pub fn read_as_a_list(
         Some(paginate) => {
             Some(Continuation::Declared(PageFacts::of(request, paginate, received, rows.as_deref(), filler).into()))
         }
-        None => next_page(url, received.headers, received.body, probe.page == Page::First).map(Continuation::Announced),
+        None => next_page(url, received.headers, received.body, is_first).map(Continuation::Announced),
     });
     (counts, continuation)
 }

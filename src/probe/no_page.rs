@@ -1,10 +1,10 @@
 //! Recognises a 2xx answer that came in place of a later page of a list, and would otherwise pass for the list's end.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::next_page::claims;
 use super::response::Received;
-use super::rows::{has_list, holds_rows};
+use super::rows::{holds_rows, lists_of};
 use crate::observation::Access;
 
 const ERROR_KEYS: [&str; 2] = ["error", "errors"];
@@ -24,13 +24,23 @@ pub fn no_page(received: &Received<'_>, access: Access, path: Option<&str>, rows
         return Some(NoPage::Error);
     }
     let members = received.json()?.as_object().filter(|members| !members.is_empty())?;
-    let data = || members.iter().filter(|(key, _)| !ERROR_KEYS.contains(&key.as_str())).map(|(_, value)| value);
-    let (has_rows, has_list) = match path {
-        Some(path) => (rows.is_some_and(|rows| !rows.is_empty()), has_list(received, path)),
-        None => (data().any(holds_rows), data().any(may_hold_a_list)),
-    };
     let reports_an_error = ERROR_KEYS.iter().filter_map(|key| members.get(*key)).any(has_content)
         || SUCCESS_KEYS.iter().any(|key| members.get(*key) == Some(&Value::Bool(false)));
+    let data = || data_in(members);
+    // A path also selects the members of an object. Only `.*` says that the rows are texts or numbers by their keys.
+    let is_a_message = |path: &str| {
+        let holds_no_row = |list: &&Value| {
+            list.as_object()
+                .is_some_and(|it| !it.is_empty() && !data_in(it).any(|row| row.is_object() || row.is_array()))
+        };
+        let lists = lists_of(received, path);
+        !lists.is_empty() && lists.iter().all(holds_no_row) && (reports_an_error || is_refused || !path.contains(".*"))
+    };
+    let (has_rows, has_list) = match path {
+        Some(path) if is_a_message(path) => (false, false),
+        Some(path) => (rows.is_some_and(|rows| !rows.is_empty()), !lists_of(received, path).is_empty()),
+        None => (data().any(holds_rows), data().any(may_hold_a_list)),
+    };
     if has_rows {
         None
     } else if reports_an_error || (is_refused && !has_list && data().any(has_content)) {
@@ -38,6 +48,10 @@ pub fn no_page(received: &Received<'_>, access: Access, path: Option<&str>, rows
     } else {
         ((is_refused || !has_list) && claims(received.headers, received.body).is_silent()).then_some(NoPage::Doubtful)
     }
+}
+
+fn data_in(members: &Map<String, Value>) -> impl Iterator<Item = &Value> {
+    members.iter().filter(|(key, _)| !ERROR_KEYS.contains(&key.as_str())).map(|(_, value)| value)
 }
 
 /// An object counts too, since some lists are keyed by id.
@@ -73,6 +87,14 @@ mod tests {
             ["$.data[*]", "refused", r#"{"data": [], "total": 9}"#, "page"],
             ["", "served", r#"{"41": {"title": "a"}}"#, "page"],
             ["", "served", "a,b", "page"],
+            ["$[*]", "served", r#"{"41": {"title": "a"}}"#, "page"],
+            ["$.*", "served", r#"{"41": "a"}"#, "page"],
+            ["$[*]", "served", r#"{"message": "try again"}"#, "Doubtful"],
+            ["$.data[*]", "served", r#"{"data": {"error": "try again"}}"#, "Doubtful"],
+            ["$[*]", "refused", r#"{"error": "try again"}"#, "Error"],
+            ["$[*]", "served", r#"{"error": {"code": 7}}"#, "Error"],
+            ["$.*", "served", r#"{"ok": false}"#, "Error"],
+            ["$", "served", r#"{"error": "try again"}"#, "Error"],
             ["$.data[*]", "served", r#"{"message": "try again"}"#, "Doubtful"],
             ["$.data[*]", "refused", r#"{"data": []}"#, "Doubtful"],
             ["", "served", r#"{"data": {"docs": null}}"#, "Doubtful"],

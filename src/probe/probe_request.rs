@@ -64,6 +64,8 @@ pub enum Page<'p> {
     /// The caller does not need to know whether more pages follow.
     Unpaged,
     First,
+    /// The first page, once it is known to have been one.
+    FirstAgain,
     Later(&'p LaterPage),
 }
 

@@ -34,9 +34,10 @@ fn list_above(path: &str) -> Option<&str> {
     ["[?", "[*]", ".*"].iter().find_map(|selector| Some(path.rsplit_once(selector)?.0))
 }
 
-/// Whether the answer has the list at all, even an empty one.
-pub fn has_list(received: &Received<'_>, path: &str) -> bool {
-    received.select(list_above(path).unwrap_or(path)).is_some_and(|found| found.iter().any(|list| !list.is_null()))
+/// Returns what `path` selects its rows from, even if that is empty.
+pub fn lists_of<'r>(received: &'r Received<'_>, path: &str) -> Vec<&'r Value> {
+    let found = received.select(list_above(path).unwrap_or(path)).unwrap_or_default();
+    found.into_iter().filter(|list| !list.is_null()).collect()
 }
 
 /// Returns the rows that the filter in `path` chooses from, since the target pages by those. Returns `None` if there is
