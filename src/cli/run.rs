@@ -138,6 +138,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     for unclean in &document.unclean_teardowns {
         terminal::notice(&unclean.teardown_warning());
     }
+    if arguments.jobs > 1 && report::may_be_due_to_overlap(&document) {
+        terminal::notice("a concurrent sequence went wrong; if it holds with --jobs 1, remove its `concurrent: true`");
+    }
     let printed = terminal::print(|out| report::summary::write(out, &document));
     for (format, file) in reports {
         output::write(&file.path, |out| format.write(out, &document))?;

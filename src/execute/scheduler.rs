@@ -82,7 +82,7 @@ impl<'d> Scheduler<'d> {
     /// Sends each sequence's tasks in order, and the sequences beside each other. A write by itself is the simplest case.
     ///
     /// A busy target falls behind with the work that it does after a write, and removing the object meanwhile can leave
-    /// its data broken. So a teardown waits until the other sequences under way have ended, while new ones begin.
+    /// its data broken. So teardowns wait in a queue that is as long as the number of sequences under way.
     async fn send_sequences(&self, stage: Range<usize>) {
         let (tasks, positions) = (&self.runner.plan.tasks, Vec::from_iter(stage.clone()));
         let mut sequences = Vec::from_iter(positions.chunk_by(|a, b| tasks[*a].sequence() == tasks[*b].sequence()));

@@ -41,7 +41,9 @@ fn keeps_to_its_own_objects(sequence: &Sequence, seen: &Seen<'_>) -> bool {
     let ownership = Ownership::of(sequence);
     let makes_a_new_one = |step: &Step| {
         let is_fresh = |part: &Part<'_>| [UNIQUE, UUID, MARKER].iter().any(|name| part.refers_to(name));
-        !step.capture.is_empty() && step.check.request.parts().iter().any(is_fresh)
+        // A target may give a new object the id of a removed one, so only a POST may keep answering with the same id.
+        let is_an_update = &*step.check.request.method != "POST" && (seen.captures_a_constant)(step);
+        !step.capture.is_empty() && !is_an_update && step.check.request.parts().iter().any(is_fresh)
     };
     // A field of what others write to changes by itself. A list has none of the fields that a payload sends.
     let watches_a_shared_read = |check: &Check| {
@@ -121,6 +123,8 @@ mod tests {
             [&*own(""), "a b"],
             ["{id: list, request: {path: /notes}}", "a b"],
             [&put("/settings", ""), ""],
+            ["{id: put, capture: {me: $.id}, request: {method: PUT, path: /me, json: {bio: '${marker}'}}}", ""],
+            ["{id: put, capture: {key: $.id}, request: {method: PUT, path: '/keys/${unique}'}}", "a b"],
             [&own("witness: {path: /notes}"), "a b"],
             [&own("witness: {path: /notes}, watch: {/total: 1}"), ""],
             [&own("witness: {path: /me}"), ""],

@@ -35,13 +35,14 @@ pub fn for_writing(path: &Path) -> Result<Connection> {
     let _ = fs::private_options().create_new(true).open(path);
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
     let mut connection = connect(path, flags).map_err(fail)?;
-    if !matches!(schema(&connection, path)?, Schema::Current) {
-        migrate(&mut connection, path)?;
-    }
+    let schema = schema(&connection, path)?;
     // In WAL mode, NORMAL survives a crash of the process. The checkpoint at the seal protects against power loss.
     connection.pragma_update(None, "synchronous", "NORMAL").map_err(fail)?;
     // The triggers give each insert a journal of its own, which would otherwise spill to a file.
     connection.pragma_update(None, "temp_store", "MEMORY").map_err(fail)?;
+    if !matches!(schema, Schema::Current) {
+        migrate(&mut connection, path)?;
+    }
     Ok(connection)
 }
 

@@ -32,6 +32,7 @@ use std::io::{self, Write};
 
 pub use curl::quoted;
 pub use findings::decided;
+pub use run_notes::may_be_due_to_overlap;
 
 use crate::history::RunDocument;
 

@@ -1,11 +1,13 @@
 //! What the summary, the Markdown and the HTML all say about a run, besides its findings.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::coverage::{entry_warnings, gaps, headline};
 use crate::cell::Cell;
 use crate::history::RunDocument;
-use crate::judge::{Note, NoteCode, WaiverState};
+use crate::judge::{Note, NoteCode, Verdict, WaiverState};
 use crate::text::{Name, counted, listed};
 
 /// Says why the gate ended as it did. For a gate that passed, the text says what was let through.
@@ -58,6 +60,15 @@ pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
 }
 
 /// Gives the count of covered operations, then those that fail the gate, then the entries that need attention.
+/// Whether a concurrent sequence went wrong in a way that another one could have caused.
+pub fn may_be_due_to_overlap(document: &RunDocument) -> bool {
+    let concurrent = document.declaration.sequences.iter().filter(|sequence| sequence.concurrent);
+    let steps: HashSet<&Name> = concurrent.flat_map(|sequence| &sequence.steps).map(|step| &step.check.id).collect();
+    let findings = document.findings.iter().filter(|finding| finding.verdict != Verdict::Vulnerable);
+    let setups = document.failed_setups.iter().map(|failure| &failure.step);
+    findings.map(|finding| &finding.cell.subject).chain(setups).any(|subject| steps.contains(subject))
+}
+
 pub fn coverage(document: &RunDocument) -> Vec<String> {
     let Some(coverage) = &document.coverage else {
         let unchecked = "`require: all` was not checked, because the run had no description; pass --openapi PATH";

@@ -25,8 +25,18 @@ pub struct Behaviour {
     pub open_collections: u32,
     /// A quota, past which no note is created.
     pub most_notes: Option<usize>,
-    /// Once two notes have existed at the same time, every read in the collection 2 fails.
-    pub is_broken_by_overlap: bool,
+    pub after_overlap: AfterOverlap,
+}
+
+/// What the shop does once two notes have existed at the same time.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(dead_code, reason = "only the tests break the shop")]
+pub enum AfterOverlap {
+    #[default]
+    Works,
+    /// Every read in the collection 2 gets a 409.
+    Conflicts,
+    IsDown,
 }
 
 #[derive(Default)]
@@ -64,6 +74,9 @@ impl State {
 
     /// Returns the status, the cookie to set, and the body.
     fn answer(&mut self, request: &Request, behaviour: Behaviour) -> (u16, Option<String>, Value) {
+        if matches!(behaviour.after_overlap, AfterOverlap::IsDown) && self.most_notes > 1 {
+            return (503, None, json!({}));
+        }
         if let Some(user) = request.path.strip_prefix("/login/") {
             *self.logins.entry(user.to_owned()).or_default() += 1;
             let credential = self.issue(user, 0);
@@ -103,7 +116,11 @@ impl State {
             self.most_notes = self.most_notes.max(self.notes.len());
             return (201, json!({"id": format!("n{}", self.issued)}));
         }
-        if behaviour.is_broken_by_overlap && self.most_notes > 1 && collection == 2 && method == "GET" {
+        if matches!(behaviour.after_overlap, AfterOverlap::Conflicts)
+            && self.most_notes > 1
+            && collection == 2
+            && method == "GET"
+        {
             return (409, json!({}));
         }
         let old = path.ends_with("/old").then(|| ("ann".to_owned(), String::new()));

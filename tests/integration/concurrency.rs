@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::support::invoices::{self, Caller, IDENTITIES, caller};
-use crate::support::shop::{self, Behaviour, Shop};
+use crate::support::shop::{self, AfterOverlap, Behaviour, Shop};
 use crate::support::{Outcome, Project, Reply, Server, wait_until};
 
 const SLOW: Behaviour = Behaviour {
@@ -17,7 +17,7 @@ const SLOW: Behaviour = Behaviour {
     hides_sign_outs: false,
     open_collections: 0,
     most_notes: None,
-    is_broken_by_overlap: false,
+    after_overlap: AfterOverlap::Works,
 };
 
 fn project(shop: &Shop, has_sessions: bool, key: &str, units: impl Iterator<Item = Value>) -> Project {
@@ -131,6 +131,47 @@ sequences:
 ";
     let project = Project::from_yaml(&server.url, &[IDENTITIES, sequences]);
     assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable confirmed VERIDOR-LEAK-001"]);
+}
+
+#[test]
+fn an_error_in_place_of_the_first_page_that_is_read_again_does_not_end_the_list() {
+    let sequence = "sequences: [{id: listing, as: ann, concurrent: true, steps: [
+      {id: create, role: setup, request: {method: POST, path: /rows, json: {text: '${marker}'}}},
+      {id: list, allow: authenticated, sees: owner, request: {path: /rows}}]}]";
+    for error in [json!({"error": "try again"}), json!({"message": "try again"})] {
+        let state = Mutex::new((Value::Null, 0));
+        let server = Server::start(move |request| {
+            let (row, first_pages_to_bob) = &mut *state.lock().unwrap();
+            let (sender, page) = (caller(request), |body: &Value| Reply::status(200).json(body));
+            match &*request.path {
+                _ if !matches!(sender, Caller::Ann | Caller::Bob) => invoices::correct(request),
+                "/rows" if request.method == "POST" => {
+                    *row = request.json();
+                    page(&json!({}))
+                }
+                "/rows" => {
+                    *first_pages_to_bob += usize::from(sender == Caller::Bob);
+                    page(&if *first_pages_to_bob == 2 {
+                        error.clone()
+                    } else {
+                        json!({"rows": [1], "next": "/rows?2"})
+                    })
+                }
+                "/rows?2" => page(&json!({"rows": [row], "next": null})),
+                _ => invoices::correct(request),
+            }
+        });
+        let project = Project::from_yaml(&server.url, &[IDENTITIES, sequence]);
+        assert_eq!(project.run(&[]).exits(1).findings(), ["bob vulnerable confirmed VERIDOR-LEAK-001"]);
+    }
+}
+
+#[test]
+fn a_sequence_that_fails_beside_others_suggests_one_job() {
+    let shop = Shop::start(Behaviour { most_notes: Some(1), ..SLOW }, 0);
+    let project = project(&shop, false, "sequences", sequences(4, true));
+    assert!(project.run(&[]).exits(3).stderr.contains("if it holds with --jobs 1"));
+    assert!(!run(&project, 1).exits(0).stderr.contains("--jobs 1"));
 }
 
 #[test]
@@ -270,7 +311,15 @@ fn learn_marks_sequences_concurrent_only_where_a_run_has_shown_that_to_work() {
 
 #[test]
 fn learn_reports_on_the_target_as_its_trial_has_left_it() {
-    let (_, _, learning, _) = learned(Behaviour { is_broken_by_overlap: true, ..SLOW }, &[]);
+    let (_, _, learning, _) = learned(Behaviour { after_overlap: AfterOverlap::Conflicts, ..SLOW }, &[]);
     let notices = learning.prints("these keep a run from passing:\n  note-3#read").stderr;
     assert!(notices.contains("overlapping writes may have damaged the target: note-3;"), "{notices}");
+}
+
+#[test]
+fn learn_keeps_the_suite_if_its_trial_takes_the_target_down() {
+    let (_, project, learning, concurrent) =
+        learned(Behaviour { after_overlap: AfterOverlap::IsDown, ..SLOW }, &["--retries", "0"]);
+    assert!(learning.exits(0).stderr.contains("stopped answering when the sequences ran side by side"));
+    assert_eq!((concurrent, project.read("learned.yaml").matches("steps:").count()), (0, 3));
 }
