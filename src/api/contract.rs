@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::node::Node;
 use super::references::{Fields, Resolver, plain_fields, text_at};
 use super::schema::{SchemaId, SchemaReader};
+use crate::text::json_pointer;
 
 #[derive(Default)]
 pub struct Contract {
@@ -159,7 +160,7 @@ fn links_in(link: &Fields<'_>) -> Vec<AnswerLink> {
         let written = text_at(link, "operationRef")?;
         let written = percent_encoding::percent_decode_str(&written).decode_utf8_lossy().into_owned();
         let (path, method) = written.split_once("/paths/")?.1.rsplit_once('/')?;
-        Some(format!("{} {}", method.to_ascii_uppercase(), path.replace("~1", "/").replace("~0", "~")))
+        Some(format!("{} {}", method.to_ascii_uppercase(), json_pointer::key_of(path)))
     };
     let Some(operation) = text_at(link, "operationId").or_else(referred) else { return Vec::new() };
     let of_parameter = |(name, expression): (String, Node<'_>)| {

@@ -10,6 +10,7 @@ use percent_encoding::percent_decode_str;
 use super::documents::{Documents, is_remote};
 use super::node::Node;
 use crate::error::Result;
+use crate::text::json_pointer;
 
 const MAX_HOPS: usize = 64;
 pub type Fields<'t> = IndexMap<String, Node<'t>>;
@@ -101,7 +102,7 @@ impl<'t> Resolver<'t> {
             },
         };
         for step in percent_decode_str(pointer).decode_utf8_lossy().split('/').filter(|step| !step.is_empty()) {
-            let key = step.replace("~1", "/").replace("~0", "~");
+            let key = json_pointer::key_of(step);
             target = self.step(target, &key, what)?.ok_or_else(|| unresolved("points at nothing"))?;
         }
         if target.is_null() { Err(unresolved("points at nothing")) } else { Ok(target) }

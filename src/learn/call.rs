@@ -10,7 +10,7 @@ use super::origin::{Link, Locator, Row, Source};
 use super::words::{self, Verb};
 use crate::suite::credential::{is_credential_like, is_csrf_like, is_password_like};
 use crate::suite::is_reading_method;
-use crate::text::Name;
+use crate::text::{Name, json_pointer};
 use crate::traffic::{Exchange, Payload};
 
 #[derive(Clone)]
@@ -358,5 +358,5 @@ fn add_json(value: &Value, name: &str, pointer: &mut String, fields: &mut Vec<Fi
 }
 
 pub fn push_step(pointer: &mut String, key: &str) {
-    pointer.extend(["/", &key.replace('~', "~0").replace('/', "~1")]);
+    pointer.push_str(&json_pointer::step_for(key));
 }

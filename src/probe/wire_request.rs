@@ -18,6 +18,7 @@ use super::sender_headers::SenderHeaders;
 use super::session_state::{SessionState, SessionValues};
 use crate::observation::Reason;
 use crate::suite::{Paginate, Request, Secret, Session, Suite, Template};
+use crate::text::json_pointer;
 
 pub struct WireRequest {
     pub url: Url,
@@ -73,7 +74,7 @@ fn ask_for_page(paginate: &Paginate, value: &Value, url: &mut Url, content: &mut
     match (content, name.rsplit_once('/').filter(|_| paginate.is_in_the_payload())) {
         (Content::Json(json), Some((parent, key))) => {
             let object = json.pointer_mut(parent).and_then(Value::as_object_mut);
-            object.into_iter().for_each(|it| _ = it.insert(key.replace("~1", "/").replace("~0", "~"), value.clone()));
+            object.into_iter().for_each(|it| _ = it.insert(json_pointer::key_of(key), value.clone()));
         }
         (Content::Form(fields), _) => {
             fields.retain(|(known, _)| known != name);

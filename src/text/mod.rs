@@ -1,5 +1,6 @@
 //! Names, and text that is safe and short enough to show.
 
+pub mod json_pointer;
 pub mod workflow_commands;
 
 use std::borrow::Cow;

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::suite::{Capture, Template, is_variable_name};
+use crate::text::json_pointer;
 
 /// One selector of a JSONPath: a key, an index, a wildcard, or a test of one field against a text.
 static SELECTOR: LazyLock<Regex> = LazyLock::new(|| {
@@ -31,7 +32,7 @@ impl Filter {
             Capture::JsonPointer(pointer) => {
                 let step = |token: &str| match token.parse::<usize>() {
                     Ok(index) => format!(r#"if type == "array" then .[{index}] else {} end"#, key(token)),
-                    Err(_) => key(&token.replace("~1", "/").replace("~0", "~")),
+                    Err(_) => key(&json_pointer::key_of(token)),
                 };
                 let steps: Vec<String> = pointer.split('/').skip(1).map(step).chain(["values".to_owned()]).collect();
                 Some(Self { program: steps.join(" | "), texts: Vec::new() })

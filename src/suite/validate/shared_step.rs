@@ -13,7 +13,7 @@ use crate::suite::secret_extractor::{SecretExtractor, SecretName};
 use crate::suite::template::{MARKER, Part, Template, UUID};
 use crate::suite::{file, scalars};
 use crate::syntax::{ConfigError, ConfigResult, OneOrMany, Spanned};
-use crate::text::Name;
+use crate::text::{Name, json_pointer};
 
 impl CheckValidator<'_> {
     /// The check still lacks its markers and its default witness, which depend on the other steps.
@@ -221,9 +221,10 @@ fn witness_of(write: &Request, request: Request) -> Witness {
         let written = value.to_string();
         !Template::parts_of(&written).any(|part| matches!(part, Part::Variable(MARKER | UUID) | Part::Caller(_)))
     };
-    let pointer = |key: &str| format!("/{}", key.replace('~', "~0").replace('/', "~1"));
-    let fields =
-        fields.into_iter().filter(|(_, value)| is_the_same_for_all(value)).map(|(key, value)| (pointer(key), value));
+    let fields = fields
+        .into_iter()
+        .filter(|(_, value)| is_the_same_for_all(value))
+        .map(|(key, value)| (json_pointer::step_for(key), value));
     let expected =
         Expectation { access: Some(Access::Served), contains_fields: fields.collect(), ..Default::default() };
     Witness { request, expected }
