@@ -19,6 +19,8 @@ pub struct Behaviour {
     pub rotates_every: Option<u32>,
     /// A user's first credential stops working after this many requests.
     pub expires_after: Option<u32>,
+    /// Whether a token is said to last for 20 ms, and stops working when the next one is issued.
+    pub announces_expiry: bool,
     /// Whether a request without a valid credential gets a 404, and not a 401 with a stranger's cookie.
     pub hides_sign_outs: bool,
     /// The bit `n` opens the collection `n` to every user.
@@ -79,8 +81,10 @@ impl State {
         }
         if let Some(user) = request.path.strip_prefix("/login/") {
             *self.logins.entry(user.to_owned()).or_default() += 1;
-            let credential = self.issue(user, 0);
-            return (200, Some(credential.clone()), json!({"access_token": credential, "token_type": "Bearer"}));
+            self.credentials.retain(|_, (holder, _)| !(behaviour.announces_expiry && holder == user));
+            let (credential, seconds) = (self.issue(user, 0), if behaviour.announces_expiry { 0.02 } else { 3600.0 });
+            let token = json!({"access_token": credential, "token_type": "Bearer", "expires_in": seconds});
+            return (200, Some(credential), token);
         }
         let known = request.credential.as_ref().and_then(|it| Some((it, self.credentials.remove(it)?)));
         let has_expired =

@@ -14,6 +14,7 @@ const SLOW: Behaviour = Behaviour {
     milliseconds: (10, 30),
     rotates_every: None,
     expires_after: None,
+    announces_expiry: false,
     hides_sign_outs: false,
     open_collections: 0,
     most_notes: None,
@@ -208,15 +209,18 @@ fn verdicts(seed: u64, jobs: usize) -> (Behaviour, Value, Vec<String>, Vec<Strin
         milliseconds: (0, 4),
         rotates_every: (has_sessions && random.random_bool(0.7)).then(|| random.random_range(1..40)),
         expires_after: expires.then(|| random.random_range(2..30)),
+        announces_expiry: !has_sessions && !expires,
         hides_sign_outs: random.random_bool(0.3),
         open_collections: random.random::<u32>() & random.random::<u32>() & if seed.is_multiple_of(3) { 0 } else { !0 },
         ..SLOW
     };
-    // A step cannot be repeated, so which steps an expiry spoils depends on their order. The next test covers that.
+    // A step cannot be repeated, so which steps an unannounced expiry spoils depends on their order. The next test
+    // covers that.
     let shop = Shop::start(behaviour, seed);
     let project = Project::new(&random_suite(random, &shop, has_sessions, !expires));
     let outcome = run(&project, jobs);
     assert!(shop.state().notes.is_empty(), "seed {seed}, {jobs} jobs, {behaviour:?}");
+    assert!(!behaviour.announces_expiry || jobs > 1 || shop.state().logins["ann"] > 1, "seed {seed} renewed nothing");
     let mut findings = outcome.list("/findings", &["check_id", "identity", "verdict", "rule"]);
     findings.sort();
     (
