@@ -10,7 +10,7 @@ use crate::judge::{
     self, Comparison, Conclusion, DiffState, Evidence, Finding, IdentityStatus, Liveness, Resolution, Verdict,
 };
 use crate::ledger::{Ledger, RunState};
-use crate::suite::{Declaration, Identity, Login, Selection};
+use crate::suite::{Declaration, Selection};
 use crate::text::Name;
 
 const INTERPRETATION: &str = "A finding means that the target differed from your declaration, not that the declaration is right. \
@@ -130,10 +130,6 @@ fn diff(findings: &[Finding], comparison: Option<&Comparison>) -> Diff {
 
 /// Returns the base URLs, besides the target's, that received a run's checks and steps.
 pub fn other_origins(declaration: &Declaration, evidence: &Evidence, target: &str) -> Vec<String> {
-    let has_providers = |identity: &Identity| identity.login.iter().flat_map(Login::providers).next().is_some();
-    if declaration.target.origins.is_empty() && !declaration.identities.values().any(has_providers) {
-        return Vec::new();
-    }
     let checks = declaration.checks_and_teardowns();
     let senders = checks.flat_map(|check| check.expect.keys().map(move |name| (check, name)));
     let sent = senders.filter(|(check, name)| evidence.answer(&check.id, name).last.was_sent());

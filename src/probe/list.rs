@@ -29,16 +29,16 @@ pub fn read_as_a_list(
     // A refusal inside a 200 has no rows to miss.
     let is_missed = path.is_some() && rows.is_none() && access.is_served();
     let rows = rows.zip(path).map(|(rows, path)| rows_before_filter(received, path).unwrap_or(rows));
+    let no_page = || no_page(received, access, path, rows.as_deref());
+    let instead = match probe.page {
+        Page::Unpaged | Page::First => None,
+        Page::FirstAgain => no_page().map(|_| NoPage::Error),
+        Page::Later(_) => no_page().filter(|it| *it == NoPage::Error || !is_missed),
+    };
+    if let Some(instead) = instead {
+        return (counts, Some(Continuation::NoPage(instead)));
+    }
     let is_first = !matches!(probe.page, Page::Later(_));
-    if !is_first {
-        let instead = no_page(received, access, path, rows.as_deref());
-        if let Some(instead) = instead.filter(|it| *it == NoPage::Error || !is_missed) {
-            return (counts, Some(Continuation::NoPage(instead)));
-        }
-    }
-    if probe.page == Page::FirstAgain && no_page(received, access, path, rows.as_deref()).is_some() {
-        return (counts, Some(Continuation::NoPage(NoPage::Error)));
-    }
     let continuation = received.url.filter(|_| probe.page != Page::Unpaged).and_then(|url| match request.paginate() {
         _ if is_missed => Some(Continuation::RowsNotFound),
         Some(_) if path.is_some() && rows.is_none() => None,

@@ -27,18 +27,17 @@ pub fn no_page(received: &Received<'_>, access: Access, path: Option<&str>, rows
     let reports_an_error = ERROR_KEYS.iter().filter_map(|key| members.get(*key)).any(has_content)
         || SUCCESS_KEYS.iter().any(|key| members.get(*key) == Some(&Value::Bool(false)));
     let data = || data_in(members);
-    // A path also selects the members of an object. Only `.*` says that the rows are texts or numbers by their keys.
-    let is_a_message = |path: &str| {
-        let holds_no_row = |list: &&Value| {
-            list.as_object()
-                .is_some_and(|it| !it.is_empty() && !data_in(it).any(|row| row.is_object() || row.is_array()))
-        };
-        let lists = lists_of(received, path);
-        !lists.is_empty() && lists.iter().all(holds_no_row) && (reports_an_error || is_refused || !path.contains(".*"))
-    };
     let (has_rows, has_list) = match path {
-        Some(path) if is_a_message(path) => (false, false),
-        Some(path) => (rows.is_some_and(|rows| !rows.is_empty()), !lists_of(received, path).is_empty()),
+        Some(path) => {
+            let lists = lists_of(received, path);
+            // A path also selects the members of an object. Only `.*` says that rows are texts or numbers by their keys.
+            let may_be_a_message = reports_an_error || is_refused || !path.contains(".*");
+            if may_be_a_message && !lists.is_empty() && lists.iter().copied().all(has_only_scalars) {
+                (false, false)
+            } else {
+                (rows.is_some_and(|rows| !rows.is_empty()), !lists.is_empty())
+            }
+        }
         None => (data().any(holds_rows), data().any(may_hold_a_list)),
     };
     if has_rows {
@@ -48,6 +47,11 @@ pub fn no_page(received: &Received<'_>, access: Access, path: Option<&str>, rows
     } else {
         ((is_refused || !has_list) && claims(received.headers, received.body).is_silent()).then_some(NoPage::Doubtful)
     }
+}
+
+/// Whether it is an object that has members, and no object or list outside its errors.
+fn has_only_scalars(value: &Value) -> bool {
+    value.as_object().is_some_and(|it| !it.is_empty() && !data_in(it).any(|row| row.is_object() || row.is_array()))
 }
 
 fn data_in(members: &Map<String, Value>) -> impl Iterator<Item = &Value> {

@@ -96,7 +96,11 @@ impl Pool {
         };
         origin.address_for_http1(&url, &mut request)?;
         http1.exchange(request, async |response| read(&url, response).await).await?;
-        Ok(http1.if_open().map(|open| origin.idle.borrow_mut().push(open)).err().unwrap_or_default())
+        match http1.if_open() {
+            Ok(open) => origin.idle.borrow_mut().push(open),
+            Err(surplus) => return Ok(surplus),
+        }
+        Ok(Vec::new())
     }
 }
 

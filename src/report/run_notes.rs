@@ -59,7 +59,6 @@ pub fn all(document: &RunDocument) -> Vec<(&'static str, String)> {
     items
 }
 
-/// Gives the count of covered operations, then those that fail the gate, then the entries that need attention.
 /// Whether a concurrent sequence went wrong in a way that another one could have caused.
 pub fn may_be_due_to_overlap(document: &RunDocument) -> bool {
     let concurrent = document.declaration.sequences.iter().filter(|sequence| sequence.concurrent);
@@ -69,6 +68,7 @@ pub fn may_be_due_to_overlap(document: &RunDocument) -> bool {
     findings.map(|finding| &finding.cell.subject).chain(setups).any(|subject| steps.contains(subject))
 }
 
+/// Gives the count of covered operations, then those that fail the gate, then the entries that need attention.
 pub fn coverage(document: &RunDocument) -> Vec<String> {
     let Some(coverage) = &document.coverage else {
         let unchecked = "`require: all` was not checked, because the run had no description; pass --openapi PATH";

@@ -190,6 +190,11 @@ impl Declaration {
     /// Returns the origins other than `target` that these requests reach, counting their senders' logins and own
     /// probes. The origin of a login's absolute URL is returned as written.
     pub fn origins_of<'r>(&'r self, sent: impl Iterator<Item = (&'r Request, &'r Name)>, target: &str) -> Vec<String> {
+        // Most suites name no other origin, and going through all their probes would find nothing.
+        let mut providers = self.identities.values().flat_map(|identity| &identity.login).flat_map(Login::providers);
+        if self.target.origins.is_empty() && providers.next().is_none() {
+            return Vec::new();
+        }
         let (mut senders, mut origins) = (IndexSet::new(), IndexSet::new());
         let named = |request: &'r Request, identity: &'r Identity| {
             let origin = request.origin_for(Some(identity)).filter(|_| !request.absolute)?;
